@@ -1,0 +1,45 @@
+"""Evolarium evolves agents in simulated worlds at compiled speed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evolarium.brains.mlp import MLP as MLP
+    from evolarium.errors import InputError as InputError
+    from evolarium.runs.run import Run as Run
+    from evolarium.runs.run import load as load
+    from evolarium.runs.training import resume as resume
+    from evolarium.runs.training import train as train
+    from evolarium.search.es import ES as ES
+    from evolarium.search.ga import GA as GA
+    from evolarium.spaces import Bits as Bits
+    from evolarium.spaces import Integers as Integers
+    from evolarium.spaces import Permutation as Permutation
+    from evolarium.spaces import Reals as Reals
+
+# Each name is imported when it is first used, so that `evolarium --help` loads next to nothing.
+_HOMES = {
+    "train": "runs.training",
+    "resume": "runs.training",
+    "load": "runs.run",
+    "Run": "runs.run",
+    "MLP": "brains.mlp",
+    "GA": "search.ga",
+    "ES": "search.es",
+    "Bits": "spaces",
+    "Integers": "spaces",
+    "Reals": "spaces",
+    "Permutation": "spaces",
+    "InputError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'evolarium' has no attribute {name!r}")
+    return getattr(import_module(f"evolarium.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

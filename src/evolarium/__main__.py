@@ -1,0 +1,3 @@
+from evolarium.cli import main
+
+main()

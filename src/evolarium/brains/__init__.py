@@ -1,0 +1,6 @@
+"""Brains turn a genome and senses into actions. They know no one world, and no search."""
+
+from evolarium.brains.brain import Brain
+from evolarium.brains.mlp import MLP
+
+BRAINS: dict[str, type[Brain]] = {"mlp": MLP}

@@ -1,0 +1,29 @@
+"""The contract between a brain and the engine."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+from evolarium.body import Body
+from evolarium.kernels.types import Array
+from evolarium.settings import Settings
+from evolarium.spaces import Space
+
+
+class Policy(NamedTuple):
+    """A brain fitted to a body."""
+
+    space: Space
+    express: Callable[[Array], Array]
+    """Turns genomes (rows of `space`) into the rows that `act` reads, once before they play."""
+    act: Callable[[Array, Array, Array, Array, int], None]
+    """`act(row, memory, senses, actions, agent)` sets `actions[agent]`. It is compiled together with the world."""
+    memory: int
+    """How many float32 values `act` may keep in `memory`. They are 0 when an episode starts."""
+
+
+class Brain(Settings):
+    """How a genome turns senses into actions."""
+
+    @abstractmethod
+    def policy(self, body: Body) -> Policy: ...

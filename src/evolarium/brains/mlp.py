@@ -1,0 +1,70 @@
+"""The multi-layer perceptron."""
+
+from functools import reduce
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.body import Body
+from evolarium.brains.brain import Brain, Policy
+from evolarium.brains.layers import WIDEST, chain, dense, identity, tanh
+from evolarium.kernels.types import Array
+from evolarium.settings import Sizes
+from evolarium.spaces import Space
+
+
+class MLP(Brain):
+    """A feed-forward network of tanh units.
+
+    It takes the action with the largest output or, where actions are continuous, the tanh of each output. The genome
+    runs layer by layer: a row of weights for each input, then the biases.
+    """
+
+    hidden: Sizes = Field((16,), max_length=16, description="Units in each hidden layer.")
+    biases: bool = Field(True, description="Whether units have a bias.")
+    weight_limit: Annotated[float, Field(gt=0, le=1e6)] = Field(
+        1.0, description="Weights stay within plus or minus this."
+    )
+    first_weight_limit: Annotated[float, Field(ge=0)] = Field(
+        1.0, description="Random weights are drawn within plus or minus this, or weight_limit if that is less."
+    )
+
+    def policy(self, body: Body) -> Policy:
+        sizes = (len(body.senses), *self.hidden, len(body.actions))
+        layers = []
+        length = source = target = 0
+        for depth, (inputs, outputs) in enumerate(pairwise(sizes)):
+            activation = tanh if body.continuous or depth < len(self.hidden) else identity
+            layers.append(
+                dense(
+                    inputs, outputs, biased=self.biases, activation=activation, at=length, source=source, target=target
+                )
+            )
+            length += (inputs + self.biases) * outputs
+            source, target = target, target + outputs
+        forward, first_output, output_count = reduce(chain, layers), source, sizes[-1]
+
+        def choose(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> None:
+            forward(weights, senses, units)
+            best, largest = 0, units[first_output]
+            for action in range(1, output_count):
+                if units[first_output + action] > largest:
+                    best, largest = action, units[first_output + action]
+            actions[agent] = best
+
+        def steer(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> None:
+            forward(weights, senses, units)
+            for action in range(output_count):
+                actions[agent, action] = units[first_output + action]
+
+        first = min(self.first_weight_limit, self.weight_limit)
+        space = Space(length, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
+        return Policy(space, _with_spare_room, steer if body.continuous else choose, memory=target + WIDEST)
+
+
+def _with_spare_room(genomes: Array) -> Array:
+    weights = np.zeros((len(genomes), genomes.shape[1] + WIDEST), np.float32)
+    weights[:, :-WIDEST] = genomes
+    return weights

@@ -1,0 +1,90 @@
+"""The commands and their arguments."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evolarium as evo
+from evolarium.cli import output
+from evolarium.cli.options import Changes, Generations, Json, RunPath, Seconds, Steps, Workers, parse_changes
+
+app = typer.Typer(
+    help="Evolve agents in simulated worlds at compiled speed. Try: evolarium train snake",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command("list")
+def list_(
+    name: Annotated[str | None, typer.Argument(help="Show only this world, brain, search or table.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the worlds, presets, brains and searches, with their settings."""
+    from evolarium.cli import catalogue
+
+    catalogue.show(name, as_json)
+
+
+@app.command()
+def train(
+    world: Annotated[str, typer.Argument(metavar="WORLD|CONFIG.toml", help="A world's name, or a config file.")],
+    preset: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this preset, not default.")] = None,
+    changes: Changes = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Decides the whole run; 0 unless given.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder; runs/WORLD-N unless given.")] = None,
+    generations: Generations = None,
+    steps: Steps = None,
+    seconds: Seconds = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Evolve a player, and score it on unseen episodes. Any limit given replaces all of the preset's."""
+    with output.saying_how_to_go_on():
+        run = evo.train(
+            world,
+            preset=preset,
+            settings=parse_changes(changes),
+            seed=seed,
+            out=out,
+            generations=generations,
+            steps=steps,
+            seconds=seconds,
+            workers=workers,
+            progress=True,
+        )
+    output.show_run(run, as_json)
+
+
+@app.command()
+def resume(
+    path: RunPath,
+    generations: Generations = None,
+    steps: Steps = None,
+    seconds: Seconds = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Go on with a run exactly where it stopped. Limits are totals for the run."""
+    with output.saying_how_to_go_on():
+        run = evo.resume(path, generations=generations, steps=steps, seconds=seconds, workers=workers, progress=True)
+    output.show_run(run, as_json)
+
+
+@app.command("eval")
+def evaluate(
+    path: RunPath,
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="As in the closing report unless given.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Picks the episodes; the run's unless given.")] = None,
+    generation: Annotated[int | None, typer.Option(metavar="N", help="Play this generation's best, from 1.")] = None,
+    changes: Changes = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Score a run's champion on unseen episodes."""
+    run = evo.load(path, workers=workers)
+    evaluation = run.evaluate(episodes=episodes, seed=seed, generation=generation, settings=parse_changes(changes))
+    output.show_evaluation(run, evaluation, generation, as_json)

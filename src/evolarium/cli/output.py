@@ -1,0 +1,71 @@
+"""Results on standard output, for people or as JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from evolarium.errors import Interrupted
+
+if TYPE_CHECKING:
+    from evolarium.runs.judge import Evaluation
+    from evolarium.runs.run import Run
+
+INTERRUPTED = 130
+
+
+@contextmanager
+def saying_how_to_go_on() -> Iterator[None]:
+    try:
+        yield
+    except Interrupted as interruption:
+        print(f"Stopped and saved. To go on: {_command('resume', interruption.path)}", file=sys.stderr)
+        sys.exit(INTERRUPTED)
+
+
+def show_run(run: Run, as_json: bool) -> None:
+    from evolarium.runs.display import amount
+
+    if as_json:
+        totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
+        print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report)))
+        return
+    print(f"{run.path}: {run.generations:,} generations, {amount(run.steps)} steps, {run.seconds:.1f} s.")
+    show_evaluation(run, run.report, None, as_json)
+
+
+def show_evaluation(run: Run, evaluation: Evaluation, generation: int | None, as_json: bool) -> None:
+    from evolarium.runs.display import number
+
+    if as_json:
+        print(json.dumps(_as_object(evaluation)))
+        return
+    who = "The champion" if generation is None else f"The best of generation {generation:,}"
+    print(f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
+    for name, (mean, low, high) in evaluation.metrics.items():
+        write = "{:.1%}".format if run.config.world.metrics[name].share else number
+        interval = "" if low is None or high is None else f"  ({write(low)} to {write(high)})"
+        print(f"  {name:<10}{write(mean):>10}{interval}")
+
+
+def _as_object(evaluation: Evaluation) -> dict[str, Any]:
+    metrics = {name: estimate._asdict() for name, estimate in evaluation.metrics.items()}
+    return {"episodes": evaluation.episodes, "metrics": metrics}
+
+
+def _command(*arguments: object) -> str:
+    """A command to paste, which names this program as it was started if it is not on the PATH."""
+    program = sys.argv[0]
+    if shutil.which("evolarium") == program:
+        start = ["evolarium"]
+    else:
+        start = [sys.executable, "-m", "evolarium"] if program.endswith("__main__.py") else [program]
+    words = [*start, *map(str, arguments)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

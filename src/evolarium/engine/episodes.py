@@ -1,0 +1,130 @@
+"""The episode loop: the one place where a world meets its brains.
+
+A worker keeps a few episodes going side by side, one in each lane. A single episode is one long chain of dependent
+instructions; with several, the processor overlaps them. A lane whose episode ends takes the next at once.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evolarium.brains.brain import Policy
+from evolarium.kernels.primitives import fetch_add
+from evolarium.kernels.random import derive
+from evolarium.kernels.types import Array, Record
+from evolarium.worlds.world import World
+
+
+class Job(NamedTuple):
+    """Episodes that the workers share. Episode `e` is line-up `e // rounds`, playing round `e % rounds`."""
+
+    level: Any
+    teams: tuple[Array, ...]
+    """Each team's genomes, as its brain expressed them."""
+    lineups: Array
+    """(line-ups, agents): which genome sits in each seat, counting through the teams one after another."""
+    key: np.uint64
+    first_round: int
+    """Round `r` is played with the stream `derive(key, first_round + r)`, whoever plays it."""
+    rounds: int
+    results: Array
+    """(episodes, agents) of `result_type`."""
+    unclaimed: Array
+    """Holds the first episode that no worker has claimed."""
+    batch: int
+    """How many episodes a worker claims at a time."""
+
+
+def result_type(world: World) -> np.dtype:
+    return np.dtype((np.record, [(name, np.float64) for name in ("fitness", *world.metrics)]))
+
+
+def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
+    """All that changes during one episode. Kernels allocate nothing, so lanes are made beforehand, zeroed."""
+    agents, body = world.agents, world.body()
+    fields = [
+        ("playing", np.bool_),
+        ("episode", np.int64),
+        ("rng", np.uint64, (1,)),
+        ("genomes", np.uint64, (agents,)),
+        ("actions", body.action_type.base, (agents, *body.action_type.shape)),
+        ("senses", np.float32, (agents, len(body.senses))),
+        ("memory", np.float32, (agents, max(policy.memory for policy in policies))),
+        ("state", world.state_type()),
+    ]
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
+    reset, sense, step, score, alive = world.rules()
+    act = _any_team(policies)
+    agents = world.agents
+
+    def begin(lane: Record, claim: Array, job: Job) -> None:
+        """Start the next episode, if any is left. `claim` is the range of those that this worker holds."""
+        if claim[0] == claim[1] < len(job.results):
+            claim[0] = fetch_add(job.unclaimed, job.batch)
+            claim[1] = claim[0] + job.batch
+        if claim[0] >= len(job.results):
+            return
+        lane.playing, lane.episode = True, claim[0]
+        claim[0] += 1
+        lane.rng[0] = derive(job.key, job.first_round + lane.episode % job.rounds)
+        for agent in range(agents):
+            lane.genomes[agent] = job.lineups[lane.episode // job.rounds, agent]
+            for cell in range(lane.memory.shape[1]):
+                lane.memory[agent, cell] = 0
+        reset(lane.state, job.level, lane.rng)
+
+    def play(lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
+        """Advance each lane by up to `ticks`. Returns the steps of live agents, and whether the work is finished."""
+        steps = 0
+        for _ in range(ticks):
+            busy = False
+            for index in range(lane_count):
+                lane = lanes[index]
+                if not lane.playing:
+                    begin(lane, claim, job)
+                busy |= lane.playing
+                for agent in range(agents):
+                    if lane.playing and alive(lane.state, agent):
+                        sense(lane.state, job.level, agent, lane.senses[agent])
+            if not busy:
+                return steps, True
+            for index in range(lane_count):
+                lane = lanes[index]
+                for agent in range(agents):
+                    if lane.playing and alive(lane.state, agent):
+                        act(job.teams, lane.genomes[agent], lane.memory[agent], lane.senses[agent], lane.actions, agent)
+                        steps += 1
+            for index in range(lane_count):
+                lane = lanes[index]
+                if lane.playing and step(lane.state, job.level, lane.actions, lane.rng):
+                    for agent in range(agents):
+                        score(lane.state, job.level, agent, job.results[lane.episode, agent])
+                    lane.playing = False
+        return steps, False
+
+    return play
+
+
+def _any_team(policies: Sequence[Policy], team: int = 0) -> Callable[..., None]:
+    """One `act` for teams with different brains: it hands a genome's number to the team that it falls in."""
+    act = policies[team].act
+
+    def this(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> None:
+        act(teams[team][genome], memory, senses, actions, agent)
+
+    if team == len(policies) - 1:
+        return this
+    later = _any_team(policies, team + 1)
+
+    def this_or_later(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> None:
+        size = np.uint64(len(teams[team]))
+        if genome < size:
+            this(teams, genome, memory, senses, actions, agent)
+        else:
+            later(teams, genome - size, memory, senses, actions, agent)
+
+    return this_or_later

@@ -1,0 +1,51 @@
+"""Machine code on disk, one file for each fingerprint.
+
+Numba's own cache misses edits to helpers in other files, and shares one index between processes. These files never
+change once written, so two cold starts at once cannot disturb each other.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import uuid
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
+from numba.core.serialize import dumps
+
+KEPT_KERNELS = 500
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def folder() -> Path:
+    return Path(os.environ.get("EVOLARIUM_CACHE") or platformdirs.user_cache_path("evolarium", appauthor=False))
+
+
+def load(fingerprint: str) -> Any | None:
+    """The stored compile result, or None if it is missing or damaged."""
+    try:
+        content = (folder() / f"{fingerprint}.kernel").read_bytes()
+    except OSError:
+        return None
+    checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+    if hashlib.sha256(payload).digest() != checksum:
+        return None
+    return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+
+
+def save(fingerprint: str, result: Any) -> None:
+    """Store a compile result if the disk allows: without a cache, the next start is only slower."""
+    if result.library.has_dynamic_globals:  # the code holds addresses that mean nothing to another process
+        return
+    payload = dumps(result._reduce())
+    partial = folder() / f"{uuid.uuid4().hex}.kernel"
+    with contextlib.suppress(OSError):
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+        partial.replace(partial.with_stem(fingerprint))
+        for oldest in sorted(folder().glob("*.kernel"), key=lambda path: path.stat().st_mtime)[:-KEPT_KERNELS]:
+            oldest.unlink()

@@ -1,0 +1,79 @@
+"""From a plain function to machine code: found in this process, loaded from the disk, or compiled."""
+
+import functools
+import hashlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from importlib import resources
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+
+from evolarium.kernels import cache, linker
+from evolarium.kernels.native import NATIVE
+
+log = logging.getLogger(__name__)
+
+# Without its runtime Numba can neither allocate nor count references, which would cost more than a step of a game.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_loaded: dict[tuple[str, Any], Callable[..., Any]] = {}
+
+
+def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], label: str) -> Callable[..., Any]:
+    """`function` as machine code that releases the GIL, for arguments of the same types as these."""
+    if numba.config.DISABLE_JIT:
+        return function
+    signature = tuple(map(numba.typeof, arguments))
+    fingerprint = _fingerprint(function, signature)
+    with global_compiler_lock:
+        if (fingerprint, signature) not in _loaded:
+            _loaded[fingerprint, signature] = _build(function, signature, fingerprint, label)
+    return _loaded[fingerprint, signature]
+
+
+def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str) -> Any:
+    def jit(copy: FunctionType, **options: bool) -> Any:
+        # LLVM links by name, and two kernels cached by different processes could otherwise share one.
+        copy.__qualname__ += f"_{fingerprint[:16]}"
+        return numba.njit(copy, **_OPTIONS, **options)
+
+    linked = linker.link(function, NATIVE, lambda helper: jit(helper, forceinline=True, no_cpython_wrapper=True))
+    kernel = jit(linked, nogil=True)
+    if stored := cache.load(fingerprint):
+        # A named tuple that a script defines comes back from the disk as a look-alike class.
+        kernel.add_overload(stored._replace(signature=stored.signature.replace(args=signature)))
+    else:
+        _announce(label)
+        kernel.compile(signature)
+        cache.save(fingerprint, kernel.overloads[signature])
+    kernel.disable_compile()
+    return kernel
+
+
+@functools.cache
+def _announce(label: str) -> None:
+    log.info("Compiling %s. This takes a few seconds, once.", label)
+
+
+def _fingerprint(function: Callable[..., Any], signature: tuple[Any, ...]) -> str:
+    machinery = [resources.files(__package__).joinpath(f"{name}.py") for name in ("compiler", "linker", "native")]
+    everything = [
+        linker.describe(function, NATIVE),
+        [_describe_type(kind) for kind in signature],
+        [file.read_bytes() for file in machinery],
+        [sys.version, numba.__version__, np.__version__, cpu_target.target_context.codegen().magic_tuple()],
+        sorted(setting for setting in os.environ.items() if setting[0].startswith("NUMBA_")),
+    ]
+    return hashlib.sha256(repr(everything).encode()).hexdigest()
+
+
+def _describe_type(kind: Any) -> Any:
+    if isinstance(kind, numba.types.BaseNamedTuple):  # its text leaves out the order of its fields
+        return [kind.instance_class.__module__, str(kind), kind.fields, *map(_describe_type, kind.types)]
+    return str(kind)

@@ -1,0 +1,129 @@
+"""Follows a plain function to every helper and constant that it uses, to fingerprint them and to compile them.
+
+The fingerprint is taken from the very objects that get compiled, not from files or their dates. Whatever changes the
+machine code therefore changes the fingerprint, which is why the cache cannot go stale.
+"""
+
+import dis
+import enum
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from evolarium.errors import InputError
+
+_LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}  # Numba has its own versions of these
+_CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
+
+
+def describe(
+    value: Any, native: Collection[Any], attributes: Collection[str] = (), callers: tuple[Any, ...] = ()
+) -> Any:
+    """Nested lists of text and bytes that say all that compiled code could learn from `value`.
+
+    Of a module or class, only the `attributes` that the calling code mentions count.
+    """
+    value = getattr(value, "py_func", value)  # a helper that already has @njit
+
+    def within(inner: Any, names: Collection[str] = attributes) -> Any:
+        return describe(inner, native, names, (*callers, value))
+
+    if isinstance(value, enum.Enum):
+        return [repr(value), within(value.value)]
+    if isinstance(value, _CONSTANTS):
+        return repr(value)
+    if isinstance(value, np.ndarray):
+        return [repr(value.dtype), value.shape, value.tobytes()]
+    if isinstance(value, tuple):
+        return [getattr(value, "_fields", None), *map(within, value)]
+    if _is_library(value) or (isinstance(value, FunctionType) and value in native):
+        return [getattr(value, "__module__", None), value.__name__]
+    if any(value is caller for caller in callers):
+        if isinstance(value, FunctionType):
+            raise InputError(f"{value.__name__} calls itself, which compiled code cannot. Write it as a loop.")
+        return value.__name__
+    if isinstance(value, FunctionType):
+        names = _attribute_names(value.__code__)
+        uses = [*_globals(value).items(), *_captured(value).items(), ("defaults", value.__defaults__)]
+        return [_describe_code(value.__code__), *([name, within(used, names)] for name, used in uses)]
+    if isinstance(value, ModuleType) or (isinstance(value, type) and issubclass(value, enum.Enum)):
+        return [[name, within(member)] for name, member in _members(value, attributes).items()]
+    if isinstance(value, type) and hasattr(value, "_fields"):
+        return [value._fields, within(value.__new__.__defaults__)]
+    raise InputError(
+        f"{callers[-1].__name__} uses a {type(value).__name__}, which compiled code cannot. "
+        "It can use functions, numbers, tuples, NumPy arrays, enums and modules."
+    )
+
+
+def link(function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType], Any]) -> FunctionType:
+    """A copy of `function` in which each helper is its `native` stand-in or else `jit` of a like copy.
+
+    The originals are left alone, so they still run as Python and another kernel may compile them afresh.
+    """
+    linked: dict[FunctionType, Any] = dict(native)
+
+    def replace(value: Any, attributes: Collection[str], parents: tuple[ModuleType, ...] = ()) -> Any:
+        value = getattr(value, "py_func", value)
+        if isinstance(value, FunctionType) and not _is_library(value):
+            if value not in linked:
+                linked[value] = jit(copy(value))
+            return linked[value]
+        if isinstance(value, ModuleType) and not _is_library(value) and value not in parents:
+            module = ModuleType(value.__name__)
+            for name, member in _members(value, attributes).items():
+                setattr(module, name, replace(member, attributes, (*parents, value)))
+            return module
+        return value
+
+    def copy(original: FunctionType) -> FunctionType:
+        names = _attribute_names(original.__code__)
+        scope = {name: replace(value, names) for name, value in _globals(original).items()}
+        cells = tuple(CellType(replace(value, names)) for value in _captured(original).values())
+        scope["__name__"] = __name__  # Numba imports this module when it loads the cached code
+        return FunctionType(original.__code__, scope, original.__name__, original.__defaults__, cells)
+
+    return copy(function)
+
+
+def _is_library(value: Any) -> bool:
+    if isinstance(value, np.ufunc):
+        return True
+    if isinstance(value, ModuleType):
+        return value.__name__.partition(".")[0] in _LIBRARIES
+    return callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in _LIBRARIES
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _describe_code(code: CodeType) -> Any:
+    constants = [_describe_code(value) if isinstance(value, CodeType) else repr(value) for value in code.co_consts]
+    return [code.co_code, code.co_names, code.co_varnames, code.co_argcount, constants]
+
+
+def _attribute_names(code: CodeType) -> set[str]:
+    return {name for part in _nested(code) for name in part.co_names}
+
+
+def _globals(function: FunctionType) -> dict[str, Any]:
+    instructions = (step for part in _nested(function.__code__) for step in dis.get_instructions(part))
+    names = {step.argval for step in instructions if step.opname == "LOAD_GLOBAL"}
+    return {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
+
+
+def _captured(function: FunctionType) -> dict[str, Any]:
+    cells = function.__closure__ or ()
+    return {name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, cells, strict=True)}
+
+
+def _members(namespace: Any, attributes: Collection[str]) -> dict[str, Any]:
+    members = getattr(namespace, "__members__", None) or vars(namespace)
+    return {name: members[name] for name in sorted(attributes) if name in members}

@@ -1,0 +1,1 @@
+"""A run: its config, the loop that evolves it, its folder and its scores."""

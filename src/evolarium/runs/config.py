@@ -1,0 +1,163 @@
+"""A run's complete settings. They are all that is needed to reproduce it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import tomli_w
+from pydantic import Field
+
+from evolarium.brains import BRAINS
+from evolarium.brains.brain import Brain
+from evolarium.errors import suggest
+from evolarium.kernels.random import MAX_SEED
+from evolarium.search import SEARCHES
+from evolarium.search.search import Method
+from evolarium.settings import SettingError, Settings, choose
+from evolarium.worlds import WORLDS
+from evolarium.worlds.world import World
+
+Tables = dict[str, Any]
+"""A config as TOML gives it."""
+
+MAX_EPISODES = 10_000_000
+Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
+
+
+class Scoring(Settings):
+    """How genomes are scored, and how the champion is chosen."""
+
+    episodes: Episodes = Field(1, description="Episodes for each genome in each generation.")
+    metric: str = Field("fitness", description="What the champion is chosen by. Fitness breaks ties.")
+    validate_every: int = Field(50, ge=1, description="Generations between validations of the search's best genome.")
+    validation_episodes: Episodes = Field(200, description="Episodes in a validation.")
+    test_episodes: Episodes = Field(1000, description="Unseen episodes in the closing report.")
+
+
+class Curriculum(Settings):
+    """Easier worlds to learn in first, and when to start over."""
+
+    stages: tuple[dict[str, int | float], ...] = Field(
+        (),
+        max_length=100,
+        description="Each stage caps some of the world's settings, as in [{width = 6}, {width = 8}].",
+    )
+    pass_mark: float = Field(0.0, description="The validated scoring.metric that ends a stage.")
+    patience: int = Field(
+        0, ge=0, description="Start over after this many generations with no better validation; 0 never does."
+    )
+
+
+class Stop(Settings):
+    """When the run ends: at the first of these that is given and reached."""
+
+    generations: int | None = Field(None, ge=1, description="Generations in all.")
+    steps: int | None = Field(None, ge=1, description="Steps of live agents in all. The last generation is finished.")
+    seconds: float | None = Field(None, gt=0, description="Seconds of evolving in all.")
+    target: float | None = Field(None, description="The champion's validated scoring.metric.")
+
+
+class _Top(Settings):
+    seed: Seed = 0
+
+
+ROLES: dict[str, Mapping[str, type[Settings]]] = {"world": WORLDS, "brain": BRAINS, "search": SEARCHES}
+"""The tables whose `name` says which settings they take."""
+PLAIN_TABLES: dict[str, type[Settings]] = {"scoring": Scoring, "curriculum": Curriculum, "stop": Stop}
+
+
+@dataclass(frozen=True)
+class Config:
+    seed: int
+    world: World
+    brain: Brain
+    search: Method
+    scoring: Scoring
+    curriculum: Curriculum
+    stop: Stop
+
+    def __post_init__(self) -> None:
+        if self.scoring.metric not in self.columns:
+            raise SettingError(
+                "scoring.metric", f"cannot be {self.scoring.metric!r}. {suggest(self.scoring.metric, self.columns)}"
+            )
+        if (seats := self.search.population * self.scoring.episodes * self.world.agents) > MAX_EPISODES:
+            raise SettingError(
+                "scoring.episodes", f"makes {seats:,} scores in a generation, past the limit of {MAX_EPISODES:,}."
+            )
+        self.stages()
+
+    @classmethod
+    def from_tables(cls, tables: Tables) -> "Config":
+        kinds = {
+            role: choose(known, tables.get(role, {}).get("name"), f"{role}.name") for role, known in ROLES.items()
+        } | PLAIN_TABLES
+        for key in tables.keys() - kinds.keys() - {"seed"}:
+            raise SettingError(key, f"is not a table. {_home(key, kinds) or suggest(key, ['seed', 'preset', *kinds])}")
+        parts: dict[str, Any] = {}
+        for table, kind in kinds.items():
+            values = {key: value for key, value in tables.get(table, {}).items() if key != "name" or table not in ROLES}
+            for key in sorted(values.keys() - kind.model_fields.keys()):
+                _refuse_if_misplaced(table, key, kinds)
+            with within(table):
+                parts[table] = kind(**values)
+        return cls(seed=_Top(seed=tables.get("seed", 0)).seed, **parts)
+
+    def to_tables(self) -> Tables:
+        return {"seed": self.seed} | {name: table_of(getattr(self, name)) for name in (*ROLES, *PLAIN_TABLES)}
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_tables())
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """What an episode reports, in order."""
+        return ("fitness", *self.world.metrics)
+
+    def stages(self) -> list[World]:
+        """The worlds to learn in, ending with the run's own. A stage that caps nothing is left out."""
+        final = self.world.model_dump()
+        numbers = [key for key, value in final.items() if type(value) in (int, float)]
+        worlds = []
+        with within("curriculum.stages"):
+            for caps in self.curriculum.stages:
+                for key in caps.keys() - numbers:
+                    raise SettingError(key, f"is not a number among the world's settings. {suggest(key, numbers)}")
+                world = type(self.world)(**final | {key: min(cap, final[key]) for key, cap in caps.items()})
+                if (world.body(), world.agents) != (self.world.body(), self.world.agents):
+                    raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
+                if world != self.world and world not in worlds:
+                    worlds.append(world)
+        return [*worlds, self.world]
+
+
+def table_of(settings: Settings) -> Tables:
+    """Settings as a TOML table, with the name of a world, brain or search on top."""
+    names = [name for registry in ROLES.values() for name, kind in registry.items() if type(settings) is kind]
+    return ({"name": names[0]} if names else {}) | settings.model_dump(mode="json", exclude_none=True)
+
+
+@contextmanager
+def within(table: str) -> Iterator[None]:
+    """Name the table in any error about a setting."""
+    try:
+        yield
+    except SettingError as error:
+        raise SettingError(f"{table}.{error.key}", error.problem) from None
+
+
+def _refuse_if_misplaced(table: str, key: str, kinds: Mapping[str, type[Settings]]) -> None:
+    if home := _home(key, kinds):
+        raise SettingError(f"{table}.{key}", f"is in the wrong table. {home}")
+    for name, kind in ROLES.get(table, {}).items():
+        if key in kind.model_fields:
+            raise SettingError(f"{table}.{key}", f'is a setting of {name}. Add {table}.name = "{name}" to use that.')
+
+
+def _home(key: str, kinds: Mapping[str, type[Settings]]) -> str:
+    """Where a misplaced key belongs, if anywhere."""
+    if key in ("seed", "preset"):
+        return f"{key} goes at the top, before any table."
+    return next((f"Did you mean {table}.{key}?" for table, kind in kinds.items() if key in kind.model_fields), "")

@@ -1,0 +1,81 @@
+"""Progress on standard error: a live panel on a terminal, and an occasional line anywhere else."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.loop import Status
+from evolarium.runs.statistics import SUMMARIES
+
+_SECONDS_BETWEEN_LINES = 5
+_WIDTH = 72
+
+
+def number(value: float) -> str:
+    """A score, short enough to read at a glance."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def amount(count: float) -> str:
+    for size, word in ((1e9, "billion"), (1e6, "million")):
+        if count >= size:
+            return f"{count / size:.3g} {word}" if count < 999.5 * size else f"{count / size:,.0f} {word}"
+    return f"{count:,.0f}"
+
+
+@contextmanager
+def display(evolution: Evolution, path: Path, *, enabled: bool) -> Iterator[Callable[[Status], None]]:
+    if not enabled:
+        yield lambda status: None
+        return
+    console = Console(stderr=True, markup=False, highlight=False)
+    console.print(f"Evolving into {path}. Ctrl-C saves and stops.", soft_wrap=True)
+    if console.is_terminal or console.is_jupyter:
+        with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
+            yield lambda status: live.update(_panel(evolution, status), refresh=True)
+        return
+    next_line_at = 0.0
+
+    def print_line(status: Status) -> None:
+        nonlocal next_line_at
+        if status.progress.seconds >= next_line_at:
+            next_line_at = status.progress.seconds + _SECONDS_BETWEEN_LINES
+            best = (f"{name} {number(status.summary[f'{name}_best'])}" for name in evolution.config.columns)
+            console.print(f"{_headline(status)}; best {', '.join(best)}", soft_wrap=True)
+
+    yield print_line
+
+
+def _headline(status: Status) -> str:
+    progress = status.progress
+    rate = amount(progress.steps / progress.seconds)
+    return f"Generation {progress.generations:,}: {amount(progress.steps)} steps in {progress.seconds:.1f} s ({rate}/s)"
+
+
+def _panel(evolution: Evolution, status: Status) -> Group:
+    config, progress = evolution.config, status.progress
+    table = Table("", box=None, pad_edge=False)
+    for summary in SUMMARIES:
+        table.add_column(summary, justify="right", min_width=10)
+    for column in config.columns:
+        table.add_row(column, *(number(status.summary[f"{column}_{summary}"]) for summary in SUMMARIES))
+    notes = []
+    if evolution.judge.stages > 1:
+        notes.append(f"stage {progress.stage + 1} of {evolution.judge.stages}")
+    if progress.restarts:
+        notes.append(f"attempt {progress.restarts + 1}")
+    if progress.leader_merit:
+        notes.append(
+            f"best validated {config.scoring.metric} {number(evolution.judge.merit_of(progress.leader_merit[0]))}"
+        )
+    if config.stop.target is not None:
+        notes.append(f"stops at {config.scoring.metric} {number(config.stop.target)}")
+    bar = ProgressBar(total=1, completed=evolution.share_done(), width=_WIDTH)
+    return Group(Text(_headline(status), "bold"), bar, Text(), table, Text(", ".join(notes), "dim"))

@@ -1,0 +1,183 @@
+"""The run folder. `run.sqlite` is the truth; `config.toml` and `history.csv` are written from it, for people."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from evolarium.errors import InputError
+from evolarium.kernels.types import Array
+from evolarium.runs.config import Config
+from evolarium.runs.database import Database
+from evolarium.runs.evolution import Progress, Snapshot
+from evolarium.runs.judge import Evaluation
+from evolarium.runs.sources import naming, read_tables
+from evolarium.runs.statistics import Estimate, history_columns
+
+GENOME_BYTES_KEPT = 256 * 2**20
+"""Each generation's best genome is stored up to this; then every 2nd, and every 4th once the run has doubled again."""
+_LOCK = ".lock"
+_LEFT_BY_A_KILL = {_LOCK, "run.new", "run.new-journal"}
+
+
+class RunFolder:
+    def __init__(self, path: Path, config: Config) -> None:
+        self.path = path
+        self.config = config
+        self.database = Database(path / "run.sqlite")
+
+    @classmethod
+    def open(cls, path: Path) -> "RunFolder":
+        database = Database(path / "run.sqlite")
+        if not database.path.is_file():
+            raise InputError(
+                f"{path} is not a run folder: {'it has no run.sqlite' if path.exists() else 'it is not there'}."
+            )
+        database.check()
+        with database.transaction() as transaction, naming(database.path):
+            config = Config.from_tables(transaction.facts()["config"])
+        return cls(path, _with_edited_limits(config, path / "config.toml"))
+
+    @classmethod
+    @contextmanager
+    def create(cls, path: Path, config: Config) -> Iterator["RunFolder"]:
+        """A new run, locked for writing."""
+        refuse_if_taken(path)
+        with _explained(path):
+            path.mkdir(parents=True, exist_ok=True)
+        with locked(path):
+            refuse_if_taken(path)
+            folder = cls(path, config)
+            with _explained(path):
+                folder.database.create({"config": config.to_tables(), "progress": asdict(Progress()), "report": None})
+            yield folder
+
+    def begin(self, config: Config) -> None:
+        """Store the limits that now hold, and write the text files afresh, in case a kill cut them short."""
+        self.config = config
+        with self.database.transaction() as transaction:
+            transaction.put({"config": config.to_tables()}, {})
+        self._replace("config.toml", [config.to_toml()])
+        header = ",".join(["generation", *history_columns(config.columns)]) + "\n"
+        with self.database.transaction() as transaction:
+            self._replace("history.csv", itertools.chain([header], _csv_lines(transaction.summaries())))
+
+    def commit(self, snapshot: Snapshot, summaries: Sequence[Array], genomes: Sequence[Array]) -> None:
+        """Store the latest generations together with the state that follows them."""
+        last = snapshot.progress.generations
+        numbers = range(last - len(genomes) + 1, last + 1)
+        kept = (
+            genome if _is_kept(number, genome.nbytes) else None for number, genome in zip(numbers, genomes, strict=True)
+        )
+        with self.database.transaction() as transaction:
+            transaction.append(zip(numbers, summaries, kept, strict=True))
+            transaction.put({"progress": asdict(snapshot.progress), "report": None}, snapshot.arrays)
+        with _explained(self.path), (self.path / "history.csv").open("a", encoding="utf-8", newline="") as file:
+            file.writelines(_csv_lines(zip(numbers, summaries, strict=True)))
+
+    def close(self, champion: Array, report: Evaluation) -> None:
+        """Store the closing verdict. Nothing that evolves reads it, and the next commit withdraws it."""
+        with self.database.transaction() as transaction:
+            transaction.put({"report": report}, {"champion": champion})
+
+    def read(self) -> tuple[Snapshot, Evaluation | None]:
+        """The last commit, and the closing report if the run has one."""
+        with self.database.transaction() as transaction:
+            facts, arrays = transaction.facts(), transaction.arrays()
+            progress = Progress(**facts["progress"])
+            if transaction.count() != progress.generations:
+                raise self.database.damaged("generations are missing")
+            if facts["report"] is None:
+                return Snapshot(progress, arrays), None
+            episodes, metrics = facts["report"]
+            return Snapshot(progress, arrays), Evaluation(episodes, {name: Estimate(*x) for name, x in metrics.items()})
+
+    def history(self, last: int) -> Array:
+        fields = [("generation", np.int64), *((name, np.float64) for name in history_columns(self.config.columns))]
+        with self.database.transaction() as transaction:
+            rows = itertools.islice(transaction.summaries(), last)
+            return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)
+
+    def _replace(self, name: str, lines: Iterable[str]) -> None:
+        draft = self.path / f"{name}.new"
+        with _explained(self.path):
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.writelines(lines)
+            draft.replace(self.path / name)
+
+
+def numbered_folder(world: str) -> Path:
+    """Make `runs/WORLD-N`, with the first N that is free."""
+    with _explained(Path("runs")):
+        Path("runs").mkdir(exist_ok=True)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (path := Path("runs", f"{world}-{number}")).mkdir()
+                break
+    return path
+
+
+def refuse_if_taken(path: Path) -> None:
+    with _explained(path):
+        if (path / "run.sqlite").exists():
+            raise InputError(f"{path} already holds a run. Resume it, or choose another folder.")
+        if path.exists() and (path.is_file() or any(entry.name not in _LEFT_BY_A_KILL for entry in path.iterdir())):
+            raise InputError(f"{path} exists and is not an empty folder. Choose another.")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Be the folder's only writer. The system frees the lock of a process that dies."""
+    lock = filelock.FileLock(path / _LOCK, blocking=False)
+    with _explained(path):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{path} is being written by another process. Stop that one first.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}. What was saved before is intact.") from None
+
+
+def _with_edited_limits(stored: Config, file: Path) -> Config:
+    """The limits in `config.toml` are the user's to edit. Any other edit would make the history a lie."""
+    if not file.exists():
+        return stored
+    with naming(file):
+        edited = Config.from_tables(read_tables(file))
+    config = replace(stored, stop=edited.stop)
+    if edited != config:
+        before, after = _flatten(config), _flatten(edited)
+        key = next(key for key in before if before[key] != after.get(key))
+        raise InputError(
+            f"{file} was edited: the run has {key} = {before[key]!r}. Only [stop] may change. "
+            "Put that back, or delete the file; to try the change, train a copy of the file as a new run."
+        )
+    return config
+
+
+def _flatten(config: Config) -> dict[str, object]:
+    tables = config.to_tables()
+    seed = tables.pop("seed")
+    return {"seed": seed} | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
+
+
+def _is_kept(generation: int, genome_bytes: int) -> bool:
+    return generation % (1 << (generation * genome_bytes // GENOME_BYTES_KEPT).bit_length()) == 0
+
+
+def _csv_lines(rows: Iterable[tuple[int, Array]]) -> Iterator[str]:
+    return (f"{generation}{',%.10g' * len(summary) % tuple(summary.tolist())}\n" for generation, summary in rows)

@@ -1,0 +1,43 @@
+"""One genome and its brain, outside any world."""
+
+import hashlib
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evolarium.body import Body
+from evolarium.brains.brain import Policy
+from evolarium.errors import InputError
+from evolarium.kernels import Kernel
+from evolarium.kernels.types import Array
+
+
+class Player:
+    """Acts on observations with the same compiled code as in training."""
+
+    def __init__(self, genome: Array, policy: Policy, body: Body) -> None:
+        self.genome = genome
+        self.body = body
+        self._row = policy.express(genome[None])[0]
+        self._memory = np.zeros(policy.memory, np.float32)
+        self._actions = np.zeros(1, body.action_type)
+        self._act = Kernel(policy.act, "the brain")
+
+    @property
+    def senses(self) -> int:
+        """The length of an observation. `body.senses` names its parts."""
+        return len(self.body.senses)
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.genome.tobytes()).hexdigest()
+
+    def act(self, observation: ArrayLike) -> int | Array:
+        """The index of an action in `body.actions` or, where they are continuous, a value for each."""
+        senses = np.array(observation, np.float32)
+        if senses.shape != (self.senses,):
+            raise InputError(f"An observation is {self.senses} numbers, but got shape {senses.shape}.")
+        if not np.isfinite(senses).all():
+            raise InputError(f"An observation is finite numbers, but got {senses}.")
+        self._act(self._row, self._memory, senses, self._actions, 0)
+        return self._actions[0].copy() if self.body.continuous else int(self._actions[0])

@@ -1,0 +1,148 @@
+"""A stored run, as its readers see it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evolarium.errors import InputError
+from evolarium.kernels.types import Array
+from evolarium.runs.config import Config, Curriculum, Episodes, Seed
+from evolarium.runs.folder import RunFolder
+from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge
+from evolarium.runs.player import Player
+from evolarium.runs.sources import nest, overlay
+from evolarium.runs.statistics import Estimate
+from evolarium.settings import Settings
+
+_CANDIDATES = 1000
+_CANDIDATE_GENES = 10_000_000
+_CLOSING_SHARE = 0.1  # of the run's steps, for choosing its champion
+
+
+class _Test(Settings):
+    episodes: Episodes
+    seed: Seed
+
+
+class Run:
+    """A run as it stood when it was opened.
+
+    Attributes:
+        path: its folder.
+        config: its complete settings.
+        generations: how many are finished. The first is generation 1.
+        steps: of live agents, in training and in the validations along the way.
+        seconds: spent evolving, without start-up, compiling and the closing report.
+    """
+
+    def __init__(self, folder: RunFolder, workers: int | None = None, judge: Judge | None = None) -> None:
+        self._folder, self._workers = folder, workers
+        if judge:
+            self._judge = judge
+        self.path, self.config = folder.path, folder.config
+        (self._progress, self._arrays), self._stored_report = folder.read()
+        self.generations, self.steps, self.seconds = (
+            self._progress.generations,
+            self._progress.steps,
+            self._progress.seconds,
+        )
+        self._body = self.config.world.body()
+        self._policy = self.config.brain.policy(self._body)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.path}: {self.generations:,} generations, {self.steps:,} steps>"
+
+    @cached_property
+    def history(self) -> Array:
+        """The rows of history.csv as a structured array, as in `history["apples_best"]`."""
+        return self._folder.history(self.generations)
+
+    @cached_property
+    def champion(self) -> Player:
+        """The best on validation seeds of the best validated along the way and the latest generations' bests."""
+        if self._stored_report:
+            return self._player(self._arrays.get("champion"))
+        leader = [self._arrays.get("leader")] if self._progress.leader_merit else []
+        latest = self._genomes(self.generations, min(_CANDIDATES, 1 + _CANDIDATE_GENES // self._policy.space.length))
+        candidates = np.array([self._checked(genome) for genome in (*leader, *latest.values())])
+        return self._player(self._judge.choose(candidates, budget=self.steps * _CLOSING_SHARE))
+
+    @cached_property
+    def report(self) -> Evaluation:
+        """The champion on unseen episodes."""
+        episodes = self.config.scoring.test_episodes
+        return self._stored_report or self._judge.test(self.champion.genome, self.config.seed, episodes, STEP_BUDGET)
+
+    @property
+    def metrics(self) -> dict[str, Estimate]:
+        return self.report.metrics
+
+    def best(self, generation: int) -> Player:
+        """The genome that the search recommended in that generation."""
+        if not 1 <= generation <= self.generations:
+            raise InputError(f"{self.path} has generations 1 to {self.generations}, but got {generation}.")
+        ((stored, genome),) = self._genomes(generation, 1).items()
+        if stored != generation:
+            raise InputError(f"So long a run keeps only some genomes. The last before {generation} is of {stored}.")
+        return self._player(genome)
+
+    def evaluate(
+        self,
+        *,
+        episodes: int | None = None,
+        seed: int | None = None,
+        generation: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Evaluation:
+        """Play the champion, or a generation's best, on unseen episodes.
+
+        Args:
+            episodes: as many as in the closing report, unless given.
+            seed: picks the episodes; the run's own, unless given. No seed gives training or validation episodes.
+            settings: changes to the world, as in `{"world.width": 12}`.
+        """
+        test = _Test(
+            episodes=self.config.scoring.test_episodes if episodes is None else episodes,
+            seed=self.config.seed if seed is None else seed,
+        )
+        judge = Judge(self._changed(settings), self._workers) if settings else self._judge
+        player = self.champion if generation is None else self.best(generation)
+        return judge.test(player.genome, test.seed, test.episodes, STEP_BUDGET if episodes is None else math.inf)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.config, self._workers)
+
+    def _changed(self, settings: Mapping[str, Any]) -> Config:
+        for key in settings:
+            if not key.startswith("world.") or key == "world.name":
+                raise InputError(f"Only the world's settings can change in an evaluation, and {key} is not one.")
+        config = Config.from_tables(overlay(replace(self.config, curriculum=Curriculum()).to_tables(), nest(settings)))
+        if config.world.body() != self._body:
+            raise InputError(f"{', '.join(settings)} would change the senses or actions that the brain evolved for.")
+        return config
+
+    def _genomes(self, last: int, count: int) -> dict[int, Array]:
+        if not self.generations:
+            raise InputError(f"{self.path} has not finished a generation yet. Resume it first.")
+        with self._folder.database.transaction() as transaction:
+            return transaction.genomes(last, count, self._policy.space.dtype)
+
+    def _player(self, genome: Array | None) -> Player:
+        return Player(self._checked(genome), self._policy, self._body)
+
+    def _checked(self, genome: Array | None) -> Array:
+        space = self._policy.space
+        if genome is None or (genome.shape, genome.dtype) != ((space.length,), space.dtype):
+            raise self._folder.database.damaged("a genome does not fit the brain")
+        return genome
+
+
+def load(path: str | Path, *, workers: int | None = None) -> Run:
+    """Open a run folder for reading. It may be one that another process is still writing."""
+    return Run(RunFolder.open(Path(path)), workers)

@@ -1,0 +1,107 @@
+"""Builds a config from a preset, then a config file, then single settings. Each overrides those before it."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from evolarium.errors import InputError
+from evolarium.runs.config import PLAIN_TABLES, ROLES, Config, Tables
+from evolarium.settings import SettingError, choose, number_hint
+from evolarium.worlds import WORLDS
+
+MAX_CONFIG_BYTES = 10_000_000
+
+
+def presets(world: str) -> dict[str, Path]:
+    return {file.stem: file for file in sorted(choose(WORLDS, world, "world.name").presets.glob("*.toml"))}
+
+
+def build_config(source: str | Path, preset: str | None, settings: Mapping[str, Any]) -> Config:
+    """The config for a world's name or a TOML file, with `settings` such as `{"world.width": 8}` on top."""
+    file = Path(source) if is_config_file(source) else None
+    given: Tables = read_tables(file) if file else {"world": {"name": source}}
+    changes = nest(settings)
+    with naming(file, unless=changes):
+        if "name" not in given.get("world", {}):
+            raise SettingError("world.name", f'is missing. Add [world] with name = "{next(iter(WORLDS))}", or another.')
+        named_preset = given.pop("preset", "default")
+        base = read_tables(choose(presets(given["world"]["name"]), preset or named_preset, "preset"))
+        return Config.from_tables(overlay(overlay(base, given), changes))
+
+
+def is_config_file(source: str | Path) -> bool:
+    return Path(source).suffix.lower() == ".toml" or (str(source).lower() not in WORLDS and Path(source).is_file())
+
+
+def read_tables(file: Path) -> Tables:
+    try:
+        if file.stat().st_size > MAX_CONFIG_BYTES:
+            raise InputError(f"{file} is larger than a config may be ({MAX_CONFIG_BYTES:,} bytes).")
+        text = file.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        tables = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file} is not valid TOML: {error}.{_show_line(text, str(error))}") from None
+    with naming(file):
+        return _checked(tables)
+
+
+def _show_line(text: str, complaint: str) -> str:
+    place = re.search(r"at line (\d+)", complaint)
+    if not place:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1].strip()[:200]
+    key, equals, value = (part.strip() for part in line.partition("#")[0].partition("="))
+    hint = number_hint(value) or (f' Write {key} = "{value}".' if equals and re.fullmatch(r"[a-z_]+", value) else "")
+    return f" The line is: {line}{'.' if hint else ''}{hint}"
+
+
+def nest(settings: Mapping[str, Any]) -> Tables:
+    """`{"world.width": 8}` as `{"world": {"width": 8}}`."""
+    tables: Tables = {}
+    for path, value in settings.items():
+        table, dot, key = path.partition(".")
+        tables[table] = {**tables.get(table, {}), key: value} if dot else value
+        _checked(tables)
+    return tables
+
+
+def _checked(tables: Tables) -> Tables:
+    for table in (*ROLES, *PLAIN_TABLES):
+        if not isinstance(tables.get(table, {}), dict):
+            example = f"{table}.name" if table in ROLES else f"{table}.{next(iter(PLAIN_TABLES[table].model_fields))}"
+            raise SettingError(table, f"is a table, and takes keys such as {example}.")
+    return tables
+
+
+def overlay(base: Tables, changes: Tables) -> Tables:
+    """`base` with `changes`. Any limit replaces all limits, and another brain or search keeps none of the settings."""
+    merged = dict(base)
+    for name, table in changes.items():
+        before = base.get(name)
+        if isinstance(before, dict) and isinstance(table, dict):
+            renamed = "name" in table and str(table["name"]).lower() != before.get("name", table["name"])
+            merged[name] = table if table and (name == "stop" or renamed) else before | table
+        else:
+            merged[name] = table
+    return merged
+
+
+@contextmanager
+def naming(file: Path | None, unless: Tables | None = None) -> Iterator[None]:
+    """Name the file in any error about a setting, unless that setting came from `unless`."""
+    try:
+        yield
+    except SettingError as error:
+        table, _, key = error.key.partition(".")
+        given = (unless or {}).get(table)
+        if file is None or (key in given if key and isinstance(given, dict) else given is not None):
+            raise
+        raise InputError(f"{file}: {error}") from None

@@ -1,0 +1,115 @@
+"""An evolution strategy: mirrored sampling, rank fitness and Adam (after Salimans et al., 2017)."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.kernels import Kernel
+from evolarium.kernels.random import Purpose, Stream, below, normal, stream
+from evolarium.kernels.types import Array
+from evolarium.search.search import MAX_POPULATION, Method, Search
+from evolarium.settings import SettingError, Share
+from evolarium.spaces import Space
+
+_NOISE_OFFSETS = 1 << 17
+_MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
+
+
+class ES(Method):
+    """An evolution strategy for real genes. It moves one centre along the slope of fitness, and recommends the centre.
+
+    Genomes come in mirrored pairs around the centre. In an odd population the last is the centre itself.
+    """
+
+    population: int = Field(256, ge=2, le=MAX_POPULATION, description="Genomes in each generation.")
+    sigma: Annotated[float, Field(gt=0, le=1e30)] = Field(0.1, description="How far genomes lie from the centre.")
+    learning_rate: Annotated[float, Field(gt=0, le=1e30)] = Field(
+        0.05, description="About the most that a gene of the centre moves in a generation."
+    )
+    decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
+
+    def start(self, space: Space, *, seed: int = 0) -> Search:
+        if space.genes.whole.any():
+            raise SettingError("name", "cannot be 'es' here: it needs real genes, and these are whole. Use 'ga'.")
+        return _Cloud(self, space, seed)
+
+
+class _Cloud(Search):
+    """Each direction is a window on one table of normal numbers, since drawing them afresh costs more than playing."""
+
+    def __init__(self, settings: ES, space: Space, seed: int) -> None:
+        super().__init__(space, settings.population, seed)
+        self._settings = settings
+        self._noise = np.empty(_NOISE_OFFSETS + space.length, np.float32)
+        Kernel(_fill_normal, "the evolution strategy")(self._noise, stream(self._key(Purpose.NOISE)))
+        self._scatter = Kernel(_scatter, "the evolution strategy")
+        self._weigh = Kernel(_weigh, "the evolution strategy")
+        self.restart()
+        self._weigh.prepare(self.state["centre"], self.state["centre"], self._noise, stream(0))
+        self._propose()
+
+    def restart(self) -> None:
+        genes = self.space.genes
+        start = below(stream(self._key(Purpose.FIRST_GENOMES)), _NOISE_OFFSETS)
+        # Normal about the middle of the first range, which spans six standard deviations.
+        spread = np.clip(self._noise[start : start + self.space.length] / 6 + 0.5, 0, 1)
+        centre = genes.first_low + spread * (genes.first_high - genes.first_low)
+        self.state = {
+            "centre": centre,
+            "mean": np.zeros_like(centre),
+            "square": np.zeros_like(centre),
+            "age": np.array(0),
+        }
+
+    def _propose(self) -> Array:
+        genomes = np.empty((self.population, self.space.length), self.space.dtype)
+        genes = self.space.genes
+        typed = (values.astype(genomes.dtype) for values in (self.state["centre"], genes.low, genes.high))
+        self._scatter(genomes, *typed, np.float32(self._settings.sigma), self._noise, stream(self._key()))
+        return genomes
+
+    def _learn(self, fitness: Array) -> None:
+        ranks = _shared_ranks(fitness)[: self.population // 2 * 2] / self.population
+        slope = np.zeros(self.space.length)
+        self._weigh(slope, ranks[0::2] - ranks[1::2], self._noise, stream(self._key()))
+
+        age = int(self.state["age"]) + 1
+        mean = _MOMENTUM * self.state["mean"] + (1 - _MOMENTUM) * slope
+        square = _MEMORY * self.state["square"] + (1 - _MEMORY) * slope**2
+        direction = mean / (1 - _MOMENTUM**age) / (np.sqrt(square / (1 - _MEMORY**age)) + 1e-8)
+        centre = self.state["centre"] * (1 - self._settings.decay) + self._settings.learning_rate * direction
+        centre = np.clip(centre, self.space.genes.low, self.space.genes.high)
+        self.state = {"centre": centre, "mean": mean, "square": square, "age": np.array(age)}
+        self.best = centre.astype(self.space.dtype)
+
+
+def _shared_ranks(fitness: Array) -> Array:
+    """Ranks that rise with fitness. Ties share one, so that a flat landscape has no slope."""
+    fitness = np.nan_to_num(fitness, nan=-np.inf)
+    ordered = np.sort(fitness)
+    return (ordered.searchsorted(fitness, "left") + ordered.searchsorted(fitness, "right")) / 2
+
+
+def _fill_normal(noise: Array, rng: Stream) -> None:
+    for index in range(len(noise)):
+        noise[index] = normal(rng)
+
+
+def _scatter(genomes: Array, centre: Array, low: Array, high: Array, sigma: float, noise: Array, rng: Stream) -> None:
+    for pair in range(len(genomes) // 2):
+        direction = noise[below(rng, _NOISE_OFFSETS) :]
+        for row, reach in ((2 * pair, sigma), (2 * pair + 1, -sigma)):
+            for gene in range(len(centre)):
+                genomes[row, gene] = min(max(centre[gene] + reach * direction[gene], low[gene]), high[gene])
+    if len(genomes) % 2:
+        for gene in range(len(centre)):
+            genomes[-1, gene] = centre[gene]
+
+
+def _weigh(slope: Array, leads: Array, noise: Array, rng: Stream) -> None:
+    """Sum the directions that `_scatter` drew from the same stream, each by its pair's lead."""
+    for lead in leads:
+        direction = noise[below(rng, _NOISE_OFFSETS) :]
+        for gene in range(len(slope)):
+            slope[gene] += lead * direction[gene]

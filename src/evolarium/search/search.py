@@ -1,0 +1,82 @@
+"""The contract of a search: `ask` for genomes, `tell` their fitness, and again."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from evolarium.errors import InputError
+from evolarium.kernels.random import MAX_SEED, Purpose, stream_key
+from evolarium.kernels.types import Array
+from evolarium.settings import SettingError, Settings
+from evolarium.spaces import Space
+
+MAX_POPULATION_GENES = 500_000_000
+MAX_POPULATION = 1_000_000
+
+
+class Method(Settings):
+    """The settings of a search."""
+
+    population: int = Field(200, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
+
+    @abstractmethod
+    def start(self, space: Space, *, seed: int = 0) -> "Search":
+        """A search of `space`, at its first generation."""
+
+
+class Search(ABC):
+    """A search under way. Greater fitness is better, and NaN ranks last."""
+
+    state: dict[str, Array]
+    """With `generation`, all that is needed to go on exactly. Both may be saved, and set on a fresh search."""
+    best: Array
+    """The genome that the search recommends, after a `tell`."""
+
+    def __init__(self, space: Space, population: int, seed: int) -> None:
+        if population * space.length > MAX_POPULATION_GENES:
+            raise SettingError(
+                "population",
+                f"of {population:,} with {space.length:,} genes each is past the limit of {MAX_POPULATION_GENES:,}.",
+            )
+        if not 0 <= seed <= MAX_SEED:
+            raise InputError(f"seed should be from 0 to {MAX_SEED}, but got {seed}.")
+        self.space = space
+        self.population = population
+        self.seed = seed
+        self.generation = 0
+
+    def ask(self) -> Array:
+        """This generation's genomes, one in each row, read-only. Asking again before `tell` gives the same ones."""
+        genomes = self._propose().view()
+        genomes.setflags(write=False)
+        return genomes
+
+    def tell(self, fitness: ArrayLike) -> None:
+        """Take the fitness of each genome from `ask`, and move on to the next generation."""
+        fitness = np.array(fitness, np.float64)
+        if fitness.shape != (self.population,):
+            raise InputError(
+                f"tell needs {self.population} values, one for each genome, but got shape {fitness.shape}."
+            )
+        self._learn(fitness)
+        self.generation += 1
+
+    @abstractmethod
+    def restart(self) -> None:
+        """Forget what was learned, and go on from new random genomes."""
+
+    @abstractmethod
+    def _propose(self) -> Array: ...
+
+    @abstractmethod
+    def _learn(self, fitness: Array) -> None: ...
+
+    def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
+        return stream_key(self.seed, self.generation, purpose)
+
+
+def ranking(fitness: Array) -> Array:
+    """Indices from the fittest to the least fit, and then those of NaN."""
+    return (-fitness).argsort(kind="stable")

@@ -1,0 +1,105 @@
+"""Genome spaces: what a genome is made of, and the bounds that no operator may cross."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from evolarium.errors import InputError
+from evolarium.kernels.types import Array
+
+MAX_GENES = 10_000_000
+_LARGEST_INTEGER = 2**52  # genes pass through float64, which holds any difference of two such exactly
+_LARGEST_REAL = 1e300  # so that high - low is finite
+
+
+class Genes(NamedTuple):
+    """A space as kernels see it. Each array has one entry for each gene."""
+
+    low: Array
+    high: Array
+    first_low: Array
+    first_high: Array
+    step: Array
+    whole: Array
+    block: int
+
+
+class Space:
+    """`length` genes, each whole or real, with its own inclusive bounds and mutation step.
+
+    Any argument but `length`, `block` and `dtype` is one value for all genes, or one for each.
+
+    Args:
+        first: the (low, high) that random genomes are drawn from, if narrower than the bounds.
+        step: the size of a gene's mutations; a tenth of its range unless given.
+        block: crossover cuts only between blocks of this many genes.
+    """
+
+    def __init__(
+        self,
+        length: int,
+        low: ArrayLike,
+        high: ArrayLike,
+        *,
+        whole: ArrayLike = False,
+        first: tuple[ArrayLike, ArrayLike] | None = None,
+        step: ArrayLike | None = None,
+        block: int = 1,
+        dtype: DTypeLike = np.float64,
+    ) -> None:
+        if not isinstance(length, int | np.integer) or not 1 <= length <= MAX_GENES:
+            raise InputError(f"A genome has from 1 to {MAX_GENES:,} genes, but got {length!r}.")
+        if block < 1 or length % block:
+            raise InputError(f"{length} genes do not divide into blocks of {block}.")
+        self.length = int(length)
+        self.dtype = np.dtype(dtype)
+        low, high, whole = self._each("low", low), self._each("high", high), self._each("whole", whole) != 0
+        first_low, first_high = (self._each("first", end) for end in first or (low, high))
+        if (low > high).any():
+            gene = int(np.argmax(low > high))
+            raise InputError(f"low must not exceed high, but gene {gene} has low {low[gene]:g}, high {high[gene]:g}.")
+        if ((first_low < low) | (first_low > first_high) | (first_high > high)).any():
+            raise InputError("first must be a (low, high) within the bounds.")
+        ends = np.array([low, high, first_low, first_high])[:, whole]
+        if (ends % 1).any() or (abs(ends) > _LARGEST_INTEGER).any():
+            raise InputError("The bounds of integer genes must be whole numbers within +-2**52.")
+        step = (high - low) / 10 if step is None else self._each("step", step)
+        self.genes = Genes(low, high, first_low, first_high, step, whole, int(block))
+
+    def _each(self, name: str, values: ArrayLike) -> Array:
+        try:
+            each = np.full(self.length, values, np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be one number or {self.length} numbers, but got {values!r}.") from None
+        if not (abs(each) <= _LARGEST_REAL).all():
+            raise InputError(f"{name} must be finite and within +-{_LARGEST_REAL:g}, but got {values!r}.")
+        return each
+
+
+class Bits(Space):
+    """`length` genes of 0 or 1, held as int8."""
+
+    def __init__(self, length: int, *, block: int = 1) -> None:
+        super().__init__(length, 0, 1, whole=True, block=block, dtype=np.int8)
+
+
+class Integers(Space):
+    """`length` whole numbers from `low` to `high`, both included, held as int64."""
+
+    def __init__(self, length: int, low: ArrayLike, high: ArrayLike) -> None:
+        super().__init__(length, low, high, whole=True, dtype=np.int64)
+
+
+class Reals(Space):
+    """`length` numbers from `low` to `high`, both included, held as float64."""
+
+    def __init__(self, length: int, low: ArrayLike, high: ArrayLike) -> None:
+        super().__init__(length, low, high)
+
+
+class Permutation(Space):
+    """The numbers 0 to `length - 1`, each once, held as int64."""
+
+    def __init__(self, length: int) -> None:
+        super().__init__(length, 0, length - 1, whole=True, dtype=np.int64)

@@ -1,0 +1,6 @@
+"""Worlds know their rules, senses and score, and nothing of brains or searches."""
+
+from evolarium.worlds.snake import Snake
+from evolarium.worlds.world import World
+
+WORLDS: dict[str, type[World]] = {"snake": Snake}

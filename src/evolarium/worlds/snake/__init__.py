@@ -1,0 +1,73 @@
+"""Snake."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from evolarium.body import Body
+from evolarium.settings import SettingError
+from evolarium.worlds.snake import rules, senses
+from evolarium.worlds.snake.rules import Level
+from evolarium.worlds.world import Metric, Rules, World, capacity
+
+
+class Snake(World):
+    """Eat apples until the snake fills the board.
+
+    The snake starts near the centre with length 3, in a random heading, and turns left, goes straight or turns right.
+    An apple lies on a uniformly drawn free cell and adds one segment. Wall and body kill, but the cell that the tail
+    is leaving is free. The snake starts with one move for each cell, gains as many with each apple up to a cap, and
+    starves at none. A full board wins.
+    """
+
+    presets: ClassVar = Path(__file__).with_name("presets")
+    metrics: ClassVar = {"apples": Metric(), "won": Metric(share=True), "steps": Metric()}
+
+    width: int = Field(10, ge=4, le=128, description="Playable columns.")
+    height: int = Field(10, ge=4, le=128, description="Playable rows.")
+    start_length: int = Field(3, ge=1, description="Segments at the start.")
+    hunger_cap: Annotated[int, Field(ge=1, le=100_000)] | Literal["cells"] = Field(
+        "cells", description="The most moves in hand after an apple."
+    )
+    senses: Literal["full", "minimal"] = Field(
+        "full", description="minimal is three blocked cells and the apple's angle; full adds more of what is in sight."
+    )
+    fitness: Literal["apples", "textbook"] = Field(
+        "apples", description="textbook is steps^2 * 2^apples below 10 apples, and then steps^2 * 2^10 * (apples - 9)."
+    )
+
+    @model_validator(mode="after")
+    def _fit_the_board(self) -> Self:
+        if self.start_length >= (side := min(self.width, self.height)):
+            raise SettingError(
+                "start_length", f"should be less than the shorter side, {side}, but got {self.start_length}."
+            )
+        return self
+
+    def body(self) -> Body:
+        return Body(senses.FULL if self.senses == "full" else senses.MINIMAL, ("left", "straight", "right"))
+
+    def rules(self) -> Rules:
+        sense = senses.sense_full if self.senses == "full" else senses.sense_minimal
+        return Rules(rules.reset, sense, rules.step, rules.score)
+
+    def state_type(self) -> np.dtype:
+        return rules.state_type(capacity((self.width + 2) * (self.height + 2), smallest=256))
+
+    def level(self) -> Level:
+        board = np.pad(np.full((self.height, self.width), rules.NEVER, np.int32), 1, constant_values=rules.WALL)
+        rows, columns = np.indices(board.shape).reshape(2, -1) - 1
+        return Level(
+            width=self.width,
+            height=self.height,
+            start_length=self.start_length,
+            hunger_cap=self.width * self.height if self.hunger_cap == "cells" else self.hunger_cap,
+            textbook_fitness=self.fitness == "textbook",
+            empty_board=board.ravel(),
+            offsets=np.array(senses.EAST) + np.array(senses.SOUTH) * board.shape[1],
+            columns=columns,
+            rows=rows,
+            bearings=senses.bearings(self.width, self.height),
+        )

@@ -1,0 +1,76 @@
+"""The contract between a world and the engine."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from evolarium.body import Body
+from evolarium.kernels.random import Stream
+from evolarium.kernels.types import Array, Record
+from evolarium.settings import Settings
+
+
+def _always_alive(state: Record, agent: int) -> bool:
+    return True
+
+
+class Rules(NamedTuple):
+    """The plain functions that the engine compiles. They allocate nothing, and draw only on the `rng` they are given.
+
+    `state` is the record that changes during an episode, `level` holds what does not, and `agent` counts from 0.
+    """
+
+    reset: Callable[[Record, Any, Stream], None]
+    """`reset(state, level, rng)` starts an episode. `state` arrives holding whatever the last one left."""
+    sense: Callable[[Record, Any, int, Array], None]
+    """`sense(state, level, agent, senses)` fills every element of the float32 array `senses`."""
+    step: Callable[[Record, Any, Array, Stream], bool]
+    """`step(state, level, actions, rng)` applies `actions[agent]` for all agents. True ends the episode."""
+    score: Callable[[Record, Any, int, Record], None]
+    """`score(state, level, agent, result)` sets `result.fitness` and each metric, once the episode has ended."""
+    alive: Callable[[Record, int], bool] = _always_alive
+    """`alive(state, agent)`: an agent that is not alive neither senses nor acts, and its steps are not counted."""
+
+
+class World(Settings):
+    """A world's settings, and what follows from them. A subclass's docstring is its rule book."""
+
+    presets: ClassVar[Path]
+    """A folder of config files, among them `default.toml`."""
+    metrics: ClassVar[dict[str, "Metric"]]
+    """What `score` reports besides fitness."""
+
+    @property
+    def agents(self) -> int:
+        """How many agents share an episode."""
+        return 1
+
+    @abstractmethod
+    def body(self) -> Body: ...
+
+    @abstractmethod
+    def rules(self) -> Rules: ...
+
+    @abstractmethod
+    def state_type(self) -> np.dtype:
+        """The fields of `state`. Their sizes are compiled in, so round them up with `capacity`."""
+
+    @abstractmethod
+    def level(self) -> tuple[Any, ...]:
+        """A named tuple of numbers and arrays. Other values of the same types compile nothing anew."""
+
+
+class Metric(NamedTuple):
+    share: bool = False
+    """It is 0 or 1 in each episode, so its mean is a share."""
+    lower_is_better: bool = False
+
+
+def capacity(needed: int, smallest: int) -> int:
+    """`smallest`, quadrupled until it holds `needed`, so that most sizes share one kernel."""
+    while smallest < needed:
+        smallest *= 4
+    return smallest

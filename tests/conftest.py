@@ -1,0 +1,33 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+import evolarium as evo
+from helpers import SMALL
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Keep compiled kernels out of the user's cache, but share them between test processes and test runs."""
+    os.environ["EVOLARIUM_CACHE"] = str(config.rootpath / ".pytest_cache" / "kernels")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def _finished_once(tmp_path_factory):
+    out = tmp_path_factory.mktemp("finished")
+    return evo.train("snake", preset="classic", settings=SMALL, generations=12, out=out).path
+
+
+@pytest.fixture
+def finished(_finished_once, tmp_path):
+    """The folder of a small classic Snake run of 12 generations, to do with as the test likes."""
+    return shutil.copytree(_finished_once, tmp_path / "finished")

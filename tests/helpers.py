@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+import time
+
+SMALL = {"search.population": 20, "scoring.validate_every": 3, "scoring.validation_episodes": 40}
+SMALL_OPTIONS = [f"--set={key}={value}" for key, value in SMALL.items()]
+EVOLARIUM = [sys.executable, "-m", "evolarium"]
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment, timeout=300)
+
+
+def cli(*arguments, **environment):
+    return python("-m", "evolarium", *arguments, **environment)
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def outcome(run):
+    """All that two runs share if they are the same run."""
+    history = (run.path / "history.csv").read_text("utf-8")
+    return run.generations, run.steps, run.champion.sha256, run.report, run.history.tobytes(), history
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+import evolarium as evo
+from helpers import SMALL_OPTIONS, cli, contents, python
+
+
+def as_json(*arguments):
+    result = cli(*arguments, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_train_resume_and_eval_each_print_one_object(finished):
+    trained = as_json("train", "snake", "--preset=classic", *SMALL_OPTIONS, "--generations=5")
+    assert (trained["generations"], trained["steps"]) == (5, evo.load(trained["run"]).steps)
+    resumed = as_json("resume", trained["run"], "--generations=1.2e1")
+    assert resumed["champion"] == evo.load(finished).champion.sha256
+    assert resumed["seconds"] > trained["seconds"] > 0
+    assert as_json("eval", finished) == {"episodes": 1000, "metrics": resumed["metrics"]}
+    scores = as_json("eval", finished, "--episodes=50", "--seed=3", "--generation=2", "--set", "world.width=20")
+    assert (scores["episodes"], list(scores["metrics"])) == (50, ["apples", "won", "steps"])
+    assert all(metric["low"] <= metric["mean"] <= metric["high"] for metric in scores["metrics"].values())
+
+
+def test_a_terminal_shows_a_live_panel_and_then_the_score():
+    result = cli("train", "snake", "--generations=3", "--out=[bold]run", FORCE_COLOR="1")
+    assert "[bold]run" in result.stderr
+    assert "stage 1 of 3" in result.stderr
+    assert "Generation 3" in result.stderr
+    assert "The champion on 1,000 unseen episodes" in result.stdout
+
+
+def test_list_shows_everything_that_can_be_chosen():
+    listing = cli("list").stdout
+    for word in (
+        "snake",
+        "classic",
+        "world.width",
+        "mlp",
+        "brain.hidden",
+        "fittest_two",
+        "search.sigma",
+        "stop.target",
+    ):
+        assert word in listing
+    assert list(as_json("list", "es")) == ["es"]
+
+
+@pytest.mark.parametrize("command", ["--help", "list"])
+def test_help_and_list_do_not_import_numba(command):
+    imports = python("-X", "importtime", "-m", "evolarium", command).stderr
+    assert "typer" in imports
+    assert "numba" not in imports
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("train snek", "Did you mean snake?"),
+        ("train absent.toml", "Cannot read absent.toml"),
+        ("train snake --preset clasic", "Did you mean classic?"),
+        ("train snake --workers 0", "workers should be from 1"),
+        ("train snake --seconds nan", "seconds should be a finite number"),
+        ("train snake --steps lots", "not a whole number"),
+        ("train snake --out finished", "already holds a run"),
+        ("train snake --set brain.hidden=4096,4096", "genes"),
+        ("train snake --set search.population=1000000 --set scoring.episodes=1000", "past the limit"),
+        ("resume absent", "absent is not a run folder"),
+        ("eval . ", "it has no run.sqlite"),
+    ],
+)
+def test_bad_input_gets_a_message_and_status_2_and_changes_nothing(finished, arguments, cause):
+    before = contents(finished)
+    result = cli(*arguments.split())
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert "Traceback" not in result.stderr
+    assert contents(finished) == before
+    assert list(finished.parent.iterdir()) == [finished]
