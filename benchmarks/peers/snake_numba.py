@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 SIDE, CELLS = 10, 100
-EAST, SOUTH = (0, 1, 0, -1), (-1, 0, 1, 0)
+EAST, SOUTH = np.array([0, 1, 0, -1]), np.array([-1, 0, 1, 0])
 CORNERS = ((1, -1), (1, 1), (-1, 1), (-1, -1))
 FARTHER = (
     *((ahead, right) for ahead in (2, -2) for right in (-1, 0, 1)),
@@ -20,7 +20,7 @@ FARTHER = (
 )
 """Thirteen more cells, as (ahead, right), which bring the senses to 32."""
 
-inline = numba.njit(fastmath=True, inline="always")
+inline = numba.njit(fastmath=True, error_model="numpy", inline="always")
 
 
 @inline
@@ -46,7 +46,15 @@ def dense(inputs, outputs, at, squash):
             for unit in range(outputs):
                 target[unit] = math.tanh(target[unit])
 
-    return layer
+    @inline
+    def narrow_layer(genome, source, target):
+        for unit in range(outputs):
+            total = genome[at + inputs * outputs + unit]
+            for index in range(inputs):
+                total += source[index] * genome[at + index * outputs + unit]
+            target[unit] = math.tanh(total) if squash else total
+
+    return layer if outputs >= 16 else narrow_layer
 
 
 def player(senses, hidden, games, hunger_cap):
@@ -57,7 +65,7 @@ def player(senses, hidden, games, hunger_cap):
     second = dense(first_units, last_units, second_at, True)
     output = dense(last_units, 3, second_at + deep * (first_units + 1) * last_units, False)
 
-    @numba.njit(parallel=True, fastmath=True)
+    @numba.njit(parallel=True, fastmath=True, error_model="numpy")
     def play(genomes):
         steps = apples = 0
         for row in numba.prange(len(genomes)):

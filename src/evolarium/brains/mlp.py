@@ -65,6 +65,7 @@ class MLP(Brain):
 
 
 def _with_spare_room(genomes: Array) -> Array:
-    weights = np.zeros((len(genomes), genomes.shape[1] + WIDEST), np.float32)
-    weights[:, :-WIDEST] = genomes
+    count, length = genomes.shape
+    weights = np.zeros((count, (length // WIDEST + 2) * WIDEST), np.float32)  # whole vectors, so that rows are aligned
+    weights[:, :length] = genomes
     return weights

@@ -66,7 +66,7 @@ class Snake(World):
             hunger_cap=self.width * self.height if self.hunger_cap == "cells" else self.hunger_cap,
             textbook_fitness=self.fitness == "textbook",
             empty_board=board.ravel(),
-            offsets=np.array(senses.EAST) + np.array(senses.SOUTH) * board.shape[1],
+            offsets=senses.EAST + senses.SOUTH * board.shape[1],
             columns=columns,
             rows=rows,
             bearings=senses.bearings(self.width, self.height),

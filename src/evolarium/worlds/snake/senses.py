@@ -17,7 +17,7 @@ FULL = (
     *("column", "row", "length"),
 )
 
-EAST, SOUTH = (0, 1, 0, -1), (-1, 0, 1, 0)
+EAST, SOUTH = np.array([0, 1, 0, -1]), np.array([-1, 0, 1, 0])
 """For each heading, how far a move goes east and south."""
 
 
@@ -56,11 +56,11 @@ def sense_full(state: Record, level: Level, agent: int, senses: Array) -> None:
     senses[5] = blocked(state, head - ahead + right)
     senses[6] = blocked(state, head - ahead - right)
     east, south = _apple_offset(state, level)
-    across, down = east / level.width, south / level.height
+    across, down = east * (1 / level.width), south * (1 / level.height)  # LLVM then divides once, not every step
     senses[10] = EAST[heading] * across + SOUTH[heading] * down
     senses[11] = EAST[heading] * down - SOUTH[heading] * across
     for compass in range(4):
         senses[12 + compass] = heading == compass
-    senses[16] = 2 * level.columns[np.uint64(head)] / (level.width - 1) - 1
-    senses[17] = 2 * level.rows[np.uint64(head)] / (level.height - 1) - 1
-    senses[18] = 2 * state.length / (level.width * level.height) - 1
+    senses[16] = level.columns[np.uint64(head)] * (2 / (level.width - 1)) - 1
+    senses[17] = level.rows[np.uint64(head)] * (2 / (level.height - 1)) - 1
+    senses[18] = state.length * (2 / (level.width * level.height)) - 1
