@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from evolarium.engine.engine import available_cores
 
-SUITES = ("snake", "startup")
+SUITES = ("snake", "maze", "startup")
 SLOW_SUITES = ("learning",)
 
 

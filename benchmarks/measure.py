@@ -32,3 +32,9 @@ def heading(text):
 
 def row(label, value, note=""):
     print(f"  {label:<46}{value:>12}   {note}".rstrip(), flush=True)
+
+
+def seconds_for(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start

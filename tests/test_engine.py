@@ -67,10 +67,12 @@ class Tally(World):
 def count_up(genes, memory, senses, actions, agent):
     memory[0] += genes[0]
     actions[agent, 0] = memory[0]
+    return False
 
 
 def echo(genes, memory, senses, actions, agent):
     actions[agent, 0] = -senses[0] * genes[1]
+    return False
 
 
 POLICIES = [Policy(evo.Integers(1, 0, 9), np.array, count_up, 1), Policy(evo.Reals(2, 0, 9), np.array, echo, 0)]

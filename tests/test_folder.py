@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -144,7 +145,8 @@ def test_a_damaged_file_is_refused_by_name_and_left_alone(finished, damage):
         ("UPDATE facts SET json = '[1]' WHERE name = 'progress'", "damaged"),
         ("UPDATE facts SET json = '[1]' WHERE name = 'config'", "damaged"),
         ("DELETE FROM generations WHERE generation = 5", "damaged"),
-        ("UPDATE arrays SET npy = (SELECT npy FROM arrays WHERE name = 'latest')", "does not fit"),
+        ("UPDATE arrays SET (npy, crc32) = (SELECT npy, crc32 FROM arrays WHERE name = 'latest')", "does not fit"),
+        ("UPDATE arrays SET crc32 = crc32 + 1", "fails its checksum"),
     ],
 )
 def test_a_foreign_or_newer_database_is_refused(finished, statement, cause):
@@ -158,7 +160,7 @@ def test_a_pickle_in_the_database_is_never_run(finished):
         def __reduce__(self):
             return Path("sprung").touch, ()
 
-    execute(finished, "UPDATE arrays SET npy = ?", pickle.dumps(Trap()))
+    execute(finished, "UPDATE arrays SET npy = ?, crc32 = ?", trap := pickle.dumps(Trap()), zlib.crc32(trap))
     with pytest.raises(evo.InputError, match="damaged"):
         evo.load(finished)
     assert not Path("sprung").exists()

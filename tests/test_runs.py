@@ -60,9 +60,9 @@ def test_each_limit_stops_a_run():
 def test_training_validation_and_test_never_share_an_episode(monkeypatch):
     play, keys = judge.Engine.play, []
 
-    def spy(engine, level, teams, lineups, key, rounds):
+    def spy(engine, level, teams, lineups, key, *rest):
         keys.append(key)
-        return play(engine, level, teams, lineups, key, rounds)
+        return play(engine, level, teams, lineups, key, *rest)
 
     monkeypatch.setattr(judge.Engine, "play", spy)
     run = evo.train("snake", preset="classic", settings=SMALL, generations=6)
@@ -110,9 +110,9 @@ def test_a_brain_and_a_search_can_be_given_as_objects():
 def test_genomes_are_thinned_past_the_limit(monkeypatch):
     monkeypatch.setattr(folder, "GENOME_BYTES_KEPT", 10 * 51 * 4)
     run = evo.train("snake", preset="classic", settings=SMALL, generations=30)
-    assert sorted(run._genomes(30, 30)) == [*range(1, 11), 12, 14, 16, 18, 20, 24, 28]
+    assert sorted(run._genomes(30, 30)) == [*range(1, 11), *range(12, 31, 2)]
     assert len(run.history) == 30
-    with pytest.raises(evo.InputError, match="The last before 23 is of 20"):
+    with pytest.raises(evo.InputError, match="The last before 23 is of 22"):
         run.best(23)
 
 

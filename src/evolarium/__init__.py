@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evolarium.brains.mlp import MLP as MLP
+    from evolarium.brains.route import Route as Route
     from evolarium.errors import InputError as InputError
+    from evolarium.errors import NoSolutionError as NoSolutionError
     from evolarium.runs.run import Run as Run
     from evolarium.runs.run import load as load
     from evolarium.runs.training import resume as resume
     from evolarium.runs.training import train as train
     from evolarium.search.es import ES as ES
+    from evolarium.search.explore import Explore as Explore
     from evolarium.search.ga import GA as GA
+    from evolarium.solving import solve as solve
     from evolarium.spaces import Bits as Bits
     from evolarium.spaces import Integers as Integers
     from evolarium.spaces import Permutation as Permutation
@@ -23,6 +27,9 @@ _HOMES = {
     "resume": "runs.training",
     "load": "runs.run",
     "Run": "runs.run",
+    "solve": "solving",
+    "Route": "brains.route",
+    "Explore": "search.explore",
     "MLP": "brains.mlp",
     "GA": "search.ga",
     "ES": "search.es",
@@ -31,6 +38,7 @@ _HOMES = {
     "Reals": "spaces",
     "Permutation": "spaces",
     "InputError": "errors",
+    "NoSolutionError": "errors",
 }
 __all__ = list(_HOMES)
 

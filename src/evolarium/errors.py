@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A setting, file or argument is wrong. The message names the cause and, where it can, the fix."""
 
 
+class NoSolutionError(Exception):
+    """The world is sound, but nothing could ever solve it."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a run, which is saved in `path` and can be resumed."""
 

@@ -4,18 +4,18 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
 
 from evolarium.errors import InputError, suggest
 
 Entry = TypeVar("Entry")
 Share = Annotated[float, Field(ge=0, le=1)]
-Sizes = Annotated[
-    tuple[Annotated[int, Field(ge=1, le=4096)], ...],
-    BeforeValidator(lambda value: re.findall(r"[^,\s]+", str(value)) if isinstance(value, int | str) else value),
-]
-"""Whole numbers, given as a list, as `64,64` or as one number."""
+
+
+def split_numbers(value: Any) -> Any:
+    """Lets a list of numbers be given as `64,64` or as one number."""
+    return re.findall(r"[^,;\s()]+", str(value)) if isinstance(value, int | str) else value
 
 
 class SettingError(InputError):
@@ -44,15 +44,15 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation not in (bool, bool | None):
             raise ValueError("is not a switch")
         return value
 
     @classmethod
-    def _explain(cls, errors: list[ErrorDetails]) -> SettingError:
+    def _explain(cls, errors: list[ErrorDetails]) -> InputError:
         error = errors[0]
         cause = error.get("ctx", {}).get("error")
-        if isinstance(cause, SettingError):
+        if isinstance(cause, InputError):
             return cause
         key, given = str(error["loc"][0]), error["input"]
         if error["type"] == "extra_forbidden":

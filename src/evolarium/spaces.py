@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
 
+PADDING = -1
 MAX_GENES = 10_000_000
 _LARGEST_INTEGER = 2**52  # genes pass through float64, which holds any difference of two such exactly
 _LARGEST_REAL = 1e300  # so that high - low is finite
@@ -67,6 +68,10 @@ class Space:
         step = (high - low) / 10 if step is None else self._each("step", step)
         self.genes = Genes(low, high, first_low, first_high, step, whole, int(block))
 
+    def holds(self, genome: Array) -> bool:
+        """Whether `genome` has the type and shape that kernels, which check no index, rely on."""
+        return (genome.dtype, genome.shape) == (self.dtype, (self.length,))
+
     def _each(self, name: str, values: ArrayLike) -> Array:
         try:
             each = np.full(self.length, values, np.float64)
@@ -82,6 +87,19 @@ class Bits(Space):
 
     def __init__(self, length: int, *, block: int = 1) -> None:
         super().__init__(length, 0, 1, whole=True, block=block, dtype=np.int8)
+
+
+class Steps(Bits):
+    """`count` steps of `width` bits each. Unlike other genomes these can be cut short, or joined end to end.
+
+    A row that is cut short is filled up with `PADDING`.
+    """
+
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__(count * width, block=width)
+
+    def holds(self, genome: Array) -> bool:
+        return genome.dtype == self.dtype and genome.ndim == 1 and len(genome) > 0 == len(genome) % self.genes.block
 
 
 class Integers(Space):

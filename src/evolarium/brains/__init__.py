@@ -2,5 +2,6 @@
 
 from evolarium.brains.brain import Brain
 from evolarium.brains.mlp import MLP
+from evolarium.brains.route import Route
 
-BRAINS: dict[str, type[Brain]] = {"mlp": MLP}
+BRAINS: dict[str, type[Brain]] = {"mlp": MLP, "route": Route}

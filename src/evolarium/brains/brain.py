@@ -16,8 +16,11 @@ class Policy(NamedTuple):
     space: Space
     express: Callable[[Array], Array]
     """Turns genomes (rows of `space`) into the rows that `act` reads, once before they play."""
-    act: Callable[[Array, Array, Array, Array, int], None]
-    """`act(row, memory, senses, actions, agent)` sets `actions[agent]`. It is compiled together with the world."""
+    act: Callable[[Array, Array, Array, Array, int], bool]
+    """`act(row, memory, senses, actions, agent)` sets `actions[agent]`, and is compiled together with the world.
+
+    It returns True if that action was its last, which ends the episode.
+    """
     memory: int
     """How many float32 values `act` may keep in `memory`. They are 0 when an episode starts."""
 

@@ -5,14 +5,16 @@ from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from evolarium.body import Body
 from evolarium.brains.brain import Brain, Policy
 from evolarium.brains.layers import WIDEST, chain, dense, identity, tanh
 from evolarium.kernels.types import Array
-from evolarium.settings import Sizes
+from evolarium.settings import split_numbers
 from evolarium.spaces import Space
+
+Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], BeforeValidator(split_numbers)]
 
 
 class MLP(Brain):
@@ -46,18 +48,20 @@ class MLP(Brain):
             source, target = target, target + outputs
         forward, first_output, output_count = reduce(chain, layers), source, sizes[-1]
 
-        def choose(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> None:
+        def choose(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> bool:
             forward(weights, senses, units)
             best, largest = 0, units[first_output]
             for action in range(1, output_count):
                 if units[first_output + action] > largest:
                     best, largest = action, units[first_output + action]
             actions[agent] = best
+            return False
 
-        def steer(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> None:
+        def steer(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> bool:
             forward(weights, senses, units)
             for action in range(output_count):
                 actions[agent, action] = units[first_output + action]
+            return False
 
         first = min(self.first_weight_limit, self.weight_limit)
         space = Space(length, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)

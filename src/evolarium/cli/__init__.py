@@ -4,9 +4,9 @@ import logging
 import sys
 
 from evolarium.cli.commands import app
-from evolarium.errors import InputError
+from evolarium.errors import InputError, NoSolutionError
 
-BAD_INPUT = 2
+NO_SOLUTION, BAD_INPUT = 1, 2
 
 
 def main() -> None:
@@ -18,3 +18,6 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except NoSolutionError as error:
+        print(error, file=sys.stderr)
+        sys.exit(NO_SOLUTION)

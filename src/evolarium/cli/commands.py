@@ -7,7 +7,19 @@ import typer
 
 import evolarium as evo
 from evolarium.cli import output
-from evolarium.cli.options import Changes, Generations, Json, RunPath, Seconds, Steps, Workers, parse_changes
+from evolarium.cli.options import (
+    Changes,
+    Generations,
+    Json,
+    Preset,
+    RunPath,
+    Seconds,
+    Seed,
+    Steps,
+    Workers,
+    check_picture_path,
+    parse_changes,
+)
 
 app = typer.Typer(
     help="Evolve agents in simulated worlds at compiled speed. Try: evolarium train snake",
@@ -23,7 +35,7 @@ def list_(
     name: Annotated[str | None, typer.Argument(help="Show only this world, brain, search or table.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the worlds, presets, brains and searches, with their settings."""
+    """Show worlds, presets, brains, searches and settings."""
     from evolarium.cli import catalogue
 
     catalogue.show(name, as_json)
@@ -32,9 +44,9 @@ def list_(
 @app.command()
 def train(
     world: Annotated[str, typer.Argument(metavar="WORLD|CONFIG.toml", help="A world's name, or a config file.")],
-    preset: Annotated[str | None, typer.Option(metavar="NAME", help="Start from this preset, not default.")] = None,
+    preset: Preset = None,
     changes: Changes = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Decides the whole run; 0 unless given.")] = None,
+    seed: Seed = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder; runs/WORLD-N unless given.")] = None,
     generations: Generations = None,
     steps: Steps = None,
@@ -88,3 +100,32 @@ def evaluate(
     run = evo.load(path, workers=workers)
     evaluation = run.evaluate(episodes=episodes, seed=seed, generation=generation, settings=parse_changes(changes))
     output.show_evaluation(run, evaluation, generation, as_json)
+
+
+@app.command()
+def solve(
+    file: Annotated[str, typer.Argument(metavar="MAZEFILE", help="Text, CSV, micromouse, Moving AI or a picture.")],
+    start: Annotated[str | None, typer.Option(metavar="ROW,COL", help="From 0 at the top left.")] = None,
+    goal: Annotated[str | None, typer.Option(metavar="ROW,COL", help="In place of the maze's own goals.")] = None,
+    wall: Annotated[str | None, typer.Option(metavar="CHAR", help="The only character that is a wall.")] = None,
+    preset: Preset = None,
+    picture: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the route, as in route.png.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the picture if it exists.")] = False,
+    changes: Changes = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Evolve a route through a maze. The exit status is 1 if none is found."""
+    if picture:
+        check_picture_path(picture, force)
+    settings = parse_changes(changes)
+    solution = evo.solve(
+        file, start=start, goal=goal, wall=wall, preset=preset, settings=settings, seed=seed, progress=True
+    )
+    output.show_solution(solution, as_json)
+    if picture:
+        solution.save_picture(picture)
+    if solution.shortest is None:
+        raise evo.NoSolutionError("No route leads from the start to a goal.")
+    if not solution.solved:
+        raise evo.NoSolutionError("Evolution did not reach the goal. Try another --seed, or the default preset.")

@@ -24,6 +24,8 @@ def _count_option(help: str) -> Any:
 
 
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Start from this preset, not default.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides the whole run; 0 unless given.")]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in world.width=12.")
 ]
@@ -46,3 +48,13 @@ def parse_changes(changes: list[str] | None) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             settings[key] = text
     return settings
+
+
+def check_picture_path(path: Path, force: bool) -> None:
+    """Refuse before the work is done, and not after."""
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pdf"):
+        raise InputError(f"The picture's name should end in .png, or another picture format, but got {path}.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to put the picture in.")
+    if path.exists() and path.stat().st_size and not force:
+        raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")

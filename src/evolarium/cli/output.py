@@ -17,8 +17,10 @@ from evolarium.errors import Interrupted
 if TYPE_CHECKING:
     from evolarium.runs.judge import Evaluation
     from evolarium.runs.run import Run
+    from evolarium.solving import Solution
 
 INTERRUPTED = 130
+_FILE_WIDTH = 140
 
 
 @contextmanager
@@ -48,11 +50,32 @@ def show_evaluation(run: Run, evaluation: Evaluation, generation: int | None, as
         print(json.dumps(_as_object(evaluation)))
         return
     who = "The champion" if generation is None else f"The best of generation {generation:,}"
-    print(f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
+    exact = run.config.world.deterministic
+    print(f"{who}:" if exact else f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
     for name, (mean, low, high) in evaluation.metrics.items():
         write = "{:.1%}".format if run.config.world.metrics[name].share else number
-        interval = "" if low is None or high is None else f"  ({write(low)} to {write(high)})"
+        interval = "" if exact or low is None or high is None else f"  ({write(low)} to {write(high)})"
         print(f"  {name:<10}{write(mean):>10}{interval}")
+
+
+def show_solution(solution: Solution, as_json: bool) -> None:
+    if as_json:
+        keys = ("solved", "moves", "shortest", "route", "generations", "seconds")
+        print(json.dumps({key: getattr(solution, key) for key in keys}))
+    elif solution.route:
+        from rich.console import Console
+
+        from evolarium.worlds.maze.drawing import as_text
+
+        console = Console()
+        console.print(
+            as_text(solution.grid, solution.route, console.width if console.is_terminal else _FILE_WIDTH),
+            soft_wrap=True,
+            end="",
+        )
+        verdict = "Solved in" if solution.solved else "Not solved. The best walk stops after"
+        effort = f"{solution.generations:,} generations, {solution.seconds:.3f} s"
+        print(f"{verdict} {solution.moves:,} moves; the true shortest route has {solution.shortest:,}. ({effort})")
 
 
 def _as_object(evaluation: Evaluation) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from evolarium.brains.brain import Policy
 from evolarium.kernels.primitives import fetch_add
 from evolarium.kernels.random import derive
 from evolarium.kernels.types import Array, Record
+from evolarium.trips import Trips
 from evolarium.worlds.world import World
 
 
@@ -34,6 +35,8 @@ class Job(NamedTuple):
     """Holds the first episode that no worker has claimed."""
     batch: int
     """How many episodes a worker claims at a time."""
+    trips: Trips
+    """No rows, unless episodes start from saved states. Here `states` is of the world's `state_type`."""
 
 
 def result_type(world: World) -> np.dtype:
@@ -45,7 +48,9 @@ def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
     agents, body = world.agents, world.body()
     fields = [
         ("playing", np.bool_),
+        ("out_of_actions", np.bool_),
         ("episode", np.int64),
+        ("ticks", np.int64),
         ("rng", np.uint64, (1,)),
         ("genomes", np.uint64, (agents,)),
         ("actions", body.action_type.base, (agents, *body.action_type.shape)),
@@ -57,7 +62,7 @@ def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
 
 
 def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
-    reset, sense, step, score, alive = world.rules()
+    reset, sense, step, score, alive, niche = world.rules()
     act = _any_team(policies)
     agents = world.agents
 
@@ -68,20 +73,42 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             claim[1] = claim[0] + job.batch
         if claim[0] >= len(job.results):
             return
-        lane.playing, lane.episode = True, claim[0]
+        lane.playing, lane.out_of_actions, lane.episode, lane.ticks = True, False, claim[0], 0
         claim[0] += 1
         lane.rng[0] = derive(job.key, job.first_round + lane.episode % job.rounds)
         for agent in range(agents):
             lane.genomes[agent] = job.lineups[lane.episode // job.rounds, agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
-        reset(lane.state, job.level, lane.rng)
+        if len(job.trips.states) and job.trips.resumed[lane.episode]:
+            lane.state = job.trips.states[lane.episode]
+        else:
+            reset(lane.state, job.level, lane.rng)
+
+    def finish(lane: Record, ended: bool, job: Job) -> None:
+        lane.playing = False
+        for agent in range(agents):
+            score(lane.state, job.level, agent, job.results[lane.episode, agent])
+        if len(job.trips.states):
+            trips, row = job.trips, lane.episode
+            trips.states[row], trips.niches[row] = lane.state, niche(lane.state, job.level)
+            trips.steps[row], trips.ended[row] = lane.ticks, ended
 
     def play(lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
-        """Advance each lane by up to `ticks`. Returns the steps of live agents, and whether the work is finished."""
+        """Advance each lane by up to `ticks`. Returns the steps of live agents, and whether the work is finished.
+
+        Between ticks a lane holds a state together with what was sensed in it and decided.
+        """
         steps = 0
         for _ in range(ticks):
             busy = False
+            for index in range(lane_count):
+                lane = lanes[index]
+                if lane.playing:
+                    ended = step(lane.state, job.level, lane.actions, lane.rng)
+                    lane.ticks += 1
+                    if ended or lane.out_of_actions:
+                        finish(lane, ended, job)
             for index in range(lane_count):
                 lane = lanes[index]
                 if not lane.playing:
@@ -96,35 +123,29 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
                 lane = lanes[index]
                 for agent in range(agents):
                     if lane.playing and alive(lane.state, agent):
-                        act(job.teams, lane.genomes[agent], lane.memory[agent], lane.senses[agent], lane.actions, agent)
+                        genome, memory, senses = lane.genomes[agent], lane.memory[agent], lane.senses[agent]
+                        lane.out_of_actions |= act(job.teams, genome, memory, senses, lane.actions, agent)
                         steps += 1
-            for index in range(lane_count):
-                lane = lanes[index]
-                if lane.playing and step(lane.state, job.level, lane.actions, lane.rng):
-                    for agent in range(agents):
-                        score(lane.state, job.level, agent, job.results[lane.episode, agent])
-                    lane.playing = False
         return steps, False
 
     return play
 
 
-def _any_team(policies: Sequence[Policy], team: int = 0) -> Callable[..., None]:
+def _any_team(policies: Sequence[Policy], team: int = 0) -> Callable[..., bool]:
     """One `act` for teams with different brains: it hands a genome's number to the team that it falls in."""
     act = policies[team].act
 
-    def this(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> None:
-        act(teams[team][genome], memory, senses, actions, agent)
+    def this(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        return act(teams[team][genome], memory, senses, actions, agent)
 
     if team == len(policies) - 1:
         return this
     later = _any_team(policies, team + 1)
 
-    def this_or_later(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> None:
+    def this_or_later(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
         size = np.uint64(len(teams[team]))
         if genome < size:
-            this(teams, genome, memory, senses, actions, agent)
-        else:
-            later(teams, genome - size, memory, senses, actions, agent)
+            return this(teams, genome, memory, senses, actions, agent)
+        return later(teams, genome - size, memory, senses, actions, agent)
 
     return this_or_later

@@ -13,6 +13,7 @@ from evolarium.brains.brain import Brain
 from evolarium.errors import suggest
 from evolarium.kernels.random import MAX_SEED
 from evolarium.search import SEARCHES
+from evolarium.search.explore import Explore
 from evolarium.search.search import Method
 from evolarium.settings import SettingError, Settings, choose
 from evolarium.worlds import WORLDS
@@ -57,6 +58,7 @@ class Stop(Settings):
     steps: int | None = Field(None, ge=1, description="Steps of live agents in all. The last generation is finished.")
     seconds: float | None = Field(None, gt=0, description="Seconds of evolving in all.")
     target: float | None = Field(None, description="The champion's validated scoring.metric.")
+    settled: bool | None = Field(None, description="Stop when the search has nothing left to try. Only explore knows.")
 
 
 class _Top(Settings):
@@ -86,6 +88,12 @@ class Config:
         if (seats := self.search.population * self.scoring.episodes * self.world.agents) > MAX_EPISODES:
             raise SettingError(
                 "scoring.episodes", f"makes {seats:,} scores in a generation, past the limit of {MAX_EPISODES:,}."
+            )
+        if isinstance(self.search, Explore) and self.scoring.episodes > 1:
+            raise SettingError("scoring.episodes", "must be 1 for explore, whose world plays the same every time.")
+        if self.stop.settled and not isinstance(self.search, Explore) and self.stop == Stop(settled=True):
+            raise SettingError(
+                "stop.settled", "is only ever reached by explore. Give a limit, such as --generations 100."
             )
         self.stages()
 
@@ -118,7 +126,7 @@ class Config:
 
     def stages(self) -> list[World]:
         """The worlds to learn in, ending with the run's own. A stage that caps nothing is left out."""
-        final = self.world.model_dump()
+        final = self.world.model_dump(exclude_none=True)
         numbers = [key for key, value in final.items() if type(value) in (int, float)]
         worlds = []
         with within("curriculum.stages"):

@@ -3,6 +3,7 @@
 import io
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,8 +20,9 @@ _SCHEMA = f"""
     PRAGMA application_id = {_APPLICATION_ID};
     PRAGMA user_version = {FORMAT};
     CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
-    CREATE TABLE arrays (name TEXT PRIMARY KEY, npy BLOB NOT NULL);
+    CREATE TABLE arrays (name TEXT PRIMARY KEY, npy BLOB NOT NULL, crc32 INTEGER NOT NULL);
     CREATE TABLE generations (generation INTEGER PRIMARY KEY, summary BLOB NOT NULL, genome BLOB);
+    -- A genome of no bytes is the same as the last one stored. NULL is one that was thinned out.
 """
 _BUSY_SECONDS = 60
 _FAULTS_OF_THE_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
@@ -93,8 +95,12 @@ class Transaction:
         return {name: json.loads(text) for name, text in self._connection.execute("SELECT name, json FROM facts")}
 
     def arrays(self) -> dict[str, Array]:
-        rows = self._connection.execute("SELECT name, npy FROM arrays")
-        return {name: np.load(io.BytesIO(npy), allow_pickle=False) for name, npy in rows}
+        arrays = {}
+        for name, npy, crc32 in self._connection.execute("SELECT name, npy, crc32 FROM arrays"):
+            if zlib.crc32(npy) != crc32:
+                raise ValueError(f"{name} fails its checksum")
+            arrays[name] = np.load(io.BytesIO(npy), allow_pickle=False)
+        return arrays
 
     def count(self) -> int:
         return self._connection.execute("SELECT count(*) FROM generations").fetchone()[0]
@@ -104,26 +110,35 @@ class Transaction:
         return ((generation, np.frombuffer(summary, "<f8")) for generation, summary in rows)
 
     def genomes(self, last: int, count: int, dtype: np.dtype) -> dict[int, Array]:
-        """The newest `count` stored genomes up to generation `last`, newest first."""
-        query = """SELECT generation, genome FROM generations WHERE generation <= ? AND genome IS NOT NULL
+        """The newest `count` different genomes up to generation `last`, newest first."""
+        query = """SELECT generation, genome FROM generations WHERE generation <= ? AND length(genome) > 0
                    ORDER BY generation DESC LIMIT ?"""
         rows = self._connection.execute(query, (last, count))
         return {generation: np.frombuffer(genome, dtype).copy() for generation, genome in rows}
+
+    def genome_bytes(self) -> int:
+        return int(self._connection.execute("SELECT total(length(genome)) FROM generations").fetchone()[0])
+
+    def last_kept(self, last: int) -> int:
+        """The newest generation up to `last` whose genome was not thinned out."""
+        query = "SELECT max(generation) FROM generations WHERE generation <= ? AND genome IS NOT NULL"
+        return self._connection.execute(query, (last,)).fetchone()[0]
 
     def put(self, facts: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         self._connection.executemany(
             "REPLACE INTO facts VALUES (?, ?)", ((name, json.dumps(fact)) for name, fact in facts.items())
         )
         self._connection.executemany(
-            "REPLACE INTO arrays VALUES (?, ?)", ((name, _npy(array)) for name, array in arrays.items())
+            "REPLACE INTO arrays VALUES (?, ?, ?)",
+            ((name, *_npy_and_checksum(array)) for name, array in arrays.items()),
         )
 
-    def append(self, generations: Iterable[tuple[int, Array, Array | None]]) -> None:
+    def append(self, generations: Iterable[tuple[int, Array, bytes | None]]) -> None:
         """Add rows of (generation, summary, best genome)."""
         self._connection.executemany("INSERT INTO generations VALUES (?, ?, ?)", generations)
 
 
-def _npy(array: Array) -> bytes:
+def _npy_and_checksum(array: Array) -> tuple[memoryview, int]:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
-    return buffer.getvalue()
+    return buffer.getbuffer(), zlib.crc32(buffer.getbuffer())

@@ -1,6 +1,6 @@
 """Progress on standard error: a live panel on a terminal, and an occasional line anywhere else."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,8 +10,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from evolarium.runs.evolution import Evolution
-from evolarium.runs.loop import Status
+from evolarium.runs.evolution import Evolution, Progress
+from evolarium.runs.recorder import Display
 from evolarium.runs.statistics import SUMMARIES
 
 _SECONDS_BETWEEN_LINES = 5
@@ -31,41 +31,41 @@ def amount(count: float) -> str:
 
 
 @contextmanager
-def display(evolution: Evolution, path: Path, *, enabled: bool) -> Iterator[Callable[[Status], None]]:
+def display(evolution: Evolution, path: Path | None, *, enabled: bool) -> Iterator[Display]:
     if not enabled:
-        yield lambda status: None
+        yield lambda row: None
         return
     console = Console(stderr=True, markup=False, highlight=False)
-    console.print(f"Evolving into {path}. Ctrl-C saves and stops.", soft_wrap=True)
+    if path:
+        console.print(f"Evolving into {path}. Ctrl-C saves and stops.", soft_wrap=True)
     if console.is_terminal or console.is_jupyter:
-        with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
-            yield lambda status: live.update(_panel(evolution, status), refresh=True)
+        with Live(console=console, auto_refresh=False, redirect_stdout=False, transient=path is None) as live:
+            yield lambda row: live.update(_panel(evolution, row), refresh=True)
         return
-    next_line_at = 0.0
+    next_line_at = 0.0 if path else _SECONDS_BETWEEN_LINES
 
-    def print_line(status: Status) -> None:
+    def print_line(row: dict[str, float]) -> None:
         nonlocal next_line_at
-        if status.progress.seconds >= next_line_at:
-            next_line_at = status.progress.seconds + _SECONDS_BETWEEN_LINES
-            best = (f"{name} {number(status.summary[f'{name}_best'])}" for name in evolution.config.columns)
-            console.print(f"{_headline(status)}; best {', '.join(best)}", soft_wrap=True)
+        if evolution.progress.seconds >= next_line_at:
+            next_line_at = evolution.progress.seconds + _SECONDS_BETWEEN_LINES
+            best = (f"{name} {number(row[f'{name}_best'])}" for name in evolution.config.columns)
+            console.print(f"{_headline(evolution.progress)}; best {', '.join(best)}", soft_wrap=True)
 
     yield print_line
 
 
-def _headline(status: Status) -> str:
-    progress = status.progress
+def _headline(progress: Progress) -> str:
     rate = amount(progress.steps / progress.seconds)
     return f"Generation {progress.generations:,}: {amount(progress.steps)} steps in {progress.seconds:.1f} s ({rate}/s)"
 
 
-def _panel(evolution: Evolution, status: Status) -> Group:
-    config, progress = evolution.config, status.progress
+def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
+    config, progress = evolution.config, evolution.progress
     table = Table("", box=None, pad_edge=False)
     for summary in SUMMARIES:
         table.add_column(summary, justify="right", min_width=10)
     for column in config.columns:
-        table.add_row(column, *(number(status.summary[f"{column}_{summary}"]) for summary in SUMMARIES))
+        table.add_row(column, *(number(row[f"{column}_{summary}"]) for summary in SUMMARIES))
     notes = []
     if evolution.judge.stages > 1:
         notes.append(f"stage {progress.stage + 1} of {evolution.judge.stages}")
@@ -78,4 +78,4 @@ def _panel(evolution: Evolution, status: Status) -> Group:
     if config.stop.target is not None:
         notes.append(f"stops at {config.scoring.metric} {number(config.stop.target)}")
     bar = ProgressBar(total=1, completed=evolution.share_done(), width=_WIDTH)
-    return Group(Text(_headline(status), "bold"), bar, Text(), table, Text(", ".join(notes), "dim"))
+    return Group(Text(_headline(progress), "bold"), bar, Text(), table, Text(", ".join(notes), "dim"))

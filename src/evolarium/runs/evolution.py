@@ -10,6 +10,7 @@ from typing import NamedTuple
 from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, within
 from evolarium.runs.judge import FINAL_STAGE, Judge, Merit
+from evolarium.trips import Terrain
 
 
 @dataclass
@@ -38,38 +39,46 @@ class Snapshot(NamedTuple):
 class Evolution:
     def __init__(self, config: Config, workers: int | None) -> None:
         self.config = config
+        world = config.world
         self.judge = Judge(config, workers)
+        terrain = (
+            Terrain(world.niches(), world.state_type().itemsize) if world.deterministic and world.niches() else None
+        )
         with within("search"):
-            self.search = config.search.start(self.judge.policy.space, seed=config.seed)
+            self.search = config.search.start(self.judge.policy.space, seed=config.seed, terrain=terrain)
         self.progress = Progress()
-        self.latest = self.leader = self.search.ask()[0]
+        self.latest = self.leader = self.search.ask()[0].copy()
 
     def snapshot(self) -> Snapshot:
+        """Its arrays are the search's own, so store them before the next generation."""
         arrays = {f"search.{name}": array for name, array in self.search.state.items()}
         return Snapshot(replace(self.progress), arrays | {"latest": self.latest, "leader": self.leader})
 
-    def fits(self, snapshot: Snapshot) -> bool:
-        """Kernels check no index, so arrays of other shapes must never reach them."""
-        ours, theirs = (
-            {name: (x.shape, x.dtype) for name, x in each.arrays.items()} for each in (self.snapshot(), snapshot)
-        )
-        return ours.items() <= theirs.items() and 0 <= snapshot.progress.stage < self.judge.stages
-
     def restore(self, snapshot: Snapshot) -> None:
+        """Raises `ValueError` or `KeyError` if the snapshot is of another config."""
         self.progress, arrays = replace(snapshot.progress), snapshot.arrays
         self.latest, self.leader = arrays["latest"], arrays["leader"]
-        self.search.state = {name: arrays[f"search.{name}"] for name in self.search.state}
-        self.search.generation = self.progress.generations
+        self.search.restore(
+            {name: arrays[f"search.{name}"] for name in self.search.state}, self.latest, self.progress.generations
+        )
+        if not (self.search.space.holds(self.latest) and self.search.space.holds(self.leader)):
+            raise ValueError("a genome does not fit the brain")
 
     def advance(self) -> Array:
         """Evolve one generation, and return its scores by (genome, column)."""
-        progress = self.progress
-        scores, steps = self.judge.train(self.search.ask(), progress.generations, progress.stage)
-        self.search.tell(scores[:, 0])
-        self.latest = self.search.best
+        progress, search = self.progress, self.search
+        scores, steps = self.judge.train(search.ask(), progress.generations, progress.stage, search.trips)
+        search.tell(scores[:, 0])
+        self.latest = search.best
         progress.generations += 1
         progress.steps += steps
+        if self.judge.deterministic and search.best_row is not None and progress.stage == self.judge.stages - 1:
+            self._offer_latest(self.judge.merit(scores[search.best_row]))  # with no luck in it, a score is final
         return scores
+
+    def _offer_latest(self, merit: Merit) -> None:
+        if self.progress.leader_merit is None or merit > self.progress.leader_merit:
+            self.progress.leader_merit, self.leader = merit, self.latest
 
     def validate_if_due(self) -> None:
         progress, curriculum = self.progress, self.config.curriculum
@@ -87,8 +96,8 @@ class Evolution:
 
         progress.steps += steps
         progress.validated_at = progress.generations
-        if final_merit and (progress.leader_merit is None or final_merit > progress.leader_merit):
-            progress.leader_merit, self.leader = final_merit, self.latest
+        if final_merit:
+            self._offer_latest(final_merit)
         if passed:
             progress.stage, progress.stage_merit = progress.stage + 1, None
         elif stalled:
@@ -107,7 +116,6 @@ class Evolution:
         )
 
     def limit_reached(self) -> bool:
-        target, merit = self.config.stop.target, self.progress.leader_merit
-        return self.share_done() >= 1 or (
-            target is not None and merit is not None and merit[0] >= self.judge.merit_of(target)
-        )
+        stop, merit = self.config.stop, self.progress.leader_merit
+        on_target = stop.target is not None and merit is not None and merit[0] >= self.judge.merit_of(stop.target)
+        return on_target or self.share_done() >= 1 or bool(stop.settled and self.search.settled)

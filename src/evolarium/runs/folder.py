@@ -19,7 +19,7 @@ from evolarium.runs.sources import naming, read_tables
 from evolarium.runs.statistics import Estimate, history_columns
 
 GENOME_BYTES_KEPT = 256 * 2**20
-"""Each generation's best genome is stored up to this; then every 2nd, and every 4th once the run has doubled again."""
+"""Each generation's best genome is stored up to this; then every 2nd, from twice this every 4th, and so on."""
 _LOCK = ".lock"
 _LEFT_BY_A_KILL = {_LOCK, "run.new", "run.new-journal"}
 
@@ -29,6 +29,7 @@ class RunFolder:
         self.path = path
         self.config = config
         self.database = Database(path / "run.sqlite")
+        self._last_stored, self._genome_bytes = b"", 0
 
     @classmethod
     def open(cls, path: Path) -> "RunFolder":
@@ -61,6 +62,8 @@ class RunFolder:
         self.config = config
         with self.database.transaction() as transaction:
             transaction.put({"config": config.to_tables()}, {})
+            newest = transaction.genomes(transaction.count(), 1, np.dtype(np.uint8))
+            self._last_stored, self._genome_bytes = b"".join(map(bytes, newest.values())), transaction.genome_bytes()
         self._replace("config.toml", [config.to_toml()])
         header = ",".join(["generation", *history_columns(config.columns)]) + "\n"
         with self.database.transaction() as transaction:
@@ -70,9 +73,7 @@ class RunFolder:
         """Store the latest generations together with the state that follows them."""
         last = snapshot.progress.generations
         numbers = range(last - len(genomes) + 1, last + 1)
-        kept = (
-            genome if _is_kept(number, genome.nbytes) else None for number, genome in zip(numbers, genomes, strict=True)
-        )
+        kept = list(map(self._to_store, numbers, genomes))
         with self.database.transaction() as transaction:
             transaction.append(zip(numbers, summaries, kept, strict=True))
             transaction.put({"progress": asdict(snapshot.progress), "report": None}, snapshot.arrays)
@@ -101,6 +102,15 @@ class RunFolder:
         with self.database.transaction() as transaction:
             rows = itertools.islice(transaction.summaries(), last)
             return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)
+
+    def _to_store(self, generation: int, genome: Array) -> bytes | None:
+        content = genome.tobytes()
+        if content == self._last_stored:
+            return b""
+        if generation % (1 << (self._genome_bytes // GENOME_BYTES_KEPT).bit_length()):
+            return None
+        self._last_stored, self._genome_bytes = content, self._genome_bytes + len(content)
+        return content
 
     def _replace(self, name: str, lines: Iterable[str]) -> None:
         draft = self.path / f"{name}.new"
@@ -173,10 +183,6 @@ def _flatten(config: Config) -> dict[str, object]:
     tables = config.to_tables()
     seed = tables.pop("seed")
     return {"seed": seed} | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
-
-
-def _is_kept(generation: int, genome_bytes: int) -> bool:
-    return generation % (1 << (generation * genome_bytes // GENOME_BYTES_KEPT).bit_length()) == 0
 
 
 def _csv_lines(rows: Iterable[tuple[int, Array]]) -> Iterator[str]:

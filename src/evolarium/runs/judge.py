@@ -1,25 +1,29 @@
 """Scores genomes on three separate sets of seeds: to train, to choose the champion, and to report."""
 
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from evolarium.engine.engine import Engine, Outcome
 from evolarium.kernels.random import Purpose, stream_key
-from evolarium.kernels.types import Array
-from evolarium.runs.config import Config
+from evolarium.kernels.types import Array, Record
+from evolarium.runs.config import Config, within
 from evolarium.runs.statistics import Estimate, estimate
+from evolarium.trips import Trips
 
 FINAL_STAGE = -1
 STEP_BUDGET = 500_000_000
 """A validation or a closing report plays fewer episodes than asked, but at least `_FEWEST`, to stay near this."""
+_ANY_KEY = np.uint64(0)
 _FEWEST = 8
 _FIRST_HEAT = 16
 _FINALISTS = 8
 _LARGEST_BATCH = 100_000
 
 Merit = list[float]
-"""The chosen metric, negated if lower is better, and then fitness. The greater merit is the better."""
+"""The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better."""
 
 
 class Evaluation(NamedTuple):
@@ -32,11 +36,14 @@ class Evaluation(NamedTuple):
 class Judge:
     def __init__(self, config: Config, workers: int | None) -> None:
         self._config = config
-        self.policy = config.brain.policy(config.world.body())
+        self.deterministic = config.world.deterministic
+        with within("brain"):
+            self.policy = config.brain.policy(config.world.body())
         self.engine = Engine(config.world, [self.policy], workers)
         self._levels = [world.level() for world in config.stages()]
         self.signs = np.array([1, *(-1 if metric.lower_is_better else 1 for metric in config.world.metrics.values())])
         self._chosen = config.columns.index(config.scoring.metric)
+        self._ranked_by = [self._chosen, 0, *np.flatnonzero(self.signs < 0).tolist()]
         self._validation_key = stream_key(config.seed, 0, Purpose.VALIDATION)
 
     @property
@@ -47,10 +54,15 @@ class Judge:
         """A value of the chosen metric as it stands in a `Merit`, and the other way round."""
         return metric * int(self.signs[self._chosen])
 
-    def train(self, genomes: Array, generation: int, stage: int) -> Outcome:
+    def merit(self, scores: Array) -> Merit:
+        """From one genome's mean scores."""
+        signed = (scores * self.signs).tolist()
+        return [signed[column] for column in self._ranked_by]
+
+    def train(self, genomes: Array, generation: int, stage: int, trips: Trips | None) -> Outcome:
         """Mean scores by (genome, column), on seeds that the whole generation shares and no other sees."""
-        key = stream_key(self._config.seed, generation, Purpose.TRAINING)
-        scores, steps = self._play(genomes, stage, key, range(self._config.scoring.episodes))
+        key = _ANY_KEY if self.deterministic else stream_key(self._config.seed, generation, Purpose.TRAINING)
+        scores, steps = self._play(genomes, stage, key, range(self._config.scoring.episodes), trips)
         return Outcome(_mean(scores), steps)
 
     def validate(self, genome: Array, stage: int) -> tuple[Merit, int]:
@@ -79,16 +91,26 @@ class Judge:
     def test(self, genome: Array, seed: int, episodes: int, budget: float) -> Evaluation:
         key = stream_key(seed, 0, Purpose.TEST)
         scores = self._sample(genome[None], FINAL_STAGE, key, episodes, budget).results[0]
+        if self.deterministic:
+            exact = zip(self._config.world.metrics, scores[0, 1:].tolist(), strict=True)
+            return Evaluation(1, {name: Estimate(value, value, value) for name, value in exact})
         metrics = zip(self._config.world.metrics.items(), scores.T[1:], strict=True)
         return Evaluation(
             len(scores), {name: estimate(values, share=metric.share) for (name, metric), values in metrics}
         )
 
+    def replay(self, genome: Array, seed: int, episode: int = 0) -> Iterator[Record]:
+        """The lanes of one test episode, as `Engine.replay` gives them."""
+        lineup, key = _each_alone(1, self._config.world.agents)[0], stream_key(seed, 0, Purpose.TEST)
+        return self.engine.replay(self._levels[FINAL_STAGE], [genome[None]], lineup, key, episode)
+
     def _merits(self, scores: Array) -> list[Merit]:
-        return [[self.merit_of(row[self._chosen]), row[0]] for row in _mean(scores).tolist()]
+        return [self.merit(row) for row in _mean(scores)]
 
     def _sample(self, genomes: Array, stage: int, key: np.uint64, episodes: int, budget: float) -> Outcome:
         """Play a few episodes, then as many more as the budget of steps seems to allow."""
+        if self.deterministic:
+            return self._play(genomes, stage, key, range(1))
         parts: list[Array] = []
         played = steps = 0
         affordable = float(_FEWEST)
@@ -100,11 +122,16 @@ class Judge:
             affordable = (budget - steps) * played / max(steps, 1)
         return Outcome(np.concatenate(parts, axis=1), steps)
 
-    def _play(self, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
+    def _play(self, genomes: Array, stage: int, key: np.uint64, rounds: range, trips: Trips | None = None) -> Outcome:
         """Scores by (genome, round, column). Where several agents share an episode, all have the same genome."""
-        lineups = np.arange(len(genomes)).repeat(self._config.world.agents).reshape(len(genomes), -1)
-        results, steps = self.engine.play(self._levels[stage], [genomes], lineups, key, rounds)
+        lineups = _each_alone(len(genomes), self._config.world.agents)
+        results, steps = self.engine.play(self._levels[stage], [genomes], lineups, key, rounds, trips)
         return Outcome(_mean(results), steps)
+
+
+@lru_cache(maxsize=4)
+def _each_alone(genomes: int, agents: int) -> Array:
+    return np.arange(genomes).repeat(agents).reshape(genomes, agents)
 
 
 def _mean(scores: Array) -> Array:

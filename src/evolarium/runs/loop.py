@@ -1,71 +1,39 @@
-"""The loop that evolves a run to its limit, committing as it goes."""
+"""The loop that evolves a run to its limit."""
 
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
-import numpy as np
-
-from evolarium.kernels.types import Array
-from evolarium.runs.evolution import Evolution, Progress
-from evolarium.runs.folder import RunFolder
-from evolarium.runs.statistics import history_columns, summarise
-
-_COMMIT_SECONDS = 0.5
-_STORAGE_SHARE = 0.02  # on a slow disk commits come further apart, to cost no more than this
-
-
-class Status(NamedTuple):
-    """What a progress display is told after each commit."""
-
-    progress: Progress
-    summary: dict[str, float]
-    """The latest row of history."""
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.recorder import Recorder
 
 
 class _AbandonError(Exception):
     """Gives up the episodes being played."""
 
 
-def evolve(evolution: Evolution, folder: RunFolder, show: Callable[[Status], None]) -> None:
-    """Evolve until a limit is reached. Ctrl-C commits every finished generation, and then raises as usual."""
+def evolve(evolution: Evolution, recorder: Recorder) -> None:
+    """Evolve until a limit is reached. Ctrl-C records every finished generation, and then raises as usual."""
     progress, time_limit = evolution.progress, evolution.config.stop.seconds or float("inf")
-    started = time.perf_counter() - progress.seconds
-    saved = evolution.snapshot().progress
-    scores: list[Array] = []
-    genomes: list[Array] = []
-
-    def commit() -> None:
-        summaries = list(summarise(np.array(scores), evolution.judge.signs)) if scores else []
-        folder.commit(evolution.snapshot(), summaries, genomes)
-        if scores:
-            show(Status(progress, dict(zip(history_columns(evolution.config.columns), summaries[-1], strict=True))))
-        scores.clear()
-        genomes.clear()
+    started, steps_before = time.perf_counter() - progress.seconds, progress.steps
 
     def pulse() -> None:
         if interrupted.is_set() or (progress.generations and time.perf_counter() - started >= time_limit):
             raise _AbandonError
 
     with _deferred_interrupt() as interrupted:
-        commit_at = 0.0
         with evolution.judge.engine.watched_by(pulse), suppress(_AbandonError):
             evolution.validate_if_due()
             while not (evolution.limit_reached() or interrupted.is_set()):
-                scores.append(evolution.advance())
-                genomes.append(evolution.latest)
+                recorder.add(evolution.advance())
                 evolution.validate_if_due()
-                now = time.perf_counter()
-                progress.seconds = now - started
-                if now >= commit_at:
-                    commit()
-                    commit_at = now + max(_COMMIT_SECONDS, (time.perf_counter() - now) / _STORAGE_SHARE)
-        if (progress.generations, progress.steps) != (saved.generations, saved.steps):
+                progress.seconds = time.perf_counter() - started
+                recorder.flush_if_due()
+        if progress.steps > steps_before:
             progress.seconds = time.perf_counter() - started
-            commit()
+            recorder.flush()
     if interrupted.is_set():
         raise KeyboardInterrupt
 

@@ -13,7 +13,7 @@ from evolarium.errors import InputError
 from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, Curriculum, Episodes, Seed
 from evolarium.runs.folder import RunFolder
-from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge
+from evolarium.runs.judge import FINAL_STAGE, STEP_BUDGET, Evaluation, Judge
 from evolarium.runs.player import Player
 from evolarium.runs.sources import nest, overlay
 from evolarium.runs.statistics import Estimate
@@ -65,9 +65,14 @@ class Run:
     @cached_property
     def champion(self) -> Player:
         """The best on validation seeds of the best validated along the way and the latest generations' bests."""
+        if not self.generations:
+            raise InputError(f"{self.path} has not finished a generation yet. Resume it first.")
         if self._stored_report:
             return self._player(self._arrays.get("champion"))
         leader = [self._arrays.get("leader")] if self._progress.leader_merit else []
+        if self._judge.deterministic:
+            finalists = [self._checked(genome) for genome in (*leader, self._arrays.get("latest"))]
+            return self._player(max(finalists, key=lambda genome: self._judge.validate(genome, FINAL_STAGE)[0]))
         latest = self._genomes(self.generations, min(_CANDIDATES, 1 + _CANDIDATE_GENES // self._policy.space.length))
         candidates = np.array([self._checked(genome) for genome in (*leader, *latest.values())])
         return self._player(self._judge.choose(candidates, budget=self.steps * _CLOSING_SHARE))
@@ -86,7 +91,9 @@ class Run:
         """The genome that the search recommended in that generation."""
         if not 1 <= generation <= self.generations:
             raise InputError(f"{self.path} has generations 1 to {self.generations}, but got {generation}.")
-        ((stored, genome),) = self._genomes(generation, 1).items()
+        ((_, genome),) = self._genomes(generation, 1).items()
+        with self._folder.database.transaction() as transaction:
+            stored = transaction.last_kept(generation)
         if stored != generation:
             raise InputError(f"So long a run keeps only some genomes. The last before {generation} is of {stored}.")
         return self._player(genome)
@@ -128,8 +135,6 @@ class Run:
         return config
 
     def _genomes(self, last: int, count: int) -> dict[int, Array]:
-        if not self.generations:
-            raise InputError(f"{self.path} has not finished a generation yet. Resume it first.")
         with self._folder.database.transaction() as transaction:
             return transaction.genomes(last, count, self._policy.space.dtype)
 
@@ -137,8 +142,7 @@ class Run:
         return Player(self._checked(genome), self._policy, self._body)
 
     def _checked(self, genome: Array | None) -> Array:
-        space = self._policy.space
-        if genome is None or (genome.shape, genome.dtype) != ((space.length,), space.dtype):
+        if genome is None or not self._policy.space.holds(genome):
             raise self._folder.database.damaged("a genome does not fit the brain")
         return genome
 

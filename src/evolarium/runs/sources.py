@@ -27,6 +27,8 @@ def build_config(source: str | Path, preset: str | None, settings: Mapping[str, 
     with naming(file, unless=changes):
         if "name" not in given.get("world", {}):
             raise SettingError("world.name", f'is missing. Add [world] with name = "{next(iter(WORLDS))}", or another.')
+        if file and (beside := file.parent / str(given["world"].get("file", ""))).is_file():
+            given["world"]["file"] = beside
         named_preset = given.pop("preset", "default")
         base = read_tables(choose(presets(given["world"]["name"]), preset or named_preset, "preset"))
         return Config.from_tables(overlay(overlay(base, given), changes))
@@ -88,10 +90,19 @@ def overlay(base: Tables, changes: Tables) -> Tables:
         before = base.get(name)
         if isinstance(before, dict) and isinstance(table, dict):
             renamed = "name" in table and str(table["name"]).lower() != before.get("name", table["name"])
+            before = _without_alternatives(before, table) if name == "world" else before
             merged[name] = table if table and (name == "stop" or renamed) else before | table
         else:
             merged[name] = table
     return merged
+
+
+def _without_alternatives(world: Tables, changes: Tables) -> Tables:
+    groups = choose(WORLDS, world.get("name") or changes.get("name"), "world.name").alternatives
+    if not any(group & changes.keys() for group in groups):
+        return world
+    dropped = {key for group in groups if not group & changes.keys() for key in group}
+    return {key: value for key, value in world.items() if key not in dropped}
 
 
 @contextmanager

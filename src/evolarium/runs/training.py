@@ -12,6 +12,7 @@ from evolarium.runs.display import display
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.folder import RunFolder, locked, numbered_folder, refuse_if_taken
 from evolarium.runs.loop import evolve
+from evolarium.runs.recorder import Recorder
 from evolarium.runs.run import Run
 from evolarium.runs.sources import build_config
 from evolarium.search.search import Method
@@ -52,6 +53,7 @@ def train(
     )
     if out is not None:
         refuse_if_taken(Path(out))
+    config.world.check_solvable()
     evolution = Evolution(config, workers)
     path = numbered_folder(table_of(config.world)["name"]) if out is None else Path(out)
     with RunFolder.create(path, config) as folder:
@@ -74,9 +76,10 @@ def resume(
     with locked(folder.path):
         snapshot, _ = folder.read()
         if snapshot.progress.generations:
-            if not evolution.fits(snapshot):
-                raise folder.database.damaged("the saved state does not fit the config")
-            evolution.restore(snapshot)
+            try:
+                evolution.restore(snapshot)
+            except (ValueError, KeyError) as error:
+                raise folder.database.damaged(error) from None
         return _finish(evolution, folder, progress)
 
 
@@ -89,7 +92,7 @@ def _finish(evolution: Evolution, folder: RunFolder, progress: bool) -> Run:
     try:
         folder.begin(evolution.config)
         with display(evolution, folder.path, enabled=progress) as show:
-            evolve(evolution, folder, show)
+            evolve(evolution, Recorder(evolution, folder, show))
         run = Run(folder, judge=evolution.judge)
         folder.close(run.champion.genome, run.report)
     except KeyboardInterrupt:

@@ -1,7 +1,8 @@
 """Searches know genomes and their fitness, and nothing of worlds or brains."""
 
 from evolarium.search.es import ES
+from evolarium.search.explore import Explore
 from evolarium.search.ga import GA
 from evolarium.search.search import Method
 
-SEARCHES: dict[str, type[Method]] = {"ga": GA, "es": ES}
+SEARCHES: dict[str, type[Method]] = {"ga": GA, "es": ES, "explore": Explore}

@@ -11,6 +11,7 @@ from evolarium.kernels.types import Array
 from evolarium.search.search import MAX_POPULATION, Method, Search
 from evolarium.settings import SettingError, Share
 from evolarium.spaces import Space
+from evolarium.trips import Terrain
 
 _NOISE_OFFSETS = 1 << 17
 _MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
@@ -29,7 +30,7 @@ class ES(Method):
     )
     decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
 
-    def start(self, space: Space, *, seed: int = 0) -> Search:
+    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
         if space.genes.whole.any():
             raise SettingError("name", "cannot be 'es' here: it needs real genes, and these are whole. Use 'ga'.")
         return _Cloud(self, space, seed)

@@ -14,6 +14,7 @@ from evolarium.search.search import Method, Search, ranking
 from evolarium.search.selection import SELECTIONS, Pool
 from evolarium.settings import SettingError, Share
 from evolarium.spaces import Permutation, Space
+from evolarium.trips import Terrain
 
 if TYPE_CHECKING:
     SelectionName = str
@@ -69,7 +70,7 @@ class GA(Method):
             )
         return self
 
-    def start(self, space: Space, *, seed: int = 0) -> Search:
+    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
         return _Population(self, space, seed)
 
     def _operators(self, space: Space) -> Operators:
@@ -129,7 +130,8 @@ class _Population(Search):
 
     def _learn(self, fitness: Array) -> None:
         order = ranking(fitness)
-        self.best = self.state["genomes"][order[0]].copy()
+        self.best_row = order[0]
+        self.best = self.state["genomes"][self.best_row].copy()
         self._breed(fitness, order, self._plan, Purpose.SEARCH)
 
     def _breed(self, fitness: Array, order: Array, plan: Plan, purpose: Purpose) -> None:

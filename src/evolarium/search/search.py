@@ -11,6 +11,7 @@ from evolarium.kernels.random import MAX_SEED, Purpose, stream_key
 from evolarium.kernels.types import Array
 from evolarium.settings import SettingError, Settings
 from evolarium.spaces import Space
+from evolarium.trips import Terrain, Trips
 
 MAX_POPULATION_GENES = 500_000_000
 MAX_POPULATION = 1_000_000
@@ -22,7 +23,7 @@ class Method(Settings):
     population: int = Field(200, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
 
     @abstractmethod
-    def start(self, space: Space, *, seed: int = 0) -> "Search":
+    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> "Search":
         """A search of `space`, at its first generation."""
 
 
@@ -30,9 +31,13 @@ class Search(ABC):
     """A search under way. Greater fitness is better, and NaN ranks last."""
 
     state: dict[str, Array]
-    """With `generation`, all that is needed to go on exactly. Both may be saved, and set on a fresh search."""
+    """With `best` and `generation`, all that `restore` needs."""
     best: Array
     """The genome that the search recommends, after a `tell`."""
+    best_row: int | None = None
+    """Where `best` was in the generation just told, if it was there."""
+    trips: Trips | None = None
+    """Where each genome from `ask` starts its episode, if not at the beginning."""
 
     def __init__(self, space: Space, population: int, seed: int) -> None:
         if population * space.length > MAX_POPULATION_GENES:
@@ -66,6 +71,23 @@ class Search(ABC):
     @abstractmethod
     def restart(self) -> None:
         """Forget what was learned, and go on from new random genomes."""
+
+    @property
+    def settled(self) -> bool:
+        """Whether the search, by its own rule, has nothing left to try."""
+        return False
+
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        """Go on exactly as the search that these were taken from would have."""
+        self._check_fits(state)
+        self.state, self.best, self.generation = state, best, generation
+
+    def _check_fits(self, state: dict[str, Array]) -> None:
+        ours, theirs = (
+            {name: (array.shape, array.dtype) for name, array in each.items()} for each in (self.state, state)
+        )
+        if ours != theirs:
+            raise ValueError("the saved state does not fit the search")
 
     @abstractmethod
     def _propose(self) -> Array: ...

@@ -1,6 +1,7 @@
 """Worlds know their rules, senses and score, and nothing of brains or searches."""
 
+from evolarium.worlds.maze import Maze
 from evolarium.worlds.snake import Snake
 from evolarium.worlds.world import World
 
-WORLDS: dict[str, type[World]] = {"snake": Snake}
+WORLDS: dict[str, type[World]] = {"snake": Snake, "maze": Maze}

@@ -17,6 +17,10 @@ def _always_alive(state: Record, agent: int) -> bool:
     return True
 
 
+def _one_niche(state: Record, level: Any) -> int:
+    return 0
+
+
 class Rules(NamedTuple):
     """The plain functions that the engine compiles. They allocate nothing, and draw only on the `rng` they are given.
 
@@ -33,6 +37,8 @@ class Rules(NamedTuple):
     """`score(state, level, agent, result)` sets `result.fitness` and each metric, once the episode has ended."""
     alive: Callable[[Record, int], bool] = _always_alive
     """`alive(state, agent)`: an agent that is not alive neither senses nor acts, and its steps are not counted."""
+    niche: Callable[[Record, Any], int] = _one_niche
+    """`niche(state, level)` is the behaviour descriptor: which of the world's `niches()` the state falls in."""
 
 
 class World(Settings):
@@ -42,11 +48,22 @@ class World(Settings):
     """A folder of config files, among them `default.toml`."""
     metrics: ClassVar[dict[str, "Metric"]]
     """What `score` reports besides fitness."""
+    deterministic: ClassVar[bool] = False
+    """The rules never draw on `rng`, so one episode says all there is to say."""
+    alternatives: ClassVar[tuple[set[str], ...]] = ()
+    """Groups of settings that exclude each other. Giving one drops the other groups from the preset."""
 
     @property
     def agents(self) -> int:
         """How many agents share an episode."""
         return 1
+
+    def niches(self) -> int:
+        """How many values the behaviour descriptor can take; 0 if there is none."""
+        return 0
+
+    def check_solvable(self) -> None:
+        """Raise `NoSolutionError` if evolving would be in vain."""
 
     @abstractmethod
     def body(self) -> Body: ...

@@ -1,0 +1,38 @@
+"""The route: a list of actions, played blind."""
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.body import Body
+from evolarium.brains.brain import Brain, Policy
+from evolarium.kernels.types import Array
+from evolarium.settings import SettingError
+from evolarium.spaces import PADDING, Steps
+
+
+class Route(Brain):
+    """A list of actions that ignores the senses. The episode ends with the last.
+
+    Each action is a group of bits, the high bit first. A value past the last action wraps around to the first.
+    """
+
+    moves: int = Field(35, ge=1, le=10_000, description="Actions in a genome.")
+
+    def policy(self, body: Body) -> Policy:
+        if body.continuous:
+            raise SettingError("name", "cannot be 'route' here: it chooses among actions, and these are continuous.")
+        choices = len(body.actions)
+        width = max(1, (choices - 1).bit_length())
+
+        def act(bits: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+            first = np.uint64(memory[0]) * np.uint64(width)
+            action = 0
+            for bit in range(width):
+                action = 2 * action + bits[first + np.uint64(bit)]
+            actions[agent] = action % choices
+            following = first + np.uint64(width)
+            last = following == len(bits) or bits[following] == PADDING
+            memory[0] = 0 if last else memory[0] + 1
+            return last
+
+        return Policy(Steps(self.moves, width), np.array, act, memory=1)

@@ -1,0 +1,74 @@
+"""Solving one maze, with no run folder."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evolarium.errors import InputError
+from evolarium.runs.display import display
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.loop import evolve
+from evolarium.runs.recorder import Recorder
+from evolarium.runs.sources import build_config
+from evolarium.worlds.maze import Maze, drawing
+from evolarium.worlds.maze.grid import Grid, Place
+from evolarium.worlds.maze.shortest import fewest_moves
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best route that evolved. If it is not `solved`, it ends where the walker came nearest."""
+
+    grid: Grid
+    route: list[Place]
+    """(row, column) from the top left, start included."""
+    shortest: int | None
+    """The true fewest moves, by breadth-first search; None if no route exists."""
+    generations: int = 0
+    seconds: float = 0.0
+
+    @property
+    def solved(self) -> bool:
+        return bool(self.route) and self.route[-1] in self.grid.goals
+
+    @property
+    def moves(self) -> int | None:
+        return len(self.route) - 1 if self.route else None
+
+    def save_picture(self, path: str | Path) -> None:
+        """Draw the maze and the route, in the format that the name ends in."""
+        try:
+            drawing.as_picture(self.grid, self.route).save(path)
+        except (OSError, ValueError, KeyError) as error:
+            raise InputError(f"Cannot write the picture {path}: {error}.") from None
+
+
+def solve(
+    file: str | Path,
+    *,
+    start: Place | str | None = None,
+    goal: Place | str | None = None,
+    wall: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Solution:
+    """Evolve a route through the maze in `file`. The other arguments are as for `train`, and as in `Maze`."""
+    given = {"world.file": file, "world.start": start, "world.goal": goal, "world.wall": wall, "seed": seed}
+    config = build_config("maze", preset, {**(settings or {}), **{key: x for key, x in given.items() if x is not None}})
+    if not isinstance(maze := config.world, Maze):
+        raise InputError("world.name cannot change: solve is for mazes.")
+    shortest = fewest_moves(maze.level())
+    if shortest is None:
+        return Solution(maze.grid(), [], None)
+    evolution = Evolution(config, workers=None)
+    with display(evolution, None, enabled=progress) as show:
+        evolve(evolution, Recorder(evolution, None, show))
+    best = evolution.leader if evolution.progress.leader_merit else evolution.latest
+    cells = itertools.groupby(int(lane["state"]["cell"]) for lane in evolution.judge.replay(best, 0))
+    grid = maze.grid()
+    route = [divmod(cell, grid.shape[1]) for cell, _ in cells]
+    return Solution(grid, route, shortest, evolution.progress.generations, evolution.progress.seconds)

@@ -1,0 +1,114 @@
+"""Mazes."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from evolarium.body import Body
+from evolarium.errors import InputError, NoSolutionError
+from evolarium.kernels.random import stream as stream
+from evolarium.settings import split_numbers
+from evolarium.worlds.maze import rules
+from evolarium.worlds.maze.grid import Grid
+from evolarium.worlds.maze.grid import Place as Place
+from evolarium.worlds.maze.rules import GOAL, Level
+from evolarium.worlds.maze.shortest import fewest_moves
+from evolarium.worlds.maze.source import Source, parse
+from evolarium.worlds.world import Metric, Rules, World, capacity
+
+_DIRECTIONS = ("north", "east", "south", "west")
+_GivenPlace = Annotated[tuple[int, ...], Field(min_length=2, max_length=2), BeforeValidator(split_numbers)]
+
+
+class Maze(World, Source):
+    """Walk from the start to a goal.
+
+    Each turn the walker tries north, east, south or west, and it senses which of those are open. A wall or the edge
+    spends the turn. The walk ends at a goal, or when the brain has no more moves. `moves` counts the cells walked.
+    """
+
+    presets: ClassVar = Path(__file__).with_name("presets")
+    metrics: ClassVar = {"solved": Metric(share=True), "moves": Metric(lower_is_better=True)}
+    deterministic: ClassVar = True
+    alternatives: ClassVar = ({"file"}, {"layout"}, {"width", "height"})
+
+    start: _GivenPlace | None = Field(None, description="ROW,COL from 0 at the top left, in place of the maze's own.")
+    goal: _GivenPlace | None = Field(None, description="ROW,COL, in place of the maze's own goals.")
+    allow_revisits: bool = Field(True, description="Otherwise a visited cell is like a wall.")
+    walls_end: bool = Field(False, description="A wall ends the walk, and does not only spend a turn.")
+    fitness: Literal["distance", "chip"] = Field(
+        "distance",
+        description="1 / (1 + Manhattan distance to a goal), or x*y + x + y from the bottom left, plus 64 at the goal.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _embed_the_maze(cls, values: dict[str, Any]) -> dict[str, Any]:
+        source = Source(**{key: value for key, value in values.items() if key in Source.model_fields})
+        return {key: value for key, value in values.items() if key not in Source.model_fields} | {
+            "layout": source.as_layout()
+        }
+
+    @model_validator(mode="after")
+    def _check_start_and_goals(self) -> Self:
+        grid = self.grid()
+        rows, columns = grid.shape
+        for name, mark, places in (("start", "S", [grid.start] if grid.start else []), ("goal", "G", grid.goals)):
+            fix = f"--{name} ROW,COL (the setting world.{name}), counting from 0 at the top left"
+            if not places:
+                how = f"{mark} in text; in a picture, green and red dots or just two gaps in the border"
+                raise InputError(f"The maze has no {name}. Mark it ({how}), or give {fix}.")
+            for row, column in places:
+                if not (0 <= row < rows and 0 <= column < columns):
+                    raise InputError(
+                        f"The {name} {row},{column} is outside the {rows} x {columns} maze. Correct {fix}."
+                    )
+                if grid.solid[row, column]:
+                    raise InputError(
+                        f"The {name} {row},{column} is in a wall. Correct {fix}, or name the wall with --wall."
+                    )
+        if self.fitness == "chip" and (grid.start, grid.goals) != ((rows - 1, 0), ((0, columns - 1),)):
+            corners = f"the start at the bottom left ({rows - 1},0) and the goal at the top right (0,{columns - 1})"
+            raise InputError(f"The chip's fitness needs {corners}. Move them, or use another preset.")
+        return self
+
+    def grid(self) -> Grid:
+        grid = parse(str(self.layout))
+        start = (self.start[0], self.start[1]) if self.start else grid.start
+        return replace(grid, start=start, goals=((self.goal[0], self.goal[1]),) if self.goal else grid.goals)
+
+    def body(self) -> Body:
+        return Body(tuple(f"open_{direction}" for direction in _DIRECTIONS), _DIRECTIONS)
+
+    def rules(self) -> Rules:
+        return Rules(rules.reset, rules.sense, rules.step, rules.score, niche=rules.niche)
+
+    def niches(self) -> int:
+        return self.grid().solid.size
+
+    def state_type(self) -> np.dtype:
+        return rules.state_type(4 if self.allow_revisits else capacity(self.niches() // 8 + 1, smallest=256))
+
+    def level(self) -> Level:
+        grid = self.grid()
+        (rows, columns), cells, goals = grid.shape, grid.exits(), np.array(grid.goals)
+        cells[*goals.T] |= GOAL
+        return Level(
+            rows=rows,
+            columns=columns,
+            start=int(np.ravel_multi_index(grid.start or (0, 0), grid.shape)),
+            cells=cells.ravel(),
+            offsets=np.array([-columns, 1, columns, -1]),
+            goals=goals,
+            most_turns=10_000 + 8 * cells.size,  # only a brain that never runs out of moves meets this
+            allow_revisits=self.allow_revisits,
+            walls_end=self.walls_end,
+            chip_fitness=self.fitness == "chip",
+        )
+
+    def check_solvable(self) -> None:
+        if fewest_moves(self.level()) is None:
+            raise NoSolutionError("No route leads from the start to a goal.")

@@ -1,0 +1,90 @@
+"""A maze as data: which ways lead out of each cell."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from evolarium.errors import InputError
+from evolarium.kernels.types import Array
+
+Place: TypeAlias = tuple[int, int]
+"""(row, column), from the top left."""
+
+MAX_CELLS = 2048 * 2048
+NORTH, EAST, SOUTH, WEST = 1, 2, 4, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    tiles: Array
+    """True where there is wall. With `thin` walls, cell (r, c) is tile (2r + 1, 2c + 1) and walls lie between."""
+    thin: bool = False
+    start: Place | None = None
+    goals: tuple[Place, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_size(*self.shape)
+
+    @property
+    def solid(self) -> Array:
+        """True for each cell that is itself a wall."""
+        return self.tiles[1::2, 1::2] if self.thin else self.tiles
+
+    @property
+    def shape(self) -> Place:
+        return self.solid.shape
+
+    def exits(self) -> Array:
+        """For each cell, the sum of the directions that are open. The edge is always closed."""
+        free = ~self.solid
+        down, across = free[:-1] & free[1:], free[:, :-1] & free[:, 1:]
+        if self.thin:
+            down, across = down & ~self.tiles[2:-1:2, 1::2], across & ~self.tiles[1::2, 2:-1:2]
+        exits = np.zeros(self.shape, np.uint8)
+        exits[1:][down] |= NORTH
+        exits[:-1][down] |= SOUTH
+        exits[:, :-1][across] |= EAST
+        exits[:, 1:][across] |= WEST
+        return exits
+
+    def tile_of(self, place: Place) -> Place:
+        return (2 * place[0] + 1, 2 * place[1] + 1) if self.thin else place
+
+    def to_text(self) -> str:
+        """Text that reads back as this maze."""
+        letters = np.where(self.tiles, "#", ".")
+        if self.thin:
+            letters = np.where(self.tiles, "|", " ")
+            letters[::2] = np.where(self.tiles[::2], "-", " ")
+            letters[::2, ::2] = "+"
+        for mark, places in (("G", self.goals), ("S", [self.start] if self.start else [])):
+            for place in places:
+                letters[self.tile_of(place)] = mark
+        if self.thin:
+            letters = letters.repeat(np.resize([1, 3], letters.shape[1]), axis=1)
+            letters[1::2, 1::2] = " "  # a mark stays only in the middle of its cell
+        return "".join(f"{row}\n" for row in letters.view(f"U{letters.shape[1]}")[:, 0])
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{rows:,} x {columns:,} cells is past the limit of {MAX_CELLS:,} (2048 x 2048). Use a smaller maze."
+        )
+
+
+def closed_lattice(rows: int, columns: int) -> Array:
+    """The tiles of a maze with every thin wall in place."""
+    tiles = np.ones((2 * rows + 1, 2 * columns + 1), bool)
+    tiles[1::2, 1::2] = False
+    return tiles
+
+
+def contest_grid(tiles: Array, start: Place | None = None, goals: tuple[Place, ...] = ()) -> Grid:
+    """Thin walls. Unless marked, a micromouse runs from the bottom left to the central cells."""
+    rows, columns = tiles[1::2, 1::2].shape
+    centre = sorted(
+        {(row, column) for row in ((rows - 1) // 2, rows // 2) for column in ((columns - 1) // 2, columns // 2)}
+    )
+    return Grid(tiles, True, start or (rows - 1, 0), goals or tuple(centre))

@@ -1,0 +1,94 @@
+"""Mazes with a character, or a separated value, for each cell."""
+
+import csv
+import re
+
+from evolarium.errors import InputError
+from evolarium.worlds.maze.grid import Grid, check_size
+from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, among, filled, letters, marks, refuse_unknown
+
+_WALLS, _FLOORS, _STARTS, _GOALS = "#*1", ".0", "SA", "GEFB"
+_SIZE_LINE = re.compile(r"\s*([1-9]\d{0,3})[\s,;X]+([1-9]\d{0,3})[\s,;]*")
+_ZERO_OR_ONE = re.compile(r"([01])[.,]0*(E[+-]?0+)?")
+
+
+def read(lines: list[Line], wall: str | None) -> Grid:
+    walls = wall.upper() if wall else _WALLS
+    ground = _WALLS + _FLOORS + walls
+    starts, goals = _STARTS.replace(walls, ""), _GOALS.replace(walls, "")
+    lines, stated_size = _below_the_title(lines, ground, ground + starts + goals)
+    rows = _trimmed(_one_character_a_cell(lines))
+    cells = letters(rows)
+    if stated_size and sorted(stated_size) != sorted(cells.shape):
+        stated, found = ("{} x {}".format(*size) for size in (stated_size, cells.shape))
+        raise InputError(f"the size line says {stated}, but the maze is {found}. Correct the line, or remove it.")
+    advice = (
+        "Walls are # * or 1, floor is . 0 or a space, the start is S and the goal G. Name another wall with --wall."
+    )
+    refuse_unknown(rows, among(cells, f" {ground}{starts}{goals}"), advice)
+    return Grid(among(cells, walls), False, *marks(cells, starts, goals))
+
+
+def _below_the_title(lines: list[Line], ground: str, known: str) -> tuple[list[Line], list[int] | None]:
+    """The lines below any title or size line, and the size if one is stated."""
+    *above, last_row = filled(lines)
+    check_size(len(above) - TITLE_LINES, len(last_row.text.rstrip()) // 32)
+    size, skipped = None, 0
+    for number, text in above[:TITLE_LINES]:
+        match = _SIZE_LINE.fullmatch(text)
+        if match and max(map(int, match.groups())) > 1:
+            size = [int(side) for side in match.groups()]
+        elif not _is_title(text, ground, known):
+            break
+        skipped = number
+    return lines[skipped:], size
+
+
+def _is_title(text: str, ground: str, known: str) -> bool:
+    """Whether this is more words than maze. A first row with a slip in it is not, so the slip gets reported."""
+    symbols = [symbol for symbol in _ZERO_OR_ONE.sub(r"\1", text) if symbol not in ' \t,;"']
+    strange = {symbol for symbol in symbols if symbol not in known}
+    return len(strange) > 2 or (bool(strange) and 2 * sum(symbol in ground for symbol in symbols) < len(symbols))
+
+
+def _one_character_a_cell(lines: list[Line]) -> list[Line]:
+    texts = [line.text.rstrip() for line in filled(lines)]
+    separator = next((each for each in "\t;," if 2 * sum(each in text for text in texts) > len(texts)), None)
+    if separator:
+        try:
+            values = list(csv.reader((line.text for line in lines), delimiter=separator, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(f"its values cannot be told apart ({error}). Check its quotation marks.") from None
+        return [_joined(line.number, row) for line, row in zip(lines, values, strict=False)]
+    if all(
+        " " in text and all(len(word) == 1 or _ZERO_OR_ONE.fullmatch(word) for word in text.split()) for text in texts
+    ):
+        if any(floor in text for text in texts for floor in _FLOORS):
+            return [_joined(number, text.split()) for number, text in lines]
+        if not any(text[1::2].strip() for text in texts):  # spaces both separate the cells and are the floor
+            return [Line(number, text[::2]) for number, text in lines]
+    return [Line(number, text.rstrip("\t")) for number, text in lines]
+
+
+def _joined(number: int, values: list[str]) -> Line:
+    cells = [value.strip() or " " for value in values]
+    for column, value in enumerate(cells):
+        if len(value) > 1:
+            if not (match := _ZERO_OR_ONE.fullmatch(value)):
+                raise InputError(
+                    f"line {number}, value {column + 1}: {value[:20]!r} is unknown. Write one character a cell."
+                )
+            cells[column] = match[1]
+    return Line(number, "".join(cells))
+
+
+def _trimmed(rows: list[Line]) -> list[Line]:
+    """Without empty rows at the ends, or stray spaces on the right. Those are floor only if no character is."""
+    drawn = [Line(number, text.rstrip()) for number, text in filled(rows)]
+    if not drawn:
+        raise InputError("it holds no maze. Draw one, with # for walls, S for the start and G for the goal.")
+    rows = [row for row in rows if drawn[0].number <= row.number <= drawn[-1].number]
+    if any(floor in row.text for row in drawn for floor in _FLOORS):
+        return [Line(number, text.rstrip()) for number, text in rows]
+    width = max(len(row.text) for row in drawn)
+    return [Line(number, text[:width]) for number, text in rows]

@@ -1,0 +1,88 @@
+"""How a walker moves through a maze. Cells are numbered row by row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evolarium.kernels.random import Stream
+from evolarium.kernels.types import Array, Record
+
+GOAL = 16
+"""Added to a cell's exits where it is a goal."""
+CHIP_BONUS = 64
+
+
+class Level(NamedTuple):
+    rows: int
+    columns: int
+    start: int
+    cells: Array
+    """For each cell, a bit for each open direction (north, east, south, west), and `GOAL`."""
+    offsets: Array
+    """For each direction, what a move adds to a cell's number."""
+    goals: Array
+    """(goals, 2): rows and columns."""
+    most_turns: int
+    allow_revisits: bool
+    walls_end: bool
+    chip_fitness: bool
+
+
+def state_type(visited_bytes: int) -> np.dtype:
+    counters = [(name, np.int32) for name in ("cell", "moves", "turns")]
+    return np.dtype([*counters, ("visited", np.uint8, (visited_bytes,))], align=True)
+
+
+def _at_goal(state: Record, level: Level) -> bool:
+    return level.cells[np.uint64(state.cell)] >= GOAL
+
+
+def _visit(state: Record, cell: int) -> bool:
+    """Note a visit to `cell`, and say whether it is the first."""
+    before = state.visited[cell >> 3]
+    state.visited[cell >> 3] = before | 1 << (cell & 7)
+    return state.visited[cell >> 3] != before
+
+
+def reset(state: Record, level: Level, rng: Stream) -> None:
+    state.cell, state.moves, state.turns = level.start, 0, 0
+    if not level.allow_revisits:
+        for index in range((len(level.cells) + 7) >> 3):
+            state.visited[index] = 0
+        _visit(state, level.start)
+
+
+def sense(state: Record, level: Level, agent: int, senses: Array) -> None:
+    for direction in range(4):
+        senses[direction] = level.cells[np.uint64(state.cell)] >> direction & 1
+
+
+def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
+    if _at_goal(state, level):
+        return True
+    direction = actions[0] & 3
+    moved = level.cells[np.uint64(state.cell)] >> direction & 1
+    if not level.allow_revisits:
+        moved &= _visit(state, state.cell + moved * level.offsets[direction])
+    state.cell += moved * level.offsets[direction]
+    state.moves += moved
+    state.turns += 1
+    return _at_goal(state, level) or (level.walls_end and not moved) or state.turns == level.most_turns
+
+
+def score(state: Record, level: Level, agent: int, result: Record) -> None:
+    row, column = divmod(state.cell, level.columns)
+    result.solved = _at_goal(state, level)
+    result.moves = state.moves
+    if level.chip_fitness:
+        x, y = column, level.rows - 1 - row
+        result.fitness = x * y + x + y + CHIP_BONUS * result.solved
+    else:
+        distance = level.rows + level.columns
+        for goal in range(len(level.goals)):
+            distance = min(distance, abs(level.goals[goal, 0] - row) + abs(level.goals[goal, 1] - column))
+        result.fitness = 1 / (1 + distance)
+
+
+def niche(state: Record, level: Level) -> int:
+    return state.cell

@@ -1,0 +1,31 @@
+"""Breadth-first search. It only reports the true answer, or that there is none; nothing that evolves sees it."""
+
+import numpy as np
+
+from evolarium.kernels import Kernel
+from evolarium.kernels.types import Array
+from evolarium.worlds.maze.rules import GOAL, Level
+
+
+def _flood(level: Level, distances: Array, queue: Array) -> int:
+    queue[0], distances[level.start] = level.start, 0
+    done, waiting = 0, 1
+    while done < waiting:
+        cell = queue[done]
+        done += 1
+        if level.cells[cell] >= GOAL:
+            return distances[cell]
+        for direction in range(4):
+            neighbour = cell + level.offsets[direction]
+            if level.cells[cell] >> direction & 1 and distances[neighbour] < 0:
+                queue[waiting], distances[neighbour] = neighbour, distances[cell] + 1
+                waiting += 1
+    return -1
+
+
+_compiled_flood = Kernel(_flood, "the check for a route")
+
+
+def fewest_moves(level: Level) -> int | None:
+    moves = _compiled_flood(level, np.full(len(level.cells), -1), np.zeros(len(level.cells), np.int64))
+    return None if moves < 0 else int(moves)
