@@ -18,13 +18,20 @@ def generated(folder, side, seed, loops):
     return file
 
 
-def textbook(preset, generations):
-    heading(f"Maze {preset}, generations a second, with storage")
-    with trained("maze", preset=preset, generations=generations) as run:
-        ours, level = run.generations / run.seconds, run.config.world.level()
-    theirs = rate(lambda _: getattr(maze_deap, preset)(level, 100))
-    row("Evolarium", f"{ours:,.0f}")
-    row("tuned DEAP", f"{theirs:,.0f}", f"ours is {ours / theirs:.1f}x")
+def textbook(preset, generations, long_run):
+    heading(f"Maze {preset}, generations a second")
+    with trained("maze", preset=preset, generations=long_run) as run:
+        stored, maze = run.generations / run.seconds, run.config.world
+    file = "garden" if preset == "classic" else "corner"
+    solutions = [
+        evo.solve(file, preset=preset, seed=seed, settings={"stop.generations": generations}) for seed in range(100)
+    ]
+    short = 100 * generations / sum(solution.seconds for solution in solutions)
+    row(f"Evolarium, solve, {generations} generations", f"{short:,.0f}")
+    row(f"Evolarium, train, {long_run:,} with storage", f"{stored:,.0f}")
+    for label, tuned in (("DEAP", False), ("tuned DEAP", True)):
+        theirs = rate(lambda _, tuned=tuned: getattr(maze_deap, preset)(maze.level(), generations, tuned))
+        row(label, f"{theirs:,.0f}", f"ours is {short / theirs:.1f}x and {stored / theirs:.1f}x")
 
 
 def contests(files):
@@ -40,8 +47,8 @@ def contests(files):
 
 
 def main():
-    textbook("classic", 30_000)
-    textbook("chip", 100_000)
+    textbook("classic", 100, 30_000)
+    textbook("chip", 256, 100_000)
     with tempfile.TemporaryDirectory() as folder:
         given = os.environ.get("CONTEST_MAZES")
         contests(sorted(Path(given).iterdir()) if given else [generated(folder, 16, seed, 0.05) for seed in range(40)])

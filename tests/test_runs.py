@@ -109,7 +109,7 @@ def test_a_brain_and_a_search_can_be_given_as_objects():
 
 def test_genomes_are_thinned_past_the_limit(monkeypatch):
     monkeypatch.setattr(folder, "GENOME_BYTES_KEPT", 10 * 51 * 4)
-    run = evo.train("snake", preset="classic", settings=SMALL, generations=30)
+    run = evo.train("snake", preset="classic", settings=SMALL | {"search.mutation_rate": 1}, generations=30)
     assert sorted(run._genomes(30, 30)) == [*range(1, 11), *range(12, 31, 2)]
     assert len(run.history) == 30
     with pytest.raises(evo.InputError, match="The last before 23 is of 22"):

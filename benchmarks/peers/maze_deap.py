@@ -1,5 +1,6 @@
-"""The maze experiments in DEAP. The two textbook ones are tuned: no deep copies, and a flat table for the maze."""
+"""The maze experiments in DEAP. They are written as DEAP's manual teaches, and `tuned` drops its deep copies."""
 
+import copy
 import random
 
 from deap import algorithms, base, creator, tools
@@ -37,19 +38,19 @@ def walkers(count, moves):
     return [creator.Walker(random.getrandbits(1) for _ in range(2 * moves)) for _ in range(count)]
 
 
-def evolve(level, population, survivors, vary, generations):
-    score = scorer(level)
+def evolve(level, population, survivors, vary, generations, tuned):
+    score, clone = scorer(level), creator.Walker if tuned else copy.deepcopy
     for _ in range(generations):
         for walker in population:
             walker.fitness.values = score(walker)
         pool = tools.selBest(population, survivors)
-        population = [creator.Walker(parent) for parent in tools.selRandom(pool, len(population))]
+        population = [clone(parent) for parent in tools.selRandom(pool, len(population))]
         for first, second in zip(population[::2], population[1::2], strict=True):
             vary(first, second)
     return generations
 
 
-def classic(level, generations):
+def classic(level, generations, tuned):
     def vary(first, second):
         if random.random() < 0.7:
             cut = 2 * random.randrange(1, 35)
@@ -57,10 +58,10 @@ def classic(level, generations):
         tools.mutFlipBit(first, 0.001)
         tools.mutFlipBit(second, 0.001)
 
-    return evolve(level, walkers(200, 35), 60, vary, generations)
+    return evolve(level, walkers(200, 35), 60, vary, generations, tuned)
 
 
-def chip(level, generations):
+def chip(level, generations, tuned):
     def vary(first, second):
         mask = random.getrandbits(24)
         for bit in range(48):
@@ -70,7 +71,7 @@ def chip(level, generations):
             if random.random() < 0.25:
                 child[random.randrange(48)] ^= 1
 
-    return evolve(level, walkers(8, 24), 4, vary, generations)
+    return evolve(level, walkers(8, 24), 4, vary, generations, tuned)
 
 
 def stock(level, moves, generations):

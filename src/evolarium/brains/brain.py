@@ -23,6 +23,8 @@ class Policy(NamedTuple):
     """
     memory: int
     """How many float32 values `act` may keep in `memory`. They are 0 when an episode starts."""
+    blind: bool = False
+    """It never reads `senses`, so nobody need fill them."""
 
 
 class Brain(Settings):

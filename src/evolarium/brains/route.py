@@ -35,4 +35,4 @@ class Route(Brain):
             memory[0] = 0 if last else memory[0] + 1
             return last
 
-        return Policy(Steps(self.moves, width), np.array, act, memory=1)
+        return Policy(Steps(self.moves, width), np.array, act, memory=1, blind=True)

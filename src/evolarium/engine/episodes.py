@@ -64,7 +64,7 @@ def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
 def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
     reset, sense, step, score, alive, niche = world.rules()
     act = _any_team(policies)
-    agents = world.agents
+    agents, sighted = world.agents, not all(policy.blind for policy in policies)
 
     def begin(lane: Record, claim: Array, job: Job) -> None:
         """Start the next episode, if any is left. `claim` is the range of those that this worker holds."""
@@ -115,7 +115,7 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
                     begin(lane, claim, job)
                 busy |= lane.playing
                 for agent in range(agents):
-                    if lane.playing and alive(lane.state, agent):
+                    if sighted and lane.playing and alive(lane.state, agent):
                         sense(lane.state, job.level, agent, lane.senses[agent])
             if not busy:
                 return steps, True

@@ -6,6 +6,7 @@ why a result depends neither on the number of workers nor on where a run was int
 
 import math
 from enum import IntEnum
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -42,7 +43,12 @@ def derive(key: int | np.uint64, index: int) -> int:
 
 def stream_key(seed: int, generation: int, purpose: Purpose) -> np.uint64:
     """The key under which one generation's streams for one purpose are numbered."""
-    return np.uint64(derive(derive(derive(seed, 0), purpose), generation))
+    return np.uint64(_mix(_root(seed, purpose) + _GOLDEN * (generation + 1) & _MASK))  # `derive`, without its casts
+
+
+@lru_cache(maxsize=64)
+def _root(seed: int, purpose: Purpose) -> int:
+    return derive(derive(seed, 0), purpose)
 
 
 def stream(key: int | np.uint64) -> Stream:

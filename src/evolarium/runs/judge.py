@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.twins import Twins
 from evolarium.kernels.random import Purpose, stream_key
 from evolarium.kernels.types import Array, Record
 from evolarium.runs.config import Config, within
@@ -18,6 +19,7 @@ STEP_BUDGET = 500_000_000
 """A validation or a closing report plays fewer episodes than asked, but at least `_FEWEST`, to stay near this."""
 _ANY_KEY = np.uint64(0)
 _FEWEST = 8
+_FEWEST_FOR_TWINS = 32
 _FIRST_HEAT = 16
 _FINALISTS = 8
 _LARGEST_BATCH = 100_000
@@ -44,6 +46,10 @@ class Judge:
         self.signs = np.array([1, *(-1 if metric.lower_is_better else 1 for metric in config.world.metrics.values())])
         self._chosen = config.columns.index(config.scoring.metric)
         self._ranked_by = [self._chosen, 0, *np.flatnonzero(self.signs < 0).tolist()]
+        population, space = config.search.population, self.policy.space
+        self._everyone = _each_alone(population, config.world.agents)
+        worth_a_look = self.deterministic and population >= _FEWEST_FOR_TWINS
+        self._twins = Twins(population, space.length * space.dtype.itemsize) if worth_a_look else None
         self._validation_key = stream_key(config.seed, 0, Purpose.VALIDATION)
 
     @property
@@ -62,6 +68,12 @@ class Judge:
     def train(self, genomes: Array, generation: int, stage: int, trips: Trips | None) -> Outcome:
         """Mean scores by (genome, column), on seeds that the whole generation shares and no other sees."""
         key = _ANY_KEY if self.deterministic else stream_key(self._config.seed, generation, Purpose.TRAINING)
+        if self._twins and not trips:
+            firsts, groups = self._twins.find(genomes)
+            results, steps = self.engine.play(
+                self._levels[stage], [genomes], self._everyone.take(firsts, 0), key, range(1)
+            )
+            return Outcome(_mean(results[:, 0]).take(groups, 0), steps)
         scores, steps = self._play(genomes, stage, key, range(self._config.scoring.episodes), trips)
         return Outcome(_mean(scores), steps)
 

@@ -84,7 +84,6 @@ def closed_lattice(rows: int, columns: int) -> Array:
 def contest_grid(tiles: Array, start: Place | None = None, goals: tuple[Place, ...] = ()) -> Grid:
     """Thin walls. Unless marked, a micromouse runs from the bottom left to the central cells."""
     rows, columns = tiles[1::2, 1::2].shape
-    centre = sorted(
-        {(row, column) for row in ((rows - 1) // 2, rows // 2) for column in ((columns - 1) // 2, columns // 2)}
-    )
-    return Grid(tiles, True, start or (rows - 1, 0), goals or tuple(centre))
+    start = start or (rows - 1, 0)
+    centre = {(row, column) for row in ((rows - 1) // 2, rows // 2) for column in ((columns - 1) // 2, columns // 2)}
+    return Grid(tiles, True, start, goals or tuple(sorted(centre - {start})))

@@ -39,9 +39,10 @@ def _at_goal(state: Record, level: Level) -> bool:
 
 def _visit(state: Record, cell: int) -> bool:
     """Note a visit to `cell`, and say whether it is the first."""
-    before = state.visited[cell >> 3]
-    state.visited[cell >> 3] = before | 1 << (cell & 7)
-    return state.visited[cell >> 3] != before
+    index, bit = np.uint64(cell >> 3), 1 << (cell & 7)
+    before = state.visited[index]
+    state.visited[index] = before | bit
+    return not before & bit
 
 
 def reset(state: Record, level: Level, rng: Stream) -> None:
@@ -58,16 +59,17 @@ def sense(state: Record, level: Level, agent: int, senses: Array) -> None:
 
 
 def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
-    if _at_goal(state, level):
+    cell, direction = state.cell, actions[0] & 3
+    exits = level.cells[np.uint64(cell)]
+    if exits >= GOAL:
         return True
-    direction = actions[0] & 3
-    moved = level.cells[np.uint64(state.cell)] >> direction & 1
+    moved = exits >> direction & 1
     if not level.allow_revisits:
-        moved &= _visit(state, state.cell + moved * level.offsets[direction])
-    state.cell += moved * level.offsets[direction]
+        moved &= _visit(state, cell + moved * level.offsets[direction])
+    state.cell = cell + moved * level.offsets[direction]
     state.moves += moved
     state.turns += 1
-    return _at_goal(state, level) or (level.walls_end and not moved) or state.turns == level.most_turns
+    return _at_goal(state, level) | (level.walls_end & (moved == 0)) | (state.turns == level.most_turns)
 
 
 def score(state: Record, level: Level, agent: int, result: Record) -> None:

@@ -9,7 +9,7 @@ from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, among, filled
 
 _WALLS, _FLOORS, _STARTS, _GOALS = "#*1", ".0", "SA", "GEFB"
 _SIZE_LINE = re.compile(r"\s*([1-9]\d{0,3})[\s,;X]+([1-9]\d{0,3})[\s,;]*")
-_ZERO_OR_ONE = re.compile(r"([01])[.,]0*(E[+-]?0+)?")
+_ZERO_OR_ONE = re.compile(r"([01])([.,]0*)?(E[+-]?0+)?")
 
 
 def read(lines: list[Line], wall: str | None) -> Grid:
@@ -38,17 +38,21 @@ def _below_the_title(lines: list[Line], ground: str, known: str) -> tuple[list[L
         match = _SIZE_LINE.fullmatch(text)
         if match and max(map(int, match.groups())) > 1:
             size = [int(side) for side in match.groups()]
-        elif not _is_title(text, ground, known):
+        elif not _is_title(text, ground, known, len(last_row.text.rstrip())):
             break
         skipped = number
     return lines[skipped:], size
 
 
-def _is_title(text: str, ground: str, known: str) -> bool:
+def _is_title(text: str, ground: str, known: str, maze_width: int) -> bool:
     """Whether this is more words than maze. A first row with a slip in it is not, so the slip gets reported."""
-    symbols = [symbol for symbol in _ZERO_OR_ONE.sub(r"\1", text) if symbol not in ' \t,;"']
-    strange = {symbol for symbol in symbols if symbol not in known}
-    return len(strange) > 2 or (bool(strange) and 2 * sum(symbol in ground for symbol in symbols) < len(symbols))
+    values = re.findall(r'[^\s,;"]+', text)
+    if 2 * sum(value in set(known) or bool(_ZERO_OR_ONE.fullmatch(value)) for value in values) > len(values) + 1:
+        return False
+    symbols = "".join(values)
+    strange = set(symbols) - set(known)
+    mostly_maze = 2 * sum(symbol in ground for symbol in symbols) >= len(symbols)
+    return len(strange) > 2 and len(text.rstrip()) != maze_width if mostly_maze else bool(strange)
 
 
 def _one_character_a_cell(lines: list[Line]) -> list[Line]:
@@ -60,9 +64,7 @@ def _one_character_a_cell(lines: list[Line]) -> list[Line]:
         except csv.Error as error:
             raise InputError(f"its values cannot be told apart ({error}). Check its quotation marks.") from None
         return [_joined(line.number, row) for line, row in zip(lines, values, strict=False)]
-    if all(
-        " " in text and all(len(word) == 1 or _ZERO_OR_ONE.fullmatch(word) for word in text.split()) for text in texts
-    ):
+    if all(len(word) == 1 or _ZERO_OR_ONE.fullmatch(word) for text in texts for word in text.split()):
         if any(floor in text for text in texts for floor in _FLOORS):
             return [_joined(number, text.split()) for number, text in lines]
         if not any(text[1::2].strip() for text in texts):  # spaces both separate the cells and are the floor
@@ -79,16 +81,17 @@ def _joined(number: int, values: list[str]) -> Line:
                     f"line {number}, value {column + 1}: {value[:20]!r} is unknown. Write one character a cell."
                 )
             cells[column] = match[1]
-    return Line(number, "".join(cells))
+    if " " in (text := "".join(cells)).rstrip() and any(floor in text for floor in _FLOORS):
+        raise InputError(f"line {number}, column {text.index(' ') + 1} is empty. Write a wall or a floor there.")
+    return Line(number, text)
 
 
 def _trimmed(rows: list[Line]) -> list[Line]:
-    """Without empty rows at the ends, or stray spaces on the right. Those are floor only if no character is."""
+    """Without empty rows or stray spaces on the right. Within the maze those are floor, if no character is."""
     drawn = [Line(number, text.rstrip()) for number, text in filled(rows)]
     if not drawn:
         raise InputError("it holds no maze. Draw one, with # for walls, S for the start and G for the goal.")
-    rows = [row for row in rows if drawn[0].number <= row.number <= drawn[-1].number]
     if any(floor in row.text for row in drawn for floor in _FLOORS):
-        return [Line(number, text.rstrip()) for number, text in rows]
+        return drawn
     width = max(len(row.text) for row in drawn)
-    return [Line(number, text[:width]) for number, text in rows]
+    return [Line(number, text[:width]) for number, text in rows if drawn[0].number <= number <= drawn[-1].number]
