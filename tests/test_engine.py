@@ -77,7 +77,7 @@ def echo(genes, memory, senses, actions, agent):
 
 POLICIES = [Policy(evo.Integers(1, 0, 9), np.array, count_up, 1), Policy(evo.Reals(2, 0, 9), np.array, echo, 0)]
 TEAMS = [np.array([[2], [3]]), np.array([[0, 5.0], [0, 7.0]])]
-LINEUPS = np.array([[0, 1, 2], [3, 3, 0], [2, 1, 1]])
+LINEUPS = np.array([[[0, 1, 2]], [[3, 3, 0]], [[2, 1, 1]]])
 
 
 @pytest.mark.parametrize("workers", [1, 2, 8])
@@ -86,7 +86,7 @@ def test_each_seat_plays_its_own_genome_with_fresh_memory(workers):
     rngs = [stream(derive(4, number)) for number in range(700)]
     lives = np.array([[1 + below(rng, 20) for _ in range(3)] for rng in rngs])
     factors = np.array([2, 3, -5, -7])[LINEUPS]
-    assert (results[..., 0] == factors[:, None, :] * (lives * (lives + 1) // 2)).all()
+    assert (results[..., 0] == factors * (lives * (lives + 1) // 2)).all()
     assert (results[..., 1] == [0, 1, 2]).all()
     assert steps == 3 * lives.sum()
 

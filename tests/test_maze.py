@@ -16,6 +16,7 @@ from evolarium.engine.twins import Twins
 from evolarium.runs.judge import Judge
 from evolarium.runs.player import Player
 from evolarium.runs.sources import build_config
+from evolarium.runs.venue import Venue
 from evolarium.worlds.maze import Maze
 from evolarium.worlds.maze.source import OWN_MAZES
 from helpers import cli, outcome
@@ -45,7 +46,7 @@ def test_compiled_walks_match_the_reference(preset, revisits, rows):
         dice.random((config.search.population, 2 * config.brain.moves)) < np.resize([0.2, 0.5], 2 * config.brain.moves)
     ).astype(np.int8)
     genomes[1::3] = genomes[0]
-    scores, _ = Judge(config, 1).train(genomes, 0, 0, None)
+    scores, _ = Venue(config, 1).train(genomes, 0, 0)
     for genome, score in zip(genomes.tolist(), scores.tolist(), strict=True):
         path = reference.walk(rows, genome, revisits, walls_end=preset == "chip")
         fitness = reference.fitness(rows, path, config.world.fitness)
@@ -127,7 +128,7 @@ def test_the_champion_is_the_best_ever_even_without_elitism():
         for seed in range(8)
     ]
     for run in runs:
-        assert Judge(run.config, 1).validate(run.champion.genome, 0)[0][1] == run.history["fitness_best"].max()
+        assert Judge(Venue(run.config, 1)).validate(run.champion.genome, 0)[0][1] == run.history["fitness_best"].max()
     assert any(run.history["fitness_best"][-1] < run.history["fitness_best"].max() for run in runs)
 
 

@@ -47,7 +47,7 @@ def test_compiled_games_match_the_reference(preset, side, ends):
     run = evo.train("snake", preset=preset, settings={"world.width": side, "world.height": side}, generations=60)
     world, players = run.config.world, [*map(run.best, (1, 2, 3, 5, 8)), run.champion]
     engine = Engine(world, [run.config.brain.policy(world.body())])
-    genomes, lineups = np.array([player.genome for player in players]), np.arange(len(players))[:, None]
+    genomes, lineups = np.array([player.genome for player in players]), np.arange(len(players))[:, None, None]
     results, steps = engine.play(world.level(), [genomes], lineups, np.uint64(9), range(3, 23))
     games = []
     for player, rounds in zip(players, results, strict=True):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evolarium.brains.mlp import MLP as MLP
+    from evolarium.brains.reflex import Reflex as Reflex
     from evolarium.brains.route import Route as Route
     from evolarium.errors import InputError as InputError
     from evolarium.errors import NoSolutionError as NoSolutionError
@@ -28,6 +29,7 @@ _HOMES = {
     "load": "runs.run",
     "Run": "runs.run",
     "solve": "solving",
+    "Reflex": "brains.reflex",
     "Route": "brains.route",
     "Explore": "search.explore",
     "MLP": "brains.mlp",

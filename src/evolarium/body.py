@@ -1,8 +1,26 @@
 """All that a brain knows of a world, and a world of a brain: what goes in and what comes out."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+
+class Instinct(NamedTuple):
+    """A vote for one continuous action to be positive or negative."""
+
+    name: str
+    action: int
+    direction: int
+
+
+class Whiskers(NamedTuple):
+    """Says that the senses run whisker by whisker, each with 1 - distance / `reach` for each kind of thing, or 0."""
+
+    number: int
+    kinds: tuple[str, ...]
+    reach: float
+    instincts: tuple[Instinct, ...]
 
 
 @dataclass(frozen=True)
@@ -13,6 +31,7 @@ class Body:
     actions: tuple[str, ...]
     continuous: bool = False
     """False: the agent takes one of the actions, given by its index. True: each action is a number in [-1, 1]."""
+    whiskers: Whiskers | None = None
 
     @property
     def action_type(self) -> np.dtype:

@@ -21,6 +21,7 @@ class Genes(NamedTuple):
     high: Array
     first_low: Array
     first_high: Array
+    first_chance: Array
     step: Array
     whole: Array
     block: int
@@ -33,6 +34,7 @@ class Space:
 
     Args:
         first: the (low, high) that random genomes are drawn from, if narrower than the bounds.
+        first_chance: the chance that a random genome's gene is so drawn; otherwise it is `low`.
         step: the size of a gene's mutations; a tenth of its range unless given.
         block: crossover cuts only between blocks of this many genes.
     """
@@ -45,6 +47,7 @@ class Space:
         *,
         whole: ArrayLike = False,
         first: tuple[ArrayLike, ArrayLike] | None = None,
+        first_chance: ArrayLike = 1,
         step: ArrayLike | None = None,
         block: int = 1,
         dtype: DTypeLike = np.float64,
@@ -66,7 +69,9 @@ class Space:
         if (ends % 1).any() or (abs(ends) > _LARGEST_INTEGER).any():
             raise InputError("The bounds of integer genes must be whole numbers within +-2**52.")
         step = (high - low) / 10 if step is None else self._each("step", step)
-        self.genes = Genes(low, high, first_low, first_high, step, whole, int(block))
+        self.genes = Genes(
+            low, high, first_low, first_high, self._each("first_chance", first_chance), step, whole, int(block)
+        )
 
     def holds(self, genome: Array) -> bool:
         """Whether `genome` has the type and shape that kernels, which check no index, rely on."""

@@ -2,6 +2,7 @@
 
 from evolarium.brains.brain import Brain
 from evolarium.brains.mlp import MLP
+from evolarium.brains.reflex import Reflex
 from evolarium.brains.route import Route
 
-BRAINS: dict[str, type[Brain]] = {"mlp": MLP, "route": Route}
+BRAINS: dict[str, type[Brain]] = {"mlp": MLP, "route": Route, "reflex": Reflex}

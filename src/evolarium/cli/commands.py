@@ -92,14 +92,19 @@ def evaluate(
     episodes: Annotated[int | None, typer.Option(metavar="N", help="As in the closing report unless given.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Picks the episodes; the run's unless given.")] = None,
     generation: Annotated[int | None, typer.Option(metavar="N", help="Play this generation's best, from 1.")] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="random|chaser|RUN", help="The other team, in the arena.")
+    ] = None,
     changes: Changes = None,
     workers: Workers = None,
     as_json: Json = False,
 ) -> None:
     """Score a run's champion on unseen episodes."""
     run = evo.load(path, workers=workers)
-    evaluation = run.evaluate(episodes=episodes, seed=seed, generation=generation, settings=parse_changes(changes))
-    output.show_evaluation(run, evaluation, generation, as_json)
+    evaluation = run.evaluate(
+        episodes=episodes, seed=seed, generation=generation, against=against, settings=parse_changes(changes)
+    )
+    output.show_evaluation(run, evaluation, as_json, generation, against)
 
 
 @app.command()

@@ -40,20 +40,24 @@ def show_run(run: Run, as_json: bool) -> None:
         print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report)))
         return
     print(f"{run.path}: {run.generations:,} generations, {amount(run.steps)} steps, {run.seconds:.1f} s.")
-    show_evaluation(run, run.report, None, as_json)
+    show_evaluation(run, run.report, as_json)
 
 
-def show_evaluation(run: Run, evaluation: Evaluation, generation: int | None, as_json: bool) -> None:
+def show_evaluation(
+    run: Run, evaluation: Evaluation, as_json: bool, generation: int | None = None, against: str | None = None
+) -> None:
     from evolarium.runs.display import number
 
     if as_json:
         print(json.dumps(_as_object(evaluation)))
         return
     who = "The champion" if generation is None else f"The best of generation {generation:,}"
+    if run.config.world.contest:
+        who += f" against {against or 'random'}"
     exact = run.config.world.deterministic
     print(f"{who}:" if exact else f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
     for name, (mean, low, high) in evaluation.metrics.items():
-        write = "{:.1%}".format if run.config.world.metrics[name].share else number
+        write = "{:.1%}".format if run.config.world.judged_metrics()[name].share else number
         interval = "" if exact or low is None or high is None else f"  ({write(low)} to {write(high)})"
         print(f"  {name:<10}{write(mean):>10}{interval}")
 

@@ -56,7 +56,7 @@ class Engine:
         self._kernel = Kernel(episode_loop(world, policies, self._lanes), f"{type(world).__name__} and its brain")
         self._no_trips = self._typed(Trips.empty(0, self._state_type.itemsize))
         nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
-        job = self._job(world.level(), nobody, np.zeros((0, world.agents), np.int64), np.uint64(0), range(1))
+        job = self._job(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
         self._kernel.prepare(*self._fresh_lanes(), job, 0)  # now, while no clock is running
 
     def play(
@@ -80,7 +80,10 @@ class Engine:
         self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
     ) -> Iterator[Record]:
         """The lane of one episode, at its start and after each tick. The record is reused, so copy from it."""
-        job, (lanes, claim) = self._job(level, teams, lineup[None], key, range(round_, round_ + 1)), self._fresh_lanes()
+        job, (lanes, claim) = (
+            self._job(level, teams, lineup[None, None], key, range(round_, round_ + 1)),
+            self._fresh_lanes(),
+        )
         finished = False
         while not finished:
             _, finished = self._kernel(lanes, claim, job, 1)

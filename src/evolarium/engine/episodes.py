@@ -24,7 +24,7 @@ class Job(NamedTuple):
     teams: tuple[Array, ...]
     """Each team's genomes, as its brain expressed them."""
     lineups: Array
-    """(line-ups, agents): which genome sits in each seat, counting through the teams one after another."""
+    """(line-ups, 1 or rounds, agents): which genome sits in each seat, counting through one team after another."""
     key: np.uint64
     first_round: int
     """Round `r` is played with the stream `derive(key, first_round + r)`, whoever plays it."""
@@ -75,9 +75,10 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             return
         lane.playing, lane.out_of_actions, lane.episode, lane.ticks = True, False, claim[0], 0
         claim[0] += 1
-        lane.rng[0] = derive(job.key, job.first_round + lane.episode % job.rounds)
+        lineup, round_ = divmod(lane.episode, job.rounds)
+        lane.rng[0] = derive(job.key, job.first_round + round_)
         for agent in range(agents):
-            lane.genomes[agent] = job.lineups[lane.episode // job.rounds, agent]
+            lane.genomes[agent] = job.lineups[lineup, min(round_, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
         if len(job.trips.states) and job.trips.resumed[lane.episode]:

@@ -28,6 +28,7 @@ class Purpose(IntEnum):
     TEST = 3
     NOISE = 4
     FIRST_GENOMES = 5
+    YARDSTICK = 6
 
 
 def _mix(value: int) -> int:

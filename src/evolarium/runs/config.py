@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import tomli_w
 from pydantic import Field
@@ -12,16 +12,18 @@ from evolarium.brains import BRAINS
 from evolarium.brains.brain import Brain
 from evolarium.errors import suggest
 from evolarium.kernels.random import MAX_SEED
+from evolarium.runs.statistics import SUMMARIES
 from evolarium.search import SEARCHES
 from evolarium.search.explore import Explore
 from evolarium.search.search import Method
-from evolarium.settings import SettingError, Settings, choose
+from evolarium.settings import SettingError, Settings, Share, choose
 from evolarium.worlds import WORLDS
 from evolarium.worlds.world import World
 
 Tables = dict[str, Any]
 """A config as TOML gives it."""
 
+YARDSTICKS = ("won_against_random", "lead_against_random")
 MAX_EPISODES = 10_000_000
 Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
@@ -31,6 +33,16 @@ class Scoring(Settings):
     """How genomes are scored, and how the champion is chosen."""
 
     episodes: Episodes = Field(1, description="Episodes for each genome in each generation.")
+    seating: Literal["alone", "shared", "teams"] = Field(
+        "alone",
+        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team "
+        "whose fitness is its lead.",
+    )
+    hall_of_fame: int = Field(50, ge=1, le=10_000, description="Past champions kept; one joins at each validation.")
+    hall_share: Share = Field(0.0, description="The share of shared seats, or of opposing teams, that they get.")
+    yardstick_matches: int = Field(
+        4, ge=1, le=10_000, description="Matches of each generation's fittest against random genomes, for the history."
+    )
     metric: str = Field("fitness", description="What the champion is chosen by. Fitness breaks ties.")
     validate_every: int = Field(50, ge=1, description="Generations between validations of the search's best genome.")
     validation_episodes: Episodes = Field(200, description="Episodes in a validation.")
@@ -81,16 +93,18 @@ class Config:
     stop: Stop
 
     def __post_init__(self) -> None:
-        if self.scoring.metric not in self.columns:
+        if self.scoring.metric not in (judged := ["fitness", *self.world.judged_metrics()]):
             raise SettingError(
-                "scoring.metric", f"cannot be {self.scoring.metric!r}. {suggest(self.scoring.metric, self.columns)}"
+                "scoring.metric", f"cannot be {self.scoring.metric!r}. {suggest(self.scoring.metric, judged)}"
             )
         if (seats := self.search.population * self.scoring.episodes * self.world.agents) > MAX_EPISODES:
             raise SettingError(
                 "scoring.episodes", f"makes {seats:,} scores in a generation, past the limit of {MAX_EPISODES:,}."
             )
-        if isinstance(self.search, Explore) and self.scoring.episodes > 1:
-            raise SettingError("scoring.episodes", "must be 1 for explore, whose world plays the same every time.")
+        if self.scoring.seating == "teams" and not self.world.contest:
+            raise SettingError("scoring.seating", "cannot be 'teams': this world has no team matches.")
+        if self.scoring.seating == "shared" and self.world.deterministic:
+            raise SettingError("scoring.seating", "cannot be 'shared' in a world that plays the same every time.")
         if self.stop.settled and not isinstance(self.search, Explore) and self.stop == Stop(settled=True):
             raise SettingError(
                 "stop.settled", "is only ever reached by explore. Give a limit, such as --generations 100."
@@ -123,6 +137,12 @@ class Config:
     def columns(self) -> tuple[str, ...]:
         """What an episode reports, in order."""
         return ("fitness", *self.world.metrics)
+
+    @property
+    def history_columns(self) -> list[str]:
+        """The columns of the history, after `generation`."""
+        summaries = [f"{column}_{summary}" for column in self.columns for summary in SUMMARIES]
+        return [*summaries, *(YARDSTICKS if self.world.contest else ())]
 
     def stages(self) -> list[World]:
         """The worlds to learn in, ending with the run's own. A stage that caps nothing is left out."""

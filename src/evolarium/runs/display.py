@@ -10,6 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from evolarium.runs.config import YARDSTICKS
 from evolarium.runs.evolution import Evolution, Progress
 from evolarium.runs.recorder import Display
 from evolarium.runs.statistics import SUMMARIES
@@ -66,9 +67,9 @@ def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
         table.add_column(summary, justify="right", min_width=10)
     for column in config.columns:
         table.add_row(column, *(number(row[f"{column}_{summary}"]) for summary in SUMMARIES))
-    notes = []
-    if evolution.judge.stages > 1:
-        notes.append(f"stage {progress.stage + 1} of {evolution.judge.stages}")
+    notes = [f"{name.replace('_', ' ')} {number(row[name])}" for name in YARDSTICKS if name in row]
+    if len(evolution.venue.levels) > 1:
+        notes.append(f"stage {progress.stage + 1} of {len(evolution.venue.levels)}")
     if progress.restarts:
         notes.append(f"attempt {progress.restarts + 1}")
     if progress.leader_merit:

@@ -7,9 +7,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, within
-from evolarium.runs.judge import FINAL_STAGE, Judge, Merit
+from evolarium.runs.judge import Judge, Merit
+from evolarium.runs.venue import FINAL_STAGE, Venue
 from evolarium.trips import Terrain
 
 
@@ -33,48 +36,69 @@ class Snapshot(NamedTuple):
 
     progress: Progress
     arrays: dict[str, Array]
-    """The search's state under `search.NAME`, its recommendation as `latest`, and the best validated as `leader`."""
+    """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`,
+    and past champions as `hall`.
+    """
+
+
+class Generation(NamedTuple):
+    scores: Array
+    """By (genome, column)."""
+    yardstick: list[float]
+    """How its fittest did against fixed opponents, in a world that has them."""
 
 
 class Evolution:
     def __init__(self, config: Config, workers: int | None) -> None:
         self.config = config
         world = config.world
-        self.judge = Judge(config, workers)
+        self.venue = Venue(config, workers)
+        self.judge = Judge(self.venue)
         terrain = (
             Terrain(world.niches(), world.state_type().itemsize) if world.deterministic and world.niches() else None
         )
         with within("search"):
-            self.search = config.search.start(self.judge.policy.space, seed=config.seed, terrain=terrain)
+            self.search = config.search.start(self.venue.policy.space, seed=config.seed, terrain=terrain)
         self.progress = Progress()
         self.latest = self.leader = self.search.ask()[0].copy()
 
     def snapshot(self) -> Snapshot:
         """Its arrays are the search's own, so store them before the next generation."""
         arrays = {f"search.{name}": array for name, array in self.search.state.items()}
-        return Snapshot(replace(self.progress), arrays | {"latest": self.latest, "leader": self.leader})
+        return Snapshot(
+            replace(self.progress), arrays | {"latest": self.latest, "leader": self.leader, "hall": self.venue.hall}
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         """Raises `ValueError` or `KeyError` if the snapshot is of another config."""
         self.progress, arrays = replace(snapshot.progress), snapshot.arrays
-        self.latest, self.leader = arrays["latest"], arrays["leader"]
+        self.latest, self.leader, self.venue.hall = arrays["latest"], arrays["leader"], arrays["hall"]
         self.search.restore(
             {name: arrays[f"search.{name}"] for name in self.search.state}, self.latest, self.progress.generations
         )
-        if not (self.search.space.holds(self.latest) and self.search.space.holds(self.leader)):
+        if not all(map(self.search.space.holds, (self.latest, self.leader, *self.venue.hall))):
             raise ValueError("a genome does not fit the brain")
 
-    def advance(self) -> Array:
-        """Evolve one generation, and return its scores by (genome, column)."""
+    def advance(self) -> Generation:
+        """Evolve one generation."""
         progress, search = self.progress, self.search
-        scores, steps = self.judge.train(search.ask(), progress.generations, progress.stage, search.trips)
+        genomes = search.ask()
+        scores, steps = self.venue.train(genomes, progress.generations, progress.stage, search.trips)
+        yardstick: list[float] = []
+        if self.config.world.contest:
+            yardstick, more_steps = self.judge.yardstick(genomes[scores[:, 0].argmax()])
+            steps += more_steps
         search.tell(scores[:, 0])
         self.latest = search.best
         progress.generations += 1
         progress.steps += steps
-        if self.judge.deterministic and search.best_row is not None and progress.stage == self.judge.stages - 1:
+        if (
+            self.config.world.deterministic
+            and search.best_row is not None
+            and progress.stage == len(self.venue.levels) - 1
+        ):
             self._offer_latest(self.judge.merit(scores[search.best_row]))  # with no luck in it, a score is final
-        return scores
+        return Generation(scores, yardstick)
 
     def _offer_latest(self, merit: Merit) -> None:
         if self.progress.leader_merit is None or merit > self.progress.leader_merit:
@@ -85,7 +109,7 @@ class Evolution:
         if progress.generations < progress.validated_at + self.config.scoring.validate_every:
             return
         merit, steps = self.judge.validate(self.latest, progress.stage)
-        final = progress.stage == self.judge.stages - 1
+        final = progress.stage == len(self.venue.levels) - 1
         improved = progress.stage_merit is None or merit > progress.stage_merit
         passed = not final and merit[0] >= self.judge.merit_of(curriculum.pass_mark)
         stalled = not improved and 0 < curriculum.patience <= progress.generations - progress.improved_at
@@ -96,6 +120,8 @@ class Evolution:
 
         progress.steps += steps
         progress.validated_at = progress.generations
+        if self.config.world.agents > 1:
+            self.venue.hall = np.vstack([self.venue.hall, self.latest])[-self.config.scoring.hall_of_fame :]
         if final_merit:
             self._offer_latest(final_merit)
         if passed:

@@ -16,7 +16,7 @@ from evolarium.runs.database import Database
 from evolarium.runs.evolution import Progress, Snapshot
 from evolarium.runs.judge import Evaluation
 from evolarium.runs.sources import naming, read_tables
-from evolarium.runs.statistics import Estimate, history_columns
+from evolarium.runs.statistics import Estimate
 
 GENOME_BYTES_KEPT = 256 * 2**20
 """Each generation's best genome is stored up to this; then every 2nd, from twice this every 4th, and so on."""
@@ -65,7 +65,7 @@ class RunFolder:
             newest = transaction.genomes(transaction.count(), 1, np.dtype(np.uint8))
             self._last_stored, self._genome_bytes = b"".join(map(bytes, newest.values())), transaction.genome_bytes()
         self._replace("config.toml", [config.to_toml()])
-        header = ",".join(["generation", *history_columns(config.columns)]) + "\n"
+        header = ",".join(["generation", *config.history_columns]) + "\n"
         with self.database.transaction() as transaction:
             self._replace("history.csv", itertools.chain([header], _csv_lines(transaction.summaries())))
 
@@ -98,7 +98,7 @@ class RunFolder:
             return Snapshot(progress, arrays), Evaluation(episodes, {name: Estimate(*x) for name, x in metrics.items()})
 
     def history(self, last: int) -> Array:
-        fields = [("generation", np.int64), *((name, np.float64) for name in history_columns(self.config.columns))]
+        fields = [("generation", np.int64), *((name, np.float64) for name in self.config.history_columns)]
         with self.database.transaction() as transaction:
             rows = itertools.islice(transaction.summaries(), last)
             return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)

@@ -1,28 +1,23 @@
-"""Scores genomes on three separate sets of seeds: to train, to choose the champion, and to report."""
+"""Chooses the champion on validation seeds, and reports on test seeds. Training sees neither."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.engine.engine import Engine, Outcome
-from evolarium.engine.twins import Twins
+from evolarium.engine.engine import Outcome
 from evolarium.kernels.random import Purpose, stream_key
 from evolarium.kernels.types import Array, Record
-from evolarium.runs.config import Config, within
 from evolarium.runs.statistics import Estimate, estimate
-from evolarium.trips import Trips
+from evolarium.runs.venue import FINAL_STAGE, Venue, each_alone, mean
 
-FINAL_STAGE = -1
 STEP_BUDGET = 500_000_000
 """A validation or a closing report plays fewer episodes than asked, but at least `_FEWEST`, to stay near this."""
-_ANY_KEY = np.uint64(0)
 _FEWEST = 8
-_FEWEST_FOR_TWINS = 32
 _FIRST_HEAT = 16
 _FINALISTS = 8
-_LARGEST_BATCH = 100_000
+_SEATS_A_BATCH = 100_000
+_CLOSING_HALL_SHARE = 0.8  # by the end, random opponents hardly tell good from better
 
 Merit = list[float]
 """The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better."""
@@ -36,46 +31,30 @@ class Evaluation(NamedTuple):
 
 
 class Judge:
-    def __init__(self, config: Config, workers: int | None) -> None:
-        self._config = config
-        self.deterministic = config.world.deterministic
-        with within("brain"):
-            self.policy = config.brain.policy(config.world.body())
-        self.engine = Engine(config.world, [self.policy], workers)
-        self._levels = [world.level() for world in config.stages()]
-        self.signs = np.array([1, *(-1 if metric.lower_is_better else 1 for metric in config.world.metrics.values())])
-        self._chosen = config.columns.index(config.scoring.metric)
-        self._ranked_by = [self._chosen, 0, *np.flatnonzero(self.signs < 0).tolist()]
-        population, space = config.search.population, self.policy.space
-        self._everyone = _each_alone(population, config.world.agents)
-        worth_a_look = self.deterministic and population >= _FEWEST_FOR_TWINS
-        self._twins = Twins(population, space.length * space.dtype.itemsize) if worth_a_look else None
-        self._validation_key = stream_key(config.seed, 0, Purpose.VALIDATION)
+    """In a world with a contest it judges by team matches, and otherwise each genome plays alone."""
 
-    @property
-    def stages(self) -> int:
-        return len(self._levels)
+    def __init__(self, venue: Venue) -> None:
+        self._venue, self._config = venue, venue.config
+        self._metrics = self._config.world.judged_metrics()
+        self._signs = [1, *(metric.sign for metric in self._metrics.values())]
+        self._chosen = ["fitness", *self._metrics].index(self._config.scoring.metric)
+        self._ranked_by = [self._chosen, 0, *(column for column, sign in enumerate(self._signs) if sign < 0)]
+        self._validation_key = stream_key(self._config.seed, 0, Purpose.VALIDATION)
 
     def merit_of(self, metric: float) -> float:
         """A value of the chosen metric as it stands in a `Merit`, and the other way round."""
-        return metric * int(self.signs[self._chosen])
+        return metric * self._signs[self._chosen]
 
     def merit(self, scores: Array) -> Merit:
         """From one genome's mean scores."""
-        signed = (scores * self.signs).tolist()
-        return [signed[column] for column in self._ranked_by]
+        values = scores.tolist()
+        return [values[column] * self._signs[column] for column in self._ranked_by]
 
-    def train(self, genomes: Array, generation: int, stage: int, trips: Trips | None) -> Outcome:
-        """Mean scores by (genome, column), on seeds that the whole generation shares and no other sees."""
-        key = _ANY_KEY if self.deterministic else stream_key(self._config.seed, generation, Purpose.TRAINING)
-        if self._twins and not trips:
-            firsts, groups = self._twins.find(genomes)
-            results, steps = self.engine.play(
-                self._levels[stage], [genomes], self._everyone.take(firsts, 0), key, range(1)
-            )
-            return Outcome(_mean(results[:, 0]).take(groups, 0), steps)
-        scores, steps = self._play(genomes, stage, key, range(self._config.scoring.episodes), trips)
-        return Outcome(_mean(scores), steps)
+    def yardstick(self, genome: Array) -> tuple[list[float], int]:
+        """The share won and the mean lead in the same few matches against random genomes, and the steps taken."""
+        key, rounds = stream_key(self._config.seed, 0, Purpose.YARDSTICK), range(self._config.scoring.yardstick_matches)
+        scores, steps = self._play(genome[None], FINAL_STAGE, key, rounds)
+        return mean(scores)[0, [-1, 0]].tolist(), steps
 
     def validate(self, genome: Array, stage: int) -> tuple[Merit, int]:
         """The genome's merit on the validation seeds, and the steps that it took."""
@@ -88,65 +67,57 @@ class Judge:
 
         As many candidates enter as the budget of steps allows, and the first has a bye to the final.
         """
-        final = self._config.scoring.validation_episodes
+        key, final = self._validation_key, self._config.scoring.validation_episodes
         episodes = min(_FIRST_HEAT, final)
-        cost = self._play(candidates[:1], FINAL_STAGE, self._validation_key, range(2)).steps / 2
+        cost = self._play(candidates[:1], FINAL_STAGE, key, range(2)).steps / 2
         favourite, field = candidates[:1], candidates[1 : 1 + max(1, int(budget / (3 * episodes * max(cost, 1))))]
         while episodes < final and len(field) > _FINALISTS:
-            merits = self._merits(self._play(field, FINAL_STAGE, self._validation_key, range(episodes)).results)
+            merits = self._merits(self._play(field, FINAL_STAGE, key, range(episodes), _CLOSING_HALL_SHARE).results)
             ranked = sorted(range(len(field)), key=merits.__getitem__, reverse=True)
             field, episodes = field[ranked[: max(_FINALISTS, len(field) // 4)]], 4 * episodes
         field = np.concatenate([favourite, field])
-        merits = self._merits(self._sample(field, FINAL_STAGE, self._validation_key, final, STEP_BUDGET).results)
+        merits = self._merits(self._sample(field, FINAL_STAGE, key, final, STEP_BUDGET, _CLOSING_HALL_SHARE).results)
         return field[merits.index(max(merits))]
 
     def test(self, genome: Array, seed: int, episodes: int, budget: float) -> Evaluation:
-        key = stream_key(seed, 0, Purpose.TEST)
-        scores = self._sample(genome[None], FINAL_STAGE, key, episodes, budget).results[0]
-        if self.deterministic:
-            exact = zip(self._config.world.metrics, scores[0, 1:].tolist(), strict=True)
-            return Evaluation(1, {name: Estimate(value, value, value) for name, value in exact})
-        metrics = zip(self._config.world.metrics.items(), scores.T[1:], strict=True)
+        scores = self._sample(genome[None], FINAL_STAGE, stream_key(seed, 0, Purpose.TEST), episodes, budget).results[0]
+        exact, columns = self._config.world.deterministic, zip(self._metrics.items(), scores.T[1:], strict=True)
         return Evaluation(
-            len(scores), {name: estimate(values, share=metric.share) for (name, metric), values in metrics}
+            len(scores),
+            {
+                name: Estimate(*[float(values[0])] * 3) if exact else estimate(values, share=metric.share)
+                for (name, metric), values in columns
+            },
         )
 
     def replay(self, genome: Array, seed: int, episode: int = 0) -> Iterator[Record]:
         """The lanes of one test episode, as `Engine.replay` gives them."""
-        lineup, key = _each_alone(1, self._config.world.agents)[0], stream_key(seed, 0, Purpose.TEST)
-        return self.engine.replay(self._levels[FINAL_STAGE], [genome[None]], lineup, key, episode)
+        lineup, key = each_alone(1, self._config.world.agents)[0, 0], stream_key(seed, 0, Purpose.TEST)
+        return self._venue.engine.replay(
+            self._venue.levels[FINAL_STAGE], self._venue.teams(genome[None]), lineup, key, episode
+        )
 
     def _merits(self, scores: Array) -> list[Merit]:
-        return [self.merit(row) for row in _mean(scores)]
+        return [self.merit(row) for row in mean(scores)]
 
-    def _sample(self, genomes: Array, stage: int, key: np.uint64, episodes: int, budget: float) -> Outcome:
+    def _sample(
+        self, genomes: Array, stage: int, key: np.uint64, episodes: int, budget: float, hall_share: float = 0
+    ) -> Outcome:
         """Play a few episodes, then as many more as the budget of steps seems to allow."""
-        if self.deterministic:
-            return self._play(genomes, stage, key, range(1))
+        episodes = 1 if self._config.world.deterministic else episodes
+        batch = max(_FEWEST, _SEATS_A_BATCH // self._config.world.agents)
         parts: list[Array] = []
         played = steps = 0
         affordable = float(_FEWEST)
         while played < episodes and affordable >= 1:
-            rounds = range(played, played + int(min(episodes - played, affordable, _LARGEST_BATCH)))
-            outcome = self._play(genomes, stage, key, rounds)
+            rounds = range(played, played + int(min(episodes - played, affordable, batch)))
+            outcome = self._play(genomes, stage, key, rounds, hall_share)
             parts.append(outcome.results)
             played, steps = rounds.stop, steps + outcome.steps
             affordable = (budget - steps) * played / max(steps, 1)
         return Outcome(np.concatenate(parts, axis=1), steps)
 
-    def _play(self, genomes: Array, stage: int, key: np.uint64, rounds: range, trips: Trips | None = None) -> Outcome:
-        """Scores by (genome, round, column). Where several agents share an episode, all have the same genome."""
-        lineups = _each_alone(len(genomes), self._config.world.agents)
-        results, steps = self.engine.play(self._levels[stage], [genomes], lineups, key, rounds, trips)
-        return Outcome(_mean(results), steps)
-
-
-@lru_cache(maxsize=4)
-def _each_alone(genomes: int, agents: int) -> Array:
-    return np.arange(genomes).repeat(agents).reshape(genomes, agents)
-
-
-def _mean(scores: Array) -> Array:
-    """The mean over the last axis but one. On so short an axis `einsum` is several times quicker than `mean`."""
-    count = scores.shape[-2]
-    return scores[..., 0, :] if count == 1 else np.einsum("...ec->...c", scores) / count
+    def _play(self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0) -> Outcome:
+        if self._config.world.contest:
+            return self._venue.in_teams(genomes, stage, key, rounds, hall_share)
+        return self._venue.alone(genomes, stage, key, rounds)

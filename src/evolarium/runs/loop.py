@@ -24,7 +24,7 @@ def evolve(evolution: Evolution, recorder: Recorder) -> None:
             raise _AbandonError
 
     with _deferred_interrupt() as interrupted:
-        with evolution.judge.engine.watched_by(pulse), suppress(_AbandonError):
+        with evolution.venue.engine.watched_by(pulse), suppress(_AbandonError):
             evolution.validate_if_due()
             while not (evolution.limit_reached() or interrupted.is_set()):
                 recorder.add(evolution.advance())

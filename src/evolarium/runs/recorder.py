@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from evolarium.kernels.types import Array
-from evolarium.runs.evolution import Evolution
+from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.folder import RunFolder
-from evolarium.runs.statistics import history_columns, summarise
+from evolarium.runs.statistics import summarise
 
 Display: TypeAlias = Callable[[dict[str, float]], None]
 """Is given the latest row of history."""
@@ -22,19 +22,20 @@ _SCORES_A_BATCH = 100_000
 class Recorder:
     def __init__(self, evolution: Evolution, folder: RunFolder | None, show: Display) -> None:
         self._evolution, self._folder, self._show = evolution, folder, show
-        self._scores: list[Array] = []
+        self._signs = np.array([1, *(metric.sign for metric in evolution.config.world.metrics.values())])
+        self._pending: list[Generation] = []
         self._summaries: list[Array] = []
         self._genomes: list[Array] = []
         self._flush_at = 0.0
 
-    def add(self, scores: Array) -> None:
+    def add(self, generation: Generation) -> None:
         """Take the generation that has just finished."""
         if self._folder is None:
-            self._scores = [scores]
+            self._pending = [generation]
             return
-        self._scores.append(scores)
+        self._pending.append(generation)
         self._genomes.append(self._evolution.latest)
-        if len(self._scores) * scores.size >= _SCORES_A_BATCH:
+        if len(self._pending) * generation.scores.size >= _SCORES_A_BATCH:
             self._summarise()
 
     def flush_if_due(self) -> None:
@@ -47,11 +48,12 @@ class Recorder:
         if self._folder:
             self._folder.commit(self._evolution.snapshot(), self._summaries, self._genomes)
         if self._summaries:
-            self._show(dict(zip(history_columns(self._evolution.config.columns), self._summaries[-1], strict=True)))
+            self._show(dict(zip(self._evolution.config.history_columns, self._summaries[-1], strict=True)))
         self._summaries, self._genomes = [], []
         self._flush_at = started + max(_FLUSH_SECONDS, (time.perf_counter() - started) / _STORAGE_SHARE)
 
     def _summarise(self) -> None:
-        if self._scores:
-            self._summaries.extend(summarise(np.array(self._scores), self._evolution.judge.signs))
-            self._scores = []
+        if self._pending:
+            scores, yardsticks = map(np.array, zip(*self._pending, strict=True))
+            self._summaries.extend(np.hstack([summarise(scores, self._signs), yardsticks]))
+            self._pending = []

@@ -9,15 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.engine.matches import scripted
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, Curriculum, Episodes, Seed
 from evolarium.runs.folder import RunFolder
-from evolarium.runs.judge import FINAL_STAGE, STEP_BUDGET, Evaluation, Judge
+from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge
 from evolarium.runs.player import Player
 from evolarium.runs.sources import nest, overlay
 from evolarium.runs.statistics import Estimate
+from evolarium.runs.venue import FINAL_STAGE, Opponent, Venue
 from evolarium.settings import Settings
+from evolarium.worlds.world import World
 
 _CANDIDATES = 1000
 _CANDIDATE_GENES = 10_000_000
@@ -40,10 +43,10 @@ class Run:
         seconds: spent evolving, without start-up, compiling and the closing report.
     """
 
-    def __init__(self, folder: RunFolder, workers: int | None = None, judge: Judge | None = None) -> None:
+    def __init__(self, folder: RunFolder, workers: int | None = None, venue: Venue | None = None) -> None:
         self._folder, self._workers = folder, workers
-        if judge:
-            self._judge = judge
+        if venue:
+            self._judge = Judge(venue)
         self.path, self.config = folder.path, folder.config
         (self._progress, self._arrays), self._stored_report = folder.read()
         self.generations, self.steps, self.seconds = (
@@ -70,7 +73,7 @@ class Run:
         if self._stored_report:
             return self._player(self._arrays.get("champion"))
         leader = [self._arrays.get("leader")] if self._progress.leader_merit else []
-        if self._judge.deterministic:
+        if self.config.world.deterministic:
             finalists = [self._checked(genome) for genome in (*leader, self._arrays.get("latest"))]
             return self._player(max(finalists, key=lambda genome: self._judge.validate(genome, FINAL_STAGE)[0]))
         latest = self._genomes(self.generations, min(_CANDIDATES, 1 + _CANDIDATE_GENES // self._policy.space.length))
@@ -104,6 +107,7 @@ class Run:
         episodes: int | None = None,
         seed: int | None = None,
         generation: int | None = None,
+        against: "str | Path | Run | None" = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Evaluation:
         """Play the champion, or a generation's best, on unseen episodes.
@@ -111,19 +115,41 @@ class Run:
         Args:
             episodes: as many as in the closing report, unless given.
             seed: picks the episodes; the run's own, unless given. No seed gives training or validation episodes.
+            against: where there are team matches, `random` (unless given), a script such as `chaser`, or a run.
             settings: changes to the world, as in `{"world.width": 12}`.
         """
         test = _Test(
             episodes=self.config.scoring.test_episodes if episodes is None else episodes,
             seed=self.config.seed if seed is None else seed,
         )
-        judge = Judge(self._changed(settings), self._workers) if settings else self._judge
+        config = self._changed(settings) if settings else self.config
+        opponent = None if against is None else self._opponent(against, config.world)
+        judge = Judge(Venue(config, self._workers, opponent)) if settings or opponent else self._judge
         player = self.champion if generation is None else self.best(generation)
         return judge.test(player.genome, test.seed, test.episodes, STEP_BUDGET if episodes is None else math.inf)
 
     @cached_property
     def _judge(self) -> Judge:
-        return Judge(self.config, self._workers)
+        venue = Venue(self.config, self._workers)
+        venue.hall = np.array([*map(self._checked, self._arrays.get("hall", ()))], venue.hall.dtype).reshape(
+            -1, venue.hall.shape[1]
+        )
+        return Judge(venue)
+
+    def _opponent(self, name: "str | Path | Run", world: World) -> Opponent | None:
+        if not world.contest:
+            raise InputError(f"{self.path} is of a world with no team matches, so it cannot play against {name}.")
+        if name == "random":
+            return None
+        if isinstance(name, str) and name in world.contest.scripts:
+            return Opponent(scripted(world.contest.scripts[name]), np.zeros(1, np.int8))
+        if not isinstance(name, Run) and not Path(name).exists():
+            names = ", ".join(["random", *world.contest.scripts])
+            raise InputError(f"There is no opponent {name}. Give a run folder, or one of: {names}.")
+        other = name if isinstance(name, Run) else load(name, workers=self._workers)
+        if other._body != self._body:
+            raise InputError(f"{other.path} cannot play here: its brain evolved for other senses or actions.")
+        return Opponent(other._policy, other.champion.genome)
 
     def _changed(self, settings: Mapping[str, Any]) -> Config:
         for key in settings:

@@ -1,7 +1,6 @@
 """Summaries of scores: a generation's row of history, and a mean with its interval."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +19,8 @@ class Estimate(NamedTuple):
     high: float | None
 
 
-def history_columns(columns: Sequence[str]) -> list[str]:
-    return [f"{column}_{summary}" for column in columns for summary in SUMMARIES]
-
-
 def summarise(scores: Array, signs: Array) -> Array:
-    """Rows of `history_columns` from scores by (generation, genome, column). `signs` is -1 where lower is better."""
+    """The `SUMMARIES` of each column, from scores by (generation, genome, column). A sign is -1 if lower is better."""
     ordered = np.sort(scores.transpose(0, 2, 1), axis=2)
     count = ordered.shape[2]
     median = (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2

@@ -93,7 +93,7 @@ def _finish(evolution: Evolution, folder: RunFolder, progress: bool) -> Run:
         folder.begin(evolution.config)
         with display(evolution, folder.path, enabled=progress) as show:
             evolve(evolution, Recorder(evolution, folder, show))
-        run = Run(folder, judge=evolution.judge)
+        run = Run(folder, venue=evolution.venue)
         folder.close(run.champion.genome, run.report)
     except KeyboardInterrupt:
         raise Interrupted(folder.path) from None

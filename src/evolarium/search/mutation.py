@@ -20,7 +20,10 @@ def _draw(low: float, high: float, whole: bool, rng: Stream) -> float:
 
 def random_genes(genome: Array, genes: Genes, rng: Stream) -> None:
     for gene in range(len(genome)):
-        genome[gene] = _draw(genes.first_low[gene], genes.first_high[gene], genes.whole[gene], rng)
+        if genes.first_chance[gene] < 1 and uniform(rng) >= genes.first_chance[gene]:
+            genome[gene] = genes.low[gene]
+        else:
+            genome[gene] = _draw(genes.first_low[gene], genes.first_high[gene], genes.whole[gene], rng)
 
 
 def random_order(genome: Array, genes: Genes, rng: Stream) -> None:

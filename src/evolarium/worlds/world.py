@@ -1,16 +1,48 @@
 """The contract between a world and the engine."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections import namedtuple
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
+from pydantic import Field
 
 from evolarium.body import Body
 from evolarium.kernels.random import Stream
 from evolarium.kernels.types import Array, Record
 from evolarium.settings import Settings
+
+Length = Annotated[float, Field(gt=0, le=1e6)]
+Amount = Annotated[float, Field(ge=0, le=1e6)]
+Script: TypeAlias = Callable[[Array, Array, int], None]
+"""`script(senses, actions, agent)`: a fixed way to play, compiled like the rules."""
+
+
+class Metric(NamedTuple):
+    share: bool = False
+    """It lies from 0 to 1 in each episode, so its mean is a share."""
+    lower_is_better: bool = False
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.lower_is_better else 1
+
+
+class Contest(NamedTuple):
+    """Makes a world one of team matches: the first half of the agents against the second.
+
+    Its level needs a field `teams`, which is True in a match.
+    """
+
+    decided_by: str
+    """The metric whose greater total wins."""
+    random_brain: str
+    """The brain whose random genomes are the opponent `random`."""
+    scripts: Mapping[str, Script]
+    """Further opponents, for evaluation only."""
 
 
 def _always_alive(state: Record, agent: int) -> bool:
@@ -46,10 +78,11 @@ class World(Settings):
 
     presets: ClassVar[Path]
     """A folder of config files, among them `default.toml`."""
-    metrics: ClassVar[dict[str, "Metric"]]
+    metrics: ClassVar[dict[str, Metric]]
     """What `score` reports besides fitness."""
     deterministic: ClassVar[bool] = False
     """The rules never draw on `rng`, so one episode says all there is to say."""
+    contest: ClassVar[Contest | None] = None
     alternatives: ClassVar[tuple[set[str], ...]] = ()
     """Groups of settings that exclude each other. Giving one drops the other groups from the preset."""
 
@@ -76,14 +109,22 @@ class World(Settings):
         """The fields of `state`. Their sizes are compiled in, so round them up with `capacity`."""
 
     @abstractmethod
-    def level(self) -> tuple[Any, ...]:
+    def level(self) -> Any:
         """A named tuple of numbers and arrays. Other values of the same types compile nothing anew."""
 
+    def numbers(self, **derived: Any) -> Any:
+        """A level that holds every numeric setting under its own name, and the `derived` values."""
+        values = {name: value for name, value in self if isinstance(value, int | float)} | derived
+        return _level_type(tuple(values))(**values)
 
-class Metric(NamedTuple):
-    share: bool = False
-    """It is 0 or 1 in each episode, so its mean is a share."""
-    lower_is_better: bool = False
+    def judged_metrics(self) -> dict[str, Metric]:
+        """What a validation or an evaluation reports."""
+        return self.metrics | ({"won": Metric(share=True)} if self.contest else {})
+
+
+@lru_cache
+def _level_type(fields: tuple[str, ...]) -> Any:
+    return namedtuple("Level", fields)
 
 
 def capacity(needed: int, smallest: int) -> int:

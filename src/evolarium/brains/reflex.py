@@ -1,0 +1,80 @@
+"""The reflex brain: whiskers wired straight to instincts."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.body import Body, Whiskers
+from evolarium.brains.brain import Brain, Policy
+from evolarium.kernels.primitives import clamp, load, store, zeros
+from evolarium.kernels.types import Array
+from evolarium.settings import SettingError, Share
+from evolarium.spaces import Space
+
+_SHORTEST, _FIRST_SHORTEST = 1 / 12, 1 / 3  # of the full reach: 0.5 and 2 of 6
+_FIRST_THRESHOLDS = (0.1, 0.9)
+_FAINTEST = 1e-30
+
+
+class Reflex(Brain):
+    """Each whisker has its own length, thresholds and instincts, and its firings are votes.
+
+    A kind fires when it is felt (1 - distance / length) at least as strongly as its threshold, and votes for its
+    instincts. A whisker on which nothing fires votes for its instincts for nothing. Opposite votes cancel.
+    The genes run whisker by whisker: a threshold for each kind, a bit for each instinct of each kind and of
+    nothing, and the length. The steps below are for the GA's creep mutation at a rate of 1.
+    """
+
+    threshold_step: Share = Field(0.025, description="The most that a mutation moves a threshold.")
+    length_step: Annotated[float, Field(ge=0, le=1e6)] = Field(1.0, description="The most that it changes a length.")
+    flip_rate: float = Field(0.02, ge=0, lt=1, description="Its chance of switching each instinct on or off.")
+    first_instincts: Share = Field(0.04, description="Each instinct's chance of being on in a random genome.")
+
+    def policy(self, body: Body) -> Policy:
+        whiskers = body.whiskers
+        if whiskers is None:
+            raise SettingError("name", "cannot be 'reflex' here: it needs whiskers, as in the arena.")
+        count, kinds, axes = whiskers.number, len(whiskers.kinds), len(body.actions)
+        votes_at, width = count * kinds, -(-axes // 4) * 4
+
+        def act(wiring: Array, votes: Array, senses: Array, actions: Array, agent: int) -> bool:
+            total = zeros(width)
+            for whisker in range(count):
+                quiet, first = True, votes_at + whisker * (kinds + 1) * axes
+                for kind in range(kinds):
+                    fires = senses[whisker * kinds + kind] >= wiring[whisker * kinds + kind]
+                    quiet &= not fires
+                    total = total + np.float32(fires) * load(wiring, first + kind * axes, width)
+                total = total + np.float32(quiet) * load(wiring, first + kinds * axes, width)
+            store(votes, 0, clamp(total, 1.0))
+            for axis in range(axes):
+                actions[agent, axis] = votes[axis]
+            return False
+
+        return Policy(self._space(whiskers), lambda genomes: _wire(genomes, whiskers, axes, width), act, memory=width)
+
+    def _space(self, whiskers: Whiskers) -> Space:
+        kinds, reach = len(whiskers.kinds), whiskers.reach
+        # For each kind of gene: low, high, first low, first high, first chance, step, whole.
+        threshold = (0, 1, *_FIRST_THRESHOLDS, 1, self.threshold_step, False)
+        instinct = (0, 1, 1, 1, self.first_instincts, self.flip_rate, True)
+        length = (_SHORTEST * reach, reach, _FIRST_SHORTEST * reach, reach, 1, self.length_step, False)
+        whisker = [*[threshold] * kinds, *[instinct] * ((kinds + 1) * len(whiskers.instincts)), length]
+        low, high, first_low, first_high, chance, step, whole = np.array(whisker * whiskers.number).T
+        return Space(len(low), low, high, whole=whole, first=(first_low, first_high), first_chance=chance, step=step)
+
+
+def _wire(genomes: Array, whiskers: Whiskers, axes: int, spare: int) -> Array:
+    """For each sense, the value at which it fires; then what each firing adds to each action."""
+    kinds, instincts = len(whiskers.kinds), len(whiskers.instincts)
+    genes = genomes.reshape(len(genomes), whiskers.number, kinds + (kinds + 1) * instincts + 1)
+    thresholds, switches, lengths = genes[..., :kinds], genes[..., kinds:-1], genes[..., -1:]
+    firing_points = np.maximum(1 - (1 - thresholds) * lengths / whiskers.reach, _FAINTEST)
+    effects = np.zeros((instincts, axes))
+    for row, instinct in enumerate(whiskers.instincts):
+        effects[row, instinct.action] = instinct.direction
+    votes = np.einsum("gwki,ia->gwka", switches.reshape(*genes.shape[:2], kinds + 1, instincts), effects)
+    parts = (firing_points, votes, np.zeros((len(genomes), 1, spare)))
+    return np.hstack([part.reshape(len(genomes), math.prod(part.shape[1:])) for part in parts], dtype=np.float32)

@@ -1,0 +1,133 @@
+"""Who sits where: genomes alone, dealt in among each other, or in teams against opponents."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from evolarium.brains import BRAINS
+from evolarium.brains.brain import Policy
+from evolarium.engine import matches
+from evolarium.engine.dealing import Dealer
+from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.twins import Twins
+from evolarium.kernels.random import Purpose, below, derive, stream, stream_key, uniform
+from evolarium.kernels.types import Array
+from evolarium.runs.config import Config, within
+from evolarium.search.sampling import Sampler
+from evolarium.trips import Trips
+
+FINAL_STAGE = -1
+_ANY_KEY = np.uint64(0)
+_FEWEST_FOR_TWINS = 32
+_SEATING, _STRANGERS = 2**62, 2**62 + 1  # streams under a key that no round reaches
+
+
+class Opponent(NamedTuple):
+    policy: Policy
+    genome: Array | None
+    """None seats a fresh random genome in each place."""
+
+
+class Venue:
+    """Every method returns scores by (genome, round, column) unless it says otherwise.
+
+    In a world with a contest the engine has a second team: the given opponent, or else random genomes.
+    """
+
+    def __init__(self, config: Config, workers: int | None, opponent: Opponent | None = None) -> None:
+        self.config, world = config, config.world
+        with within("brain"):
+            self.policy = config.brain.policy(world.body())
+        space, population = self.policy.space, config.search.population
+        self.levels = [stage.level() for stage in config.stages()]
+        self.hall = np.zeros((0, space.length), space.dtype)
+        """Past champions, oldest first."""
+        self._no_opponents: list[Array] = []
+        policies = [self.policy]
+        if world.contest:
+            self._opponent = opponent or Opponent(BRAINS[world.contest.random_brain]().policy(world.body()), None)
+            self._strangers = Sampler(self._opponent.policy.space) if self._opponent.genome is None else None
+            self._no_opponents = [self._opposing_team(_ANY_KEY, range(0))[:0]]
+            self._deciding = config.columns.index(world.contest.decided_by)
+            policies.append(self._opponent.policy)
+        self.engine = Engine(world, policies, workers)
+        self._dealer = Dealer(population, world.agents) if config.scoring.seating == "shared" else None
+        worth_a_look = world.deterministic and population >= _FEWEST_FOR_TWINS
+        self._twins = Twins(population, space.length * space.dtype.itemsize) if worth_a_look else None
+
+    def train(self, genomes: Array, generation: int, stage: int, trips: Trips | None = None) -> Outcome:
+        """Mean scores by (genome, column), on seeds that the whole generation shares and no other sees."""
+        scoring = self.config.scoring
+        rounds = range(scoring.episodes)
+        if scoring.seating == "alone" and self.config.world.deterministic:
+            return self._once_each(genomes, stage, trips)
+        key = stream_key(self.config.seed, generation, Purpose.TRAINING)
+        if scoring.seating == "teams":
+            scores, steps = self.in_teams(genomes, stage, key, rounds, scoring.hall_share)
+            return Outcome(mean(scores)[:, :-1], steps)
+        if self._dealer:
+            scores, steps = self._shared(self._dealer, genomes, stage, key, rounds)
+        else:
+            scores, steps = self.alone(genomes, stage, key, rounds)
+        return Outcome(mean(scores), steps)
+
+    def alone(self, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
+        """Each genome fills all the seats of its episodes."""
+        lineups = each_alone(len(genomes), self.config.world.agents)
+        results, steps = self.engine.play(self.levels[stage], self.teams(genomes), lineups, key, rounds)
+        return Outcome(mean(results), steps)
+
+    def in_teams(self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0) -> Outcome:
+        """All meet the same opponents, in a share of the rounds a past champion. For the columns see `verdicts`."""
+        seats, others = self.config.world.agents // 2, self._opposing_team(key, rounds)
+        opponents = len(genomes) + len(self.hall) + np.resize(np.arange(len(others)), (len(rounds), seats))
+        for row, number in enumerate(rounds if hall_share and len(self.hall) else ()):
+            rng = stream(derive(derive(key, _SEATING), number))
+            if uniform(rng) < hall_share:
+                opponents[row] = len(genomes) + below(rng, len(self.hall))
+        teams = [np.concatenate([genomes, self.hall]), others]
+        level, lineups = self.levels[stage]._replace(teams=True), matches.lineups(len(genomes), opponents)
+        results, steps = self.engine.play(level, teams, lineups, key, rounds)
+        return Outcome(matches.verdicts(results, self._deciding), steps)
+
+    def teams(self, genomes: Array) -> list[Array]:
+        """What the engine takes when there is no opponent."""
+        return [genomes, *self._no_opponents]
+
+    def _once_each(self, genomes: Array, stage: int, trips: Trips | None) -> Outcome:
+        """Scores by (genome, column) where there is no luck: one episode says all, and copies need none."""
+        lineups, groups = each_alone(len(genomes), self.config.world.agents), None
+        if self._twins and not trips:
+            firsts, groups = self._twins.find(genomes)
+            lineups = lineups.take(firsts, 0)
+        results, steps = self.engine.play(self.levels[stage], self.teams(genomes), lineups, _ANY_KEY, range(1), trips)
+        scores = mean(results[:, 0])
+        return Outcome(scores if groups is None else scores.take(groups, 0), steps)
+
+    def _shared(self, dealer: Dealer, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
+        guest_seats = round(self.config.scoring.hall_share * self.config.world.agents)
+        guests = self.hall if guest_seats else self.hall[:0]
+        lineups, scored = dealer.deal(len(guests), guest_seats, len(rounds), stream(derive(key, _SEATING)))
+        teams = self.teams(np.concatenate([genomes, guests]))
+        results, steps = self.engine.play(self.levels[stage], teams, lineups, key, rounds)
+        return Outcome(results.reshape(lineups.size, -1)[scored], steps)
+
+    def _opposing_team(self, key: np.uint64, rounds: range) -> Array:
+        if self._strangers is None:
+            return np.array([self._opponent.genome])
+        seats = self.config.world.agents // 2
+        return self._strangers.draw(
+            np.uint64(derive(key, _STRANGERS)), range(rounds.start * seats, rounds.stop * seats)
+        )
+
+
+@lru_cache(maxsize=4)
+def each_alone(genomes: int, agents: int) -> Array:
+    return np.arange(genomes).repeat(agents).reshape(genomes, 1, agents)
+
+
+def mean(scores: Array) -> Array:
+    """The mean over the last axis but one. On so short an axis `einsum` is several times quicker than `mean`."""
+    count = scores.shape[-2]
+    return scores[..., 0, :] if count == 1 else np.einsum("...ec->...c", scores) / count

@@ -1,0 +1,20 @@
+"""A scripted opponent to measure against. It has no part in training, or in choosing the champion."""
+
+from evolarium.kernels.types import Array
+from evolarium.worlds.arena.senses import ENEMY, WALL
+
+_MIDDLE_LENGTH = 0.4  # of the full reach: 2.4 of 6
+_WALL_THRESHOLD = 0.7
+
+
+def chase(senses: Array, actions: Array, agent: int) -> None:
+    """Walk forward, turn left from a wall and towards an enemy at the side, and swing at one close ahead."""
+    whiskers = len(senses) // 3
+    turn, swing = 0, False
+    for whisker in range(whiskers):
+        side = int(2 * whisker > whiskers - 1) - int(2 * whisker < whiskers - 1)
+        length = 1.0 if side else _MIDDLE_LENGTH
+        enemy = 1 - senses[3 * whisker + ENEMY] < length
+        turn += side * enemy - (1 - (1 - senses[3 * whisker + WALL]) / length >= _WALL_THRESHOLD)
+        swing |= enemy and not side
+    actions[agent, 0], actions[agent, 1], actions[agent, 2] = min(max(turn, -1), 1), 1, swing

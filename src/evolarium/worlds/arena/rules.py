@@ -1,0 +1,137 @@
+"""How fighters move, push and kill. Each phase is finished for all before the next, so a fighter's index is no help.
+
+The floor's middle is (0, 0), x runs east and y south; a right turn is from east towards south.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evolarium.kernels.random import Stream, below, between
+from evolarium.kernels.types import Array, Record
+from evolarium.worlds import nearby
+
+_FIRM = 1 / 3  # a turn or a move weaker than this is none
+
+
+def state_type(fighters: int) -> np.dtype:
+    reals = [(name, np.float64) for name in ("east", "south", "blade_x", "blade_y", "push_x", "push_y")]
+    counts = [(name, np.int32) for name in ("swing", "kills", "ticks")]
+    flags = [(name, np.bool_) for name in ("alive", "swinging", "struck", "moved")]
+    fighter = np.dtype([*reals, *counts, *flags], align=True)
+    fields = [("tick", np.int64), ("fighters", fighter, (fighters,)), ("bodies", nearby.things_type(fighters))]
+    return np.dtype(fields, align=True)
+
+
+def alive(state: Record, agent: int) -> bool:
+    return state.fighters[agent].alive
+
+
+def reset(state: Record, level: Any, rng: Stream) -> None:
+    count, bodies, state.tick = len(state.fighters), state.bodies, 0
+    points, placed = level.grid * level.grid, 0
+    for point in range(points):  # each point is taken with the chance that makes every choice of points as likely
+        if below(rng, points - point) < count - placed:
+            other = below(rng, placed + 1)
+            bodies.x[placed], bodies.y[placed] = bodies.x[other], bodies.y[other]
+            bodies.x[other] = (point % level.grid - (level.grid - 1) / 2) * level.spacing
+            bodies.y[other] = (point // level.grid - (level.grid - 1) / 2) * level.spacing
+            placed += 1
+    for agent in range(count):
+        fighter, heading = state.fighters[agent], between(rng, 0.0, 2 * math.pi)
+        fighter.east, fighter.south = math.cos(heading), math.sin(heading)
+        fighter.swing = fighter.kills = fighter.ticks = 0
+        fighter.alive, fighter.swinging, fighter.struck, fighter.moved = True, False, False, False
+    nearby.sort(bodies, level.mesh, count)
+
+
+def _firmly(action: float) -> int:
+    return int(action > _FIRM) - int(action < -_FIRM)
+
+
+def _act(state: Record, level: Any, agent: int, actions: Array) -> None:
+    fighter = state.fighters[agent]
+    turn, move = _firmly(actions[agent, 0]), _firmly(actions[agent, 1])
+    cosine, sine = level.turn_cosine if turn else 1.0, level.turn_sine * turn
+    east, south = fighter.east * cosine - fighter.south * sine, fighter.south * cosine + fighter.east * sine
+    fighter.east, fighter.south = east, south
+    distance = move * (level.forward if move > 0 else level.backward)
+    _shift(state, level, agent, distance * east, distance * south)
+    fighter.moved |= move != 0
+    swing = 0 if fighter.swing == level.swing_ticks + level.recovery_ticks else fighter.swing
+    fighter.swing = swing + ((swing > 0) | (actions[agent, 2] > 0))
+    fighter.swinging = (fighter.swing > 0) & (fighter.swing <= level.swing_ticks)
+
+
+def _shift(state: Record, level: Any, agent: int, east: float, south: float) -> None:
+    bodies, edge = state.bodies, level.size / 2 - level.radius
+    bodies.x[agent] = min(max(bodies.x[agent] + east, -edge), edge)
+    bodies.y[agent] = min(max(bodies.y[agent] + south, -edge), edge)
+    nearby.moved(bodies, level.mesh, agent)
+
+
+def _feel_pushes(state: Record, level: Any, agent: int) -> None:
+    """Each of two overlapping fighters gives way by half the overlap."""
+    bodies, fighter, reach = state.bodies, state.fighters[agent], 2 * level.radius
+    x, y = bodies.x[agent], bodies.y[agent]
+    fighter.push_x = fighter.push_y = 0.0
+    top, bottom, left, right = nearby.cells_within(level.mesh, x - reach, y - reach, x + reach, y + reach)
+    for row in range(top, bottom):
+        for slot in nearby.slots(bodies, level.mesh, row, left, right):
+            east, south = x - bodies.x[bodies.order[slot]], y - bodies.y[bodies.order[slot]]
+            square = east * east + south * south
+            if (square < reach * reach) & (square > 0):
+                share = (reach / math.sqrt(square) - 1) / 2
+                fighter.push_x += share * east
+                fighter.push_y += share * south
+
+
+def _strike(state: Record, level: Any, agent: int) -> None:
+    bodies, fighter, reach = state.bodies, state.fighters[agent], level.radius + level.blade_radius
+    ahead, aside = level.blade_path[fighter.swing - 1, 0], level.blade_path[fighter.swing - 1, 1]
+    fighter.blade_x = x = bodies.x[agent] + ahead * fighter.east - aside * fighter.south
+    fighter.blade_y = y = bodies.y[agent] + ahead * fighter.south + aside * fighter.east
+    half = len(state.fighters) // 2
+    top, bottom, left, right = nearby.cells_within(level.mesh, x - reach, y - reach, x + reach, y + reach)
+    for row in range(top, bottom):
+        for slot in nearby.slots(bodies, level.mesh, row, left, right):
+            other = bodies.order[slot]
+            if (bodies.x[other] - x) ** 2 + (bodies.y[other] - y) ** 2 <= reach * reach and other != agent:
+                state.fighters[other].struck = True
+                fighter.kills += not level.teams or (agent < half) != (other < half)
+
+
+def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
+    count = len(state.fighters)
+    for agent in range(count):
+        if state.fighters[agent].alive:
+            _act(state, level, agent, actions)
+    for agent in range(count):
+        if state.fighters[agent].alive:
+            _feel_pushes(state, level, agent)
+    for agent in range(count):
+        fighter = state.fighters[agent]
+        if fighter.alive and (fighter.push_x or fighter.push_y):
+            _shift(state, level, agent, fighter.push_x, fighter.push_y)
+    for agent in range(count):
+        if state.fighters[agent].swinging:
+            _strike(state, level, agent)
+    anyone = False
+    for agent in range(count):
+        fighter = state.fighters[agent]
+        if fighter.struck:
+            fighter.alive = fighter.swinging = fighter.struck = False
+            nearby.remove(state.bodies, level.mesh, agent)
+        fighter.ticks += fighter.alive
+        anyone |= fighter.alive
+    state.tick += 1
+    return not anyone or state.tick == level.ticks
+
+
+def score(state: Record, level: Any, agent: int, result: Record) -> None:
+    fighter = state.fighters[agent]
+    result.kills, result.survived = fighter.kills, fighter.alive
+    spree = fighter.kills * (fighter.kills - 1) // 2
+    for_kills = level.kill_points * fighter.kills + level.spree_points * spree
+    result.fitness = for_kills + level.move_points * fighter.moved + fighter.ticks // level.ticks_a_point

@@ -1,0 +1,45 @@
+"""What a panda sees: for each sector from left to right, how far its nearest thing is, and of what kind."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evolarium.kernels.types import Array, Record
+from evolarium.worlds import nearby
+
+SPIKE, CARROT = -1, 1
+
+
+def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
+    panda, things, sectors = state.pandas[agent], state.things, len(senses) // 2
+    x, y, east, south, sight = panda.x, panda.y, panda.east, panda.south, level.sight
+    for sector in range(sectors):
+        senses[2 * sector], senses[2 * sector + 1] = 1, 0  # holds the square of the distance until the end
+    # The box around the half disc ahead: towards a side that the panda has its back to, only its flanks reach out.
+    top, bottom, left, right = nearby.cells_within(
+        level.mesh,
+        x - sight * (1 if east < 0 else abs(south)),
+        y - sight * (1 if south < 0 else abs(east)),
+        x + sight * (1 if east > 0 else abs(south)),
+        y + sight * (1 if south > 0 else abs(east)),
+    )
+    east, south = east / sight, south / sight
+    for row in range(top, bottom):
+        for slot in nearby.slots(things, level.mesh, row, left, right):
+            thing = things.order[slot]
+            across, down = things.x[thing] - x, things.y[thing] - y
+            ahead, aside = across * east + down * south, down * east - across * south
+            square = ahead * ahead + aside * aside
+            if (square < 1) & (ahead * level.view_sine >= abs(aside) * level.view_cosine):
+                sector = 0
+                for edge in range(sectors - 1):
+                    sector += aside >= ahead * level.edge_slopes[edge]
+                place = np.uint64(2 * sector)
+                if square < senses[place]:
+                    senses[place], senses[place + np.uint64(1)] = (
+                        square,
+                        SPIKE if thing < level.first_carrot else CARROT,
+                    )
+    for sector in range(sectors):
+        senses[2 * sector] = math.sqrt(senses[2 * sector])
