@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from evolarium.engine.engine import available_cores
 
-SUITES = ("snake", "maze", "startup")
+SUITES = ("snake", "maze", "crowds", "startup")
 SLOW_SUITES = ("learning",)
 
 

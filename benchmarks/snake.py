@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.measure import heading, rate, row, trained
+from benchmarks.measure import heading, rate, report, row, trained
 from benchmarks.peers import snake_jax, snake_numba
 from evolarium.body import Body
 from evolarium.worlds import WORLDS
@@ -34,10 +34,6 @@ class FarSightedSnake(Snake):
         return super().rules()._replace(sense=sense_32)
 
 
-def report(label, steps_a_second, ours=None):
-    row(label, f"{steps_a_second / 1e6:.1f} M/s", f"ours is {ours / steps_a_second:.2f}x" if ours else "")
-
-
 def against_numba(run):
     """The peer plays copies of the champion: long games of equal length, which suit it best."""
     ours, config = run.steps / run.seconds, run.config
@@ -45,7 +41,7 @@ def against_numba(run):
     hunger_cap = config.world.level().hunger_cap
     play = snake_numba.player(run.champion.senses, config.brain.hidden, config.scoring.episodes, hunger_cap)
     report("Evolarium", ours)
-    report("plain Numba loop", rate(lambda _: play(genomes)[0]), ours)
+    report("plain Numba loop", rate(lambda _: play(genomes)[0]), ours=ours)
     apples = play(genomes)[1] / (len(genomes) * config.scoring.episodes)
     row("the champion's apples: ours, in the Numba loop", f"{run.metrics['apples'].mean:.1f}, {apples:.1f}")
     return ours, genomes
@@ -57,15 +53,15 @@ def main():
         ours, genomes = against_numba(run)
     # JAX waits for its longest game, so it gets the hunger cap of 100 that keeps games short.
     play = snake_jax.player(genomes, games=10, hunger_cap=100)
-    report("tuned JAX", rate(lambda seed: play(seed)[0]), ours)
+    report("tuned JAX", rate(lambda seed: play(seed)[0]), ours=ours)
     with trained("snake", preset="classic", workers=1) as run:
-        report("Evolarium on one core", run.steps / run.seconds, ours)
+        report("Evolarium on one core", run.steps / run.seconds, ours=ours)
 
     heading("Snake default, 19-16-3 network, 200 million steps")
     with trained("snake", steps=200_000_000) as run:
         ours, _ = against_numba(run)
     with trained("snake", steps=200_000_000, workers=1) as run:
-        report("Evolarium on one core", run.steps / run.seconds, ours)
+        report("Evolarium on one core", run.steps / run.seconds, ours=ours)
 
     heading("Snake default with a 32-64-64-3 network, 30 million steps")
     with (

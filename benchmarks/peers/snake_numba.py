@@ -5,6 +5,8 @@ import math
 import numba
 import numpy as np
 
+from benchmarks.peers.network import dense, inline, parallel
+
 SIDE, CELLS = 10, 100
 EAST, SOUTH = np.array([0, 1, 0, -1]), np.array([-1, 0, 1, 0])
 CORNERS = ((1, -1), (1, 1), (-1, 1), (-1, -1))
@@ -20,8 +22,6 @@ FARTHER = (
 )
 """Thirteen more cells, as (ahead, right), which bring the senses to 32."""
 
-inline = numba.njit(fastmath=True, error_model="numpy", inline="always")
-
 
 @inline
 def outside(x, y):
@@ -33,30 +33,6 @@ def blocked(entered, oldest, x, y):
     return outside(x, y) or entered[y * SIDE + x] > oldest
 
 
-def dense(inputs, outputs, at, squash):
-    @inline
-    def layer(genome, source, target):
-        for unit in range(outputs):
-            target[unit] = genome[at + inputs * outputs + unit]
-        for index in range(inputs):
-            value = source[index]
-            for unit in range(outputs):
-                target[unit] += value * genome[at + index * outputs + unit]
-        if squash:
-            for unit in range(outputs):
-                target[unit] = math.tanh(target[unit])
-
-    @inline
-    def narrow_layer(genome, source, target):
-        for unit in range(outputs):
-            total = genome[at + inputs * outputs + unit]
-            for index in range(inputs):
-                total += source[index] * genome[at + index * outputs + unit]
-            target[unit] = math.tanh(total) if squash else total
-
-    return layer if outputs >= 16 else narrow_layer
-
-
 def player(senses, hidden, games, hunger_cap):
     """`play(genomes)` returns the steps and apples of all games, for one or two hidden layers."""
     deep, first_units, last_units = len(hidden) == 2, hidden[0], hidden[-1]
@@ -65,7 +41,7 @@ def player(senses, hidden, games, hunger_cap):
     second = dense(first_units, last_units, second_at, True)
     output = dense(last_units, 3, second_at + deep * (first_units + 1) * last_units, False)
 
-    @numba.njit(parallel=True, fastmath=True, error_model="numpy")
+    @parallel
     def play(genomes):
         steps = apples = 0
         for row in numba.prange(len(genomes)):

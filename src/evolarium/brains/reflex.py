@@ -42,12 +42,10 @@ class Reflex(Brain):
         def act(wiring: Array, votes: Array, senses: Array, actions: Array, agent: int) -> bool:
             total = zeros(width)
             for whisker in range(count):
-                quiet, first = True, votes_at + whisker * (kinds + 1) * axes
+                firing = 0
                 for kind in range(kinds):
-                    fires = senses[whisker * kinds + kind] >= wiring[whisker * kinds + kind]
-                    quiet &= not fires
-                    total = total + np.float32(fires) * load(wiring, first + kind * axes, width)
-                total = total + np.float32(quiet) * load(wiring, first + kinds * axes, width)
+                    firing |= (senses[whisker * kinds + kind] >= wiring[whisker * kinds + kind]) << kind
+                total = total + load(wiring, votes_at + ((whisker << kinds) + firing) * axes, width)
             store(votes, 0, clamp(total, 1.0))
             for axis in range(axes):
                 actions[agent, axis] = votes[axis]
@@ -67,7 +65,7 @@ class Reflex(Brain):
 
 
 def _wire(genomes: Array, whiskers: Whiskers, axes: int, spare: int) -> Array:
-    """For each sense, the value at which it fires; then what each firing adds to each action."""
+    """For each sense, the value at which it fires; then for each whisker and set of firing kinds, its votes."""
     kinds, instincts = len(whiskers.kinds), len(whiskers.instincts)
     genes = genomes.reshape(len(genomes), whiskers.number, kinds + (kinds + 1) * instincts + 1)
     thresholds, switches, lengths = genes[..., :kinds], genes[..., kinds:-1], genes[..., -1:]
@@ -75,6 +73,8 @@ def _wire(genomes: Array, whiskers: Whiskers, axes: int, spare: int) -> Array:
     effects = np.zeros((instincts, axes))
     for row, instinct in enumerate(whiskers.instincts):
         effects[row, instinct.action] = instinct.direction
-    votes = np.einsum("gwki,ia->gwka", switches.reshape(*genes.shape[:2], kinds + 1, instincts), effects)
+    firings = np.arange(1 << kinds)[:, None] >> np.arange(kinds) & 1
+    voters = np.column_stack([firings, ~firings.any(axis=1)])
+    votes = switches @ np.kron(voters.T, effects)
     parts = (firing_points, votes, np.zeros((len(genomes), 1, spare)))
     return np.hstack([part.reshape(len(genomes), math.prod(part.shape[1:])) for part in parts], dtype=np.float32)

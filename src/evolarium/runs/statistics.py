@@ -30,9 +30,9 @@ def summarise(scores: Array, signs: Array) -> Array:
 
 
 def estimate(values: Array, *, share: bool) -> Estimate:
-    """Wilson's interval for a share, and Student's for anything else."""
+    """Wilson's interval for a share of yes and no, and Student's for anything else."""
     count, mean = len(values), float(values.mean())
-    if share:
+    if share and (count == 1 or np.isin(values, (0, 1)).all()):
         weight = _Z**2 / count
         centre = (mean + weight / 2) / (1 + weight)
         reach = math.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
@@ -40,6 +40,8 @@ def estimate(values: Array, *, share: bool) -> Estimate:
     if count == 1:
         return Estimate(mean, None, None)
     reach = _student(count - 1) * float(values.std(ddof=1)) / math.sqrt(count)
+    if share:
+        return Estimate(mean, max(0.0, mean - reach), min(1.0, mean + reach))
     return Estimate(mean, mean - reach, mean + reach)
 
 

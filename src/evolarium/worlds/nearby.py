@@ -33,9 +33,9 @@ class Mesh(NamedTuple):
 
 
 def things_type(count: int) -> np.dtype:
-    """Room for `count` things, each with a place. The cell after the mesh's last holds those that are gone."""
+    """Room for `count` things, each with a place."""
     room = capacity(count, smallest=128)
-    indices = [("cell", np.uint32, room), ("order", np.uint32, room), ("starts", np.uint32, _CELLS_A_THING * room + 2)]
+    indices = [("cell", np.uint32, room), ("order", np.uint32, room), ("starts", np.uint32, _CELLS_A_THING * room + 1)]
     return np.dtype([("x", np.float64, room), ("y", np.float64, room), *indices], align=True)
 
 
@@ -58,7 +58,7 @@ def slots(things: Record, mesh: Mesh, row: int, left: int, right: int) -> range:
 
 def sort(things: Record, mesh: Mesh, count: int) -> None:
     """File the first `count` things afresh."""
-    cells = mesh.side * mesh.side + 2
+    cells = mesh.side * mesh.side + 1
     for cell in range(cells):
         things.starts[cell] = 0
     for thing in range(count):
@@ -72,16 +72,8 @@ def sort(things: Record, mesh: Mesh, count: int) -> None:
 
 
 def moved(things: Record, mesh: Mesh, thing: int) -> None:
-    """Keep the filing right after a change to one thing's place."""
-    _refile(things, thing, _cell(things, mesh, thing))
-
-
-def remove(things: Record, mesh: Mesh, thing: int) -> None:
-    _refile(things, thing, mesh.side * mesh.side)
-
-
-def _refile(things: Record, thing: int, target: int) -> None:
-    """Hand the thing's slot from cell to cell, each giving up its nearest slot in exchange."""
+    """Refile one thing whose place has changed, by handing its slot on from cell to cell."""
+    target = _cell(things, mesh, thing)
     cell = int(np.int64(things.cell[thing]))
     if cell == target:
         return

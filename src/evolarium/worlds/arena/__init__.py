@@ -37,7 +37,7 @@ class Arena(World):
     metrics: ClassVar = {"kills": Metric(), "survived": Metric(share=True)}
     contest: ClassVar = Contest(decided_by="kills", random_brain="reflex", scripts={"chaser": chase})
 
-    fighters: int = Field(30, ge=2, le=10_000, description="Fighters in a round; even, since matches have two teams.")
+    fighters: int = Field(30, ge=2, le=2000, description="Fighters in a round; even, since matches have two teams.")
     size: Length = Field(28.0, description="The side of the floor.")
     spacing: Length = Field(
         4.0, description="Fighters start on a grid of points this far apart, and as far from walls."
@@ -99,10 +99,14 @@ class Arena(World):
         return rules.state_type(self.fighters)
 
     def level(self) -> Any:
+        slack, blade = self.reach / 3, self.blade_reach + self.blade_radius
         return self.numbers(
+            slack=slack,
+            feeling_range=self.reach + max(self.radius, blade) + slack,
+            touching_range=self.radius + max(self.radius, blade) + slack,
             teams=False,
             grid=self._grid,
-            mesh=Mesh.over(self.size, self.reach * 2 / 3, self.fighters),
+            mesh=Mesh.over(self.size, self.reach, self.fighters),
             turn_cosine=math.cos(math.radians(self.turn)),
             turn_sine=math.sin(math.radians(self.turn)),
             fan_cosine=math.cos(math.radians(self.fan)),

@@ -11,16 +11,24 @@ import numpy as np
 from evolarium.kernels.random import Stream, below, between
 from evolarium.kernels.types import Array, Record
 from evolarium.worlds import nearby
+from evolarium.worlds.arena import neighbours
 
 _FIRM = 1 / 3  # a turn or a move weaker than this is none
 
 
 def state_type(fighters: int) -> np.dtype:
     reals = [(name, np.float64) for name in ("east", "south", "blade_x", "blade_y", "push_x", "push_y")]
-    counts = [(name, np.int32) for name in ("swing", "kills", "ticks")]
+    counts = [(name, np.int32) for name in ("swing", "kills", "died_at")]
     flags = [(name, np.bool_) for name in ("alive", "swinging", "struck", "moved")]
-    fighter = np.dtype([*reals, *counts, *flags], align=True)
-    fields = [("tick", np.int64), ("fighters", fighter, (fighters,)), ("bodies", nearby.things_type(fighters))]
+    group = neighbours.list_type(fighters)
+    fighter = np.dtype([*reals, *counts, *flags, ("in_sight", group), ("in_reach", group)], align=True)
+    fields = [
+        ("tick", np.int64),
+        ("slack", np.float64),
+        ("living", group),
+        ("fighters", fighter, (fighters,)),
+        ("bodies", nearby.things_type(fighters)),
+    ]
     return np.dtype(fields, align=True)
 
 
@@ -41,9 +49,9 @@ def reset(state: Record, level: Any, rng: Stream) -> None:
     for agent in range(count):
         fighter, heading = state.fighters[agent], between(rng, 0.0, 2 * math.pi)
         fighter.east, fighter.south = math.cos(heading), math.sin(heading)
-        fighter.swing = fighter.kills = fighter.ticks = 0
+        fighter.swing = fighter.kills = 0
         fighter.alive, fighter.swinging, fighter.struck, fighter.moved = True, False, False, False
-    nearby.sort(bodies, level.mesh, count)
+    neighbours.relist(state, level)
 
 
 def _firmly(action: float) -> int:
@@ -68,65 +76,68 @@ def _shift(state: Record, level: Any, agent: int, east: float, south: float) -> 
     bodies, edge = state.bodies, level.size / 2 - level.radius
     bodies.x[agent] = min(max(bodies.x[agent] + east, -edge), edge)
     bodies.y[agent] = min(max(bodies.y[agent] + south, -edge), edge)
-    nearby.moved(bodies, level.mesh, agent)
 
 
-def _feel_pushes(state: Record, level: Any, agent: int) -> None:
-    """Each of two overlapping fighters gives way by half the overlap."""
+def _feel_pushes(state: Record, level: Any, agent: int) -> float:
+    """Each of two overlapping fighters gives way by half the overlap. Returns at least the length of the push."""
     bodies, fighter, reach = state.bodies, state.fighters[agent], 2 * level.radius
-    x, y = bodies.x[agent], bodies.y[agent]
     fighter.push_x = fighter.push_y = 0.0
-    top, bottom, left, right = nearby.cells_within(level.mesh, x - reach, y - reach, x + reach, y + reach)
-    for row in range(top, bottom):
-        for slot in nearby.slots(bodies, level.mesh, row, left, right):
-            east, south = x - bodies.x[bodies.order[slot]], y - bodies.y[bodies.order[slot]]
-            square = east * east + south * south
-            if (square < reach * reach) & (square > 0):
-                share = (reach / math.sqrt(square) - 1) / 2
-                fighter.push_x += share * east
-                fighter.push_y += share * south
+    for index in range(fighter.in_reach.count):
+        other = fighter.in_reach.members[index]
+        east, south = bodies.x[agent] - bodies.x[other], bodies.y[agent] - bodies.y[other]
+        square = east * east + south * south
+        if (square < reach * reach) & (square > 0):
+            share = (reach / math.sqrt(square) - 1) / 2
+            fighter.push_x += share * east
+            fighter.push_y += share * south
+    return abs(fighter.push_x) + abs(fighter.push_y)
 
 
-def _strike(state: Record, level: Any, agent: int) -> None:
+def _strike(state: Record, level: Any, agent: int) -> bool:
     bodies, fighter, reach = state.bodies, state.fighters[agent], level.radius + level.blade_radius
     ahead, aside = level.blade_path[fighter.swing - 1, 0], level.blade_path[fighter.swing - 1, 1]
     fighter.blade_x = x = bodies.x[agent] + ahead * fighter.east - aside * fighter.south
     fighter.blade_y = y = bodies.y[agent] + ahead * fighter.south + aside * fighter.east
-    half = len(state.fighters) // 2
-    top, bottom, left, right = nearby.cells_within(level.mesh, x - reach, y - reach, x + reach, y + reach)
-    for row in range(top, bottom):
-        for slot in nearby.slots(bodies, level.mesh, row, left, right):
-            other = bodies.order[slot]
-            if (bodies.x[other] - x) ** 2 + (bodies.y[other] - y) ** 2 <= reach * reach and other != agent:
-                state.fighters[other].struck = True
-                fighter.kills += not level.teams or (agent < half) != (other < half)
+    half, hit = len(state.fighters) // 2, False
+    for index in range(fighter.in_reach.count):
+        other = fighter.in_reach.members[index]
+        if (bodies.x[other] - x) ** 2 + (bodies.y[other] - y) ** 2 <= reach * reach:
+            hit = state.fighters[other].struck = True
+            fighter.kills += not level.teams or (agent < half) != (other < half)
+    return hit
+
+
+def _use_slack(state: Record, level: Any, farthest_move: float) -> None:
+    state.slack -= 2 * farthest_move
+    if state.slack < 0:
+        neighbours.relist(state, level)
 
 
 def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
-    count = len(state.fighters)
-    for agent in range(count):
-        if state.fighters[agent].alive:
-            _act(state, level, agent, actions)
-    for agent in range(count):
-        if state.fighters[agent].alive:
-            _feel_pushes(state, level, agent)
-    for agent in range(count):
-        fighter = state.fighters[agent]
-        if fighter.alive and (fighter.push_x or fighter.push_y):
-            _shift(state, level, agent, fighter.push_x, fighter.push_y)
-    for agent in range(count):
-        if state.fighters[agent].swinging:
-            _strike(state, level, agent)
-    anyone = False
-    for agent in range(count):
-        fighter = state.fighters[agent]
-        if fighter.struck:
-            fighter.alive = fighter.swinging = fighter.struck = False
-            nearby.remove(state.bodies, level.mesh, agent)
-        fighter.ticks += fighter.alive
-        anyone |= fighter.alive
+    living, count = state.living.members, state.living.count
+    for index in range(count):
+        _act(state, level, living[index], actions)
+    _use_slack(state, level, max(level.forward, level.backward))
+    farthest = 0.0
+    for index in range(count):
+        farthest = max(farthest, _feel_pushes(state, level, living[index]))
+    if farthest:
+        for index in range(count):
+            fighter = state.fighters[living[index]]
+            _shift(state, level, living[index], fighter.push_x, fighter.push_y)
+        _use_slack(state, level, farthest)
+    deaths = False
+    for index in range(count):
+        if state.fighters[living[index]].swinging:
+            deaths |= _strike(state, level, living[index])
+    if deaths:
+        for index in range(count):
+            fighter = state.fighters[living[index]]
+            if fighter.struck:
+                fighter.alive, fighter.swinging, fighter.died_at = False, False, state.tick
+        neighbours.relist(state, level)
     state.tick += 1
-    return not anyone or state.tick == level.ticks
+    return state.living.count == 0 or state.tick == level.ticks
 
 
 def score(state: Record, level: Any, agent: int, result: Record) -> None:
@@ -134,4 +145,5 @@ def score(state: Record, level: Any, agent: int, result: Record) -> None:
     result.kills, result.survived = fighter.kills, fighter.alive
     spree = fighter.kills * (fighter.kills - 1) // 2
     for_kills = level.kill_points * fighter.kills + level.spree_points * spree
-    result.fitness = for_kills + level.move_points * fighter.moved + fighter.ticks // level.ticks_a_point
+    ticks_alive = state.tick if fighter.alive else fighter.died_at
+    result.fitness = for_kills + level.move_points * fighter.moved + ticks_alive // level.ticks_a_point

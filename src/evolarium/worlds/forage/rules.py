@@ -11,11 +11,12 @@ from evolarium.worlds import nearby
 
 NOTHING = -1
 _PLACING_TRIES = 10_000  # the settings leave room, so this only rules out a hang
+_SMALL_ANGLE = 0.2  # below this the Taylor series are good to 1e-13, in a fraction of the time
 _EMPTY = 1e-9  # life is spent in steps that do not sum exactly
 
 
 def state_type(pandas: int, things: int) -> np.dtype:
-    reals = [(name, np.float64) for name in ("x", "y", "heading", "east", "south", "life")]
+    reals = [(name, np.float64) for name in ("x", "y", "east", "south", "life")]
     panda = np.dtype([*reals, ("carrots", np.int64), ("frames", np.int64), ("alive", np.bool_)], align=True)
     fields = [("frame", np.int64), ("pandas", panda, (pandas,)), ("things", nearby.things_type(things))]
     return np.dtype(fields, align=True)
@@ -25,8 +26,14 @@ def alive(state: Record, agent: int) -> bool:
     return state.pandas[agent].alive
 
 
-def _face(panda: Record, heading: float) -> None:
-    panda.heading, panda.east, panda.south = heading, math.cos(heading), math.sin(heading)
+def _turn(panda: Record, angle: float) -> None:
+    if abs(angle) < _SMALL_ANGLE:
+        s = angle * angle
+        cosine = 1 + s * (-1 / 2 + s * (1 / 24 + s * (-1 / 720 + s * (1 / 40320))))
+        sine = angle * (1 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880)))))
+    else:
+        cosine, sine = math.cos(angle), math.sin(angle)
+    panda.east, panda.south = panda.east * cosine - panda.south * sine, panda.south * cosine + panda.east * sine
 
 
 def _touching(
@@ -69,7 +76,8 @@ def reset(state: Record, level: Any, rng: Stream) -> None:
         panda = state.pandas[agent]
         panda.x, panda.y = _free_spot(state, level, level.spread, False, rng)
         panda.alive, panda.life, panda.carrots, panda.frames = True, level.life, 0, 0
-        _face(panda, between(rng, 0.0, 2 * math.pi))
+        panda.east, panda.south = 1.0, 0.0
+        _turn(panda, between(rng, 0.0, 2 * math.pi))
     for spike in range(len(level.ring)):
         things.x[spike], things.y[spike] = level.ring[spike, 0], level.ring[spike, 1]
     for spike in range(len(level.ring), level.first_carrot):
@@ -85,7 +93,7 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
     for agent in range(count):
         panda = state.pandas[agent]
         if panda.alive:
-            _face(panda, panda.heading + float(actions[agent, 0]) * level.turn_radians)
+            _turn(panda, float(actions[agent, 0]) * level.turn_radians)
             distance = (float(actions[agent, 1]) + 1) * level.top_speed / 2
             panda.x, panda.y = panda.x + distance * panda.east, panda.y + distance * panda.south
     anyone = False

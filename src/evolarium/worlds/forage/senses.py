@@ -36,10 +36,9 @@ def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
                 for edge in range(sectors - 1):
                     sector += aside >= ahead * level.edge_slopes[edge]
                 place = np.uint64(2 * sector)
-                if square < senses[place]:
-                    senses[place], senses[place + np.uint64(1)] = (
-                        square,
-                        SPIKE if thing < level.first_carrot else CARROT,
-                    )
+                nearest, kind = senses[place], senses[place + np.uint64(1)]
+                seen = np.float32(SPIKE if thing < level.first_carrot else CARROT)
+                senses[place] = min(nearest, np.float32(square))
+                senses[place + np.uint64(1)] = seen if np.float32(square) < nearest else kind
     for sector in range(sectors):
         senses[2 * sector] = math.sqrt(senses[2 * sector])
