@@ -3,6 +3,8 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+
 SMALL = {"search.population": 20, "scoring.validate_every": 3, "scoring.validation_episodes": 40}
 SMALL_OPTIONS = [f"--set={key}={value}" for key, value in SMALL.items()]
 EVOLARIUM = [sys.executable, "-m", "evolarium"]
@@ -32,3 +34,8 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def blank(world):
+    """A state for the world's rules to run on as plain Python."""
+    return np.zeros(1, (np.record, world.state_type()))[0]
