@@ -5,10 +5,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: run test lint bench
 
 run: .venv/.run
-	$(BIN)/evolarium train snake
+	$(BIN)/evolarium train snake --watch
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses auto
+	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from evolarium.brains.route import Route as Route
     from evolarium.errors import InputError as InputError
     from evolarium.errors import NoSolutionError as NoSolutionError
+    from evolarium.exporting import export as export
+    from evolarium.exporting import plot as plot
     from evolarium.runs.run import Run as Run
     from evolarium.runs.run import load as load
     from evolarium.runs.training import resume as resume
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from evolarium.spaces import Integers as Integers
     from evolarium.spaces import Permutation as Permutation
     from evolarium.spaces import Reals as Reals
+    from evolarium.viewer.playing import play as play
+    from evolarium.viewer.watching import watch as watch
 
 # Each name is imported when it is first used, so that `evolarium --help` loads next to nothing.
 _HOMES = {
@@ -32,6 +36,10 @@ _HOMES = {
     "Reflex": "brains.reflex",
     "Route": "brains.route",
     "Explore": "search.explore",
+    "watch": "viewer.watching",
+    "play": "viewer.playing",
+    "plot": "exporting",
+    "export": "exporting",
     "MLP": "brains.mlp",
     "GA": "search.ga",
     "ES": "search.es",

@@ -1,12 +1,16 @@
 """Solving one maze, with no run folder."""
 
+import io
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evolarium.errors import InputError
+from evolarium.outputs import check_output, write_output
 from evolarium.runs.display import display
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.loop import evolve
@@ -15,6 +19,8 @@ from evolarium.runs.sources import build_config
 from evolarium.worlds.maze import Maze, drawing
 from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.shortest import fewest_moves
+
+PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF", ".bmp": "BMP", ".pdf": "PDF"}
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,13 @@ class Solution:
     def moves(self) -> int | None:
         return len(self.route) - 1 if self.route else None
 
-    def save_picture(self, path: str | Path) -> None:
+    def save_picture(self, path: str | Path, *, force: bool = False) -> None:
         """Draw the maze and the route, in the format that the name ends in."""
-        try:
-            drawing.as_picture(self.grid, self.route).save(path)
-        except (OSError, ValueError, KeyError) as error:
-            raise InputError(f"Cannot write the picture {path}: {error}.") from None
+        check_output(Path(path), tuple(PICTURE_FORMATS), force)
+        drawing.as_picture(self.grid, self.route).save(
+            buffer := io.BytesIO(), PICTURE_FORMATS[Path(path).suffix.lower()]
+        )
+        write_output(Path(path), buffer.getvalue())
 
 
 def solve(
@@ -68,7 +75,8 @@ def solve(
     with display(evolution, None, enabled=progress) as show:
         evolve(evolution, Recorder(evolution, None, show))
     best = evolution.leader if evolution.progress.leader_merit else evolution.latest
-    cells = itertools.groupby(int(lane["state"]["cell"]) for lane in evolution.judge.replay(best, 0))
+    lanes = evolution.venue.replay(best[None], np.uint64(0), 0)
+    cells = itertools.groupby(int(lane["state"]["cell"]) for lane in lanes)
     grid = maze.grid()
     route = [divmod(cell, grid.shape[1]) for cell, _ in cells]
     return Solution(grid, route, shortest, evolution.progress.generations, evolution.progress.seconds)

@@ -1,7 +1,7 @@
 """The contract between a brain and the engine."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from evolarium.body import Body
@@ -27,8 +27,22 @@ class Policy(NamedTuple):
     """It never reads `senses`, so nobody need fill them."""
 
 
+class Diagram(NamedTuple):
+    """A brain at work, as columns of units from the named inputs to the named outputs."""
+
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    activations: list[Array]
+    weights: list[Array]
+    """From each column to the next, by (source, target)."""
+
+
 class Brain(Settings):
     """How a genome turns senses into actions."""
 
     @abstractmethod
     def policy(self, body: Body) -> Policy: ...
+
+    @abstractmethod
+    def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
+        """What the viewer shows, just after `act` has turned `senses` into `action`."""

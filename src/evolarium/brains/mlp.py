@@ -1,5 +1,6 @@
 """The multi-layer perceptron."""
 
+import math
 from functools import reduce
 from itertools import pairwise
 from typing import Annotated
@@ -8,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from evolarium.body import Body
-from evolarium.brains.brain import Brain, Policy
+from evolarium.brains.brain import Brain, Diagram, Policy
 from evolarium.brains.layers import WIDEST, chain, dense, identity, tanh
 from evolarium.kernels.types import Array
 from evolarium.settings import split_numbers
@@ -66,6 +67,14 @@ class MLP(Brain):
         first = min(self.first_weight_limit, self.weight_limit)
         space = Space(length, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
         return Policy(space, _with_spare_room, steer if body.continuous else choose, memory=target + WIDEST)
+
+    def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
+        shapes = list(pairwise((len(body.senses), *self.hidden, len(body.actions))))
+        layers = np.split(genome, np.cumsum([(inputs + self.biases) * outputs for inputs, outputs in shapes]))
+        weights = [layer[: math.prod(shape)].reshape(shape) for layer, shape in zip(layers, shapes, strict=False)]
+        hidden = np.split(memory, np.cumsum(self.hidden, dtype=int))[:-1]
+        outputs = action if body.continuous else np.eye(len(body.actions))[action]
+        return Diagram(body.senses, body.actions, [senses, *hidden, outputs], weights)
 
 
 def _with_spare_room(genomes: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from evolarium.body import Body, Whiskers
-from evolarium.brains.brain import Brain, Policy
+from evolarium.brains.brain import Brain, Diagram, Policy
 from evolarium.kernels.primitives import clamp, load, store, zeros
 from evolarium.kernels.types import Array
 from evolarium.settings import SettingError, Share
@@ -33,9 +33,7 @@ class Reflex(Brain):
     first_instincts: Share = Field(0.04, description="Each instinct's chance of being on in a random genome.")
 
     def policy(self, body: Body) -> Policy:
-        whiskers = body.whiskers
-        if whiskers is None:
-            raise SettingError("name", "cannot be 'reflex' here: it needs whiskers, as in the arena.")
+        whiskers = _whiskers_of(body)
         count, kinds, axes = whiskers.number, len(whiskers.kinds), len(body.actions)
         votes_at, width = count * kinds, -(-axes // 4) * 4
 
@@ -53,6 +51,21 @@ class Reflex(Brain):
 
         return Policy(self._space(whiskers), lambda genomes: _wire(genomes, whiskers, axes, width), act, memory=width)
 
+    def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
+        """The rules: what each whisker may feel, and the instincts that it then votes for."""
+        whiskers = _whiskers_of(body)
+        firing_points, switches = _rules(genome[None], whiskers)
+        fires = senses.reshape(whiskers.number, -1) >= firing_points[0]
+        firing = np.column_stack([fires, ~fires.any(axis=1)]).ravel().astype(float)
+        rules = [
+            f"whisker {number + 1}: {kind}"
+            for number in range(whiskers.number)
+            for kind in (*whiskers.kinds, "nothing")
+        ]
+        obeyed = np.array([action[instinct.action] * instinct.direction > 0 for instinct in whiskers.instincts], float)
+        names = [instinct.name for instinct in whiskers.instincts]
+        return Diagram(rules, names, [firing, obeyed], [switches.reshape(len(rules), -1)])
+
     def _space(self, whiskers: Whiskers) -> Space:
         kinds, reach = len(whiskers.kinds), whiskers.reach
         # For each kind of gene: low, high, first low, first high, first chance, step, whole.
@@ -64,12 +77,24 @@ class Reflex(Brain):
         return Space(len(low), low, high, whole=whole, first=(first_low, first_high), first_chance=chance, step=step)
 
 
+def _whiskers_of(body: Body) -> Whiskers:
+    if body.whiskers is None:
+        raise SettingError("name", "cannot be 'reflex' here: it needs whiskers, as in the arena.")
+    return body.whiskers
+
+
+def _rules(genomes: Array, whiskers: Whiskers) -> tuple[Array, Array]:
+    """By genome and whisker: the value of each sense at which it fires, and the instincts' switches."""
+    kinds = len(whiskers.kinds)
+    genes = genomes.reshape(len(genomes), whiskers.number, genomes.shape[1] // whiskers.number)
+    thresholds, switches, lengths = genes[..., :kinds], genes[..., kinds:-1], genes[..., -1:]
+    return np.maximum(1 - (1 - thresholds) * lengths / whiskers.reach, _FAINTEST), switches
+
+
 def _wire(genomes: Array, whiskers: Whiskers, axes: int, spare: int) -> Array:
     """For each sense, the value at which it fires; then for each whisker and set of firing kinds, its votes."""
     kinds, instincts = len(whiskers.kinds), len(whiskers.instincts)
-    genes = genomes.reshape(len(genomes), whiskers.number, kinds + (kinds + 1) * instincts + 1)
-    thresholds, switches, lengths = genes[..., :kinds], genes[..., kinds:-1], genes[..., -1:]
-    firing_points = np.maximum(1 - (1 - thresholds) * lengths / whiskers.reach, _FAINTEST)
+    firing_points, switches = _rules(genomes, whiskers)
     effects = np.zeros((instincts, axes))
     for row, instinct in enumerate(whiskers.instincts):
         effects[row, instinct.action] = instinct.direction

@@ -33,6 +33,11 @@ Generations = Annotated[int | None, _count_option("Stop after this many generati
 Steps = Annotated[int | None, _count_option("Stop after this many steps of live agents in all.")]
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Stop after this many seconds of evolving in all.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads; one for each core unless given.")]
+Generation = Annotated[int | None, typer.Option(metavar="N", help="Play this generation's best, from 1.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Anyone who can reach this address can use the viewer.")]
+Port = Annotated[int | None, typer.Option(metavar="N", help="The viewer's port; 8080, or any free one, unless given.")]
+Browser = Annotated[bool, typer.Option(help="Open the viewer in a browser.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -48,13 +53,3 @@ def parse_changes(changes: list[str] | None) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             settings[key] = text
     return settings
-
-
-def check_picture_path(path: Path, force: bool) -> None:
-    """Refuse before the work is done, and not after."""
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pdf"):
-        raise InputError(f"The picture's name should end in .png, or another picture format, but got {path}.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to put the picture in.")
-    if path.exists() and path.stat().st_size and not force:
-        raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")

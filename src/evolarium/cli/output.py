@@ -32,15 +32,16 @@ def saying_how_to_go_on() -> Iterator[None]:
         sys.exit(INTERRUPTED)
 
 
-def show_run(run: Run, as_json: bool) -> None:
+def show_run(run: Run, as_json: bool, watched: bool) -> None:
     from evolarium.runs.display import amount
 
     if as_json:
         totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
-        print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report)))
+        print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report)), flush=True)
         return
     print(f"{run.path}: {run.generations:,} generations, {amount(run.steps)} steps, {run.seconds:.1f} s.")
     show_evaluation(run, run.report, as_json)
+    print(f"To watch it{' again' if watched else ''}: {_command('watch', run.path)}", flush=True)
 
 
 def show_evaluation(

@@ -144,6 +144,12 @@ class Config:
         summaries = [f"{column}_{summary}" for column in self.columns for summary in SUMMARIES]
         return [*summaries, *(YARDSTICKS if self.world.contest else ())]
 
+    @property
+    def charted(self) -> dict[str, dict[str, str]]:
+        """The curves worth drawing: for each title, the history's column for each of best, median and mean."""
+        charts = {name: {summary: f"{name}_{summary}" for summary in SUMMARIES[::-1]} for name in self.columns[:2]}
+        return charts | ({"lead against random": {"best": YARDSTICKS[1]}} if self.world.contest else {})
+
     def stages(self) -> list[World]:
         """The worlds to learn in, ending with the run's own. A stage that caps nothing is left out."""
         final = self.world.model_dump(exclude_none=True)

@@ -4,7 +4,7 @@ import io
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -105,8 +105,11 @@ class Transaction:
     def count(self) -> int:
         return self._connection.execute("SELECT count(*) FROM generations").fetchone()[0]
 
-    def summaries(self) -> Iterator[tuple[int, Array]]:
-        rows = self._connection.execute("SELECT generation, summary FROM generations ORDER BY generation")
+    def summaries(self, only: Sequence[int] = ()) -> Iterator[tuple[int, Array]]:
+        where = f"WHERE generation IN ({','.join('?' * len(only))})" if only else ""
+        rows = self._connection.execute(
+            f"SELECT generation, summary FROM generations {where} ORDER BY generation", only
+        )
         return ((generation, np.frombuffer(summary, "<f8")) for generation, summary in rows)
 
     def genomes(self, last: int, count: int, dtype: np.dtype) -> dict[int, Array]:

@@ -97,10 +97,10 @@ class RunFolder:
             episodes, metrics = facts["report"]
             return Snapshot(progress, arrays), Evaluation(episodes, {name: Estimate(*x) for name, x in metrics.items()})
 
-    def history(self, last: int) -> Array:
+    def history(self, last: int, only: Sequence[int] = ()) -> Array:
         fields = [("generation", np.int64), *((name, np.float64) for name in self.config.history_columns)]
         with self.database.transaction() as transaction:
-            rows = itertools.islice(transaction.summaries(), last)
+            rows = itertools.islice(transaction.summaries(only), last)
             return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)
 
     def _to_store(self, generation: int, genome: Array) -> bytes | None:

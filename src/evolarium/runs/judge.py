@@ -1,15 +1,14 @@
 """Chooses the champion on validation seeds, and reports on test seeds. Training sees neither."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from evolarium.engine.engine import Outcome
 from evolarium.kernels.random import Purpose, stream_key
-from evolarium.kernels.types import Array, Record
+from evolarium.kernels.types import Array
 from evolarium.runs.statistics import Estimate, estimate
-from evolarium.runs.venue import FINAL_STAGE, Venue, each_alone, mean
+from evolarium.runs.venue import FINAL_STAGE, Venue, mean
 
 STEP_BUDGET = 500_000_000
 """A validation or a closing report plays fewer episodes than asked, but at least `_FEWEST`, to stay near this."""
@@ -88,13 +87,6 @@ class Judge:
                 name: Estimate(*[float(values[0])] * 3) if exact else estimate(values, share=metric.share)
                 for (name, metric), values in columns
             },
-        )
-
-    def replay(self, genome: Array, seed: int, episode: int = 0) -> Iterator[Record]:
-        """The lanes of one test episode, as `Engine.replay` gives them."""
-        lineup, key = each_alone(1, self._config.world.agents)[0, 0], stream_key(seed, 0, Purpose.TEST)
-        return self._venue.engine.replay(
-            self._venue.levels[FINAL_STAGE], self._venue.teams(genome[None]), lineup, key, episode
         )
 
     def _merits(self, scores: Array) -> list[Merit]:

@@ -19,6 +19,7 @@ from evolarium.runs.player import Player
 from evolarium.runs.sources import nest, overlay
 from evolarium.runs.statistics import Estimate
 from evolarium.runs.venue import FINAL_STAGE, Opponent, Venue
+from evolarium.search.archive import NOWHERE
 from evolarium.settings import Settings
 from evolarium.worlds.world import World
 
@@ -60,6 +61,28 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.generations:,} generations, {self.steps:,} steps>"
 
+    def _repr_html_(self) -> str:
+        from evolarium.pictures.notebook import as_html
+
+        return as_html(self)
+
+    def reloaded(self) -> "Run":
+        """The same run as it stands now."""
+        return Run(self._folder, self._workers)
+
+    @property
+    def finished(self) -> bool:
+        """Whether it reached its limit and chose its champion."""
+        return self._stored_report is not None
+
+    def require_a_generation(self) -> None:
+        if not self.generations:
+            raise InputError(f"{self.path} has not finished a generation yet. Resume it first.")
+
+    def sampled_history(self, rows: int) -> Array:
+        """At most this many rows of `history`, evenly spaced."""
+        return self._folder.history(self.generations, np.linspace(1, self.generations, rows, dtype=int).tolist())
+
     @cached_property
     def history(self) -> Array:
         """The rows of history.csv as a structured array, as in `history["apples_best"]`."""
@@ -68,8 +91,7 @@ class Run:
     @cached_property
     def champion(self) -> Player:
         """The best on validation seeds of the best validated along the way and the latest generations' bests."""
-        if not self.generations:
-            raise InputError(f"{self.path} has not finished a generation yet. Resume it first.")
+        self.require_a_generation()
         if self._stored_report:
             return self._player(self._arrays.get("champion"))
         leader = [self._arrays.get("leader")] if self._progress.leader_merit else []
@@ -90,13 +112,30 @@ class Run:
     def metrics(self) -> dict[str, Estimate]:
         return self.report.metrics
 
+    @property
+    def leader(self) -> Player:
+        """The best so far, without the closing knock-out."""
+        return self._player(self._arrays.get("leader" if self._progress.leader_merit else "latest"))
+
+    def explored(self, venue: Venue) -> Array:
+        """For each niche, whether it is in the search's archive or, if it has none, where one of its genomes ends."""
+        explored = np.zeros(self.config.world.niches(), bool)
+        if "search.entries" in self._arrays:
+            explored[:] = self._arrays["search.entries"]["node"][: len(explored)] != NOWHERE
+        elif "search.genomes" in self._arrays:
+            explored[venue.final_niches(np.array([*map(self._checked, self._arrays["search.genomes"])]))] = True
+        return explored
+
+    def last_kept(self, generation: int) -> int:
+        """This generation or, if a long run has thinned its genome out, the last before it that has one."""
+        with self._folder.database.transaction() as transaction:
+            return transaction.last_kept(generation)
+
     def best(self, generation: int) -> Player:
         """The genome that the search recommended in that generation."""
         if not 1 <= generation <= self.generations:
             raise InputError(f"{self.path} has generations 1 to {self.generations}, but got {generation}.")
-        ((_, genome),) = self._genomes(generation, 1).items()
-        with self._folder.database.transaction() as transaction:
-            stored = transaction.last_kept(generation)
+        ((_, genome),), stored = self._genomes(generation, 1).items(), self.last_kept(generation)
         if stored != generation:
             raise InputError(f"So long a run keeps only some genomes. The last before {generation} is of {stored}.")
         return self._player(genome)

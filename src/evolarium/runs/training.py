@@ -1,6 +1,6 @@
 """Starting a run, and going on with one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ def train(
     seconds: float | None = None,
     workers: int | None = None,
     progress: bool = False,
+    on_start: Callable[[Path], object] | None = None,
 ) -> Run:
     """Evolve a player, store the run, and score its champion on unseen episodes.
 
@@ -45,6 +46,7 @@ def train(
         generations, steps, seconds: any of these replaces all of the preset's limits.
         workers: threads; one for each core unless given. They do not change the result.
         progress: show progress on standard error.
+        on_start: is called with the run's folder once that can be opened, before the first generation.
     """
     changes = {role: table_of(part) for role, part in (("brain", brain), ("search", search)) if part is not None}
     limits = {f"stop.{name}": limit for name, limit in _limits(generations, steps, seconds).items()}
@@ -57,7 +59,7 @@ def train(
     evolution = Evolution(config, workers)
     path = numbered_folder(table_of(config.world)["name"]) if out is None else Path(out)
     with RunFolder.create(path, config) as folder:
-        return _finish(evolution, folder, progress)
+        return _finish(evolution, folder, progress, on_start)
 
 
 def resume(
@@ -68,6 +70,7 @@ def resume(
     seconds: float | None = None,
     workers: int | None = None,
     progress: bool = False,
+    on_start: Callable[[Path], object] | None = None,
 ) -> Run:
     """Go on with a run exactly as if it had never stopped. Limits are totals for the run, and replace its own."""
     limits = _limits(generations, steps, seconds)
@@ -80,7 +83,7 @@ def resume(
                 evolution.restore(snapshot)
             except (ValueError, KeyError) as error:
                 raise folder.database.damaged(error) from None
-        return _finish(evolution, folder, progress)
+        return _finish(evolution, folder, progress, on_start)
 
 
 def _limits(generations: int | None, steps: int | None, seconds: float | None) -> dict[str, Any]:
@@ -88,9 +91,11 @@ def _limits(generations: int | None, steps: int | None, seconds: float | None) -
     return {name: limit for name, limit in limits.items() if limit is not None}
 
 
-def _finish(evolution: Evolution, folder: RunFolder, progress: bool) -> Run:
+def _finish(evolution: Evolution, folder: RunFolder, progress: bool, on_start: Callable[[Path], object] | None) -> Run:
     try:
         folder.begin(evolution.config)
+        if on_start:
+            on_start(folder.path)
         with display(evolution, folder.path, enabled=progress) as show:
             evolve(evolution, Recorder(evolution, folder, show))
         run = Run(folder, venue=evolution.venue)

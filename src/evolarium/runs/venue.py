@@ -1,5 +1,6 @@
 """Who sits where: genomes alone, dealt in among each other, or in teams against opponents."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from evolarium.engine.dealing import Dealer
 from evolarium.engine.engine import Engine, Outcome
 from evolarium.engine.twins import Twins
 from evolarium.kernels.random import Purpose, below, derive, stream, stream_key, uniform
-from evolarium.kernels.types import Array
+from evolarium.kernels.types import Array, Record
 from evolarium.runs.config import Config, within
 from evolarium.search.sampling import Sampler
 from evolarium.trips import Trips
@@ -75,7 +76,7 @@ class Venue:
     def alone(self, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
         """Each genome fills all the seats of its episodes."""
         lineups = each_alone(len(genomes), self.config.world.agents)
-        results, steps = self.engine.play(self.levels[stage], self.teams(genomes), lineups, key, rounds)
+        results, steps = self.engine.play(self.levels[stage], self._teams(genomes), lineups, key, rounds)
         return Outcome(mean(results), steps)
 
     def in_teams(self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0) -> Outcome:
@@ -91,7 +92,22 @@ class Venue:
         results, steps = self.engine.play(level, teams, lineups, key, rounds)
         return Outcome(matches.verdicts(results, self._deciding), steps)
 
-    def teams(self, genomes: Array) -> list[Array]:
+    def replay(self, genomes: Array, key: np.uint64, round_: int, *, in_teams: bool = False) -> Iterator[Record]:
+        """One episode under the final rules, as `Engine.replay` gives it. The genomes fill our seats in turn."""
+        level, teams, agents = self.levels[FINAL_STAGE], self._teams(genomes), self.config.world.agents
+        lineup = np.arange(agents) % len(genomes)
+        if in_teams:
+            level, teams[1] = level._replace(teams=True), self._opposing_team(key, range(round_, round_ + 1))
+            lineup[agents // 2 :] = len(genomes) + np.arange(agents // 2) % len(teams[1])
+        return self.engine.replay(level, teams, lineup, key, round_)
+
+    def final_niches(self, genomes: Array) -> Array:
+        """Where each genome ends up, in a deterministic world."""
+        trips = Trips.empty(len(genomes), self.config.world.state_type().itemsize)
+        self._once_each(genomes, FINAL_STAGE, trips)
+        return trips.niches
+
+    def _teams(self, genomes: Array) -> list[Array]:
         """What the engine takes when there is no opponent."""
         return [genomes, *self._no_opponents]
 
@@ -101,7 +117,7 @@ class Venue:
         if self._twins and not trips:
             firsts, groups = self._twins.find(genomes)
             lineups = lineups.take(firsts, 0)
-        results, steps = self.engine.play(self.levels[stage], self.teams(genomes), lineups, _ANY_KEY, range(1), trips)
+        results, steps = self.engine.play(self.levels[stage], self._teams(genomes), lineups, _ANY_KEY, range(1), trips)
         scores = mean(results[:, 0])
         return Outcome(scores if groups is None else scores.take(groups, 0), steps)
 
@@ -109,7 +125,7 @@ class Venue:
         guest_seats = round(self.config.scoring.hall_share * self.config.world.agents)
         guests = self.hall if guest_seats else self.hall[:0]
         lineups, scored = dealer.deal(len(guests), guest_seats, len(rounds), stream(derive(key, _SEATING)))
-        teams = self.teams(np.concatenate([genomes, guests]))
+        teams = self._teams(np.concatenate([genomes, guests]))
         results, steps = self.engine.play(self.levels[stage], teams, lineups, key, rounds)
         return Outcome(results.reshape(lineups.size, -1)[scored], steps)
 

@@ -13,6 +13,7 @@ from pydantic import Field
 from evolarium.body import Body
 from evolarium.kernels.random import Stream
 from evolarium.kernels.types import Array, Record
+from evolarium.scene import Moment, Scene
 from evolarium.settings import Settings
 
 Length = Annotated[float, Field(gt=0, le=1e6)]
@@ -43,6 +44,27 @@ class Contest(NamedTuple):
     """The brain whose random genomes are the opponent `random`."""
     scripts: Mapping[str, Script]
     """Further opponents, for evaluation only."""
+
+
+class Key(NamedTuple):
+    label: str
+    action: int
+    value: float = 1
+    """What it adds to that action, where actions are continuous."""
+
+
+class Controls(NamedTuple):
+    """How a person plays agent 0."""
+
+    keys: Mapping[str, Key]
+    """By name: `arrowleft`, `arrowright`, `arrowup`, `arrowdown` or `space`."""
+    help: str
+    pace: int
+    """Ticks a second."""
+    preset: str
+    """Gives the rules, and evolves any other agents."""
+    idle: int = 0
+    """The action chosen when no key is pressed."""
 
 
 def _always_alive(state: Record, agent: int) -> bool:
@@ -79,10 +101,15 @@ class World(Settings):
     presets: ClassVar[Path]
     """A folder of config files, among them `default.toml`."""
     metrics: ClassVar[dict[str, Metric]]
-    """What `score` reports besides fitness."""
+    """What `score` reports besides fitness. The first is the world's score, which the curves show."""
     deterministic: ClassVar[bool] = False
     """The rules never draw on `rng`, so one episode says all there is to say."""
     contest: ClassVar[Contest | None] = None
+    controls: ClassVar[Controls | None] = None
+    pace: ClassVar[int] = 30
+    """Ticks a second in a replay."""
+    featured: ClassVar[tuple[str, ...]] = ()
+    """The numeric settings that the viewer offers."""
     alternatives: ClassVar[tuple[set[str], ...]] = ()
     """Groups of settings that exclude each other. Giving one drops the other groups from the preset."""
 
@@ -111,6 +138,14 @@ class World(Settings):
     @abstractmethod
     def level(self) -> Any:
         """A named tuple of numbers and arrays. Other values of the same types compile nothing anew."""
+
+    def scene(self, moment: Moment, level: Any) -> Scene:
+        """How it looks. This is ordinary Python, and is not compiled."""
+        return Scene(1, 1, notes={"picture": "none"})
+
+    def clicked(self, place: complex) -> "World | None":
+        """The world as a click on that place of its scene changes it, if it does."""
+        return None
 
     def numbers(self, **derived: Any) -> Any:
         """A level that holds every numeric setting under its own name, and the `derived` values."""

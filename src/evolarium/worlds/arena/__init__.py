@@ -9,11 +9,13 @@ from pydantic import Field, model_validator
 
 from evolarium.body import Body, Instinct, Whiskers
 from evolarium.kernels.types import Array
+from evolarium.scene import Moment, Scene
 from evolarium.settings import SettingError
 from evolarium.worlds.arena import rules, senses
 from evolarium.worlds.arena.chaser import chase
+from evolarium.worlds.arena.scene import draw
 from evolarium.worlds.nearby import Mesh
-from evolarium.worlds.world import Amount, Contest, Length, Metric, Rules, World
+from evolarium.worlds.world import Amount, Contest, Controls, Key, Length, Metric, Rules, World
 
 _MOST_POINTS = 1000  # along a side of the starting grid
 _INSTINCTS = (
@@ -35,6 +37,20 @@ class Arena(World):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"kills": Metric(), "survived": Metric(share=True)}
+    pace: ClassVar = 60
+    featured: ClassVar = ("fighters", "size")
+    controls: ClassVar = Controls(
+        {
+            "arrowleft": Key("Turn left", 0, -1),
+            "arrowright": Key("Turn right", 0),
+            "arrowup": Key("Forward", 1),
+            "arrowdown": Key("Backward", 1, -1),
+            "space": Key("Swing", 2),
+        },
+        "You are the yellow fighter. Hold the arrows to turn and walk, and press space to swing.",
+        pace=40,
+        preset="classic",
+    )
     contest: ClassVar = Contest(decided_by="kills", random_brain="reflex", scripts={"chaser": chase})
 
     fighters: int = Field(30, ge=2, le=2000, description="Fighters in a round; even, since matches have two teams.")
@@ -94,6 +110,9 @@ class Arena(World):
 
     def rules(self) -> Rules:
         return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)
+
+    def scene(self, moment: Moment, level: Any) -> Scene:
+        return draw(moment, level)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(self.fighters)

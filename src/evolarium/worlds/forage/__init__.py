@@ -9,8 +9,10 @@ from pydantic import Field, model_validator
 
 from evolarium.body import Body
 from evolarium.kernels.types import Array
+from evolarium.scene import Moment, Scene
 from evolarium.settings import SettingError
 from evolarium.worlds.forage import rules, senses
+from evolarium.worlds.forage.scene import draw
 from evolarium.worlds.nearby import Mesh
 from evolarium.worlds.world import Amount, Length, Metric, Rules, World
 
@@ -28,6 +30,7 @@ class Forage(World):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"carrots": Metric(), "survived": Metric(share=True), "steps": Metric()}
+    featured: ClassVar = ("pandas", "carrots", "spikes")
 
     pandas: int = Field(1, ge=1, le=2000, description="Pandas on the field.")
     carrots: int = Field(16, ge=0, le=_MOST_THINGS, description="Carrots on the field.")
@@ -82,6 +85,9 @@ class Forage(World):
 
     def rules(self) -> Rules:
         return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)
+
+    def scene(self, moment: Moment, level: Any) -> Scene:
+        return draw(moment, level)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(self.pandas, len(self._ring()) + self.spikes + self.carrots)

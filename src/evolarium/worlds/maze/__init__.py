@@ -10,11 +10,13 @@ from pydantic import BeforeValidator, Field, model_validator
 from evolarium.body import Body
 from evolarium.errors import InputError, NoSolutionError
 from evolarium.kernels.random import stream as stream
+from evolarium.scene import Moment, Scene
 from evolarium.settings import split_numbers
 from evolarium.worlds.maze import rules
 from evolarium.worlds.maze.grid import Grid
 from evolarium.worlds.maze.grid import Place as Place
 from evolarium.worlds.maze.rules import GOAL, Level
+from evolarium.worlds.maze.scene import draw, toggled
 from evolarium.worlds.maze.shortest import fewest_moves
 from evolarium.worlds.maze.source import Source, parse
 from evolarium.worlds.world import Metric, Rules, World, capacity
@@ -32,6 +34,8 @@ class Maze(World, Source):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"solved": Metric(share=True), "moves": Metric(lower_is_better=True)}
+    pace: ClassVar = 12
+    featured: ClassVar = ("width",)
     deterministic: ClassVar = True
     alternatives: ClassVar = ({"file"}, {"layout"}, {"width", "height"})
 
@@ -88,6 +92,13 @@ class Maze(World, Source):
 
     def niches(self) -> int:
         return self.grid().solid.size
+
+    def scene(self, moment: Moment, level: Any) -> Scene:
+        return draw(moment, self.grid())
+
+    def clicked(self, place: complex) -> "Maze | None":
+        grid = toggled(self.grid(), place)
+        return Maze(**self.model_dump(exclude_none=True) | {"layout": grid.to_text()}) if grid else None
 
     def state_type(self) -> np.dtype:
         return rules.state_type(4 if self.allow_revisits else capacity(self.niches() // 8 + 1, smallest=256))

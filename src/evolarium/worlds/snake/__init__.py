@@ -7,10 +7,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evolarium.body import Body
+from evolarium.scene import Moment, Scene
 from evolarium.settings import SettingError
 from evolarium.worlds.snake import rules, senses
 from evolarium.worlds.snake.rules import Level
-from evolarium.worlds.world import Metric, Rules, World, capacity
+from evolarium.worlds.snake.scene import draw
+from evolarium.worlds.world import Controls, Key, Metric, Rules, World, capacity
 
 
 class Snake(World):
@@ -24,6 +26,15 @@ class Snake(World):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"apples": Metric(), "won": Metric(share=True), "steps": Metric()}
+    pace: ClassVar = 20
+    featured: ClassVar = ("width", "height")
+    controls: ClassVar = Controls(
+        {"arrowleft": Key("Turn left", 0), "arrowup": Key("Straight on", 1), "arrowright": Key("Turn right", 2)},
+        "The left and right arrows turn the snake to its own left and right; up goes straight on.",
+        pace=5,
+        preset="default",
+        idle=1,
+    )
 
     width: int = Field(10, ge=4, le=128, description="Playable columns.")
     height: int = Field(10, ge=4, le=128, description="Playable rows.")
@@ -52,6 +63,9 @@ class Snake(World):
     def rules(self) -> Rules:
         sense = senses.sense_full if self.senses == "full" else senses.sense_minimal
         return Rules(rules.reset, sense, rules.step, rules.score)
+
+    def scene(self, moment: Moment, level: Level) -> Scene:
+        return draw(moment, level)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(capacity((self.width + 2) * (self.height + 2), smallest=256))

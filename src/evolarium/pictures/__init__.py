@@ -1,0 +1,1 @@
+"""Pictures of a run that need no browser: replays, plots and GIFs."""

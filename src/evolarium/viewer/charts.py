@@ -1,0 +1,45 @@
+"""The live curves."""
+
+from typing import Any
+
+import numpy as np
+import viser
+
+from evolarium.runs.display import number
+from evolarium.runs.run import Run
+
+_POINTS = 300
+_COLOURS = {"best": "#ffcd00", "median": "#eb28d7", "mean": "#40a8ff"}
+
+
+class Charts:
+    """However long the run, it reads and sends the same number of generations, evenly spaced."""
+
+    def __init__(self, gui: viser.GuiApi, run: Run) -> None:
+        self._plots = []
+        for title, columns in run.config.charted.items():
+            series: Any = (
+                {"label": "generation"},
+                *({"label": name, "stroke": _COLOURS[name], "width": 1.5} for name in columns),
+            )
+            options: Any = {
+                "scales": {"x": {"time": False}},
+                "legend": {"live": False},
+                "height": 150,
+                "padding": (8, 12, 0, 0),
+                "axes": ({"size": 26}, {"size": 44}),
+            }
+            plot = gui.add_uplot((np.zeros(1),) * len(series), series, title=title, **options)
+            self._plots.append((plot, title, list(columns.values())))
+
+    def update(self, run: Run) -> None:
+        history = run.sampled_history(_POINTS)
+        for plot, title, columns in self._plots:
+            largest = max(abs(history[column]).max() for column in columns)
+            unit = 1000 ** int(np.log10(largest) // 3) if largest >= 10_000 else 1  # the axis has room for few digits
+            plot.title = title if unit == 1 else f"{title}, in units of {number(unit)}"
+            plot.data = (history["generation"].astype(float), *(history[column] / unit for column in columns))
+
+    def remove(self) -> None:
+        for plot, *_ in self._plots:
+            plot.remove()

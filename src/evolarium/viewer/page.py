@@ -1,0 +1,71 @@
+"""What the watching and the playing page share: a stage, a scoreboard, and one thread that does all the work."""
+
+import os
+import queue
+import sys
+import threading
+import time
+import webbrowser
+from collections.abc import Callable
+from typing import Any
+
+from evolarium.errors import InputError, NoSolutionError
+from evolarium.scene import Scene
+from evolarium.viewer import markup
+from evolarium.viewer.server import Server
+from evolarium.viewer.stage import Stage
+
+_FRAME_SECONDS = 1 / 30
+_BUSY_SHARE = 0.5
+
+
+class Page:
+    def __init__(self, server: Server) -> None:
+        self.server, self.gui, self.stage = server, server.gui, Stage(server)
+        self.closed = False
+        self._chores: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self.gui.main_panel.dock_right()
+        self.gui.main_panel.set_width(340)
+        self._message = self.gui.add_html("")
+        self._scoreboard = self.gui.add_html("")
+
+    def later(self, chore: Callable[..., object], *, with_event: bool = False) -> Callable[[Any], None]:
+        """A handler for a control. viser calls those on any thread, so it only leaves the chore for `serve`."""
+
+        def handle(event: Any) -> None:
+            if event.client is not None:  # None when we set the control ourselves
+                self._chores.put((lambda: chore(event)) if with_event else chore)
+
+        return handle
+
+    def say(self, message: str, *, error: bool = False) -> None:
+        self._message.content = markup.text(message, error=error)
+
+    def show(self, scene: Scene) -> None:
+        self.stage.show(scene)
+        self._scoreboard.content = markup.scoreboard(scene.notes)
+
+    def announce(self, browser: bool) -> None:
+        print(f"The viewer is at {self.server.url}", file=sys.stderr, flush=True)
+        if browser and has_display():
+            threading.Thread(target=webbrowser.open, args=[self.server.url], daemon=True).start()
+
+    def serve(self, frame: Callable[[float], None], busy_share: Callable[[], float] = lambda: _BUSY_SHARE) -> None:
+        """Call `frame` with the seconds since the last, until `closed`. Slow frames come less often."""
+        last = time.perf_counter()
+        while not self.closed:
+            started, worked = time.perf_counter(), time.thread_time()
+            try:
+                while not self._chores.empty():
+                    self._chores.get()()
+                frame(min(started - last, 0.5))
+            except (InputError, NoSolutionError) as error:
+                self.say(str(error), error=True)
+            self.stage.frame_newcomers()
+            last, pause = started, min((time.thread_time() - worked) / busy_share(), 0.5)
+            time.sleep(max(0.0, started + max(_FRAME_SECONDS, pause) - time.perf_counter()))
+
+
+def has_display() -> bool:
+    """With none, `webbrowser` would start a text browser that takes over the terminal."""
+    return sys.platform in ("win32", "darwin") or bool({"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys())

@@ -1,0 +1,26 @@
+"""A replay as one HTML file that needs no server and no network."""
+
+from evolarium.pictures.replay import film
+from evolarium.runs.run import Run
+from evolarium.viewer.server import Server
+from evolarium.viewer.stage import Stage
+
+_FRAMES_A_SECOND, _MOST_FRAMES = 30, 1800
+_LAST_FRAME_SECONDS = 1.5
+
+
+def replay_html(run: Run, generation: int | None = None, episode: int = 0) -> bytes:
+    scenes = film(run, generation, episode, _FRAMES_A_SECOND, _MOST_FRAMES)
+    first = next(scenes)
+    with Server(port=0) as server:  # viser records only through a server
+        stage = Stage(server)
+        stage.show(first)
+        corner = first.centre - complex(first.width, first.height) / 2
+        board = server.scene.add_label("/scoreboard", "", position=(corner.real, -corner.imag, 1))
+        recording = server.get_scene_serializer()
+        for scene in scenes:
+            stage.show(scene)
+            board.text = "   ".join(f"{name} {value}" for name, value in scene.notes.items())
+            recording.insert_sleep(1 / _FRAMES_A_SECOND)
+        recording.insert_sleep(_LAST_FRAME_SECONDS)
+        return recording.as_html(dark_mode=True).encode()

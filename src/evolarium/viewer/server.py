@@ -1,0 +1,67 @@
+"""A viser server made safe: on our own socket, closed to other sites, and with no share link."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from typing import Any
+from unittest.mock import patch
+
+import rich
+import viser
+import websockets.asyncio.server
+
+from evolarium.viewer import address
+
+
+class Server(viser.ViserServer):
+    """`script` is run in the page."""
+
+    def __init__(self, host: str = address.LOOPBACK, port: int | None = None, script: str = "") -> None:
+        listener, serve = address.listen(host, port), websockets.asyncio.server.serve
+        self.url = address.url(listener)
+
+        def serve_guarded(handler: Any, *_address: Any, process_request: Any, **options: Any) -> Any:
+            def guard(connection: Any, request: Any) -> Any:
+                if not address.is_ours(request.headers.get("Host", ""), request.headers.get("Origin"), host):
+                    return connection.respond(HTTPStatus.FORBIDDEN, "Only Evolarium's own page may connect.\n")
+                request.headers.pop("Accept-Encoding", None)  # so that the page can be added to
+                return _finished(process_request(connection, request), script)
+
+            return serve(handler, sock=listener, process_request=guard, **options)
+
+        # viser has no hook for any of this, so step in where it hands over to websockets.
+        with patch.object(websockets.asyncio.server, "serve", serve_guarded), _quiet():
+            super().__init__(host, label="Evolarium", verbose=False)
+        self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=(60, 150, 255))
+
+    def request_share_url(self, verbose: bool = True) -> None:
+        """A share link would put the page on the internet, and any client may ask for one."""
+
+    def stop(self) -> None:
+        with _quiet():
+            super().stop()
+
+    def __enter__(self) -> "Server":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def _finished(response: Any, script: str) -> Any:
+    if response is not None and response.headers.get("Content-Type", "").startswith("text/html"):
+        response.body += f"<script>{script}</script>".encode()
+        del response.headers["Content-Length"]
+        response.headers.update({"Content-Length": str(len(response.body)), "X-Frame-Options": "DENY"})
+    return response
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """viser prints banners on standard output, which is kept for results."""
+    console = rich.get_console()
+    was_quiet, console.quiet = console.quiet, True
+    try:
+        yield
+    finally:
+        console.quiet = was_quiet

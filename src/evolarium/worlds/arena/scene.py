@@ -1,0 +1,58 @@
+"""How the arena looks."""
+
+from typing import Any
+
+import numpy as np
+
+from evolarium.scene import YELLOW, Moment, Scene, blend
+
+_FLOOR, _WALL, _FALLEN, _QUIET = (34, 40, 56), (120, 130, 158), (66, 70, 86), (52, 60, 82)
+_BLUE, _RED, _STEEL, _FLASH, _EYE = (70, 160, 255), (255, 95, 85), (185, 192, 208), (255, 255, 255), (15, 15, 20)
+_FELT = np.array([(255, 225, 90), (255, 70, 200), (90, 215, 215)])  # enemy, danger, wall
+_RIM = 0.4
+
+
+def draw(moment: Moment, level: Any) -> Scene:
+    fighters, count = moment.state.fighters, len(moment.state.fighters)
+    scene = Scene(level.size + 2 * _RIM, level.size + 2 * _RIM, ground=np.array([[_FLOOR]], np.uint8))
+    corners = (level.size + _RIM) / 2 * np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
+    scene.lines(corners, np.roll(corners, 1), _RIM, _WALL, z=0.1)
+
+    alive, second_half = fighters["alive"], np.arange(count) >= count // 2
+    places = (moment.state.bodies.x + 1j * moment.state.bodies.y)[:count]
+    headings = fighters["east"] + 1j * fighters["south"]
+    colours = blend(_BLUE, _RED, second_half & moment.in_teams)
+    if moment.steered:
+        colours[0] = YELLOW
+    for slant in (1 + 1j, 1 - 1j):
+        arm = 0.6 * level.radius * slant
+        scene.lines(places[~alive] - arm, places[~alive] + arm, 0.16, blend(_FALLEN, colours[~alive], 0.3), z=0.02)
+
+    at, facing, width = places[alive], headings[alive], 2 * level.radius
+    felt = moment.senses[alive].reshape(-1, 3)
+    strength, ways = felt.max(axis=1, initial=0), np.outer(facing, level.whisker_ways @ [1, 1j]).ravel()
+    roots = at.repeat(level.whiskers)
+    lengths = level.reach * np.where(strength > 0, 1 - strength, 0.3)
+    glow = blend(_QUIET, _FELT[felt.argmax(axis=1)], np.where(strength > 0, 0.15 + 0.85 * strength, 0))
+    scene.lines(roots, roots + lengths * ways, 0.06, glow, z=0.04 + 0.02 * strength)
+
+    swinging, rest = fighters["swinging"][alive], level.blade_path[0] @ [1.1, 1.1j]
+    tips = np.where(swinging, (fighters["blade_x"] + 1j * fighters["blade_y"])[alive] - at, rest * facing)
+    way = np.exp(1j * np.angle(tips))
+    ready = swinging | (fighters["swing"][alive] == 0)
+    steel = np.where(swinging[:, None], _FLASH, blend(_FALLEN, _STEEL, 0.3 + 0.7 * ready))
+    scene.lines(at, at + tips + swinging * level.blade_radius * way, 0.16, steel, z=0.12)
+    hilt = at + 1.3 * level.radius * way
+    scene.lines(hilt - 0.2j * way, hilt + 0.2j * way, 0.1, steel, z=0.13)
+    scene.add("ball", at, (width, width, 0.2), colours[alive], z=0.2)
+    for side in (0.5 + 0.35j, 0.5 - 0.35j):
+        scene.add("ball", at + level.radius * side * facing, (width / 5, width / 5, 0.1), _EYE, z=0.32)
+
+    kills = fighters["kills"]
+    if moment.in_teams:
+        scene.notes = {"blue kills": f"{kills[~second_half].sum()}", "red kills": f"{kills[second_half].sum()}"}
+    else:
+        scene.notes = {"your kills": f"{kills[0]}"} if moment.steered else {}
+        scene.notes["most kills"] = f"{kills.max()}"
+    scene.notes |= {"alive": f"{alive.sum()}", "seconds left": f"{(level.ticks - moment.state.tick) / 60:.1f}"}
+    return scene

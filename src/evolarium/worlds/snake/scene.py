@@ -1,0 +1,40 @@
+"""How Snake looks."""
+
+import numpy as np
+
+from evolarium.scene import Moment, Scene, blend
+from evolarium.worlds.snake.rules import WALL, Level
+from evolarium.worlds.snake.senses import EAST, SOUTH
+
+_SQUARES = np.array([(34, 40, 56), (40, 47, 65)], np.uint8)
+_RIM, _HEAD, _TAIL, _APPLE, _LEAF = (92, 102, 130), (130, 235, 110), (20, 130, 130), (235, 55, 60), (90, 200, 80)
+_SAFE, _DEADLY, _WHITE, _BLACK = (200, 225, 255), (255, 140, 40), (255, 255, 255), (15, 15, 20)
+
+
+def draw(moment: Moment, level: Level) -> Scene:
+    state, cells = moment.state, len(level.empty_board)
+    places = level.columns + 1j * level.rows
+    board = _SQUARES[(level.rows + level.columns) % 2]
+    board[level.empty_board == WALL] = _RIM
+    scene = Scene(level.width + 2, level.height + 2, complex(level.width - 1, level.height - 1) / 2)
+    scene.ground = board.reshape(level.height + 2, level.width + 2, 3)
+
+    entered = np.where(level.empty_board == WALL, -WALL, state.entered[:cells])
+    body = places[np.argsort(entered)[-state.length :]]
+    head, ahead = body[-1], complex(EAST[state.heading], SOUTH[state.heading])
+    age = np.linspace(0, 1, len(body))[1:]
+    scene.lines(body[:-1], body[1:], 0.7, blend(_TAIL, _HEAD, age), z=0.05 + 0.05 * age)
+    scene.add("ball", head, (1, 0.92, 0.2), _HEAD, z=0.15, heading=ahead)
+    eyes = head + ahead * np.array([0.15 - 0.22j, 0.15 + 0.22j])
+    scene.add("ball", eyes, (0.28, 0.28, 0.1), _WHITE, z=0.27)
+    scene.add("ball", eyes + 0.05 * ahead, (0.14, 0.14, 0.1), _BLACK, z=0.32)
+
+    won = state.length == level.width * level.height
+    if not won:
+        scene.add("ball", places[state.apple], (0.72, 0.72, 0.2), _APPLE, z=0.1)
+        scene.add("ball", places[state.apple] + 0.12 - 0.34j, (0.32, 0.16, 0.1), _LEAF, z=0.2, heading=1 - 1j)
+        felt = blend(_SAFE, _DEADLY, moment.senses[0, :3])
+        scene.add("ball", head + 0.8 * ahead * np.array([-1j, 1, 1j]), (0.2, 0.2, 0.05), felt, z=0.3)
+    scene.notes = {"apples": f"{state.length - level.start_length}", "steps": f"{state.time:,}"}
+    scene.notes |= {"board": "full!"} if won else {"moves left": f"{state.moves_left}"}
+    return scene

@@ -1,0 +1,190 @@
+"""The viewer in a real browser."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import evolarium as evo
+from browser import CHROMIUM, FLAGS, eventually, serving, stage, visiting
+from helpers import SMALL, SMALL_OPTIONS
+
+pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("browser")]
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+
+
+def scoreboard(page):
+    return {
+        name: value
+        for value, name in (cell.split("\n") for cell in page.locator(".scoreboard > div").all_inner_texts())
+    }
+
+
+def press(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)
+
+
+def choose(page, label, option):
+    field(page, label).first.click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def has(pixels, colour):
+    return (abs(pixels - colour).max(axis=2) < 45).sum() > 30
+
+
+@pytest.mark.parametrize(
+    ("world", "colours"),
+    [
+        ("snake", [(225, 60, 60), (92, 102, 130)]),
+        ("maze", [(235, 60, 205), (235, 205, 30), (190, 198, 218)]),
+        ("forage", [(104, 168, 84), (230, 130, 30), (30, 30, 30)]),
+        ("arena", [(80, 160, 235), (235, 100, 90)]),
+    ],
+)
+def test_each_world_is_drawn_and_moves(browser, world, colours):
+    run = evo.train(world, preset="classic", generations=40)
+    with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
+        expect(page.locator("svg.brain circle").first).to_be_visible()
+        expect(page.locator(".uplot").first).to_be_visible()
+        eventually(page, lambda: (pixels := stage(page)) is not None and all(has(pixels, colour) for colour in colours))
+        before = stage(page)
+        eventually(page, lambda: (abs(stage(page) - before).max(axis=2) > 60).sum() > 100)
+
+
+def test_pause_step_speed_and_the_slider(browser, finished):
+    run = evo.load(finished)
+    with serving("watch", finished) as (_, url), visiting(browser, url) as page:
+        press(page, "Pause")
+        field(page, "Generation").fill("1")
+        expect(field(page, "Follow the best")).not_to_be_checked()
+        eventually(page, lambda: scoreboard(page)["steps"] == "0")
+        first_brain = page.locator("svg.brain").inner_html()
+        press(page, "Step")
+        eventually(page, lambda: scoreboard(page)["steps"] == "1")
+        field(page, "Generation").fill(str(run.generations))
+        eventually(page, lambda: scoreboard(page)["steps"] == "0")
+        assert page.locator("svg.brain").inner_html() != first_brain
+        choose(page, "Speed", "64x")
+        press(page, "Play")
+        eventually(page, lambda: int(scoreboard(page)["steps"].replace(",", "")) > 20)
+
+
+def test_a_newcomer_starts_pauses_and_stops_evolution(browser):
+    def generations():
+        return evo.load("runs/forage-1").generations if Path("runs/forage-1/run.sqlite").exists() else 0
+
+    with serving("watch") as (_, url), visiting(browser, url) as page:
+        choose(page, "World", "forage")
+        field(page, "Pandas").fill("500")
+        press(page, "Start")
+        expect(page.get_by_text("world.pandas are more than fit")).to_be_visible()
+        field(page, "Pandas").fill("2")
+        press(page, "Start")
+        eventually(page, lambda: scoreboard(page).get("alive", "").endswith("of 2"))
+        press(page, "Pause evolution")
+        expect(page.get_by_role("button", name="Go on evolving")).to_be_visible()
+        paused_at = generations()
+        page.wait_for_timeout(1500)
+        assert generations() == paused_at
+        press(page, "Go on evolving")
+        eventually(page, lambda: generations() > paused_at)
+        press(page, "Stop")
+        expect(page.get_by_role("button", name="Start")).to_be_visible()
+
+
+def test_a_click_puts_a_wall_in_and_the_maze_is_solved_again(browser):
+    run = evo.train("maze", settings={"world.layout": "...\nS.G\n..."}, out="<b>open")
+    with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
+        expect(page.get_by_text("<b>open: ")).to_be_visible()
+        eventually(page, lambda: has(stage(page), (235, 205, 30)))
+        page.mouse.click(663, 384)
+        eventually(page, lambda: scoreboard(page) == {"moves": "4", "goal": "reached"})
+    assert evo.load("runs/maze-1").config.world.layout == "...\nS#G\n...\n"
+    assert evo.load(run.path).config == run.config
+
+
+def test_watching_changes_nothing_and_lasts_until_the_tab_closes(browser):
+    arguments = ["train", "snake", "--preset=classic", *SMALL_OPTIONS, "--seconds=12", "--watch", "--json"]
+    with serving(*arguments) as (process, url):
+        with visiting(browser, url) as page:
+            expect(page.get_by_text(re.compile(r"runs.snake-1: [1-9]"))).to_be_visible()
+            watched = json.loads(process.stdout.readline())
+            expect(page.get_by_text(f"{watched['generations']:,} generations")).to_be_visible()
+            assert process.poll() is None
+        assert process.wait(60) == 0
+    alone = evo.train("snake", preset="classic", settings=SMALL, generations=watched["generations"])
+    assert np.array_equal(alone.history, evo.load(watched["run"]).history)
+
+
+def test_keys_steer_the_snake_and_escape_leaves(browser):
+    def head(page):
+        rows, columns = np.nonzero(stage(page).min(axis=2) > 200)
+        return complex(np.median(columns), np.median(rows)) if len(rows) > 20 else None
+
+    with serving("play", "snake", "--seed=1") as (process, url), visiting(browser, url) as page:
+        ends = {}
+        for key in ("ArrowLeft", "ArrowRight"):
+            expect(page.get_by_text("Any of these starts the game")).to_be_visible()
+            eventually(page, lambda: head(page))
+            start = head(page)
+            page.keyboard.press(key)
+            expect(page.get_by_text("Game over")).to_be_visible()
+            eventually(page, lambda start=start: abs((head(page) or start) - start) > 150)
+            ends[key] = (head(page) - start) / (start - complex(371, 352))
+            page.keyboard.press("Enter")
+            eventually(page, lambda: abs((head(page) or 0) - complex(371, 352)) < 120)
+        assert ends["ArrowLeft"].imag < 0 < ends["ArrowRight"].imag
+        page.keyboard.press("Escape")
+        expect(page.get_by_text("You have left")).to_be_visible()
+        page.close()
+        assert process.wait(60) == 0
+
+
+def test_a_held_key_walks_the_fighter_and_a_released_one_does_not(browser):
+    def me(page):
+        rows, columns = np.nonzero(abs(stage(page) - (235, 205, 30)).max(axis=2) < 30)
+        return complex(np.median(columns), np.median(rows)) if len(rows) > 100 else None
+
+    roomy = [
+        "--set=world.fighters=2",
+        "--set=world.ticks=20000",
+        "--set=world.blade_reach=0",
+        "--set=world.blade_radius=0.001",
+        "--set=world.forward=0.02",
+    ]
+    with serving("play", "arena", "--seed=1", *roomy) as (_, url), visiting(browser, url) as page:
+        eventually(page, lambda: me(page))
+        start = me(page)
+        page.keyboard.down("ArrowUp")
+        eventually(page, lambda: abs(me(page) - start) > 20)
+        page.keyboard.up("ArrowUp")
+
+        def at_rest():
+            before = me(page)
+            page.wait_for_timeout(1000)
+            return abs(me(page) - before) < 2
+
+        eventually(page, at_rest)
+        assert abs(me(page) - start) < 200
+
+
+def test_an_html_replay_plays_with_no_network(browser, finished):
+    evo.export(finished, "replay.html")
+    with visiting(browser, Path("replay.html").absolute().as_uri()) as page:
+        eventually(page, lambda: has(stage(page), (225, 60, 60)))
+        before = stage(page)
+        eventually(page, lambda: (abs(stage(page) - before).max(axis=2) > 60).sum() > 100)
