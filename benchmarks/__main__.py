@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from evolarium.engine.engine import available_cores
 
-SUITES = ("snake", "maze", "crowds", "startup")
+SUITES = ("snake", "maze", "crowds", "watching", "startup")
 SLOW_SUITES = ("learning",)
 
 

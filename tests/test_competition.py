@@ -43,6 +43,7 @@ def test_the_side_with_more_wins_and_a_tie_counts_half():
     kills = np.array([[3, 0, 1, 1], [1, 1, 2, 0], [0, 0, 0, 2]], float)
     results = np.stack([99 - kills, kills], axis=2)[None]
     assert matches.verdicts(results, deciding=1).tolist() == [[[1, 1.5, 1], [0, 1, 0.5], [-2, 0, 0]]]
+    assert matches.verdicts(results, deciding=1, caution=0.5)[0, :, 0].tolist() == [2, 1, -1]
 
 
 @pytest.mark.parametrize(

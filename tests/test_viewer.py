@@ -13,7 +13,7 @@ from browser import CHROMIUM, FLAGS, eventually, serving, stage, visiting
 from helpers import SMALL, SMALL_OPTIONS
 
 pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("browser")]
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -23,10 +23,8 @@ def browser():
 
 
 def scoreboard(page):
-    return {
-        name: value
-        for value, name in (cell.split("\n") for cell in page.locator(".scoreboard > div").all_inner_texts())
-    }
+    cells = "[...document.querySelectorAll('.scoreboard > div')].map((cell) => cell.innerText.split('\\n').reverse())"
+    return dict(page.evaluate(cells))
 
 
 def press(page, label):
@@ -35,6 +33,10 @@ def press(page, label):
 
 def field(page, label):
     return page.get_by_label(label, exact=True)
+
+
+def slider_box(page):
+    return page.locator(".mantine-Slider-root + * input")
 
 
 def choose(page, label, option):
@@ -50,7 +52,7 @@ def has(pixels, colour):
     ("world", "colours"),
     [
         ("snake", [(225, 60, 60), (92, 102, 130)]),
-        ("maze", [(235, 60, 205), (235, 205, 30), (190, 198, 218)]),
+        ("maze", [(235, 60, 205), (232, 211, 80), (190, 198, 218)]),
         ("forage", [(104, 168, 84), (230, 130, 30), (30, 30, 30)]),
         ("arena", [(80, 160, 235), (235, 100, 90)]),
     ],
@@ -69,13 +71,13 @@ def test_pause_step_speed_and_the_slider(browser, finished):
     run = evo.load(finished)
     with serving("watch", finished) as (_, url), visiting(browser, url) as page:
         press(page, "Pause")
-        field(page, "Generation").fill("1")
+        slider_box(page).fill("1")
         expect(field(page, "Follow the best")).not_to_be_checked()
         eventually(page, lambda: scoreboard(page)["steps"] == "0")
         first_brain = page.locator("svg.brain").inner_html()
         press(page, "Step")
         eventually(page, lambda: scoreboard(page)["steps"] == "1")
-        field(page, "Generation").fill(str(run.generations))
+        slider_box(page).fill(str(run.generations))
         eventually(page, lambda: scoreboard(page)["steps"] == "0")
         assert page.locator("svg.brain").inner_html() != first_brain
         choose(page, "Speed", "64x")
@@ -110,7 +112,7 @@ def test_a_click_puts_a_wall_in_and_the_maze_is_solved_again(browser):
     run = evo.train("maze", settings={"world.layout": "...\nS.G\n..."}, out="<b>open")
     with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
         expect(page.get_by_text("<b>open: ")).to_be_visible()
-        eventually(page, lambda: has(stage(page), (235, 205, 30)))
+        eventually(page, lambda: has(stage(page), (232, 211, 80)))
         page.mouse.click(663, 384)
         eventually(page, lambda: scoreboard(page) == {"moves": "4", "goal": "reached"})
     assert evo.load("runs/maze-1").config.world.layout == "...\nS#G\n...\n"
@@ -131,23 +133,18 @@ def test_watching_changes_nothing_and_lasts_until_the_tab_closes(browser):
 
 
 def test_keys_steer_the_snake_and_escape_leaves(browser):
-    def head(page):
-        rows, columns = np.nonzero(stage(page).min(axis=2) > 200)
-        return complex(np.median(columns), np.median(rows)) if len(rows) > 20 else None
+    def heads_column(page):
+        columns = np.nonzero(stage(page, left=180).min(axis=2) > 200)[1]
+        return np.median(columns) if len(columns) > 20 else np.nan
 
     with serving("play", "snake", "--seed=1") as (process, url), visiting(browser, url) as page:
-        ends = {}
-        for key in ("ArrowLeft", "ArrowRight"):
+        for key, cells_east in (("ArrowLeft", 4), ("ArrowRight", -5)):  # both of this seed's first games head south
             expect(page.get_by_text("Any of these starts the game")).to_be_visible()
-            eventually(page, lambda: head(page))
-            start = head(page)
+            eventually(page, lambda: abs(heads_column(page) - 361) < 20)
             page.keyboard.press(key)
             expect(page.get_by_text("Game over")).to_be_visible()
-            eventually(page, lambda start=start: abs((head(page) or start) - start) > 150)
-            ends[key] = (head(page) - start) / (start - complex(371, 352))
+            eventually(page, lambda cells=cells_east: abs(heads_column(page) - 361 - 61.5 * cells) < 30)
             page.keyboard.press("Enter")
-            eventually(page, lambda: abs((head(page) or 0) - complex(371, 352)) < 120)
-        assert ends["ArrowLeft"].imag < 0 < ends["ArrowRight"].imag
         page.keyboard.press("Escape")
         expect(page.get_by_text("You have left")).to_be_visible()
         page.close()
@@ -156,7 +153,7 @@ def test_keys_steer_the_snake_and_escape_leaves(browser):
 
 def test_a_held_key_walks_the_fighter_and_a_released_one_does_not(browser):
     def me(page):
-        rows, columns = np.nonzero(abs(stage(page) - (235, 205, 30)).max(axis=2) < 30)
+        rows, columns = np.nonzero(abs(stage(page) - (232, 211, 80)).max(axis=2) < 30)
         return complex(np.median(columns), np.median(rows)) if len(rows) > 100 else None
 
     roomy = [

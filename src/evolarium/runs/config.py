@@ -35,11 +35,11 @@ class Scoring(Settings):
     episodes: Episodes = Field(1, description="Episodes for each genome in each generation.")
     seating: Literal["alone", "shared", "teams"] = Field(
         "alone",
-        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team "
-        "whose fitness is its lead.",
+        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team.",
     )
     hall_of_fame: int = Field(50, ge=1, le=10_000, description="Past champions kept; one joins at each validation.")
     hall_share: Share = Field(0.0, description="The share of shared seats, or of opposing teams, that they get.")
+    caution: Share = Field(1.0, description="A team's fitness is its total, less this share of its opponents'.")
     yardstick_matches: int = Field(
         4, ge=1, le=10_000, description="Matches of each generation's fittest against random genomes, for the history."
     )

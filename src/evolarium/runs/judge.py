@@ -64,9 +64,10 @@ class Judge:
     def choose(self, candidates: Array, budget: float) -> Array:
         """The winner of a knock-out on the validation seeds, under the final rules.
 
-        As many candidates enter as the budget of steps allows, and the first has a bye to the final.
+        As many candidates enter as the budget of steps allows, and the first has a bye to the final. That has as
+        many episodes as the test.
         """
-        key, final = self._validation_key, self._config.scoring.validation_episodes
+        key, final = self._validation_key, self._config.scoring.test_episodes
         episodes = min(_FIRST_HEAT, final)
         cost = self._play(candidates[:1], FINAL_STAGE, key, range(2)).steps / 2
         favourite, field = candidates[:1], candidates[1 : 1 + max(1, int(budget / (3 * episodes * max(cost, 1))))]

@@ -90,7 +90,7 @@ class Run:
 
     @cached_property
     def champion(self) -> Player:
-        """The best on validation seeds of the best validated along the way and the latest generations' bests."""
+        """The best on validation seeds of: the best validated, the hall of fame and the latest generations' bests."""
         self.require_a_generation()
         if self._stored_report:
             return self._player(self._arrays.get("champion"))
@@ -99,7 +99,8 @@ class Run:
             finalists = [self._checked(genome) for genome in (*leader, self._arrays.get("latest"))]
             return self._player(max(finalists, key=lambda genome: self._judge.validate(genome, FINAL_STAGE)[0]))
         latest = self._genomes(self.generations, min(_CANDIDATES, 1 + _CANDIDATE_GENES // self._policy.space.length))
-        candidates = np.array([self._checked(genome) for genome in (*leader, *latest.values())])
+        hall = self._arrays.get("hall", ())[::-1]
+        candidates = np.array([self._checked(genome) for genome in (*leader, *hall, *latest.values())])
         return self._player(self._judge.choose(candidates, budget=self.steps * _CLOSING_SHARE))
 
     @cached_property

@@ -28,6 +28,9 @@ class ES(Method):
     learning_rate: Annotated[float, Field(gt=0, le=1e30)] = Field(
         0.05, description="About the most that a gene of the centre moves in a generation."
     )
+    half_life: int = Field(
+        0, ge=0, description="Learning rate and decay halve in this many generations; 0 keeps them level."
+    )
     decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
 
     def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
@@ -79,7 +82,11 @@ class _Cloud(Search):
         mean = _MOMENTUM * self.state["mean"] + (1 - _MOMENTUM) * slope
         square = _MEMORY * self.state["square"] + (1 - _MEMORY) * slope**2
         direction = mean / (1 - _MOMENTUM**age) / (np.sqrt(square / (1 - _MEMORY**age)) + 1e-8)
-        centre = self.state["centre"] * (1 - self._settings.decay) + self._settings.learning_rate * direction
+        settings = self._settings
+        cooling = 0.5 ** (age / settings.half_life) if settings.half_life else 1.0
+        centre = self.state["centre"] + cooling * (
+            settings.learning_rate * direction - settings.decay * self.state["centre"]
+        )
         centre = np.clip(centre, self.space.genes.low, self.space.genes.high)
         self.state = {"centre": centre, "mean": mean, "square": square, "age": np.array(age)}
         self.best = centre.astype(self.space.dtype)

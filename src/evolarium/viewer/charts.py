@@ -25,9 +25,9 @@ class Charts:
             options: Any = {
                 "scales": {"x": {"time": False}},
                 "legend": {"live": False},
-                "height": 150,
-                "padding": (8, 12, 0, 0),
-                "axes": ({"size": 26}, {"size": 44}),
+                "height": 160,
+                "padding": (8, 22, 0, 0),
+                "axes": ({"size": 40}, {"size": 44}),
             }
             plot = gui.add_uplot((np.zeros(1),) * len(series), series, title=title, **options)
             self._plots.append((plot, title, list(columns.values())))
