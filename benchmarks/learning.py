@@ -1,4 +1,4 @@
-"""What the presets learn, on unseen episodes, for ten seeds that no setting was tuned on."""
+"""What the presets learn, on unseen episodes, for seeds that no setting was tuned on."""
 
 import os
 import statistics
@@ -7,23 +7,27 @@ from pathlib import Path
 import evolarium as evo
 from benchmarks.measure import heading, row, trained
 
-SEEDS = range(101, 111)
+FIRST_SEED = 101
 
 
 def spread(label, values, form):
-    row(label, f"{statistics.median(values):{form}}", f"median; from {min(values):{form}} to {max(values):{form}}")
+    row(label, f"{statistics.median(values):{form}}", "median of " + " ".join(f"{value:{form}}" for value in values))
 
 
-def survey(world, preset, **forms):
-    heading(f"{world} {preset}, seeds {SEEDS[0]} to {SEEDS[-1]}")
-    runs = []
-    for seed in SEEDS:
+def survey(world, preset, seeds, **forms):
+    """`forms` gives the format of each metric to show. `chaser` is the share won against it."""
+    heading(f"{world} {preset}, seeds {FIRST_SEED} to {FIRST_SEED + seeds - 1}")
+    scores = []
+    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         with trained(world, preset=preset, seed=seed) as run:
-            runs.append(run)
-    for metric, form in forms.items():
-        spread(metric, [run.metrics[metric].mean for run in runs], form)
-    spread("million steps", [run.steps / 1e6 for run in runs], ".0f")
-    spread("seconds", [run.seconds for run in runs], ".1f")
+            means = {name: estimate.mean for name, estimate in run.metrics.items()}
+            if "chaser" in forms:
+                means["chaser"] = run.evaluate(against="chaser").metrics["won"].mean
+            if "first" in forms:
+                means["first"] = run.evaluate(generation=1).metrics[next(iter(forms))].mean
+            scores.append(means | {"million steps": run.steps / 1e6, "seconds": run.seconds})
+    for name, form in (forms | {"million steps": ".0f", "seconds": ".0f"}).items():
+        spread("the same for generation 1's best" if name == "first" else name, [score[name] for score in scores], form)
 
 
 def maze_successes():
@@ -46,5 +50,9 @@ def maze_successes():
 
 def main():
     maze_successes()
-    survey("snake", "classic", apples=".1f")
-    survey("snake", "default", won=".1%", apples=".1f")
+    survey("snake", "classic", 10, apples=".1f")
+    survey("snake", "default", 10, won=".1%")
+    survey("forage", "classic", 5, carrots=".1f", first=".1f", survived=".1%")
+    survey("forage", "default", 5, carrots=".1f", survived=".1%")
+    survey("arena", "classic", 5, won=".1%", first=".1%", chaser=".1%")
+    survey("arena", "default", 10, won=".1%", chaser=".1%")

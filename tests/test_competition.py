@@ -20,6 +20,7 @@ QUICK = {
     "scoring.test_episodes": 8,
     "scoring.hall_of_fame": 3,
 }
+MLP = {"brain.name": "mlp", "search.name": "es"}
 
 
 @given(st.integers(1, 70), st.integers(1, 31), st.integers(0, 3), st.integers(0, 40), st.integers(1, 4))
@@ -43,7 +44,6 @@ def test_the_side_with_more_wins_and_a_tie_counts_half():
     kills = np.array([[3, 0, 1, 1], [1, 1, 2, 0], [0, 0, 0, 2]], float)
     results = np.stack([99 - kills, kills], axis=2)[None]
     assert matches.verdicts(results, deciding=1).tolist() == [[[1, 1.5, 1], [0, 1, 0.5], [-2, 0, 0]]]
-    assert matches.verdicts(results, deciding=1, caution=0.5)[0, :, 0].tolist() == [2, 1, -1]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,8 @@ def test_the_side_with_more_wins_and_a_tie_counts_half():
     [
         ("forage", "classic", {"search.population": 11, "scoring.hall_share": 0.25}),
         ("arena", "classic", {"search.population": 31, "scoring.hall_share": 0.2, "scoring.episodes": 2}),
-        ("arena", "default", {"search.population": 6}),
+        ("arena", "default", {"search.population": 6, "curriculum.patience": 2, "curriculum.comeback": 2}),
+        ("arena", "default", MLP | {"search.population": 6}),
     ],
 )
 def test_workers_and_resuming_change_nothing_and_the_hall_takes_part(world, preset, settings):
@@ -71,10 +72,13 @@ def test_workers_and_resuming_change_nothing_and_the_hall_takes_part(world, pres
 
 @pytest.fixture(scope="module")
 def rivals(tmp_path_factory):
-    def train(preset, generations):
-        return evo.train("arena", preset=preset, generations=generations, out=tmp_path_factory.mktemp(preset))
-
-    return train("classic", 300), train("default", 2)
+    veteran = evo.train("arena", preset="classic", generations=300, out=tmp_path_factory.mktemp("veteran"))
+    return veteran, evo.train(
+        "arena",
+        settings=MLP | QUICK | {"scoring.test_episodes": 100},
+        generations=1,
+        out=tmp_path_factory.mktemp("novice"),
+    )
 
 
 def test_brains_of_different_kinds_meet_and_neither_side_has_an_advantage(rivals):
@@ -95,7 +99,7 @@ def test_eval_plays_against_the_chaser(rivals):
 def test_training_never_compiles_the_chaser(monkeypatch):
     policies, start = [], Engine.__init__
     monkeypatch.setattr(Engine, "__init__", lambda self, *given: (policies.extend(given[1]), start(self, *given))[1])
-    evo.train("arena", settings=QUICK, generations=3)
+    evo.train("arena", settings=QUICK | MLP, generations=3)
     assert {policy.act.__module__ for policy in policies} == {"evolarium.brains.mlp", "evolarium.brains.reflex"}
 
 

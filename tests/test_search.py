@@ -129,6 +129,20 @@ def test_interleaved_searches_do_not_disturb_each_other_or_global_state(method):
     assert np.random.get_state()[1].tolist() == global_state
 
 
+@pytest.mark.parametrize("method", [evo.GA(population=7), evo.ES(population=7)])
+def test_a_search_can_start_over_from_a_genome(method):
+    search = method.start(REALS)
+    run(search, bowl, 3)
+    search.restart(np.full(8, -4.0))
+    assert search.ask().mean(axis=0) == pytest.approx([-4] * 8)
+
+
+def test_the_strategys_steps_halve_with_each_half_life():
+    search = evo.ES(half_life=10, learning_rate=0.01).start(evo.Reals(1, -5, 5))
+    moves = np.diff([run(search, lambda genomes: genomes[:, 0], 1)[0] for _ in range(22)])
+    assert moves[[10, 20]] / moves[0] == pytest.approx([0.5, 0.25], rel=0.05)
+
+
 def test_genomes_cannot_be_changed_behind_the_searchs_back():
     with pytest.raises(ValueError, match="read-only"):
         evo.GA().start(REALS).ask()[0, 0] = 99

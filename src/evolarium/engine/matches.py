@@ -24,12 +24,8 @@ def lineups(players: int, opponents: Array) -> Array:
     return np.ascontiguousarray(np.concatenate([ours, np.broadcast_to(opponents, ours.shape)], axis=2))
 
 
-def verdicts(results: Array, deciding: int, caution: float = 1) -> Array:
-    """By (genome, round): the team's fitness, its mean of each metric, and 1, 0.5 or 0 for won.
-
-    Fitness is its total in the deciding column less `caution` times the other side's, so at 1 it is the lead.
-    """
+def verdicts(results: Array, deciding: int) -> Array:
+    """By (genome, round): the team's lead in the deciding column, its mean of each metric, and 1, 0.5 or 0 for won."""
     ours, theirs = np.split(results, 2, axis=2)
-    scored, conceded = (side[..., deciding].sum(axis=2)[..., None] for side in (ours, theirs))
-    won = (np.sign(scored - conceded) + 1) / 2
-    return np.concatenate([scored - caution * conceded, ours[..., 1:].mean(axis=2), won], axis=2)
+    lead = (ours[..., deciding].sum(axis=2) - theirs[..., deciding].sum(axis=2))[..., None]
+    return np.concatenate([lead, ours[..., 1:].mean(axis=2), (np.sign(lead) + 1) / 2], axis=2)

@@ -35,11 +35,11 @@ class Scoring(Settings):
     episodes: Episodes = Field(1, description="Episodes for each genome in each generation.")
     seating: Literal["alone", "shared", "teams"] = Field(
         "alone",
-        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team.",
+        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team "
+        "whose fitness is its lead.",
     )
     hall_of_fame: int = Field(50, ge=1, le=10_000, description="Past champions kept; one joins at each validation.")
     hall_share: Share = Field(0.0, description="The share of shared seats, or of opposing teams, that they get.")
-    caution: Share = Field(1.0, description="A team's fitness is its total, less this share of its opponents'.")
     yardstick_matches: int = Field(
         4, ge=1, le=10_000, description="Matches of each generation's fittest against random genomes, for the history."
     )
@@ -57,9 +57,17 @@ class Curriculum(Settings):
         max_length=100,
         description="Each stage caps some of the world's settings, as in [{width = 6}, {width = 8}].",
     )
-    pass_mark: float = Field(0.0, description="The validated scoring.metric that ends a stage.")
+    pass_mark: float | Literal["never"] = Field(
+        0.0,
+        description="The validated scoring.metric that ends a stage. never stays in the first, but validates in the last.",
+    )
     patience: int = Field(
         0, ge=0, description="Start over after this many generations with no better validation; 0 never does."
+    )
+    comeback: int = Field(
+        0,
+        ge=0,
+        description="Every so many times, start over from the best in the hall of fame, not at random; 0 never does.",
     )
 
 

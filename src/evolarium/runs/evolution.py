@@ -11,9 +11,11 @@ import numpy as np
 
 from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, within
-from evolarium.runs.judge import Judge, Merit
+from evolarium.runs.judge import STEP_BUDGET, Judge, Merit
 from evolarium.runs.venue import FINAL_STAGE, Venue
 from evolarium.trips import Terrain
+
+_COMEBACK_EPISODES = 64
 
 
 @dataclass
@@ -108,14 +110,24 @@ class Evolution:
         progress, curriculum = self.progress, self.config.curriculum
         if progress.generations < progress.validated_at + self.config.scoring.validate_every:
             return
-        merit, steps = self.judge.validate(self.latest, progress.stage)
-        final = progress.stage == len(self.venue.levels) - 1
+        mark = curriculum.pass_mark
+        final = mark == "never" or progress.stage == len(self.venue.levels) - 1
+        merit, steps = self.judge.validate(self.latest, FINAL_STAGE if final else progress.stage)
         improved = progress.stage_merit is None or merit > progress.stage_merit
-        passed = not final and merit[0] >= self.judge.merit_of(curriculum.pass_mark)
+        passed = not final and merit[0] >= self.judge.merit_of(float(mark))
         stalled = not improved and 0 < curriculum.patience <= progress.generations - progress.improved_at
         final_merit = merit if final else None
         if stalled and not final:  # what is about to be forgotten may still be the best that the run finds
             final_merit, more_steps = self.judge.validate(self.latest, FINAL_STAGE)
+            steps += more_steps
+        veteran = None
+        if (
+            stalled
+            and curriculum.comeback
+            and (progress.restarts + 1) % curriculum.comeback == 0
+            and len(self.venue.hall)
+        ):
+            veteran, more_steps = self.judge.choose(self.venue.hall[::-1], STEP_BUDGET, _COMEBACK_EPISODES)
             steps += more_steps
 
         progress.steps += steps
@@ -127,7 +139,7 @@ class Evolution:
         if passed:
             progress.stage, progress.stage_merit = progress.stage + 1, None
         elif stalled:
-            self.search.restart()
+            self.search.restart(veteran)
             progress.stage, progress.stage_merit, progress.restarts = 0, None, progress.restarts + 1
         elif improved:
             progress.stage_merit, progress.improved_at = merit, progress.generations

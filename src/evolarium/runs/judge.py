@@ -61,23 +61,24 @@ class Judge:
         scores, steps = self._sample(genome[None], stage, self._validation_key, episodes, STEP_BUDGET)
         return self._merits(scores)[0], steps
 
-    def choose(self, candidates: Array, budget: float) -> Array:
-        """The winner of a knock-out on the validation seeds, under the final rules.
+    def choose(self, candidates: Array, budget: float, final: int) -> tuple[Array, int]:
+        """The winner of a knock-out on the validation seeds, under the final rules, and the steps taken.
 
-        As many candidates enter as the budget of steps allows, and the first has a bye to the final. That has as
-        many episodes as the test.
+        As many candidates enter as the budget of steps allows, and the first has a bye to the `final` episodes.
         """
-        key, final = self._validation_key, self._config.scoring.test_episodes
+        key = self._validation_key
         episodes = min(_FIRST_HEAT, final)
-        cost = self._play(candidates[:1], FINAL_STAGE, key, range(2)).steps / 2
-        favourite, field = candidates[:1], candidates[1 : 1 + max(1, int(budget / (3 * episodes * max(cost, 1))))]
+        steps = self._play(candidates[:1], FINAL_STAGE, key, range(2)).steps
+        entrants = max(1, int(budget / (3 * episodes * max(steps / 2, 1))))
+        favourite, field = candidates[:1], candidates[1 : 1 + entrants]
         while episodes < final and len(field) > _FINALISTS:
-            merits = self._merits(self._play(field, FINAL_STAGE, key, range(episodes), _CLOSING_HALL_SHARE).results)
-            ranked = sorted(range(len(field)), key=merits.__getitem__, reverse=True)
-            field, episodes = field[ranked[: max(_FINALISTS, len(field) // 4)]], 4 * episodes
+            heat = self._play(field, FINAL_STAGE, key, range(episodes), _CLOSING_HALL_SHARE)
+            ranked = sorted(range(len(field)), key=self._merits(heat.results).__getitem__, reverse=True)
+            field, episodes, steps = field[ranked[: max(_FINALISTS, len(field) // 4)]], 4 * episodes, steps + heat.steps
         field = np.concatenate([favourite, field])
-        merits = self._merits(self._sample(field, FINAL_STAGE, key, final, STEP_BUDGET, _CLOSING_HALL_SHARE).results)
-        return field[merits.index(max(merits))]
+        last = self._sample(field, FINAL_STAGE, key, final, STEP_BUDGET, _CLOSING_HALL_SHARE)
+        merits = self._merits(last.results)
+        return field[merits.index(max(merits))], steps + last.steps
 
     def test(self, genome: Array, seed: int, episodes: int, budget: float) -> Evaluation:
         scores = self._sample(genome[None], FINAL_STAGE, stream_key(seed, 0, Purpose.TEST), episodes, budget).results[0]

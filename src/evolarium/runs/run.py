@@ -101,7 +101,8 @@ class Run:
         latest = self._genomes(self.generations, min(_CANDIDATES, 1 + _CANDIDATE_GENES // self._policy.space.length))
         hall = self._arrays.get("hall", ())[::-1]
         candidates = np.array([self._checked(genome) for genome in (*leader, *hall, *latest.values())])
-        return self._player(self._judge.choose(candidates, budget=self.steps * _CLOSING_SHARE))
+        winner, _ = self._judge.choose(candidates, self.steps * _CLOSING_SHARE, self.config.scoring.test_episodes)
+        return self._player(winner)
 
     @cached_property
     def report(self) -> Evaluation:

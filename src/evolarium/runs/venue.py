@@ -65,7 +65,7 @@ class Venue:
             return self._once_each(genomes, stage, trips)
         key = stream_key(self.config.seed, generation, Purpose.TRAINING)
         if scoring.seating == "teams":
-            scores, steps = self.in_teams(genomes, stage, key, rounds, scoring.hall_share, scoring.caution)
+            scores, steps = self.in_teams(genomes, stage, key, rounds, scoring.hall_share)
             return Outcome(mean(scores)[:, :-1], steps)
         if self._dealer:
             scores, steps = self._shared(self._dealer, genomes, stage, key, rounds)
@@ -79,9 +79,7 @@ class Venue:
         results, steps = self.engine.play(self.levels[stage], self._teams(genomes), lineups, key, rounds)
         return Outcome(mean(results), steps)
 
-    def in_teams(
-        self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0, caution: float = 1
-    ) -> Outcome:
+    def in_teams(self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0) -> Outcome:
         """All meet the same opponents, in a share of the rounds a past champion. For the columns see `verdicts`."""
         seats, others = self.config.world.agents // 2, self._opposing_team(key, rounds)
         opponents = len(genomes) + len(self.hall) + np.resize(np.arange(len(others)), (len(rounds), seats))
@@ -92,7 +90,7 @@ class Venue:
         teams = [np.concatenate([genomes, self.hall]), others]
         level, lineups = self.levels[stage]._replace(teams=True), matches.lineups(len(genomes), opponents)
         results, steps = self.engine.play(level, teams, lineups, key, rounds)
-        return Outcome(matches.verdicts(results, self._deciding, caution), steps)
+        return Outcome(matches.verdicts(results, self._deciding), steps)
 
     def replay(self, genomes: Array, key: np.uint64, round_: int, *, in_teams: bool = False) -> Iterator[Record]:
         """One episode under the final rules, as `Engine.replay` gives it. The genomes fill our seats in turn."""

@@ -53,12 +53,14 @@ class _Cloud(Search):
         self._weigh.prepare(self.state["centre"], self.state["centre"], self._noise, stream(0))
         self._propose()
 
-    def restart(self) -> None:
+    def restart(self, genome: Array | None = None) -> None:
         genes = self.space.genes
         start = below(stream(self._key(Purpose.FIRST_GENOMES)), _NOISE_OFFSETS)
         # Normal about the middle of the first range, which spans six standard deviations.
         spread = np.clip(self._noise[start : start + self.space.length] / 6 + 0.5, 0, 1)
-        centre = genes.first_low + spread * (genes.first_high - genes.first_low)
+        centre = (
+            genes.first_low + spread * (genes.first_high - genes.first_low) if genome is None else genome.astype(float)
+        )
         self.state = {
             "centre": centre,
             "mean": np.zeros_like(centre),

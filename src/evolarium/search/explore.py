@@ -58,7 +58,8 @@ class _Explorer(Search):
         _prune.prepare(self._archive, np.zeros(0, np.int32))
         _trace.prepare(self._archive, 0, self.best)
 
-    def restart(self) -> None:
+    def restart(self, genome: Array | None = None) -> None:
+        """Always from the world's start: an archive cannot be rebuilt from one route."""
         start, nodes = self._terrain.niches, 2 * (self._terrain.niches + self.population)
         tally, entries = np.zeros(1, TALLY), np.zeros(start + 1, ENTRY)
         entries["fitness"], entries["node"], entries["steps"] = -np.inf, NOWHERE, np.iinfo(np.int32).max

@@ -120,7 +120,10 @@ class _Population(Search):
         self._plan = settings._plan(space)
         self.restart()
 
-    def restart(self) -> None:
+    def restart(self, genome: Array | None = None) -> None:
+        if genome is not None:
+            self.state = {"genomes": np.tile(genome, (self.population, 1))}
+            return
         self.state = {"genomes": np.zeros((self.population, self.space.length), self.space.dtype)}
         all_immigrants = self._plan._replace(elites=0, immigrants=self.population, mutate_survivors=False)
         self._breed(np.zeros(self.population), np.arange(self.population), all_immigrants, Purpose.FIRST_GENOMES)

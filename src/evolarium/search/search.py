@@ -69,8 +69,8 @@ class Search(ABC):
         self.generation += 1
 
     @abstractmethod
-    def restart(self) -> None:
-        """Forget what was learned, and go on from new random genomes."""
+    def restart(self, genome: Array | None = None) -> None:
+        """Forget what was learned, and go on from `genome` or else from new random ones."""
 
     @property
     def settled(self) -> bool:
