@@ -59,7 +59,7 @@ class Curriculum(Settings):
     )
     pass_mark: float | Literal["never"] = Field(
         0.0,
-        description="The validated scoring.metric that ends a stage. never stays in the first, but validates in the last.",
+        description="The validated scoring.metric that ends a stage. never trains in the first one only.",
     )
     patience: int = Field(
         0, ge=0, description="Start over after this many generations with no better validation; 0 never does."
