@@ -29,7 +29,7 @@ def crowded(label, usual, tenfold):
 
 def forage():
     heading("Forage default, 14-12-6-2 network")
-    with trained("forage", settings={"brain.hidden": [12, 6]}, steps=60_000_000) as run:
+    with trained("forage", settings={"brain.hidden": [12, 6], "curriculum.stages": []}, steps=60_000_000) as run:
         ours, carrots = playing(run, 512)
         genomes, ring = np.tile(run.champion.genome, (512, 1)), run.config.world.level().ring
         theirs = rate(lambda _: forage_numba.play(genomes, ring)[0])
@@ -47,8 +47,8 @@ def forage():
 
 
 def arena():
-    heading("Arena classic, whisker brains")
-    with trained("arena", preset="classic") as run:
+    heading("Arena default, whisker brains")
+    with trained("arena", steps=100_000_000) as run:
         ours, kills = playing(run, 200)
         genomes = np.tile(run.champion.genome, (30, 1))
         theirs = rate(lambda _: arena_numba.play(genomes, 200)[0])
@@ -57,6 +57,8 @@ def arena():
         report("Evolarium, whole training", run.steps / run.seconds, peer=theirs)
         row("kills: ours, in the Numba loop", f"{kills:.2f}, {arena_numba.play(genomes, 200)[1] / 6000:.2f}")
         crowded("10x the fighters", ours, playing(run, 20, {"world.fighters": 300, "world.size": 28 * WIDER})[0])
+    with trained("arena", preset="classic") as run:
+        report("Evolarium, whole classic training", run.steps / run.seconds, peer=theirs)
 
 
 def main():

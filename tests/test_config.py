@@ -44,6 +44,10 @@ def test_stages_never_exceed_the_final_board():
     assert [(stage.width, stage.height) for stage in stages] == [(6, 4), (7, 4)]
 
 
+def test_a_presets_stage_that_the_users_world_does_not_fit_in_is_skipped():
+    assert [stage.width for stage in build_config("snake", None, {"world.start_length": 7}).stages()] == [8, 10]
+
+
 @pytest.mark.parametrize("text", ["[64, 32]", "64,32", "64 32", " 64, 32 "])
 def test_layers_can_be_typed_in_any_usual_way(text):
     assert build_config("snake", None, parse_changes([f"brain.hidden={text}"])).brain.hidden == (64, 32)
@@ -72,6 +76,8 @@ def test_a_file_from_windows_reads_the_same():
         (SNAKE + "[search]\nelites = 2", 'search.elites is a setting of ga. Add search.name = "ga"'),
         (SNAKE + '[scoring]\nmetric = "apple"', "Did you mean apples?"),
         (SNAKE + "[curriculum]\nstages = [{ widht = 5 }]", "curriculum.stages.widht"),
+        (SNAKE + "[curriculum]\nstages = [{ width = 2 }]", "curriculum.stages.width should be greater"),
+        ('[world]\nname = "forage"\n[curriculum]\nstages = [{ ring_spacing = 1 }]', "larger than the world itself"),
         (SNAKE + "[brain]\nhidden = [4, 0]", "brain.hidden should be greater than or equal to 1"),
         ('[world]\nname = "snak"', "my.toml: world.name cannot be 'snak'. Did you mean snake?"),
         ('preset = "clasic"\n' + SNAKE, "my.toml: preset cannot be 'clasic'. Did you mean classic?"),

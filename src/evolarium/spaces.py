@@ -35,7 +35,7 @@ class Space:
     Args:
         first: the (low, high) that random genomes are drawn from, if narrower than the bounds.
         first_chance: the chance that a random genome's gene is so drawn; otherwise it is `low`.
-        step: the size of a gene's mutations; a tenth of its range unless given.
+        step: the size of a gene's mutations; a tenth of its first range unless given.
         block: crossover cuts only between blocks of this many genes.
     """
 
@@ -68,7 +68,7 @@ class Space:
         ends = np.array([low, high, first_low, first_high])[:, whole]
         if (ends % 1).any() or (abs(ends) > _LARGEST_INTEGER).any():
             raise InputError("The bounds of integer genes must be whole numbers within +-2**52.")
-        step = (high - low) / 10 if step is None else self._each("step", step)
+        step = (first_high - first_low) / 10 if step is None else self._each("step", step)
         self.genes = Genes(
             low, high, first_low, first_high, self._each("first_chance", first_chance), step, whole, int(block)
         )

@@ -35,6 +35,7 @@ Seconds = Annotated[float | None, typer.Option(metavar="S", help="Stop after thi
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads; one for each core unless given.")]
 Generation = Annotated[int | None, typer.Option(metavar="N", help="Play this generation's best, from 1.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+Watch = Annotated[bool, typer.Option("--watch", help="Show the run in the viewer as it evolves.")]
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Anyone who can reach this address can use the viewer.")]
 Port = Annotated[int | None, typer.Option(metavar="N", help="The viewer's port; 8080, or any free one, unless given.")]
 Browser = Annotated[bool, typer.Option(help="Open the viewer in a browser.")]

@@ -80,10 +80,8 @@ class Engine:
         self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
     ) -> Iterator[Record]:
         """The lane of one episode, at its start and after each tick. The record is reused, so copy from it."""
-        job, (lanes, claim) = (
-            self._job(level, teams, lineup[None, None], key, range(round_, round_ + 1)),
-            self._fresh_lanes(),
-        )
+        job = self._job(level, teams, lineup[None, None], key, range(round_, round_ + 1))
+        lanes, claim = self._fresh_lanes()
         finished = False
         while not finished:
             _, finished = self._kernel(lanes, claim, job, 1)

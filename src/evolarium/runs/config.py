@@ -159,20 +159,29 @@ class Config:
         return charts | ({"lead against random": {"best": YARDSTICKS[1]}} if self.world.contest else {})
 
     def stages(self) -> list[World]:
-        """The worlds to learn in, ending with the run's own. A stage that caps nothing is left out."""
-        final = self.world.model_dump(exclude_none=True)
-        numbers = [key for key, value in final.items() if type(value) in (int, float)]
-        worlds = []
+        """The worlds to learn in, ending with the run's own."""
         with within("curriculum.stages"):
-            for caps in self.curriculum.stages:
-                for key in caps.keys() - numbers:
-                    raise SettingError(key, f"is not a number among the world's settings. {suggest(key, numbers)}")
-                world = type(self.world)(**final | {key: min(cap, final[key]) for key, cap in caps.items()})
-                if (world.body(), world.agents) != (self.world.body(), self.world.agents):
-                    raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
-                if world != self.world and world not in worlds:
-                    worlds.append(world)
-        return [*worlds, self.world]
+            capped = [_capped(self.world, caps) for caps in self.curriculum.stages]
+        return [*dict.fromkeys(world for world in capped if world != self.world), self.world]
+
+
+def _capped(world: World, caps: Mapping[str, float]) -> World:
+    """`world` under these ceilings, or as it is if its other settings leave no room for them."""
+    settings = world.model_dump(exclude_none=True)
+    numbers = [key for key, value in settings.items() if type(value) in (int, float)]
+    for key in caps.keys() - numbers:
+        raise SettingError(key, f"is not a number among the world's settings. {suggest(key, numbers)}")
+    try:
+        stage = type(world)(**settings | {key: min(cap, settings[key]) for key, cap in caps.items()})
+    except SettingError as error:
+        if error.key in caps:
+            raise
+        return world
+    if (stage.body(), stage.agents) != (world.body(), world.agents):
+        raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
+    if stage.state_type().itemsize > world.state_type().itemsize:
+        raise SettingError(", ".join(caps), "would make a stage larger than the world itself.")
+    return stage
 
 
 def table_of(settings: Settings) -> Tables:

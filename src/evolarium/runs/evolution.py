@@ -56,9 +56,8 @@ class Evolution:
         world = config.world
         self.venue = Venue(config, workers)
         self.judge = Judge(self.venue)
-        terrain = (
-            Terrain(world.niches(), world.state_type().itemsize) if world.deterministic and world.niches() else None
-        )
+        explorable = world.deterministic and world.niches()
+        terrain = Terrain(world.niches(), world.state_type().itemsize) if explorable else None
         with within("search"):
             self.search = config.search.start(self.venue.policy.space, seed=config.seed, terrain=terrain)
         self.progress = Progress()
@@ -94,13 +93,13 @@ class Evolution:
         self.latest = search.best
         progress.generations += 1
         progress.steps += steps
-        if (
-            self.config.world.deterministic
-            and search.best_row is not None
-            and progress.stage == len(self.venue.levels) - 1
-        ):
+        if self.config.world.deterministic and search.best_row is not None and self._in_last_stage:
             self._offer_latest(self.judge.merit(scores[search.best_row]))  # with no luck in it, a score is final
         return Generation(scores, yardstick)
+
+    @property
+    def _in_last_stage(self) -> bool:
+        return self.progress.stage == len(self.venue.levels) - 1
 
     def _offer_latest(self, merit: Merit) -> None:
         if self.progress.leader_merit is None or merit > self.progress.leader_merit:
@@ -111,7 +110,7 @@ class Evolution:
         if progress.generations < progress.validated_at + self.config.scoring.validate_every:
             return
         mark = curriculum.pass_mark
-        final = mark == "never" or progress.stage == len(self.venue.levels) - 1
+        final = mark == "never" or self._in_last_stage
         merit, steps = self.judge.validate(self.latest, FINAL_STAGE if final else progress.stage)
         improved = progress.stage_merit is None or merit > progress.stage_merit
         passed = not final and merit[0] >= self.judge.merit_of(float(mark))
@@ -120,17 +119,9 @@ class Evolution:
         if stalled and not final:  # what is about to be forgotten may still be the best that the run finds
             final_merit, more_steps = self.judge.validate(self.latest, FINAL_STAGE)
             steps += more_steps
-        veteran = None
-        if (
-            stalled
-            and curriculum.comeback
-            and (progress.restarts + 1) % curriculum.comeback == 0
-            and len(self.venue.hall)
-        ):
-            veteran, more_steps = self.judge.choose(self.venue.hall[::-1], STEP_BUDGET, _COMEBACK_EPISODES)
-            steps += more_steps
+        veteran, more_steps = self._veteran() if stalled else (None, 0)
 
-        progress.steps += steps
+        progress.steps += steps + more_steps
         progress.validated_at = progress.generations
         if self.config.world.agents > 1:
             self.venue.hall = np.vstack([self.venue.hall, self.latest])[-self.config.scoring.hall_of_fame :]
@@ -143,6 +134,13 @@ class Evolution:
             progress.stage, progress.stage_merit, progress.restarts = 0, None, progress.restarts + 1
         elif improved:
             progress.stage_merit, progress.improved_at = merit, progress.generations
+
+    def _veteran(self) -> tuple[Array | None, int]:
+        """The hall of fame's best, if the coming restart is to be from it, and the steps taken to find it."""
+        every, hall = self.config.curriculum.comeback, self.venue.hall
+        if not (every and len(hall)) or (self.progress.restarts + 1) % every:
+            return None, 0
+        return self.judge.choose(hall[::-1], STEP_BUDGET, _COMEBACK_EPISODES)
 
     def share_done(self) -> float:
         """How near the run is to the nearest of its limits on generations, steps and seconds."""

@@ -50,11 +50,8 @@ class Run:
             self._judge = Judge(venue)
         self.path, self.config = folder.path, folder.config
         (self._progress, self._arrays), self._stored_report = folder.read()
-        self.generations, self.steps, self.seconds = (
-            self._progress.generations,
-            self._progress.steps,
-            self._progress.seconds,
-        )
+        self.generations, self.steps = self._progress.generations, self._progress.steps
+        self.seconds = self._progress.seconds
         self._body = self.config.world.body()
         self._policy = self.config.brain.policy(self._body)
 

@@ -12,7 +12,7 @@ from evolarium.runs.config import PLAIN_TABLES, ROLES, Config, Tables
 from evolarium.settings import SettingError, choose, number_hint
 from evolarium.worlds import WORLDS
 
-MAX_CONFIG_BYTES = 10_000_000
+MAX_CONFIG_BYTES = 100_000_000  # a config holds its maze
 
 
 def presets(world: str) -> dict[str, Path]:
