@@ -9,38 +9,48 @@ import tempfile
 import threading
 from contextlib import suppress
 
+import msgspec
 import viser
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from benchmarks.measure import heading, row, seconds_for, trained
 
+CAMERA = {"type": "ViewerCameraMessage", "wxyz": [1, 0, 0, 0], "position": [0, 0, 9], "look_at": [0, 0, 0]}
+CAMERA |= {"up_direction": [0, 0, 1], "fov": 1, "near": 1, "far": 99, "image_width": 700, "image_height": 700}
+"""viser counts a connection as a visitor only once it has said where its camera is."""
 
-def visit(url):
+
+def visit(url, received):
     address, protocols = url.replace("http", "ws"), [f"viser-v{viser.__version__}"]
     with suppress(ConnectionClosed), connect(address, subprotocols=protocols, max_size=None, proxy=None) as socket:
-        for _ in socket:
-            pass
+        socket.send(msgspec.msgpack.encode(CAMERA))
+        for message in socket:
+            received.append(len(message))
 
 
 def steps_a_second(world, watched):
     command = [sys.executable, "-m", "evolarium", "train", world, "--seconds=8", "--json"]
     command += ["--watch", "--port=0", "--no-browser"] * watched
+    received = []
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     with tempfile.TemporaryDirectory() as folder, subprocess.Popen(command, cwd=folder, **pipes) as process:
         if watched:
             url = next(match[0] for line in process.stderr if (match := re.search(r"http://\S+", line)))
-            threading.Thread(target=visit, args=[url], daemon=True).start()
+            threading.Thread(target=visit, args=[url, received], daemon=True).start()
         result = json.loads(process.stdout.readline())
         process.kill()
-    return result["steps"] / result["seconds"]
+    if watched and len(received) < 20:
+        raise RuntimeError("The visitor was shown next to nothing, so this would measure an idle viewer.")
+    return result["steps"] / result["seconds"], len(received) / result["seconds"]
 
 
 def main():
     heading("Training with a visitor in the viewer, median of 3 pairs of 8 s")
     for world in ("snake", "forage", "arena"):
-        kept = statistics.median(steps_a_second(world, True) / steps_a_second(world, False) for _ in range(3))
-        row(world, f"{1 - kept:.1%}", "slower")
+        pairs = [(*steps_a_second(world, True), steps_a_second(world, False)[0]) for _ in range(3)]
+        kept = statistics.median(watched / alone for watched, _, alone in pairs)
+        row(world, f"{1 - kept:.1%}", f"slower, with {pairs[0][1]:.0f} updates a second")
     with trained("maze", preset="chip", generations=100_000) as run:
         row(
             "reading the curves of 100,000 generations",

@@ -73,7 +73,7 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             claim[1] = claim[0] + job.batch
         if claim[0] >= len(job.results):
             return
-        lane.playing, lane.out_of_actions, lane.episode, lane.ticks = True, False, claim[0], 0
+        lane.playing, lane.episode, lane.ticks = True, claim[0], 0
         claim[0] += 1
         lineup, round_ = divmod(lane.episode, job.rounds)
         lane.rng[0] = derive(job.key, job.first_round + round_)
@@ -95,6 +95,16 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             trips.states[row], trips.niches[row] = lane.state, niche(lane.state, job.level)
             trips.steps[row], trips.ended[row] = lane.ticks, ended
 
+    def decide(lane: Record, job: Job) -> int:
+        """Have each live agent choose its action, and return how many did."""
+        acted, last = 0, False
+        for agent in range(agents):
+            if alive(lane.state, agent):
+                last |= act(job.teams, lane.genomes[agent], lane.memory[agent], lane.senses[agent], lane.actions, agent)
+                acted += 1
+        lane.out_of_actions = last
+        return acted
+
     def play(lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
         """Advance each lane by up to `ticks`. Returns the steps of live agents, and whether the work is finished.
 
@@ -114,19 +124,16 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
                 lane = lanes[index]
                 if not lane.playing:
                     begin(lane, claim, job)
-                busy |= lane.playing
-                for agent in range(agents):
-                    if sighted and lane.playing and alive(lane.state, agent):
-                        sense(lane.state, job.level, agent, lane.senses[agent])
+                if lane.playing:
+                    busy = True
+                    for agent in range(agents):
+                        if sighted and alive(lane.state, agent):
+                            sense(lane.state, job.level, agent, lane.senses[agent])
             if not busy:
                 return steps, True
             for index in range(lane_count):
-                lane = lanes[index]
-                for agent in range(agents):
-                    if lane.playing and alive(lane.state, agent):
-                        genome, memory, senses = lane.genomes[agent], lane.memory[agent], lane.senses[agent]
-                        lane.out_of_actions |= act(job.teams, genome, memory, senses, lane.actions, agent)
-                        steps += 1
+                if lanes[index].playing:
+                    steps += decide(lanes[index], job)
         return steps, False
 
     return play
