@@ -149,6 +149,12 @@ def test_a_random_whisker_genome_is_as_the_textbook_says():
     assert genes[:, 3:23].mean() == pytest.approx(0.04, abs=0.004)
 
 
+@pytest.mark.parametrize(("population", "stay"), [(1, 1), (7, 4), (30, 15), (61, 30)])
+def test_classic_keeps_the_better_half_of_any_population(population, stay):
+    run = evo.train("arena", preset="classic", settings={"search.population": population}, generations=2)
+    assert run.config.search.elite_count == stay
+
+
 def test_classic_improves_against_fixed_opponents():
     lead = evo.train("arena", preset="classic", generations=200).history["lead_against_random"]
     assert lead[-50:].mean() > lead[0] + 3

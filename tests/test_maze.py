@@ -152,7 +152,7 @@ def test_a_config_file_finds_a_maze_beside_it():
         ("maze", "chip", {"world.file": "garden"}, "start at the bottom left"),
         ("maze", None, {"world.start": "0,99"}, "start 0,99 is outside the 12 x 16 maze"),
         ("maze", None, {"world.file": "garden", "world.goal": "0,0"}, "goal 0,0 is in a wall"),
-        ("maze", None, {"world.start": "3"}, "world.start should have at least 2 items"),
+        ("maze", None, {"world.start": "3"}, "world.start should be ROW,COL"),
         ("maze", None, {"world.width": 100_000}, "past the limit"),
         ("maze", None, {"world.file": "garden", "world.width": 5}, "only one of them"),
         ("maze", None, {"world.seed": 4}, "world.width must be given too"),

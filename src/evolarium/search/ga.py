@@ -47,16 +47,22 @@ class GA(Method):
     mutation_step: Annotated[float, Field(ge=0, le=1e300)] | Literal["auto"] = Field(
         "auto", description="The sigma of gaussian, or the reach of creep. auto is each gene's own."
     )
-    elites: int | Literal["auto"] = Field(
-        "auto", description="The best genomes that stay. auto is 1, or 0 in a population of 1."
+    elites: int | Literal["auto", "survivors"] = Field(
+        "auto", description="How many of the best stay: a number, survivors, or auto (1, or 0 in a population of 1)."
     )
     immigrants: int = Field(0, ge=0, description="Random newcomers in each generation.")
     mutate_survivors: bool = Field(False, description="Mutate the survivors before they breed.")
     mutate_elites: bool = Field(False, description="Mutate the elites along with the children.")
 
     @property
+    def survivor_count(self) -> int:
+        return max(1, round(self.survivors * self.population))
+
+    @property
     def elite_count(self) -> int:
-        return min(1, self.population - 1) if self.elites == "auto" else self.elites
+        if self.elites == "auto":
+            return min(1, self.population - 1)
+        return self.survivor_count if self.elites == "survivors" else self.elites
 
     @model_validator(mode="after")
     def _fit_the_population(self) -> Self:
@@ -112,8 +118,7 @@ class _Population(Search):
         genes = space.genes
         if settings.mutation_step != "auto":
             genes = genes._replace(step=np.full(space.length, settings.mutation_step))
-        survivors = max(1, round(settings.survivors * self.population))
-        pool = Pool(np.zeros(self.population), survivors, settings.tournament)
+        pool = Pool(np.zeros(self.population), settings.survivor_count, settings.tournament)
         scratch = Scratch(stream(0), np.zeros(space.length, np.bool_), np.zeros(space.length, np.bool_))
         self._fixtures = (pool, genes, scratch)
         self._kernel = Kernel(breeder(settings._operators(space)), "the genetic algorithm")

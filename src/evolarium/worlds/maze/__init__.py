@@ -22,7 +22,17 @@ from evolarium.worlds.maze.source import Source, parse
 from evolarium.worlds.world import Metric, Rules, World, capacity
 
 _DIRECTIONS = ("north", "east", "south", "west")
-_GivenPlace = Annotated[tuple[int, ...], Field(min_length=2, max_length=2), BeforeValidator(split_numbers)]
+
+
+def _row_and_column(value: Any) -> Place:
+    try:
+        row, column = (int(str(number)) for number in split_numbers(value))
+    except (TypeError, ValueError):
+        raise ValueError("should be ROW,COL, as in 0,5") from None
+    return row, column
+
+
+_GivenPlace = Annotated[Place, BeforeValidator(_row_and_column)]
 
 
 class Maze(World, Source):
@@ -81,8 +91,7 @@ class Maze(World, Source):
 
     def grid(self) -> Grid:
         grid = parse(str(self.layout))
-        start = (self.start[0], self.start[1]) if self.start else grid.start
-        return replace(grid, start=start, goals=((self.goal[0], self.goal[1]),) if self.goal else grid.goals)
+        return replace(grid, start=self.start or grid.start, goals=(self.goal,) if self.goal else grid.goals)
 
     def body(self) -> Body:
         return Body(tuple(f"open_{direction}" for direction in _DIRECTIONS), _DIRECTIONS)
