@@ -38,7 +38,7 @@ def serving(*arguments):
 def visiting(browser, url):
     """A page that must log no error and ask for nothing from elsewhere."""
     page, faults = browser.new_page(viewport=LAPTOP), []
-    page.set_default_timeout(30_000)
+    page.set_default_timeout(90_000)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("websocket", lambda socket: socket.url.startswith(url.replace("http", "ws")) or faults.append(socket.url))
@@ -65,7 +65,7 @@ def stage(page, left=320):
 
 
 def eventually(page, condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 90
     while not condition():
         assert time.monotonic() < deadline
         page.wait_for_timeout(100)

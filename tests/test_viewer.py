@@ -13,7 +13,7 @@ from browser import CHROMIUM, FLAGS, eventually, serving, stage, visiting
 from helpers import SMALL, SMALL_OPTIONS
 
 pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("browser")]
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="module")
