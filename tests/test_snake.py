@@ -9,11 +9,12 @@ import evolarium as evo
 from evolarium.engine.engine import Engine
 from evolarium.kernels.random import derive, stream
 from evolarium.worlds.snake import Snake
+from helpers import blank
 from reference.snake import Game
 
 
 def started(world, seed):
-    state, rng = np.zeros(1, world.state_type()).view(np.recarray)[0], stream(seed)
+    state, rng = blank(world), stream(seed)
     world.rules().reset(state, world.level(), rng)
     return state, rng
 

@@ -6,7 +6,7 @@ A layer's outputs sit side by side in SIMD registers, which is as quick for one 
 from collections.abc import Callable
 from typing import TypeAlias
 
-from evolarium.kernels.primitives import Vector, clamp, load, store, zeros
+from evolarium.kernels.primitives import Vector, clamp, load, store, width_for, zeros
 from evolarium.kernels.types import Array
 
 Activation: TypeAlias = Callable[[Vector], Vector]
@@ -36,7 +36,7 @@ def dense(
 
     From `weights[at]` lies one row of `outputs` weights for each input, and then the biases if there are any.
     """
-    width = min(WIDEST, -(-outputs // 4) * 4)
+    width = min(WIDEST, width_for(outputs))
 
     def layer(weights: Array, values: Array, results: Array) -> None:
         for first in range(0, outputs, width):

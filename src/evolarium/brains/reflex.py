@@ -8,7 +8,7 @@ from pydantic import Field
 
 from evolarium.body import Body, Whiskers
 from evolarium.brains.brain import Brain, Diagram, Policy
-from evolarium.kernels.primitives import clamp, load, store, zeros
+from evolarium.kernels.primitives import clamp, load, store, width_for, zeros
 from evolarium.kernels.types import Array
 from evolarium.settings import SettingError, Share
 from evolarium.spaces import Space
@@ -35,7 +35,7 @@ class Reflex(Brain):
     def policy(self, body: Body) -> Policy:
         whiskers = _whiskers_of(body)
         count, kinds, axes = whiskers.number, len(whiskers.kinds), len(body.actions)
-        votes_at, width = count * kinds, -(-axes // 4) * 4
+        votes_at, width = count * kinds, width_for(axes)
 
         def act(wiring: Array, votes: Array, senses: Array, actions: Array, agent: int) -> bool:
             total = zeros(width)

@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 Vector: TypeAlias = NDArray[np.float32]
 
 
+def width_for(count: int) -> int:
+    """The narrowest vector that holds `count` values in whole registers."""
+    return -(-count // 4) * 4
+
+
 def zeros(width: int) -> Vector:
     """`width` must be a constant, here and in `load`."""
     return np.zeros(width, np.float32)

@@ -75,7 +75,7 @@ class Venue:
 
     def alone(self, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
         """Each genome fills all the seats of its episodes."""
-        lineups = each_alone(len(genomes), self.config.world.agents)
+        lineups = _each_alone(len(genomes), self.config.world.agents)
         results, steps = self.engine.play(self.levels[stage], self._teams(genomes), lineups, key, rounds)
         return Outcome(mean(results), steps)
 
@@ -113,7 +113,7 @@ class Venue:
 
     def _once_each(self, genomes: Array, stage: int, trips: Trips | None) -> Outcome:
         """Scores by (genome, column) where there is no luck: one episode says all, and copies need none."""
-        lineups, groups = each_alone(len(genomes), self.config.world.agents), None
+        lineups, groups = _each_alone(len(genomes), self.config.world.agents), None
         if self._twins and not trips:
             firsts, groups = self._twins.find(genomes)
             lineups = lineups.take(firsts, 0)
@@ -139,7 +139,7 @@ class Venue:
 
 
 @lru_cache(maxsize=4)
-def each_alone(genomes: int, agents: int) -> Array:
+def _each_alone(genomes: int, agents: int) -> Array:
     return np.arange(genomes).repeat(agents).reshape(genomes, 1, agents)
 
 

@@ -89,7 +89,10 @@ class Playback:
             self._generation.max = max(2, run.generations)
             self._charts.update(run)
             self._backdrop = self._theatre.backdrop(run)
-            self._draw() if self._replay else self._restart()
+            if self._replay:
+                self._draw()
+            else:
+                self._restart()
 
     def _pick_generation(self) -> None:
         self._follow.value = False

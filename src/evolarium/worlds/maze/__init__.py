@@ -9,12 +9,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from evolarium.body import Body
 from evolarium.errors import InputError, NoSolutionError
-from evolarium.kernels.random import stream as stream
 from evolarium.scene import Moment, Scene
 from evolarium.settings import split_numbers
 from evolarium.worlds.maze import rules
-from evolarium.worlds.maze.grid import Grid
-from evolarium.worlds.maze.grid import Place as Place
+from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.rules import GOAL, Level
 from evolarium.worlds.maze.scene import draw, toggled
 from evolarium.worlds.maze.shortest import fewest_moves

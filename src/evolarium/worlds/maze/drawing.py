@@ -8,7 +8,7 @@ import numpy as np
 from rich.text import Text
 
 from evolarium.kernels.types import Array
-from evolarium.worlds.maze.grid import Grid, Place
+from evolarium.worlds.maze.grid import Grid, Place, widened
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -50,9 +50,7 @@ def as_picture(grid: Grid, route: Sequence[Place]) -> "Image":
     if not grid.thin or scale < 3:
         return Image.fromarray(_COLOURS[tiles.repeat(scale, axis=0).repeat(scale, axis=1)])
     line = scale // 3
-    for axis in (0, 1):
-        tiles = tiles.repeat(np.resize([line, 2 * scale - line], tiles.shape[axis]), axis=axis)
-    return Image.fromarray(_COLOURS[tiles])
+    return Image.fromarray(_COLOURS[widened(tiles, line, 2 * scale - line)])
 
 
 def _tiles(grid: Grid, route: Sequence[Place]) -> Array:

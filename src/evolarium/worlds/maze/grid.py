@@ -81,6 +81,12 @@ def closed_lattice(rows: int, columns: int) -> Array:
     return tiles
 
 
+def widened(tiles: Array, wall: int, cell: int) -> Array:
+    """A thin-walled maze's tiles as pixels, with walls and cells of these widths."""
+    rows, columns = (np.resize([wall, cell], size) for size in tiles.shape)
+    return tiles.repeat(rows, axis=0).repeat(columns, axis=1)
+
+
 def contest_grid(tiles: Array, start: Place | None = None, goals: tuple[Place, ...] = ()) -> Grid:
     """Thin walls. Unless marked, a micromouse runs from the bottom left to the central cells."""
     rows, columns = tiles[1::2, 1::2].shape

@@ -6,30 +6,28 @@ import numpy as np
 
 from evolarium.kernels.types import Array
 from evolarium.scene import MAGENTA, YELLOW, Moment, Scene
-from evolarium.worlds.maze.grid import Grid
+from evolarium.worlds.maze.grid import Grid, widened
 
 _COLOURS = np.array([(34, 40, 56), (48, 74, 112), (190, 198, 218)], np.uint8)  # floor, explored, wall
 _START, _GOAL, _WALKER = (50, 210, 110), (240, 60, 60), (255, 255, 255)
 _MOST_PIXELS = 2048
 
 
-def _cell_pixels(grid: Grid) -> int:
-    """How many times as wide as a thin wall its cell is drawn."""
-    return max(1, min(6, _MOST_PIXELS // max(grid.shape) - 1))
+def _ground(grid: Grid, explored: Array) -> tuple[Array, float]:
+    """The maze's pixels, and how far thin outer walls make them reach beyond its cells."""
+    if not grid.thin:
+        return _COLOURS.take(np.where(grid.tiles, np.uint8(2), explored.view(np.uint8)), 0), 0.0
+    explored = np.pad(explored.repeat(2, 0).repeat(2, 1), ((0, 1), (0, 1)), "edge")
+    tiles = np.where(grid.tiles, np.uint8(2), explored.view(np.uint8))
+    cell = max(1, min(6, _MOST_PIXELS // max(grid.shape) - 1))
+    return _COLOURS.take(widened(tiles, 1, cell), 0), 1 / (cell + 1)
 
 
 def draw(moment: Moment, grid: Grid) -> Scene:
     rows, columns = grid.shape
     explored = np.zeros(grid.shape, bool) if moment.explored is None else moment.explored.reshape(grid.shape)
-    if grid.thin:
-        wide = _cell_pixels(grid)
-        explored = np.pad(explored.repeat(2, 0).repeat(2, 1), ((0, 1), (0, 1)), "edge")
-    tiles = np.where(grid.tiles, np.uint8(2), explored.view(np.uint8))
-    rim = 0.0
-    if grid.thin:
-        tiles = tiles.repeat(np.resize([1, wide], 2 * rows + 1), 0).repeat(np.resize([1, wide], 2 * columns + 1), 1)
-        rim = 1 / (wide + 1)
-    scene = Scene(columns + rim, rows + rim, complex(columns - 1, rows - 1) / 2, ground=_COLOURS.take(tiles, 0))
+    ground, rim = _ground(grid, explored)
+    scene = Scene(columns + rim, rows + rim, complex(columns - 1, rows - 1) / 2, ground=ground)
 
     bold = max(1, max(grid.shape) / 60)  # so that a route through a large maze can still be seen
     for trail, width, colour, z in ((moment.best_trail, 0.4, YELLOW, 0.03), (moment.trail, 0.18, MAGENTA, 0.06)):
