@@ -32,6 +32,12 @@ class Body:
     continuous: bool = False
     """False: the agent takes one of the actions, given by its index. True: each action is a number in [-1, 1]."""
     whiskers: Whiskers | None = None
+    sense_scales: tuple[tuple[float, float], ...] = ()
+    """If given, a (centre, spread) for each sense. The brain sees (sense - centre) / spread."""
+    action_bounds: tuple[tuple[float, float], ...] = ()
+    """If given, a (low, high) for each continuous action, to which the brain's -1 to 1 is stretched."""
+    first_action: int = 0
+    """The index of the first action, where they are discrete."""
 
     @property
     def action_type(self) -> np.dtype:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -27,3 +28,10 @@ def suggest(wrong: str, valid: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(wrong.lower(), names, n=1):
         return f"Did you mean {nearest[0]}?"
     return f"Choose from: {', '.join(names)}."
+
+
+def require(extra: str, *modules: str) -> None:
+    """Say what to install if any of these modules, which come with an optional extra, is missing."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise InputError(f'This needs {module}. In a clone of Evolarium, run: pip install ".[{extra}]"')

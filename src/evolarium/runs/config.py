@@ -9,7 +9,8 @@ import tomli_w
 from pydantic import Field
 
 from evolarium.brains import BRAINS
-from evolarium.brains.brain import Brain
+from evolarium.brains.brain import Brain, Policy
+from evolarium.brains.scaling import scaled
 from evolarium.errors import suggest
 from evolarium.kernels.random import MAX_SEED
 from evolarium.runs.statistics import SUMMARIES
@@ -140,6 +141,12 @@ class Config:
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_tables())
+
+    def policy(self) -> Policy:
+        """The brain, fitted to the world."""
+        body = self.world.body()
+        with within("brain"):
+            return scaled(self.brain.policy(body), body)
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ class Run:
         self.generations, self.steps = self._progress.generations, self._progress.steps
         self.seconds = self._progress.seconds
         self._body = self.config.world.body()
-        self._policy = self.config.brain.policy(self._body)
+        self._policy = self.config.policy()
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.generations:,} generations, {self.steps:,} steps>"

@@ -14,7 +14,7 @@ from evolarium.engine.engine import Engine, Outcome
 from evolarium.engine.twins import Twins
 from evolarium.kernels.random import Purpose, below, derive, stream, stream_key, uniform
 from evolarium.kernels.types import Array, Record
-from evolarium.runs.config import Config, within
+from evolarium.runs.config import Config
 from evolarium.search.sampling import Sampler
 from evolarium.trips import Trips
 
@@ -38,8 +38,7 @@ class Venue:
 
     def __init__(self, config: Config, workers: int | None, opponent: Opponent | None = None) -> None:
         self.config, world = config, config.world
-        with within("brain"):
-            self.policy = config.brain.policy(world.body())
+        self.policy = config.policy()
         space, population = self.policy.space, config.search.population
         self.levels = [stage.level() for stage in config.stages()]
         self.hall = np.zeros((0, space.length), space.dtype)

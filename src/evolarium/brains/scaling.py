@@ -1,0 +1,61 @@
+"""Between a brain, which likes numbers near 1, and a world with units of its own."""
+
+import numpy as np
+
+from evolarium.body import Body
+from evolarium.brains.brain import Policy
+from evolarium.kernels.types import Array
+
+
+def scaled(policy: Policy, body: Body) -> Policy:
+    """`policy` with the body's scales inside it, so that it takes the world's senses and gives the world's actions."""
+    if body.sense_scales:
+        policy = _with_sense_scales(policy, *np.array(body.sense_scales, np.float32).T.copy())
+    if body.action_bounds:
+        policy = _with_action_bounds(policy, *np.array(body.action_bounds, np.float32).T.copy())
+    return _with_first_action(policy, body.first_action) if body.first_action else policy
+
+
+def unscaled(body: Body, senses: Array, action: Array) -> tuple[Array, Array]:
+    """What the brain inside saw and did."""
+    if body.sense_scales:
+        centres, spreads = np.transpose(body.sense_scales)
+        senses = (senses - centres) / spreads
+    if body.action_bounds:
+        action = np.array([np.interp(x, ends, (-1, 1)) for x, ends in zip(action, body.action_bounds, strict=True)])
+    return senses, action - body.first_action
+
+
+def _with_sense_scales(policy: Policy, centres: Array, spreads: Array) -> Policy:
+    inner, start, count = policy.act, policy.memory, len(centres)
+
+    def act(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        for sense in range(count):
+            memory[start + sense] = (senses[sense] - centres[sense]) / spreads[sense]
+        return inner(row, memory, memory[start : start + count], actions, agent)
+
+    return policy._replace(act=act, memory=start + count)
+
+
+def _with_action_bounds(policy: Policy, lows: Array, highs: Array) -> Policy:
+    inner, middles, reaches = policy.act, lows / 2 + highs / 2, highs / 2 - lows / 2
+
+    def act(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        last = inner(row, memory, senses, actions, agent)
+        for axis in range(len(lows)):
+            stretched = middles[axis] + reaches[axis] * actions[agent, axis]
+            actions[agent, axis] = min(max(stretched, lows[axis]), highs[axis])
+        return last
+
+    return policy._replace(act=act)
+
+
+def _with_first_action(policy: Policy, first: int) -> Policy:
+    inner = policy.act
+
+    def act(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        last = inner(row, memory, senses, actions, agent)
+        actions[agent] += first
+        return last
+
+    return policy._replace(act=act)
