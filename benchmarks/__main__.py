@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib.metadata import version
 
-from evolarium.engine.engine import available_cores
+from evolarium.engine.crew import available_cores
 
 SUITES = ("snake", "maze", "crowds", "watching", "startup")
 SLOW_SUITES = ("learning",)

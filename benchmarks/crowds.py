@@ -4,6 +4,7 @@ import numpy as np
 
 from benchmarks.measure import heading, rate, report, row, trained
 from benchmarks.peers import arena_numba, forage_numba
+from evolarium.engine.backend import Backend
 from evolarium.runs.config import Config
 from evolarium.runs.sources import nest, overlay
 from evolarium.runs.venue import Venue
@@ -14,7 +15,8 @@ WIDER = 10**0.5
 def playing(run, rounds, settings=None):
     """Steps a second for copies of the champion, and their mean of the first metric."""
     venue = Venue(
-        Config.from_tables(overlay(run.config.to_tables(), nest({"scoring.seating": "alone"} | (settings or {})))), None
+        Config.from_tables(overlay(run.config.to_tables(), nest({"scoring.seating": "alone"} | (settings or {})))),
+        Backend(),
     )
 
     def play(call):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from evolarium.engine.engine import Engine
+from evolarium.engine.cpu import CpuEngine
 from evolarium.kernels.random import stream
 from evolarium.runs.player import Player
 from evolarium.search.sampling import Sampler
@@ -101,7 +101,7 @@ def lively_genomes(count):
 
 @pytest.mark.parametrize(("teams", "round_"), [(False, 0), (False, 1), (True, 2)])
 def test_a_compiled_round_follows_the_reference_in_every_tick(teams, round_):
-    genomes, engine, level = lively_genomes(30), Engine(Arena(), [POLICY]), Arena().level()._replace(teams=teams)
+    genomes, engine, level = lively_genomes(30), CpuEngine(Arena(), [POLICY]), Arena().level()._replace(teams=teams)
     fighters = []
     for lane in engine.replay(level, [genomes], np.arange(30), np.uint64(1), round_):
         state = lane["state"]

@@ -90,15 +90,20 @@ def test_a_captured_value_that_changes_within_one_process_is_noticed():
 
 
 def test_what_cannot_be_fingerprinted_is_refused():
-    dice = np.random.default_rng()
+    dice, faces = np.random.default_rng(), [1, 2]
 
     def roll():
         return dice.random()
 
+    def look():
+        return faces[0]
+
     def countdown(n):
         return countdown(n - 1) if n else 0
 
-    with pytest.raises(InputError, match="roll uses a Generator"):
+    with pytest.raises(InputError, match=r"test_cache.py, line \d+: dice is a source of random numbers"):
         Kernel(roll, "a test")()
+    with pytest.raises(InputError, match="faces is or holds a list"):
+        Kernel(look, "a test")()
     with pytest.raises(InputError, match="countdown calls itself"):
         Kernel(countdown, "a test")(3)

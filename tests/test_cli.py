@@ -61,7 +61,7 @@ def test_help_and_list_do_not_import_numba(command):
         ("train snek", "Did you mean snake?"),
         ("train absent.toml", "Cannot read absent.toml"),
         ("train snake --preset clasic", "Did you mean classic?"),
-        ("train snake --workers 0", "workers should be from 1"),
+        ("train snake --workers 0", "workers should be greater than or equal to 1"),
         ("train snake --seconds nan", "seconds should be a finite number"),
         ("train snake --steps lots", "not a whole number"),
         ("train snake --out finished", "already holds a run"),

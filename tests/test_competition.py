@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.engine import matches
+from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.dealing import Dealer
-from evolarium.engine.engine import Engine
 from evolarium.kernels.random import stream
 from helpers import cli, outcome
 
@@ -25,7 +25,7 @@ MLP = {"brain.name": "mlp", "search.name": "es"}
 
 @given(st.integers(1, 70), st.integers(1, 31), st.integers(0, 3), st.integers(0, 40), st.integers(1, 4))
 def test_every_genome_gets_one_scored_seat_in_each_round(population, seats, guests, guest_seats, rounds):
-    lineups, scored = Dealer(population, seats).deal(guests, guest_seats, rounds, stream(population))
+    lineups, scored = Dealer(seats).deal(population, guests, guest_seats, rounds, stream(population))
     assert (lineups.ravel()[scored] == np.arange(population)[:, None]).all()
     tables, in_round, _ = np.unravel_index(scored, lineups.shape)
     assert (in_round == np.arange(rounds)).all()
@@ -35,7 +35,7 @@ def test_every_genome_gets_one_scored_seat_in_each_round(population, seats, gues
 
 
 def test_31_genomes_in_pairs_meet_everyone_and_take_either_seat():
-    lineups, scored = Dealer(31, 2).deal(0, 0, 600, stream(0))
+    lineups, scored = Dealer(2).deal(31, 0, 0, 600, stream(0))
     assert set(lineups.ravel()[scored[0] ^ 1]) >= set(range(1, 31))
     assert (scored % 2).mean(axis=1) == pytest.approx([0.5] * 31, abs=0.08)
 
@@ -97,8 +97,10 @@ def test_eval_plays_against_the_chaser(rivals):
 
 
 def test_training_never_compiles_the_chaser(monkeypatch):
-    policies, start = [], Engine.__init__
-    monkeypatch.setattr(Engine, "__init__", lambda self, *given: (policies.extend(given[1]), start(self, *given))[1])
+    policies, start = [], CpuEngine.__init__
+    monkeypatch.setattr(
+        CpuEngine, "__init__", lambda self, *given, **more: (policies.extend(given[1]), start(self, *given, **more))[1]
+    )
     evo.train("arena", settings=QUICK | MLP, generations=3)
     assert {policy.act.__module__ for policy in policies} == {"evolarium.brains.mlp", "evolarium.brains.reflex"}
 

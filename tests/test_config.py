@@ -18,7 +18,9 @@ def from_file(text, **settings):
     return build_config("my.toml", None, settings)
 
 
-@pytest.mark.parametrize(("world", "preset"), [(world, preset) for world in WORLDS for preset in presets(world)])
+@pytest.mark.parametrize(
+    ("world", "preset"), [(world, preset) for world in WORLDS for preset in presets(WORLDS[world])]
+)
 def test_every_preset_stops_by_itself_and_survives_being_written_out(world, preset):
     config = build_config(world, preset, {})
     assert config.stop != Stop()

@@ -12,6 +12,7 @@ from PIL import Image
 
 import evolarium as evo
 from evolarium.body import Body
+from evolarium.engine.backend import Backend
 from evolarium.engine.twins import Twins
 from evolarium.runs.judge import Judge
 from evolarium.runs.player import Player
@@ -46,11 +47,11 @@ def test_compiled_walks_match_the_reference(preset, revisits, rows):
         dice.random((config.search.population, 2 * config.brain.moves)) < np.resize([0.2, 0.5], 2 * config.brain.moves)
     ).astype(np.int8)
     genomes[1::3] = genomes[0]
-    scores, _ = Venue(config, 1).train(genomes, 0, 0)
+    scores, _ = Venue(config, Backend()).train(genomes, 0, 0)
     for genome, score in zip(genomes.tolist(), scores.tolist(), strict=True):
         path = reference.walk(rows, genome, revisits, walls_end=preset == "chip")
         fitness = reference.fitness(rows, path, config.world.fitness)
-        assert score == [fitness, path[-1] == (0, len(rows[0]) - 1), len(path) - 1]
+        assert score == [fitness, path[-1] == (0, len(rows[0]) - 1), len(path) - 1, *path[-1][::-1]]
 
 
 @given(mazes(), st.integers(0, 99))
@@ -94,7 +95,7 @@ def test_a_route_reads_its_bits_high_first_and_then_starts_again():
 @given(st.lists(st.lists(st.integers(0, 1), min_size=4, max_size=4), min_size=1, max_size=40))
 def test_twins_are_grouped_exactly(rows):
     genomes = np.array(rows, np.float32)
-    firsts, groups = Twins(len(rows), 16).find(genomes)
+    firsts, groups = Twins(16).find(genomes)
     assert (genomes[firsts][groups] == genomes).all()
     assert len(firsts) == len(set(map(tuple, rows)))
 
@@ -128,7 +129,10 @@ def test_the_champion_is_the_best_ever_even_without_elitism():
         for seed in range(8)
     ]
     for run in runs:
-        assert Judge(Venue(run.config, 1)).validate(run.champion.genome, 0)[0][1] == run.history["fitness_best"].max()
+        assert (
+            Judge(Venue(run.config, Backend())).validate(run.champion.genome, 0)[0][1]
+            == run.history["fitness_best"].max()
+        )
     assert any(run.history["fitness_best"][-1] < run.history["fitness_best"].max() for run in runs)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from evolarium.engine.engine import Engine
+from evolarium.engine.cpu import CpuEngine
 from evolarium.runs import folder
 from helpers import SMALL, cli, outcome
 
@@ -59,13 +59,13 @@ def test_each_limit_stops_a_run():
 
 
 def test_training_validation_and_test_never_share_an_episode(monkeypatch):
-    play, keys = Engine.play, []
+    play, keys = CpuEngine.play, []
 
     def spy(engine, level, teams, lineups, key, *rest):
         keys.append(key)
         return play(engine, level, teams, lineups, key, *rest)
 
-    monkeypatch.setattr(Engine, "play", spy)
+    monkeypatch.setattr(CpuEngine, "play", spy)
     run = evo.train("snake", preset="classic", settings=SMALL, generations=6)
     assert len(set(keys)) == 6 + 2
     chose_the_champion = set(keys[: keys.index(keys[-1])])

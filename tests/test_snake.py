@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evolarium as evo
-from evolarium.engine.engine import Engine
+from evolarium.engine.cpu import CpuEngine
 from evolarium.kernels.random import derive, stream
 from evolarium.worlds.snake import Snake
 from helpers import blank
@@ -47,7 +47,7 @@ def test_uncompiled_rules_match_the_reference_at_every_step(width, height, lengt
 def test_compiled_games_match_the_reference(preset, side, ends):
     run = evo.train("snake", preset=preset, settings={"world.width": side, "world.height": side}, generations=60)
     world, players = run.config.world, [*map(run.best, (1, 2, 3, 5, 8)), run.champion]
-    engine = Engine(world, [run.config.brain.policy(world.body())])
+    engine = CpuEngine(world, [run.config.brain.policy(world.body())])
     genomes, lineups = np.array([player.genome for player in players]), np.arange(len(players))[:, None, None]
     results, steps = engine.play(world.level(), [genomes], lineups, np.uint64(9), range(3, 23))
     games = []
@@ -57,7 +57,7 @@ def test_compiled_games_match_the_reference(preset, side, ends):
             while not game.end:
                 game.move(player.act(game.senses(world.senses)))
             fitness = game.textbook_fitness() if preset == "classic" else game.apples
-            assert result.tolist() == [fitness, game.apples, game.end == "won", game.steps]
+            assert result.tolist() == [fitness, game.apples, game.end == "won", game.steps, *turns]
     assert steps == sum(game.steps for game in games)
     assert ends <= {game.end for game in games}
 

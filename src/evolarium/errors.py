@@ -1,13 +1,34 @@
 """The errors that are the user's to mend. The command line prints them without a traceback."""
 
 import difflib
+import functools
+import linecache
+import sysconfig
+import traceback
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 
 class InputError(ValueError):
     """A setting, file or argument is wrong. The message names the cause and, where it can, the fix."""
+
+
+class FitnessError(InputError):
+    """The user's fitness function failed on `genome` or, if it takes a batch, on those rows."""
+
+    def __init__(self, problem: str, genome: Any) -> None:
+        super().__init__(problem, genome)
+        self.genome = genome
+
+    @classmethod
+    def raised(cls, error: Exception, genome: Any) -> "FitnessError":
+        return cls(f"The fitness function failed. {blame(error)}", genome.copy())
+
+    def __str__(self) -> str:
+        shown = self.genome.tolist() if self.genome.size <= 200 else self.genome
+        return f"{self.args[0]}\nThe {'genome' if self.genome.ndim == 1 else 'batch'}, also in .genome: {shown}"
 
 
 class NoSolutionError(Exception):
@@ -35,3 +56,28 @@ def require(extra: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
             raise InputError(f'This needs {module}. In a clone of Evolarium, run: pip install ".[{extra}]"')
+
+
+@functools.cache
+def is_users(filename: str) -> bool:
+    """Whether a file of code is neither ours nor a library's."""
+    homes = [str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
+    return not (filename.startswith("<frozen") or any(map(Path(filename).is_relative_to, homes)))
+
+
+def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputError:
+    """A problem with a line of the user's code, which is quoted."""
+    code = linecache.getline(filename, line).strip()
+    lines = [f"{Path(filename).name}, line {line}: {problem}", code and f"    {code}", hint]
+    return InputError("\n".join(filter(None, lines)))
+
+
+def blame(error: BaseException, hint: str = "") -> InputError:
+    """An exception from the user's code, as a message with the last line of theirs that it passed through."""
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        return at_line(error.filename, error.lineno, f"SyntaxError: {error.msg}", hint)
+    problem = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if is_users(frame.filename):
+            return at_line(frame.filename, frame.lineno or 0, problem, hint)
+    return InputError(problem)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.engine.backend import Backend
 from evolarium.errors import InputError
 from evolarium.outputs import check_output, write_output
 from evolarium.runs.display import display
@@ -71,7 +72,7 @@ def solve(
     shortest = fewest_moves(maze.level())
     if shortest is None:
         return Solution(maze.grid(), [], None)
-    evolution = Evolution(config, workers=None)
+    evolution = Evolution(config, Backend())
     with display(evolution, None, enabled=progress) as show:
         evolve(evolution, Recorder(evolution, None, show))
     best = evolution.leader if evolution.progress.leader_merit else evolution.latest

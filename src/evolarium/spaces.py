@@ -77,6 +77,20 @@ class Space:
         """Whether `genome` has the type and shape that kernels, which check no index, rely on."""
         return (genome.dtype, genome.shape) == (self.dtype, (self.length,))
 
+    def checked(self, genomes: ArrayLike, what: str) -> Array:
+        """A user's genomes, or just one, as rows of this space."""
+        try:
+            rows = np.atleast_2d(np.asarray(genomes, np.float64))
+        except (TypeError, ValueError):
+            raise InputError(f"{what} should be rows of {self.length} numbers, but got {genomes!r:.80}.") from None
+        if rows.shape[1:] != (self.length,) or not len(rows):
+            raise InputError(f"{what} should be rows of {self.length} numbers, but got shape {np.shape(genomes)}.")
+        low, high, whole = self.genes.low, self.genes.high, self.genes.whole
+        for row, gene in np.argwhere(~((low <= rows) & (rows <= high)) | whole & (rows != np.rint(rows)))[:1]:
+            rule = f"a {'whole ' * whole[gene].item()}number from {low[gene]:g} to {high[gene]:g}"
+            raise InputError(f"In {what}, gene {gene} of row {row} is {rows[row, gene]:g}, but should be {rule}.")
+        return rows.astype(self.dtype, order="C")
+
     def _each(self, name: str, values: ArrayLike) -> Array:
         try:
             each = np.full(self.length, values, np.float64)
@@ -126,3 +140,9 @@ class Permutation(Space):
 
     def __init__(self, length: int) -> None:
         super().__init__(length, 0, length - 1, whole=True, dtype=np.int64)
+
+    def checked(self, genomes: ArrayLike, what: str) -> Array:
+        rows = super().checked(genomes, what)
+        for row in np.flatnonzero((np.sort(rows) != np.arange(self.length)).any(axis=1))[:1]:
+            raise InputError(f"In {what}, row {row} should hold each number from 0 to {self.length - 1} once.")
+        return rows

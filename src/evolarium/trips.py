@@ -1,5 +1,6 @@
-"""Episodes that start from a saved state: what an exploring search and the engine pass between them."""
+"""What a search may learn of a world besides fitness: how genomes behave, and the states that they reach."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,23 @@ import numpy as np
 from evolarium.kernels.types import Array
 
 
-class Terrain(NamedTuple):
-    """All that a search may know of a deterministic world with a behaviour descriptor."""
+class Trait(NamedTuple):
+    """One axis of a behaviour descriptor: the range that a map of it covers, in equal bins."""
 
-    niches: int
-    state_bytes: int
+    low: float
+    high: float
+    bins: int = 20
+
+
+class Terrain(NamedTuple):
+    """All that a search may know of a world."""
+
+    niches: int = 0
+    """How many kinds of state there are to return to; 0 unless the world is deterministic."""
+    state_bytes: int = 0
+    traits: Mapping[str, Trait] = {}
+    noisy: bool = False
+    """The same genome may score differently next time."""
 
 
 class Trips(NamedTuple):

@@ -3,10 +3,22 @@
 import logging
 import sys
 
-from evolarium.cli.commands import app
+import typer
+
+from evolarium.cli import evolving, showing, starting
 from evolarium.errors import InputError, NoSolutionError
 
 NO_SOLUTION, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="Evolve agents in simulated worlds at compiled speed. Try: evolarium train snake",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (evolving, showing, starting):
+    app.add_typer(group.app)
 
 
 def main() -> None:

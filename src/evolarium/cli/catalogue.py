@@ -11,6 +11,7 @@ from rich.table import Table
 from evolarium.runs.config import PLAIN_TABLES, ROLES
 from evolarium.runs.sources import presets
 from evolarium.settings import Settings, choose
+from evolarium.worlds import WORLDS
 
 
 def show(only: str | None, as_json: bool) -> None:
@@ -49,6 +50,8 @@ def _entry(table: str, name: str, kind: type[Settings]) -> dict[str, Any]:
     }
     entry: dict[str, Any] = {"table": table, "about": inspect.getdoc(kind), "settings": settings}
     if table == "world":  # a preset's first line is a comment that says what it is for
-        first_lines = {preset: file.read_text("utf-8").partition("\n")[0] for preset, file in presets(name).items()}
+        first_lines = {
+            preset: file.read_text("utf-8").partition("\n")[0] for preset, file in presets(WORLDS[name]).items()
+        }
         entry["presets"] = {preset: line.removeprefix("# ") for preset, line in first_lines.items()}
     return entry

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +24,10 @@ def _count_option(help: str) -> Any:
     return typer.Option(help=help, parser=count, metavar="N")
 
 
+WorldName = Annotated[
+    str,
+    typer.Argument(metavar="WORLD|CONFIG.toml", help="snake, maze, forage, arena, FILE.py, gym:ID, or a config file."),
+]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Start from this preset, not default.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides the whole run; 0 unless given.")]
@@ -32,7 +37,20 @@ Changes = Annotated[
 Generations = Annotated[int | None, _count_option("Stop after this many generations in all.")]
 Steps = Annotated[int | None, _count_option("Stop after this many steps of live agents in all.")]
 Seconds = Annotated[float | None, typer.Option(metavar="S", help="Stop after this many seconds of evolving in all.")]
-Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads; one for each core unless given.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Cores to use; all unless given.")]
+BackendName = Annotated[
+    str,
+    typer.Option(
+        "--backend", metavar="cpu|cuda|dask|python", help="python runs a world uncompiled, for print and pdb."
+    ),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster to join; else a local one is started.")
+]
+OwnWorld = Annotated[
+    str | None,
+    typer.Option("--world", metavar="FILE.py|gym:ID", help="Your own world, whose code only this option runs."),
+]
 Generation = Annotated[int | None, typer.Option(metavar="N", help="Play this generation's best, from 1.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Show the run in the viewer as it evolves.")]
@@ -43,14 +61,30 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON
 
 
 def parse_changes(changes: list[str] | None) -> dict[str, Any]:
-    """Each value is read as TOML, or else kept as text, so that names need no quotes."""
-    settings = {}
-    for change in changes or []:
-        key, equals, text = (part.strip() for part in change.partition("="))
+    return {key: _value(text) for key, text in _pairs(changes, "--set takes KEY=VALUE, as in world.width=12")}
+
+
+def parse_variations(variations: list[str] | None) -> dict[str, list[Any]]:
+    varied: dict[str, list[Any]] = {}
+    for key, text in _pairs(variations, "--vary takes KEY=A,B,C, as in search.population=50,200"):
+        values = _value(f"[{text}]")
+        varied.setdefault(key, []).extend(
+            values if isinstance(values, list) else [_value(x.strip()) for x in text.split(",")]
+        )
+    return varied
+
+
+def _pairs(options: list[str] | None, form: str) -> Iterator[tuple[str, str]]:
+    for option in options or []:
+        key, equals, text = (part.strip() for part in option.partition("="))
         if not (key and equals):
-            raise InputError(f"--set takes KEY=VALUE, as in world.width=12, but got {change!r}.")
-        try:
-            settings[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[key] = text
-    return settings
+            raise InputError(f"{form}, but got {option!r}.")
+        yield key, text
+
+
+def _value(text: str) -> Any:
+    """Read as TOML, or else kept as text, so that names need no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text

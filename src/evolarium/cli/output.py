@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -17,31 +18,33 @@ from evolarium.errors import Interrupted
 if TYPE_CHECKING:
     from evolarium.runs.judge import Evaluation
     from evolarium.runs.run import Run
+    from evolarium.runs.statistics import Estimate
     from evolarium.solving import Solution
+    from evolarium.sweeping.results import Sweep
 
 INTERRUPTED = 130
 _FILE_WIDTH = 140
 
 
 @contextmanager
-def saying_how_to_go_on() -> Iterator[None]:
+def saying_how_to_go_on(world: str | None) -> Iterator[None]:
     try:
         yield
     except Interrupted as interruption:
-        print(f"Stopped and saved. To go on: {_command('resume', interruption.path)}", file=sys.stderr)
+        print(f"Stopped and saved. To go on: {command('resume', interruption.path, *_naming(world))}", file=sys.stderr)
         sys.exit(INTERRUPTED)
 
 
-def show_run(run: Run, as_json: bool, watched: bool) -> None:
-    from evolarium.runs.display import amount
+def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
+    from evolarium.runs.display import totals_of
 
     if as_json:
         totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
         print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report)), flush=True)
         return
-    print(f"{run.path}: {run.generations:,} generations, {amount(run.steps)} steps, {run.seconds:.1f} s.")
+    print(f"{totals_of(run)}.")
     show_evaluation(run, run.report, as_json)
-    print(f"To watch it{' again' if watched else ''}: {_command('watch', run.path)}", flush=True)
+    print(f"To watch it{' again' if watched else ''}: {command('watch', run.path, *_naming(world))}", flush=True)
 
 
 def show_evaluation(
@@ -58,9 +61,31 @@ def show_evaluation(
     exact = run.config.world.deterministic
     print(f"{who}:" if exact else f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
     for name, (mean, low, high) in evaluation.metrics.items():
-        write = "{:.1%}".format if run.config.world.judged_metrics()[name].share else number
+        write = "{:.1%}".format if name != "fitness" and run.config.world.judged_metrics()[name].share else number
         interval = "" if exact or low is None or high is None else f"  ({write(low)} to {write(high)})"
         print(f"  {name:<10}{write(mean):>10}{interval}")
+
+
+def show_sweep(sweep: Sweep, as_json: bool) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    from evolarium.runs.display import number
+
+    if as_json:
+        rows = [{"settings": row.settings, "metrics": _as_objects(row.metrics)} for row in sweep.rows]
+        print(json.dumps({"sweep": str(sweep.path), "seeds": sweep.seeds, "rows": rows}, default=str))
+        return
+    table = Table(*sweep.rows[0].settings, *sweep.rows[0].metrics, box=None, pad_edge=False)
+    for settings, metrics in sweep.rows:
+        cells = (
+            number(mean) + ("" if low is None or high is None else f" ({number(low)} to {number(high)})")
+            for mean, low, high in metrics.values()
+        )
+        table.add_row(*map(str, settings.values()), *cells)
+    console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
+    console.print(f"Means of {sweep.seeds} seeds, with 95% intervals:", table)
+    print(f"The table, each run and a plot: summary.csv, runs.csv and summary.png in {sweep.path}")
 
 
 def show_solution(solution: Solution, as_json: bool) -> None:
@@ -84,11 +109,25 @@ def show_solution(solution: Solution, as_json: bool) -> None:
 
 
 def _as_object(evaluation: Evaluation) -> dict[str, Any]:
-    metrics = {name: estimate._asdict() for name, estimate in evaluation.metrics.items()}
-    return {"episodes": evaluation.episodes, "metrics": metrics}
+    return {"episodes": evaluation.episodes, "metrics": _as_objects(evaluation.metrics)}
 
 
-def _command(*arguments: object) -> str:
+def _as_objects(metrics: dict[str, Estimate]) -> dict[str, Any]:
+    """JSON has no NaN or infinity."""
+    return {
+        name: {
+            end: value if value is not None and math.isfinite(value) else None
+            for end, value in estimate._asdict().items()
+        }
+        for name, estimate in metrics.items()
+    }
+
+
+def _naming(world: str | None) -> tuple[str, ...]:
+    return ("--world", world) if world else ()
+
+
+def command(*arguments: object) -> str:
     """A command to paste, which names this program as it was started if it is not on the PATH."""
     program = sys.argv[0]
     if shutil.which("evolarium") == program:

@@ -17,17 +17,17 @@ class Deal(NamedTuple):
 
 
 class Dealer:
-    def __init__(self, population: int, seats: int) -> None:
-        self._population, self._seats, self._kernel = population, seats, Kernel(_deal, "the dealer")
-        self.deal(0, 0, 0, stream(0))
+    def __init__(self, seats: int) -> None:
+        self._seats, self._kernel = seats, Kernel(_deal, "the dealer")
+        self.deal(1, 0, 0, 0, stream(0))
 
-    def deal(self, guests: int, guest_seats: int, rounds: int, rng: Stream) -> Deal:
+    def deal(self, population: int, guests: int, guest_seats: int, rounds: int, rng: Stream) -> Deal:
         """Give each genome exactly one scored seat in each round, among others drawn afresh.
 
         At least `guest_seats` at each table go to guests, such as past champions. So do the seats left over, which
         are spread evenly over the tables; with no guests, members of the population fill those unscored.
         """
-        population, seats = self._population, self._seats
+        seats = self._seats
         tables = -(-population // (seats - (min(guest_seats, seats - 1) if guests else 0)))
         dealt = Deal(np.empty((tables, rounds, seats), np.int64), np.empty((population, rounds), np.int64))
         self._kernel(dealt, guests, np.arange(population), np.arange(seats), rng)

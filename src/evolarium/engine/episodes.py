@@ -18,16 +18,17 @@ from evolarium.worlds.world import World
 
 
 class Job(NamedTuple):
-    """Episodes that the workers share. Episode `e` is line-up `e // rounds`, playing round `e % rounds`."""
+    """Episodes that the workers share. Episode `e` is line-up `e // rounds`, playing round `e % rounds`.
+
+    The fields are the arguments of `Engine.play`, unless they say otherwise.
+    """
 
     level: Any
     teams: tuple[Array, ...]
     """Each team's genomes, as its brain expressed them."""
     lineups: Array
-    """(line-ups, 1 or rounds, agents): which genome sits in each seat, counting through one team after another."""
     key: np.uint64
     first_round: int
-    """Round `r` is played with the stream `derive(key, first_round + r)`, whoever plays it."""
     rounds: int
     results: Array
     """(episodes, agents) of `result_type`."""
@@ -40,7 +41,7 @@ class Job(NamedTuple):
 
 
 def result_type(world: World) -> np.dtype:
-    return np.dtype((np.record, [(name, np.float64) for name in ("fitness", *world.metrics)]))
+    return np.dtype((np.record, [(name, np.float64) for name in world.outcomes()]))
 
 
 def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
@@ -87,13 +88,13 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             reset(lane.state, job.level, lane.rng)
 
     def finish(lane: Record, ended: bool, job: Job) -> None:
-        lane.playing = False
         for agent in range(agents):
             score(lane.state, job.level, agent, job.results[lane.episode, agent])
         if len(job.trips.states):
             trips, row = job.trips, lane.episode
             trips.states[row], trips.niches[row] = lane.state, niche(lane.state, job.level)
             trips.steps[row], trips.ended[row] = lane.ticks, ended
+        lane.playing = False
 
     def decide(lane: Record, job: Job) -> int:
         """Have each live agent choose its action, and return how many did."""

@@ -5,7 +5,7 @@ import numpy as np
 from evolarium.brains.brain import Policy
 from evolarium.kernels.types import Array
 from evolarium.spaces import Bits
-from evolarium.worlds.world import Script
+from evolarium.worlds.problem import Script
 
 
 def scripted(script: Script) -> Policy:

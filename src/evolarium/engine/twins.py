@@ -33,10 +33,8 @@ def _same(first: Array, second: Array) -> bool:
 
 
 class Twins:
-    def __init__(self, population: int, genome_bytes: int) -> None:
+    def __init__(self, genome_bytes: int) -> None:
         self._salts = np.random.default_rng(0).integers(2**32, size=genome_bytes, dtype=np.uint32)
-        self._vacant = np.full(4 * population + 1, _VACANT)
-        self._firsts, self._groups = np.zeros((2, population), np.int64)
         self._kernel = Kernel(_group, "the search for copies")
         self.find(np.zeros((0, 0), np.uint8))
 
@@ -44,5 +42,6 @@ class Twins:
         """The first row of each distinct genome, and for each row its index among those."""
         rows = genomes.view(np.uint8)
         rows.setflags(write=False)
-        count = self._kernel(rows, self._salts, self._vacant.copy(), self._firsts, self._groups)
-        return self._firsts[:count], self._groups
+        firsts, groups = np.empty((2, len(rows)), np.int64)
+        count = self._kernel(rows, self._salts, np.full(4 * len(rows) + 1, _VACANT), firsts, groups)
+        return firsts[:count], groups

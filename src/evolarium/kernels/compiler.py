@@ -15,7 +15,8 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from evolarium.kernels import cache, linker
+from evolarium.errors import is_users
+from evolarium.kernels import cache, diagnosis, linker
 from evolarium.kernels.native import NATIVE
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], lab
 
 def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str) -> Any:
     def jit(copy: FunctionType, **options: bool) -> Any:
+        options["boundscheck"] = is_users(copy.__code__.co_filename)
         # LLVM links by name, and two kernels cached by different processes could otherwise share one.
         copy.__qualname__ += f"_{fingerprint[:16]}"
         return numba.njit(copy, **_OPTIONS, **options)
@@ -50,7 +52,10 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
         kernel.add_overload(stored._replace(signature=stored.signature.replace(args=signature)))
     else:
         _announce(label)
-        kernel.compile(signature)
+        try:
+            kernel.compile(signature)
+        except Exception as error:
+            raise diagnosis.explain(error) or error from None
         cache.save(fingerprint, kernel.overloads[signature])
     kernel.disable_compile()
     return kernel

@@ -6,6 +6,8 @@ machine code therefore changes the fingerprint, which is why the cache cannot go
 
 import dis
 import enum
+import itertools
+import random
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -13,10 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.errors import InputError
+from evolarium.errors import InputError, at_line, is_users
 
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}  # Numba has its own versions of these
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
+_DRAW_FROM_RNG = "Import uniform, between, below, normal or shuffle from evolarium, and pass them `rng`."
+
+
+class _UnusableError(Exception):
+    """What is wrong with a value, and a hint. The function that uses the value adds its name and line."""
 
 
 def describe(
@@ -39,23 +46,31 @@ def describe(
         return [repr(value.dtype), value.shape, value.tobytes()]
     if isinstance(value, tuple):
         return [getattr(value, "_fields", None), *map(within, value)]
-    if _is_library(value) or (isinstance(value, FunctionType) and value in native):
+    if _draws_at_random(value, attributes):
+        raise _UnusableError("is a source of random numbers that no seed decides", _DRAW_FROM_RNG)
+    if _is_library(value) or value is InputError or (isinstance(value, FunctionType) and value in native):
         return [getattr(value, "__module__", None), value.__name__]
     if any(value is caller for caller in callers):
         if isinstance(value, FunctionType):
-            raise InputError(f"{value.__name__} calls itself, which compiled code cannot. Write it as a loop.")
+            raise _UnusableError("calls itself, which compiled code cannot", "Write it as a loop.")
         return value.__name__
     if isinstance(value, FunctionType):
-        names = _attribute_names(value.__code__)
-        uses = [*_globals(value).items(), *_captured(value).items(), ("defaults", value.__defaults__)]
-        return [_describe_code(value.__code__), *([name, within(used, names)] for name, used in uses)]
+        code, names = value.__code__, _attribute_names(value.__code__)
+        parts = [_describe_code(code), is_users(code.co_filename)]  # a user's code has its indices checked
+        for name, used in (*_globals(value).items(), *_captured(value).items(), ("a default", value.__defaults__)):
+            try:
+                parts.append([name, within(used, names)])
+            except _UnusableError as error:
+                problem, hint = error.args
+                raise at_line(code.co_filename, _first_use(code, name), f"{name} {problem}.", hint) from None
+        return parts
     if isinstance(value, ModuleType) or (isinstance(value, type) and issubclass(value, enum.Enum)):
         return [[name, within(member)] for name, member in _members(value, attributes).items()]
     if isinstance(value, type) and hasattr(value, "_fields"):
         return [value._fields, within(value.__new__.__defaults__)]
-    raise InputError(
-        f"{callers[-1].__name__} uses a {type(value).__name__}, which compiled code cannot. "
-        "It can use functions, numbers, tuples, NumPy arrays, enums and modules."
+    raise _UnusableError(
+        f"is or holds a {type(value).__name__}, which compiled code cannot use",
+        "It can use functions, numbers, tuples, NumPy arrays, enums and modules.",
     )
 
 
@@ -97,6 +112,26 @@ def _is_library(value: Any) -> bool:
     return callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in _LIBRARIES
 
 
+def _draws_at_random(value: Any, attributes: Collection[str]) -> bool:
+    if value is np:
+        return "random" in attributes
+    generator = getattr(value, "__self__", value)  # `from random import choice` gives a method of one
+    return (
+        value is random
+        or type(generator).__module__.startswith(("random", "numpy.random"))
+        or (isinstance(value, ModuleType) and value.__name__ == "numpy.random")
+    )
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    return (step for part in _nested(code) for step in dis.get_instructions(part))
+
+
+def _first_use(code: CodeType, name: str) -> int:
+    lines = (step.positions.lineno for step in _instructions(code) if step.argval == name and step.positions)
+    return next(lines, None) or code.co_firstlineno
+
+
 def _nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -114,9 +149,13 @@ def _attribute_names(code: CodeType) -> set[str]:
 
 
 def _globals(function: FunctionType) -> dict[str, Any]:
-    instructions = (step for part in _nested(function.__code__) for step in dis.get_instructions(part))
-    names = {step.argval for step in instructions if step.opname == "LOAD_GLOBAL"}
-    return {name: function.__globals__[name] for name in sorted(names) if name in function.__globals__}
+    found = {}
+    for step, following in itertools.pairwise(_instructions(function.__code__)):
+        if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
+            value = found[step.argval] = function.__globals__[step.argval]
+            if isinstance(value, ModuleType) and following.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                getattr(value, following.argval, None)  # a lazy module, such as ours, has a member only once asked
+    return dict(sorted(found.items()))
 
 
 def _captured(function: FunctionType) -> dict[str, Any]:

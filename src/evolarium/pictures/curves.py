@@ -11,24 +11,30 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from evolarium.kernels.types import Array
+from evolarium.pictures import heat_map
 from evolarium.runs.run import Run
 
 _STYLES: dict[str, tuple[Any, float]] = {"best": ("-", 1.6), "median": ("--", 1.1), "mean": (":", 1.3)}
-_MOST_POINTS = 250
+_MOST_POINTS, _MOST_ARCHIVES = 250, 4
 
 
 def figure(runs: Sequence[Run]) -> Figure:
-    """A panel for fitness and one for each score. Long runs are shown as means over equal spans of generations."""
+    """Panels for fitness, each score and any archive. Long runs are shown as means over equal spans of generations."""
     panels = list(dict.fromkeys(name for run in runs for name in run.config.charted))
-    result = Figure(figsize=(8, 1 + 2.4 * len(panels)), layout="constrained")
-    for name, axes in zip(panels, result.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
+    archives = [elites for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
+    heights = [2.4 * len(panels), *[4.5] * len(archives)]
+    result = Figure(figsize=(8, 1 + sum(heights)), layout="constrained")
+    top, *maps = result.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    for part, elites in zip(maps, archives, strict=True):
+        heat_map.draw(part.subplots(), elites)
+    for name, axes in zip(panels, top.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
         for index, run in enumerate(runs):
             for summary, column in run.config.charted.get(name, {}).items():
                 style, width = _STYLES[summary]
                 x, y = _smoothed(run.history["generation"]), _smoothed(run.history[column])
                 axes.plot(x, y, style, color=f"C{index}", linewidth=width, marker="o" if len(x) == 1 else "")
         _dress(axes, name)
-    result.axes[-1].set_xlabel("generation")
+    top.axes[-1].set_xlabel("generation")
     handles = [Line2D([], [], color=f"C{index}", linewidth=3) for index in range(len(runs))]
     handles += [Line2D([], [], color="0.3", linestyle=style) for style, _ in _STYLES.values()]
     legend = result.legend(

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evolarium.brains.brain import Diagram
+from evolarium.brains.scaling import unscaled
+from evolarium.engine.backend import Backend
 from evolarium.errors import InputError
 from evolarium.kernels.random import Purpose, stream_key
 from evolarium.kernels.types import Array, Record
@@ -13,6 +15,7 @@ from evolarium.runs.config import Config
 from evolarium.runs.run import Run
 from evolarium.runs.venue import FINAL_STAGE, Venue
 from evolarium.scene import Moment, Scene
+from evolarium.worlds.world import World
 
 MOST_TICKS_EXPORTED = 200_000
 
@@ -28,7 +31,7 @@ class Theatre:
     """Replays genomes of one config, on its test episodes and under its final rules."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.venue = config, Venue(config, workers=1)
+        self.config, self.venue = config, Venue(config, Backend(workers=1))
         self.level = self.venue.levels[FINAL_STAGE]
 
     def replay(self, genomes: Array, episode: int = 0, *, steered: bool = False) -> "Replay":
@@ -39,7 +42,7 @@ class Theatre:
         return Replay(self, genomes[0], lanes, in_teams, steered)
 
     def backdrop(self, run: Run) -> Backdrop:
-        if not (self.config.world.niches() and run.generations):
+        if not (self.config.world.terrain().niches and run.generations):
             return Backdrop()
         best = self.replay(run.leader.genome[None])
         best.advance(MOST_TICKS_EXPORTED)
@@ -50,7 +53,7 @@ class Replay:
     def __init__(self, theatre: Theatre, genome: Array, lanes: Iterator[Record], in_teams: bool, steered: bool) -> None:
         self._world, self._brain, self._level = theatre.config.world, theatre.config.brain, theatre.level
         self._genome, self._lanes, self._in_teams, self._steered = genome, lanes, in_teams, steered
-        self._niche = self._world.rules().niche if self._world.niches() else None
+        self._niche = self._world.rules().niche if isinstance(self._world, World) and self._world.niches() else None
         self.trail: list[int] = []
         self.ticks = -1
         self._tick()
@@ -76,10 +79,13 @@ class Replay:
         moment = Moment(self.lane.state, self.lane.senses, self._in_teams, self._steered, shown, *backdrop)
         return self._world.scene(moment, self._level)
 
-    def diagram(self) -> Diagram:
-        """What the brain in the first seat is doing."""
-        lane = self.lane
-        return self._brain.diagram(self._world.body(), self._genome, lane.senses[0], lane.memory[0], lane.actions[0])
+    def diagram(self) -> Diagram | None:
+        """What the brain in the first seat is doing, if there is one."""
+        if self._brain is None:
+            return None
+        lane, body = self.lane, self._world.body()
+        senses, action = unscaled(body, lane.senses[0], lane.actions[0])
+        return self._brain.diagram(body, self._genome, senses, lane.memory[0], action)
 
 
 def film(run: Run, generation: int | None, episode: int, frames_a_second: int, most_frames: int) -> Iterator[Scene]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import tomli_w
 from pydantic import Field
 
@@ -19,7 +20,9 @@ from evolarium.search.explore import Explore
 from evolarium.search.search import Method
 from evolarium.settings import SettingError, Settings, Share, choose
 from evolarium.worlds import WORLDS
-from evolarium.worlds.world import World
+from evolarium.worlds.outside.function import Function
+from evolarium.worlds.outside.outsider import Outsider
+from evolarium.worlds.problem import Problem
 
 Tables = dict[str, Any]
 """A config as TOML gives it."""
@@ -45,6 +48,12 @@ class Scoring(Settings):
         4, ge=1, le=10_000, description="Matches of each generation's fittest against random genomes, for the history."
     )
     metric: str = Field("fitness", description="What the champion is chosen by. Fitness breaks ties.")
+    caution: float = Field(
+        0.0,
+        ge=0,
+        le=100,
+        description="A validation counts the metric as this many standard errors worse than its mean.",
+    )
     validate_every: int = Field(50, ge=1, description="Generations between validations of the search's best genome.")
     validation_episodes: Episodes = Field(200, description="Episodes in a validation.")
     test_episodes: Episodes = Field(1000, description="Unseen episodes in the closing report.")
@@ -94,8 +103,9 @@ PLAIN_TABLES: dict[str, type[Settings]] = {"scoring": Scoring, "curriculum": Cur
 @dataclass(frozen=True)
 class Config:
     seed: int
-    world: World
-    brain: Brain
+    world: Problem
+    brain: Brain | None
+    """None for a fitness function."""
     search: Method
     scoring: Scoring
     curriculum: Curriculum
@@ -121,29 +131,44 @@ class Config:
         self.stages()
 
     @classmethod
-    def from_tables(cls, tables: Tables) -> "Config":
-        kinds = {
-            role: choose(known, tables.get(role, {}).get("name"), f"{role}.name") for role, known in ROLES.items()
-        } | PLAIN_TABLES
+    def from_tables(cls, tables: Tables, world: type[Problem] | None = None) -> "Config":
+        """`world` is the class behind `world.name`, which must be given unless that is one of ours."""
+        kinds: dict[str, type[Settings]] = {"world": world} if world else {}
+        for role, known in ROLES.items():
+            if role not in kinds and not (role == "brain" and issubclass(kinds["world"], Function)):
+                kinds[role] = choose(known, tables.get(role, {}).get("name"), f"{role}.name")
+        kinds |= PLAIN_TABLES
         for key in tables.keys() - kinds.keys() - {"seed"}:
             raise SettingError(key, f"is not a table. {_home(key, kinds) or suggest(key, ['seed', 'preset', *kinds])}")
-        parts: dict[str, Any] = {}
+        parts: dict[str, Any] = {"brain": None}
         for table, kind in kinds.items():
             values = {key: value for key, value in tables.get(table, {}).items() if key != "name" or table not in ROLES}
-            for key in sorted(values.keys() - kind.model_fields.keys()):
-                _refuse_if_misplaced(table, key, kinds)
+            if kind.model_config["extra"] == "forbid":
+                for key in sorted(values.keys() - kind.model_fields.keys()):
+                    _refuse_if_misplaced(table, key, kinds)
             with within(table):
                 parts[table] = kind(**values)
         return cls(seed=_Top(seed=tables.get("seed", 0)).seed, **parts)
 
     def to_tables(self) -> Tables:
-        return {"seed": self.seed} | {name: table_of(getattr(self, name)) for name in (*ROLES, *PLAIN_TABLES)}
+        parts = {name: getattr(self, name) for name in (*ROLES, *PLAIN_TABLES)}
+        return {"seed": self.seed} | {name: table_of(part) for name, part in parts.items() if part is not None}
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_tables())
 
+    def difference(self, other: "Config") -> str:
+        """The first of our settings that `other` does not share, limits apart, as `key = value`; empty if none."""
+        ours, theirs = (_flattened(replace(config, stop=self.stop).to_tables()) for config in (self, other))
+        return next(
+            (f"{key} = {ours.get(key)!r:.200}" for key in ours | theirs if ours.get(key) != theirs.get(key)), ""
+        )
+
     def policy(self) -> Policy:
         """The brain, fitted to the world."""
+        if isinstance(self.world, Function):
+            return Policy(self.world.space(), np.array, _no_action, memory=0)
+        assert self.brain
         body = self.world.body()
         with within("brain"):
             return scaled(self.brain.policy(body), body)
@@ -152,6 +177,11 @@ class Config:
     def columns(self) -> tuple[str, ...]:
         """What an episode reports, in order."""
         return ("fitness", *self.world.metrics)
+
+    @property
+    def signs(self) -> list[int]:
+        """For each of `columns`: 1, or -1 where lower is better."""
+        return [metric.sign for metric in (self.world.objective, *self.world.metrics.values())]
 
     @property
     def history_columns(self) -> list[str]:
@@ -165,14 +195,25 @@ class Config:
         charts = {name: {summary: f"{name}_{summary}" for summary in SUMMARIES[::-1]} for name in self.columns[:2]}
         return charts | ({"lead against random": {"best": YARDSTICKS[1]}} if self.world.contest else {})
 
-    def stages(self) -> list[World]:
+    def stages(self) -> list[Problem]:
         """The worlds to learn in, ending with the run's own."""
         with within("curriculum.stages"):
             capped = [_capped(self.world, caps) for caps in self.curriculum.stages]
-        return [*dict.fromkeys(world for world in capped if world != self.world), self.world]
+        return [stage for index, stage in enumerate(capped) if stage not in (*capped[:index], self.world)] + [
+            self.world
+        ]
 
 
-def _capped(world: World, caps: Mapping[str, float]) -> World:
+def _flattened(tables: Tables) -> dict[str, object]:
+    seed = tables.pop("seed")
+    return {"seed": seed} | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
+
+
+def _no_action(*_: object) -> bool:
+    return True
+
+
+def _capped(world: Problem, caps: Mapping[str, float]) -> Problem:
     """`world` under these ceilings, or as it is if its other settings leave no room for them."""
     settings = world.model_dump(exclude_none=True)
     numbers = [key for key, value in settings.items() if type(value) in (int, float)]
@@ -186,7 +227,7 @@ def _capped(world: World, caps: Mapping[str, float]) -> World:
         return world
     if (stage.body(), stage.agents) != (world.body(), world.agents):
         raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
-    if stage.state_type().itemsize > world.state_type().itemsize:
+    if stage.terrain().state_bytes > world.terrain().state_bytes:
         raise SettingError(", ".join(caps), "would make a stage larger than the world itself.")
     return stage
 
@@ -194,6 +235,7 @@ def _capped(world: World, caps: Mapping[str, float]) -> World:
 def table_of(settings: Settings) -> Tables:
     """Settings as a TOML table, with the name of a world, brain or search on top."""
     names = [name for registry in ROLES.values() for name, kind in registry.items() if type(settings) is kind]
+    names = [settings.origin.name] if isinstance(settings, Outsider) else names
     return ({"name": names[0]} if names else {}) | settings.model_dump(mode="json", exclude_none=True)
 
 
@@ -210,7 +252,7 @@ def _refuse_if_misplaced(table: str, key: str, kinds: Mapping[str, type[Settings
     if home := _home(key, kinds):
         raise SettingError(f"{table}.{key}", f"is in the wrong table. {home}")
     for name, kind in ROLES.get(table, {}).items():
-        if key in kind.model_fields:
+        if key in kind.model_fields and not issubclass(kinds[table], Outsider):
             raise SettingError(f"{table}.{key}", f'is a setting of {name}. Add {table}.name = "{name}" to use that.')
 
 

@@ -11,8 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from evolarium.runs.config import YARDSTICKS
-from evolarium.runs.evolution import Evolution, Progress
+from evolarium.runs.evolution import Evolution
 from evolarium.runs.recorder import Display
+from evolarium.runs.run import Run
 from evolarium.runs.statistics import SUMMARIES
 
 _SECONDS_BETWEEN_LINES = 5
@@ -31,17 +32,22 @@ def amount(count: float) -> str:
     return f"{count:,.0f}"
 
 
+def totals_of(run: Run) -> str:
+    work = f"{amount(run.steps)} {run.config.world.unit}"
+    return f"{run.path}: {run.generations:,} generations, {work}, {run.seconds:.1f} s"
+
+
 @contextmanager
-def display(evolution: Evolution, path: Path | None, *, enabled: bool) -> Iterator[Display]:
+def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: bool = True) -> Iterator[Display]:
     if not enabled:
         yield lambda row: None
         return
     console = Console(stderr=True, markup=False, highlight=False)
     if path:
         console.print(f"Evolving into {path}. Ctrl-C saves and stops.", soft_wrap=True)
-    if console.is_terminal or console.is_jupyter:
-        with Live(console=console, auto_refresh=False, redirect_stdout=False, transient=path is None) as live:
-            yield lambda row: live.update(_panel(evolution, row), refresh=True)
+    if live and (console.is_terminal or console.is_jupyter):
+        with Live(console=console, auto_refresh=False, redirect_stdout=False, transient=path is None) as panel:
+            yield lambda row: panel.update(_panel(evolution, row), refresh=True)
         return
     next_line_at = 0.0 if path else _SECONDS_BETWEEN_LINES
 
@@ -50,14 +56,15 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool) -> Iterat
         if evolution.progress.seconds >= next_line_at:
             next_line_at = evolution.progress.seconds + _SECONDS_BETWEEN_LINES
             best = (f"{name} {number(row[f'{name}_best'])}" for name in evolution.config.columns)
-            console.print(f"{_headline(evolution.progress)}; best {', '.join(best)}", soft_wrap=True)
+            console.print(f"{_headline(evolution)}; best {', '.join(best)}", soft_wrap=True)
 
     yield print_line
 
 
-def _headline(progress: Progress) -> str:
-    rate = amount(progress.steps / progress.seconds)
-    return f"Generation {progress.generations:,}: {amount(progress.steps)} steps in {progress.seconds:.1f} s ({rate}/s)"
+def _headline(evolution: Evolution) -> str:
+    progress = evolution.progress
+    work, rate = f"{amount(progress.steps)} {evolution.config.world.unit}", amount(progress.steps / progress.seconds)
+    return f"Generation {progress.generations:,}: {work} in {progress.seconds:.1f} s ({rate}/s)"
 
 
 def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
@@ -72,6 +79,8 @@ def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
         notes.append(f"stage {progress.stage + 1} of {len(evolution.venue.levels)}")
     if progress.restarts:
         notes.append(f"attempt {progress.restarts + 1}")
+    if progress.invalid:
+        notes.append(f"{progress.invalid:,} invalid")
     if progress.leader_merit:
         notes.append(
             f"best validated {config.scoring.metric} {number(evolution.judge.merit_of(progress.leader_merit[0]))}"
@@ -79,4 +88,4 @@ def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
     if config.stop.target is not None:
         notes.append(f"stops at {config.scoring.metric} {number(config.stop.target)}")
     bar = ProgressBar(total=1, completed=evolution.share_done(), width=_WIDTH)
-    return Group(Text(_headline(progress), "bold"), bar, Text(), table, Text(", ".join(notes), "dim"))
+    return Group(Text(_headline(evolution), "bold"), bar, Text(), table, Text(", ".join(notes), "dim"))

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evolarium.engine.backend import Backend
+from evolarium.errors import InputError
 from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, within
 from evolarium.runs.judge import STEP_BUDGET, Judge, Merit
 from evolarium.runs.venue import FINAL_STAGE, Venue
-from evolarium.trips import Terrain
+from evolarium.search.search import ranking
 
 _COMEBACK_EPISODES = 64
+_FEW = 10  # genomes: so few may all be invalid by bad luck
 
 
 @dataclass
@@ -25,6 +28,8 @@ class Progress:
     seconds: float = 0.0
     stage: int = 0
     restarts: int = 0
+    invalid: int = 0
+    """How many genomes had a fitness of NaN."""
     validated_at: int = 0
     improved_at: int = 0
     stage_merit: Merit | None = None
@@ -51,17 +56,29 @@ class Generation(NamedTuple):
 
 
 class Evolution:
-    def __init__(self, config: Config, workers: int | None) -> None:
+    def __init__(self, config: Config, backend: Backend) -> None:
         self.config = config
-        world = config.world
-        self.venue = Venue(config, workers)
+        self.venue = Venue(config, backend)
         self.judge = Judge(self.venue)
-        explorable = world.deterministic and world.niches()
-        terrain = Terrain(world.niches(), world.state_type().itemsize) if explorable else None
         with within("search"):
-            self.search = config.search.start(self.venue.policy.space, seed=config.seed, terrain=terrain)
+            self.search = config.search.start(self.venue.policy.space, seed=config.seed, terrain=config.world.terrain())
         self.progress = Progress()
-        self.latest = self.leader = self.search.ask()[0].copy()
+        self.genomes = self.search.ask()
+        """The generation played last."""
+        self.latest = self.leader = self.genomes[0].copy()
+        self._columns, self._sign = len(config.columns), config.world.objective.sign
+
+    def begin_with(self, genomes: Array) -> None:
+        if len(genomes) > self.search.population:
+            raise InputError(
+                f"There are {len(genomes):,} initial genomes, for a population of {self.search.population:,}."
+            )
+        self.search.begin_with(genomes)
+        if self.config.world.deterministic and not np.array_equal(self.search.ask()[: len(genomes)], genomes):
+            for genome in genomes:  # they will not be played as they are, and may be the best of all
+                merit, steps = self.judge.validate(genome, FINAL_STAGE)
+                self._offer(genome, merit)
+                self.progress.steps += steps
 
     def snapshot(self) -> Snapshot:
         """Its arrays are the search's own, so store them before the next generation."""
@@ -84,26 +101,37 @@ class Evolution:
         """Evolve one generation."""
         progress, search = self.progress, self.search
         genomes = search.ask()
-        scores, steps = self.venue.train(genomes, progress.generations, progress.stage, search.trips)
+        outcomes, steps = self.venue.train(genomes, progress.generations, progress.stage, search.trips)
+        scores, fitness = outcomes[:, : self._columns], outcomes[:, 0] * self._sign
+        invalid = int(np.count_nonzero(fitness != fitness))
+        if invalid == len(fitness) and (invalid >= _FEW or not progress.generations):
+            raise InputError(
+                f"Every fitness in generation {progress.generations + 1:,} is NaN or None, so there is nothing to "
+                "select. Check that a number is returned, and look for 0/0 or the root or log of a negative."
+            )
         yardstick: list[float] = []
         if self.config.world.contest:
-            yardstick, more_steps = self.judge.yardstick(genomes[scores[:, 0].argmax()])
+            yardstick, more_steps = self.judge.yardstick(genomes[fitness.argmax()])
             steps += more_steps
-        search.tell(scores[:, 0])
-        self.latest = search.best
+        search.tell(fitness, outcomes[:, self._columns :])
+        self.genomes, self.latest = genomes, search.best
         progress.generations += 1
         progress.steps += steps
-        if self.config.world.deterministic and search.best_row is not None and self._in_last_stage:
-            self._offer_latest(self.judge.merit(scores[search.best_row]))  # with no luck in it, a score is final
+        progress.invalid += invalid
+        if self.config.world.deterministic and self._in_last_stage:  # with no luck in it, a score is final
+            if search.best_row is not None:
+                self._offer(self.latest, self.judge.merit(scores[search.best_row]))
+            elif not search.trips:
+                self._offer(genomes[row := ranking(fitness)[0]].copy(), self.judge.merit(scores[row]))
         return Generation(scores, yardstick)
 
     @property
     def _in_last_stage(self) -> bool:
         return self.progress.stage == len(self.venue.levels) - 1
 
-    def _offer_latest(self, merit: Merit) -> None:
+    def _offer(self, genome: Array, merit: Merit) -> None:
         if self.progress.leader_merit is None or merit > self.progress.leader_merit:
-            self.progress.leader_merit, self.leader = merit, self.latest
+            self.progress.leader_merit, self.leader = merit, genome
 
     def validate_if_due(self) -> None:
         progress, curriculum = self.progress, self.config.curriculum
@@ -126,7 +154,7 @@ class Evolution:
         if self.config.world.agents > 1:
             self.venue.hall = np.vstack([self.venue.hall, self.latest])[-self.config.scoring.hall_of_fame :]
         if final_merit:
-            self._offer_latest(final_merit)
+            self._offer(self.latest, final_merit)
         if passed:
             progress.stage, progress.stage_merit = progress.stage + 1, None
         elif stalled:

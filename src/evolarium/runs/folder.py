@@ -1,6 +1,7 @@
 """The run folder. `run.sqlite` is the truth; `config.toml` and `history.csv` are written from it, for people."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
@@ -16,7 +17,9 @@ from evolarium.runs.database import Database
 from evolarium.runs.evolution import Progress, Snapshot
 from evolarium.runs.judge import Evaluation
 from evolarium.runs.sources import naming, read_tables
-from evolarium.runs.statistics import Estimate
+from evolarium.runs.statistics import Estimate, as_history
+from evolarium.worlds.lookup import Code, find_world, stored_world
+from evolarium.worlds.outside.outsider import Outline, Outsider
 
 GENOME_BYTES_KEPT = 256 * 2**20
 """Each generation's best genome is stored up to this; then every 2nd, from twice this every 4th, and so on."""
@@ -32,15 +35,23 @@ class RunFolder:
         self._last_stored, self._genome_bytes = b"", 0
 
     @classmethod
-    def open(cls, path: Path) -> "RunFolder":
+    def open(cls, path: Path, code: Code | None = None) -> "RunFolder":
         database = Database(path / "run.sqlite")
         if not database.path.is_file():
             raise InputError(
                 f"{path} is not a run folder: {'it has no run.sqlite' if path.exists() else 'it is not there'}."
             )
         database.check()
-        with database.transaction() as transaction, naming(database.path):
-            config = Config.from_tables(transaction.facts()["config"])
+        with database.transaction() as transaction:
+            facts = transaction.facts()
+            tables, outline = facts["config"], Outline(**facts["outline"]) if "outline" in facts else None
+            name = tables["world"]["name"]
+        with naming(database.path):
+            config = Config.from_tables(
+                tables, stored_world(name, outline, code) if outline else find_world(name, code)
+            )
+        if outline and isinstance(config.world, Outsider):
+            outline.compare(config.world)
         return cls(path, _with_edited_limits(config, path / "config.toml"))
 
     @classmethod
@@ -48,14 +59,20 @@ class RunFolder:
     def create(cls, path: Path, config: Config) -> Iterator["RunFolder"]:
         """A new run, locked for writing."""
         refuse_if_taken(path)
-        with _explained(path):
-            path.mkdir(parents=True, exist_ok=True)
         with locked(path):
             refuse_if_taken(path)
             folder = cls(path, config)
+            facts = {"config": config.to_tables(), "progress": asdict(Progress()), "report": None}
+            if isinstance(config.world, Outsider):
+                facts["outline"] = config.world.outline().model_dump(mode="json")
             with _explained(path):
-                folder.database.create({"config": config.to_tables(), "progress": asdict(Progress()), "report": None})
+                folder.database.create(facts)
             yield folder
+
+    def require(self, config: Config) -> None:
+        """Refuse to go on under other settings than the run's own, limits apart."""
+        if difference := self.config.difference(config):
+            raise InputError(f"{self.path} holds a run with {difference}. Give the same settings, or another folder.")
 
     def begin(self, config: Config) -> None:
         """Store the limits that now hold, and write the text files afresh, in case a kill cut them short."""
@@ -98,10 +115,8 @@ class RunFolder:
             return Snapshot(progress, arrays), Evaluation(episodes, {name: Estimate(*x) for name, x in metrics.items()})
 
     def history(self, last: int, only: Sequence[int] = ()) -> Array:
-        fields = [("generation", np.int64), *((name, np.float64) for name in self.config.history_columns)]
         with self.database.transaction() as transaction:
-            rows = itertools.islice(transaction.summaries(only), last)
-            return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)
+            return as_history(itertools.islice(transaction.summaries(only), last), self.config.history_columns)
 
     def _to_store(self, generation: int, genome: Array) -> bytes | None:
         content = genome.tobytes()
@@ -120,30 +135,32 @@ class RunFolder:
             draft.replace(self.path / name)
 
 
-def numbered_folder(world: str) -> Path:
-    """Make `runs/WORLD-N`, with the first N that is free."""
+def numbered_folder(name: str) -> Path:
+    """Make `runs/NAME-N`, with the first N that is free."""
+    stem = re.sub(r"[^\w-]+", "_", name.removesuffix(".py").rpartition(":")[2])
     with _explained(Path("runs")):
         Path("runs").mkdir(exist_ok=True)
         for number in itertools.count(1):
             with suppress(FileExistsError):
-                (path := Path("runs", f"{world}-{number}")).mkdir()
+                (path := Path("runs", f"{stem}-{number}")).mkdir()
                 break
     return path
 
 
-def refuse_if_taken(path: Path) -> None:
+def refuse_if_taken(path: Path, go_on: str = "Resume it") -> None:
     with _explained(path):
         if (path / "run.sqlite").exists():
-            raise InputError(f"{path} already holds a run. Resume it, or choose another folder.")
+            raise InputError(f"{path} already holds a run. {go_on}, or choose another folder.")
         if path.exists() and (path.is_file() or any(entry.name not in _LEFT_BY_A_KILL for entry in path.iterdir())):
             raise InputError(f"{path} exists and is not an empty folder. Choose another.")
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Be the folder's only writer. The system frees the lock of a process that dies."""
+    """Be the folder's only writer, making it if need be. The system frees the lock of a process that dies."""
     lock = filelock.FileLock(path / _LOCK, blocking=False)
     with _explained(path):
+        path.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
         except filelock.Timeout:
@@ -166,23 +183,17 @@ def _with_edited_limits(stored: Config, file: Path) -> Config:
     """The limits in `config.toml` are the user's to edit. Any other edit would make the history a lie."""
     if not file.exists():
         return stored
+    tables = read_tables(file)
+    if tables == stored.to_tables():
+        return stored
     with naming(file):
-        edited = Config.from_tables(read_tables(file))
-    config = replace(stored, stop=edited.stop)
-    if edited != config:
-        before, after = _flatten(config), _flatten(edited)
-        key = next(key for key in before if before[key] != after.get(key))
+        edited = Config.from_tables(tables, type(stored.world) if isinstance(stored.world, Outsider) else None)
+    if difference := stored.difference(edited):
         raise InputError(
-            f"{file} was edited: the run has {key} = {before[key]!r}. Only [stop] may change. "
+            f"{file} was edited: the run has {difference}. Only [stop] may change. "
             "Put that back, or delete the file; to try the change, train a copy of the file as a new run."
         )
-    return config
-
-
-def _flatten(config: Config) -> dict[str, object]:
-    tables = config.to_tables()
-    seed = tables.pop("seed")
-    return {"seed": seed} | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
+    return replace(stored, stop=edited.stop)
 
 
 def _csv_lines(rows: Iterable[tuple[int, Array]]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Chooses the champion on validation seeds, and reports on test seeds. Training sees neither."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from evolarium.engine.engine import Outcome
 from evolarium.kernels.random import Purpose, stream_key
 from evolarium.kernels.types import Array
-from evolarium.runs.statistics import Estimate, estimate
+from evolarium.runs.statistics import Estimate, estimate, moments
 from evolarium.runs.venue import FINAL_STAGE, Venue, mean
 
 STEP_BUDGET = 500_000_000
@@ -16,7 +17,9 @@ _FEWEST = 8
 _FIRST_HEAT = 16
 _FINALISTS = 8
 _SEATS_A_BATCH = 100_000
+_CLOSING_SHARE = 0.1  # of the run's steps, for choosing its champion
 _CLOSING_HALL_SHARE = 0.8  # by the end, random opponents hardly tell good from better
+_CANDIDATES, _CANDIDATE_GENES = 1000, 10_000_000
 
 Merit = list[float]
 """The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better."""
@@ -29,13 +32,18 @@ class Evaluation(NamedTuple):
     metrics: dict[str, Estimate]
 
 
+def candidate_count(genes: int) -> int:
+    """How many of the latest generations' bests may enter the closing knock-out."""
+    return min(_CANDIDATES, 1 + _CANDIDATE_GENES // genes)
+
+
 class Judge:
     """In a world with a contest it judges by team matches, and otherwise each genome plays alone."""
 
     def __init__(self, venue: Venue) -> None:
         self._venue, self._config = venue, venue.config
         self._metrics = self._config.world.judged_metrics()
-        self._signs = [1, *(metric.sign for metric in self._metrics.values())]
+        self._signs = [metric.sign for metric in (self._config.world.objective, *self._metrics.values())]
         self._chosen = ["fitness", *self._metrics].index(self._config.scoring.metric)
         self._ranked_by = [self._chosen, 0, *(column for column, sign in enumerate(self._signs) if sign < 0)]
         self._validation_key = stream_key(self._config.seed, 0, Purpose.VALIDATION)
@@ -47,7 +55,8 @@ class Judge:
     def merit(self, scores: Array) -> Merit:
         """From one genome's mean scores."""
         values = scores.tolist()
-        return [values[column] * self._signs[column] for column in self._ranked_by]
+        signed = (values[column] * self._signs[column] for column in self._ranked_by)
+        return [-math.inf if math.isnan(value) else value for value in signed]
 
     def yardstick(self, genome: Array) -> tuple[list[float], int]:
         """The share won and the mean lead in the same few matches against random genomes, and the steps taken."""
@@ -80,9 +89,14 @@ class Judge:
         merits = self._merits(last.results)
         return field[merits.index(max(merits))], steps + last.steps
 
+    def crown(self, candidates: Array, steps: int) -> Array:
+        """The champion of a run that took so many steps."""
+        return self.choose(candidates, steps * _CLOSING_SHARE, self._config.scoring.test_episodes)[0]
+
     def test(self, genome: Array, seed: int, episodes: int, budget: float) -> Evaluation:
         scores = self._sample(genome[None], FINAL_STAGE, stream_key(seed, 0, Purpose.TEST), episodes, budget).results[0]
-        exact, columns = self._config.world.deterministic, zip(self._metrics.items(), scores.T[1:], strict=True)
+        exact, columns = self._config.world.deterministic, [*zip(self._metrics.items(), scores.T[1:], strict=True)]
+        columns = columns or [(("fitness", self._config.world.objective), scores.T[0])]
         return Evaluation(
             len(scores),
             {
@@ -92,7 +106,10 @@ class Judge:
         )
 
     def _merits(self, scores: Array) -> list[Merit]:
-        return [self.merit(row) for row in mean(scores)]
+        means, errors = moments(scores)
+        if caution := self._config.scoring.caution:
+            means[:, self._chosen] -= self.merit_of(caution) * errors[:, self._chosen]
+        return [self.merit(row) for row in means]
 
     def _sample(
         self, genomes: Array, stage: int, key: np.uint64, episodes: int, budget: float, hall_share: float = 0
@@ -114,4 +131,5 @@ class Judge:
     def _play(self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0) -> Outcome:
         if self._config.world.contest:
             return self._venue.in_teams(genomes, stage, key, rounds, hall_share)
-        return self._venue.alone(genomes, stage, key, rounds)
+        scores, steps = self._venue.alone(genomes, stage, key, rounds)
+        return Outcome(scores[..., : len(self._signs)], steps)  # without the traits

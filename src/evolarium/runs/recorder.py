@@ -1,14 +1,13 @@
 """Gathers generations, and passes them in batches to the run folder and the progress display."""
 
 import time
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from evolarium.kernels.types import Array
-from evolarium.runs.evolution import Evolution, Generation
-from evolarium.runs.folder import RunFolder
+from evolarium.runs.evolution import Evolution, Generation, Snapshot
 from evolarium.runs.statistics import summarise
 
 Display: TypeAlias = Callable[[dict[str, float]], None]
@@ -19,10 +18,14 @@ _STORAGE_SHARE = 0.02  # on a slow disk commits come further apart, to cost no m
 _SCORES_A_BATCH = 100_000
 
 
+class Store(Protocol):
+    def commit(self, snapshot: Snapshot, summaries: Sequence[Array], genomes: Sequence[Array]) -> None: ...
+
+
 class Recorder:
-    def __init__(self, evolution: Evolution, folder: RunFolder | None, show: Display) -> None:
+    def __init__(self, evolution: Evolution, folder: Store | None, show: Display = lambda row: None) -> None:
         self._evolution, self._folder, self._show = evolution, folder, show
-        self._signs = np.array([1, *(metric.sign for metric in evolution.config.world.metrics.values())])
+        self._signs = np.array(evolution.config.signs)
         self._pending: list[Generation] = []
         self._summaries: list[Array] = []
         self._genomes: list[Array] = []

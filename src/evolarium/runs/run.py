@@ -9,23 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.engine.backend import Backend
 from evolarium.engine.matches import scripted
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, Curriculum, Episodes, Seed
 from evolarium.runs.folder import RunFolder
-from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge
+from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge, candidate_count
 from evolarium.runs.player import Player
 from evolarium.runs.sources import nest, overlay
 from evolarium.runs.statistics import Estimate
 from evolarium.runs.venue import FINAL_STAGE, Opponent, Venue
 from evolarium.search.archive import NOWHERE
+from evolarium.search.map_elites import Elites, MapElites
 from evolarium.settings import Settings
-from evolarium.worlds.world import World
-
-_CANDIDATES = 1000
-_CANDIDATE_GENES = 10_000_000
-_CLOSING_SHARE = 0.1  # of the run's steps, for choosing its champion
+from evolarium.worlds.lookup import Code
+from evolarium.worlds.problem import Problem
 
 
 class _Test(Settings):
@@ -44,8 +43,8 @@ class Run:
         seconds: spent evolving, without start-up, compiling and the closing report.
     """
 
-    def __init__(self, folder: RunFolder, workers: int | None = None, venue: Venue | None = None) -> None:
-        self._folder, self._workers = folder, workers
+    def __init__(self, folder: RunFolder, backend: Backend, venue: Venue | None = None) -> None:
+        self._folder, self._backend = folder, backend
         if venue:
             self._judge = Judge(venue)
         self.path, self.config = folder.path, folder.config
@@ -56,7 +55,7 @@ class Run:
         self._policy = self.config.policy()
 
     def __repr__(self) -> str:
-        return f"<Run {self.path}: {self.generations:,} generations, {self.steps:,} steps>"
+        return f"<Run {self.path}: {self.generations:,} generations, {self.steps:,} {self.config.world.unit}>"
 
     def _repr_html_(self) -> str:
         from evolarium.pictures.notebook import as_html
@@ -65,7 +64,7 @@ class Run:
 
     def reloaded(self) -> "Run":
         """The same run as it stands now."""
-        return Run(self._folder, self._workers)
+        return Run(self._folder, self._backend)
 
     @property
     def finished(self) -> bool:
@@ -95,11 +94,10 @@ class Run:
         if self.config.world.deterministic:
             finalists = [self._checked(genome) for genome in (*leader, self._arrays.get("latest"))]
             return self._player(max(finalists, key=lambda genome: self._judge.validate(genome, FINAL_STAGE)[0]))
-        latest = self._genomes(self.generations, min(_CANDIDATES, 1 + _CANDIDATE_GENES // self._policy.space.length))
+        latest = self._genomes(self.generations, candidate_count(self._policy.space.length))
         hall = self._arrays.get("hall", ())[::-1]
         candidates = np.array([self._checked(genome) for genome in (*leader, *hall, *latest.values())])
-        winner, _ = self._judge.choose(candidates, self.steps * _CLOSING_SHARE, self.config.scoring.test_episodes)
-        return self._player(winner)
+        return self._player(self._judge.crown(candidates, self.steps))
 
     @cached_property
     def report(self) -> Evaluation:
@@ -116,9 +114,16 @@ class Run:
         """The best so far, without the closing knock-out."""
         return self._player(self._arrays.get("leader" if self._progress.leader_merit else "latest"))
 
+    @property
+    def elites(self) -> Elites | None:
+        """The archive of a run of MAP-Elites."""
+        state = {name.removeprefix("search."): array for name, array in self._arrays.items()}
+        search, traits = self.config.search, self.config.world.traits()
+        return search.elites(traits, state) if isinstance(search, MapElites) and state else None
+
     def explored(self, venue: Venue) -> Array:
         """For each niche, whether it is in the search's archive or, if it has none, where one of its genomes ends."""
-        explored = np.zeros(self.config.world.niches(), bool)
+        explored = np.zeros(self.config.world.terrain().niches, bool)
         if "search.entries" in self._arrays:
             explored[:] = self._arrays["search.entries"]["node"][: len(explored)] != NOWHERE
         elif "search.genomes" in self._arrays:
@@ -162,19 +167,19 @@ class Run:
         )
         config = self._changed(settings) if settings else self.config
         opponent = None if against is None else self._opponent(against, config.world)
-        judge = Judge(Venue(config, self._workers, opponent)) if settings or opponent else self._judge
+        judge = Judge(Venue(config, self._backend, opponent)) if settings or opponent else self._judge
         player = self.champion if generation is None else self.best(generation)
         return judge.test(player.genome, test.seed, test.episodes, STEP_BUDGET if episodes is None else math.inf)
 
     @cached_property
     def _judge(self) -> Judge:
-        venue = Venue(self.config, self._workers)
+        venue = Venue(self.config, self._backend)
         venue.hall = np.array([*map(self._checked, self._arrays.get("hall", ()))], venue.hall.dtype).reshape(
             -1, venue.hall.shape[1]
         )
         return Judge(venue)
 
-    def _opponent(self, name: "str | Path | Run", world: World) -> Opponent | None:
+    def _opponent(self, name: "str | Path | Run", world: Problem) -> Opponent | None:
         if not world.contest:
             raise InputError(f"{self.path} is of a world with no team matches, so it cannot play against {name}.")
         if name == "random":
@@ -184,7 +189,7 @@ class Run:
         if not isinstance(name, Run) and not Path(name).exists():
             names = ", ".join(["random", *world.contest.scripts])
             raise InputError(f"There is no opponent {name}. Give a run folder, or one of: {names}.")
-        other = name if isinstance(name, Run) else load(name, workers=self._workers)
+        other = name if isinstance(name, Run) else load(name, workers=self._backend.workers)
         if other._body != self._body:
             raise InputError(f"{other.path} cannot play here: its brain evolved for other senses or actions.")
         return Opponent(other._policy, other.champion.genome)
@@ -193,7 +198,8 @@ class Run:
         for key in settings:
             if not key.startswith("world.") or key == "world.name":
                 raise InputError(f"Only the world's settings can change in an evaluation, and {key} is not one.")
-        config = Config.from_tables(overlay(replace(self.config, curriculum=Curriculum()).to_tables(), nest(settings)))
+        tables = overlay(replace(self.config, curriculum=Curriculum()).to_tables(), nest(settings))
+        config = Config.from_tables(tables, type(self.config.world))
         if config.world.body() != self._body:
             raise InputError(f"{', '.join(settings)} would change the senses or actions that the brain evolved for.")
         return config
@@ -211,6 +217,12 @@ class Run:
         return genome
 
 
-def load(path: str | Path, *, workers: int | None = None) -> Run:
-    """Open a run folder for reading. It may be one that another process is still writing."""
-    return Run(RunFolder.open(Path(path)), workers)
+def load(path: str | Path, *, world: Code | None = None, workers: int | None = None, backend: str = "cpu") -> Run:
+    """Open a run folder for reading. It may be one that another process is still writing.
+
+    Opening runs no code. A run of your own problem has its history and champion, but can play only if you give that
+    problem again as `world`: its file, its `gym:` id if that names a module, or its fitness function.
+    """
+    if backend == "dask":
+        raise InputError("A cluster is for train, resume and sweep. To evaluate, use cpu, cuda or python.")
+    return Run(RunFolder.open(Path(path), world), Backend(backend=backend, workers=workers))

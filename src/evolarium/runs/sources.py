@@ -7,35 +7,79 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from evolarium.brains.brain import Brain
 from evolarium.errors import InputError
-from evolarium.runs.config import PLAIN_TABLES, ROLES, Config, Tables
+from evolarium.runs.config import PLAIN_TABLES, ROLES, Config, Tables, table_of
+from evolarium.search.search import Method
 from evolarium.settings import SettingError, choose, number_hint
 from evolarium.worlds import WORLDS
+from evolarium.worlds.lookup import Code, find_world, is_outside
+from evolarium.worlds.outside.outsider import Outsider
+from evolarium.worlds.problem import Problem
 
 MAX_CONFIG_BYTES = 100_000_000  # a config holds its maze
 
 
-def presets(world: str) -> dict[str, Path]:
-    return {file.stem: file for file in sorted(choose(WORLDS, world, "world.name").presets.glob("*.toml"))}
+def presets(world: type[Problem]) -> dict[str, Path]:
+    return {file.stem: file for file in sorted(world.presets.glob("*.toml"))}
 
 
-def build_config(source: str | Path, preset: str | None, settings: Mapping[str, Any]) -> Config:
-    """The config for a world's name or a TOML file, with `settings` such as `{"world.width": 8}` on top."""
-    file = Path(source) if is_config_file(source) else None
-    given: Tables = read_tables(file) if file else {"world": {"name": source}}
+def as_settings(
+    settings: Mapping[str, Any] | None,
+    brain: Brain | None = None,
+    search: Method | None = None,
+    seed: int | None = None,
+    **limits: float | None,
+) -> dict[str, Any]:
+    """The arguments that a public function was given, as the settings that they stand for."""
+    parts = {role: part for role, part in (("brain", brain), ("search", search)) if part is not None}
+    for role, part in parts.items():
+        if not isinstance(part, tuple(ROLES[role].values())):
+            kinds = ", ".join(f"evo.{kind.__name__}()" for kind in ROLES[role].values())
+            raise InputError(f"{role} should be one of {kinds}, but got {part!r}.")
+    given = {"seed": seed} | {f"stop.{name}": limit for name, limit in limits.items()}
+    tables = {role: table_of(part) for role, part in parts.items()}
+    return {**tables, **(settings or {}), **{key: value for key, value in given.items() if value is not None}}
+
+
+def build_config(
+    source: str | Path | type[Outsider], preset: str | None, settings: Mapping[str, Any], code: Code | None = None
+) -> Config:
+    """The config for a world or a TOML file, with `settings` such as `{"world.width": 8}` on top.
+
+    `code` is the user's own world, if the file is for one.
+    """
     changes = nest(settings)
+    if isinstance(source, type):
+        return _layered(source, {"world": {"name": source.origin.name}}, preset, changes)
+    if not is_config_file(source):
+        world = find_world(source, source if is_outside(source) else code)
+        return _layered(world, {"world": {"name": source}}, preset, changes)
+    file = Path(source)
+    given = read_tables(file)
     with naming(file, unless=changes):
         if "name" not in given.get("world", {}):
             raise SettingError("world.name", f'is missing. Add [world] with name = "{next(iter(WORLDS))}", or another.')
-        if file and (beside := file.parent / str(given["world"].get("file", ""))).is_file():
+        if (beside := file.parent / str(given["world"].get("file", ""))).is_file():
             given["world"]["file"] = beside
-        named_preset = given.pop("preset", "default")
-        base = read_tables(choose(presets(given["world"]["name"]), preset or named_preset, "preset"))
-        return Config.from_tables(overlay(overlay(base, given), changes))
+        return _layered(find_world(given["world"]["name"], code), given, preset, changes)
+
+
+def _layered(world: type[Problem], given: Tables, preset: str | None, changes: Tables) -> Config:
+    named_preset = given.pop("preset", "default")
+    tables, own = read_tables(choose(presets(world), preset or named_preset, "preset")), nest(world.preferences())
+    if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
+        own["stop"] |= tables["stop"]
+    for layer in (own, given, changes):
+        tables = overlay(tables, layer)
+    if issubclass(world, Outsider) and tables["world"].get("name") != given["world"]["name"]:
+        raise SettingError("world.name", "cannot be changed. Name the world itself.")
+    return Config.from_tables(tables, world if issubclass(world, Outsider) else None)
 
 
 def is_config_file(source: str | Path) -> bool:
-    return Path(source).suffix.lower() == ".toml" or (str(source).lower() not in WORLDS and Path(source).is_file())
+    is_world = str(source).lower() in WORLDS or is_outside(source)
+    return Path(source).suffix.lower() == ".toml" or (not is_world and Path(source).is_file())
 
 
 def read_tables(file: Path) -> Tables:
@@ -98,7 +142,7 @@ def overlay(base: Tables, changes: Tables) -> Tables:
 
 
 def _without_alternatives(world: Tables, changes: Tables) -> Tables:
-    groups = choose(WORLDS, world.get("name") or changes.get("name"), "world.name").alternatives
+    groups = WORLDS.get(str(world.get("name") or changes.get("name")).lower(), Problem).alternatives
     if not any(group & changes.keys() for group in groups):
         return world
     dropped = {key for group in groups if not group & changes.keys() for key in group}

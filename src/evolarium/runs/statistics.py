@@ -1,6 +1,7 @@
 """Summaries of scores: a generation's row of history, and a mean with its interval."""
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,18 +21,43 @@ class Estimate(NamedTuple):
 
 
 def summarise(scores: Array, signs: Array) -> Array:
-    """The `SUMMARIES` of each column, from scores by (generation, genome, column). A sign is -1 if lower is better."""
-    ordered = np.sort(scores.transpose(0, 2, 1), axis=2)
-    count = ordered.shape[2]
-    median = (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
-    best = np.where(signs > 0, ordered[..., -1], ordered[..., 0])
-    mean = ordered.cumsum(axis=2)[..., -1] / count  # summed in one order, however many generations are here
-    return np.stack([mean, median, best], axis=2).reshape(len(scores), -1)
+    """The `SUMMARIES` of each column, from scores by (generation, genome, column). A sign is -1 if lower is better.
+
+    NaN is left out, unless there is nothing else.
+    """
+    ordered = np.sort(scores.transpose(0, 2, 1), axis=2)  # which puts NaN last
+    last = np.maximum(np.count_nonzero(ordered == ordered, axis=2) - 1, 0)[..., None]
+    with np.errstate(invalid="ignore", over="ignore"):
+        lower, upper, top = (np.take_along_axis(ordered, place, 2) for place in (last // 2, (last + 1) // 2, last))
+        mean = np.take_along_axis(ordered.cumsum(axis=2), last, 2) / (
+            last + 1
+        )  # one order of adding, whatever the batch
+        best = np.where(signs[:, None] > 0, top, ordered[..., :1])
+        return np.concatenate([mean, (lower + upper) / 2, best], axis=2).reshape(len(scores), -1)
+
+
+def as_history(rows: Iterable[tuple[int, Array]], columns: Sequence[str]) -> Array:
+    """Generations and their summaries, as a structured array."""
+    fields = [("generation", np.int64), *((name, np.float64) for name in columns)]
+    return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)
+
+
+def moments(scores: Array) -> tuple[Array, Array]:
+    """The mean over the last axis but one, without NaN, and its standard error."""
+    valid = scores == scores
+    count = valid.sum(axis=-2)
+    with np.errstate(all="ignore"):
+        mean = np.where(valid, scores, 0).sum(axis=-2) / count
+        squares = np.where(valid, scores - mean[..., None, :], 0) ** 2
+        return mean, np.sqrt(squares.sum(axis=-2) / np.maximum(count - 1, 1) / count)
 
 
 def estimate(values: Array, *, share: bool) -> Estimate:
-    """Wilson's interval for a share of yes and no, and Student's for anything else."""
-    count, mean = len(values), float(values.mean())
+    """Wilson's interval for a share of yes and no, and Student's for anything else. NaN is left out."""
+    values = values[values == values]
+    (mean,), (error,), count = *(part.tolist() for part in moments(values[:, None])), len(values)
+    if not math.isfinite(mean):
+        return Estimate(mean, None, None)
     if share and (count == 1 or np.isin(values, (0, 1)).all()):
         weight = _Z**2 / count
         centre = (mean + weight / 2) / (1 + weight)
@@ -39,7 +65,7 @@ def estimate(values: Array, *, share: bool) -> Estimate:
         return Estimate(mean, max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach)))
     if count == 1:
         return Estimate(mean, None, None)
-    reach = _student(count - 1) * float(values.std(ddof=1)) / math.sqrt(count)
+    reach = _student(count - 1) * error
     if share:
         return Estimate(mean, max(0.0, mean - reach), min(1.0, mean + reach))
     return Estimate(mean, mean - reach, mean + reach)

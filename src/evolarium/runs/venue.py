@@ -9,14 +9,16 @@ import numpy as np
 from evolarium.brains import BRAINS
 from evolarium.brains.brain import Policy
 from evolarium.engine import matches
+from evolarium.engine.backend import Backend
 from evolarium.engine.dealing import Dealer
-from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.engine import Outcome
 from evolarium.engine.twins import Twins
 from evolarium.kernels.random import Purpose, below, derive, stream, stream_key, uniform
 from evolarium.kernels.types import Array, Record
 from evolarium.runs.config import Config
 from evolarium.search.sampling import Sampler
 from evolarium.trips import Trips
+from evolarium.worlds.world import World
 
 FINAL_STAGE = -1
 _ANY_KEY = np.uint64(0)
@@ -31,12 +33,12 @@ class Opponent(NamedTuple):
 
 
 class Venue:
-    """Every method returns scores by (genome, round, column) unless it says otherwise.
+    """Every method returns scores by (genome, round, column) unless it says otherwise. Traits are the last columns.
 
     In a world with a contest the engine has a second team: the given opponent, or else random genomes.
     """
 
-    def __init__(self, config: Config, workers: int | None, opponent: Opponent | None = None) -> None:
+    def __init__(self, config: Config, backend: Backend, opponent: Opponent | None = None) -> None:
         self.config, world = config, config.world
         self.policy = config.policy()
         space, population = self.policy.space, config.search.population
@@ -51,10 +53,10 @@ class Venue:
             self._no_opponents = [self._opposing_team(_ANY_KEY, range(0))[:0]]
             self._deciding = config.columns.index(world.contest.decided_by)
             policies.append(self._opponent.policy)
-        self.engine = Engine(world, policies, workers)
-        self._dealer = Dealer(population, world.agents) if config.scoring.seating == "shared" else None
-        worth_a_look = world.deterministic and population >= _FEWEST_FOR_TWINS
-        self._twins = Twins(population, space.length * space.dtype.itemsize) if worth_a_look else None
+        self.engine = backend.engine(world, policies)
+        self._dealer = Dealer(world.agents) if config.scoring.seating == "shared" else None
+        worth_a_look = isinstance(world, World) and world.deterministic and population >= _FEWEST_FOR_TWINS
+        self._twins = Twins(space.length * space.dtype.itemsize) if worth_a_look else None
 
     def train(self, genomes: Array, generation: int, stage: int, trips: Trips | None = None) -> Outcome:
         """Mean scores by (genome, column), on seeds that the whole generation shares and no other sees."""
@@ -102,7 +104,7 @@ class Venue:
 
     def final_niches(self, genomes: Array) -> Array:
         """Where each genome ends up, in a deterministic world."""
-        trips = Trips.empty(len(genomes), self.config.world.state_type().itemsize)
+        trips = Trips.empty(len(genomes), self.config.world.terrain().state_bytes)
         self._once_each(genomes, FINAL_STAGE, trips)
         return trips.niches
 
@@ -123,7 +125,9 @@ class Venue:
     def _shared(self, dealer: Dealer, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
         guest_seats = round(self.config.scoring.hall_share * self.config.world.agents)
         guests = self.hall if guest_seats else self.hall[:0]
-        lineups, scored = dealer.deal(len(guests), guest_seats, len(rounds), stream(derive(key, _SEATING)))
+        lineups, scored = dealer.deal(
+            len(genomes), len(guests), guest_seats, len(rounds), stream(derive(key, _SEATING))
+        )
         teams = self._teams(np.concatenate([genomes, guests]))
         results, steps = self.engine.play(self.levels[stage], teams, lineups, key, rounds)
         return Outcome(results.reshape(lineups.size, -1)[scored], steps)

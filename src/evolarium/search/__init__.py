@@ -1,8 +1,10 @@
 """Searches know genomes and their fitness, and nothing of worlds or brains."""
 
+from evolarium.search.cma import CMA
 from evolarium.search.es import ES
 from evolarium.search.explore import Explore
 from evolarium.search.ga import GA
+from evolarium.search.map_elites import MapElites
 from evolarium.search.search import Method
 
-SEARCHES: dict[str, type[Method]] = {"ga": GA, "es": ES, "explore": Explore}
+SEARCHES: dict[str, type[Method]] = {"ga": GA, "es": ES, "cma": CMA, "map_elites": MapElites, "explore": Explore}

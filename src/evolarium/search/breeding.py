@@ -24,13 +24,13 @@ class Operators(NamedTuple):
 class Plan(NamedTuple):
     """The settings that are not compiled in. A generation is its elites, then children, then immigrants."""
 
-    elites: int
-    immigrants: int
     crossover_rate: float
     mutation_rate: float
-    one_couple: bool
-    mutate_survivors: bool
-    mutate_elites: bool
+    elites: int = 0
+    immigrants: int = 0
+    one_couple: bool = False
+    mutate_survivors: bool = False
+    mutate_elites: bool = False
 
 
 class Scratch(NamedTuple):

@@ -8,8 +8,8 @@ from pydantic import Field
 from evolarium.kernels import Kernel
 from evolarium.kernels.random import Purpose, Stream, below, normal, stream
 from evolarium.kernels.types import Array
-from evolarium.search.search import MAX_POPULATION, Method, Search
-from evolarium.settings import SettingError, Share
+from evolarium.search.search import MAX_POPULATION, Method, Search, shared_ranks
+from evolarium.settings import Share
 from evolarium.spaces import Space
 from evolarium.trips import Terrain
 
@@ -34,8 +34,7 @@ class ES(Method):
     decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
 
     def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
-        if space.genes.whole.any():
-            raise SettingError("name", "cannot be 'es' here: it needs real genes, and these are whole. Use 'ga'.")
+        self._require_reals(space)
         return _Cloud(self, space, seed)
 
 
@@ -76,7 +75,7 @@ class _Cloud(Search):
         return genomes
 
     def _learn(self, fitness: Array) -> None:
-        ranks = _shared_ranks(fitness)[: self.population // 2 * 2] / self.population
+        ranks = shared_ranks(fitness)[: self.population // 2 * 2] / self.population
         slope = np.zeros(self.space.length)
         self._weigh(slope, ranks[0::2] - ranks[1::2], self._noise, stream(self._key()))
 
@@ -92,13 +91,6 @@ class _Cloud(Search):
         centre = np.clip(centre, self.space.genes.low, self.space.genes.high)
         self.state = {"centre": centre, "mean": mean, "square": square, "age": np.array(age)}
         self.best = centre.astype(self.space.dtype)
-
-
-def _shared_ranks(fitness: Array) -> Array:
-    """Ranks that rise with fitness. Ties share one, so that a flat landscape has no slope."""
-    fitness = np.nan_to_num(fitness, nan=-np.inf)
-    ordered = np.sort(fitness)
-    return (ordered.searchsorted(fitness, "left") + ordered.searchsorted(fitness, "right")) / 2
 
 
 def _fill_normal(noise: Array, rng: Stream) -> None:

@@ -21,7 +21,7 @@ _spawn, _absorb, _prune, _trace = (
 
 
 class Explore(Method):
-    """Go-Explore, for the route brain in a deterministic world with a behaviour descriptor.
+    """Go-Explore, for the route brain in a deterministic world with niches.
 
     It keeps the best route into each niche. A child adds a few random moves to one of those, from its saved state,
     so routes grow as long as they need to. Parents are routes that are new or lately improved, the shorter
@@ -34,8 +34,8 @@ class Explore(Method):
     )
 
     def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
-        if terrain is None or not isinstance(space, Steps):
-            needs = 'brain.name = "route" and a deterministic world with a behaviour descriptor, such as maze'
+        if not (terrain and terrain.niches) or not isinstance(space, Steps):
+            needs = 'brain.name = "route" and a deterministic world with niches, such as maze'
             raise SettingError("name", f"cannot be 'explore' here: it needs {needs}.")
         if terrain.niches * (terrain.state_bytes + space.length) > MAX_ARCHIVE_BYTES:
             size = f"{terrain.niches:,} states of {terrain.state_bytes:,} bytes, each with {space.length:,} genes,"

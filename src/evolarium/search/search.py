@@ -26,6 +26,11 @@ class Method(Settings):
     def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> "Search":
         """A search of `space`, at its first generation."""
 
+    def _require_reals(self, space: Space) -> None:
+        if space.genes.whole.any():
+            name = type(self).__name__.lower()
+            raise SettingError("name", f"cannot be {name!r} here: it needs real genes, and these are whole. Use 'ga'.")
+
 
 class Search(ABC):
     """A search under way. Greater fitness is better, and NaN ranks last."""
@@ -58,8 +63,8 @@ class Search(ABC):
         genomes.setflags(write=False)
         return genomes
 
-    def tell(self, fitness: ArrayLike) -> None:
-        """Take the fitness of each genome from `ask`, and move on to the next generation."""
+    def tell(self, fitness: ArrayLike, traits: Array | None = None) -> None:
+        """Take the fitness of each genome from `ask`, with any traits by (genome, trait), and move on."""
         fitness = np.array(fitness, np.float64)
         if fitness.shape != (self.population,):
             raise InputError(
@@ -71,6 +76,10 @@ class Search(ABC):
     @abstractmethod
     def restart(self, genome: Array | None = None) -> None:
         """Forget what was learned, and go on from `genome` or else from new random ones."""
+
+    def begin_with(self, genomes: Array) -> None:
+        """Before the first `ask`: put these in the first generation or, if it has only a centre, the first there."""
+        self.restart(genomes[0])
 
     @property
     def settled(self) -> bool:
@@ -102,3 +111,10 @@ class Search(ABC):
 def ranking(fitness: Array) -> Array:
     """Indices from the fittest to the least fit, and then those of NaN."""
     return (-fitness).argsort(kind="stable")
+
+
+def shared_ranks(fitness: Array) -> Array:
+    """Ranks that rise with fitness. Ties share one, so that a flat landscape has no slope."""
+    fitness = np.nan_to_num(fitness, nan=-np.inf)
+    ordered = np.sort(fitness)
+    return (ordered.searchsorted(fitness, "left") + ordered.searchsorted(fitness, "right")) / 2

@@ -1,5 +1,7 @@
 """The live curves."""
 
+import base64
+import time
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from evolarium.runs.display import number
 from evolarium.runs.run import Run
 
 _POINTS = 300
+_ARCHIVE_SECONDS = 4
 _COLOURS = {"best": "#ffcd00", "median": "#eb28d7", "mean": "#40a8ff"}
 
 
@@ -16,7 +19,7 @@ class Charts:
     """However long the run, it reads and sends the same number of generations, evenly spaced."""
 
     def __init__(self, gui: viser.GuiApi, run: Run) -> None:
-        self._plots = []
+        self._plots, self._archive, self._archive_at = [], gui.add_html(""), 0.0
         for title, columns in run.config.charted.items():
             series: Any = (
                 {"label": "generation"},
@@ -33,13 +36,23 @@ class Charts:
             self._plots.append((plot, title, list(columns.values())))
 
     def update(self, run: Run) -> None:
+        if (elites := run.elites) and (run.finished or time.perf_counter() >= self._archive_at):
+            from evolarium.pictures.heat_map import as_png
+
+            self._archive_at, picture = (
+                time.perf_counter() + _ARCHIVE_SECONDS,
+                base64.b64encode(as_png(elites)).decode(),
+            )
+            self._archive.content = f'<img class="archive" style="width:100%" src="data:image/png;base64,{picture}">'
         history = run.sampled_history(_POINTS)
         for plot, title, columns in self._plots:
-            largest = max(abs(history[column]).max() for column in columns)
+            curves = [np.where(np.isfinite(history[column]), history[column], np.nan) for column in columns]
+            largest = np.nanmax(np.abs(curves), initial=0)
             unit = 1000 ** int(np.log10(largest) // 3) if largest >= 10_000 else 1  # the axis has room for few digits
             plot.title = title if unit == 1 else f"{title}, in units of {number(unit)}"
-            plot.data = (history["generation"].astype(float), *(history[column] / unit for column in columns))
+            plot.data = (history["generation"].astype(float), *(curve / float(unit) for curve in curves))
 
     def remove(self) -> None:
+        self._archive.remove()
         for plot, *_ in self._plots:
             plot.remove()

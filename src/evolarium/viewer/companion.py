@@ -16,9 +16,9 @@ _BROWSER_SECONDS = 5
 
 
 @contextmanager
-def companion(host: str, port: int | None, browser: bool) -> Iterator[Callable[[Path], None]]:
-    """Yields a function that shows a run folder. At the end it waits for any visitor to leave."""
-    command = [sys.executable, "-m", __name__, json.dumps([host, port, browser])]
+def companion(world: str | None, host: str, port: int | None, browser: bool) -> Iterator[Callable[[Path], None]]:
+    """Yields a function that shows a run folder; `world` is as for `load`. At the end it waits for any visitor."""
+    command = [sys.executable, "-m", __name__, json.dumps([world, host, port, browser])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
         assert process.stdin and process.stdout
         orders, replies = process.stdin, process.stdout
@@ -41,7 +41,8 @@ def companion(host: str, port: int | None, browser: bool) -> Iterator[Callable[[
             process.kill()
 
 
-def _serve(host: str, port: int | None, browser: bool) -> None:
+def _serve(world: str | None, host: str, port: int | None, browser: bool) -> None:
+    from evolarium.runs.run import load
     from evolarium.viewer.page import has_display
     from evolarium.viewer.server import Server
     from evolarium.viewer.watching import WatchPage
@@ -51,7 +52,7 @@ def _serve(host: str, port: int | None, browser: bool) -> None:
         print("null", flush=True)
         if not (order := sys.stdin.readline()):
             return
-        page.playback.open(Path(json.loads(order)))
+        page.playback.open(load(json.loads(order), world=world, workers=1))
         page.announce(browser)
         print("null", flush=True)
 

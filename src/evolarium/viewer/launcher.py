@@ -6,10 +6,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from evolarium.engine.backend import Backend
 from evolarium.errors import InputError
 from evolarium.runs.config import Config, table_of
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.folder import RunFolder, numbered_folder
+from evolarium.runs.run import load
 from evolarium.runs.sources import build_config, presets
 from evolarium.search.ga import GA
 from evolarium.search.selection import SELECTIONS
@@ -47,12 +49,12 @@ class Launcher:
     def start(self, config: Config) -> None:
         config.world.check_solvable()
         self._page.say("Getting ready. The first time, a world takes a few seconds to compile.")
-        Evolution(config, workers=1)  # refuses what cannot run, before there is a folder
+        Evolution(config, Backend(workers=1))  # refuses what cannot run, before there is a folder
         self._end_process()
         self._path = numbered_folder(table_of(config.world)["name"])
         with RunFolder.create(self._path, config):
             pass
-        self._playback.open(self._path)
+        self._playback.open(load(self._path, workers=1))
         self._pause_or_go_on()
 
     def frame(self) -> None:
@@ -69,16 +71,18 @@ class Launcher:
 
     def _chosen(self, settings: dict[str, Any]) -> Config:
         world = self._world.value if self._world.value in WORLDS else next(iter(WORLDS))
-        preset = self._preset.value if self._preset.value in presets(world) else "default"
+        preset = self._preset.value if self._preset.value in presets(WORLDS[world]) else "default"
         unset = {key for key, control in self._settings.items() if control.hint and not control.value}
         return build_config(world, preset, {key: value for key, value in settings.items() if key not in unset})
 
     def _offer_settings(self) -> None:
         config, gui = self._chosen({}), self._page.gui
-        self._preset.options = sorted(presets(table_of(config.world)["name"]), key=lambda name: name != "default")
+        self._preset.options = sorted(presets(type(config.world)), key=lambda name: name != "default")
         for control in self._settings.values():
             control.remove()
-        numbers = {f"world.{name}": getattr(config.world, name) for name in config.world.featured}
+        numbers = {
+            f"world.{name}": getattr(config.world, name) for name in WORLDS[table_of(config.world)["name"]].featured
+        }
         numbers |= {"search.population": config.search.population, "seed": config.seed}
         with self._folder:
             self._settings = {

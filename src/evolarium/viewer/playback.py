@@ -1,14 +1,13 @@
 """Shows one run: its replays, its brain and its curves, following it if it is still being written."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import viser
 
 from evolarium.pictures.replay import Backdrop, Replay, Theatre
-from evolarium.runs.display import amount
-from evolarium.runs.run import Run, load
+from evolarium.runs.display import totals_of
+from evolarium.runs.run import Run
 from evolarium.viewer import markup
 from evolarium.viewer.charts import Charts
 from evolarium.viewer.page import Page
@@ -44,10 +43,9 @@ class Playback:
         self._trail.on_update(page.later(self._draw))
         buttons.on_click(page.later(lambda event: self._press(event.target.value), with_event=True))
 
-    def open(self, path: Path) -> None:
-        run = load(path, workers=1)
+    def open(self, run: Run) -> None:
         self._theatre, self._backdrop, self._replay = Theatre(run.config), Backdrop(), None
-        self._follow.value, self._trail.visible = True, bool(run.config.world.niches())
+        self._follow.value, self._trail.visible = True, bool(run.config.world.terrain().niches)
         if self._charts:
             self._charts.remove()
         with self._curves:
@@ -84,7 +82,7 @@ class Playback:
 
     def _adopt(self, run: Run) -> None:
         self.run, self.changed_at = run, time.perf_counter()
-        self._page.say(f"{run.path}: {run.generations:,} generations, {amount(run.steps)} steps, {run.seconds:.1f} s")
+        self._page.say(totals_of(run))
         if run.generations and self._charts:
             self._generation.max = max(2, run.generations)
             self._charts.update(run)
@@ -126,4 +124,4 @@ class Playback:
         self._page.show(self._replay.scene(self._backdrop, trail=self._trail.value))
         if self._paused or time.perf_counter() >= self._diagram_at:
             self._diagram_at = time.perf_counter() + _DIAGRAM_SECONDS
-            self._diagram.content = markup.brain(self._replay.diagram())
+            self._diagram.content = markup.brain(diagram) if (diagram := self._replay.diagram()) else ""

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.engine.backend import Backend
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
 from evolarium.pictures.replay import Backdrop, Theatre
@@ -133,7 +134,7 @@ def _champion_of(path: str | Path, config: Config) -> tuple[Config, Array]:
 
 
 def _evolved(config: Config) -> Array:
-    evolution = Evolution(replace(config, stop=Stop(generations=_RIVAL_GENERATIONS)), workers=None)
+    evolution = Evolution(replace(config, stop=Stop(generations=_RIVAL_GENERATIONS)), Backend())
     if config.world.agents > 1:
-        evolve(evolution, Recorder(evolution, None, lambda row: None))
+        evolve(evolution, Recorder(evolution, None))
     return evolution.search.ask().copy()

@@ -13,6 +13,7 @@ from evolarium.viewer.launcher import Launcher
 from evolarium.viewer.page import Page
 from evolarium.viewer.playback import Playback
 from evolarium.viewer.server import Server
+from evolarium.worlds.lookup import Code
 
 _SHARE_BESIDE_TRAINING, _SHARE_ALONE = 0.06, 0.6
 _QUIET_SECONDS = 3
@@ -60,14 +61,21 @@ class WatchPage(Page):
 
 
 def watch(
-    path: str | Path | None = None, *, host: str = LOOPBACK, port: int | None = None, browser: bool = True
+    path: str | Path | None = None,
+    *,
+    world: Code | None = None,
+    host: str = LOOPBACK,
+    port: int | None = None,
+    browser: bool = True,
 ) -> None:
-    """Show a run in the browser until Ctrl-C, following it if it is still evolving. With none, offer to start one."""
-    if path is not None:
-        load(path)  # a damaged run is refused before anything listens
+    """Show a run in the browser until Ctrl-C, following it if it is still evolving. With none, offer to start one.
+
+    `world` is as for `load`.
+    """
+    run = None if path is None else load(path, world=world, workers=1)  # a bad one is refused before anything listens
     with Server(host, port) as server:
-        page = WatchPage(server, evolve_first=path is None)
-        if path is not None:
-            page.playback.open(Path(path))
+        page = WatchPage(server, evolve_first=run is None)
+        if run:
+            page.playback.open(run)
         page.announce(browser)
         page.run()

@@ -3,47 +3,19 @@
 from abc import abstractmethod
 from collections import namedtuple
 from collections.abc import Callable, Mapping
-from functools import lru_cache
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
+from functools import cache
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from evolarium.body import Body
 from evolarium.kernels.random import Stream
 from evolarium.kernels.types import Array, Record
-from evolarium.scene import Moment, Scene
-from evolarium.settings import Settings
+from evolarium.trips import Terrain
+from evolarium.worlds.problem import Problem
 
 Length = Annotated[float, Field(gt=0, le=1e6)]
 Amount = Annotated[float, Field(ge=0, le=1e6)]
-Script: TypeAlias = Callable[[Array, Array, int], None]
-"""`script(senses, actions, agent)`: a fixed way to play, compiled like the rules."""
-
-
-class Metric(NamedTuple):
-    share: bool = False
-    """It lies from 0 to 1 in each episode, so its mean is a share."""
-    lower_is_better: bool = False
-
-    @property
-    def sign(self) -> int:
-        return -1 if self.lower_is_better else 1
-
-
-class Contest(NamedTuple):
-    """Makes a world one of team matches: the first half of the agents against the second.
-
-    Its level needs a field `teams`, which is True in a match.
-    """
-
-    decided_by: str
-    """The metric whose greater total wins."""
-    random_brain: str
-    """The brain whose random genomes are the opponent `random`."""
-    scripts: Mapping[str, Script]
-    """Further opponents, for evaluation only."""
 
 
 class Key(NamedTuple):
@@ -88,45 +60,32 @@ class Rules(NamedTuple):
     step: Callable[[Record, Any, Array, Stream], bool]
     """`step(state, level, actions, rng)` applies `actions[agent]` for all agents. True ends the episode."""
     score: Callable[[Record, Any, int, Record], None]
-    """`score(state, level, agent, result)` sets `result.fitness` and each metric, once the episode has ended."""
+    """`score(state, level, agent, result)` sets `result.fitness` and each metric and trait, when the episode ends."""
     alive: Callable[[Record, int], bool] = _always_alive
     """`alive(state, agent)`: an agent that is not alive neither senses nor acts, and its steps are not counted."""
     niche: Callable[[Record, Any], int] = _one_niche
-    """`niche(state, level)` is the behaviour descriptor: which of the world's `niches()` the state falls in."""
+    """`niche(state, level)` says which of the world's `niches()` the state falls in."""
 
 
-class World(Settings):
-    """A world's settings, and what follows from them. A subclass's docstring is its rule book."""
+class World(Problem):
+    """A problem whose rules are compiled. A subclass's docstring is its rule book."""
 
-    presets: ClassVar[Path]
-    """A folder of config files, among them `default.toml`."""
-    metrics: ClassVar[dict[str, Metric]]
-    """What `score` reports besides fitness. The first is the world's score, which the curves show."""
-    deterministic: ClassVar[bool] = False
-    """The rules never draw on `rng`, so one episode says all there is to say."""
-    contest: ClassVar[Contest | None] = None
     controls: ClassVar[Controls | None] = None
-    pace: ClassVar[int] = 30
-    """Ticks a second in a replay."""
     featured: ClassVar[tuple[str, ...]] = ()
     """The numeric settings that the viewer offers."""
-    alternatives: ClassVar[tuple[set[str], ...]] = ()
-    """Groups of settings that exclude each other. Giving one drops the other groups from the preset."""
-
-    @property
-    def agents(self) -> int:
-        """How many agents share an episode."""
-        return 1
+    sense_limit: ClassVar[float] = 1.0
+    """Every sense lies within plus or minus this."""
 
     def niches(self) -> int:
-        """How many values the behaviour descriptor can take; 0 if there is none."""
+        """How many kinds of state `Rules.niche` tells apart; 0 if it tells none."""
         return 0
 
-    def check_solvable(self) -> None:
-        """Raise `NoSolutionError` if evolving would be in vain."""
-
-    @abstractmethod
-    def body(self) -> Body: ...
+    def terrain(self) -> Terrain:
+        return (
+            super()
+            .terrain()
+            ._replace(niches=self.niches() * self.deterministic, state_bytes=self.state_type().itemsize)
+        )
 
     @abstractmethod
     def rules(self) -> Rules: ...
@@ -139,27 +98,20 @@ class World(Settings):
     def level(self) -> Any:
         """A named tuple of numbers and arrays. Other values of the same types compile nothing anew."""
 
-    def scene(self, moment: Moment, level: Any) -> Scene:
-        """How it looks. This is ordinary Python, and is not compiled."""
-        return Scene(1, 1, notes={"picture": "none"})
-
-    def clicked(self, place: complex) -> "World | None":
-        """The world as a click on that place of its scene changes it, if it does."""
-        return None
-
     def numbers(self, **derived: Any) -> Any:
         """A level that holds every numeric setting under its own name, and the `derived` values."""
-        values = {name: value for name, value in self if isinstance(value, int | float)} | derived
-        return _level_type(tuple(values))(**values)
-
-    def judged_metrics(self) -> dict[str, Metric]:
-        """What a validation or an evaluation reports."""
-        return self.metrics | ({"won": Metric(share=True)} if self.contest else {})
+        return make_level({name: value for name, value in self if isinstance(value, int | float)} | derived)
 
 
-@lru_cache
+def make_level(values: dict[str, Any]) -> Any:
+    return _level_type(tuple(values))(**values)
+
+
+@cache
 def _level_type(fields: tuple[str, ...]) -> Any:
-    return namedtuple("Level", fields)
+    """One class for each set of fields, also after a trip to another process, since kernels go by the class."""
+    travelling = {"__slots__": (), "__reduce__": lambda level: (make_level, (level._asdict(),))}
+    return type("Level", (namedtuple("Level", fields),), travelling)
 
 
 def capacity(needed: int, smallest: int) -> int:

@@ -15,7 +15,8 @@ from evolarium.worlds.arena import rules, senses
 from evolarium.worlds.arena.chaser import chase
 from evolarium.worlds.arena.scene import draw
 from evolarium.worlds.nearby import Mesh
-from evolarium.worlds.world import Amount, Contest, Controls, Key, Length, Metric, Rules, World
+from evolarium.worlds.problem import Contest, Metric
+from evolarium.worlds.world import Amount, Controls, Key, Length, Rules, World
 
 _MOST_POINTS = 1000  # along a side of the starting grid
 _INSTINCTS = (

@@ -11,10 +11,12 @@ from evolarium.body import Body
 from evolarium.kernels.types import Array
 from evolarium.scene import Moment, Scene
 from evolarium.settings import SettingError
+from evolarium.trips import Trait
 from evolarium.worlds.forage import rules, senses
 from evolarium.worlds.forage.scene import draw
 from evolarium.worlds.nearby import Mesh
-from evolarium.worlds.world import Amount, Length, Metric, Rules, World
+from evolarium.worlds.problem import Metric
+from evolarium.worlds.world import Amount, Length, Rules, World
 
 _MOST_THINGS = 100_000
 _MOST_COVERAGE = 1.5  # of the ground by clearances; discs dropped at random jam at 2.2
@@ -82,6 +84,10 @@ class Forage(World):
     def body(self) -> Body:
         names = tuple(f"{what}_{sector + 1}" for sector in range(self.sectors) for what in ("distance", "kind"))
         return Body(names, ("turn", "speed"), continuous=True)
+
+    def traits(self) -> dict[str, Trait]:
+        """The distance moved, and the degrees turned to the right, in the mean frame."""
+        return {"speed": Trait(0, self.top_speed), "turning": Trait(-self.turn, self.turn)}
 
     def rules(self) -> Rules:
         return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)

@@ -16,7 +16,7 @@ _EMPTY = 1e-9  # life is spent in steps that do not sum exactly
 
 
 def state_type(pandas: int, things: int) -> np.dtype:
-    reals = [(name, np.float64) for name in ("x", "y", "east", "south", "life")]
+    reals = [(name, np.float64) for name in ("x", "y", "east", "south", "life", "walked", "turned")]
     panda = np.dtype([*reals, ("carrots", np.int64), ("frames", np.int64), ("alive", np.bool_)], align=True)
     fields = [("frame", np.int64), ("pandas", panda, (pandas,)), ("things", nearby.things_type(things))]
     return np.dtype(fields, align=True)
@@ -76,7 +76,7 @@ def reset(state: Record, level: Any, rng: Stream) -> None:
         panda = state.pandas[agent]
         panda.x, panda.y = _free_spot(state, level, level.spread, False, rng)
         panda.alive, panda.life, panda.carrots, panda.frames = True, level.life, 0, 0
-        panda.east, panda.south = 1.0, 0.0
+        panda.east, panda.south, panda.walked, panda.turned = 1.0, 0.0, 0.0, 0.0
         _turn(panda, between(rng, 0.0, 2 * math.pi))
     for spike in range(len(level.ring)):
         things.x[spike], things.y[spike] = level.ring[spike, 0], level.ring[spike, 1]
@@ -96,6 +96,7 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
             _turn(panda, float(actions[agent, 0]) * level.turn_radians)
             distance = (float(actions[agent, 1]) + 1) * level.top_speed / 2
             panda.x, panda.y = panda.x + distance * panda.east, panda.y + distance * panda.south
+            panda.walked, panda.turned = panda.walked + distance, panda.turned + actions[agent, 0]
     anyone = False
     for turn in range(count):
         panda = state.pandas[(state.frame + turn) % count]  # who gets a disputed carrot goes round
@@ -116,4 +117,5 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
 def score(state: Record, level: Any, agent: int, result: Record) -> None:
     panda = state.pandas[agent]
     result.carrots, result.survived, result.steps = panda.carrots, panda.alive, panda.frames
+    result.speed, result.turning = panda.walked / max(panda.frames, 1), level.turn * panda.turned / max(panda.frames, 1)
     result.fitness = panda.carrots + level.survival_bonus * panda.alive

@@ -11,13 +11,15 @@ from evolarium.body import Body
 from evolarium.errors import InputError, NoSolutionError
 from evolarium.scene import Moment, Scene
 from evolarium.settings import split_numbers
+from evolarium.trips import Trait
 from evolarium.worlds.maze import rules
 from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.rules import GOAL, Level
 from evolarium.worlds.maze.scene import draw, toggled
 from evolarium.worlds.maze.shortest import fewest_moves
 from evolarium.worlds.maze.source import Source, parse
-from evolarium.worlds.world import Metric, Rules, World, capacity
+from evolarium.worlds.problem import Metric
+from evolarium.worlds.world import Rules, World, capacity
 
 _DIRECTIONS = ("north", "east", "south", "west")
 
@@ -93,6 +95,11 @@ class Maze(World, Source):
 
     def body(self) -> Body:
         return Body(tuple(f"open_{direction}" for direction in _DIRECTIONS), _DIRECTIONS)
+
+    def traits(self) -> dict[str, Trait]:
+        """Where the walk ends."""
+        rows, columns = self.grid().shape
+        return {"column": Trait(-0.5, columns - 0.5, columns), "row": Trait(rows - 0.5, -0.5, rows)}
 
     def rules(self) -> Rules:
         return Rules(rules.reset, rules.sense, rules.step, rules.score, niche=rules.niche)

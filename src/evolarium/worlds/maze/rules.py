@@ -75,7 +75,7 @@ def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
 def score(state: Record, level: Level, agent: int, result: Record) -> None:
     row, column = divmod(state.cell, level.columns)
     result.solved = _at_goal(state, level)
-    result.moves = state.moves
+    result.moves, result.row, result.column = state.moves, row, column
     if level.chip_fitness:
         x, y = column, level.rows - 1 - row
         result.fitness = x * y + x + y + CHIP_BONUS * result.solved

@@ -9,10 +9,12 @@ from pydantic import Field, model_validator
 from evolarium.body import Body
 from evolarium.scene import Moment, Scene
 from evolarium.settings import SettingError
+from evolarium.trips import Trait
+from evolarium.worlds.problem import Metric
 from evolarium.worlds.snake import rules, senses
 from evolarium.worlds.snake.rules import Level
 from evolarium.worlds.snake.scene import draw
-from evolarium.worlds.world import Controls, Key, Metric, Rules, World, capacity
+from evolarium.worlds.world import Controls, Key, Rules, World, capacity
 
 
 class Snake(World):
@@ -59,6 +61,10 @@ class Snake(World):
 
     def body(self) -> Body:
         return Body(senses.FULL if self.senses == "full" else senses.MINIMAL, ("left", "straight", "right"))
+
+    def traits(self) -> dict[str, Trait]:
+        """The shares of its moves."""
+        return {"left_turns": Trait(0, 0.6), "right_turns": Trait(0, 0.6)}
 
     def rules(self) -> Rules:
         sense = senses.sense_full if self.senses == "full" else senses.sense_minimal

@@ -31,7 +31,7 @@ class Level(NamedTuple):
 
 def state_type(cells: int) -> np.dtype:
     counters = [(name, np.int64) for name in ("head", "heading", "apple", "length", "time", "moves_left")]
-    return np.dtype([*counters, ("entered", np.int32, cells)], align=True)
+    return np.dtype([*counters, ("chosen", np.int32, 3), ("entered", np.int32, cells)], align=True)
 
 
 def blocked(state: Record, cell: int) -> bool:
@@ -58,6 +58,8 @@ def _place_apple(state: Record, level: Level, rng: Stream) -> None:
 def reset(state: Record, level: Level, rng: Stream) -> None:
     for cell in range(len(level.empty_board)):
         state.entered[cell] = level.empty_board[cell]
+    for action in range(3):
+        state.chosen[action] = 0
     state.heading = below(rng, 4)
     state.length = level.start_length
     state.moves_left = level.width * level.height
@@ -69,6 +71,7 @@ def reset(state: Record, level: Level, rng: Stream) -> None:
 
 
 def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
+    state.chosen[np.uint64(actions[0])] += 1
     state.heading = turned(state.heading, actions[0] - 1)
     cell = state.head + level.offsets[state.heading]
     crashed = blocked(state, cell)
@@ -92,6 +95,7 @@ def score(state: Record, level: Level, agent: int, result: Record) -> None:
     result.apples = apples
     result.won = state.length == level.width * level.height
     result.steps = state.time
+    result.left_turns, result.right_turns = state.chosen[0] / max(state.time, 1), state.chosen[2] / max(state.time, 1)
     if level.textbook_fitness:
         result.fitness = float(state.time) ** 2 * (1 << min(apples, 10)) * max(apples - 9, 1)
     else:

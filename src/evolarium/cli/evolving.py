@@ -1,15 +1,16 @@
-"""The commands and their arguments."""
+"""The commands that evolve something, or score it."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import evolarium as evo
 from evolarium.cli import output
 from evolarium.cli.options import (
+    BackendName,
     Browser,
     Changes,
     Force,
@@ -17,42 +18,29 @@ from evolarium.cli.options import (
     Generations,
     Host,
     Json,
+    OwnWorld,
     Port,
     Preset,
     RunPath,
+    Scheduler,
     Seconds,
     Seed,
     Steps,
     Watch,
     Workers,
+    WorldName,
     parse_changes,
+    parse_variations,
 )
 from evolarium.outputs import check_output
 from evolarium.viewer.address import LOOPBACK
 
-app = typer.Typer(
-    help="Evolve agents in simulated worlds at compiled speed. Try: evolarium train snake",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
-
-@app.command("list")
-def list_(
-    name: Annotated[str | None, typer.Argument(help="Show only this world, brain, search or table.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Show worlds, presets, brains, searches and settings."""
-    from evolarium.cli import catalogue
-
-    catalogue.show(name, as_json)
+app = typer.Typer()
 
 
 @app.command()
 def train(
-    world: Annotated[str, typer.Argument(metavar="WORLD|CONFIG.toml", help="A world's name, or a config file.")],
+    world: WorldName,
     preset: Preset = None,
     changes: Changes = None,
     seed: Seed = None,
@@ -61,6 +49,9 @@ def train(
     steps: Steps = None,
     seconds: Seconds = None,
     workers: Workers = None,
+    backend: BackendName = "cpu",
+    scheduler: Scheduler = None,
+    code: OwnWorld = None,
     watch: Watch = False,
     host: Host = LOOPBACK,
     port: Port = None,
@@ -68,7 +59,8 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Evolve a player, and score it on unseen episodes. Any limit given replaces all of the preset's."""
-    with output.saying_how_to_go_on(), _viewer(watch, host, port, browser) as show:
+    own = _own(world, code)
+    with output.saying_how_to_go_on(own), _viewer(watch, own, host, port, browser) as show:
         run = evo.train(
             world,
             preset=preset,
@@ -79,10 +71,13 @@ def train(
             steps=steps,
             seconds=seconds,
             workers=workers,
+            backend=backend,
+            scheduler=scheduler,
+            code=code,
             progress=True,
             on_start=show,
         )
-        output.show_run(run, as_json, watched=watch)
+        output.show_run(run, own, as_json, watched=watch)
 
 
 @app.command()
@@ -92,18 +87,25 @@ def resume(
     steps: Steps = None,
     seconds: Seconds = None,
     workers: Workers = None,
+    backend: BackendName = "cpu",
+    scheduler: Scheduler = None,
+    code: OwnWorld = None,
     watch: Watch = False,
     host: Host = LOOPBACK,
     port: Port = None,
     browser: Browser = True,
     as_json: Json = False,
 ) -> None:
-    """Go on with a run exactly where it stopped. Limits are totals for the run."""
-    with output.saying_how_to_go_on(), _viewer(watch, host, port, browser) as show:
-        run = evo.resume(
-            path, generations=generations, steps=steps, seconds=seconds, workers=workers, progress=True, on_start=show
-        )
-        output.show_run(run, as_json, watched=watch)
+    """Go on with a run, or a sweep, exactly where it stopped. Limits are totals for a run."""
+    limits: dict[str, Any] = {"generations": generations, "steps": steps, "seconds": seconds}
+    where: dict[str, Any] = {"workers": workers, "backend": backend, "scheduler": scheduler}
+    with output.saying_how_to_go_on(code):
+        if (path / "sweep.json").exists():
+            output.show_sweep(evo.resume_sweep(path, world=code, progress=True, **limits, **where), as_json)
+            return
+        with _viewer(watch, code, host, port, browser) as show:
+            run = evo.resume(path, world=code, progress=True, on_start=show, **limits, **where)
+            output.show_run(run, code, as_json, watched=watch)
 
 
 @app.command("eval")
@@ -117,14 +119,58 @@ def evaluate(
     ] = None,
     changes: Changes = None,
     workers: Workers = None,
+    backend: BackendName = "cpu",
+    code: OwnWorld = None,
     as_json: Json = False,
 ) -> None:
     """Score a run's champion on unseen episodes."""
-    run = evo.load(path, workers=workers)
+    run = evo.load(path, world=code, workers=workers, backend=backend)
     evaluation = run.evaluate(
         episodes=episodes, seed=seed, generation=generation, against=against, settings=parse_changes(changes)
     )
     output.show_evaluation(run, evaluation, as_json, generation, against)
+
+
+@app.command()
+def sweep(
+    world: WorldName,
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Values to try; again for a grid.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each, counting up from --seed.")] = 5,
+    preset: Preset = None,
+    changes: Changes = None,
+    seed: Seed = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder, or this sweep's to go on.")] = None,
+    generations: Generations = None,
+    steps: Steps = None,
+    seconds: Seconds = None,
+    workers: Workers = None,
+    backend: BackendName = "cpu",
+    scheduler: Scheduler = None,
+    code: OwnWorld = None,
+    as_json: Json = False,
+) -> None:
+    """Compare settings over several seeds, in a table and a plot with intervals."""
+    with output.saying_how_to_go_on(_own(world, code)):
+        result = evo.sweep(
+            world,
+            vary=parse_variations(vary),
+            seeds=seeds,
+            preset=preset,
+            settings=parse_changes(changes),
+            seed=seed,
+            out=out,
+            generations=generations,
+            steps=steps,
+            seconds=seconds,
+            workers=workers,
+            backend=backend,
+            scheduler=scheduler,
+            code=code,
+            progress=True,
+        )
+    output.show_sweep(result, as_json)
 
 
 @app.command()
@@ -158,65 +204,16 @@ def solve(
         raise evo.NoSolutionError("Evolution did not reach the goal. Try another --seed, or the default preset.")
 
 
-@app.command("watch")
-def watch_(
-    path: Annotated[
-        Path | None, typer.Argument(metavar="[RUN]", help="A run folder; with none, start one there.")
-    ] = None,
-    host: Host = LOOPBACK,
-    port: Port = None,
-    browser: Browser = True,
-) -> None:
-    """Watch a run in the browser, finished or still evolving."""
-    with suppress(KeyboardInterrupt):
-        evo.watch(path, host=host, port=port, browser=browser)
+def _own(world: str, code: str | None) -> str | None:
+    """What `--world` must be given to open the run again."""
+    from evolarium.worlds.lookup import needs_naming
 
-
-@app.command()
-def play(
-    world: Annotated[str, typer.Argument(metavar="snake|arena")],
-    against: Annotated[Path | None, typer.Option(metavar="RUN", help="Fight copies of this run's champion.")] = None,
-    changes: Changes = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Decides the games; new ones unless given.")] = None,
-    host: Host = LOOPBACK,
-    port: Port = None,
-    browser: Browser = True,
-) -> None:
-    """Play in the browser, by the same rules as in training."""
-    with suppress(KeyboardInterrupt):
-        evo.play(
-            world, against=against, settings=parse_changes(changes), seed=seed, host=host, port=port, browser=browser
-        )
-
-
-@app.command()
-def plot(
-    paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="One run folder, or several to compare.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
-    force: Force = False,
-) -> None:
-    """Draw the best, median and mean of fitness and score."""
-    evo.plot(paths, out, force=force)
-    print(f"Wrote {out}")
-
-
-@app.command()
-def export(
-    path: RunPath,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
-    to: Annotated[str | None, typer.Option(metavar="gif|html", help="As the file's name ends, unless given.")] = None,
-    generation: Generation = None,
-    episode: Annotated[int, typer.Option(metavar="N", help="Which unseen episode, from 0.")] = 0,
-    force: Force = False,
-) -> None:
-    """Write a replay of the champion that needs no Evolarium."""
-    evo.export(path, out, to=to, generation=generation, episode=episode, force=force)
-    print(f"Wrote {out}")
+    return world if needs_naming(world) else code
 
 
 def _viewer(
-    wanted: bool, host: str, port: int | None, browser: bool
+    wanted: bool, world: str | None, host: str, port: int | None, browser: bool
 ) -> AbstractContextManager[Callable[[Path], None] | None]:
     from evolarium.viewer.companion import companion
 
-    return companion(host, port, browser) if wanted else nullcontext()
+    return companion(world, host, port, browser) if wanted else nullcontext()

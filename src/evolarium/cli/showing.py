@@ -1,0 +1,81 @@
+"""The commands that show a run or a world, or make a file of it."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import evolarium as evo
+from evolarium.cli.options import (
+    Browser,
+    Changes,
+    Force,
+    Generation,
+    Host,
+    OwnWorld,
+    Port,
+    RunPath,
+    parse_changes,
+)
+from evolarium.viewer.address import LOOPBACK
+
+app = typer.Typer()
+
+
+@app.command("watch")
+def watch_(
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[RUN]", help="A run folder; with none, start one there.")
+    ] = None,
+    code: OwnWorld = None,
+    host: Host = LOOPBACK,
+    port: Port = None,
+    browser: Browser = True,
+) -> None:
+    """Watch a run in the browser, finished or still evolving."""
+    with suppress(KeyboardInterrupt):
+        evo.watch(path, world=code, host=host, port=port, browser=browser)
+
+
+@app.command()
+def play(
+    world: Annotated[str, typer.Argument(metavar="snake|arena")],
+    against: Annotated[Path | None, typer.Option(metavar="RUN", help="Fight copies of this run's champion.")] = None,
+    changes: Changes = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Decides the games; new ones unless given.")] = None,
+    host: Host = LOOPBACK,
+    port: Port = None,
+    browser: Browser = True,
+) -> None:
+    """Play in the browser, by the same rules as in training."""
+    with suppress(KeyboardInterrupt):
+        evo.play(
+            world, against=against, settings=parse_changes(changes), seed=seed, host=host, port=port, browser=browser
+        )
+
+
+@app.command()
+def plot(
+    paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="One run folder, or several to compare.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
+    force: Force = False,
+) -> None:
+    """Draw the best, median and mean of fitness and score."""
+    evo.plot(paths, out, force=force)
+    print(f"Wrote {out}")
+
+
+@app.command()
+def export(
+    path: RunPath,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
+    to: Annotated[str | None, typer.Option(metavar="gif|html", help="As the file's name ends, unless given.")] = None,
+    generation: Generation = None,
+    episode: Annotated[int, typer.Option(metavar="N", help="Which unseen episode, from 0.")] = 0,
+    code: OwnWorld = None,
+    force: Force = False,
+) -> None:
+    """Write a replay of the champion that needs no Evolarium."""
+    evo.export(evo.load(path, world=code), out, to=to, generation=generation, episode=episode, force=force)
+    print(f"Wrote {out}")

@@ -1,0 +1,98 @@
+"""Where the work is done, and so which engine a problem gets."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from evolarium.brains.brain import Policy
+from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.crew import available_cores
+from evolarium.engine.engine import Engine
+from evolarium.engine.pools import Pool, Processes
+from evolarium.errors import InputError, require
+from evolarium.settings import SettingError, Settings
+from evolarium.worlds.outside.environment import Environment
+from evolarium.worlds.outside.function import Function
+from evolarium.worlds.outside.outsider import Absent
+from evolarium.worlds.problem import Problem
+from evolarium.worlds.world import World
+
+MAX_WORKERS = 1024
+
+
+class Backend(Settings):
+    """Leaving it as a context manager lets go of any cluster."""
+
+    backend: Literal["cpu", "cuda", "dask", "python"] = "cpu"
+    workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
+    scheduler: str | None = None
+
+    @model_validator(mode="after")
+    def _check_the_scheduler(self) -> Self:
+        if self.scheduler is not None and self.backend != "dask":
+            raise SettingError("scheduler", "is for a cluster. Add --backend dask.")
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "pool" in vars(self):
+            vars(self).pop("pool").close()
+
+    @property
+    def cores(self) -> int:
+        return 1 if self.backend == "python" else self.workers or available_cores()
+
+    @cached_property
+    def pool(self) -> Pool:
+        if self.backend != "dask":
+            return Processes(self.cores)
+        require("dask", "distributed")
+        from evolarium.engine.cluster import Cluster
+
+        return Cluster(self.scheduler, self.cores)
+
+    def engine(self, world: Problem, policies: Sequence[Policy]) -> Engine:
+        if isinstance(world, Absent):
+            raise InputError(world.excuse)
+        if self.backend == "cuda":
+            return _on_a_gpu(world, policies)
+        if self.backend == "dask" or (self.cores > 1 and self._needs_processes(world)):
+            from evolarium.engine.spread import Spread
+
+            return Spread(partial(_in_this_process, world, policies, 1), self.pool)
+        return _in_this_process(world, policies, self.cores, compiled=self.backend != "python")
+
+    def _needs_processes(self, world: Problem) -> bool:
+        """A Python function may rely on this process's variables, so it leaves only when told to."""
+        if isinstance(world, Function):
+            from evolarium.engine.functions import is_compiled
+
+            return self.workers is not None and not is_compiled(world)
+        return isinstance(world, Environment)
+
+
+def _in_this_process(world: Problem, policies: Sequence[Policy], threads: int, compiled: bool = True) -> Engine:
+    if isinstance(world, Function):
+        from evolarium.engine.functions import FunctionEngine
+
+        return FunctionEngine(world, threads)
+    if isinstance(world, Environment):
+        from evolarium.engine.environments import EnvironmentEngine
+
+        return EnvironmentEngine(world, policies[0])
+    assert isinstance(world, World)
+    return CpuEngine(world, policies, threads, compiled=compiled)
+
+
+def _on_a_gpu(world: Problem, policies: Sequence[Policy]) -> Engine:
+    if not isinstance(world, World):
+        raise InputError(
+            "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
+        )
+    from evolarium.engine.cuda import CudaEngine
+
+    return CudaEngine(world, policies)

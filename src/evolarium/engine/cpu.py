@@ -1,0 +1,129 @@
+"""Plays a compiled world on this machine's processor."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evolarium.brains.brain import Policy
+from evolarium.engine.crew import Crew
+from evolarium.engine.engine import Engine, Outcome, Pulse
+from evolarium.engine.episodes import Job, episode_loop, lane_type, result_type
+from evolarium.errors import InputError, blame
+from evolarium.kernels import Kernel
+from evolarium.kernels.types import Array, Record
+from evolarium.trips import Trips
+from evolarium.worlds.world import World
+
+_MOST_LANES = 8
+_FAST_MEMORY = 32 * 1024  # bytes: lanes pay only while all their weights stay in the first-level cache
+_GENES_A_SLICE = 200_000_000  # about 20 ms of work, after which Python gets a say
+_STEP_IN_GENES = 100  # what a world's own step costs, roughly
+_WORTH_A_THREAD = 1_000_000  # genes: about the time that it takes to wake one
+
+
+class CpuEngine(Engine):
+    """A world fused with its brains into one kernel. Uncompiled, it plays one episode at a time in plain Python."""
+
+    def __init__(self, world: World, policies: Sequence[Policy], workers: int = 1, *, compiled: bool = True) -> None:
+        super().__init__()
+        self._policies, self._crew, self._compiled = policies, Crew(workers if compiled else 1), compiled
+        self._agents, self._state_type = world.agents, world.state_type()
+        self._lane_type, self._result_type = lane_type(world, policies), result_type(world)
+        genes = max(policy.space.length for policy in policies)
+        alone = world.agents > 1 or not compiled
+        self._lanes = 1 if alone else min(max(_FAST_MEMORY // (4 * genes), 1), _MOST_LANES)
+        self._step_cost = genes + _STEP_IN_GENES
+        self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
+        self._episode_cost = float("inf")
+        self._loop = self._kernel = episode_loop(world, policies, self._lanes)
+        self._no_trips = self._typed(Trips.empty(0, self._state_type.itemsize))
+        if compiled:  # now, while no clock is running
+            nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
+            job = self._job(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
+            kernel = Kernel(self._loop, f"{type(world).__name__} and its brain")
+            self._kernel = kernel.prepare(*self._fresh_lanes(), job, 0)
+
+    def play(
+        self,
+        level: Any,
+        teams: Sequence[Array],
+        lineups: Array,
+        key: np.uint64,
+        rounds: range,
+        trips: Trips | None = None,
+    ) -> Outcome:
+        job = self._job(level, teams, lineups, key, rounds, trips)
+        episodes = len(job.results)
+        helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
+        steps = self._crew.share(partial(self._work, job), helpers, self._pulse)
+        self._episode_cost = steps * self._step_cost / episodes
+        shape = (len(lineups), len(rounds), self._agents, self._result_type.itemsize // 8)
+        return Outcome(np.ndarray(shape, buffer=job.results), steps)
+
+    def replay(
+        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
+    ) -> Iterator[Record]:
+        job = self._job(level, teams, lineup[None, None], key, range(round_, round_ + 1))
+        lanes, claim = self._fresh_lanes()
+        finished = False
+        while not finished:
+            _, finished = self._advance(lanes, claim, job, 1)
+            yield lanes[0]
+
+    def _job(
+        self,
+        level: Any,
+        teams: Sequence[Array],
+        lineups: Array,
+        key: np.uint64,
+        rounds: range,
+        trips: Trips | None = None,
+    ) -> Job:
+        episodes = len(lineups) * len(rounds)
+        expressed = tuple(policy.express(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
+        results = np.zeros((episodes, self._agents), self._result_type)
+        batch = min(max(episodes // (64 * self._crew.size), 1), 64)
+        trips = self._typed(trips) if trips else self._no_trips
+        return Job(
+            level, expressed, lineups, key, rounds.start, len(rounds), results, np.zeros(1, np.int64), batch, trips
+        )
+
+    def _typed(self, trips: Trips) -> Trips:
+        return Trips(np.ndarray(len(trips.states), self._state_type, trips.states), *trips[1:])
+
+    def _fresh_lanes(self) -> tuple[Array, Array]:
+        return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)
+
+    def _work(self, job: Job, pulse: Pulse) -> int:
+        lanes, claim = self._fresh_lanes()
+        total = 0
+        while True:
+            steps, finished = self._advance(lanes, claim, job, self._ticks)
+            total += steps
+            if finished:
+                return total
+            pulse()
+
+    def _advance(self, lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
+        try:
+            return self._kernel(lanes, claim, job, ticks)
+        except Exception as error:
+            if isinstance(error, InputError) or not self._compiled:
+                raise
+            raise self._traced(error, lanes, job) from None
+
+    def _traced(self, error: Exception, lanes: Array, job: Job) -> InputError:
+        """Compiled code knows no line numbers. So play each suspect up to the failure, and then go on uncompiled."""
+        for suspect in lanes[lanes["playing"]]:
+            episode = int(suspect.episode)
+            alone = job._replace(results=job.results[: episode + 1], unclaimed=np.array([episode]), batch=1)
+            again = self._fresh_lanes()
+            try:
+                self._kernel(*again, alone, int(suspect.ticks))
+                with np.errstate(all="ignore"):
+                    self._loop(*again, alone, 2)
+            except Exception as traced:
+                return blame(traced)
+        return blame(error)

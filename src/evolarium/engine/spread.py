@@ -1,0 +1,160 @@
+"""Cuts a generation into batches for other processes, each of which plays them on an engine of its own."""
+
+import itertools
+import pickle
+import threading
+import time
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.pools import Pool
+from evolarium.errors import InputError
+from evolarium.kernels.types import Array, Record
+from evolarium.trips import Trips
+
+_WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
+_BATCH_SECONDS, _MOST_BATCHES_EACH = 0.05, 8
+_ENGINES_KEPT = 4
+_here = threading.local()
+
+
+class _Batch(NamedTuple):
+    """The arguments of `Engine.play`."""
+
+    level: Any
+    teams: Sequence[Array]
+    lineups: Array
+    key: np.uint64
+    rounds: range
+    trips: Trips | None
+
+    def part(self, rows: slice, rounds: slice) -> "_Batch":
+        """Some line-ups in some rounds, with only the genomes that they seat."""
+        lineups = self.lineups[rows, rounds if self.lineups.shape[1] > 1 else slice(None)]
+        seated = np.unique(lineups)
+        ends = itertools.pairwise(np.cumsum([0, *map(len, self.teams)]))
+        teams = [
+            team[seated[(start <= seated) & (seated < stop)] - start]
+            for team, (start, stop) in zip(self.teams, ends, strict=True)
+        ]
+        trips = Trips(*(column[rows] for column in self.trips)) if self.trips else None
+        return _Batch(self.level, teams, seated.searchsorted(lineups), self.key, self.rounds[rounds], trips)
+
+
+class Spread(Engine):
+    """Work that is quicker done than sent stays in this process, unless the pool is remote."""
+
+    def __init__(self, make_engine: Callable[[], Engine], pool: Pool) -> None:
+        super().__init__()
+        self._make_engine, self._pool, self._token = make_engine, pool, uuid.uuid4().hex
+        self._seconds_each: float | None = None
+        self._seconds_here, self._introduced = 0.0, False
+        self._parcel = _packed(make_engine)
+        self._local = make_engine()
+
+    def play(
+        self,
+        level: Any,
+        teams: Sequence[Array],
+        lineups: Array,
+        key: np.uint64,
+        rounds: range,
+        trips: Trips | None = None,
+    ) -> Outcome:
+        whole = _Batch(level, teams, lineups, key, rounds, trips)
+        if self._pool.remote:
+            return self._play_there(whole)
+        if self._seconds_each is None and len(lineups) > 1:  # one line-up shows what the others will cost
+            first, rest = whole.part(slice(1), slice(None)), whole.part(slice(1, None), slice(None))
+            (head, steps), (tail, more_steps) = self._play_here(first), self.play(*rest)
+            return Outcome(np.concatenate([head, tail]), steps + more_steps)
+        seconds = (self._seconds_each or 0) * len(lineups) * len(rounds)
+        worth_it = seconds > _WORTH_SENDING and self._seconds_here + seconds > _WORTH_STARTING * (not self._introduced)
+        return self._play_there(whole) if worth_it else self._play_here(whole)
+
+    def replay(
+        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
+    ) -> Iterator[Record]:
+        return self._local.replay(level, teams, lineup, key, round_)
+
+    def _play_here(self, batch: _Batch) -> Outcome:
+        began = time.perf_counter()
+        with self._local.watched_by(self._pulse):
+            outcome = self._local.play(*batch)
+        seconds = time.perf_counter() - began
+        self._seconds_here += seconds
+        self._seconds_each = seconds / (len(batch.lineups) * len(batch.rounds))
+        return outcome
+
+    def _play_there(self, whole: _Batch) -> Outcome:
+        shape = len(whole.lineups), len(whole.rounds)
+        places = self._cut(*shape)
+        # Pickled by hand, arrays arrive writable, as kernels expect them.
+        waiting = {index: pickle.dumps(whole.part(*place), 4) for index, place in enumerate(places)}
+        parts: dict[int, Array] = {}
+        steps, seconds = 0, 0.0
+        while waiting:
+            indices, parcel = list(waiting), None if self._introduced else self._parcel
+            tasks = [(self._token, parcel, waiting[index]) for index in indices]
+            self._introduced = True
+            for number, answer in self._pool.map(_play_batch, tasks, self._pulse):
+                if answer is None:
+                    self._introduced = False
+                    continue
+                index, (outcome, trips, spent) = indices[number], answer
+                parts[index], steps, seconds = outcome.results, steps + outcome.steps, seconds + spent
+                for ours, theirs in zip(whole.trips or (), trips or (), strict=True):
+                    ours[places[index][0]] = theirs
+                del waiting[index]
+        self._seconds_each = seconds / np.prod(shape)
+        results = np.empty((*shape, *parts[0].shape[2:]))
+        for index, place in enumerate(places):
+            results[place] = parts[index]
+        return Outcome(results, steps)
+
+    def _cut(self, lineups: int, rounds: int) -> list[tuple[slice, slice]]:
+        """Several batches for each worker even out their luck, if each is still worth sending."""
+        size, seconds = self._pool.size, (self._seconds_each or _BATCH_SECONDS) * lineups * rounds
+        batches = size * int(min(max(seconds / size / _BATCH_SECONDS, 1), _MOST_BATCHES_EACH))
+        down = min(lineups, batches)
+        return list(itertools.product(_slices(lineups, down), _slices(rounds, min(rounds, batches // down))))
+
+
+def _slices(length: int, count: int) -> list[slice]:
+    return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
+
+
+def _packed(make_engine: Callable[[], Engine]) -> bytes:
+    try:
+        return cloudpickle.dumps(make_engine)
+    except Exception as error:
+        raise InputError(
+            f"This problem cannot be sent to other processes ({error}). Have it open files, locks and connections "
+            "itself, or stay in this process with workers=1."
+        ) from error
+
+
+def _play_batch(token: str, parcel: bytes | None, pickled: bytes) -> tuple[Outcome, Trips | None, float] | None:
+    """Runs in a worker. The problem may be large, so it is sent only at first, or when a newcomer answers None."""
+    engines = vars(_here).setdefault("engines", OrderedDict())
+    if token not in engines:
+        if parcel is None:
+            return None
+        engines[token] = _unpacked(parcel)
+        if len(engines) > _ENGINES_KEPT:
+            engines.popitem(last=False)
+    batch, began = pickle.loads(pickled), time.perf_counter()
+    return engines[token].play(*batch), batch.trips, time.perf_counter() - began
+
+
+def _unpacked(parcel: bytes) -> Engine:
+    try:
+        return pickle.loads(parcel)()
+    except ImportError as error:
+        raise InputError(f"A worker cannot import what this problem needs: {error}. Install it there.") from error

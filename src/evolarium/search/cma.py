@@ -1,0 +1,95 @@
+"""CMA-ES (Hansen and Ostermeier, 2001), by the `cmaes` library."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.kernels.random import Purpose
+from evolarium.kernels.types import Array
+from evolarium.search.search import MAX_POPULATION_GENES, Method, Search, shared_ranks
+from evolarium.settings import SettingError
+from evolarium.spaces import Space
+from evolarium.trips import Terrain
+
+_LEARNED = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g", "_funhist_values")  # the library saves only by pickle
+
+
+class CMA(Method):
+    """CMA-ES for real genes. It learns the size and shape of its steps, and so homes in on a smooth optimum exactly.
+
+    It recommends its centre. Once it has converged, it starts again from another place.
+    """
+
+    population: int = Field(32, ge=4, le=10_000, description="Genomes in each generation.")
+    sigma: Annotated[float, Field(gt=0, le=1000)] = Field(
+        0.25, description="The first steps, as a share of the range of a random gene."
+    )
+    diagonal_above: int = Field(
+        150, ge=1, le=2000, description="With more genes than this it learns each one's step, but not how they relate."
+    )
+
+    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
+        self._require_reals(space)
+        if space.length <= self.diagonal_above and self.population * space.length**2 > MAX_POPULATION_GENES // 4:
+            raise SettingError("population", f"is too large for {space.length:,} related genes. Lower diagonal_above.")
+        return _Ellipsoid(self, space, seed)
+
+
+class _Ellipsoid(Search):
+    """It works in units of each gene's first range, and without bounds: those are mirrors, which fold genomes in."""
+
+    _points: Array | None
+
+    def __init__(self, settings: CMA, space: Space, seed: int) -> None:
+        super().__init__(space, settings.population, seed)
+        self._settings, genes = settings, space.genes
+        self._origin, self._unit = (
+            genes.first_low,
+            np.where(genes.first_high > genes.first_low, genes.first_high - genes.first_low, 1.0),
+        )
+        self.restart()
+
+    def restart(self, genome: Array | None = None) -> None:
+        import cmaes
+
+        anywhere = np.random.default_rng(self._key(Purpose.FIRST_GENOMES)).uniform(0.25, 0.75, self.space.length)
+        centre = anywhere if genome is None else (genome - self._origin) / self._unit
+        kind = cmaes.SepCMA if self.space.length > self._settings.diagonal_above else cmaes.CMA
+        self._cma: Any = kind(centre, self._settings.sigma, population_size=self.population)
+        self._cma._cmu = min(self._cma._cmu, 1 - self._cma._c1)  # SepCMA's passes 1 in a large population
+        self._cma._funhist_values[:] = 0
+        self._take_state()
+
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        super().restore(state, best, generation)
+        for name in _LEARNED:
+            setattr(self._cma, name, state[name].copy() if state[name].ndim else state[name].item())
+        self._cma._B = self._cma._D = self._points = None
+
+    def _take_state(self) -> None:
+        self.state = {name: np.array(getattr(self._cma, name)) for name in _LEARNED}
+        self._points = None
+
+    def _sample(self) -> Array:
+        if self._points is None:
+            self._cma.reseed_rng(divmod(int(self._key()), 2**32))
+            self._points = np.array([self._cma.ask() for _ in range(self.population)])
+        return self._points
+
+    def _propose(self) -> Array:
+        return self._genomes(self._sample())
+
+    def _learn(self, fitness: Array) -> None:
+        # Ranks, since the library's test for a flat landscape knows nothing of the scale of fitness.
+        self._cma.tell(list(zip(self._sample(), -shared_ranks(fitness), strict=True)))
+        self.best = self._genomes(self._cma.mean)
+        self._take_state()
+        if self._cma.should_stop():
+            self.restart()
+
+    def _genomes(self, points: Array) -> Array:
+        low, high = self.space.genes.low, self.space.genes.high
+        values, width = self._origin + points * self._unit, np.where(high > low, high - low, 1.0)
+        folded = high - abs((values - low) % (2 * width) - width)
+        return np.where((low <= values) & (values <= high), values, folded.clip(low, high)).astype(self.space.dtype)

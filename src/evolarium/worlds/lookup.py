@@ -1,0 +1,62 @@
+"""From a name to a problem. A user's code is loaded only when the user names it, and never because a file does."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from evolarium.errors import InputError
+from evolarium.settings import choose
+from evolarium.worlds import WORLDS
+from evolarium.worlds.outside import function
+from evolarium.worlds.outside.environment import PREFIX, environment
+from evolarium.worlds.outside.outsider import Outline, Outsider, absent
+from evolarium.worlds.outside.script import load_script
+from evolarium.worlds.problem import Problem
+
+Code: TypeAlias = str | Path | Callable[..., Any]
+"""A user's own problem: the path of a world's file, a `gym:` id, or a fitness function."""
+
+
+def is_outside(name: object) -> bool:
+    return _kind(name) in ("environment", "file")
+
+
+def needs_naming(name: object) -> bool:
+    """Whether it would run code by its name: a file, or a Gymnasium id with a module, as in `gym:pkg:Env-v0`."""
+    return _kind(name) == "file" or (_kind(name) == "environment" and str(name).count(":") > 1)
+
+
+def find_world(name: Any, code: Code | None = None) -> type[Problem]:
+    """The problem that a config calls `name`. This runs `code`, if it is given."""
+    kind = _kind(name)
+    if isinstance(code, type) and issubclass(code, Problem):  # loaded already
+        return code if kind and issubclass(code, Outsider) else find_world(name)
+    if kind is None:
+        found = choose(WORLDS, name, "world.name")
+        if code is not None and str(code).lower() != str(name).lower():
+            raise InputError(f"--world is for a world of your own, but {name} is built in. Leave it out.")
+        return found
+    if code is not None and kind != ("function" if callable(code) else _kind(code)):
+        raise InputError(f"This is for the {kind} {name}, and {code} is no {kind}.")
+    if kind == "function":
+        return function.function_problem(code if callable(code) else None)
+    if code is None and needs_naming(name):
+        raise InputError(f"This is for {name}, which is run only if you name it. If you trust it, add --world {name}")
+    return load_script(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
+
+
+def stored_world(name: Any, outline: Outline, code: Code | None) -> type[Problem]:
+    """The problem of a run or, where that is not at hand and was not asked for, a stand-in."""
+    try:
+        return find_world(name, code)
+    except InputError as error:
+        if code is not None:
+            raise
+        return absent(name, outline, str(error))
+
+
+def _kind(name: object) -> str | None:
+    text = str(name).lower()
+    if text.startswith(PREFIX):
+        return "environment"
+    return "file" if text.endswith(".py") else "function" if text == function.NAME else None
