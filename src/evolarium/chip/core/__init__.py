@@ -1,0 +1,112 @@
+"""The genetic algorithm in hardware.
+
+Genomes are never held whole. They stream past, one move of every individual in each cycle:
+
+    store --survivors--> breeder --children--> walkers --where they end--> ranking --who survives--> store
+
+A generation is ranked while the next one walks, and its best breed in the one after that. Nothing ever waits.
+"""
+
+from typing import Any
+
+from amaranth import Cat, Module, ResetInserter, Signal
+from amaranth.lib.wiring import Component, In, Out
+
+from evolarium.chip.core.breeder import Breeder
+from evolarium.chip.core.noise import Noise
+from evolarium.chip.core.ranking import Ranking
+from evolarium.chip.core.store import Store
+from evolarium.chip.core.walker import Walker
+from evolarium.chip.design import FRESH_GENERATIONS, SEED_BITS, SOUTH, Design
+
+
+class Core(Component):
+    """Hold `start` high for a cycle to take `walls` and `seed` and begin; docs/chip.md describes every port."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        nowhere = sum(SOUTH << 2 * move for move in range(design.moves))
+        super().__init__(
+            {
+                "start": In(1),
+                "seed": In(SEED_BITS),
+                "walls": In(design.rows * design.columns),
+                "busy": Out(1),
+                "solved": Out(1),
+                "exhausted": Out(1),
+                "tick": Out(1),
+                "generation": Out(range(design.generations + 1)),
+                "route": Out(2 * design.moves, init=nowhere),
+                "children": Out(2 * design.population),
+                "merits": Out(design.merit_bits * design.survivors),
+            }
+        )
+        self._phase = Signal(range(design.period), name="phase")
+        self._ending = Signal(name="ending")
+        self._age = Signal(range(FRESH_GENERATIONS + 1), name="age")
+
+    def elaborate(self, platform: Any) -> Module:
+        m, design, phase, age = Module(), self.design, self._phase, self._age
+        m.submodules.noise = noise = Noise(design)
+        m.submodules.store = store = Store(design)
+        m.submodules.breeder = breeder = Breeder(design)
+        m.submodules.ranking = ranking = ResetInserter(age == 0)(Ranking(design))
+        m.d.comb += [
+            noise.load.eq(self.start),
+            noise.seed.eq(self.seed),
+            store.sources.eq(ranking.sources),
+            store.parents.eq(breeder.parents),
+            store.children.eq(breeder.children),
+            breeder.phase.eq(phase),
+            breeder.ending.eq(self._ending),
+            breeder.fresh.eq(age < FRESH_GENERATIONS),
+            breeder.noise.eq(noise.bits),
+            breeder.survivors.eq(store.survivors),
+            ranking.phase.eq(phase),
+            self.children.eq(breeder.children),
+            self.merits.eq(ranking.merits),
+        ]
+
+        walls, first = Signal.like(self.walls), Signal()
+        with m.If(self.start):
+            m.d.sync += walls.eq(self.walls)
+        m.d.sync += first.eq(phase == design.idle)
+        for child in range(design.population):
+            m.submodules[f"walker_{child}"] = walker = Walker(design)
+            m.d.comb += [
+                walker.walls.eq(walls),
+                walker.first.eq(first),
+                walker.move.eq(breeder.children[child]),
+                ranking.ends[child].eq(walker.cell),
+            ]
+        self._control(m, ranking, store)
+        return m
+
+    def _control(self, m: Module, ranking: Ranking, store: Store) -> None:
+        """Count cycles and generations, keep the best route, and restart or stop."""
+        design, phase, ending, age, leader = self.design, self._phase, self._ending, self._age, ranking.merits[0]
+        stalled, record, copying = Signal(range(design.patience + 1)), Signal.like(leader), Signal()
+
+        m.d.sync += [phase.eq(phase + self.busy), ending.eq(phase == design.period - 2), self.tick.eq(ending)]
+        with m.If(ranking.improved):
+            m.d.sync += stalled.eq(0)
+        with m.If(copying):
+            m.d.sync += self.route.eq(Cat(self.route[2:], store.survivors[0]))
+
+        with m.If(ending):
+            m.d.sync += [phase.eq(0), self.generation.eq(self.generation + 1), copying.eq(0)]
+            with m.If(stalled == design.patience):
+                m.d.sync += [stalled.eq(0), age.eq(0)]
+            with m.Else():
+                m.d.sync += [stalled.eq(stalled + 1), age.eq(age + (age < FRESH_GENERATIONS))]
+            with m.If(record == design.goal_merit):
+                m.d.sync += [self.busy.eq(0), self.solved.eq(1)]
+            with m.Elif(self.generation == design.generations - 1):
+                m.d.sync += [self.busy.eq(0), self.exhausted.eq(1)]
+            with m.Elif(leader > record):
+                m.d.sync += [record.eq(leader), copying.eq(1)]
+
+        with m.If(self.start):
+            outputs = self.solved, self.exhausted, self.tick, self.generation, self.route
+            m.d.sync += [signal.eq(signal.init) for signal in (*outputs, phase, age, stalled, record, copying, ending)]
+            m.d.sync += self.busy.eq(1)
