@@ -1,0 +1,101 @@
+"""Mazes as the chip takes them: a wall or a floor in every cell, from the bottom left to the top right."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from evolarium.chip.design import MAX_MOVES, MAX_SIDE, Design
+from evolarium.errors import InputError, NoSolutionError
+from evolarium.kernels.types import Array
+from evolarium.worlds.maze import Maze
+from evolarium.worlds.maze.grid import Grid, Place
+from evolarium.worlds.maze.shortest import fewest_moves
+
+_STEPS = (-1, 0), (0, 1), (1, 0), (0, -1)
+
+
+class Puzzle:
+    """A maze and the core that is to solve it. A maze smaller than the design gets a core of its own size."""
+
+    def __init__(self, walls: Array, design: Design) -> None:
+        rows, columns = walls.shape
+        if min(rows, columns) < 2 or max(rows, columns) > MAX_SIDE:
+            raise InputError(
+                f"The maze has {rows} x {columns} cells, but a core takes 2 to {MAX_SIDE} each way. "
+                "Use another maze, or solve this one in software with evolarium solve."
+            )
+        if rows > design.rows or columns > design.columns:
+            raise InputError(
+                f"The maze has {rows} x {columns} cells, too many for the {design.rows} x {design.columns} core. "
+                f"Add --size {rows}x{columns}."
+            )
+        self.walls = walls
+        self.design = design.model_copy(update={"rows": rows, "columns": columns})
+        self.grid = Grid(walls, False, (rows - 1, 0), ((0, columns - 1),))
+
+    @classmethod
+    def read(
+        cls,
+        file: str | Path | None,
+        design: Design,
+        *,
+        start: Place | str | None = None,
+        goal: Place | str | None = None,
+        wall: str | None = None,
+    ) -> Self:
+        """The maze in `file`, if a genome can solve it. With no file, a hall of pillars."""
+        puzzle = cls(
+            _blocks(Maze(file=file, start=start, goal=goal, wall=wall).grid()) if file else _pillars(design), design
+        )
+        if (shortest := puzzle.shortest()) is None:
+            raise NoSolutionError("No route leads from the start to the goal.")
+        if shortest > design.moves:
+            fix = (
+                f"Give --moves {shortest} or more"
+                if shortest <= MAX_MOVES
+                else "No genome is that long: use another maze"
+            )
+            raise InputError(f"The goal is {shortest} moves away, but a genome has only {design.moves}. {fix}.")
+        return puzzle
+
+    @property
+    def bits(self) -> int:
+        """For the core's `walls`."""
+        return pack(self.walls[::-1].ravel(), 1)
+
+    def shortest(self) -> int | None:
+        return fewest_moves(Maze(layout=self.grid.to_text()).level())
+
+    def follow(self, genome: int) -> list[Place]:
+        """The cells that the core's `route` leads through, start included."""
+        rows, columns = self.walls.shape
+        exits, route = self.grid.exits(), [(rows - 1, 0)]
+        for index in range(self.design.moves):
+            move, (row, column) = genome >> 2 * index & 3, route[-1]
+            if route[-1] == (0, columns - 1) or not exits[row, column] >> move & 1:
+                break
+            route.append((row + _STEPS[move][0], column + _STEPS[move][1]))
+        return route
+
+
+def pack(fields: Array, width: int) -> int:
+    """Side by side in one number, the first in the lowest bits."""
+    return sum(field << width * index for index, field in enumerate(fields.tolist()))
+
+
+def _blocks(grid: Grid) -> Array:
+    """Thin walls become cells of their own, so n cells take 2n - 1."""
+    rows, columns = grid.shape
+    if (grid.start, grid.goals) != ((rows - 1, 0), ((0, columns - 1),)):
+        raise InputError(
+            "The chip needs the start at the bottom left and one goal, at the top right. "
+            f"Move their marks, or add --start {rows - 1},0 --goal 0,{columns - 1}."
+        )
+    return grid.tiles[1:-1, 1:-1] if grid.thin else grid.tiles
+
+
+def _pillars(design: Design) -> Array:
+    walls = np.zeros((design.rows, design.columns), bool)
+    walls[-2:0:-2, 1:-1:2] = True
+    return walls
