@@ -1,0 +1,30 @@
+"""A monitor on the simulated top level's VGA signals."""
+
+import numpy as np
+from PIL import Image
+
+from evolarium.chip.mazes import Puzzle
+from evolarium.chip.simulation import Outcome
+from evolarium.chip.simulators.compiled import Compiled
+from evolarium.chip.top import Top
+from evolarium.chip.top.beam import FRAME, LINE
+from evolarium.chip.top.screen import DEPTH
+from evolarium.kernels.types import Array
+
+_SETTLING, _PRESS = 1, 10
+
+
+def photograph(puzzle: Puzzle, outcome: Outcome) -> Image.Image:
+    """Press the search button, wait for as long as that search took, and capture the next frame."""
+    top = Compiled(Top(puzzle, seed=outcome.seed, settling=_SETTLING))
+    top.run(_PRESS, search=1)
+    top.run(outcome.cycles, search=0)
+    return Image.fromarray(_frame(top.run(2 * FRAME.total * LINE.total)))
+
+
+def _frame(signals: Array) -> Array:
+    """Like a real monitor, it finds the picture from the sync pulses alone."""
+    lines, frames = (np.flatnonzero(signals[sync][:-1] > signals[sync][1:]) + 1 for sync in ("hsync", "vsync"))
+    visible_lines = lines[lines >= frames[0]][FRAME.begin :][: FRAME.visible]
+    pixels = signals[visible_lines[:, None] + LINE.begin + np.arange(LINE.visible)]
+    return np.dstack([pixels[channel] * (255 // (2**DEPTH - 1)) for channel in ("red", "green", "blue")])

@@ -1,0 +1,1 @@
+"""Ways to run a design cycle by cycle."""
