@@ -65,6 +65,7 @@ BOARDS = {
     "de10-standard": Board(DE10StandardPlatform, _FOUR_KEYS),
     "de0-cv": Board(DE0CVPlatform, _FOUR_KEYS),
     "ulx3s": Board(ulx3s.ULX3S_85F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
+    "ulx3s-85f": Board(ulx3s.ULX3S_85F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
     "ulx3s-45f": Board(ulx3s.ULX3S_45F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
     "ulx3s-25f": Board(ulx3s.ULX3S_25F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
     "ulx3s-12f": Board(ulx3s.ULX3S_12F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),

@@ -36,8 +36,7 @@ def build(puzzle: Puzzle, board: Board) -> Build:
     with workshop(plan.files) as folder:
         yowasp(folder, "yosys", "-q", "top.ys")
         size = platform.device.removeprefix("LFE5U-").removesuffix("F")
-        device = f"--{size}k", f"--package=CA{platform.package.replace('BG', 'BGA')}", f"--speed={platform.speed}"
         # nextpnr fails unless the clock in top.lpf is met.
-        fastest_mhz = place_and_route(folder, *device, "--lpf=top.lpf", "--textcfg=top.config")
+        fastest_mhz = place_and_route(folder, f"--{size}k", "--lpf=top.lpf", "--textcfg=top.config")
         yowasp(folder, "ecppack", "--compress", "top.config", "top.bit")
         return Build({"top.bit": (folder / "top.bit").read_bytes()}, clock_mhz, fastest_mhz)

@@ -13,6 +13,7 @@ from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.shortest import fewest_moves
 
 _STEPS = (-1, 0), (0, 1), (1, 0), (0, -1)
+_TOO_MUCH = "That is too much for any core: use evolarium solve"
 
 
 class Puzzle:
@@ -20,16 +21,6 @@ class Puzzle:
 
     def __init__(self, walls: Array, design: Design) -> None:
         rows, columns = walls.shape
-        if min(rows, columns) < 2 or max(rows, columns) > MAX_SIDE:
-            raise InputError(
-                f"The maze has {rows} x {columns} cells, but a core takes 2 to {MAX_SIDE} each way. "
-                "Use another maze, or solve this one in software with evolarium solve."
-            )
-        if rows > design.rows or columns > design.columns:
-            raise InputError(
-                f"The maze has {rows} x {columns} cells, too many for the {design.rows} x {design.columns} core. "
-                f"Add --size {rows}x{columns}."
-            )
         self.walls = walls
         self.design = design.model_copy(update={"rows": rows, "columns": columns})
         self.grid = Grid(walls, False, (rows - 1, 0), ((0, columns - 1),))
@@ -45,17 +36,14 @@ class Puzzle:
         wall: str | None = None,
     ) -> Self:
         """The maze in `file`, if a genome can solve it. With no file, a hall of pillars."""
-        puzzle = cls(
-            _blocks(Maze(file=file, start=start, goal=goal, wall=wall).grid()) if file else _pillars(design), design
-        )
+        if file is None:
+            puzzle = cls(_pillars(design), design)
+        else:
+            puzzle = cls(_walls_of(Maze(file=file, start=start, goal=goal, wall=wall).grid(), design), design)
         if (shortest := puzzle.shortest()) is None:
             raise NoSolutionError("No route leads from the start to the goal.")
         if shortest > design.moves:
-            fix = (
-                f"Give --moves {shortest} or more"
-                if shortest <= MAX_MOVES
-                else "No genome is that long: use another maze"
-            )
+            fix = f"Give --moves {shortest} or more" if shortest <= MAX_MOVES else _TOO_MUCH
             raise InputError(f"The goal is {shortest} moves away, but a genome has only {design.moves}. {fix}.")
         return puzzle
 
@@ -84,15 +72,23 @@ def pack(fields: Array, width: int) -> int:
     return sum(field << width * index for index, field in enumerate(fields.tolist()))
 
 
-def _blocks(grid: Grid) -> Array:
-    """Thin walls become cells of their own, so n cells take 2n - 1."""
-    rows, columns = grid.shape
-    if (grid.start, grid.goals) != ((rows - 1, 0), ((0, columns - 1),)):
+def _walls_of(grid: Grid, design: Design) -> Array:
+    """Thin walls become cells of their own, so that n cells take 2n - 1."""
+    walls = grid.tiles[1:-1, 1:-1] if grid.thin else grid.tiles
+    rows, columns = walls.shape
+    size = f"{rows}x{columns} cells{' with its thin walls' if grid.thin else ''}"
+    if rows > design.rows or columns > design.columns:
+        fix = f"Add --size {rows}x{columns}" if max(rows, columns) <= MAX_SIDE else _TOO_MUCH
+        raise InputError(f"The maze has {size}, but the core has only {design.rows}x{design.columns}. {fix}.")
+    if min(rows, columns) < 2:
+        raise InputError(f"The maze has {size}, but the core needs at least 2x2. Add a row or a column.")
+    bottom, right = grid.shape[0] - 1, grid.shape[1] - 1
+    if (grid.start, grid.goals) != ((bottom, 0), ((0, right),)):
         raise InputError(
             "The chip needs the start at the bottom left and one goal, at the top right. "
-            f"Move their marks, or add --start {rows - 1},0 --goal 0,{columns - 1}."
+            f"Move their marks, or add --start {bottom},0 --goal 0,{right}."
         )
-    return grid.tiles[1:-1, 1:-1] if grid.thin else grid.tiles
+    return walls
 
 
 def _pillars(design: Design) -> Array:

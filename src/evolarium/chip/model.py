@@ -81,9 +81,8 @@ def _search(rules: _Rules, registers: _Registers, history: History) -> tuple[boo
 def _choose_parents(sources: Array, history: History, now: int) -> None:
     for place, source in enumerate(sources):
         child = source - len(sources)
-        for move, gene in enumerate(
-            history.parents[now - 1, source] if child < 0 else history.children[now - 2, child]
-        ):
+        genome = history.parents[now - 1, source] if child < 0 else history.children[now - 2, child]
+        for move, gene in enumerate(genome):
             history.parents[now, place, move] = gene
 
 
@@ -131,11 +130,8 @@ def _walk(rules: _Rules, genome: Array) -> int:
     (rows, columns), x, y = rules.walls.shape, 0, 0
     for move in genome:
         to_x, to_y = x + (move == EAST) - (move == WEST), y + (move == NORTH) - (move == SOUTH)
-        if (
-            (x, y) == (columns - 1, rows - 1)
-            or not (0 <= to_x < columns and 0 <= to_y < rows)
-            or rules.walls[to_y, to_x]
-        ):
+        free = 0 <= to_x < columns and 0 <= to_y < rows and not rules.walls[to_y, to_x]
+        if not free or (x, y) == (columns - 1, rows - 1):
             break
         x, y = to_x, to_y
     return rules.merits[y, x]

@@ -22,7 +22,7 @@ from evolarium.settings import choose
 from evolarium.worlds.maze.grid import Place
 
 CYCLE_BUDGET = 32_445
-"""The yardstick: what a conventional design, at 127 cycles a generation, takes for 256 generations."""
+"""The yardstick: what a conventional design, at about 127 cycles a generation, takes for 256 generations."""
 _REPORT = r"seed (\d+) solved (\d) generations (\d+) cycles (\d+) route (\w+)"
 
 

@@ -12,7 +12,7 @@ from evolarium.chip.simulators.samples import ports
 from evolarium.chip.tools import workshop, yowasp
 
 _CYCLONE_V = "synth_intel_alm -family cyclonev -noiopad -noclkbuf -top top"
-_ECP5 = "--25k", "--package=CABGA381", "--speed=6"  # the slowest grade, as on the ULX3S
+_ECP5 = "--package=CABGA381", "--speed=6"  # as on the ULX3S; that is the slowest grade
 _WANTED_MHZ = 100
 
 
@@ -38,12 +38,12 @@ def megahertz(component: Component) -> float:
     """The fastest clock after placing and routing, with a register at every port."""
     with workshop({"top.il": rtlil.convert(_Registered(component))}) as folder:
         yowasp(folder, "yosys", "-q", "-p", "read_rtlil top.il; synth_ecp5 -top top -json top.json")
-        return place_and_route(folder, *_ECP5, f"--freq={_WANTED_MHZ}", "--timing-allow-fail")
+        return place_and_route(folder, "--25k", f"--freq={_WANTED_MHZ}", "--timing-allow-fail")
 
 
 def place_and_route(folder: Path, *options: str) -> float:
     """Lay out top.json on an ECP5, and give its fastest clock in MHz."""
-    yowasp(folder, "nextpnr_ecp5", "--quiet", "--json=top.json", "--report=timing.json", *options)
+    yowasp(folder, "nextpnr_ecp5", "--quiet", "--json=top.json", "--report=timing.json", *_ECP5, *options)
     return min(clock["achieved"] for clock in json.loads((folder / "timing.json").read_bytes())["fmax"].values())
 
 

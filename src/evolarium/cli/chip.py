@@ -153,9 +153,10 @@ def build(
     from evolarium.chip import building
     from evolarium.chip.boards import BOARDS
     from evolarium.chip.mazes import Puzzle
-    from evolarium.settings import choose
 
-    chosen, out = choose(BOARDS, board, "--board"), out or Path("build", board.lower())
+    if board.lower() not in BOARDS:  # the nearest name could well be a different board
+        raise InputError(f"There is no board {board!r}. Choose from: {', '.join(BOARDS)}.")
+    chosen, out = BOARDS[board.lower()], out or Path("build", board.lower())
     design = _design(size, population=population, moves=moves, generations=generations, patience=patience)
     puzzle = Puzzle.read(maze, design, start=start, goal=goal, wall=wall)
     _check_folder(out, building.file_names(chosen), force)

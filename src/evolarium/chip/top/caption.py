@@ -48,9 +48,7 @@ class Caption(Component):
 
         word = [Array(map(_glyph, letters))[self.status] for letters in zip(*_WORDS, strict=True)]
         text = Array([*map(_glyph, _LABEL), *reversed(digits), *word])
-        x = (self.pixel + 1 - (LINE.begin + _LEFT)).shift_right(
-            1
-        )  # a pixel ahead, since reading the font takes a cycle
+        x = (self.pixel + 1 - (LINE.begin + _LEFT)).shift_right(1)  # ahead, as reading the font takes a cycle
         y = (self.line - (FRAME.begin + _TOP)).shift_right(1)
         glyph, column, writing = Signal(range(len(_ALPHABET))), Signal(range(_WIDTH)), Signal()
         m.submodules.font = font = Memory(shape=_WIDTH, depth=_HEIGHT * len(_ALPHABET), init=_font())
@@ -70,7 +68,8 @@ def _glyph(letter: str) -> Const:
 
 def _font() -> list[int]:
     """Each glyph's rows of pixels, from the bitmap font that is built into Pillow."""
-    sheet = Image.new("1", (_WIDTH, _HEIGHT * len(_ALPHABET)))
+    sheet, font = Image.new("1", (_WIDTH, _HEIGHT * len(_ALPHABET))), ImageFont.load_default_imagefont()
     for index, letter in enumerate(_ALPHABET):
-        ImageDraw.Draw(sheet).text((1, _HEIGHT * index), letter, 1, ImageFont.load_default_imagefont())
+        # Without the space, Pillow cuts off the serifs that overhang on the left.
+        ImageDraw.Draw(sheet).text((1 - font.getlength(" "), _HEIGHT * index), f" {letter}", 1, font)
     return [pack(row, 1) for row in np.array(sheet)]
