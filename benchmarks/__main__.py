@@ -8,7 +8,7 @@ from importlib.metadata import version
 from evolarium.engine.crew import available_cores
 
 SUITES = ("snake", "maze", "crowds", "watching", "startup")
-SLOW_SUITES = ("learning",)
+SLOW_SUITES = ("learning", "chip")
 
 
 def main():

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from evolarium.cli import evolving, showing, starting
+from evolarium.cli import chip, evolving, showing, starting
 from evolarium.errors import InputError, NoSolutionError
 
 NO_SOLUTION, BAD_INPUT = 1, 2
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for group in (evolving, showing, starting):
     app.add_typer(group.app)
+app.add_typer(chip.app, name="chip")
 
 
 def main() -> None:
