@@ -54,8 +54,11 @@ def test_compiled_games_match_the_reference(preset, side, ends):
     for player, rounds in zip(players, results, strict=True):
         for number, (result,) in enumerate(rounds, start=3):
             games.append(game := Game(side, side, 500 if preset == "classic" else 16, stream(derive(9, number))))
+            moves = []
             while not game.end:
-                game.move(player.act(game.senses(world.senses)))
+                moves.append(player.act(game.senses(world.senses)))
+                game.move(moves[-1])
+            turns = [moves.count(0) / len(moves), moves.count(2) / len(moves)]
             fitness = game.textbook_fitness() if preset == "classic" else game.apples
             assert result.tolist() == [fitness, game.apples, game.end == "won", game.steps, *turns]
     assert steps == sum(game.steps for game in games)

@@ -62,7 +62,8 @@ def require(extra: str, *modules: str) -> None:
 def is_users(filename: str) -> bool:
     """Whether a file of code is neither ours nor a library's."""
     homes = [str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
-    return not (filename.startswith("<frozen") or any(map(Path(filename).is_relative_to, homes)))
+    file = Path(filename).resolve()
+    return not (filename.startswith("<frozen") or any(file.is_relative_to(Path(home).resolve()) for home in homes))
 
 
 def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputError:

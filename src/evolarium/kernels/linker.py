@@ -4,6 +4,7 @@ The fingerprint is taken from the very objects that get compiled, not from files
 machine code therefore changes the fingerprint, which is why the cache cannot go stale.
 """
 
+import builtins
 import dis
 import enum
 import itertools
@@ -151,7 +152,12 @@ def _attribute_names(code: CodeType) -> set[str]:
 def _globals(function: FunctionType) -> dict[str, Any]:
     found = {}
     for step, following in itertools.pairwise(_instructions(function.__code__)):
-        if step.opname == "LOAD_GLOBAL" and step.argval in function.__globals__:
+        if step.opname != "LOAD_GLOBAL":
+            continue
+        if step.argval not in function.__globals__ and not hasattr(builtins, step.argval):
+            code = function.__code__
+            raise at_line(code.co_filename, _first_use(code, step.argval), f"{step.argval} is not defined.")
+        if step.argval in function.__globals__:
             value = found[step.argval] = function.__globals__[step.argval]
             if isinstance(value, ModuleType) and following.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 getattr(value, following.argval, None)  # a lazy module, such as ours, has a member only once asked

@@ -74,10 +74,12 @@ class Curriculum(Settings):
     patience: int = Field(
         0, ge=0, description="Start over after this many generations with no better validation; 0 never does."
     )
+    patience_growth: float = Field(1.0, ge=1, le=100, description="Each new start multiplies the patience by this.")
+    least_gain: Share = Field(0.0, description="A validation is better only by more than this share of the metric.")
     comeback: int = Field(
         0,
         ge=0,
-        description="Every so many times, start over from the best in the hall of fame, not at random; 0 never does.",
+        description="Every so many times, start over from the best so far, and not at random; 0 never does.",
     )
 
 

@@ -140,9 +140,11 @@ class Evolution:
         mark = curriculum.pass_mark
         final = mark == "never" or self._in_last_stage
         merit, steps = self.judge.validate(self.latest, FINAL_STAGE if final else progress.stage)
-        improved = progress.stage_merit is None or merit > progress.stage_merit
+        before = progress.stage_merit
+        improved = before is None or merit > [_raised(before[0], curriculum.least_gain), *before[1:]]
+        patience = curriculum.patience * curriculum.patience_growth ** min(progress.restarts, 100)
         passed = not final and merit[0] >= self.judge.merit_of(float(mark))
-        stalled = not improved and 0 < curriculum.patience <= progress.generations - progress.improved_at
+        stalled = not improved and 0 < patience <= progress.generations - progress.improved_at
         final_merit = merit if final else None
         if stalled and not final:  # what is about to be forgotten may still be the best that the run finds
             final_merit, more_steps = self.judge.validate(self.latest, FINAL_STAGE)
@@ -164,10 +166,12 @@ class Evolution:
             progress.stage_merit, progress.improved_at = merit, progress.generations
 
     def _veteran(self) -> tuple[Array | None, int]:
-        """The hall of fame's best, if the coming restart is to be from it, and the steps taken to find it."""
+        """The best so far, if the coming restart is to be from it, and the steps taken to find it."""
         every, hall = self.config.curriculum.comeback, self.venue.hall
-        if not (every and len(hall)) or (self.progress.restarts + 1) % every:
+        if not every or (self.progress.restarts + 1) % every:
             return None, 0
+        if not len(hall):
+            return self.leader if self.progress.leader_merit else None, 0
         return self.judge.choose(hall[::-1], STEP_BUDGET, _COMEBACK_EPISODES)
 
     def share_done(self) -> float:
@@ -183,3 +187,7 @@ class Evolution:
         stop, merit = self.config.stop, self.progress.leader_merit
         on_target = stop.target is not None and merit is not None and merit[0] >= self.judge.merit_of(stop.target)
         return on_target or self.share_done() >= 1 or bool(stop.settled and self.search.settled)
+
+
+def _raised(value: float, share: float) -> float:
+    return value + share * abs(value) if math.isfinite(value) else value

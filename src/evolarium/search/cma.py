@@ -1,9 +1,11 @@
 """CMA-ES (Hansen and Ostermeier, 2001), by the `cmaes` library."""
 
+from contextlib import AbstractContextManager
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import ThreadpoolController
 
 from evolarium.kernels.random import Purpose
 from evolarium.kernels.types import Array
@@ -43,7 +45,7 @@ class _Ellipsoid(Search):
 
     def __init__(self, settings: CMA, space: Space, seed: int) -> None:
         super().__init__(space, settings.population, seed)
-        self._settings, genes = settings, space.genes
+        self._settings, genes, self._libraries = settings, space.genes, ThreadpoolController()
         self._origin, self._unit = (
             genes.first_low,
             np.where(genes.first_high > genes.first_low, genes.first_high - genes.first_low, 1.0),
@@ -78,15 +80,21 @@ class _Ellipsoid(Search):
         return self._points
 
     def _propose(self) -> Array:
-        return self._genomes(self._sample())
+        with self._one_thread():
+            return self._genomes(self._sample())
 
     def _learn(self, fitness: Array) -> None:
-        # Ranks, since the library's test for a flat landscape knows nothing of the scale of fitness.
-        self._cma.tell(list(zip(self._sample(), -shared_ranks(fitness), strict=True)))
-        self.best = self._genomes(self._cma.mean)
-        self._take_state()
-        if self._cma.should_stop():
-            self.restart()
+        with self._one_thread():
+            # Ranks, since the library's test for a flat landscape knows nothing of the scale of fitness.
+            self._cma.tell(list(zip(self._sample(), -shared_ranks(fitness), strict=True)))
+            self.best = self._genomes(self._cma.mean)
+            self._take_state()
+            if self._cma.should_stop():
+                self.restart()
+
+    def _one_thread(self) -> AbstractContextManager[object]:
+        """BLAS's threads would spin while the episodes need the cores, and their number would change the rounding."""
+        return self._libraries.limit(limits=1, user_api="blas")
 
     def _genomes(self, points: Array) -> Array:
         low, high = self.space.genes.low, self.space.genes.high

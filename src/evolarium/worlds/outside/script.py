@@ -100,7 +100,8 @@ def _guarded(own: Rules, sense_count: int, niches: int) -> Rules:
 
     def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
         state.ticks += 1
-        if own_step(state.own, level.own, actions, rng):
+        ended = own_step(state.own, level.own, actions, rng)
+        if ended is not None and ended:  # a step that returns nothing goes on
             return True
         if state.ticks == ENDLESS and not level.own.max_steps:
             raise InputError(_NEVER_ENDS)
