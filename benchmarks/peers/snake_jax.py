@@ -5,10 +5,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from evolarium.engine.engine import available_cores
-
-jax.config.update("jax_num_cpu_devices", available_cores())
-
 SIDE, CELLS = 10, 100
 
 

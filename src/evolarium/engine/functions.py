@@ -48,7 +48,7 @@ class FunctionEngine(Engine):
     ) -> Outcome:
         if self._world.call is None:
             raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
-        order = np.broadcast_to(lineups[..., 0], (len(lineups), len(rounds))).ravel()
+        order = lineups.ravel().repeat(len(rounds) // lineups.shape[1])
         fitness = self._score(self._world.call, teams[0], order)
         return Outcome(fitness.reshape(len(lineups), len(rounds), 1, 1), len(order))
 
@@ -88,7 +88,7 @@ class FunctionEngine(Engine):
         fitness, genomes = np.empty(len(order)), genomes.view()
         genomes.setflags(write=False)
         size = int(max(1, min(_SLICE_SECONDS / self._seconds_each, -(-len(order) // self._crew.size))))
-        starts, order = iter(range(0, len(order), size)), order.copy()
+        starts = iter(range(0, len(order), size))
 
         def work(pulse: Pulse) -> int:
             row, reached, began = (

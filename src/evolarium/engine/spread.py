@@ -5,7 +5,6 @@ import pickle
 import threading
 import time
 import uuid
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -56,7 +55,10 @@ class Spread(Engine):
         self._seconds_each: float | None = None
         self._seconds_here, self._introduced = 0.0, False
         self._parcel = _packed(make_engine)
-        self._local = make_engine()
+        self._local = make_engine()  # which refuses what cannot run, and fills this machine's cache
+        if pool.remote:  # have the workers compile now, while no clock is running
+            list(pool.map(_prepare, [(self._token, self._parcel)] * pool.size, self._pulse))
+            self._introduced = True
 
     def play(
         self,
@@ -142,19 +144,24 @@ def _packed(make_engine: Callable[[], Engine]) -> bytes:
 
 def _play_batch(token: str, parcel: bytes | None, pickled: bytes) -> tuple[Outcome, Trips | None, float] | None:
     """Runs in a worker. The problem may be large, so it is sent only at first, or when a newcomer answers None."""
-    engines = vars(_here).setdefault("engines", OrderedDict())
-    if token not in engines:
-        if parcel is None:
-            return None
-        engines[token] = _unpacked(parcel)
-        if len(engines) > _ENGINES_KEPT:
-            engines.popitem(last=False)
+    if parcel:
+        _prepare(token, parcel)
+    if (engine := _engines().get(token)) is None:
+        return None
     batch, began = pickle.loads(pickled), time.perf_counter()
-    return engines[token].play(*batch), batch.trips, time.perf_counter() - began
+    return engine.play(*batch), batch.trips, time.perf_counter() - began
 
 
-def _unpacked(parcel: bytes) -> Engine:
-    try:
-        return pickle.loads(parcel)()
-    except ImportError as error:
-        raise InputError(f"A worker cannot import what this problem needs: {error}. Install it there.") from error
+def _prepare(token: str, parcel: bytes) -> None:
+    if token not in (engines := _engines()):
+        try:
+            engines[token] = pickle.loads(parcel)()
+        except ImportError as error:
+            raise InputError(f"A worker cannot import what this problem needs: {error}. Install it there.") from error
+        if len(engines) > _ENGINES_KEPT:
+            del engines[next(iter(engines))]
+
+
+def _engines() -> dict[str, Engine]:
+    """This thread's, oldest first: an environment cannot be shared."""
+    return vars(_here).setdefault("engines", {})

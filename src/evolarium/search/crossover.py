@@ -6,6 +6,8 @@ So every pattern works on every space.
 from collections.abc import Callable
 from typing import TypeAlias
 
+import numpy as np
+
 from evolarium.kernels.random import Stream, below, bits
 from evolarium.kernels.types import Array
 
@@ -15,9 +17,18 @@ Inheritance: TypeAlias = Callable[[Array, Array, Array, Array, Array], None]
 """`inherit(child, first, second, swapped, displaced)`; the last is scratch space."""
 
 
+_COINS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little").astype(np.bool_)
+
+
+def _fill(marks: Array, mark: bool) -> None:
+    for gene in range(len(marks)):
+        marks[gene] = mark
+
+
 def _mark(swapped: Array, start: int, stop: int) -> None:
-    for gene in range(len(swapped)):
-        swapped[gene] = (start <= gene) & (gene < stop)
+    _fill(swapped[:start], False)
+    _fill(swapped[start:stop], True)
+    _fill(swapped[stop:], False)
 
 
 def _one_point(swapped: Array, block: int, rng: Stream) -> None:
@@ -33,15 +44,18 @@ def _two_point(swapped: Array, block: int, rng: Stream) -> None:
 
 
 def _uniform(swapped: Array, block: int, rng: Stream) -> None:
-    coins = bits(rng)
-    coins_left, genes_left = 64, block
-    for gene in range(len(swapped)):
-        swapped[gene] = coins & 1
-        genes_left -= 1
-        if genes_left == 0:
-            coins, coins_left, genes_left = coins >> 1, coins_left - 1, block
-            if coins_left == 0:
-                coins, coins_left = bits(rng), 64
+    """A coin for each block. Where a block is one gene, eight are laid down at once."""
+    for start in range(0, len(swapped) + 1, 64 * block):
+        coins, marks = bits(rng), swapped[start : start + 64 * block]
+        if block == 1 and len(marks) == 64:
+            for byte in range(8):
+                eight = _COINS[np.uint8(coins >> 8 * byte & 255)]
+                for coin in range(8):
+                    marks[8 * byte + coin] = eight[coin]
+        else:
+            for coin in range(len(marks) // block):
+                for gene in range(block):
+                    marks[np.uint64(coin * block + gene)] = coins >> coin & 1
 
 
 def _even_odd(swapped: Array, block: int, rng: Stream) -> None:

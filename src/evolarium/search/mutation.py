@@ -98,10 +98,10 @@ def each_gene(mutation: Mutation) -> Callable[[Array, float, Genes, Stream], Non
     """Mutate each gene with probability `rate`, drawing the gap to the next mutation and not a number for each gene."""
 
     def mutate(genome: Array, rate: float, genes: Genes, rng: Stream) -> None:
-        gene = 0
+        gene, log_of_miss = 0, math.log1p(-rate) if rate < 1 else 0.0
         while rate > 0 and gene < len(genome):
             if rate < 1:
-                gap = math.log(1.0 - uniform(rng)) / math.log1p(-rate)
+                gap = math.log(1.0 - uniform(rng)) / log_of_miss
                 if gap >= len(genome) - gene:
                     return
                 gene += int(gap)
