@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from evolarium.engine.crew import available_cores
 
-SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "watching", "startup")
+SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "cluster", "watching", "startup")
 SLOW_SUITES = ("learning", "environments", "chip")
 
 

@@ -59,11 +59,20 @@ def require(extra: str, *modules: str) -> None:
 
 
 @functools.cache
+def is_ours(filename: str) -> bool:
+    """Whether a file of code is Evolarium's. So is a brain that cloudpickle has carried here, and left nameless."""
+    return filename == "<dynamic-code>" or Path(filename).resolve().is_relative_to(Path(__file__).resolve().parent)
+
+
+@functools.cache
 def is_users(filename: str) -> bool:
     """Whether a file of code is neither ours nor a library's."""
-    homes = [str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
-    file = Path(filename).resolve()
-    return not (filename.startswith("<frozen") or any(file.is_relative_to(Path(home).resolve()) for home in homes))
+    libraries = (Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib"))
+    return not (
+        is_ours(filename)
+        or filename.startswith("<frozen")
+        or any(map(Path(filename).resolve().is_relative_to, libraries))
+    )
 
 
 def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputError:

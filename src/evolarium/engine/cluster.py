@@ -22,6 +22,7 @@ from evolarium.errors import InputError, blame
 log = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
+_HEALTH = f"{_LOOPBACK}:0"  # with no dashboard Dask still serves health checks, on every interface unless told
 _CONNECT_SECONDS, _SILENT_SECONDS, _EMPTY_SECONDS, _POLL_SECONDS = 5, 20, 30, 1
 
 
@@ -59,11 +60,12 @@ class Cluster(Pool):
             protocol="tcp",
             dashboard_address=None,
             silence_logs=logging.CRITICAL,
-            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+            scheduler_kwargs={"dashboard": False, "dashboard_address": _HEALTH},
         )
         stack.enter_context(cluster)
         options = f"--nthreads 1 --no-nanny --no-dashboard --memory-limit 0 --death-timeout 30 --host {_LOOPBACK}"
         command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, *options.split()]
+        command += ["--dashboard-address", _HEALTH]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         for _ in range(workers):
             process = subprocess.Popen(
@@ -82,7 +84,8 @@ class Cluster(Pool):
             self._poll()
 
     def _leave(self) -> None:
-        with suppress(OSError, TimeoutError):
+        """Dask would log a traceback for a scheduler whose loss we have reported."""
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL), suppress(OSError, TimeoutError):
             self._client.close(timeout=2)
 
     def _check(self) -> None:

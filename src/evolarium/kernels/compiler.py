@@ -15,7 +15,7 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from evolarium.errors import is_users
+from evolarium.errors import is_ours
 from evolarium.kernels import cache, diagnosis, linker
 from evolarium.kernels.native import NATIVE
 
@@ -40,7 +40,7 @@ def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], lab
 
 def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str) -> Any:
     def jit(copy: FunctionType, **options: bool) -> Any:
-        options["boundscheck"] = is_users(copy.__code__.co_filename)
+        options["boundscheck"] = not is_ours(copy.__code__.co_filename)
         # LLVM links by name, and two kernels cached by different processes could otherwise share one.
         copy.__qualname__ += f"_{fingerprint[:16]}"
         return numba.njit(copy, **_OPTIONS, **options)

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.errors import InputError, at_line, is_users
+from evolarium.errors import InputError, at_line, is_ours
 
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}  # Numba has its own versions of these
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
@@ -57,7 +57,7 @@ def describe(
         return value.__name__
     if isinstance(value, FunctionType):
         code, names = value.__code__, _attribute_names(value.__code__)
-        parts = [_describe_code(code), is_users(code.co_filename)]  # a user's code has its indices checked
+        parts = [_describe_code(code), is_ours(code.co_filename)]  # other code has its indices checked
         for name, used in (*_globals(value).items(), *_captured(value).items(), ("a default", value.__defaults__)):
             try:
                 parts.append([name, within(used, names)])
