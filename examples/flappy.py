@@ -11,7 +11,7 @@ STATE = {"height": float, "climb": float, "pipe_x": float, "gaps": (float, 3), "
 SETTINGS = {"gravity": 0.004, "flap": 0.045, "speed": 0.025, "gap": 0.5}
 METRICS = ("pipes",)
 MAX_STEPS = 3000
-CONFIG = {"stop.generations": 150}
+CONFIG = {"scoring.metric": "pipes", "stop.target": 57}  # all the pipes that MAX_STEPS has time for
 
 BIRD, PIPE, SPACING = 0.05, 0.12, 1.3  # the bird's radius, half a pipe's width, and from one pipe to the next
 

@@ -21,7 +21,7 @@ def blocks(language, pages):
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("code", blocks("python", PAGES), ids=lambda code: code.splitlines()[2][:40])
+@pytest.mark.parametrize("code", blocks("python", PAGES), ids=lambda code: code.splitlines()[-1][:40])
 def test_python_examples_run_and_print(code, capsys):
     exec(code, {})
     assert capsys.readouterr().out
@@ -33,6 +33,25 @@ def test_config_examples_train(text):
     assert evo.train("example.toml").generations
 
 
-def test_the_readmes_commands_run():
-    lines = [line for code in blocks("sh", PAGES[:1]) for line in code.splitlines() if line.startswith("evolarium ")]
-    assert [cli(*shlex.split(line, comments=True)[1:]).returncode for line in lines] == [0] * len(lines) != []
+def commands(page):
+    """Those in `sh` blocks. A command that waits for a person or needs a cluster is in a `text` block."""
+    return [line for code in blocks("sh", [page]) for line in code.splitlines() if line.startswith("evolarium ")]
+
+
+@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
+def test_each_pages_commands_run_in_order(page):
+    for line in commands(page):
+        result = cli(*shlex.split(line, comments=True)[1:])
+        assert result.returncode == 0, (line, result.stderr)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in PAGES:
+        for target, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(
+                    r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.MULTILINE
+                )
+                slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert anchor in slugs, (page.name, target, anchor)

@@ -185,3 +185,21 @@ def test_an_html_replay_plays_with_no_network(browser, finished):
         eventually(page, lambda: has(stage(page), (225, 60, 60)))
         before = stage(page)
         eventually(page, lambda: (abs(stage(page) - before).max(axis=2) > 60).sum() > 100)
+
+
+def test_a_users_own_world_is_watched_as_it_trains(browser):
+    with serving("train", evo.new("catch"), "--watch", "--generations=30") as (_, url), visiting(browser, url) as page:
+        eventually(page, lambda: "caught" in scoreboard(page) and has(stage(page), (90, 200, 255)))
+        expect(page.locator("svg.brain")).to_contain_text("ball drift")
+
+
+def test_an_environment_is_watched_through_its_own_picture(browser):
+    run = evo.train("gym:CartPole-v1", settings={"scoring.test_episodes": 8}, generations=2, workers=1)
+    with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
+        eventually(page, lambda: "return" in scoreboard(page) and has(stage(page), (202, 152, 101)))
+
+
+def test_an_archive_is_shown_beside_the_curves(browser):
+    run = evo.train("forage", preset="map", settings={"scoring.test_episodes": 8}, generations=3)
+    with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
+        expect(page.locator("img.archive")).to_be_visible()

@@ -57,6 +57,7 @@ def score(state, level, agent, result):
 def scene(state, level):
     """Ordinary Python. A place is a complex number: 1 is to the right, and 1j is down."""
     picture = Scene(2.4, 2.4, notes={"caught": state.caught})
-    picture.add("ball", complex(state.x, -state.y), 0.1, (255, 205, 0))
-    picture.add("box", complex(state.paddle, 1.08), (2 * level.paddle_reach, 0.06, 0.06), (90, 200, 255))
+    picture.add("box", 0, (2.3, 2.3, 0.01), (34, 40, 56))
+    picture.add("ball", complex(state.x, -state.y), 0.1, (255, 205, 0), z=0.1)
+    picture.add("box", complex(state.paddle, 1.08), (2 * level.paddle_reach, 0.06, 0.06), (90, 200, 255), z=0.1)
     return picture
