@@ -69,7 +69,8 @@ def test_a_click_toggles_the_nearest_thin_wall_but_not_the_edge():
 def test_the_diagram_shows_the_networks_real_activations(finished):
     run = evo.load(finished)
     genome = run.champion.genome
-    _, _, (senses, hidden, chosen), (first, second) = Theatre(run.config).replay(genome[None]).diagram()
+    _, _, (senses, hidden, chosen), weights = Theatre(run.config).replay(genome[None]).diagram()
+    first, second = weights[0, 1], weights[1, 2]
     assert hidden == pytest.approx(np.tanh(network.outputs(genome[:30], (4, 6), senses)), abs=1e-5)
     assert chosen.argmax() == network.outputs(genome, (4, 6, 3), senses).argmax()
     assert (first.ravel().tolist(), second.ravel().tolist()) == (genome[:24].tolist(), genome[30:48].tolist())

@@ -93,7 +93,7 @@ def test_with_no_visitor_a_watched_run_ends_by_itself_and_says_how_to_watch_agai
 
 def test_names_stay_text():
     name = '<img src=x onerror="1">'
-    diagram = Diagram([name], [name], [np.ones(1), np.ones(1)], [np.ones((1, 1))])
+    diagram = Diagram([name], [name], [np.ones(1), np.ones(1)], {(0, 1): np.ones((1, 1))})
     for page in (markup.text(name), markup.scoreboard({name: name}), markup.brain(diagram)):
         assert "<img" not in page
         assert "&lt;img" in page

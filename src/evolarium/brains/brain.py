@@ -4,7 +4,10 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from evolarium.body import Body
+from evolarium.brains.circuit import Circuit, Signal
 from evolarium.kernels.types import Array
 from evolarium.settings import Settings
 from evolarium.spaces import Space
@@ -33,8 +36,8 @@ class Diagram(NamedTuple):
     inputs: Sequence[str]
     outputs: Sequence[str]
     activations: list[Array]
-    weights: list[Array]
-    """From each column to the next, by (source, target)."""
+    weights: dict[tuple[int, int], Array]
+    """For each (source, target) pair of columns that has links, their weights by (source, target) unit."""
 
 
 class Brain(Settings):
@@ -46,3 +49,12 @@ class Brain(Settings):
     @abstractmethod
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         """What the viewer shows, just after `act` has turned `senses` into `action`."""
+
+    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit | None:
+        """What `act` works out from `senses` for this genome, if it can be exported."""
+        return None
+
+
+def shown(body: Body, action: Array) -> Array:
+    """An action as the last column of a diagram."""
+    return action if body.continuous else np.eye(len(body.actions))[action]

@@ -4,8 +4,11 @@ A layer's outputs sit side by side in SIMD registers, which is as quick for one 
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
+
+from evolarium.body import Body
 from evolarium.kernels.primitives import Vector, clamp, load, store, width_for, zeros
 from evolarium.kernels.types import Array
 
@@ -15,14 +18,25 @@ Layer: TypeAlias = Callable[[Array, Array, Array], None]
 WIDEST = 32
 """The most outputs summed at once. A layer reads and writes whole vectors, so its arrays need this much to spare."""
 
+# A minimax fit of tanh, within 1e-6: x times the ratio of two polynomials in x squared, with x held within the reach.
+TANH_REACH = 7.6
+TANH_ABOVE = (1.1730847e-05, 0.0029773428, 0.12949447, 0.9999996)
+TANH_BELOW = (2.5595742e-07, 0.00024249328, 0.023921166, 0.46282625, 1.0)
+
+
+def _tanh_within_reach(x: Any) -> Any:
+    s = x * x
+    above = ((TANH_ABOVE[0] * s + TANH_ABOVE[1]) * s + TANH_ABOVE[2]) * s + TANH_ABOVE[3]
+    below = (((TANH_BELOW[0] * s + TANH_BELOW[1]) * s + TANH_BELOW[2]) * s + TANH_BELOW[3]) * s + TANH_BELOW[4]
+    return x * above / below
+
 
 def tanh(x: Vector) -> Vector:
-    """A minimax rational fit, within 1e-6 of the true function."""
-    x = clamp(x, 7.6)
-    s = x * x
-    above = ((1.1730847e-05 * s + 0.0029773428) * s + 0.12949447) * s + 0.9999996
-    below = (((2.5595742e-07 * s + 0.00024249328) * s + 0.023921166) * s + 0.46282625) * s + 1.0
-    return x * above / below  # type: ignore[return-value]
+    return _tanh_within_reach(clamp(x, TANH_REACH))
+
+
+def scalar_tanh(x: np.float32) -> float:
+    return _tanh_within_reach(min(max(np.float64(x), -TANH_REACH), TANH_REACH))
 
 
 def identity(x: Vector) -> Vector:
@@ -56,3 +70,25 @@ def chain(earlier: Layer, later: Layer) -> Layer:
         later(weights, results, results)
 
     return both
+
+
+def acting(think: Layer, body: Body, first: int) -> Callable[[Array, Array, Array, Array, int], bool]:
+    """The `act` of a network for which `think(row, senses, memory)` leaves the outputs at `memory[first:]`."""
+    count = len(body.actions)
+
+    def choose(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        think(row, senses, memory)
+        best, largest = 0, memory[first]
+        for action in range(1, count):
+            if memory[first + action] > largest:
+                best, largest = action, memory[first + action]
+        actions[agent] = best
+        return False
+
+    def steer(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        think(row, senses, memory)
+        for action in range(count):
+            actions[agent, action] = memory[first + action]
+        return False
+
+    return steer if body.continuous else choose

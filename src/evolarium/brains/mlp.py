@@ -1,6 +1,5 @@
 """The multi-layer perceptron."""
 
-import math
 from functools import reduce
 from itertools import pairwise
 from typing import Annotated
@@ -9,8 +8,9 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from evolarium.body import Body
-from evolarium.brains.brain import Brain, Diagram, Policy
-from evolarium.brains.layers import WIDEST, chain, dense, identity, tanh
+from evolarium.brains.brain import Brain, Diagram, Policy, shown
+from evolarium.brains.circuit import Circuit, Signal
+from evolarium.brains.layers import WIDEST, Layer, acting, chain, dense, identity, tanh
 from evolarium.kernels.types import Array
 from evolarium.settings import split_numbers
 from evolarium.spaces import Space
@@ -35,46 +35,47 @@ class MLP(Brain):
     )
 
     def policy(self, body: Body) -> Policy:
-        sizes = (len(body.senses), *self.hidden, len(body.actions))
-        layers = []
-        length = source = target = 0
-        for depth, (inputs, outputs) in enumerate(pairwise(sizes)):
-            activation = tanh if body.continuous or depth < len(self.hidden) else identity
-            layers.append(
-                dense(
-                    inputs, outputs, biased=self.biases, activation=activation, at=length, source=source, target=target
-                )
-            )
-            length += (inputs + self.biases) * outputs
-            source, target = target, target + outputs
-        forward, first_output, output_count = reduce(chain, layers), source, sizes[-1]
-
-        def choose(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> bool:
-            forward(weights, senses, units)
-            best, largest = 0, units[first_output]
-            for action in range(1, output_count):
-                if units[first_output + action] > largest:
-                    best, largest = action, units[first_output + action]
-            actions[agent] = best
-            return False
-
-        def steer(weights: Array, units: Array, senses: Array, actions: Array, agent: int) -> bool:
-            forward(weights, senses, units)
-            for action in range(output_count):
-                actions[agent, action] = units[first_output + action]
-            return False
-
-        first = min(self.first_weight_limit, self.weight_limit)
-        space = Space(length, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
-        return Policy(space, _with_spare_room, steer if body.continuous else choose, memory=target + WIDEST)
+        forward, genes, first_output = self._layers(body, len(body.senses), at=0, target=0)
+        return self._policy(body, forward, genes, first_output)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
-        shapes = list(pairwise((len(body.senses), *self.hidden, len(body.actions))))
-        layers = np.split(genome, np.cumsum([(inputs + self.biases) * outputs for inputs, outputs in shapes]))
-        weights = [layer[: math.prod(shape)].reshape(shape) for layer, shape in zip(layers, shapes, strict=False)]
+        layers = self._unpack(genome, len(senses), *self.hidden, len(body.actions))
         hidden = np.split(memory, np.cumsum(self.hidden, dtype=int))[:-1]
-        outputs = action if body.continuous else np.eye(len(body.actions))[action]
-        return Diagram(body.senses, body.actions, [senses, *hidden, outputs], weights)
+        weights = {(depth, depth + 1): matrix for depth, (matrix, _) in enumerate(layers)}
+        return Diagram(body.senses, body.actions, [senses, *hidden, shown(body, action)], weights)
+
+    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
+        *hidden, last = self._unpack(genome, senses.size, *self.hidden, len(body.actions))
+        outputs = reduce(lambda values, layer: values.affine(*layer).tanh(), hidden, senses).affine(*last)
+        return Circuit(outputs.tanh() if body.continuous else outputs)
+
+    def _layers(self, body: Body, inputs: int, at: int, target: int) -> tuple[Layer, int, int]:
+        """The layers with weights from `at` and units from `target`; where the weights end and the outputs begin."""
+        layers = []
+        source = 0
+        for depth, (before, units) in enumerate(pairwise((inputs, *self.hidden, len(body.actions)))):
+            activation = tanh if body.continuous or depth < len(self.hidden) else identity
+            layers.append(
+                dense(before, units, biased=self.biases, activation=activation, at=at, source=source, target=target)
+            )
+            at += (before + self.biases) * units
+            source, target = target, target + units
+        return reduce(chain, layers), at, source
+
+    def _policy(self, body: Body, think: Layer, genes: int, first_output: int) -> Policy:
+        first = min(self.first_weight_limit, self.weight_limit)
+        space = Space(genes, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
+        memory = first_output + len(body.actions) + WIDEST
+        return Policy(space, _with_spare_room, acting(think, body, first_output), memory)
+
+    def _unpack(self, genes: Array, *sizes: int) -> list[tuple[Array, Array]]:
+        """The weights and biases of layers of these sizes, from the start of `genes`."""
+        layers = []
+        for inputs, outputs in pairwise(sizes):
+            rows, genes = np.split(genes, [(inputs + self.biases) * outputs])
+            rows = rows.reshape(-1, outputs)
+            layers.append((rows[:inputs], rows[inputs:].sum(axis=0)))
+        return layers
 
 
 def _with_spare_room(genomes: Array) -> Array:

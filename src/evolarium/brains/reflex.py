@@ -8,6 +8,7 @@ from pydantic import Field
 
 from evolarium.body import Body, Whiskers
 from evolarium.brains.brain import Brain, Diagram, Policy
+from evolarium.brains.circuit import Circuit, Signal, join
 from evolarium.kernels.primitives import clamp, load, store, width_for, zeros
 from evolarium.kernels.types import Array
 from evolarium.settings import SettingError, Share
@@ -64,7 +65,15 @@ class Reflex(Brain):
         ]
         obeyed = np.array([action[instinct.action] * instinct.direction > 0 for instinct in whiskers.instincts], float)
         names = [instinct.name for instinct in whiskers.instincts]
-        return Diagram(rules, names, [firing, obeyed], [switches.reshape(len(rules), -1)])
+        return Diagram(rules, names, [firing, obeyed], {(0, 1): switches.reshape(len(rules), -1)})
+
+    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
+        whiskers = _whiskers_of(body)
+        firing_points, switches = _rules(genome[None], whiskers)
+        votes = switches.reshape(whiskers.number, -1, len(whiskers.instincts)) @ _effects(whiskers, len(body.actions))
+        fires = senses.at_least(firing_points.ravel())
+        numb = fires.affine(-np.eye(whiskers.number).repeat(len(whiskers.kinds), axis=0)).at_least(0)
+        return Circuit(join(fires, numb).affine(np.vstack([*votes[:, :-1], votes[:, -1]])).clip(-1, 1))
 
     def _space(self, whiskers: Whiskers) -> Space:
         kinds, reach = len(whiskers.kinds), whiskers.reach
@@ -91,15 +100,20 @@ def _rules(genomes: Array, whiskers: Whiskers) -> tuple[Array, Array]:
     return np.maximum(1 - (1 - thresholds) * lengths / whiskers.reach, _FAINTEST), switches
 
 
-def _wire(genomes: Array, whiskers: Whiskers, axes: int, spare: int) -> Array:
-    """For each sense, the value at which it fires; then for each whisker and set of firing kinds, its votes."""
-    kinds, instincts = len(whiskers.kinds), len(whiskers.instincts)
-    firing_points, switches = _rules(genomes, whiskers)
-    effects = np.zeros((instincts, axes))
+def _effects(whiskers: Whiskers, axes: int) -> Array:
+    """Each instinct's vote, by (instinct, action)."""
+    effects = np.zeros((len(whiskers.instincts), axes))
     for row, instinct in enumerate(whiskers.instincts):
         effects[row, instinct.action] = instinct.direction
+    return effects
+
+
+def _wire(genomes: Array, whiskers: Whiskers, axes: int, spare: int) -> Array:
+    """For each sense, the value at which it fires; then for each whisker and set of firing kinds, its votes."""
+    kinds = len(whiskers.kinds)
+    firing_points, switches = _rules(genomes, whiskers)
     firings = np.arange(1 << kinds)[:, None] >> np.arange(kinds) & 1
     voters = np.column_stack([firings, ~firings.any(axis=1)])
-    votes = switches @ np.kron(voters.T, effects)
+    votes = switches @ np.kron(voters.T, _effects(whiskers, axes))
     parts = (firing_points, votes, np.zeros((len(genomes), 1, spare)))
     return np.hstack([part.reshape(len(genomes), math.prod(part.shape[1:])) for part in parts], dtype=np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from evolarium.body import Body
-from evolarium.brains.brain import Brain, Diagram, Policy
+from evolarium.brains.brain import Brain, Diagram, Policy, shown
 from evolarium.kernels.types import Array
 from evolarium.settings import SettingError
 from evolarium.spaces import PADDING, Steps
@@ -38,5 +38,5 @@ class Route(Brain):
         return Policy(Steps(self.moves, width), np.array, act, memory=1, blind=True)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
-        chosen = np.eye(len(body.actions))[action]
-        return Diagram(["next in the list"], body.actions, [np.ones(1), chosen], [chosen[None]])
+        chosen = shown(body, action)
+        return Diagram(["next in the list"], body.actions, [np.ones(1), chosen], {(0, 1): chosen[None]})

@@ -1,5 +1,6 @@
 """One genome and its brain, outside any world."""
 
+import copy
 import hashlib
 
 import numpy as np
@@ -13,7 +14,7 @@ from evolarium.kernels.types import Array
 
 
 class Player:
-    """Acts on observations with the same compiled code as in training."""
+    """Acts on observations with the same compiled code as in training. Memory lasts from one `act` to the next."""
 
     def __init__(self, genome: Array, policy: Policy, body: Body) -> None:
         self.genome = genome
@@ -31,6 +32,16 @@ class Player:
     @property
     def sha256(self) -> str:
         return hashlib.sha256(self.genome.tobytes()).hexdigest()
+
+    def reset(self) -> None:
+        """Forget everything, as at the start of an episode."""
+        self._memory[:] = 0
+
+    def clone(self) -> "Player":
+        """The same brain with a blank memory of its own, for another agent in the same game."""
+        twin = copy.copy(self)
+        twin._memory, twin._actions = np.zeros_like(self._memory), np.zeros_like(self._actions)
+        return twin
 
     def act(self, observation: ArrayLike) -> int | Array:
         """The index of an action in `body.actions` or, where they are continuous, a value for each."""

@@ -1,16 +1,19 @@
 """The bits of HTML in the page. Every name and message is escaped here."""
 
 import html
-from collections.abc import Mapping
-from itertools import pairwise
+import math
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from evolarium.brains.brain import Diagram
+from evolarium.kernels.types import Array
 
 _WIDTH, _ROW, _LEFT, _RIGHT = 320, 14, 122, 62
-_MOST_UNITS, _MOST_LINKS = 32, 90
+_MOST_UNITS, _MOST_LINKS = 32, 160
 _POSITIVE, _NEGATIVE = "#ffb020", "#40a8ff"
+_FAINT = 0.14
+_Unit = tuple[int, int]  # its column, and its place there
 
 
 def text(message: str, *, error: bool = False) -> str:
@@ -37,17 +40,11 @@ def brain(diagram: Diagram) -> str:
         for column in columns
     ]
     parts = []
-    for weights, sources, (left, right), (starts, ends) in zip(
-        diagram.weights, columns, pairwise(xs), pairwise(ys), strict=False
-    ):
-        flows = weights[:_MOST_UNITS, :_MOST_UNITS] * sources[:, None]
-        flows = flows / (abs(flows).max() or 1)
-        strongest = np.argsort(-abs(flows), axis=None)[
-            : min(np.count_nonzero(flows), _MOST_LINKS // len(diagram.weights))
-        ]
-        for source, target in zip(*np.unravel_index(strongest, flows.shape), strict=True):
-            line = f'x1="{left:.0f}" y1="{starts[source]:.0f}" x2="{right:.0f}" y2="{ends[target]:.0f}"'
-            parts.append(f"<line {line} {_paint('stroke', 0.8 * flows[source, target])}/>")
+    for (start, source), (end, target), flow in _links(diagram, columns):
+        (x1, y1), (x2, y2) = (xs[start], ys[start][source]), (xs[end], ys[end][target])
+        # A link that leads backwards bows out, and one to the unit itself is a loop.
+        bow = "L" if start < end else f"C{x1 + 22:.0f} {y1 - 22:.0f} {x2 - 22:.0f} {y2 - 22:.0f}"
+        parts.append(f'<path d="M{x1:.0f} {y1:.0f}{bow} {x2:.0f} {y2:.0f}" fill="none" {_paint("stroke", flow)}/>')
     for x, column_ys, column in zip(xs, ys, columns, strict=True):
         for y, value in zip(column_ys.tolist(), column.tolist(), strict=True):
             parts.append(f'<circle cx="{x:.0f}" cy="{y:.0f}" r="5" stroke="#667" {_paint("fill", value)}/>')
@@ -60,6 +57,23 @@ def brain(diagram: Diagram) -> str:
                 f'<text x="{x:.0f}" y="{y + 4:.0f}" text-anchor="{anchor}">{html.escape(name.replace("_", " "))}</text>'
             )
     return f'<svg class="brain" viewBox="0 0 {_WIDTH} {height}" font-size="11" fill="#bbc">{"".join(parts)}</svg>'
+
+
+def _links(diagram: Diagram, columns: list[Array]) -> Iterator[tuple[_Unit, _Unit, float]]:
+    """The ends and signed opacity of those that carry most. Idle ones are faint, to show a small net's shape."""
+    blocks = {pair: weights[:_MOST_UNITS, :_MOST_UNITS] for pair, weights in diagram.weights.items()}
+    share = min(1, _MOST_LINKS / max(1, sum(map(np.count_nonzero, blocks.values()))))
+    for (start, end), weights in blocks.items():
+        flows = weights * columns[start][:, None]
+        flows = flows / (abs(flows).max() or 1)
+        sources, targets = np.nonzero(weights)
+        for link in np.argsort(-abs(flows[sources, targets]))[: math.ceil(share * len(sources))]:
+            at = sources[link], targets[link]
+            yield (
+                (start, at[0]),
+                (end, at[1]),
+                math.copysign(max(0.8 * abs(flows[at]), _FAINT), flows[at] or weights[at]),
+            )
 
 
 def _paint(part: str, value: float) -> str:

@@ -1,0 +1,86 @@
+"""One brain's arithmetic, written down so that it can be translated: what every export is made from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evolarium.kernels.types import Array
+
+Operation: TypeAlias = Literal["input", "affine", "join", "tanh", "+", "-", "*", "/", "min", "max", "at_least"]
+Operand: TypeAlias = "Signal | Array"
+"""An array is a float32 constant. One of no dimensions stands for each element."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A row of float32 values, as the operation that makes it. All but `affine` and `join` work element by element."""
+
+    size: int
+    operation: Operation = "input"
+    operands: tuple[Operand, ...] = ()
+
+    def affine(self, weights: ArrayLike, biases: ArrayLike = 0) -> "Signal":
+        """`self @ weights + biases`."""
+        matrix = np.asarray(weights, np.float32)
+        return Signal(matrix.shape[1], "affine", (self, matrix, np.full(matrix.shape[1], biases, np.float32)))
+
+    def tanh(self) -> "Signal":
+        return Signal(self.size, "tanh", (self,))
+
+    def clip(self, low: ArrayLike, high: ArrayLike) -> "Signal":
+        return self._with("max", low)._with("min", high)
+
+    def at_least(self, threshold: ArrayLike) -> "Signal":
+        """1 where it is, and 0 where not."""
+        return self._with("at_least", threshold)
+
+    def __add__(self, other: "Signal | ArrayLike") -> "Signal":
+        return self._with("+", other)
+
+    def __sub__(self, other: "Signal | ArrayLike") -> "Signal":
+        return self._with("-", other)
+
+    def __mul__(self, other: "Signal | ArrayLike") -> "Signal":
+        return self._with("*", other)
+
+    def __truediv__(self, other: "Signal | ArrayLike") -> "Signal":
+        return self._with("/", other)
+
+    def _with(self, operation: Operation, other: "Signal | ArrayLike") -> "Signal":
+        operand = other if isinstance(other, Signal) else np.asarray(other, np.float32)
+        return Signal(self.size, operation, (self, operand))
+
+
+def join(*parts: Signal) -> Signal:
+    """End to end."""
+    return parts[0] if len(parts) == 1 else Signal(sum(part.size for part in parts), "join", parts)
+
+
+class Memory(NamedTuple):
+    before: Signal
+    """An input, which is 0 when an episode starts."""
+    after: Signal
+
+
+class Circuit(NamedTuple):
+    outputs: Signal
+    """Continuous actions, or else a value for each action, of which the first largest is taken."""
+    memory: Memory | None = None
+
+    def steps(self) -> list[Signal]:
+        """Every signal but the inputs, each after those that it is made from."""
+        done: dict[Signal, None] = {}
+        pending = [*([self.memory.after] if self.memory else []), self.outputs]
+        while pending:
+            needed = [part for part in pending[-1].operands if isinstance(part, Signal) and part not in done]
+            if needed:
+                pending += reversed(needed)
+            else:
+                done[pending.pop()] = None
+        return [signal for signal in done if signal.operation != "input"]
+
+    def constants(self) -> Iterator[Array]:
+        return (part for signal in self.steps() for part in signal.operands if not isinstance(part, Signal))

@@ -1,0 +1,62 @@
+"""The graph brain: a network of any shape, which NEAT grows."""
+
+from functools import partial
+from itertools import product
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.body import Body
+from evolarium.brains.brain import Brain, Diagram, Policy, shown
+from evolarium.brains.circuit import Circuit, Memory, Signal, join
+from evolarium.brains.layers import acting
+from evolarium.brains.wiring import first_output, programs_of, runner, wiring_of
+from evolarium.graphs import Frame, Graphs
+from evolarium.kernels.types import Array
+
+
+class Graph(Brain):
+    """A network of tanh units whose links the neat search grows.
+
+    It takes the action with the largest output or, where actions are continuous, the tanh of each output. The limits
+    only set aside room: a step costs as much as the links that are there.
+    """
+
+    max_hidden: int = Field(32, ge=0, le=1000, description="The most hidden units.")
+    max_links: int = Field(
+        128, ge=0, le=100_000, description="Room for links, besides one from the bias and each sense to each action."
+    )
+    recurrent: bool = Field(False, description="Links between hidden units may form loops, which are its memory.")
+    weight_limit: Annotated[float, Field(gt=0, le=1e6)] = Field(
+        30.0, description="Weights stay within plus or minus this."
+    )
+
+    def policy(self, body: Body) -> Policy:
+        frame = self._frame(body)
+        act = acting(runner(frame, body.continuous), body, first_output(frame))
+        memory = first_output(frame) + frame.outputs
+        return Policy(Graphs(frame, self.max_links), partial(programs_of, frame), act, memory)
+
+    def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
+        columns, weights, _ = wiring_of(self._frame(body), genome)
+        activations = [senses, *(memory[1 + units] for units in columns[1:-1]), shown(body, action)]
+        pairs = product(range(len(columns) - 1), range(1, len(columns)))
+        blocks = {(source, target): weights[np.ix_(columns[source], columns[target])] for source, target in pairs}
+        return Diagram(body.senses, body.actions, activations, {at: x for at, x in blocks.items() if x.any()})
+
+    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
+        """A layer for each depth, which reads the layers before it and, from the step before, all hidden units."""
+        columns, weights, biases = wiring_of(self._frame(body), genome)
+        hidden = np.concatenate(columns)[senses.size : -len(body.actions)]
+        before, layers = Signal(len(hidden)), [senses]
+        forwards, backwards = np.triu(weights, 1), np.tril(weights)[hidden]
+        for depth, units in enumerate(columns[1:], 1):
+            total = join(*layers).affine(forwards[np.ix_(np.concatenate(columns[:depth]), units)], biases[units])
+            if backwards[:, units].any():
+                total += before.affine(backwards[:, units])
+            layers.append(total.tanh() if body.continuous or depth < len(columns) - 1 else total)
+        return Circuit(layers[-1], Memory(before, join(*layers[1:-1])) if backwards.any() else None)
+
+    def _frame(self, body: Body) -> Frame:
+        return Frame(len(body.senses), len(body.actions), self.max_hidden, self.recurrent, self.weight_limit)

@@ -1,0 +1,88 @@
+"""The recurrent brain: a network with cells that it can write to and read again."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.body import Body
+from evolarium.brains.brain import Diagram, Policy
+from evolarium.brains.circuit import Circuit, Memory, Signal, join
+from evolarium.brains.layers import dense, identity, tanh
+from evolarium.brains.mlp import MLP
+from evolarium.kernels.primitives import clamp, load, store
+from evolarium.kernels.types import Array
+
+_AT_ONCE = 4  # cells
+
+
+class Recurrent(MLP):
+    """An MLP that also reads gated memory cells, which are 0 when an episode starts.
+
+    In each step the senses give each cell a gate k, held within [-1, 1], and a tanh value v. The cell c then becomes
+    k c + (1 - k^2) v: a gate of 1 keeps it, 0 overwrites it and -1 flips its sign. The genome is the gates' layer, the
+    values' layer and then the MLP, whose inputs are the senses and the new cells.
+    """
+
+    cells: int = Field(8, ge=1, le=4096, description="Memory cells.")
+    feedback: bool = Field(
+        False, description="Gates and values also read the cells. It can do more, but can magnify rounding errors."
+    )
+    weight_limit: Annotated[float, Field(gt=0, le=1e6)] = Field(
+        10.0, description="Weights stay within plus or minus this."
+    )
+
+    def policy(self, body: Body) -> Policy:
+        # Memory holds the senses, the cells, the gates, the values and then the MLP's units.
+        count, cells, heard = len(body.senses), self.cells, self._heard(body)
+        gates = count + cells + _AT_ONCE
+        values, genes = gates + cells, (heard + self.biases) * cells
+        set_gates = dense(heard, cells, biased=self.biases, activation=identity, at=0, source=0, target=gates)
+        set_values = dense(heard, cells, biased=self.biases, activation=tanh, at=genes, source=0, target=values)
+        forward, length, first_output = self._layers(body, count + cells, at=2 * genes, target=self._first_unit(body))
+
+        def think(weights: Array, senses: Array, memory: Array) -> None:
+            for sense in range(count):
+                memory[sense] = senses[sense]
+            set_gates(weights, memory, memory)
+            set_values(weights, memory, memory)
+            for cell in range(0, cells, _AT_ONCE):
+                gate, value = clamp(load(memory, gates + cell, _AT_ONCE), 1.0), load(memory, values + cell, _AT_ONCE)
+                before = load(memory, count + cell, _AT_ONCE)
+                store(memory, count + cell, gate * (before + -1.0 * gate * value) + value)
+            forward(weights, memory, memory)
+
+        return self._policy(body, think, length, first_output)
+
+    def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
+        """The cells are the second column, with the links that write their values."""
+        count = len(senses)
+        _, (writing, _), rest = self._parts(body, genome)
+        inner = super().diagram(body, rest, memory[: count + self.cells], memory[self._first_unit(body) :], action)
+        weights = {(source + 1, target + 1): matrix for (source, target), matrix in inner.weights.items()}
+        weights[0, 2], weights[1, 2] = np.split(weights[1, 2], [count])
+        weights[0, 1], weights[1, 1] = writing[:count], writing[count:] if self.feedback else np.eye(self.cells)
+        return inner._replace(
+            activations=[*np.split(inner.activations[0], [count]), *inner.activations[1:]], weights=weights
+        )
+
+    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
+        gating, writing, rest = self._parts(body, genome)
+        before = Signal(self.cells)
+        heard = join(senses, before) if self.feedback else senses
+        gate, value = heard.affine(*gating).clip(-1, 1), heard.affine(*writing).tanh()
+        after = gate * (before - gate * value) + value
+        return Circuit(super().circuit(body, rest, join(senses, after)).outputs, Memory(before, after))
+
+    def _heard(self, body: Body) -> int:
+        """How many inputs the gates and values have."""
+        return len(body.senses) + self.cells * self.feedback
+
+    def _first_unit(self, body: Body) -> int:
+        return len(body.senses) + _AT_ONCE + 3 * self.cells
+
+    def _parts(self, body: Body, genome: Array) -> tuple[tuple[Array, Array], tuple[Array, Array], Array]:
+        """The gates' layer, the values' layer and the MLP's genes."""
+        heard = self._heard(body)
+        gating, writing, rest = np.split(genome, (heard + self.biases) * self.cells * np.array([1, 2]))
+        return self._unpack(gating, heard, self.cells)[0], self._unpack(writing, heard, self.cells)[0], rest
