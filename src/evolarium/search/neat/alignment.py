@@ -1,0 +1,33 @@
+"""Two genomes side by side, matched by innovation number. Both functions take links without padding."""
+
+from evolarium.graphs import innovation
+from evolarium.kernels.random import Stream, bits
+from evolarium.kernels.types import Array
+
+
+def _seek(links: Array, start: int, number: float) -> int:
+    """The first place from `start` whose innovation is not before `number`, or else the last place."""
+    while start < len(links) - 1 and innovation(links[start]) < number:
+        start += 1
+    return start
+
+
+def distance(first: Array, second: Array, weight_importance: float) -> float:
+    """The links that only one has, plus the mean difference in weight of those that both have."""
+    place = shared = 0
+    difference = 0.0
+    for index in range(len(first)):
+        place = _seek(second, place, innovation(first[index]))
+        if innovation(second[place]) == innovation(first[index]):
+            shared += 1
+            difference += abs(first[index].weight - second[place].weight)
+    return len(first) + len(second) - 2 * shared + weight_importance * difference / max(shared, 1)
+
+
+def cross(child: Array, other: Array, rng: Stream) -> None:
+    """`child` is a copy of the fitter parent. Each link that the `other` has too takes either's weight."""
+    place = 0
+    for index in range(len(child)):
+        place = _seek(other, place, innovation(child[index]))
+        if innovation(other[place]) == innovation(child[index]) and bits(rng) >> 63:
+            child[index].weight = other[place].weight
