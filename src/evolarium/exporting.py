@@ -1,12 +1,17 @@
-"""Files made from runs: plots and replays."""
+"""Files made from runs: plots, replays and brains."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
-from evolarium.errors import InputError
+from evolarium.errors import InputError, require
+from evolarium.exports.blueprint import blueprint
+from evolarium.exports.source import c_header, csharp_class
 from evolarium.outputs import check_output, write_output
+from evolarium.runs.config import table_of
 from evolarium.runs.run import Run, load
 from evolarium.settings import choose
+
+_FORMATS = {"gif": (".gif",), "html": (".html", ".htm"), "onnx": (".onnx",), "c": (".h",), "csharp": (".cs",)}
 
 
 def plot(runs: Run | str | Path | Iterable[Run | str | Path], out: str | Path, *, force: bool = False) -> None:
@@ -29,17 +34,35 @@ def export(
     episode: int = 0,
     force: bool = False,
 ) -> None:
-    """Write an unseen episode of the champion, or of a generation's best, as `gif` or `html` (as the name ends)."""
-    suffixes = choose({"gif": (".gif",), "html": (".html", ".htm")}, to or Path(out).suffix[1:], "The format")
-    check_output(Path(out), suffixes, force)
-    if ".gif" in suffixes:
+    """Write the champion, or a generation's best, in the format `to`, or else the one that the name ends in.
+
+    `onnx`, `c` and `csharp` hold its brain, and `gif` and `html` a replay of an unseen `episode`.
+    """
+    path = Path(out)
+    named = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes}
+    to = str(to or named.get(path.suffix.lower(), path.suffix[1:])).lower()
+    check_output(path, choose(_FORMATS, to, "The format"), force)
+    if to == "gif":
         from evolarium.pictures.gif import replay_gif
 
-        write_output(Path(out), replay_gif(_opened(run), generation, episode))
-    else:
+        write_output(path, replay_gif(_opened(run), generation, episode))
+    elif to == "html":
         from evolarium.viewer.recording import replay_html
 
-        write_output(Path(out), replay_html(_opened(run), generation, episode))
+        write_output(path, replay_html(_opened(run), generation, episode))
+    else:
+        write_output(path, _brain_file(_opened(run), generation, to, path.stem))
+
+
+def _brain_file(run: Run, generation: int | None, to: str, stem: str) -> bytes:
+    player, brain = run.champion if generation is None else run.best(generation), run.config.brain
+    plan = blueprint(table_of(brain)["name"], brain, player.body, player.genome, to)
+    if to != "onnx":
+        return (c_header if to == "c" else csharp_class)(plan, stem)
+    require("onnx", "onnx")
+    from evolarium.exports.model import onnx_model
+
+    return onnx_model(plan)
 
 
 def _opened(run: Run | str | Path) -> Run:
