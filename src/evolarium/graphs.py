@@ -47,7 +47,7 @@ class Graphs(Space):
         targets, sources, weights = (links[field].astype(float) for field in ("target", "source", "weight"))
         if genome[_GENES_A_LINK * len(links) :].any() or not np.isfinite(genome).all():
             return False
-        hidden = hidden_units(links)
+        hidden = np.unique(targets[targets < FIRST_OUTPUT])
         return bool(
             len(hidden) <= frame.max_hidden
             and (hidden > frame.inputs).all()
@@ -65,10 +65,6 @@ def links_of(genome: Array) -> Array:
     """One genome's links as records, without the padding."""
     links = np.ascontiguousarray(genome).view(LINK)
     return links[: size(links)]
-
-
-def hidden_units(links: Array) -> Array:
-    return np.unique(links["target"][links["target"] < FIRST_OUTPUT])
 
 
 def size(links: Array) -> int:
@@ -89,7 +85,7 @@ def innovation_of(target: float, source: float) -> float:
 
 
 def list_hidden(links: Array, hidden: Array) -> int:
-    """`hidden_units` for kernels: writes as many as fit into `hidden`, and returns how many."""
+    """Write the hidden units' numbers into `hidden`, as many as fit, and return how many."""
     count = 0
     for index in range(len(links)):
         if links[index].source == BIAS and 0 < links[index].target < FIRST_OUTPUT and count < len(hidden):

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import product
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -11,8 +11,9 @@ from evolarium.body import Body
 from evolarium.brains.brain import Brain, Diagram, Policy, shown
 from evolarium.brains.circuit import Circuit, Memory, Signal, join
 from evolarium.brains.layers import acting
-from evolarium.brains.wiring import first_output, programs_of, runner, wiring_of
-from evolarium.graphs import Frame, Graphs
+from evolarium.brains.programs import Places, arrange, first_output, programs_of, runner
+from evolarium.graphs import BIAS, FIRST_OUTPUT, Frame, Graphs, links_of
+from evolarium.kernels.primitives import width_for
 from evolarium.kernels.types import Array
 
 
@@ -20,7 +21,7 @@ class Graph(Brain):
     """A network of tanh units whose links the neat search grows.
 
     It takes the action with the largest output or, where actions are continuous, the tanh of each output. The limits
-    only set aside room: a step costs as much as the links that are there.
+    only set aside room: a step costs only as much as what has grown.
     """
 
     max_hidden: int = Field(32, ge=0, le=1000, description="The most hidden units.")
@@ -35,19 +36,19 @@ class Graph(Brain):
     def policy(self, body: Body) -> Policy:
         frame = self._frame(body)
         act = acting(runner(frame, body.continuous), body, first_output(frame))
-        memory = first_output(frame) + frame.outputs
+        memory = first_output(frame) + width_for(frame.outputs)
         return Policy(Graphs(frame, self.max_links), partial(programs_of, frame), act, memory)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
-        columns, weights, _ = wiring_of(self._frame(body), genome)
-        activations = [senses, *(memory[1 + units] for units in columns[1:-1]), shown(body, action)]
+        columns, slots, weights, _ = _wiring(self._frame(body), genome)
+        activations = [senses, *(memory[slots[units - len(senses)]] for units in columns[1:-1]), shown(body, action)]
         pairs = product(range(len(columns) - 1), range(1, len(columns)))
         blocks = {(source, target): weights[np.ix_(columns[source], columns[target])] for source, target in pairs}
         return Diagram(body.senses, body.actions, activations, {at: x for at, x in blocks.items() if x.any()})
 
     def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
         """A layer for each depth, which reads the layers before it and, from the step before, all hidden units."""
-        columns, weights, biases = wiring_of(self._frame(body), genome)
+        columns, _, weights, biases = _wiring(self._frame(body), genome)
         hidden = np.concatenate(columns)[senses.size : -len(body.actions)]
         before, layers = Signal(len(hidden)), [senses]
         forwards, backwards = np.triu(weights, 1), np.tril(weights)[hidden]
@@ -60,3 +61,29 @@ class Graph(Brain):
 
     def _frame(self, body: Body) -> Frame:
         return Frame(len(body.senses), len(body.actions), self.max_hidden, self.recurrent, self.weight_limit)
+
+
+class _Wiring(NamedTuple):
+    """One network, whose units are numbered from 0 without gaps: the inputs, the hidden units, the outputs."""
+
+    columns: list[Array]
+    """The units by depth."""
+    slots: Array
+    """Where in memory each hidden unit is."""
+    weights: Array
+    """By (source, target)."""
+    biases: Array
+
+
+def _wiring(frame: Frame, genome: Array) -> _Wiring:
+    links, places = links_of(genome), Places.blank(frame)
+    count, _ = arrange(links, places)
+    hidden, depths, slots = (part[:count] for part in places)
+    units = np.concatenate([np.arange(1 + frame.inputs), hidden, FIRST_OUTPUT + np.arange(frame.outputs)])
+    biased = np.zeros((len(units), len(units)), np.float32)
+    biased[units.searchsorted(links["source"]), units.searchsorted(links["target"])] = links["weight"]
+    last = depths.max(initial=0) + 1
+    depths = np.concatenate([np.zeros(frame.inputs), depths, np.full(frame.outputs, last)])
+    return _Wiring(
+        [np.flatnonzero(depths == depth) for depth in range(last + 1)], slots, biased[1:, 1:], biased[BIAS, 1:]
+    )

@@ -4,9 +4,7 @@ A layer's outputs sit side by side in SIMD registers, which is as quick for one 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import TypeAlias
 
 from evolarium.body import Body
 from evolarium.kernels.primitives import Vector, clamp, load, store, width_for, zeros
@@ -24,19 +22,12 @@ TANH_ABOVE = (1.1730847e-05, 0.0029773428, 0.12949447, 0.9999996)
 TANH_BELOW = (2.5595742e-07, 0.00024249328, 0.023921166, 0.46282625, 1.0)
 
 
-def _tanh_within_reach(x: Any) -> Any:
+def tanh(x: Vector) -> Vector:
+    x = clamp(x, TANH_REACH)
     s = x * x
     above = ((TANH_ABOVE[0] * s + TANH_ABOVE[1]) * s + TANH_ABOVE[2]) * s + TANH_ABOVE[3]
     below = (((TANH_BELOW[0] * s + TANH_BELOW[1]) * s + TANH_BELOW[2]) * s + TANH_BELOW[3]) * s + TANH_BELOW[4]
-    return x * above / below
-
-
-def tanh(x: Vector) -> Vector:
-    return _tanh_within_reach(clamp(x, TANH_REACH))
-
-
-def scalar_tanh(x: np.float32) -> float:
-    return _tanh_within_reach(min(max(np.float64(x), -TANH_REACH), TANH_REACH))
+    return x * above / below  # type: ignore[return-value]
 
 
 def identity(x: Vector) -> Vector:

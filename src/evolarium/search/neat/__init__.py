@@ -30,7 +30,7 @@ class NEAT(Method):
     removal_rate: Share = Field(0.1, description="A child's chance of losing a link or a unit.")
     mutation_rate: Share = Field(0.2, description="Each weight's chance of a mutation.")
     mutation_step: Annotated[float, Field(ge=0, le=1e6)] = Field(
-        1.0, description="The sigma of a weight's mutations, and of new weights."
+        1.5, description="The sigma of a weight's mutations, and of new weights."
     )
     redraw_rate: Share = Field(0.05, description="The share of those mutations that draw the weight anew.")
     first_links: Share = Field(1.0, description="The share of links from senses to actions that a first genome has.")
