@@ -1,5 +1,7 @@
 """NEAT and the graph brain."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -184,3 +186,11 @@ def test_a_mismatch_is_refused(settings, cause):
 def test_neat_refuses_other_genomes():
     with pytest.raises(evo.InputError, match="only the graph brain"):
         evo.NEAT().start(evo.Reals(3, 0, 1))
+
+
+def test_xor_is_solved_by_growing_a_hidden_unit():
+    for seed in range(5):
+        run = evo.train(Path(__file__).parents[1] / "examples" / "xor.py", seed=seed, workers=1)
+        assert run.generations < 60
+        assert graph.hidden(run.champion.genome)
+        assert [run.champion.act([a, b])[0] > 0 for a in (0, 1) for b in (0, 1)] == [False, True, True, False]
