@@ -11,7 +11,7 @@ CONTINUOUS = True
 DETERMINISTIC = True
 STATE = {"question": int, "error": float, "correct": int}
 METRICS = ("correct",)
-CONFIG = {"search.name": "neat", "brain.max_links": 32, "stop.target": 3.9, "stop.generations": 300}
+CONFIG = {"search.name": "neat", "stop.target": 3.9, "stop.generations": 300}
 
 
 def reset(state, level, rng):

@@ -129,12 +129,23 @@ def test_the_command_lists_senses_and_actions_and_replaces_nothing_unasked(finis
     assert Path("snake.h").read_text("ascii") != text
 
 
+def test_a_users_world_is_exported_without_its_code():
+    run = evo.train(Path(__file__).parents[1] / "examples" / "corridor.py", generations=1, workers=1)
+    evo.export(run, "brain.h")
+    Path("brain.h").rename("with_code.h")
+    evo.export(run.path, "brain.h")
+    assert Path("brain.h").read_bytes() == Path("with_code.h").read_bytes()
+
+
 def test_what_cannot_be_exported_is_refused_by_name(finished, monkeypatch):
     route = evo.train("maze", preset="classic", generations=1)
     for to, (file, _) in RUNTIMES.items():
         with pytest.raises(evo.InputError, match=f"route brain cannot be exported to {to}"):
             evo.export(route, file)
         assert not Path(file).exists()
+    evo.maximize(sum, evo.Bits(4), generations=1, out="function")
+    with pytest.raises(evo.InputError, match="no brain to export"):
+        evo.export("function", "brain.h")
     with pytest.raises(evo.InputError, match=r"should end in \.h"):
         evo.export(finished, "brain.cs", to="c")
     with pytest.raises(evo.InputError, match="not finite"):

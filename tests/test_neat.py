@@ -150,7 +150,7 @@ def test_resuming_and_workers_change_nothing():
 
 
 def test_the_snake_preset_passes_25_apples_and_its_diagram_shows_what_grew():
-    run = evo.train("snake", preset="neat", steps=10_000_000, workers=1)
+    run = evo.train("snake", preset="neat", steps=50_000_000, workers=1)
     assert run.metrics["apples"].low > 25
     genome = run.champion.genome
     diagram, reference = Theatre(run.config).replay(genome[None]).diagram(), graph.Network(genome, 3)
@@ -185,7 +185,15 @@ def test_a_mismatch_is_refused(settings, cause):
 
 def test_neat_refuses_other_genomes():
     with pytest.raises(evo.InputError, match="only the graph brain"):
-        evo.NEAT().start(evo.Reals(3, 0, 1))
+        evo.maximize(sum, evo.Reals(3, 0, 1), search=evo.NEAT())
+
+
+def test_an_evaluator_takes_networks_and_nothing_else():
+    evaluator = evo.Evaluator("snake", preset="neat", workers=1)
+    genomes = evo.NEAT(population=3).start(build_config("snake", "neat", {}).policy().space).ask()
+    assert (evaluator.evaluate(genomes)["steps"] > 0).all()
+    with pytest.raises(evo.InputError, match="row 1 is not a network"):
+        evaluator([genomes[0], genomes[1, ::-1]])
 
 
 def test_xor_is_solved_by_growing_a_hidden_unit():

@@ -55,7 +55,9 @@ def export(
 
 
 def _brain_file(run: Run, generation: int | None, to: str, stem: str) -> bytes:
-    player, brain = run.champion if generation is None else run.best(generation), run.config.brain
+    if (brain := run.config.brain) is None:
+        raise InputError(f"{run.path} is of a fitness function, so it has no brain to export to {to}.")
+    player = run.champion if generation is None else run.best(generation)
     plan = blueprint(table_of(brain)["name"], brain, player.body, player.genome, to)
     if to != "onnx":
         return (c_header if to == "c" else csharp_class)(plan, stem)

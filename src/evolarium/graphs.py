@@ -9,7 +9,9 @@ one, and no crossover can make a cycle.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from evolarium.errors import InputError
 from evolarium.kernels.types import Array, Record
 from evolarium.spaces import Space
 
@@ -59,6 +61,13 @@ class Graphs(Space):
             and (frame.recurrent or (sources < targets).all())
             and (abs(weights) <= np.float32(frame.weight_limit)).all()
         )
+
+    def checked(self, genomes: ArrayLike, what: str) -> Array:
+        rows = super().checked(genomes, what)
+        for row, genome in enumerate(rows):
+            if not self.holds(genome):
+                raise InputError(f"In {what}, row {row} is not a network. Only the neat search makes graph genomes.")
+        return rows
 
 
 def links_of(genome: Array) -> Array:

@@ -17,7 +17,7 @@ from evolarium.kernels.types import Array
 
 SQUAD = 4
 _ENTRY = 1 + SQUAD
-NOWHERE = -1
+_NOWHERE = -1
 
 
 class Places(NamedTuple):
@@ -29,7 +29,8 @@ class Places(NamedTuple):
 
     @classmethod
     def blank(cls, frame: Frame) -> "Places":
-        return cls(np.zeros(frame.max_hidden, np.float32), *np.zeros((2, frame.max_hidden), np.int64))
+        room = frame.max_hidden
+        return cls(np.zeros(room, np.float32), np.zeros(room, np.int64), np.zeros(room, np.int64))
 
 
 def first_output(frame: Frame) -> int:
@@ -38,10 +39,11 @@ def first_output(frame: Frame) -> int:
 
 
 def _find(unit: float, units: Array) -> int:
-    for index in range(len(units)):
-        if units[index] == unit:
-            return index
-    return NOWHERE
+    if len(units) and units[0] <= unit < FIRST_OUTPUT:
+        for index in range(len(units)):
+            if units[index] == unit:
+                return index
+    return _NOWHERE
 
 
 def arrange(links: Array, places: Places) -> tuple[int, int]:
@@ -50,11 +52,11 @@ def arrange(links: Array, places: Places) -> tuple[int, int]:
     units, depths = places.units[:count], places.depths
     for index in range(count):
         depths[index] = 1
-    for index in range(len(links)):
+    for index in range(len(links) if count > 1 else 0):
         source, target = _find(links[index].source, units), _find(links[index].target, units)
-        if NOWHERE < source < target:
+        if _NOWHERE < source < target:
             depths[target] = max(depths[target], depths[source] + 1)
-        elif NOWHERE < target < source:  # it must be read before it fires again
+        elif _NOWHERE < target < source:  # it must be read before it fires again
             depths[source] = max(depths[source], depths[target])
     slot = placed = depth = 0
     while placed < count:
@@ -69,25 +71,33 @@ def arrange(links: Array, places: Places) -> tuple[int, int]:
 def _write(program: Array, links: Array, places: Places, frame: Frame) -> None:
     """Links that make no sense are left out, so that no genome can lead `act` out of bounds."""
     count, squads = arrange(links, places)
-    units, end = places.units[:count], 1
-    program[0] = squads
+    program[0], units, end = squads, places.units[:count], 1
     for squad in range(squads + width_for(frame.outputs) // SQUAD):
         start, end = end, end + 1 + SQUAD * (1 + frame.inputs)
+        target, member = np.float32(0), _NOWHERE
         for index in range(len(links)):
-            target, source, weight = links[index].target, links[index].source, links[index].weight
-            slot = NOWHERE
-            if FIRST_OUTPUT <= target < FIRST_OUTPUT + frame.outputs:
-                slot = SQUAD * squads + int(target) - FIRST_OUTPUT
-            elif _find(target, units) != NOWHERE:
-                slot = places.slots[_find(target, units)]
-            if slot // SQUAD != squad:
+            source, weight = links[index].source, links[index].weight
+            if links[index].target != target:
+                target = links[index].target
+                member = _slot(target, places, count, squads, frame) - SQUAD * squad
+            if not 0 <= member < SQUAD:
                 continue
             if 0 <= source <= frame.inputs:
-                program[start + 1 + SQUAD * int(source) + slot % SQUAD] = weight
-            elif _find(source, units) != NOWHERE:
-                program[end], program[end + 1 + slot % SQUAD] = places.slots[_find(source, units)], weight
+                program[start + 1 + SQUAD * int(source) + member] = weight
+                continue
+            hidden = _find(source, units)
+            if hidden != _NOWHERE:
+                program[end], program[end + 1 + member] = places.slots[hidden], weight
                 program[start] += 1
                 end += _ENTRY
+
+
+def _slot(target: float, places: Places, count: int, squads: int, frame: Frame) -> int:
+    """As if the outputs came straight after the hidden squads."""
+    if FIRST_OUTPUT <= target < FIRST_OUTPUT + frame.outputs:
+        return SQUAD * squads + int(target) - FIRST_OUTPUT
+    hidden = _find(target, places.units[:count])
+    return _NOWHERE if hidden == _NOWHERE else places.slots[hidden]
 
 
 def _write_all(programs: Array, genomes: Array, places: Places, frame: Frame) -> int:

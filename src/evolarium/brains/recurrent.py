@@ -14,6 +14,7 @@ from evolarium.kernels.primitives import clamp, load, store
 from evolarium.kernels.types import Array
 
 _AT_ONCE = 4  # cells
+_KEEP = 1.0  # added to every gate, so that random cells tend to remember
 
 
 class Recurrent(MLP):
@@ -47,8 +48,8 @@ class Recurrent(MLP):
             set_gates(weights, memory, memory)
             set_values(weights, memory, memory)
             for cell in range(0, cells, _AT_ONCE):
-                gate, value = clamp(load(memory, gates + cell, _AT_ONCE), 1.0), load(memory, values + cell, _AT_ONCE)
-                before = load(memory, count + cell, _AT_ONCE)
+                gate = clamp(load(memory, gates + cell, _AT_ONCE) + _KEEP, 1.0)
+                before, value = load(memory, count + cell, _AT_ONCE), load(memory, values + cell, _AT_ONCE)
                 store(memory, count + cell, gate * (before + -1.0 * gate * value) + value)
             forward(weights, memory, memory)
 
@@ -70,7 +71,7 @@ class Recurrent(MLP):
         gating, writing, rest = self._parts(body, genome)
         before = Signal(self.cells)
         heard = join(senses, before) if self.feedback else senses
-        gate, value = heard.affine(*gating).clip(-1, 1), heard.affine(*writing).tanh()
+        gate, value = (heard.affine(*gating) + _KEEP).clip(-1, 1), heard.affine(*writing).tanh()
         after = gate * (before - gate * value) + value
         return Circuit(super().circuit(body, rest, join(senses, after)).outputs, Memory(before, after))
 

@@ -1,14 +1,25 @@
 """NEAT, which grows networks (after Stanley and Miikkulainen, 2002)."""
 
+import math
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from evolarium.graphs import Graphs
-from evolarium.search.search import MAX_POPULATION, Method, Search
+from evolarium.graphs import LINK, Graphs
+from evolarium.kernels import Kernel
+from evolarium.kernels.random import Purpose, stream
+from evolarium.kernels.types import Array
+from evolarium.search.neat.breeding import Generation, Plan, Scratch, breed
+from evolarium.search.neat.mutation import Rates, draw_first
+from evolarium.search.neat.species import SPECIES
+from evolarium.search.search import MAX_POPULATION, Method, Search, ranking
 from evolarium.settings import SettingError, Share
 from evolarium.spaces import Space
 from evolarium.trips import Terrain
+
+_FIRST_REACH, _LEAST_REACH, _GREATEST_REACH = 3.0, 0.01, 1e9
+_ROOM = 2  # for this many times the species that are wanted
 
 
 class NEAT(Method):
@@ -20,14 +31,17 @@ class NEAT(Method):
         0.5, description="What a mean difference of 1 in weights adds to two genomes' distance. An odd link adds 1."
     )
     stagnation: int = Field(
-        20, ge=1, description="A species dies after this many generations with no new record, unless among the best 2."
+        20,
+        ge=1,
+        le=10**9,
+        description="A species dies after this many generations with no new record, unless among the best 2.",
     )
     survivors: Share = Field(0.2, description="The best share of each species, which breeds.")
     elites: int = Field(1, ge=0, le=MAX_POPULATION, description="How many of each species' best stay unchanged.")
     crossover_rate: Share = Field(0.75, description="The share of children with two parents.")
-    add_unit_rate: Share = Field(0.1, description="A child's chance of a new unit, which splits a link.")
-    add_link_rate: Share = Field(0.5, description="A child's chance of a new link.")
-    removal_rate: Share = Field(0.1, description="A child's chance of losing a link or a unit.")
+    add_unit_rate: Share = Field(0.05, description="A child's chance of a new unit, which splits a link.")
+    add_link_rate: Share = Field(0.3, description="A child's chance of a new link.")
+    removal_rate: Share = Field(0.25, description="A child's chance of losing a link or a unit.")
     mutation_rate: Share = Field(0.2, description="Each weight's chance of a mutation.")
     mutation_step: Annotated[float, Field(ge=0, le=1e6)] = Field(
         1.5, description="The sigma of a weight's mutations, and of new weights."
@@ -38,6 +52,50 @@ class NEAT(Method):
     def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
         if not isinstance(space, Graphs):
             raise SettingError("name", "cannot be 'neat' here: it grows only the graph brain's networks. Use 'ga'.")
-        from evolarium.search.neat.species import Ecosystem
+        return _Ecosystem(self, space, seed)
 
-        return Ecosystem(self, space, seed)
+
+class _Ecosystem(Search):
+    def __init__(self, settings: NEAT, space: Graphs, seed: int) -> None:
+        super().__init__(space, settings.population, seed)
+        self._wanted, self._frame = settings.species, space.frame
+        self._plan = Plan(*(getattr(settings, name) for name in Plan._fields))
+        self._rates = Rates(*(getattr(settings, name) for name in Rates._fields))
+        kinds, rows = np.zeros((2, self.population), np.int64)
+        self._scratch = Scratch(kinds, rows, np.zeros(space.frame.max_hidden, np.float32))
+        self._draw_first, self._breed = Kernel(draw_first, "NEAT"), Kernel(breed, "NEAT")
+        self.restart()
+        self._learn(np.zeros(self.population))  # compiles now, while no clock is running
+        self.restart()
+
+    def restart(self, genome: Array | None = None) -> None:
+        genomes = np.zeros((self.population, self.space.length), self.space.dtype)
+        if genome is None:
+            self._draw_first(genomes.view(LINK), self._frame, self._rates, stream(self._key(Purpose.FIRST_GENOMES)))
+        else:
+            genomes[:] = genome
+        models = np.zeros_like(genomes[: _ROOM * self._wanted])
+        species = np.zeros(len(models), SPECIES)
+        self.state = {"genomes": genomes, "models": models, "species": species, "reach": np.array(_FIRST_REACH)}
+
+    def _check_fits(self, state: dict[str, Array]) -> None:
+        super()._check_fits(state)
+        if not all(map(self.space.holds, [*state["genomes"], *filter(np.any, state["models"])])):
+            raise ValueError("a genome does not fit the brain")
+
+    def _propose(self) -> Array:
+        return self.state["genomes"]
+
+    def _learn(self, fitness: Array) -> None:
+        state, order, reach = self.state, ranking(fitness), float(self.state["reach"])
+        self.best_row = order[0]
+        self.best = state["genomes"][self.best_row].copy()
+        fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in Generation._fields}
+        young, old = (Generation(each["genomes"].view(LINK), each["models"].view(LINK)) for each in (fresh, state))
+        fixtures = self._plan, self._rates, self._frame, self._scratch
+        count = self._breed(
+            young, old, state["species"].view(SPECIES), reach, fitness, order, *fixtures, stream(self._key())
+        )
+        # Too many species widen the reach at once. It narrows gently, since genomes drift apart by themselves.
+        reach *= max(math.sqrt(count / self._wanted), 0.95)
+        self.state = state | fresh | {"reach": np.array(min(max(reach, _LEAST_REACH), _GREATEST_REACH))}

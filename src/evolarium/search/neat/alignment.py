@@ -1,4 +1,4 @@
-"""Two genomes side by side, matched by innovation number. Both functions take links without padding."""
+"""Two genomes side by side, matched by innovation number. Those that are compared have no padding."""
 
 from evolarium.graphs import innovation
 from evolarium.kernels.random import Stream, bits
@@ -31,3 +31,8 @@ def cross(child: Array, other: Array, rng: Stream) -> None:
         place = _seek(other, place, innovation(child[index]))
         if innovation(other[place]) == innovation(child[index]) and bits(rng) >> 63:
             child[index].weight = other[place].weight
+
+
+def copy(target: Array, links: Array) -> None:
+    for index in range(len(links)):
+        target[index] = links[index]

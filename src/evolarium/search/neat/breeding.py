@@ -1,76 +1,74 @@
-"""The two kernels of a generation: sorting genomes into species, and breeding each species' children."""
+"""One generation of NEAT, as a kernel."""
 
+import math
 from typing import NamedTuple
-
-import numpy as np
 
 from evolarium.graphs import Frame, size
 from evolarium.kernels.random import Stream, below, uniform
 from evolarium.kernels.types import Array
-from evolarium.search.neat.alignment import cross, distance
+from evolarium.search.neat.alignment import copy, cross
 from evolarium.search.neat.mutation import Rates, mutate
+from evolarium.search.neat.species import apportion, line_up, speciate, take_census
 
 
-class Broods(NamedTuple):
-    """Who breeds. `rows` runs species by species, fittest first; the other arrays have an entry for each species."""
+class Plan(NamedTuple):
+    """The settings of `NEAT` that choose parents."""
 
+    weight_importance: float
+    stagnation: int
+    survivors: float
+    elites: int
+    crossover_rate: float
+
+
+class Generation(NamedTuple):
+    genomes: Array
+    models: Array
+    """For each species, the genome that newcomers are compared with: the best of its parents."""
+
+
+class Scratch(NamedTuple):
+    kinds: Array
     rows: Array
-    starts: Array
-    """Where it begins in `rows`."""
-    parents: Array
-    places: Array
-    """Its size in the next generation."""
-    elites: Array
+    hidden: Array
 
 
-def speciate(
-    members: Array, genomes: Array, order: Array, models: Array, sizes: Array, reach: float, weight_importance: float
-) -> None:
-    """Give each genome, in `order`, the first species whose model is within `reach`, or else a new one.
-
-    A place in `models` with no links is free; if none is, the nearest species has to do. `sizes` is scratch space.
-    """
-    for species in range(len(models)):
-        sizes[species] = size(models[species])
-    for row in order:
-        genome = genomes[row, : size(genomes[row])]
-        nearest, least, free = 0, np.inf, -1
-        for species in range(len(models)):
-            if not sizes[species]:
-                free = species
-                continue
-            gap = distance(genome, models[species, : sizes[species]], weight_importance)
-            if gap < least:
-                nearest, least = species, gap
-            if gap <= reach:
-                break
-        if least > reach and free >= 0:
-            nearest, sizes[free] = free, len(genome)
-            _copy(models[free], genome)
-        members[row] = nearest
-
-
-def breed(young: Array, old: Array, broods: Broods, hidden: Array, frame: Frame, rates: Rates, rng: Stream) -> None:
-    """Fill the blank `young`. Elites come last in their species, so that a child which ties with one outranks it."""
+def breed(
+    young: Generation,
+    old: Generation,
+    species: Array,
+    reach: float,
+    fitness: Array,
+    order: Array,
+    plan: Plan,
+    rates: Rates,
+    frame: Frame,
+    scratch: Scratch,
+    rng: Stream,
+) -> int:
+    """Fill the blank `young` from `old`, whose rows `order` ranks. Returns how many species `old` had."""
+    kinds, rows, hidden = scratch
+    speciate(species, old.models, kinds, old.genomes, order, reach, plan.weight_importance)
+    count = take_census(species, kinds, fitness, order, plan.stagnation)
+    apportion(species, len(order), kinds[order[0]])
+    line_up(rows, species, kinds, order)
     row = 0
-    for species in range(len(broods.places)):
-        ranked, parents = broods.rows[broods.starts[species] :], broods.parents[species]
-        for place in range(broods.places[species] - 1, -1, -1):
-            elite = place < broods.elites[species]
-            fitter = other = place if elite else below(rng, parents)
-            if not elite and uniform(rng) < rates.crossover_rate:
+    for kind in range(len(species)):
+        members, places, ranked = species[kind].members, species[kind].places, rows[species[kind].start :]
+        if places:
+            copy(young.models[kind], old.genomes[ranked[0]])
+        parents, elites = max(math.ceil(plan.survivors * members), 1), min(plan.elites, members, places - 1)
+        for place in range(places - 1, -1, -1):  # elites come last, so that a child which ties with one outranks it
+            fitter = other = place if place < elites else below(rng, parents)
+            if place >= elites and uniform(rng) < plan.crossover_rate:
                 mate = below(rng, parents)
                 fitter, other = min(fitter, mate), max(fitter, mate)
-            mother, father = old[ranked[fitter]], old[ranked[other]]
-            count = size(mother)
-            _copy(young[row], mother[:count])
+            child, mother, father = young.genomes[row], old.genomes[ranked[fitter]], old.genomes[ranked[other]]
+            links = size(mother)
+            copy(child, mother[:links])
             if fitter != other:
-                cross(young[row, :count], father[: size(father)], rng)
-            if not elite:
-                mutate(young[row], hidden, frame, rates, rng)
+                cross(child[:links], father[: size(father)], rng)
+            if place >= elites:
+                mutate(child, hidden, frame, rates, rng)
             row += 1
-
-
-def _copy(target: Array, links: Array) -> None:
-    for index in range(len(links)):
-        target[index] = links[index]
+    return count

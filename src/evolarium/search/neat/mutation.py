@@ -12,9 +12,8 @@ _TRIES = 8
 
 
 class Rates(NamedTuple):
-    """The settings of `NEAT` that breeding needs."""
+    """The settings of `NEAT` that change a genome."""
 
-    crossover_rate: float
     add_unit_rate: float
     add_link_rate: float
     removal_rate: float
