@@ -1,13 +1,14 @@
-"""NEAT beside neat-python, on one core each. No setting was tuned on these seeds."""
+"""NEAT beside neat-python, on one core each, and memory. No setting was tuned on these seeds."""
 
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.learning import spread, survey
 from benchmarks.measure import heading, row, trained
 from benchmarks.peers import neat_python
 
-XOR = Path(__file__).parents[1] / "examples" / "xor.py"
+XOR, CORRIDOR = (Path(__file__).parents[1] / "examples" / name for name in ("xor.py", "corridor.py"))
 SEEDS = range(101, 201)
 MOST_GENERATIONS = 300
 
@@ -40,6 +41,18 @@ def snake():
         row(label, f"{theirs:,.0f}", f"ours is {ours / theirs:.0f}x")
 
 
+def corridor():
+    heading("The corridor, share of correct turns, 20 seeds")
+    for brain in ("recurrent", "mlp"):
+        shares = []
+        for seed in SEEDS[-20:]:
+            with trained(CORRIDOR, settings={"brain.name": brain}, seed=seed, workers=1) as run:
+                shares.append(run.metrics["correct"].mean)
+        spread(brain, shares, ".0%")
+
+
 def main():
     xor()
     snake()
+    survey("snake", "neat", 10, apples=".1f", won=".1%")
+    corridor()
