@@ -1,5 +1,6 @@
 """Exported brains act as the engine does."""
 
+import re
 import sys
 from dataclasses import replace
 from functools import cache
@@ -155,3 +156,13 @@ def test_what_cannot_be_exported_is_refused_by_name(finished, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(evo.InputError, match=r"\[onnx\]"):
         evo.export(finished, "brain.onnx")
+
+
+def test_the_manuals_c_and_csharp_compile(finished):
+    page = (Path(__file__).parents[1] / "docs" / "export.md").read_text("utf-8")
+    for language, file in (("c", "game.c"), ("csharp", "Game.cs")):
+        Path(file).write_text(re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1], "utf-8")
+    evo.export(finished, "snake.h")
+    evo.export(finished, "SnakeBrain.cs", to="C#")
+    call("cc", *C_FLAGS, "-c", "game.c")
+    call("mcs", "-warnaserror", "-target:library", "Game.cs", "SnakeBrain.cs")

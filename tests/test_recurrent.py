@@ -28,7 +28,7 @@ def test_any_shape_matches_matrix_products(senses, cells, hidden, biases, feedba
     player, memory = Player(genome, policy, body), np.zeros(cells)
     for observation in dice.uniform(-2, 2, (30, senses)):
         inputs = [*observation, *memory][:heard]
-        gate = network.outputs(gating, (heard, cells), inputs, biases).clip(-1, 1)
+        gate = (1 + network.outputs(gating, (heard, cells), inputs, biases)).clip(-1, 1)
         memory = gate * memory + (1 - gate**2) * np.tanh(network.outputs(writing, (heard, cells), inputs, biases))
         expected = network.outputs(rest, (senses + cells, *hidden, 2), [*observation, *memory], biases)
         assert player.act(observation) == pytest.approx(np.tanh(expected), abs=1e-4)
@@ -65,7 +65,7 @@ def test_memory_is_blank_in_each_episode():
     run = evo.train(CORRIDOR, generations=1, workers=1)
     venue, key = Theatre(run.config).venue, np.uint64(5)
     genomes = np.random.default_rng(0).uniform(-1, 1, (8, venue.policy.space.length)).astype(np.float32)
-    genomes[:, : 3 * 8], genomes[:, 3 * 8 : 4 * 8] = 0, 0.99  # gates that hardly forget
+    genomes[:, : 3 * 8], genomes[:, 3 * 8 : 4 * 8] = 0, -0.01  # gates that hardly forget
     together = venue.alone(genomes, -1, key, range(30)).results
     singly = [
         [venue.alone(genome[None], -1, key, range(n, n + 1)).results[0, 0] for n in range(30)] for genome in genomes

@@ -40,7 +40,7 @@ def export(
     """
     path = Path(out)
     named = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes}
-    to = str(to or named.get(path.suffix.lower(), path.suffix[1:])).lower()
+    to = str(to or named.get(path.suffix.lower(), path.suffix[1:])).lower().replace("c#", "csharp")
     check_output(path, choose(_FORMATS, to, "The format"), force)
     if to == "gif":
         from evolarium.pictures.gif import replay_gif

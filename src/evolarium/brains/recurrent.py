@@ -20,9 +20,9 @@ _KEEP = 1.0  # added to every gate, so that random cells tend to remember
 class Recurrent(MLP):
     """An MLP that also reads gated memory cells, which are 0 when an episode starts.
 
-    In each step the senses give each cell a gate k, held within [-1, 1], and a tanh value v. The cell c then becomes
-    k c + (1 - k^2) v: a gate of 1 keeps it, 0 overwrites it and -1 flips its sign. The genome is the gates' layer, the
-    values' layer and then the MLP, whose inputs are the senses and the new cells.
+    In each step the senses give each cell a gate k (1 plus its sum, held within [-1, 1]) and a tanh value v. The cell c
+    then becomes k c + (1 - k^2) v: a gate of 1 keeps it, 0 overwrites it and -1 flips its sign. The genome is the
+    gates' layer, the values' layer and then the MLP, whose inputs are the senses and the new cells.
     """
 
     cells: int = Field(8, ge=1, le=4096, description="Memory cells.")

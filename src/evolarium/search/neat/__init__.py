@@ -28,7 +28,7 @@ class NEAT(Method):
     population: int = Field(150, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
     species: int = Field(10, ge=1, le=1000, description="About how many species to keep.")
     weight_importance: Annotated[float, Field(ge=0, le=1e6)] = Field(
-        0.5, description="What a mean difference of 1 in weights adds to two genomes' distance. An odd link adds 1."
+        0.5, description="Two genomes are as far apart as their unshared links, plus this times the weights' mean gap."
     )
     stagnation: int = Field(
         20,

@@ -20,7 +20,7 @@ def distance(first: Array, second: Array, weight_importance: float) -> float:
         place = _seek(second, place, innovation(first[index]))
         if innovation(second[place]) == innovation(first[index]):
             shared += 1
-            difference += abs(first[index].weight - second[place].weight)
+            difference += float(abs(first[index].weight - second[place].weight))
     return len(first) + len(second) - 2 * shared + weight_importance * difference / max(shared, 1)
 
 

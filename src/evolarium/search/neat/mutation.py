@@ -6,7 +6,7 @@ import numpy as np
 
 from evolarium.graphs import BIAS, FIRST_OUTPUT, Frame, innovation, innovation_of, list_hidden, size
 from evolarium.kernels.random import Stream, below, derive, normal, uniform
-from evolarium.kernels.types import Array
+from evolarium.kernels.types import Array, Record
 
 _TRIES = 8
 
@@ -25,6 +25,11 @@ class Rates(NamedTuple):
 
 def _within_limit(weight: float, frame: Frame) -> float:
     return min(max(weight, -frame.weight_limit), frame.weight_limit)
+
+
+def _parts(link: Record) -> tuple[float, float, float]:
+    """As float64, like all the numbers passed around here: each other type would be compiled anew."""
+    return np.float64(link.target), np.float64(link.source), np.float64(link.weight)
 
 
 def _put(links: Array, place: int, target: float, source: float, weight: float) -> None:
@@ -69,18 +74,18 @@ def _add_unit(links: Array, frame: Frame, rng: Stream) -> None:
     count = size(links)
     for _ in range(_TRIES * (count + 2 <= len(links))):
         chosen = below(rng, count)
-        target, source, weight = links[chosen].target, links[chosen].source, links[chosen].weight
+        target, source, weight = _parts(links[chosen])
         if source == BIAS:
             continue
         after, before = max(int(source), frame.inputs), min(int(target), FIRST_OUTPUT)
         spread = max((before - after) // 2, 1)
         key = np.uint64(innovation(links[chosen]))
-        unit = after + spread // 2 + int(np.int64(derive(key, 0) >> 1)) % spread
-        while unit < before and _has(links, unit, BIAS):
+        unit = float(after + spread // 2 + int(np.int64(derive(key, 0) >> 1)) % spread)
+        while unit < before and _has(links, unit, float(BIAS)):
             unit += 1
         if after < unit < before:
             _remove(links, chosen)
-            _insert(links, unit, BIAS, 0.0)
+            _insert(links, unit, float(BIAS), 0.0)
             _insert(links, unit, source, _within_limit(1.0, frame))
             _insert(links, target, unit, weight)
             return
@@ -89,8 +94,8 @@ def _add_unit(links: Array, frame: Frame, rng: Stream) -> None:
 def _add_link(links: Array, hidden: Array, frame: Frame, step: float, rng: Stream) -> None:
     for _ in range(_TRIES * (size(links) < len(links))):
         start, end = below(rng, frame.inputs + len(hidden)), below(rng, frame.outputs + len(hidden))
-        source = 1 + start if start < frame.inputs else int(hidden[start - frame.inputs])
-        target = FIRST_OUTPUT + end if end < frame.outputs else int(hidden[end - frame.outputs])
+        source = float(1 + start if start < frame.inputs else int(hidden[start - frame.inputs]))
+        target = float(FIRST_OUTPUT + end if end < frame.outputs else int(hidden[end - frame.outputs]))
         if (frame.recurrent or source < target) and not _has(links, target, source):
             _insert(links, target, source, _within_limit(step * normal(rng), frame))
             return
@@ -106,7 +111,7 @@ def mutate(links: Array, hidden: Array, frame: Frame, rates: Rates, rng: Stream)
         _add_link(links, hidden[: list_hidden(links, hidden)], frame, rates.mutation_step, rng)
     for index in range(size(links)):
         if uniform(rng) < rates.mutation_rate:
-            kept = 0.0 if uniform(rng) < rates.redraw_rate else links[index].weight
+            kept = 0.0 if uniform(rng) < rates.redraw_rate else float(links[index].weight)
             links[index].weight = _within_limit(kept + rates.mutation_step * normal(rng), frame)
 
 
