@@ -9,7 +9,7 @@ from importlib.metadata import version
 from evolarium.engine.crew import available_cores
 
 SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "cluster", "watching", "startup")
-SLOW_SUITES = ("learning", "environments", "chip")
+SLOW_SUITES = ("learning", "neat", "environments", "chip")
 
 
 def main():

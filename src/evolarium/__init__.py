@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evolarium.authoring import check as check
     from evolarium.authoring import new as new
+    from evolarium.brains.graph import Graph as Graph
     from evolarium.brains.mlp import MLP as MLP
+    from evolarium.brains.recurrent import Recurrent as Recurrent
     from evolarium.brains.reflex import Reflex as Reflex
     from evolarium.brains.route import Route as Route
     from evolarium.errors import FitnessError as FitnessError
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from evolarium.search.explore import Explore as Explore
     from evolarium.search.ga import GA as GA
     from evolarium.search.map_elites import MapElites as MapElites
+    from evolarium.search.neat import NEAT as NEAT
     from evolarium.solving import solve as solve
     from evolarium.spaces import Bits as Bits
     from evolarium.spaces import Integers as Integers
@@ -57,6 +60,9 @@ _HOMES = {
     "play": "viewer.playing",
     "plot": "exporting",
     "export": "exporting",
+    "Graph": "brains.graph",
+    "Recurrent": "brains.recurrent",
+    "NEAT": "search.neat",
     "MLP": "brains.mlp",
     "GA": "search.ga",
     "ES": "search.es",

@@ -70,12 +70,14 @@ def plot(
 def export(
     path: RunPath,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
-    to: Annotated[str | None, typer.Option(metavar="gif|html", help="As the file's name ends, unless given.")] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="onnx|c|csharp|gif|html", help="As the file's name ends, unless given.")
+    ] = None,
     generation: Generation = None,
-    episode: Annotated[int, typer.Option(metavar="N", help="Which unseen episode, from 0.")] = 0,
+    episode: Annotated[int, typer.Option(metavar="N", help="Which unseen episode to replay, from 0.")] = 0,
     code: OwnWorld = None,
     force: Force = False,
 ) -> None:
-    """Write a replay of the champion that needs no Evolarium."""
+    """Write the champion's brain, or a replay of it, as a file that needs no Evolarium."""
     evo.export(evo.load(path, world=code), out, to=to, generation=generation, episode=episode, force=force)
     print(f"Wrote {out}")

@@ -11,12 +11,14 @@ from pydantic import Field
 
 from evolarium.brains import BRAINS
 from evolarium.brains.brain import Brain, Policy
+from evolarium.brains.graph import Graph
 from evolarium.brains.scaling import scaled
 from evolarium.errors import suggest
 from evolarium.kernels.random import MAX_SEED
 from evolarium.runs.statistics import SUMMARIES
 from evolarium.search import SEARCHES
 from evolarium.search.explore import Explore
+from evolarium.search.neat import NEAT
 from evolarium.search.search import Method
 from evolarium.settings import SettingError, Settings, Share, choose
 from evolarium.worlds import WORLDS
@@ -130,6 +132,10 @@ class Config:
             raise SettingError(
                 "stop.settled", "is only ever reached by explore. Give a limit, such as --generations 100."
             )
+        if isinstance(self.search, NEAT) and not isinstance(self.brain, Graph | None):
+            raise SettingError("brain.name", 'should be "graph": the neat search grows no other brain.')
+        if isinstance(self.brain, Graph) and not isinstance(self.search, NEAT):
+            raise SettingError("search.name", 'should be "neat": no other search can grow the graph brain.')
         self.stages()
 
     @classmethod

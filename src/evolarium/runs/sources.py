@@ -71,10 +71,20 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
     if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
         own["stop"] |= tables["stop"]
     for layer in (own, given, changes):
-        tables = overlay(tables, layer)
+        tables = overlay(tables, _paired(layer) if "brain" in tables else layer)
     if issubclass(world, Outsider) and tables["world"].get("name") != given["world"]["name"]:
         raise SettingError("world.name", "cannot be changed. Name the world itself.")
     return Config.from_tables(tables, world if issubclass(world, Outsider) else None)
+
+
+def _paired(tables: Tables) -> Tables:
+    """NEAT and the graph brain work only together, so naming one, by either name, names the other."""
+    pair = {"brain": "graph", "search": "neat"}
+    names = {role: str(tables[role]["name"]).lower() for role in pair if "name" in tables.get(role, {})}
+    if not set(pair.values()) & set(names.values()):
+        return tables
+    unsettled = [role for role in pair if names.get(role, "neat") in pair.values()]
+    return tables | {role: tables.get(role, {}) | {"name": pair[role]} for role in unsettled}
 
 
 def is_config_file(source: str | Path) -> bool:

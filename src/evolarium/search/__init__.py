@@ -5,6 +5,14 @@ from evolarium.search.es import ES
 from evolarium.search.explore import Explore
 from evolarium.search.ga import GA
 from evolarium.search.map_elites import MapElites
+from evolarium.search.neat import NEAT
 from evolarium.search.search import Method
 
-SEARCHES: dict[str, type[Method]] = {"ga": GA, "es": ES, "cma": CMA, "map_elites": MapElites, "explore": Explore}
+SEARCHES: dict[str, type[Method]] = {
+    "ga": GA,
+    "es": ES,
+    "cma": CMA,
+    "map_elites": MapElites,
+    "explore": Explore,
+    "neat": NEAT,
+}
