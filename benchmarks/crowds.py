@@ -6,7 +6,7 @@ from benchmarks.measure import heading, rate, report, row, trained
 from benchmarks.peers import arena_numba, forage_numba
 from evolarium.engine.backend import Backend
 from evolarium.runs.config import Config
-from evolarium.runs.sources import nest, overlay
+from evolarium.runs.layers import nest, overlay
 from evolarium.runs.venue import Venue
 
 WIDER = 10**0.5

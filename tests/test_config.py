@@ -6,8 +6,9 @@ import pytest
 
 import evolarium as evo
 from evolarium.cli.options import parse_changes
-from evolarium.runs.config import Config, Stop
+from evolarium.runs.config import Config
 from evolarium.runs.sources import build_config, presets
+from evolarium.runs.tables import Stop
 from evolarium.worlds import WORLDS
 
 SNAKE = '[world]\nname = "snake"\n'

@@ -11,10 +11,10 @@ from evolarium.brains.brain import Brain
 from evolarium.engine.backend import Backend
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
-from evolarium.runs.config import MAX_EPISODES
 from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge
 from evolarium.runs.player import Player
 from evolarium.runs.sources import as_settings, build_config
+from evolarium.runs.tables import MAX_EPISODES
 from evolarium.runs.venue import FINAL_STAGE, Venue
 
 

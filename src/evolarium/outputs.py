@@ -1,5 +1,6 @@
 """Files that the user asks for: checked before the work is done, and written whole or not at all."""
 
+import os
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,3 +25,8 @@ def write_output(path: Path, content: bytes) -> None:
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def readable(path: str | Path) -> str:
+    """A path as proper text, even where the locale could not decode it."""
+    return os.fsencode(path).decode("utf-8", "replace")

@@ -1,5 +1,6 @@
 """Genome spaces: what a genome is made of, and the bounds that no operator may cross."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -58,8 +59,9 @@ class Space:
             raise InputError(f"{length} genes do not divide into blocks of {block}.")
         self.length = int(length)
         self.dtype = np.dtype(dtype)
-        low, high, whole = self._each("low", low), self._each("high", high), self._each("whole", whole) != 0
-        first_low, first_high = (self._each("first", end) for end in first or (low, high))
+        low, high, whole = self._given("low", low), self._given("high", high), self._given("whole", whole) != 0
+        first_low, first_high = (self._given("first", end) for end in first or (low, high))
+        low, high, first_low, first_high, whole = np.broadcast_arrays(low, high, first_low, first_high, whole)
         if (low > high).any():
             gene = int(np.argmax(low > high))
             raise InputError(f"low must not exceed high, but gene {gene} has low {low[gene]:g}, high {high[gene]:g}.")
@@ -68,10 +70,15 @@ class Space:
         ends = np.array([low, high, first_low, first_high])[:, whole]
         if (ends % 1).any() or (abs(ends) > _LARGEST_INTEGER).any():
             raise InputError("The bounds of integer genes must be whole numbers within +-2**52.")
-        step = (first_high - first_low) / 10 if step is None else self._each("step", step)
-        self.genes = Genes(
-            low, high, first_low, first_high, self._each("first_chance", first_chance), step, whole, int(block)
-        )
+        step = (first_high - first_low) / 10 if step is None else self._given("step", step)
+        self.low, self.high = low, high  # one value for all genes, or one for each
+        self._block = int(block)
+        self._terse = low, high, first_low, first_high, self._given("first_chance", first_chance), step, whole
+
+    @cached_property
+    def genes(self) -> Genes:
+        """Made on first use, so that a space too large to search is refused before it takes any memory."""
+        return Genes._make([*(np.full(self.length, values) for values in self._terse), self._block])
 
     def holds(self, genome: Array) -> bool:
         """Whether `genome` has the type and shape that kernels, which check no index, rely on."""
@@ -91,9 +98,10 @@ class Space:
             raise InputError(f"In {what}, gene {gene} of row {row} is {rows[row, gene]:g}, but should be {rule}.")
         return rows.astype(self.dtype, order="C")
 
-    def _each(self, name: str, values: ArrayLike) -> Array:
+    def _given(self, name: str, values: ArrayLike) -> Array:
         try:
-            each = np.full(self.length, values, np.float64)
+            each = np.array(values, np.float64, ndmin=1)
+            np.broadcast_to(each, self.length)
         except (TypeError, ValueError):
             raise InputError(f"{name} must be one number or {self.length} numbers, but got {values!r}.") from None
         if not (abs(each) <= _LARGEST_REAL).all():

@@ -1,5 +1,6 @@
 """The command line: thin commands over the Python API. Each imports what it needs only when it runs."""
 
+import io
 import logging
 import sys
 
@@ -23,6 +24,8 @@ app.add_typer(chip.app, name="chip")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot write is no reason to fail
     log = logging.getLogger("evolarium")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from evolarium.kernels.types import Array
+from evolarium.outputs import readable
 from evolarium.pictures import heat_map
 from evolarium.runs.run import Run
 
@@ -38,7 +39,7 @@ def figure(runs: Sequence[Run]) -> Figure:
     handles = [Line2D([], [], color=f"C{index}", linewidth=3) for index in range(len(runs))]
     handles += [Line2D([], [], color="0.3", linestyle=style) for style, _ in _STYLES.values()]
     legend = result.legend(
-        handles, [*(str(run.path) for run in runs), *_STYLES], loc="outside upper center", ncols=4, frameon=False
+        handles, [*(readable(run.path) for run in runs), *_STYLES], loc="outside upper center", ncols=4, frameon=False
     )
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -1,26 +1,23 @@
 """A run's complete settings. They are all that is needed to reproduce it."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
 import tomli_w
-from pydantic import Field
 
 from evolarium.brains import BRAINS
 from evolarium.brains.brain import Brain, Policy
-from evolarium.brains.graph import Graph
 from evolarium.brains.scaling import scaled
 from evolarium.errors import suggest
-from evolarium.kernels.random import MAX_SEED
 from evolarium.runs.statistics import SUMMARIES
+from evolarium.runs.tables import MAX_EPISODES, Curriculum, Scoring, Stop, Top
 from evolarium.search import SEARCHES
-from evolarium.search.explore import Explore
-from evolarium.search.neat import NEAT
 from evolarium.search.search import Method
-from evolarium.settings import SettingError, Settings, Share, choose
+from evolarium.settings import SettingError, Settings, choose
 from evolarium.worlds import WORLDS
 from evolarium.worlds.outside.function import Function
 from evolarium.worlds.outside.outsider import Outsider
@@ -30,78 +27,13 @@ Tables = dict[str, Any]
 """A config as TOML gives it."""
 
 YARDSTICKS = ("won_against_random", "lead_against_random")
-MAX_EPISODES = 10_000_000
-Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
-Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
-
-
-class Scoring(Settings):
-    """How genomes are scored, and how the champion is chosen."""
-
-    episodes: Episodes = Field(1, description="Episodes for each genome in each generation.")
-    seating: Literal["alone", "shared", "teams"] = Field(
-        "alone",
-        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team "
-        "whose fitness is its lead.",
-    )
-    hall_of_fame: int = Field(50, ge=1, le=10_000, description="Past champions kept; one joins at each validation.")
-    hall_share: Share = Field(0.0, description="The share of shared seats, or of opposing teams, that they get.")
-    yardstick_matches: int = Field(
-        4, ge=1, le=10_000, description="Matches of each generation's fittest against random genomes, for the history."
-    )
-    metric: str = Field("fitness", description="What the champion is chosen by. Fitness breaks ties.")
-    caution: float = Field(
-        0.0,
-        ge=0,
-        le=100,
-        description="A validation counts the metric as this many standard errors worse than its mean.",
-    )
-    validate_every: int = Field(50, ge=1, description="Generations between validations of the search's best genome.")
-    validation_episodes: Episodes = Field(200, description="Episodes in a validation.")
-    test_episodes: Episodes = Field(1000, description="Unseen episodes in the closing report.")
-
-
-class Curriculum(Settings):
-    """Easier worlds to learn in first, and when to start over."""
-
-    stages: tuple[dict[str, int | float], ...] = Field(
-        (),
-        max_length=100,
-        description="Each stage caps some of the world's settings, as in [{width = 6}, {width = 8}].",
-    )
-    pass_mark: float | Literal["never"] = Field(
-        0.0,
-        description="The validated scoring.metric that ends a stage. never trains in the first one only.",
-    )
-    patience: int = Field(
-        0, ge=0, description="Start over after this many generations with no better validation; 0 never does."
-    )
-    patience_growth: float = Field(1.0, ge=1, le=100, description="Each new start multiplies the patience by this.")
-    least_gain: Share = Field(0.0, description="A validation is better only by more than this share of the metric.")
-    comeback: int = Field(
-        0,
-        ge=0,
-        description="Every so many times, start over from the best so far, and not at random; 0 never does.",
-    )
-
-
-class Stop(Settings):
-    """When the run ends: at the first of these that is given and reached."""
-
-    generations: int | None = Field(None, ge=1, description="Generations in all.")
-    steps: int | None = Field(None, ge=1, description="Steps of live agents in all. The last generation is finished.")
-    seconds: float | None = Field(None, gt=0, description="Seconds of evolving in all.")
-    target: float | None = Field(None, description="The champion's validated scoring.metric.")
-    settled: bool | None = Field(None, description="Stop when the search has nothing left to try. Only explore knows.")
-
-
-class _Top(Settings):
-    seed: Seed = 0
 
 
 ROLES: dict[str, Mapping[str, type[Settings]]] = {"world": WORLDS, "brain": BRAINS, "search": SEARCHES}
 """The tables whose `name` says which settings they take."""
 PLAIN_TABLES: dict[str, type[Settings]] = {"scoring": Scoring, "curriculum": Curriculum, "stop": Stop}
+PARTNERS = {"brain": "graph", "search": "neat"}
+"""These work only together."""
 
 
 @dataclass(frozen=True)
@@ -128,14 +60,18 @@ class Config:
             raise SettingError("scoring.seating", "cannot be 'teams': this world has no team matches.")
         if self.scoring.seating == "shared" and self.world.deterministic:
             raise SettingError("scoring.seating", "cannot be 'shared' in a world that plays the same every time.")
-        if self.stop.settled and not isinstance(self.search, Explore) and self.stop == Stop(settled=True):
+        if self.stop.settled and not self.search.settles and self.stop == Stop(settled=True):
             raise SettingError(
                 "stop.settled", "is only ever reached by explore. Give a limit, such as --generations 100."
             )
-        if isinstance(self.search, NEAT) and not isinstance(self.brain, Graph | None):
-            raise SettingError("brain.name", 'should be "graph": the neat search grows no other brain.')
-        if isinstance(self.brain, Graph) and not isinstance(self.search, NEAT):
-            raise SettingError("search.name", 'should be "neat": no other search can grow the graph brain.')
+        for (role, name), (other_role, other) in itertools.permutations(PARTNERS.items()):
+            parts = getattr(self, role), getattr(self, other_role)
+            if (
+                self.brain
+                and isinstance(parts[0], ROLES[role][name])
+                and not isinstance(parts[1], ROLES[other_role][other])
+            ):
+                raise SettingError(f"{other_role}.name", f'should be "{other}": the {name} {role} works with no other.')
         self.stages()
 
     @classmethod
@@ -156,7 +92,7 @@ class Config:
                     _refuse_if_misplaced(table, key, kinds)
             with within(table):
                 parts[table] = kind(**values)
-        return cls(seed=_Top(seed=tables.get("seed", 0)).seed, **parts)
+        return cls(seed=Top(seed=tables.get("seed", 0)).seed, **parts)
 
     def to_tables(self) -> Tables:
         parts = {name: getattr(self, name) for name in (*ROLES, *PLAIN_TABLES)}
@@ -204,12 +140,8 @@ class Config:
         return charts | ({"lead against random": {"best": YARDSTICKS[1]}} if self.world.contest else {})
 
     def stages(self) -> list[Problem]:
-        """The worlds to learn in, ending with the run's own."""
         with within("curriculum.stages"):
-            capped = [_capped(self.world, caps) for caps in self.curriculum.stages]
-        return [stage for index, stage in enumerate(capped) if stage not in (*capped[:index], self.world)] + [
-            self.world
-        ]
+            return self.curriculum.worlds(self.world)
 
 
 def _flattened(tables: Tables) -> dict[str, object]:
@@ -219,25 +151,6 @@ def _flattened(tables: Tables) -> dict[str, object]:
 
 def _no_action(*_: object) -> bool:
     return True
-
-
-def _capped(world: Problem, caps: Mapping[str, float]) -> Problem:
-    """`world` under these ceilings, or as it is if its other settings leave no room for them."""
-    settings = world.model_dump(exclude_none=True)
-    numbers = [key for key, value in settings.items() if type(value) in (int, float)]
-    for key in caps.keys() - numbers:
-        raise SettingError(key, f"is not a number among the world's settings. {suggest(key, numbers)}")
-    try:
-        stage = type(world)(**settings | {key: min(cap, settings[key]) for key, cap in caps.items()})
-    except SettingError as error:
-        if error.key in caps:
-            raise
-        return world
-    if (stage.body(), stage.agents) != (world.body(), world.agents):
-        raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
-    if stage.terrain().state_bytes > world.terrain().state_bytes:
-        raise SettingError(", ".join(caps), "would make a stage larger than the world itself.")
-    return stage
 
 
 def table_of(settings: Settings) -> Tables:

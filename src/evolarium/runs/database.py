@@ -68,7 +68,7 @@ class Database:
             except InputError:
                 raise
             except (ValueError, TypeError, KeyError, AttributeError, EOFError) as error:
-                raise self.damaged(f"{type(error).__name__}: {error}") from None
+                raise self.damaged(f"{type(error).__name__}: {error}".splitlines()[0]) from None
 
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.path} is damaged or is not an Evolarium run ({cause}).")
@@ -102,8 +102,10 @@ class Transaction:
             arrays[name] = np.load(io.BytesIO(npy), allow_pickle=False)
         return arrays
 
-    def count(self) -> int:
-        return self._connection.execute("SELECT count(*) FROM generations").fetchone()[0]
+    def count(self, columns: int) -> int:
+        """How many generations are there whole."""
+        query = "SELECT count(*) FROM generations WHERE length(summary) = 8 * ?"
+        return self._connection.execute(query, (columns,)).fetchone()[0]
 
     def summaries(self, only: Sequence[int] = ()) -> Iterator[tuple[int, Array]]:
         where = f"WHERE generation IN ({','.join('?' * len(only))})" if only else ""

@@ -15,7 +15,7 @@ from evolarium.kernels.types import Array
 from evolarium.runs.config import Config, within
 from evolarium.runs.judge import STEP_BUDGET, Judge, Merit
 from evolarium.runs.venue import FINAL_STAGE, Venue
-from evolarium.search.search import ranking
+from evolarium.search.search import check_size, ranking
 
 _COMEBACK_EPISODES = 64
 _FEW = 10  # genomes: so few may all be invalid by bad luck
@@ -58,10 +58,13 @@ class Generation(NamedTuple):
 class Evolution:
     def __init__(self, config: Config, backend: Backend) -> None:
         self.config = config
+        space = config.policy().space
+        with within("search"):
+            check_size(space, config.search.population)  # before anything is compiled
         self.venue = Venue(config, backend)
         self.judge = Judge(self.venue)
         with within("search"):
-            self.search = config.search.start(self.venue.policy.space, seed=config.seed, terrain=config.world.terrain())
+            self.search = config.search.start(space, seed=config.seed, terrain=config.world.terrain())
         self.progress = Progress()
         self.genomes = self.search.ask()
         """The generation played last."""
@@ -96,6 +99,8 @@ class Evolution:
         )
         if not all(map(self.search.space.holds, (self.latest, self.leader, *self.venue.hall))):
             raise ValueError("a genome does not fit the brain")
+        if not 0 <= self.progress.stage < len(self.venue.levels):
+            raise ValueError("it is at a stage that its curriculum does not have")
 
     def advance(self) -> Generation:
         """Evolve one generation."""

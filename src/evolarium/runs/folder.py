@@ -2,13 +2,16 @@
 
 import itertools
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 
 import filelock
 import numpy as np
+from pydantic import TypeAdapter
 
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
@@ -16,7 +19,7 @@ from evolarium.runs.config import Config
 from evolarium.runs.database import Database
 from evolarium.runs.evolution import Progress, Snapshot
 from evolarium.runs.judge import Evaluation
-from evolarium.runs.sources import naming, read_tables
+from evolarium.runs.layers import naming, read_tables
 from evolarium.runs.statistics import Estimate, as_history
 from evolarium.worlds.lookup import Code, find_world, stored_world
 from evolarium.worlds.outside.outsider import Outline, Outsider
@@ -79,7 +82,7 @@ class RunFolder:
         self.config = config
         with self.database.transaction() as transaction:
             transaction.put({"config": config.to_tables()}, {})
-            newest = transaction.genomes(transaction.count(), 1, np.dtype(np.uint8))
+            newest = transaction.genomes(sys.maxsize, 1, np.dtype(np.uint8))
             self._last_stored, self._genome_bytes = b"".join(map(bytes, newest.values())), transaction.genome_bytes()
         self._replace("config.toml", [config.to_toml()])
         header = ",".join(["generation", *config.history_columns]) + "\n"
@@ -106,8 +109,8 @@ class RunFolder:
         """The last commit, and the closing report if the run has one."""
         with self.database.transaction() as transaction:
             facts, arrays = transaction.facts(), transaction.arrays()
-            progress = Progress(**facts["progress"])
-            if transaction.count() != progress.generations:
+            progress = _progress_reader().validate_python(facts["progress"])
+            if transaction.count(len(self.config.history_columns)) != progress.generations:
                 raise self.database.damaged("generations are missing")
             if facts["report"] is None:
                 return Snapshot(progress, arrays), None
@@ -194,6 +197,11 @@ def _with_edited_limits(stored: Config, file: Path) -> Config:
             "Put that back, or delete the file; to try the change, train a copy of the file as a new run."
         )
     return replace(stored, stop=edited.stop)
+
+
+@cache
+def _progress_reader() -> TypeAdapter[Progress]:
+    return TypeAdapter(Progress)
 
 
 def _csv_lines(rows: Iterable[tuple[int, Array]]) -> Iterator[str]:

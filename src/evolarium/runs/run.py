@@ -13,14 +13,14 @@ from evolarium.engine.backend import Backend
 from evolarium.engine.matches import scripted
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
-from evolarium.runs.config import Config, Curriculum, Episodes, Seed
+from evolarium.runs.config import Config
 from evolarium.runs.folder import RunFolder
 from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge, candidate_count
+from evolarium.runs.layers import nest, overlay
 from evolarium.runs.player import Player
-from evolarium.runs.sources import nest, overlay
 from evolarium.runs.statistics import Estimate
+from evolarium.runs.tables import Curriculum, Episodes, Seed
 from evolarium.runs.venue import FINAL_STAGE, Opponent, Venue
-from evolarium.search.archive import NOWHERE
 from evolarium.search.map_elites import Elites, MapElites
 from evolarium.settings import Settings
 from evolarium.worlds.lookup import Code
@@ -117,18 +117,20 @@ class Run:
     @property
     def elites(self) -> Elites | None:
         """The archive of a run of MAP-Elites."""
-        state = {name.removeprefix("search."): array for name, array in self._arrays.items()}
-        search, traits = self.config.search, self.config.world.traits()
-        return search.elites(traits, state) if isinstance(search, MapElites) and state else None
+        search, state = self.config.search, self._search_state()
+        return search.elites(self.config.world.traits(), state) if isinstance(search, MapElites) and state else None
 
     def explored(self, venue: Venue) -> Array:
-        """For each niche, whether it is in the search's archive or, if it has none, where one of its genomes ends."""
-        explored = np.zeros(self.config.world.terrain().niches, bool)
-        if "search.entries" in self._arrays:
-            explored[:] = self._arrays["search.entries"]["node"][: len(explored)] != NOWHERE
-        elif "search.genomes" in self._arrays:
-            explored[venue.final_niches(np.array([*map(self._checked, self._arrays["search.genomes"])]))] = True
-        return explored
+        """For each niche, whether the search stands in it."""
+        reached = self.config.search.reached(
+            self._search_state(), lambda genomes: venue.final_niches(np.array([*map(self._checked, genomes)]))
+        )
+        return np.isin(np.arange(self.config.world.terrain().niches), reached)
+
+    def _search_state(self) -> dict[str, Array]:
+        return {
+            name.removeprefix("search."): array for name, array in self._arrays.items() if name.startswith("search.")
+        }
 
     def last_kept(self, generation: int) -> int:
         """This generation or, if a long run has thinned its genome out, the last before it that has one."""

@@ -1,23 +1,19 @@
 """Builds a config from a preset, then a config file, then single settings. Each overrides those before it."""
 
-import re
-import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from evolarium.brains.brain import Brain
 from evolarium.errors import InputError
-from evolarium.runs.config import PLAIN_TABLES, ROLES, Config, Tables, table_of
+from evolarium.runs.config import PARTNERS, ROLES, Config, Tables, table_of
+from evolarium.runs.layers import naming, nest, overlay, read_tables
 from evolarium.search.search import Method
-from evolarium.settings import SettingError, choose, number_hint
+from evolarium.settings import SettingError, choose
 from evolarium.worlds import WORLDS
 from evolarium.worlds.lookup import Code, find_world, is_outside
 from evolarium.worlds.outside.outsider import Outsider
 from evolarium.worlds.problem import Problem
-
-MAX_CONFIG_BYTES = 100_000_000  # a config holds its maze
 
 
 def presets(world: type[Problem]) -> dict[str, Path]:
@@ -78,95 +74,13 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
 
 
 def _paired(tables: Tables) -> Tables:
-    """NEAT and the graph brain work only together, so naming one, by either name, names the other."""
-    pair = {"brain": "graph", "search": "neat"}
-    names = {role: str(tables[role]["name"]).lower() for role in pair if "name" in tables.get(role, {})}
-    if not set(pair.values()) & set(names.values()):
-        return tables
-    unsettled = [role for role in pair if names.get(role, "neat") in pair.values()]
-    return tables | {role: tables.get(role, {}) | {"name": pair[role]} for role in unsettled}
+    """Naming one of the `PARTNERS`, by either's name, names the other too unless something else is chosen."""
+    names = {role: str(tables[role]["name"]).lower() for role in PARTNERS if "name" in tables.get(role, {})}
+    asked = [role for role, name in names.items() if name in PARTNERS.values()]
+    roles = [role for role in PARTNERS if asked and (role in asked or role not in names)]
+    return tables | {role: tables.get(role, {}) | {"name": PARTNERS[role]} for role in roles}
 
 
 def is_config_file(source: str | Path) -> bool:
     is_world = str(source).lower() in WORLDS or is_outside(source)
     return Path(source).suffix.lower() == ".toml" or (not is_world and Path(source).is_file())
-
-
-def read_tables(file: Path) -> Tables:
-    try:
-        if file.stat().st_size > MAX_CONFIG_BYTES:
-            raise InputError(f"{file} is larger than a config may be ({MAX_CONFIG_BYTES:,} bytes).")
-        text = file.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    try:
-        tables = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file} is not valid TOML: {error}.{_show_line(text, str(error))}") from None
-    with naming(file):
-        return _checked(tables)
-
-
-def _show_line(text: str, complaint: str) -> str:
-    place = re.search(r"at line (\d+)", complaint)
-    if not place:
-        return ""
-    line = text.split("\n")[int(place[1]) - 1].strip()[:200]
-    key, equals, value = (part.strip() for part in line.partition("#")[0].partition("="))
-    hint = number_hint(value) or (f' Write {key} = "{value}".' if equals and re.fullmatch(r"[a-z_]+", value) else "")
-    return f" The line is: {line}{'.' if hint else ''}{hint}"
-
-
-def nest(settings: Mapping[str, Any]) -> Tables:
-    """`{"world.width": 8}` as `{"world": {"width": 8}}`."""
-    tables: Tables = {}
-    for path, value in settings.items():
-        table, dot, key = path.partition(".")
-        tables[table] = {**tables.get(table, {}), key: value} if dot else value
-        _checked(tables)
-    return tables
-
-
-def _checked(tables: Tables) -> Tables:
-    for table in (*ROLES, *PLAIN_TABLES):
-        if not isinstance(tables.get(table, {}), dict):
-            example = f"{table}.name" if table in ROLES else f"{table}.{next(iter(PLAIN_TABLES[table].model_fields))}"
-            raise SettingError(table, f"is a table, and takes keys such as {example}.")
-    return tables
-
-
-def overlay(base: Tables, changes: Tables) -> Tables:
-    """`base` with `changes`. Any limit replaces all limits, and another brain or search keeps none of the settings."""
-    merged = dict(base)
-    for name, table in changes.items():
-        before = base.get(name)
-        if isinstance(before, dict) and isinstance(table, dict):
-            renamed = "name" in table and str(table["name"]).lower() != before.get("name", table["name"])
-            before = _without_alternatives(before, table) if name == "world" else before
-            merged[name] = table if table and (name == "stop" or renamed) else before | table
-        else:
-            merged[name] = table
-    return merged
-
-
-def _without_alternatives(world: Tables, changes: Tables) -> Tables:
-    groups = WORLDS.get(str(world.get("name") or changes.get("name")).lower(), Problem).alternatives
-    if not any(group & changes.keys() for group in groups):
-        return world
-    dropped = {key for group in groups if not group & changes.keys() for key in group}
-    return {key: value for key, value in world.items() if key not in dropped}
-
-
-@contextmanager
-def naming(file: Path | None, unless: Tables | None = None) -> Iterator[None]:
-    """Name the file in any error about a setting, unless that setting came from `unless`."""
-    try:
-        yield
-    except SettingError as error:
-        table, _, key = error.key.partition(".")
-        given = (unless or {}).get(table)
-        if file is None or (key in given if key and isinstance(given, dict) else given is not None):
-            raise
-        raise InputError(f"{file}: {error}") from None

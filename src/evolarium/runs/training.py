@@ -9,7 +9,7 @@ from typing import Any
 from evolarium.brains.brain import Brain
 from evolarium.engine.backend import Backend
 from evolarium.errors import Interrupted
-from evolarium.runs.config import Stop, table_of
+from evolarium.runs.config import table_of
 from evolarium.runs.display import display
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.folder import RunFolder, locked, numbered_folder, refuse_if_taken
@@ -17,6 +17,7 @@ from evolarium.runs.loop import evolve
 from evolarium.runs.recorder import Recorder
 from evolarium.runs.run import Run
 from evolarium.runs.sources import as_settings, build_config
+from evolarium.runs.tables import Stop
 from evolarium.search.search import Method
 from evolarium.worlds.lookup import Code
 

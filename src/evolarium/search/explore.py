@@ -1,5 +1,8 @@
 """Go-Explore (after Ecoffet et al., 2021): remember how to reach each place, return to one, and explore from there."""
 
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -28,6 +31,8 @@ class Explore(Method):
     the likelier; how near they are to a goal plays no part.
     """
 
+    settles: ClassVar = True
+
     population: int = Field(1024, ge=1, le=MAX_POPULATION, description="Children in each generation.")
     patience: int = Field(
         160, ge=1, le=10**9, description="It has settled once each route has had this many children since it improved."
@@ -41,6 +46,9 @@ class Explore(Method):
             size = f"{terrain.niches:,} states of {terrain.state_bytes:,} bytes, each with {space.length:,} genes,"
             raise SettingError("name", f"cannot be 'explore' here: {size} are past the limit of 1 GB.")
         return _Explorer(self, space, seed, terrain)
+
+    def reached(self, state: Mapping[str, Array], niches_of: Callable[[Array], Array]) -> Array:
+        return np.flatnonzero(state["entries"]["node"][:-1] != NOWHERE)  # the last entry is the start's
 
 
 class _Explorer(Search):

@@ -1,6 +1,8 @@
 """The contract of a search: `ask` for genomes, `tell` their fitness, and again."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +22,18 @@ MAX_POPULATION = 1_000_000
 class Method(Settings):
     """The settings of a search."""
 
+    settles: ClassVar[bool] = False
+    """Its searches can tell when they have nothing left to try."""
+
     population: int = Field(200, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
 
     @abstractmethod
     def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> "Search":
         """A search of `space`, at its first generation."""
+
+    def reached(self, state: Mapping[str, Array], niches_of: Callable[[Array], Array]) -> Array:
+        """The niches that a search with this `state` stands in. `niches_of` plays genomes to see where they end."""
+        return niches_of(state["genomes"]) if "genomes" in state else np.zeros(0, int)
 
     def _require_reals(self, space: Space) -> None:
         if space.genes.whole.any():
@@ -45,11 +54,7 @@ class Search(ABC):
     """Where each genome from `ask` starts its episode, if not at the beginning."""
 
     def __init__(self, space: Space, population: int, seed: int) -> None:
-        if population * space.length > MAX_POPULATION_GENES:
-            raise SettingError(
-                "population",
-                f"of {population:,} with {space.length:,} genes each is past the limit of {MAX_POPULATION_GENES:,}.",
-            )
+        check_size(space, population)
         if not 0 <= seed <= MAX_SEED:
             raise InputError(f"seed should be from 0 to {MAX_SEED}, but got {seed}.")
         self.space = space
@@ -118,3 +123,11 @@ def shared_ranks(fitness: Array) -> Array:
     fitness = np.nan_to_num(fitness, nan=-np.inf)
     ordered = np.sort(fitness)
     return (ordered.searchsorted(fitness, "left") + ordered.searchsorted(fitness, "right")) / 2
+
+
+def check_size(space: Space, population: int) -> None:
+    if population * space.length > MAX_POPULATION_GENES:
+        raise SettingError(
+            "population",
+            f"of {population:,} with {space.length:,} genes each is past the limit of {MAX_POPULATION_GENES:,}.",
+        )

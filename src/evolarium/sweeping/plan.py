@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 from evolarium.engine.backend import Backend
 from evolarium.errors import InputError
 from evolarium.outputs import write_output
-from evolarium.runs.config import Config, Seed
+from evolarium.runs.config import Config
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.folder import RunFolder, locked, refuse_if_taken
-from evolarium.runs.sources import build_config, naming, nest, overlay
-from evolarium.settings import Settings
+from evolarium.runs.layers import naming, nest, overlay
+from evolarium.runs.sources import build_config
+from evolarium.runs.tables import Top
 from evolarium.worlds.lookup import Code, find_world
 
 PLAN_FILE, FORMAT = "sweep.json", 1
@@ -36,10 +37,6 @@ class Variant(NamedTuple):
         exact = ",".join(f"{key}={value}" for key, value in self.values.items()) or "preset"
         plain = re.sub(r"[^a-z0-9_=,.-]+", "_", exact.lower())[:80].rstrip(".")
         return plain if plain == exact else f"{plain}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
-
-
-class _Last(Settings):
-    seed: Seed
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,7 @@ class Plan:
             chosen = dict(zip(vary, combination, strict=True))
             changes = {**settings, **chosen}
             variants.append(Variant(chosen, build_config(world, changes.pop("preset", preset), changes, code)))
-        _Last(seed=variants[0].config.seed + seeds - 1)
+        Top(seed=variants[0].config.seed + seeds - 1)
         return cls(variants, seeds)
 
     @classmethod

@@ -14,12 +14,13 @@ from evolarium.engine.backend import Backend
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array
 from evolarium.pictures.replay import Backdrop, Theatre
-from evolarium.runs.config import Config, Stop
+from evolarium.runs.config import Config
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.loop import evolve
 from evolarium.runs.recorder import Recorder
 from evolarium.runs.run import load
 from evolarium.runs.sources import build_config
+from evolarium.runs.tables import Stop
 from evolarium.settings import choose
 from evolarium.viewer.address import LOOPBACK
 from evolarium.viewer.page import Page

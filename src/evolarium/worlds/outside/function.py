@@ -63,7 +63,7 @@ def settings_for(space: Space) -> dict[str, Any]:
     if genes is None:
         kinds = "Bits(n), Integers(n, low, high), Reals(n, low, high) or Permutation(n)"
         raise InputError(f"The space should be {kinds}, but got {space!r}.")
-    ends = {"low": space.genes.low, "high": space.genes.high} if genes in ("integers", "reals") else {}
+    ends = {"low": space.low, "high": space.high} if genes in ("integers", "reals") else {}
     bounds = {key: float(end[0]) if (end == end[0]).all() else end.tolist() for key, end in ends.items()}
     return {"genes": genes, "length": space.length, **bounds}
 

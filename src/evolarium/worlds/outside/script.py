@@ -17,6 +17,7 @@ from evolarium.body import Body
 from evolarium.errors import InputError, blame
 from evolarium.kernels.random import Stream
 from evolarium.kernels.types import Array, Record
+from evolarium.outputs import readable
 from evolarium.scene import Moment, Scene
 from evolarium.settings import SettingError
 from evolarium.trips import Trait
@@ -138,14 +139,18 @@ def _define(file: Path, source: str) -> type[Outsider]:
     try:
         declared, defined = Declarations.read(namespace, source), functions(namespace)
         for name in declared.SETTINGS:
-            if hasattr(Scripted, name) or name in ("name", *Scripted.model_fields, *Scripted.__class_vars__):
+            if (
+                hasattr(Scripted, name)
+                or hasattr(tuple, name)
+                or name in ("name", *Scripted.model_fields, *Scripted.__class_vars__)
+            ):
                 raise SettingError("SETTINGS", f"has {name!r}, but that name is taken. Choose another.")
     except SettingError as error:
         raise InputError(f"{file.name}: {error}") from None
     fields: Any = {name: (type(value), value) for name, value in declared.SETTINGS.items()}
     fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12))
-    kind = create_model(file.stem, __base__=Scripted, __doc__=namespace["__doc__"], **fields)
-    kind.origin = Origin(file.name, sha256, partial(_define, file, source))
+    kind = create_model(readable(file.stem), __base__=Scripted, __doc__=namespace["__doc__"], **fields)
+    kind.origin = Origin(readable(file.name), sha256, partial(_define, file, source))
     kind.declared, kind.defined, kind.pace = declared, defined, declared.PACE
     kind.metrics, kind.deterministic = dict.fromkeys(declared.METRICS, Metric()), declared.DETERMINISTIC
     return kind
