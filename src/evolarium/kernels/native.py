@@ -6,6 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from evolarium.kernels import primitives
@@ -36,6 +37,15 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
     """Where the vector at `arguments[0][arguments[1]]` lies."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), vector.llvm.as_pointer())
+
+
+def _gather(context: Any, builder: Any, kind: Any, values: Any, start: Any, vector: VectorType) -> Any:
+    """A vector from an array whose elements lie apart, as a genome's do on a GPU."""
+    array, gathered = context.make_array(kind)(context, builder, values), vector.llvm(None)
+    for index in range(vector.width):
+        address = cgutils.get_item_pointer(context, builder, kind, array, [builder.add(start, start.type(index))])
+        gathered = builder.insert_element(gathered, builder.load(address), ir.IntType(32)(index))
+    return gathered
 
 
 def _define_operator(operation: Callable[[Any, Any], Any], instruction: str) -> None:
@@ -71,7 +81,9 @@ def _load(_typing: Any, values: Any, start: Any, width: Any) -> Any:
     vector = VectorType(width.literal_value)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+        if values.is_contig:
+            return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+        return _gather(context, builder, values, arguments[0], arguments[1], vector)
 
     return vector(values, types.intp, width), lower
 
@@ -88,7 +100,8 @@ def _store(_typing: Any, values: Any, start: Any, vector: Any) -> Any:
 def _clamp(_typing: Any, vector: Any, limit: Any) -> Any:
     def lower(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         value, high = arguments[0], _broadcast(context, builder, arguments[1], limit, vector)
-        for comparison, bound in (("<", high), (">", builder.fneg(high))):
+        low = builder.fsub(vector.llvm(None), high)  # NVIDIA's LLVM is older than `fneg`
+        for comparison, bound in (("<", high), (">", low)):
             value = builder.select(builder.fcmp_unordered(comparison, value, bound), value, bound)
         return value
 

@@ -1,0 +1,1 @@
+"""Kernels for NVIDIA's GPUs, through numba-cuda. Importing this needs the extra `cuda`."""
