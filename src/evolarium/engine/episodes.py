@@ -41,7 +41,18 @@ class Job(NamedTuple):
 
 
 def result_type(world: World) -> np.dtype:
-    return np.dtype((np.record, [(name, np.float64) for name in world.outcomes()]))
+    return np.dtype((np.record, np.dtype([(name, np.float64) for name in world.outcomes()], align=True)))
+
+
+def as_table(results: Array, rounds: int) -> Array:
+    """A job's results as `Outcome` has them."""
+    episodes, agents = results.shape
+    return np.ndarray((episodes // rounds, rounds, agents, results.itemsize // 8), buffer=results)
+
+
+def typed(trips: Trips, state_type: np.dtype) -> Trips:
+    """The same trips, as a job holds them."""
+    return Trips(np.ndarray(len(trips.states), state_type, trips.states), *trips[1:])
 
 
 def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:

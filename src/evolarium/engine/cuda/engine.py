@@ -1,0 +1,109 @@
+"""The host's part: it sends a job to the GPU, launches the threads until they finish, and fetches the results."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from evolarium.brains.brain import Policy
+from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.cuda.jobs import Sender
+from evolarium.engine.cuda.limits import most_warps
+from evolarium.engine.cuda.threads import FAILED, PAUSED, Threads, lane_words, player
+from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.episodes import Job, as_table, typed
+from evolarium.errors import InputError
+from evolarium.kernels.gpu.compiler import GpuKernel
+from evolarium.kernels.gpu.device import WARP, Memory, download, driver_errors_explained
+from evolarium.kernels.types import Array, Record
+from evolarium.trips import Trips
+from evolarium.worlds.world import World
+
+_SECONDS_A_LAUNCH = 0.05  # then Python gets a say. A display's watchdog allows 2 s
+_MOST_GROWTH = 4  # of the ticks, from one launch to the next
+_MOST_FIRST_TICKS = 256  # the last job's pace is only a guide, since this one may be far larger
+
+
+class CudaEngine(Engine):
+    def __init__(self, world: World, policies: Sequence[Policy]) -> None:
+        super().__init__()
+        self._world, self._policies, self._memory = world, policies, Memory()
+        self._state_type, self._words = world.state_type(), lane_words(world, policies)
+        self._first_ticks = 1
+        with driver_errors_explained():
+            warps = most_warps(8 * self._words)
+            self.sender = Sender(world, policies, warps)
+            example = (Threads.made_by(self._memory.room, 0, self._words), self.sender.example, 0, False)
+            try:
+                self.kernel = GpuKernel(player(world, policies), example, f"{type(world).__name__} for the GPU")
+            except InputError:
+                CpuEngine(world, policies)  # if the code is wrong there too, that message is the more helpful
+                raise
+
+    def play(
+        self,
+        level: Any,
+        teams: Sequence[Array],
+        lineups: Array,
+        key: np.uint64,
+        rounds: range,
+        trips: Trips | None = None,
+    ) -> Outcome:
+        with driver_errors_explained():
+            job = self.sender.send(level, teams, lineups, key, rounds, trips)
+            threads = Threads.made_by(self._memory.room, len(job.unclaimed) * WARP, self._words)
+            if len(failed := self._run(threads, job)):
+                episode = int(download(threads.claims)[failed, 0].min()) - 1
+                raise self._traced(episode, level, teams, lineups, key, rounds, trips)
+            if trips:
+                for here, there in zip(typed(trips, self._state_type), job.trips, strict=True):
+                    here[:] = download(there)
+            results, steps = download(job.results), download(threads.steps)
+        return Outcome(as_table(results, len(rounds)), int(steps.sum()))
+
+    def replay(
+        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
+    ) -> Iterator[Record]:
+        return self._cpu.replay(level, teams, lineup, key, round_)
+
+    @cached_property
+    def _cpu(self) -> CpuEngine:
+        """One episode is quicker there."""
+        return CpuEngine(self._world, self._policies)
+
+    def _run(self, threads: Threads, job: Job) -> Array:
+        """Launch until all threads have finished, or some have failed. Returns those."""
+        ticks, first = self._first_ticks, True
+        while True:
+            began = perf_counter()
+            self.kernel.launch(len(threads.status), threads, job, ticks, first)
+            status = download(threads.status)
+            ticks = max(1, int(ticks * min(_SECONDS_A_LAUNCH / (perf_counter() - began), _MOST_GROWTH)))
+            if first:
+                self._first_ticks, first = min(ticks, _MOST_FIRST_TICKS), False
+            if status.max() != PAUSED:
+                return np.flatnonzero(status == FAILED)
+            self._pulse()
+
+    def _traced(
+        self,
+        episode: int,
+        level: Any,
+        teams: Sequence[Array],
+        lineups: Array,
+        key: np.uint64,
+        rounds: range,
+        trips: Trips | None,
+    ) -> InputError:
+        """A GPU says only that an episode failed. Played again on the processor, it raises with the cause and line."""
+        row, column = divmod(episode, len(rounds))
+        lineup = lineups[row, min(column, lineups.shape[1] - 1)].reshape(1, 1, -1).copy()
+        trip = trips and Trips(*(part[episode : episode + 1] for part in trips))
+        with self._cpu.watched_by(self._pulse):
+            self._cpu.play(level, teams, lineup, key, rounds[column : column + 1], trip)
+        return InputError(
+            "The world raised an error or used an index out of range on the GPU, but not in the same episode on the "
+            "processor, which rounds differently. Train with --backend cpu to find the line."
+        )

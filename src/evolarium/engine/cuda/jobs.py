@@ -1,0 +1,86 @@
+"""Puts a job in the GPU's memory, laid out for its threads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evolarium.brains.brain import Policy
+from evolarium.engine.cuda.threads import clear, pad
+from evolarium.engine.episodes import Job, result_type, typed
+from evolarium.kernels.gpu.compiler import GpuKernel
+from evolarium.kernels.gpu.device import WARP, DeviceArray, Memory, find_gpu
+from evolarium.kernels.types import Array
+from evolarium.trips import Trips
+from evolarium.worlds.world import World
+
+
+class Sender:
+    """Each job takes the place of the last."""
+
+    def __init__(self, world: World, policies: Sequence[Policy], most_warps: int) -> None:
+        self._most_warps, self._memory = most_warps, Memory()
+        self._agents, self._state_type, self._result_type = world.agents, world.state_type(), result_type(world)
+        self._teams = [_Team(policy) for policy in policies]
+        self._clear = GpuKernel(clear, (np.zeros(0),), "the clearing of results")
+        self._no_trips = Trips.empty(0, self._state_type.itemsize)
+        self._level = self._level_there = None
+        nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
+        empty = self.send(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
+        self.example = empty._replace(teams=tuple(team.example for team in self._teams))
+        """Has the types of every job."""
+
+    def send(
+        self,
+        level: Any,
+        teams: Sequence[Array],
+        lineups: Array,
+        key: np.uint64,
+        rounds: range,
+        trips: Trips | None = None,
+    ) -> Job:
+        upload, episodes = self._memory.upload, len(lineups) * len(rounds)
+        if level is not self._level:
+            self._level = None  # in case Ctrl-C leaves half of each there
+            self._level_there, self._level = upload("level", level), level
+        run = max(WARP, -(-episodes // self._most_warps))
+        return Job(
+            level=self._level_there,
+            teams=tuple(team.send(genomes) for team, genomes in zip(self._teams, teams, strict=True)),
+            lineups=upload("lineups", np.asarray(lineups, np.int64)),
+            key=key,
+            first_round=rounds.start,
+            rounds=len(rounds),
+            results=self._blank_results(episodes),
+            unclaimed=upload("unclaimed", np.arange(0, episodes, run, dtype=np.int64)),
+            batch=run,
+            trips=upload("trips", typed(trips or self._no_trips, self._state_type)),
+        )
+
+    def _blank_results(self, episodes: int) -> DeviceArray:
+        results = self._memory.room("results", (episodes, self._agents), self._result_type)
+        if episodes:
+            values = results.ravel().view(np.float64)
+            self._clear.launch(min(values.size, find_gpu().resident_threads), values)
+        return results
+
+
+class _Team:
+    """Genomes as their brain expresses them, but stored gene by gene."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self._memory = policy, Memory()
+        blank = policy.express(np.zeros((1, policy.space.length), policy.space.dtype))
+        self._padded_length = blank.shape[1] if policy.only_pads else 0
+        self.example = np.zeros((2, 2), blank.dtype, order="F")  # with any fewer, its type would not show the order
+        self._pad = GpuKernel(pad, (self.example.copy(order="C"), self.example), "the layout of genomes")
+
+    def send(self, genomes: Array) -> DeviceArray:
+        """The GPU transposes and, where it can, pads: the host would take longer over that than the games last."""
+        rows = np.asarray(genomes if self._padded_length else self._policy.express(genomes), self.example.dtype)
+        shape = (len(rows), self._padded_length or rows.shape[1])
+        expressed = self._memory.room("expressed", shape, rows.dtype, order="F")
+        if len(rows):
+            threads = min(expressed.size, find_gpu().resident_threads)
+            self._pad.launch(threads, self._memory.upload("rows", rows), expressed)
+        return expressed
