@@ -19,6 +19,17 @@ def scramble(counter):
     return counter >> 16
 
 
+def bearing(x, y, heading, apple):
+    (east, south), across, down = direction(heading), apple % SIDE - x, apple // SIDE - y
+    return jnp.arctan2(jnp.float32(east * down - south * across), jnp.float32(east * across + south * down)) / jnp.pi
+
+
+def choose(weights, seen):
+    units = jnp.tanh(sum((value * weights[6 * i : 6 * i + 6] for i, value in enumerate(seen)), weights[24:30]))
+    left, straight, right = sum((units[i] * weights[30 + 3 * i : 33 + 3 * i] for i in range(6)), weights[48:])
+    return jnp.where(right > jnp.maximum(left, straight), 2, jnp.int32(straight > left))
+
+
 def play_games(weights, seed, hunger_cap):
     """`weights` is (51, games). Returns the steps and apples of all games."""
     games = weights.shape[1]
@@ -49,14 +60,8 @@ def play_games(weights, seed, hunger_cap):
             wall = (jnp.minimum(column, row) < 0) | (jnp.maximum(column, row) >= SIDE)
             body = entered_at(board, jnp.clip(row * SIDE + column, 0, CELLS - 1)) > time - length + 1
             seen.append(jnp.float32(wall | body))
-        (east, south), across, down = direction(heading), apple % SIDE - x, apple // SIDE - y
-        seen.append(
-            jnp.arctan2(jnp.float32(east * down - south * across), jnp.float32(east * across + south * down)) / jnp.pi
-        )
-        seen = lax.optimization_barrier(seen)  # or XLA senses again for each unit
-        units = jnp.tanh(sum((value * weights[6 * i : 6 * i + 6] for i, value in enumerate(seen)), weights[24:30]))
-        left, straight, right = sum((units[i] * weights[30 + 3 * i : 33 + 3 * i] for i in range(6)), weights[48:])
-        action = lax.optimization_barrier(jnp.where(right > jnp.maximum(left, straight), 2, jnp.int32(straight > left)))
+        seen = lax.optimization_barrier([*seen, bearing(x, y, heading, apple)])  # or XLA senses again for each unit
+        action = lax.optimization_barrier(choose(weights, seen))
         steps += alive
         alive &= lax.select_n(action, *seen[:3]) == 0
         heading = (heading + action - 1) & 3

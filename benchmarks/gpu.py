@@ -1,0 +1,112 @@
+"""Checks every world on a GPU against the processor, and times it. It ends in failure if they disagree.
+
+With NUMBA_ENABLE_CUDASIM=1 it runs at a tiny size in the simulator, where the rates mean nothing.
+"""
+
+import os
+import sys
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import heading, rate, report, row, trained
+from evolarium.errors import InputError, require
+from evolarium.runs.sources import build_config
+from evolarium.runs.venue import FINAL_STAGE
+
+FLAPPY = str(Path(__file__).parents[1] / "examples" / "flappy.py")
+CASES = [*product(("snake", "maze", "forage", "arena"), ("classic", "default")), (FLAPPY, "default")]
+SHORT_EPISODES = {"forage": {"world.frames": 5}, "arena": {"world.ticks": 3}, FLAPPY: {"world.max_steps": 20}}
+POPULATION = 65_536
+
+
+def case(world, preset, tiny):
+    small = {"search.population": 4, "scoring.episodes": 1} | SHORT_EPISODES.get(world, {})
+    return build_config(world, preset, small if tiny else {})
+
+
+def main():
+    try:
+        require("cuda", "numba_cuda")
+        from evolarium.kernels.gpu.device import SIMULATED, find_gpu
+
+        heading(f"On the {find_gpu().name}. Rates are of live steps, and include all transfers.")
+    except InputError as error:
+        sys.exit(str(error))
+    agreed = [check_and_time(world, preset, SIMULATED) for world, preset in CASES]
+    agreed.append(go_explore(SIMULATED))
+    classic_snake(SIMULATED)
+    if not all(agreed):
+        sys.exit("The GPU and the processor DISAGREE.")
+    heading("The GPU and the processor agree.")
+
+
+def check_and_time(world, preset, tiny):
+    from benchmarks.agreement import TIES, Pair
+
+    heading(f"{Path(world).name}, {preset}")
+    pair = Pair(case(world, preset, tiny))
+    steps, means = pair.single_steps(4 if tiny else 2000), pair.mean_scores()
+    row("single steps within the tolerance", f"{steps.sum()} of {steps.size}")
+    row("mean scores within their intervals", f"{means.sum()} of {means.size}")
+    if not tiny:
+        row("a thread's registers, and local bytes", "{}, {:,}".format(*pair.gpu.engine.kernel.needs()))
+    crowd = pair.cpu.config.world.agents > 1
+    episodes = 2 if tiny else POPULATION // 2 if crowd else POPULATION * 4
+    genomes = np.resize(pair.genomes, (episodes, pair.genomes.shape[1]))
+    ours = playing_rate(pair.gpu, genomes, 1, tiny)
+    report(f"GPU, {episodes:,} random genomes", ours)
+    fewer = max(2, episodes // 64)
+    report(f"all cores, {fewer:,} of them", playing_rate(pair.cpu, genomes[:fewer], 1, tiny), ours=ours)
+    return steps.mean() >= 1 - TIES and means.all()
+
+
+def go_explore(tiny):
+    heading("Go-Explore, whose episodes start from saved states")
+    limits = {"settings": {"search.population": 4}, "generations": 4} if tiny else {"generations": 200}
+    with trained("maze", **limits) as cpu, trained("maze", backend="cuda", **limits) as gpu:
+        same = (cpu.champion.sha256, cpu.steps) == (gpu.champion.sha256, gpu.steps)
+    row("the same champion, after as many steps", "yes" if same else "NO")
+    return same
+
+
+def classic_snake(tiny):
+    from benchmarks.agreement import KEY, Pair
+
+    population, games = (2, 1) if tiny else (POPULATION, 10)
+    pair, random = Pair(case("snake", "classic", tiny)), np.random.default_rng(0)
+    with trained("snake", preset="classic", generations=1 if tiny else None) as run:
+        kin = np.clip(random.normal(run.champion.genome, 0.05, (population, 51)), -1, 1).astype(np.float32)
+    strangers = random.uniform(-1, 1, kin.shape).astype(np.float32)
+    for label, genomes in (("random", strangers), ("near a champion", kin)):
+        heading(f"Snake classic, {population:,} genomes {label}, {games} games each")
+        ours = playing_rate(pair.gpu, genomes, games, tiny)
+        report("Evolarium", ours)
+        totals = pair.gpu.alone(genomes, FINAL_STAGE, KEY, range(games)).results.sum(axis=1)
+        apples, steps = (totals[:, pair.gpu.config.columns.index(name)] for name in ("apples", "steps"))
+        against_jax(genomes, ours, np.mean(apples / steps), tiny)  # JAX gives each genome the same time
+
+
+def against_jax(genomes, ours, apples_a_step, tiny):
+    if not find_spec("jax"):
+        return row("tuned JAX", "not run", "it is not installed")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    from benchmarks.peers import snake_jax_gpu
+
+    if snake_jax_gpu.jax.default_backend() != "gpu" and not tiny:
+        return row("tuned JAX", "not run", 'it sees no GPU: pip install "jax[cuda13]"')
+    shapes = [(1, 1)] if tiny else product((1, 4, 10), (1, 10))
+    players = [snake_jax_gpu.player(genomes, games, 1000, 500, unroll) for games, unroll in shapes]
+    rates = [rate(lambda seed, play=play: play(seed)[0], 0) for play in players]
+    report(f"tuned JAX, the best of {len(rates)} shapes", max(rates), ours=ours)
+    steps, apples = players[-1](0)
+    return row("apples in 1,000 steps: ours, in JAX", f"{1000 * apples_a_step:.1f}, {1000 * apples / steps:.1f}")
+
+
+def playing_rate(venue, genomes, games, tiny):
+    def play(call):
+        return venue.alone(genomes, FINAL_STAGE, np.uint64(call), range(games)).steps
+
+    return rate(play, 0 if tiny else 1)
