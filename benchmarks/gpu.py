@@ -12,19 +12,21 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import heading, rate, report, row, trained
+from evolarium.brains import BRAINS
 from evolarium.errors import InputError, require
 from evolarium.runs.sources import build_config
 from evolarium.runs.venue import FINAL_STAGE
 
 FLAPPY = str(Path(__file__).parents[1] / "examples" / "flappy.py")
 CASES = [*product(("snake", "maze", "forage", "arena"), ("classic", "default")), (FLAPPY, "default")]
+OTHER_BRAINS = [name for name in BRAINS if name not in ("mlp", "route", "reflex")]  # than those presets have
 SHORT_EPISODES = {"forage": {"world.frames": 5}, "arena": {"world.ticks": 3}, FLAPPY: {"world.max_steps": 20}}
 POPULATION = 65_536
 
 
-def case(world, preset, tiny):
+def case(world, preset, tiny, brain=None):
     small = {"search.population": 4, "scoring.episodes": 1} | SHORT_EPISODES.get(world, {})
-    return build_config(world, preset, small if tiny else {})
+    return build_config(world, preset, (small if tiny else {}) | ({"brain.name": brain} if brain else {}))
 
 
 def main():
@@ -36,6 +38,7 @@ def main():
     except InputError as error:
         sys.exit(str(error))
     agreed = [check_and_time(world, preset, SIMULATED) for world, preset in CASES]
+    agreed += [check_and_time("snake", "classic", SIMULATED, brain) for brain in OTHER_BRAINS]
     agreed.append(go_explore(SIMULATED))
     classic_snake(SIMULATED)
     if not all(agreed):
@@ -43,11 +46,11 @@ def main():
     heading("The GPU and the processor agree.")
 
 
-def check_and_time(world, preset, tiny):
+def check_and_time(world, preset, tiny, brain=None):
     from benchmarks.agreement import TIES, Pair
 
-    heading(f"{Path(world).name}, {preset}")
-    pair = Pair(case(world, preset, tiny))
+    heading(f"{Path(world).name}, {brain or preset}")
+    pair = Pair(case(world, preset, tiny, brain))
     steps, means = pair.single_steps(4 if tiny else 2000), pair.mean_scores()
     row("single steps within the tolerance", f"{steps.sum()} of {steps.size}")
     row("mean scores within their intervals", f"{means.sum()} of {means.size}")
