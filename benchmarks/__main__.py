@@ -5,18 +5,20 @@ import os
 import platform
 import sys
 from importlib.metadata import version
+from importlib.util import find_spec
 
 from evolarium.engine.crew import available_cores
 
 SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "cluster", "watching", "startup")
-SLOW_SUITES = ("learning", "neat", "environments", "chip")
+SLOW_SUITES = ("learning", "neat", "environments", "chip", "gpu")
 
 
 def main():
     chosen = sys.argv[1:] or SUITES
     if unknown := set(chosen) - {*SUITES, *SLOW_SUITES}:
         sys.exit(f"No suite is called {unknown.pop()}. Choose from: {', '.join(SUITES + SLOW_SUITES)}.")
-    versions = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "jax", "deap", "evosax"))
+    installed = filter(find_spec, ("numba", "numpy", "jax", "deap", "evosax"))
+    versions = ", ".join(f"{name} {version(name)}" for name in installed)
     print(f"{available_cores()} {platform.machine()} cores, Python {platform.python_version()}, {versions}")
     os.environ["JAX_NUM_CPU_DEVICES"] = str(available_cores())  # so that the JAX peers can use every core
     for suite in chosen:

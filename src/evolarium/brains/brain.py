@@ -28,6 +28,8 @@ class Policy(NamedTuple):
     """How many float32 values `act` may keep in `memory`. They are 0 when an episode starts."""
     blind: bool = False
     """It never reads `senses`, so nobody need fill them."""
+    only_pads: bool = False
+    """`express` only adds a fixed number of zeros to each genome, which a GPU does sooner itself."""
 
 
 class Diagram(NamedTuple):

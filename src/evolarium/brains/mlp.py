@@ -66,7 +66,7 @@ class MLP(Brain):
         first = min(self.first_weight_limit, self.weight_limit)
         space = Space(genes, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
         memory = first_output + len(body.actions) + WIDEST
-        return Policy(space, _with_spare_room, acting(think, body, first_output), memory)
+        return Policy(space, _with_spare_room, acting(think, body, first_output), memory, only_pads=True)
 
     def _unpack(self, genes: Array, *sizes: int) -> list[tuple[Array, Array]]:
         """The weights and biases of layers of these sizes, from the start of `genes`."""

@@ -93,6 +93,7 @@ def _on_a_gpu(world: Problem, policies: Sequence[Policy]) -> Engine:
         raise InputError(
             "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
         )
+    require("cuda", "numba_cuda")
     from evolarium.engine.cuda import CudaEngine
 
     return CudaEngine(world, policies)

@@ -9,7 +9,7 @@ import numpy as np
 from evolarium.brains.brain import Policy
 from evolarium.engine.crew import Crew
 from evolarium.engine.engine import Engine, Outcome, Pulse
-from evolarium.engine.episodes import Job, episode_loop, lane_type, result_type
+from evolarium.engine.episodes import Job, as_table, episode_loop, lane_type, result_type, typed
 from evolarium.errors import InputError, blame
 from evolarium.kernels import Kernel
 from evolarium.kernels.types import Array, Record
@@ -38,7 +38,7 @@ class CpuEngine(Engine):
         self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
         self._episode_cost = float("inf")
         self._loop = self._kernel = episode_loop(world, policies, self._lanes)
-        self._no_trips = self._typed(Trips.empty(0, self._state_type.itemsize))
+        self._no_trips = typed(Trips.empty(0, self._state_type.itemsize), self._state_type)
         if compiled:  # now, while no clock is running
             nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
             job = self._job(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
@@ -59,8 +59,7 @@ class CpuEngine(Engine):
         helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
         steps = self._crew.share(partial(self._work, job), helpers, self._pulse)
         self._episode_cost = steps * self._step_cost / episodes
-        shape = (len(lineups), len(rounds), self._agents, self._result_type.itemsize // 8)
-        return Outcome(np.ndarray(shape, buffer=job.results), steps)
+        return Outcome(as_table(job.results, len(rounds)), steps)
 
     def replay(
         self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
@@ -85,13 +84,10 @@ class CpuEngine(Engine):
         expressed = tuple(policy.express(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
         results = np.zeros((episodes, self._agents), self._result_type)
         batch = min(max(episodes // (64 * self._crew.size), 1), 64)
-        trips = self._typed(trips) if trips else self._no_trips
+        trips = typed(trips, self._state_type) if trips else self._no_trips
         return Job(
             level, expressed, lineups, key, rounds.start, len(rounds), results, np.zeros(1, np.int64), batch, trips
         )
-
-    def _typed(self, trips: Trips) -> Trips:
-        return Trips(np.ndarray(len(trips.states), self._state_type, trips.states), *trips[1:])
 
     def _fresh_lanes(self) -> tuple[Array, Array]:
         return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)

@@ -26,22 +26,27 @@ def folder() -> Path:
 
 
 def load(fingerprint: str) -> Any | None:
-    """The stored compile result, or None if it is missing or damaged."""
+    payload = read(fingerprint)
+    return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload)) if payload else None
+
+
+def save(fingerprint: str, result: Any) -> None:
+    if not result.library.has_dynamic_globals:  # those are addresses that mean nothing to another process
+        write(fingerprint, dumps(result._reduce()))
+
+
+def read(fingerprint: str) -> bytes | None:
+    """What is stored, or None if it is missing or damaged."""
     try:
         content = (folder() / f"{fingerprint}.kernel").read_bytes()
     except OSError:
         return None
     checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-    if hashlib.sha256(payload).digest() != checksum:
-        return None
-    return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+    return payload if hashlib.sha256(payload).digest() == checksum else None
 
 
-def save(fingerprint: str, result: Any) -> None:
-    """Store a compile result if the disk allows: without a cache, the next start is only slower."""
-    if result.library.has_dynamic_globals:  # the code holds addresses that mean nothing to another process
-        return
-    payload = dumps(result._reduce())
+def write(fingerprint: str, payload: bytes) -> None:
+    """Store it if the disk allows: without a cache, the next start is only slower."""
     partial = folder() / f"{uuid.uuid4().hex}.kernel"
     with contextlib.suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)

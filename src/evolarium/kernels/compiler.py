@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable
 from importlib import resources
@@ -31,11 +32,11 @@ def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], lab
     if numba.config.DISABLE_JIT:
         return function
     signature = tuple(map(numba.typeof, arguments))
-    fingerprint = _fingerprint(function, signature)
+    key = fingerprint(function, signature, cpu_target.target_context.codegen().magic_tuple())
     with global_compiler_lock:
-        if (fingerprint, signature) not in _loaded:
-            _loaded[fingerprint, signature] = _build(function, signature, fingerprint, label)
-    return _loaded[fingerprint, signature]
+        if (key, signature) not in _loaded:
+            _loaded[key, signature] = _build(function, signature, key, label)
+    return _loaded[key, signature]
 
 
 def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str) -> Any:
@@ -51,7 +52,7 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
         # A named tuple that a script defines comes back from the disk as a look-alike class.
         kernel.add_overload(stored._replace(signature=stored.signature.replace(args=signature)))
     else:
-        _announce(label)
+        announce(label)
         try:
             kernel.compile(signature)
         except Exception as error:
@@ -62,18 +63,18 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
 
 
 @functools.cache
-def _announce(label: str) -> None:
+def announce(label: str) -> None:
     log.info("Compiling %s. This takes a few seconds, once.", label)
 
 
-def _fingerprint(function: Callable[..., Any], signature: tuple[Any, ...]) -> str:
+def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...], target: Any) -> str:
     machinery = [resources.files(__package__).joinpath(f"{name}.py") for name in ("compiler", "linker", "native")]
     everything = [
         linker.describe(function, NATIVE),
         [_describe_type(kind) for kind in signature],
         [file.read_bytes() for file in machinery],
-        [sys.version, numba.__version__, np.__version__, cpu_target.target_context.codegen().magic_tuple()],
-        sorted(setting for setting in os.environ.items() if setting[0].startswith("NUMBA_")),
+        [sys.version, numba.__version__, np.__version__, target],
+        sorted(setting for setting in os.environ.items() if re.match("NUMBA_(?!ENABLE_CUDASIM)", setting[0])),
     ]
     return hashlib.sha256(repr(everything).encode()).hexdigest()
 
