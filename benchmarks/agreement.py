@@ -6,6 +6,7 @@ import numpy as np
 
 from evolarium.engine.backend import Backend
 from evolarium.engine.cuda.threads import PAUSED, Threads
+from evolarium.engine.engine import Games
 from evolarium.kernels.gpu.device import Memory
 from evolarium.runs.statistics import estimate
 from evolarium.runs.venue import FINAL_STAGE, Venue
@@ -32,7 +33,7 @@ class Pair:
         before, after = np.array(list(islice(self._recorded_steps(), steps))).T
         engine, teams = self.gpu.engine, [self.genomes, *[self.genomes[:0]] * bool(self.gpu.config.world.contest)]
         lineups = np.zeros((steps, 1, self.gpu.config.world.agents), np.int64)
-        job = engine.sender.send(self.gpu.levels[FINAL_STAGE], teams, lineups, KEY, range(1))
+        job = engine.sender.send(Games(self.gpu.levels[FINAL_STAGE], teams, lineups, KEY, range(1)))
         parked = before.copy().view(np.uint64).reshape(steps, -1).T
         nothing_left = np.full((steps, 2), steps, np.int64)
         threads = Threads(np.full(steps, PAUSED, np.uint8), np.zeros(steps, np.int64), nothing_left, parked)

@@ -5,6 +5,7 @@ import pytest
 
 import evolarium as evo
 from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.engine import Games
 from evolarium.kernels.random import stream
 from evolarium.runs.player import Player
 from evolarium.search.sampling import Sampler
@@ -103,7 +104,9 @@ def lively_genomes(count):
 def test_a_compiled_round_follows_the_reference_in_every_tick(teams, round_):
     genomes, engine, level = lively_genomes(30), CpuEngine(Arena(), [POLICY]), Arena().level()._replace(teams=teams)
     fighters = []
-    for lane in engine.replay(level, [genomes], np.arange(30), np.uint64(1), round_):
+    for lane in engine.replay(
+        Games(level, [genomes], np.arange(30)[None, None], np.uint64(1), range(round_, round_ + 1))
+    ):
         state = lane["state"]
         places = (state["bodies"]["x"] + 1j * state["bodies"]["y"])[:30].tolist()
         facings = (state["fighters"]["east"] + 1j * state["fighters"]["south"]).tolist()
@@ -122,7 +125,9 @@ def test_a_compiled_round_follows_the_reference_in_every_tick(teams, round_):
                 assert lane["senses"][agent] == pytest.approx(np.maximum(1 - np.ravel(felt) / 6, 0), abs=1e-5)
                 assert lane["actions"][agent].tolist() == reference.reflex(genomes[agent], felt)
         reference.tick(fighters, lane["actions"].tolist(), teams)
-    results = engine.play(level, [genomes], np.arange(30)[None, None], np.uint64(1), range(round_, round_ + 1)).results
+    results = engine.play(
+        Games(level, [genomes], np.arange(30)[None, None], np.uint64(1), range(round_, round_ + 1))
+    ).results
     assert results[0, 0].tolist() == [[me.score, me.kills, me.alive] for me in fighters]
     assert (state["tick"], sum(me.kills for me in fighters) >= 3) == (360, True)
 

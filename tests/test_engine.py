@@ -9,6 +9,7 @@ import evolarium as evo
 from evolarium.body import Body
 from evolarium.brains.brain import Policy
 from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.engine import Games
 from evolarium.kernels.random import below, derive, stream
 from evolarium.worlds.problem import Metric
 from evolarium.worlds.world import Rules, World
@@ -83,7 +84,9 @@ LINEUPS = np.array([[[0, 1, 2]], [[3, 3, 0]], [[2, 1, 1]]])
 
 @pytest.mark.parametrize("workers", [1, 2, 8])
 def test_each_seat_plays_its_own_genome_with_fresh_memory(workers):
-    results, steps = CpuEngine(Tally(), POLICIES, workers).play(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700))
+    results, steps = CpuEngine(Tally(), POLICIES, workers).play(
+        Games(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700))
+    )
     rngs = [stream(derive(4, number)) for number in range(700)]
     lives = np.array([[1 + below(rng, 20) for _ in range(3)] for rng in rngs])
     factors = np.array([2, 3, -5, -7])[LINEUPS]
@@ -97,10 +100,10 @@ def test_endless_episodes_can_be_abandoned_and_the_engine_used_again():
         raise TimeoutError
 
     engine = CpuEngine(Tally(), POLICIES, workers=2)
-    before = engine.play(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5)).results
+    before = engine.play(Games(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).results
     with engine.watched_by(give_up), pytest.raises(TimeoutError):
-        engine.play(Level(10**15), TEAMS, LINEUPS, np.uint64(4), range(5000))
-    assert (engine.play(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5)).results == before).all()
+        engine.play(Games(Level(10**15), TEAMS, LINEUPS, np.uint64(4), range(5000)))
+    assert (engine.play(Games(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).results == before).all()
 
 
 @pytest.mark.parametrize("preset", ["classic", "default"])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.engine import Games
 from evolarium.kernels.random import stream
 from evolarium.worlds import nearby
 from evolarium.worlds.forage import Forage
@@ -122,7 +123,12 @@ def test_a_compiled_shared_field_follows_the_reference_in_every_frame(round_):
     run = evo.train("forage", preset="classic", generations=150)
     world, genomes = run.config.world, np.array([run.best(generation).genome for generation in range(143, 151)])
     level, engine = world.level(), CpuEngine(world, [run.config.brain.policy(world.body())])
-    lanes = [lane.copy() for lane in engine.replay(level, [genomes], np.arange(8), np.uint64(1), round_)]
+    lanes = [
+        lane.copy()
+        for lane in engine.replay(
+            Games(level, [genomes], np.arange(8)[None, None], np.uint64(1), range(round_, round_ + 1))
+        )
+    ]
     for frame, (lane, following) in enumerate(pairwise(lanes)):
         (spikes, carrots), (_, new_carrots) = things(lane["state"], level), things(following["state"], level)
         for agent in ((frame + turn) % 8 for turn in range(8)):

@@ -61,9 +61,9 @@ def test_each_limit_stops_a_run():
 def test_training_validation_and_test_never_share_an_episode(monkeypatch):
     play, keys = CpuEngine.play, []
 
-    def spy(engine, level, teams, lineups, key, *rest):
-        keys.append(key)
-        return play(engine, level, teams, lineups, key, *rest)
+    def spy(engine, games):
+        keys.append(games.key)
+        return play(engine, games)
 
     monkeypatch.setattr(CpuEngine, "play", spy)
     run = evo.train("snake", preset="classic", settings=SMALL, generations=6)

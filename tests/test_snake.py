@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.engine import Games
 from evolarium.kernels.random import derive, stream
 from evolarium.worlds.snake import Snake
 from helpers import blank
@@ -49,7 +50,7 @@ def test_compiled_games_match_the_reference(preset, side, ends):
     world, players = run.config.world, [*map(run.best, (1, 2, 3, 5, 8)), run.champion]
     engine = CpuEngine(world, [run.config.brain.policy(world.body())])
     genomes, lineups = np.array([player.genome for player in players]), np.arange(len(players))[:, None, None]
-    results, steps = engine.play(world.level(), [genomes], lineups, np.uint64(9), range(3, 23))
+    results, steps = engine.play(Games(world.level(), [genomes], lineups, np.uint64(9), range(3, 23)))
     games = []
     for player, rounds in zip(players, results, strict=True):
         for number, (result,) in enumerate(rounds, start=3):

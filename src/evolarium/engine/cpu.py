@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from evolarium.brains.brain import Policy
 from evolarium.engine.crew import Crew
-from evolarium.engine.engine import Engine, Outcome, Pulse
+from evolarium.engine.engine import Engine, Games, Outcome, Pulse
 from evolarium.engine.episodes import Job, as_table, episode_loop, lane_type, result_type, typed
 from evolarium.errors import InputError, blame
 from evolarium.kernels import Kernel
@@ -40,47 +39,26 @@ class CpuEngine(Engine):
         self._loop = self._kernel = episode_loop(world, policies, self._lanes)
         self._no_trips = typed(Trips.empty(0, self._state_type.itemsize), self._state_type)
         if compiled:  # now, while no clock is running
-            nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
-            job = self._job(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
             kernel = Kernel(self._loop, f"{type(world).__name__} and its brain")
-            self._kernel = kernel.prepare(*self._fresh_lanes(), job, 0)
+            self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(Games.none(world, policies)), 0)
 
-    def play(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Outcome:
-        job = self._job(level, teams, lineups, key, rounds, trips)
-        episodes = len(job.results)
+    def play(self, games: Games) -> Outcome:
+        job, episodes = self._job(games), games.episodes
         helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
         steps = self._crew.share(partial(self._work, job), helpers, self._pulse)
         self._episode_cost = steps * self._step_cost / episodes
-        return Outcome(as_table(job.results, len(rounds)), steps)
+        return Outcome(as_table(job.results, len(games.rounds)), steps)
 
-    def replay(
-        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
-    ) -> Iterator[Record]:
-        job = self._job(level, teams, lineup[None, None], key, range(round_, round_ + 1))
+    def replay(self, games: Games) -> Iterator[Record]:
+        job = self._job(games)
         lanes, claim = self._fresh_lanes()
         finished = False
         while not finished:
             _, finished = self._advance(lanes, claim, job, 1)
             yield lanes[0]
 
-    def _job(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Job:
-        episodes = len(lineups) * len(rounds)
+    def _job(self, games: Games) -> Job:
+        (level, teams, lineups, key, rounds, trips), episodes = games, games.episodes
         expressed = tuple(policy.express(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
         results = np.zeros((episodes, self._agents), self._result_type)
         batch = min(max(episodes // (64 * self._crew.size), 1), 64)

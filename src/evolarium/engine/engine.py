@@ -1,5 +1,6 @@
 """The contract of an engine, which scores genomes for a run."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,11 +8,49 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from evolarium.brains.brain import Policy
 from evolarium.kernels.types import Array, Record
 from evolarium.trips import Trips
+from evolarium.worlds.problem import Problem
 
 Pulse: TypeAlias = Callable[[], None]
 """Is called many times a second during long work, and may raise to abandon it."""
+
+
+class Games(NamedTuple):
+    """Episodes to be played: each line-up in each round."""
+
+    level: Any
+    teams: Sequence[Array]
+    """Each team's genomes."""
+    lineups: Array
+    """(line-ups, 1 or rounds, agents): the genome in each seat, counting through one team after another."""
+    key: np.uint64
+    rounds: range
+    """Round `r` is played with the stream `derive(key, r)`, whoever plays it."""
+    trips: Trips | None = None
+    """If given, there is one round: where each episode starts, and afterwards where it stopped."""
+
+    @classmethod
+    def none(cls, world: Problem, policies: Sequence[Policy]) -> "Games":
+        """No episodes, but of the right types to compile for."""
+        nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
+        return cls(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
+
+    @property
+    def episodes(self) -> int:
+        return len(self.lineups) * len(self.rounds)
+
+    def part(self, rows: slice, rounds: slice = slice(None)) -> "Games":
+        """Some line-ups in some rounds, with only the genomes that they seat."""
+        lineups = self.lineups[rows, rounds if self.lineups.shape[1] > 1 else slice(None)]
+        seated, ends = np.unique(lineups), itertools.pairwise(np.cumsum([0, *map(len, self.teams)]))
+        teams = [
+            team[seated[(start <= seated) & (seated < stop)] - start]
+            for team, (start, stop) in zip(self.teams, ends, strict=True)
+        ]
+        trips = Trips(*(column[rows] for column in self.trips)) if self.trips else None
+        return Games(self.level, teams, seated.searchsorted(lineups), self.key, self.rounds[rounds], trips)
 
 
 class Outcome(NamedTuple):
@@ -27,29 +66,12 @@ class Engine(ABC):
         self._pulse: Pulse = lambda: None
 
     @abstractmethod
-    def play(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Outcome:
-        """Have each line-up play each round.
-
-        Args:
-            teams: each team's genomes.
-            lineups: (line-ups, 1 or rounds, agents): the genome in each seat, counting through team after team.
-            key: round `r` is played with the stream `derive(key, r)`, whoever plays it.
-            trips: where each episode starts, and afterwards where it stopped.
-        """
+    def play(self, games: Games) -> Outcome:
+        """Have each line-up play each round."""
 
     @abstractmethod
-    def replay(
-        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
-    ) -> Iterator[Record]:
-        """The lane of one episode, at its start and after each tick. The record is reused, so copy from it."""
+    def replay(self, games: Games) -> Iterator[Record]:
+        """The lane of the only episode, at its start and after each tick. The record is reused, so copy from it."""
 
     @contextmanager
     def watched_by(self, pulse: Pulse) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """Plays a Gymnasium environment: its own Python steps, with a compiled brain."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cached_property, partial
 from types import SimpleNamespace
@@ -10,11 +10,10 @@ import numpy as np
 from gymnasium import Env, spaces
 
 from evolarium.brains.brain import Policy
-from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.engine import Engine, Games, Outcome
 from evolarium.kernels import Kernel
 from evolarium.kernels.random import derive
 from evolarium.kernels.types import Array, Record
-from evolarium.trips import Trips
 from evolarium.worlds.outside.environment import Environment
 
 _STEPS_A_PULSE = 200
@@ -31,15 +30,8 @@ class EnvironmentEngine(Engine):
     def _env(self) -> Env[Any, Any]:
         return self._world.make()
 
-    def play(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Outcome:
+    def play(self, games: Games) -> Outcome:
+        _, teams, lineups, key, rounds, _ = games
         rows, results = self._policy.express(teams[0]), np.zeros((len(lineups), len(rounds), 1, 3))
         seats = np.broadcast_to(lineups[..., 0], results.shape[:2])
         for place in np.ndindex(seats.shape):
@@ -50,13 +42,11 @@ class EnvironmentEngine(Engine):
                 results[place] = total, total, steps
         return Outcome(results, int(results[..., 2].sum()))
 
-    def replay(
-        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
-    ) -> Iterator[Record]:
+    def replay(self, games: Games) -> Iterator[Record]:
         drawn = "rgb_array" in self._env.metadata.get("render_modes", ())
-        lane, row = self._lane(), self._policy.express(teams[0])[lineup[0]]
+        lane, row = self._lane(), self._policy.express(games.teams[0])[games.lineups.item()]
         with closing(self._world.make(**({"render_mode": "rgb_array"} if drawn else {}))) as env:
-            for total, steps in self._episode(env, lane, row, key, round_, every=1):
+            for total, steps in self._episode(env, lane, row, games.key, games.rounds[0], every=1):
                 lane.state = env, total, steps
                 yield lane
 

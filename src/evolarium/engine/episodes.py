@@ -20,7 +20,7 @@ from evolarium.worlds.world import World
 class Job(NamedTuple):
     """Episodes that the workers share. Episode `e` is line-up `e // rounds`, playing round `e % rounds`.
 
-    The fields are the arguments of `Engine.play`, unless they say otherwise.
+    The fields are those of `Games`, unless they say otherwise.
     """
 
     level: Any

@@ -1,7 +1,7 @@
 """Scores genomes by a fitness function: plain Python, a NumPy batch, or compiled by Numba."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -10,11 +10,10 @@ import numba
 import numpy as np
 
 from evolarium.engine.crew import Crew
-from evolarium.engine.engine import Engine, Outcome, Pulse
+from evolarium.engine.engine import Engine, Games, Outcome, Pulse
 from evolarium.errors import FitnessError, InputError
 from evolarium.kernels import diagnosis
 from evolarium.kernels.types import Array, Record
-from evolarium.trips import Trips
 from evolarium.worlds.outside.function import Function
 
 _SLICE_SECONDS = 0.02  # after which Python gets a say
@@ -37,25 +36,16 @@ class FunctionEngine(Engine):
             self._crew = Crew(1 if function.targetoptions.get("parallel") else threads)  # it has threads of its own
             self._score, self._seconds_each = self._compiled, _SLICE_SECONDS
 
-    def play(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Outcome:
+    def play(self, games: Games) -> Outcome:
         if self._world.call is None:
             raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
+        _, (genomes,), lineups, _, rounds, _ = games
         order = lineups.ravel().repeat(len(rounds) // lineups.shape[1])
-        fitness = self._score(self._world.call, teams[0], order)
+        fitness = self._score(self._world.call, genomes, order)
         return Outcome(fitness.reshape(len(lineups), len(rounds), 1, 1), len(order))
 
-    def replay(
-        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
-    ) -> Iterator[Record]:
-        yield SimpleNamespace(playing=False, state=teams[0][lineup[0]], senses=np.zeros((1, 0)))
+    def replay(self, games: Games) -> Iterator[Record]:
+        yield SimpleNamespace(playing=False, state=games.teams[0][games.lineups.item()], senses=np.zeros((1, 0)))
 
     def _one_by_one(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
         fitness, wide = np.empty(len(order)), np.promote_types(genomes.dtype, np.int64)

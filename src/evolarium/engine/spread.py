@@ -5,13 +5,12 @@ import pickle
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
 
 import cloudpickle
 import numpy as np
 
-from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.engine import Engine, Games, Outcome
 from evolarium.engine.pools import Pool
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array, Record
@@ -21,29 +20,6 @@ _WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
 _BATCH_SECONDS, _MOST_BATCHES_EACH = 0.05, 8
 _ENGINES_KEPT = 4
 _here = threading.local()
-
-
-class _Batch(NamedTuple):
-    """The arguments of `Engine.play`."""
-
-    level: Any
-    teams: Sequence[Array]
-    lineups: Array
-    key: np.uint64
-    rounds: range
-    trips: Trips | None
-
-    def part(self, rows: slice, rounds: slice) -> "_Batch":
-        """Some line-ups in some rounds, with only the genomes that they seat."""
-        lineups = self.lineups[rows, rounds if self.lineups.shape[1] > 1 else slice(None)]
-        seated = np.unique(lineups)
-        ends = itertools.pairwise(np.cumsum([0, *map(len, self.teams)]))
-        teams = [
-            team[seated[(start <= seated) & (seated < stop)] - start]
-            for team, (start, stop) in zip(self.teams, ends, strict=True)
-        ]
-        trips = Trips(*(column[rows] for column in self.trips)) if self.trips else None
-        return _Batch(self.level, teams, seated.searchsorted(lineups), self.key, self.rounds[rounds], trips)
 
 
 class Spread(Engine):
@@ -60,41 +36,30 @@ class Spread(Engine):
             list(pool.map(_prepare, [(self._token, self._parcel)] * pool.size, self._pulse))
             self._introduced = True
 
-    def play(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Outcome:
-        whole = _Batch(level, teams, lineups, key, rounds, trips)
+    def play(self, games: Games) -> Outcome:
         if self._pool.remote:
-            return self._play_there(whole)
-        if self._seconds_each is None and len(lineups) > 1:  # one line-up shows what the others will cost
-            first, rest = whole.part(slice(1), slice(None)), whole.part(slice(1, None), slice(None))
-            (head, steps), (tail, more_steps) = self._play_here(first), self.play(*rest)
+            return self._play_there(games)
+        if self._seconds_each is None and len(games.lineups) > 1:  # one line-up shows what the others will cost
+            head, steps = self._play_here(games.part(slice(1)))
+            tail, more_steps = self.play(games.part(slice(1, None)))
             return Outcome(np.concatenate([head, tail]), steps + more_steps)
-        seconds = (self._seconds_each or 0) * len(lineups) * len(rounds)
+        seconds = (self._seconds_each or 0) * games.episodes
         worth_it = seconds > _WORTH_SENDING and self._seconds_here + seconds > _WORTH_STARTING * (not self._introduced)
-        return self._play_there(whole) if worth_it else self._play_here(whole)
+        return self._play_there(games) if worth_it else self._play_here(games)
 
-    def replay(
-        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
-    ) -> Iterator[Record]:
-        return self._local.replay(level, teams, lineup, key, round_)
+    def replay(self, games: Games) -> Iterator[Record]:
+        return self._local.replay(games)
 
-    def _play_here(self, batch: _Batch) -> Outcome:
+    def _play_here(self, batch: Games) -> Outcome:
         began = time.perf_counter()
         with self._local.watched_by(self._pulse):
-            outcome = self._local.play(*batch)
+            outcome = self._local.play(batch)
         seconds = time.perf_counter() - began
         self._seconds_here += seconds
-        self._seconds_each = seconds / (len(batch.lineups) * len(batch.rounds))
+        self._seconds_each = seconds / batch.episodes
         return outcome
 
-    def _play_there(self, whole: _Batch) -> Outcome:
+    def _play_there(self, whole: Games) -> Outcome:
         shape = len(whole.lineups), len(whole.rounds)
         places = self._cut(*shape)
         # Pickled by hand, arrays arrive writable, as kernels expect them.
@@ -114,7 +79,7 @@ class Spread(Engine):
                 for ours, theirs in zip(whole.trips or (), trips or (), strict=True):
                     ours[places[index][0]] = theirs
                 del waiting[index]
-        self._seconds_each = seconds / np.prod(shape)
+        self._seconds_each = seconds / whole.episodes
         results = np.empty((*shape, *parts[0].shape[2:]))
         for index, place in enumerate(places):
             results[place] = parts[index]
@@ -149,7 +114,7 @@ def _play_batch(token: str, parcel: bytes | None, pickled: bytes) -> tuple[Outco
     if (engine := _engines().get(token)) is None:
         return None
     batch, began = pickle.loads(pickled), time.perf_counter()
-    return engine.play(*batch), batch.trips, time.perf_counter() - began
+    return engine.play(batch), batch.trips, time.perf_counter() - began
 
 
 def _prepare(token: str, parcel: bytes) -> None:

@@ -11,7 +11,7 @@ from evolarium.brains.brain import Policy
 from evolarium.engine import matches
 from evolarium.engine.backend import Backend
 from evolarium.engine.dealing import Dealer
-from evolarium.engine.engine import Outcome
+from evolarium.engine.engine import Games, Outcome
 from evolarium.engine.twins import Twins
 from evolarium.kernels.random import Purpose, below, derive, stream, stream_key, uniform
 from evolarium.kernels.types import Array, Record
@@ -77,7 +77,7 @@ class Venue:
     def alone(self, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
         """Each genome fills all the seats of its episodes."""
         lineups = _each_alone(len(genomes), self.config.world.agents)
-        results, steps = self.engine.play(self.levels[stage], self._teams(genomes), lineups, key, rounds)
+        results, steps = self.engine.play(Games(self.levels[stage], self._teams(genomes), lineups, key, rounds))
         return Outcome(mean(results), steps)
 
     def in_teams(self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0) -> Outcome:
@@ -90,7 +90,7 @@ class Venue:
                 opponents[row] = len(genomes) + below(rng, len(self.hall))
         teams = [np.concatenate([genomes, self.hall]), others]
         level, lineups = self.levels[stage]._replace(teams=True), matches.lineups(len(genomes), opponents)
-        results, steps = self.engine.play(level, teams, lineups, key, rounds)
+        results, steps = self.engine.play(Games(level, teams, lineups, key, rounds))
         return Outcome(matches.verdicts(results, self._deciding), steps)
 
     def replay(self, genomes: Array, key: np.uint64, round_: int, *, in_teams: bool = False) -> Iterator[Record]:
@@ -100,7 +100,7 @@ class Venue:
         if in_teams:
             level, teams[1] = level._replace(teams=True), self._opposing_team(key, range(round_, round_ + 1))
             lineup[agents // 2 :] = len(genomes) + np.arange(agents // 2) % len(teams[1])
-        return self.engine.replay(level, teams, lineup, key, round_)
+        return self.engine.replay(Games(level, teams, lineup[None, None], key, range(round_, round_ + 1)))
 
     def final_niches(self, genomes: Array) -> Array:
         """Where each genome ends up, in a deterministic world."""
@@ -118,7 +118,9 @@ class Venue:
         if self._twins and not trips:
             firsts, groups = self._twins.find(genomes)
             lineups = lineups.take(firsts, 0)
-        results, steps = self.engine.play(self.levels[stage], self._teams(genomes), lineups, _ANY_KEY, range(1), trips)
+        results, steps = self.engine.play(
+            Games(self.levels[stage], self._teams(genomes), lineups, _ANY_KEY, range(1), trips)
+        )
         scores = mean(results[:, 0])
         return Outcome(scores if groups is None else scores.take(groups, 0), steps)
 
@@ -129,7 +131,7 @@ class Venue:
             len(genomes), len(guests), guest_seats, len(rounds), stream(derive(key, _SEATING))
         )
         teams = self._teams(np.concatenate([genomes, guests]))
-        results, steps = self.engine.play(self.levels[stage], teams, lineups, key, rounds)
+        results, steps = self.engine.play(Games(self.levels[stage], teams, lineups, key, rounds))
         return Outcome(results.reshape(lineups.size, -1)[scored], steps)
 
     def _opposing_team(self, key: np.uint64, rounds: range) -> Array:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.cuda.jobs import Sender
 from evolarium.engine.cuda.limits import most_warps
 from evolarium.engine.cuda.threads import FAILED, PAUSED, Threads, lane_words, player
-from evolarium.engine.engine import Engine, Outcome
+from evolarium.engine.engine import Engine, Games, Outcome
 from evolarium.engine.episodes import Job, as_table, typed
 from evolarium.errors import InputError
 from evolarium.kernels.gpu.compiler import GpuKernel
 from evolarium.kernels.gpu.device import WARP, Memory, download, driver_errors_explained
 from evolarium.kernels.types import Array, Record
-from evolarium.trips import Trips
 from evolarium.worlds.world import World
 
 _SECONDS_A_LAUNCH = 0.05  # then Python gets a say. A display's watchdog allows 2 s
@@ -42,31 +40,21 @@ class CudaEngine(Engine):
                 CpuEngine(world, policies)  # if the code is wrong there too, that message is the more helpful
                 raise
 
-    def play(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Outcome:
+    def play(self, games: Games) -> Outcome:
         with driver_errors_explained():
-            job = self.sender.send(level, teams, lineups, key, rounds, trips)
+            job = self.sender.send(games)
             threads = Threads.made_by(self._memory.room, len(job.unclaimed) * WARP, self._words)
             if len(failed := self._run(threads, job)):
                 episode = int(download(threads.claims)[failed, 0].min()) - 1
-                raise self._traced(episode, level, teams, lineups, key, rounds, trips)
-            if trips:
-                for here, there in zip(typed(trips, self._state_type), job.trips, strict=True):
+                raise self._traced(episode, games)
+            if games.trips:
+                for here, there in zip(typed(games.trips, self._state_type), job.trips, strict=True):
                     here[:] = download(there)
             results, steps = download(job.results), download(threads.steps)
-        return Outcome(as_table(results, len(rounds)), int(steps.sum()))
+        return Outcome(as_table(results, len(games.rounds)), int(steps.sum()))
 
-    def replay(
-        self, level: Any, teams: Sequence[Array], lineup: Array, key: np.uint64, round_: int
-    ) -> Iterator[Record]:
-        return self._cpu.replay(level, teams, lineup, key, round_)
+    def replay(self, games: Games) -> Iterator[Record]:
+        return self._cpu.replay(games)
 
     @cached_property
     def _cpu(self) -> CpuEngine:
@@ -87,22 +75,11 @@ class CudaEngine(Engine):
                 return np.flatnonzero(status == FAILED)
             self._pulse()
 
-    def _traced(
-        self,
-        episode: int,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None,
-    ) -> InputError:
+    def _traced(self, episode: int, games: Games) -> InputError:
         """A GPU says only that an episode failed. Played again on the processor, it raises with the cause and line."""
-        row, column = divmod(episode, len(rounds))
-        lineup = lineups[row, min(column, lineups.shape[1] - 1)].reshape(1, 1, -1).copy()
-        trip = trips and Trips(*(part[episode : episode + 1] for part in trips))
+        row, column = divmod(episode, len(games.rounds))
         with self._cpu.watched_by(self._pulse):
-            self._cpu.play(level, teams, lineup, key, rounds[column : column + 1], trip)
+            self._cpu.play(games.part(slice(row, row + 1), slice(column, column + 1)))
         return InputError(
             "The world raised an error or used an index out of range on the GPU, but not in the same episode on the "
             "processor, which rounds differently. Train with --backend cpu to find the line."

@@ -1,12 +1,12 @@
 """Puts a job in the GPU's memory, laid out for its threads."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from evolarium.brains.brain import Policy
 from evolarium.engine.cuda.threads import clear, pad
+from evolarium.engine.engine import Games
 from evolarium.engine.episodes import Job, result_type, typed
 from evolarium.kernels.gpu.compiler import GpuKernel
 from evolarium.kernels.gpu.device import WARP, DeviceArray, Memory, find_gpu
@@ -25,21 +25,13 @@ class Sender:
         self._clear = GpuKernel(clear, (np.zeros(0),), "the clearing of results")
         self._no_trips = Trips.empty(0, self._state_type.itemsize)
         self._level = self._level_there = None
-        nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
-        empty = self.send(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
+        empty = self.send(Games.none(world, policies))
         self.example = empty._replace(teams=tuple(team.example for team in self._teams))
         """Has the types of every job."""
 
-    def send(
-        self,
-        level: Any,
-        teams: Sequence[Array],
-        lineups: Array,
-        key: np.uint64,
-        rounds: range,
-        trips: Trips | None = None,
-    ) -> Job:
-        upload, episodes = self._memory.upload, len(lineups) * len(rounds)
+    def send(self, games: Games) -> Job:
+        level, teams, lineups, key, rounds, trips = games
+        upload, episodes = self._memory.upload, games.episodes
         if level is not self._level:
             self._level = None  # in case Ctrl-C leaves half of each there
             self._level_there, self._level = upload("level", level), level
