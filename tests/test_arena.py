@@ -2,6 +2,8 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.engine.cpu import CpuEngine
@@ -179,3 +181,20 @@ def test_classic_improves_against_fixed_opponents():
 def test_what_cannot_work_is_refused(settings, cause):
     with pytest.raises(evo.InputError, match=cause):
         evo.train("arena", settings=settings)
+
+
+@given(
+    st.sampled_from([0, 4, 25, 180]),
+    st.sampled_from([0, 45, 90]),
+    st.sampled_from([0, 0.02, 0.09, 1]),
+    st.integers(0, 99),
+)
+def test_the_lists_of_neighbours_miss_nobody(turn, fan, stride, round_):
+    world = Arena(turn=turn, fan=fan, forward=stride, backward=stride / 2, ticks=120)
+    engine, level = CpuEngine(world, [POLICY]), world.level()
+    everyone = level._replace(feeling_range=99.0, touching_range=99.0)
+    games = Games(level, [lively_genomes(30)], np.arange(30)[None, None], np.uint64(1), range(round_, round_ + 1))
+    listed, all_seen = (
+        [lane["senses"].copy() for lane in engine.replay(games._replace(level=each))] for each in (level, everyone)
+    )
+    np.testing.assert_allclose(listed, all_seen, atol=1e-5)

@@ -58,7 +58,7 @@ class CpuEngine(Engine):
             yield lanes[0]
 
     def _job(self, games: Games) -> Job:
-        (level, teams, lineups, key, rounds, trips), episodes = games, games.episodes
+        (level, teams, lineups, key, rounds, trips, _), episodes = games, games.episodes
         expressed = tuple(policy.express(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
         results = np.zeros((episodes, self._agents), self._result_type)
         batch = min(max(episodes // (64 * self._crew.size), 1), 64)

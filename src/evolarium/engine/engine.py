@@ -30,6 +30,8 @@ class Games(NamedTuple):
     """Round `r` is played with the stream `derive(key, r)`, whoever plays it."""
     trips: Trips | None = None
     """If given, there is one round: where each episode starts, and afterwards where it stopped."""
+    pooled: bool = False
+    """Only each line-up's mean is wanted, so an engine may give that as if it were one round of one agent."""
 
     @classmethod
     def none(cls, world: Problem, policies: Sequence[Policy]) -> "Games":
@@ -50,7 +52,7 @@ class Games(NamedTuple):
             for team, (start, stop) in zip(self.teams, ends, strict=True)
         ]
         trips = Trips(*(column[rows] for column in self.trips)) if self.trips else None
-        return Games(self.level, teams, seated.searchsorted(lineups), self.key, self.rounds[rounds], trips)
+        return self._replace(teams=teams, lineups=seated.searchsorted(lineups), rounds=self.rounds[rounds], trips=trips)
 
 
 class Outcome(NamedTuple):
@@ -80,3 +82,9 @@ class Engine(ABC):
             yield
         finally:
             self._pulse = before
+
+
+def mean(scores: Array) -> Array:
+    """The mean over the last axis but one. On so short an axis `einsum` is several times quicker than `mean`."""
+    count = scores.shape[-2]
+    return scores[..., 0, :] if count == 1 else np.einsum("...ec->...c", scores) / count

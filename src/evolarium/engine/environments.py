@@ -31,7 +31,7 @@ class EnvironmentEngine(Engine):
         return self._world.make()
 
     def play(self, games: Games) -> Outcome:
-        _, teams, lineups, key, rounds, _ = games
+        _, teams, lineups, key, rounds, *_ = games
         rows, results = self._policy.express(teams[0]), np.zeros((len(lineups), len(rounds), 1, 3))
         seats = np.broadcast_to(lineups[..., 0], results.shape[:2])
         for place in np.ndindex(seats.shape):

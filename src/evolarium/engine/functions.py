@@ -39,7 +39,7 @@ class FunctionEngine(Engine):
     def play(self, games: Games) -> Outcome:
         if self._world.call is None:
             raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
-        _, (genomes,), lineups, _, rounds, _ = games
+        _, (genomes,), lineups, _, rounds, *_ = games
         order = lineups.ravel().repeat(len(rounds) // lineups.shape[1])
         fitness = self._score(self._world.call, genomes, order)
         return Outcome(fitness.reshape(len(lineups), len(rounds), 1, 1), len(order))

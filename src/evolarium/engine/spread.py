@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import cloudpickle
 import numpy as np
 
-from evolarium.engine.engine import Engine, Games, Outcome
+from evolarium.engine.engine import Engine, Games, Outcome, mean
 from evolarium.engine.pools import Pool
 from evolarium.errors import InputError
 from evolarium.kernels.types import Array, Record
@@ -40,6 +40,7 @@ class Spread(Engine):
         if self._pool.remote:
             return self._play_there(games)
         if self._seconds_each is None and len(games.lineups) > 1:  # one line-up shows what the others will cost
+            games = games._replace(pooled=False)
             head, steps = self._play_here(games.part(slice(1)))
             tail, more_steps = self.play(games.part(slice(1, None)))
             return Outcome(np.concatenate([head, tail]), steps + more_steps)
@@ -62,6 +63,8 @@ class Spread(Engine):
     def _play_there(self, whole: Games) -> Outcome:
         shape = len(whole.lineups), len(whole.rounds)
         places = self._cut(*shape)
+        pooled = whole.pooled and all(rounds == slice(0, shape[1]) for _, rounds in places)
+        whole = whole._replace(pooled=pooled)
         # Pickled by hand, arrays arrive writable, as kernels expect them.
         waiting = {index: pickle.dumps(whole.part(*place), 4) for index, place in enumerate(places)}
         parts: dict[int, Array] = {}
@@ -80,7 +83,7 @@ class Spread(Engine):
                     ours[places[index][0]] = theirs
                 del waiting[index]
         self._seconds_each = seconds / whole.episodes
-        results = np.empty((*shape, *parts[0].shape[2:]))
+        results = np.empty((shape[0], 1 if pooled else shape[1], *parts[0].shape[2:]))
         for index, place in enumerate(places):
             results[place] = parts[index]
         return Outcome(results, steps)
@@ -114,7 +117,10 @@ def _play_batch(token: str, parcel: bytes | None, pickled: bytes) -> tuple[Outco
     if (engine := _engines().get(token)) is None:
         return None
     batch, began = pickle.loads(pickled), time.perf_counter()
-    return engine.play(batch), batch.trips, time.perf_counter() - began
+    results, steps = engine.play(batch)
+    if batch.pooled:  # every episode's results would be most of the traffic
+        results = mean(mean(results))[:, None, None]
+    return Outcome(results, steps), batch.trips, time.perf_counter() - began
 
 
 def _prepare(token: str, parcel: bytes) -> None:

@@ -107,8 +107,8 @@ class Evolution:
         progress, search = self.progress, self.search
         genomes = search.ask()
         outcomes, steps = self.venue.train(genomes, progress.generations, progress.stage, search.trips)
-        scores, fitness = outcomes[:, : self._columns], outcomes[:, 0] * self._sign
-        invalid = int(np.count_nonzero(fitness != fitness))
+        scores, fitness = outcomes[:, : self._columns], outcomes[:, 0] if self._sign > 0 else -outcomes[:, 0]
+        invalid = int(np.count_nonzero(np.isnan(fitness)))
         if invalid == len(fitness) and (invalid >= _FEW or not progress.generations):
             raise InputError(
                 f"Every fitness in generation {progress.generations + 1:,} is NaN or None, so there is nothing to "

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.engine.engine import Outcome
+from evolarium.engine.engine import Outcome, mean
 from evolarium.kernels.random import Purpose, stream_key
 from evolarium.kernels.types import Array
 from evolarium.runs.statistics import Estimate, estimate, moments
-from evolarium.runs.venue import FINAL_STAGE, Venue, mean
+from evolarium.runs.venue import FINAL_STAGE, Venue
 
 STEP_BUDGET = 500_000_000
 """A validation or a closing report plays fewer episodes than asked, but at least `_FEWEST`, to stay near this."""
@@ -55,8 +55,7 @@ class Judge:
     def merit(self, scores: Array) -> Merit:
         """From one genome's mean scores."""
         values = scores.tolist()
-        signed = (values[column] * self._signs[column] for column in self._ranked_by)
-        return [-math.inf if math.isnan(value) else value for value in signed]
+        return [max(-math.inf, values[column] * self._signs[column]) for column in self._ranked_by]  # NaN is the least
 
     def yardstick(self, genome: Array) -> tuple[list[float], int]:
         """The share won and the mean lead in the same few matches against random genomes, and the steps taken."""

@@ -11,7 +11,7 @@ from evolarium.brains.brain import Policy
 from evolarium.engine import matches
 from evolarium.engine.backend import Backend
 from evolarium.engine.dealing import Dealer
-from evolarium.engine.engine import Games, Outcome
+from evolarium.engine.engine import Games, Outcome, mean
 from evolarium.engine.twins import Twins
 from evolarium.kernels.random import Purpose, below, derive, stream, stream_key, uniform
 from evolarium.kernels.types import Array, Record
@@ -71,13 +71,15 @@ class Venue:
         if self._dealer:
             scores, steps = self._shared(self._dealer, genomes, stage, key, rounds)
         else:
-            scores, steps = self.alone(genomes, stage, key, rounds)
+            scores, steps = self.alone(genomes, stage, key, rounds, pooled=True)
         return Outcome(mean(scores), steps)
 
-    def alone(self, genomes: Array, stage: int, key: np.uint64, rounds: range) -> Outcome:
-        """Each genome fills all the seats of its episodes."""
+    def alone(self, genomes: Array, stage: int, key: np.uint64, rounds: range, pooled: bool = False) -> Outcome:
+        """Each genome fills all the seats of its episodes. `pooled` is as in `Games`."""
         lineups = _each_alone(len(genomes), self.config.world.agents)
-        results, steps = self.engine.play(Games(self.levels[stage], self._teams(genomes), lineups, key, rounds))
+        results, steps = self.engine.play(
+            Games(self.levels[stage], self._teams(genomes), lineups, key, rounds, None, pooled)
+        )
         return Outcome(mean(results), steps)
 
     def in_teams(self, genomes: Array, stage: int, key: np.uint64, rounds: range, hall_share: float = 0) -> Outcome:
@@ -146,9 +148,3 @@ class Venue:
 @lru_cache(maxsize=4)
 def _each_alone(genomes: int, agents: int) -> Array:
     return np.arange(genomes).repeat(agents).reshape(genomes, 1, agents)
-
-
-def mean(scores: Array) -> Array:
-    """The mean over the last axis but one. On so short an axis `einsum` is several times quicker than `mean`."""
-    count = scores.shape[-2]
-    return scores[..., 0, :] if count == 1 else np.einsum("...ec->...c", scores) / count

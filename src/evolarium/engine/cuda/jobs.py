@@ -30,7 +30,7 @@ class Sender:
         """Has the types of every job."""
 
     def send(self, games: Games) -> Job:
-        level, teams, lineups, key, rounds, trips = games
+        level, teams, lineups, key, rounds, trips, _ = games
         upload, episodes = self._memory.upload, games.episodes
         if level is not self._level:
             self._level = None  # in case Ctrl-C leaves half of each there

@@ -119,11 +119,15 @@ class Arena(World):
         return rules.state_type(self.fighters)
 
     def level(self) -> Any:
-        slack, blade = self.reach / 3, self.blade_reach + self.blade_radius
+        slack, blade, stride = 0.19 * self.reach, self.blade_reach + self.blade_radius, max(self.forward, self.backward)
+        # How far round the whiskers can get before the slack is used, and the neighbours are listed again.
+        sweep = math.radians(min(self.fan + self.turn * np.floor(slack / (2 * stride) + 1e-6), 180) if stride else 180)
         return self.numbers(
             slack=slack,
             feeling_range=self.reach + max(self.radius, blade) + slack,
             touching_range=self.radius + max(self.radius, blade) + slack,
+            sweep_cosine=math.cos(sweep),
+            sweep_sine=math.sin(sweep),
             teams=False,
             grid=self._grid,
             mesh=Mesh.over(self.size, self.reach, self.fighters),

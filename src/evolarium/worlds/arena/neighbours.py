@@ -28,11 +28,16 @@ def relist(state: Record, level: Any) -> None:
             continue
         _add(state.living, agent, True)
         fighter.in_sight.count = fighter.in_reach.count = 0
+        east, south = fighter.east, fighter.south
         top, bottom, left, right = nearby.cells_within(level.mesh, x - far, y - far, x + far, y + far)
         for row in range(top, bottom):
             for slot in nearby.slots(bodies, level.mesh, row, left, right):
                 other = bodies.order[slot]
-                square = (bodies.x[other] - x) ** 2 + (bodies.y[other] - y) ** 2
-                present = state.fighters[other].alive & (other != agent)
-                _add(fighter.in_sight, other, present & (square <= level.feeling_range**2))
+                across, down = bodies.x[other] - x, bodies.y[other] - y
+                square, present = across * across + down * down, state.fighters[other].alive & (other != agent)
+                ahead, aside = across * east + down * south, down * east - across * south
+                in_sweep = (
+                    abs(aside) * level.sweep_cosine - ahead * level.sweep_sine <= level.feeling_range - level.reach
+                )
+                _add(fighter.in_sight, other, present & in_sweep & (square <= level.feeling_range**2))
                 _add(fighter.in_reach, other, present & (square <= level.touching_range**2))
