@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from evolarium.engine.crew import available_cores
 
 SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "cluster", "watching", "startup")
-SLOW_SUITES = ("learning", "neat", "environments", "chip", "gpu")
+SLOW_SUITES = ("learning", "neat", "environments", "sizes", "kills", "chip", "gpu")
 
 
 def main():

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -34,12 +35,13 @@ def test_config_examples_train(text):
 
 
 def commands(page):
-    """Those in `sh` blocks. A command that waits for a person or needs a cluster is in a `text` block."""
+    """Those in `sh` blocks. A command that waits for a person, takes minutes or needs other hardware is in a `text` block."""
     return [line for code in blocks("sh", [page]) for line in code.splitlines() if line.startswith("evolarium ")]
 
 
 @pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
 def test_each_pages_commands_run_in_order(page):
+    shutil.copytree(ROOT / "examples", "examples")
     for line in commands(page):
         result = cli(*shlex.split(line, comments=True)[1:])
         assert result.returncode == 0, (line, result.stderr)

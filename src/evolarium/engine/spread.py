@@ -17,7 +17,8 @@ from evolarium.kernels.types import Array, Record
 from evolarium.trips import Trips
 
 _WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
-_BATCH_SECONDS, _MOST_BATCHES_EACH = 0.05, 8
+_BATCH_SECONDS = 0.03  # about ten times what it takes to hand one out
+_MOST_BATCHES_EACH = 8
 _ENGINES_KEPT = 4
 _here = threading.local()
 
@@ -89,9 +90,9 @@ class Spread(Engine):
         return Outcome(results, steps)
 
     def _cut(self, lineups: int, rounds: int) -> list[tuple[slice, slice]]:
-        """Several batches for each worker even out their luck, if each is still worth sending."""
+        """Several batches for each worker even out their luck, if handing them all out takes little of the time."""
         size, seconds = self._pool.size, (self._seconds_each or _BATCH_SECONDS) * lineups * rounds
-        batches = size * int(min(max(seconds / size / _BATCH_SECONDS, 1), _MOST_BATCHES_EACH))
+        batches = size * int(min(max(seconds / size / (size * _BATCH_SECONDS), 1), _MOST_BATCHES_EACH))
         down = min(lineups, batches)
         return list(itertools.product(_slices(lineups, down), _slices(rounds, min(rounds, batches // down))))
 
