@@ -30,7 +30,8 @@ CASES = [
     (
         "train: pandas",
         "train forage --preset classic --steps 3e6",
-        "train forage --preset classic --steps 3e6 --set world.pandas=80 --set search.population=80 --set world.size=520 --set world.spread=100 --set world.spike_spread=230",
+        "train forage --preset classic --steps 3e6 --set world.pandas=80 --set search.population=80 "
+        "--set world.size=520 --set world.spread=100 --set world.spike_spread=230",
     ),
     (
         "train gym: weights",

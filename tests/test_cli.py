@@ -52,7 +52,7 @@ def test_list_shows_everything_that_can_be_chosen():
 def test_help_and_list_do_not_import_numba(command):
     imports = python("-X", "importtime", "-m", "evolarium", command).stderr
     assert "typer" in imports
-    assert "numba" not in imports
+    assert "llvmlite" not in imports and " numba" not in imports
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_training_never_compiles_the_chaser(monkeypatch):
         CpuEngine, "__init__", lambda self, *given, **more: (policies.extend(given[1]), start(self, *given, **more))[1]
     )
     evo.train("arena", settings=QUICK | MLP, generations=3)
-    assert {policy.act.__module__ for policy in policies} == {"evolarium.brains.mlp", "evolarium.brains.reflex"}
+    assert {policy.act.__module__ for policy in policies} == {"evolarium.brains.layers", "evolarium.brains.reflex"}
 
 
 def test_an_impossible_opponent_is_refused(rivals, finished):

@@ -35,7 +35,7 @@ def test_config_examples_train(text):
 
 
 def commands(page):
-    """Those in `sh` blocks. A command that waits for a person, takes minutes or needs other hardware is in a `text` block."""
+    """Those in `sh` blocks. One that waits for a person, takes minutes or needs other hardware is marked `text`."""
     return [line for code in blocks("sh", [page]) for line in code.splitlines() if line.startswith("evolarium ")]
 
 

@@ -18,6 +18,7 @@ _FIRST_HEAT = 16
 _FINALISTS = 8
 _SEATS_A_BATCH = 100_000
 _CLOSING_SHARE = 0.1  # of the run's steps, for choosing its champion
+_FINAL_TO_HEATS, _LEAST_FOR_A_FINAL = 5, 1_000_000  # a ratio of steps, and steps
 _CLOSING_HALL_SHARE = 0.8  # by the end, random opponents hardly tell good from better
 _CANDIDATES, _CANDIDATE_GENES = 1000, 10_000_000
 
@@ -84,7 +85,8 @@ class Judge:
             ranked = sorted(range(len(field)), key=self._merits(heat.results).__getitem__, reverse=True)
             field, episodes, steps = field[ranked[: max(_FINALISTS, len(field) // 4)]], 4 * episodes, steps + heat.steps
         field = np.concatenate([favourite, field])
-        last = self._sample(field, FINAL_STAGE, key, final, STEP_BUDGET, _CLOSING_HALL_SHARE)
+        affordable = min(max(_FINAL_TO_HEATS * budget, _LEAST_FOR_A_FINAL), STEP_BUDGET)
+        last = self._sample(field, FINAL_STAGE, key, final, affordable, _CLOSING_HALL_SHARE)
         merits = self._merits(last.results)
         return field[merits.index(max(merits))], steps + last.steps
 

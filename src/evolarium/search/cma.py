@@ -74,9 +74,12 @@ class _Ellipsoid(Search):
         self._points = None
 
     def _sample(self) -> Array:
+        """All at once: the library's `ask` would multiply two whole matrices for each genome."""
         if self._points is None:
-            self._cma.reseed_rng(divmod(int(self._key()), 2**32))
-            self._points = np.array([self._cma.ask() for _ in range(self.population)])
+            steps = np.random.default_rng(self._key()).standard_normal((self.population, self.space.length))
+            axes = self._cma._eigen_decomposition()
+            steps = (steps * axes[1]) @ axes[0].T if isinstance(axes, tuple) else steps * axes  # full, or diagonal
+            self._points = self._cma.mean + self._cma._sigma * steps
         return self._points
 
     def _propose(self) -> Array:
