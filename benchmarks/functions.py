@@ -56,17 +56,21 @@ def compare(peers, ourselves):
         row(f"ours, {label}", f"{speed:,.0f}", ", ".join(f"{speed / peer:.1f}x {name}" for name, peer in peers.items()))
 
 
+def mean_and_error(values):
+    return f"{statistics.mean(values):.1f}", f"+- {statistics.stdev(values) / len(values) ** 0.5:.1f}"
+
+
 def quality(name, fitness, space, generations):
-    seeds = range(101, 106)
+    seeds = range(101, 121)
     theirs = [
         ga_deap.evolver(fitness, space is BITS, space.length, POPULATION, seed)(generations - 1) for seed in seeds
     ]
-    row(f"{name}, tuned DEAP", f"{statistics.mean(theirs):.1f}")
+    row(f"{name}, tuned DEAP", *mean_and_error(theirs))
     for label, search in (("one_point", LIKE_THE_PEERS), ("defaults", evo.GA(population=POPULATION))):
         bests = [
             evo.maximize(fitness, space, search=search, generations=generations, seed=seed).fitness for seed in seeds
         ]
-        row(f"{name}, ours with {label}", f"{statistics.mean(bests):.1f}")
+        row(f"{name}, ours with {label}", *mean_and_error(bests))
 
 
 def main():
@@ -89,6 +93,6 @@ def main():
             "plain": ours(rastrigin, REALS, 80),
         },
     )
-    heading("The best after 150,000 evaluations, as the mean of 5 seeds; greater is better")
+    heading("The best after 150,000 evaluations, as the mean of 20 seeds, with its standard error; greater is better")
     quality("OneMax", np.count_nonzero, BITS, 150)
     quality("Rastrigin", rastrigin, REALS, 150)

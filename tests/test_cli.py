@@ -79,3 +79,16 @@ def test_bad_input_gets_a_message_and_status_2_and_changes_nothing(finished, arg
     assert "Traceback" not in result.stderr
     assert contents(finished) == before
     assert list(finished.parent.iterdir()) == [finished]
+
+
+def test_a_newcomers_slips_are_understood_or_pointed_the_right_way():
+    evo.new("catch")
+    assert "catch.py or gym:catch" in cli("train", "catch").stderr
+    assert "Choose from: cpu, cuda" in cli("train", "snake", "--backend=gpu").stderr
+    assert "world.paddle_speed" in cli("list", "catch.py").stdout
+    assert (
+        cli("sweep", "maze", "--preset=classic", "--vary=search.selection=Rank", "--seeds=1", "--out=all").returncode
+        == 0
+    )
+    assert "all is a sweep" in cli("plot", "all", "--out=all.png").stderr
+    assert cli("--version").stdout == "0.1.0\n"

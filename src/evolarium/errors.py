@@ -46,7 +46,7 @@ class Interrupted(KeyboardInterrupt):
 def suggest(wrong: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or all of them when none is near."""
     names = list(valid)
-    if nearest := difflib.get_close_matches(wrong.lower(), names, n=1):
+    if nearest := difflib.get_close_matches(wrong.lower(), names, n=1, cutoff=0.6 if len(wrong) > 3 else 0.7):
         return f"Did you mean {nearest[0]}?"
     return f"Choose from: {', '.join(names)}."
 
@@ -55,7 +55,13 @@ def require(extra: str, *modules: str) -> None:
     """Say what to install if any of these modules, which come with an optional extra, is missing."""
     for module in modules:
         if find_spec(module) is None:
-            raise InputError(f'This needs {module}. In a clone of Evolarium, run: pip install ".[{extra}]"')
+            from importlib.metadata import requires
+
+            needs = (line.partition(";") for line in requires("evolarium") or ())
+            packages = " ".join(
+                f'"{need.strip()}"' for need, _, marker in needs if f"'{extra}'" in marker.replace('"', "'")
+            )
+            raise InputError(f'This needs {module}. Run pip install ".[{extra}]" in a clone, or pip install {packages}')
 
 
 @functools.cache

@@ -43,10 +43,12 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _refuse_truth_as_number(cls, value: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation not in (bool, bool | None):
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        """True is no number, and a choice may be in any letter case."""
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if isinstance(value, bool) and annotation not in (bool, bool | None):
             raise ValueError("is not a switch")
-        return value
+        return value.lower() if isinstance(value, str) and get_origin(annotation) is Literal else value
 
     @classmethod
     def _explain(cls, errors: list[ErrorDetails]) -> InputError:

@@ -11,13 +11,16 @@ from rich.table import Table
 from evolarium.runs.config import PLAIN_TABLES, ROLES
 from evolarium.runs.sources import presets
 from evolarium.settings import Settings, choose
-from evolarium.worlds import WORLDS
+from evolarium.worlds.lookup import find_world, is_outside
+from evolarium.worlds.problem import Problem
 
 
 def show(only: str | None, as_json: bool) -> None:
-    entries = {name: _entry(role, name, kind) for role, kinds in ROLES.items() for name, kind in kinds.items()}
-    entries |= {table: _entry(table, table, kind) for table, kind in PLAIN_TABLES.items()}
-    if only is not None:
+    entries = {name: _entry(role, kind) for role, kinds in ROLES.items() for name, kind in kinds.items()}
+    entries |= {table: _entry(table, kind) for table, kind in PLAIN_TABLES.items()}
+    if only is not None and is_outside(only):
+        entries = {only: _entry("world", find_world(only, only))}
+    elif only is not None:
         entries = {only.lower(): choose(entries, only, "The name")}
     if as_json:
         print(json.dumps(entries))
@@ -39,19 +42,17 @@ def show(only: str | None, as_json: bool) -> None:
     console.print("The values shown hold unless a preset or --set KEY=VALUE changes them.")
 
 
-def _entry(table: str, name: str, kind: type[Settings]) -> dict[str, Any]:
+def _entry(table: str, kind: type[Settings]) -> dict[str, Any]:
     settings = {
         key: {
             "default": field.default,
-            "about": field.description,
+            "about": field.description or "",
             "choices": get_args(field.annotation) if get_origin(field.annotation) is Literal else (),
         }
         for key, field in kind.model_fields.items()
     }
     entry: dict[str, Any] = {"table": table, "about": inspect.getdoc(kind), "settings": settings}
-    if table == "world":  # a preset's first line is a comment that says what it is for
-        first_lines = {
-            preset: file.read_text("utf-8").partition("\n")[0] for preset, file in presets(WORLDS[name]).items()
-        }
+    if issubclass(kind, Problem):  # a preset's first line is a comment that says what it is for
+        first_lines = {preset: file.read_text("utf-8").partition("\n")[0] for preset, file in presets(kind).items()}
         entry["presets"] = {preset: line.removeprefix("# ") for preset, line in first_lines.items()}
     return entry

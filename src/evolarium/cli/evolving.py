@@ -97,10 +97,12 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with a run, or a sweep, exactly where it stopped. Limits are totals for a run."""
+    from evolarium.runs.folder import SWEEP_FILE
+
     limits: dict[str, Any] = {"generations": generations, "steps": steps, "seconds": seconds}
     where: dict[str, Any] = {"workers": workers, "backend": backend, "scheduler": scheduler}
     with output.saying_how_to_go_on(code):
-        if (path / "sweep.json").exists():
+        if (path / SWEEP_FILE).exists():
             output.show_sweep(evo.resume_sweep(path, world=code, progress=True, **limits, **where), as_json)
             return
         with _viewer(watch, code, host, port, browser) as show:

@@ -26,6 +26,7 @@ from evolarium.worlds.outside.outsider import Outline, Outsider
 
 GENOME_BYTES_KEPT = 256 * 2**20
 """Each generation's best genome is stored up to this; then every 2nd, from twice this every 4th, and so on."""
+SWEEP_FILE = "sweep.json"
 _LOCK = ".lock"
 _LEFT_BY_A_KILL = {_LOCK, "run.new", "run.new-journal"}
 
@@ -40,6 +41,8 @@ class RunFolder:
     @classmethod
     def open(cls, path: Path, code: Code | None = None) -> "RunFolder":
         database = Database(path / "run.sqlite")
+        if (path / SWEEP_FILE).is_file():
+            raise InputError(f"{path} is a sweep, and has its own summary.png. Its runs are {path / '*' / 'seed-*'}.")
         if not database.path.is_file():
             raise InputError(
                 f"{path} is not a run folder: {'it has no run.sqlite' if path.exists() else 'it is not there'}."

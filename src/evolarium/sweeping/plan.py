@@ -16,13 +16,13 @@ from evolarium.errors import InputError
 from evolarium.outputs import write_output
 from evolarium.runs.config import Config
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.folder import RunFolder, locked, refuse_if_taken
+from evolarium.runs.folder import SWEEP_FILE, RunFolder, locked, refuse_if_taken
 from evolarium.runs.layers import naming, nest, overlay
 from evolarium.runs.sources import build_config
 from evolarium.runs.tables import Top
 from evolarium.worlds.lookup import Code, find_world
 
-PLAN_FILE, FORMAT = "sweep.json", 1
+FORMAT = 1
 MAX_VARIANTS, MAX_RUNS = 1000, 100_000
 
 
@@ -75,7 +75,7 @@ class Plan:
 
     @classmethod
     def read(cls, path: Path, code: Code | None, changes: Mapping[str, Any]) -> "Plan":
-        file = path / PLAN_FILE
+        file = path / SWEEP_FILE
         try:
             stored = json.loads(file.read_text("utf-8"))
             if stored["format"] > FORMAT:
@@ -110,7 +110,7 @@ class Plan:
     @contextmanager
     def stored_in(self, path: Path) -> Iterator[None]:
         """Be the only writer of a folder that is new, or holds a sweep whose runs have these settings."""
-        if not (path / PLAN_FILE).is_file():
+        if not (path / SWEEP_FILE).is_file():
             refuse_if_taken(path, "It is no sweep")
         with locked(path):
             for variant in self.variants:  # one run of each shows whether the folder is of other settings
@@ -119,7 +119,7 @@ class Plan:
                     folder.require(replace(variant.config, seed=folder.config.seed))
             variants = [{"values": values, "config": config.to_tables()} for values, config in self.variants]
             text = json.dumps({"format": FORMAT, "seeds": self.seeds, "variants": variants}, indent=1, default=str)
-            write_output(path / PLAN_FILE, text.encode())
+            write_output(path / SWEEP_FILE, text.encode())
             yield
 
 

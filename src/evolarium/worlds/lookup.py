@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from evolarium.errors import InputError
-from evolarium.settings import choose
+from evolarium.settings import SettingError, choose
 from evolarium.worlds import WORLDS
 from evolarium.worlds.outside import function
 from evolarium.worlds.outside.environment import PREFIX, environment
@@ -32,7 +32,7 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
     if isinstance(code, type) and issubclass(code, Problem):  # loaded already
         return code if kind and issubclass(code, Outsider) else find_world(name)
     if kind is None:
-        found = choose(WORLDS, name, "world.name")
+        found = _built_in(name)
         if code is not None and str(code).lower() != str(name).lower():
             raise InputError(f"--world is for a world of your own, but {name} is built in. Leave it out.")
         return found
@@ -53,6 +53,14 @@ def stored_world(name: Any, outline: Outline, code: Code | None) -> type[Problem
         if code is not None:
             raise
         return absent(name, outline, str(error))
+
+
+def _built_in(name: object) -> type[Problem]:
+    try:
+        return choose(WORLDS, name, "world.name")
+    except SettingError as error:
+        own = "" if "Did you mean" in error.problem else f" For a file or an environment, give {name}.py or gym:{name}."
+        raise SettingError(error.key, error.problem + own) from None
 
 
 def _kind(name: object) -> str | None:

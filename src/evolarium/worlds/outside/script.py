@@ -38,7 +38,7 @@ class Scripted(Outsider, World):
     declared: ClassVar[Declarations]
     defined: ClassVar[dict[str, Callable[..., Any]]]
 
-    max_steps: int | None = Field(None, ge=1, le=10**12, description="An episode is cut off after this many steps.")
+    max_steps: int | None = None
 
     @classmethod
     def preferences(cls) -> Mapping[str, Any]:
@@ -148,7 +148,8 @@ def _define(file: Path, source: str) -> type[Outsider]:
     except SettingError as error:
         raise InputError(f"{file.name}: {error}") from None
     fields: Any = {name: (type(value), value) for name, value in declared.SETTINGS.items()}
-    fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12))
+    cut_off = "An episode is cut off after this many steps."
+    fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12, description=cut_off))
     kind = create_model(readable(file.stem), __base__=Scripted, __doc__=namespace["__doc__"], **fields)
     kind.origin = Origin(readable(file.name), sha256, partial(_define, file, source))
     kind.declared, kind.defined, kind.pace = declared, defined, declared.PACE
