@@ -235,7 +235,8 @@ def test_a_stored_run_is_data_and_guards_itself(caplog):
     assert "does not hold its fitness function" in cli("resume", "run", "--generations=3").stderr
     assert evo.resume("run", world=sphere, generations=3).generations == 3
     assert not caplog.text
-    evo.minimize(lambda x: 2 * sphere(x), SPHERE, generations=4, out="run", resume=True)
+    changed = evo.minimize(lambda x: 9 + sphere(x), SPHERE, generations=4, out="run", resume=True)
+    assert changed.fitness == 9 + sphere(changed.best)
     assert "function has changed" in caplog.text
     evo.plot("run", "curves.png")
     evo.export("run", "genes.gif")

@@ -1,5 +1,6 @@
 """Evolving the answer to a user's own fitness function."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,10 +23,13 @@ from evolarium.runs.run import Run
 from evolarium.runs.sources import as_settings, build_config
 from evolarium.runs.statistics import Estimate
 from evolarium.runs.training import new_or_resumed
+from evolarium.runs.venue import FINAL_STAGE
 from evolarium.search.ga import GA
 from evolarium.search.search import Method, ranking
 from evolarium.spaces import Space
 from evolarium.worlds.outside.function import function_problem, settings_for
+
+log = logging.getLogger(__name__)
 
 Fitness: TypeAlias = Callable[[Array], Any]
 _NEVER = 2**62
@@ -159,6 +163,8 @@ def _in_a_folder(evolution: Evolution, folder: RunFolder, backend: Backend, opti
         folder.begin(evolution.config)
         if not evolution.progress.generations:
             folder.commit(evolution.snapshot(), [], [])  # the config does not hold the initial genomes
+        elif evolution.config.world.deterministic:
+            _score_the_best_again(evolution)
         _evolve(evolution, folder, folder.path, options)
         run = Run(folder, backend, evolution.venue)
         best, report = _exact(evolution) if evolution.config.world.deterministic else (run.champion.genome, run.report)
@@ -166,6 +172,14 @@ def _in_a_folder(evolution: Evolution, folder: RunFolder, backend: Backend, opti
     except KeyboardInterrupt:
         raise Interrupted(folder.path) from None
     return _result(evolution, best, report, run.history)
+
+
+def _score_the_best_again(evolution: Evolution) -> None:
+    """The function, or the data that it reads, may have changed since the run was stored."""
+    merit, _ = evolution.judge.validate(evolution.leader, FINAL_STAGE)
+    if merit != evolution.progress.leader_merit:
+        log.warning("The stored best now has another fitness. The history keeps the old scores.")
+        evolution.progress.leader_merit = merit
 
 
 def _evolve(evolution: Evolution, store: Store, path: Path | None, options: Options) -> None:

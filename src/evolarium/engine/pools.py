@@ -43,6 +43,7 @@ class Pool(ABC):
                     self._check()
                     continue
                 result, left = self._result(futures[index]), left - 1
+                futures[index] = None  # or every result would be held until the last
                 yield index, result
         finally:
             if left:

@@ -28,7 +28,7 @@ class Spread(Engine):
 
     def __init__(self, make_engine: Callable[[], Engine], pool: Pool) -> None:
         super().__init__()
-        self._make_engine, self._pool, self._token = make_engine, pool, uuid.uuid4().hex
+        self._pool, self._token = pool, uuid.uuid4().hex
         self._seconds_each: float | None = None
         self._seconds_here, self._introduced = 0.0, False
         self._parcel = _packed(make_engine)

@@ -7,6 +7,7 @@ machine code therefore changes the fingerprint, which is why the cache cannot go
 import builtins
 import dis
 import enum
+import functools
 import itertools
 import random
 import sys
@@ -124,8 +125,9 @@ def _draws_at_random(value: Any, attributes: Collection[str]) -> bool:
     )
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    return (step for part in _nested(code) for step in dis.get_instructions(part))
+@functools.lru_cache(maxsize=1024)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [step for part in _nested(code) for step in dis.get_instructions(part)]
 
 
 def _first_use(code: CodeType, name: str) -> int:
