@@ -184,3 +184,12 @@ def test_the_evaluator_takes_any_number_of_rows_and_refuses_bad_ones(world, pres
     for bad, cause in ((np.zeros(3), "rows of"), (np.full(evaluator.length, np.nan), "is nan")):
         with pytest.raises(evo.InputError, match=cause):
             evaluator(bad)
+
+
+def test_a_run_opens_where_its_environment_cannot_be_made(toy):
+    run = evo.train(toy(BOX, spaces.Discrete(2)), settings=QUICK | {"world.max_steps": 2}, generations=1, workers=1)
+    del gymnasium.registry["Toy-v0"]
+    gymnasium.register("Toy-v0", "no_such_simulator:Toy")
+    assert evo.load(run.path).champion.act([1, 2]) == run.champion.act([1, 2])
+    with pytest.raises(evo.InputError, match="no_such_simulator"):
+        evo.load(run.path).evaluate()

@@ -193,3 +193,26 @@ def score(state, level, agent, result):
     assert run.metrics["fitness"].mean > -1
     assert np.argmax(run.elites.fitness) == 2
     evo.export(run, "crowd.gif")
+
+
+def test_a_deterministic_world_with_niches_is_explored():
+    Path("lock.py").write_text(
+        """
+SENSES, ACTIONS, STATE = ["none"], ["a", "b"], {"right": int}
+DETERMINISTIC, NICHES, MAX_STEPS, METRICS = True, 61, 99, ["open"]
+CONFIG = {"brain.name": "route", "search.name": "explore", "stop.settled": True}
+def reset(state, level, rng): pass
+def sense(state, level, agent, senses): pass
+def step(state, level, actions, rng):
+    if actions[0] != (state.right * state.right // 3) % 2: return True
+    state.right += 1
+    return state.right == 60
+def score(state, level, agent, result): result.fitness = result.open = state.right == 60
+def niche(state, level): return state.right
+""",
+        "utf-8",
+    )
+    assert evo.train("lock.py").metrics["open"].mean == 1
+    Path("lock.py").write_text(Path("lock.py").read_text("utf-8").replace("True, 61", "True, 9"), "utf-8")
+    with pytest.raises(evo.InputError, match="from 0 to NICHES - 1"):
+        evo.train("lock.py")

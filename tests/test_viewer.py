@@ -188,8 +188,8 @@ def test_an_html_replay_plays_with_no_network(browser, finished):
 
 
 def test_a_users_own_world_is_watched_as_it_trains(browser):
-    with serving("train", evo.new("catch"), "--watch", "--generations=30") as (_, url), visiting(browser, url) as page:
-        eventually(page, lambda: "caught" in scoreboard(page) and has(stage(page), (255, 205, 0)))
+    with serving("train", evo.new("catch"), "--watch", "--seconds=99") as (_, url), visiting(browser, url) as page:
+        eventually(page, lambda: "caught" in scoreboard(page) and has(stage(page), (232, 212, 80)))
         expect(page.locator("svg.brain")).to_contain_text("ball drift")
 
 

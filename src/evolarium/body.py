@@ -39,6 +39,12 @@ class Body:
     first_action: int = 0
     """The index of the first action, where they are discrete."""
 
+    def __post_init__(self) -> None:
+        """One may come from a file, and kernels check no index."""
+        bounded = len(self.actions) * self.continuous
+        if len(self.sense_scales) not in (0, len(self.senses)) or len(self.action_bounds) not in (0, bounded):
+            raise ValueError("the scales do not fit the senses and actions")
+
     @property
     def action_type(self) -> np.dtype:
         """What one agent does in one step."""

@@ -54,7 +54,7 @@ class RunFolder:
             name = tables["world"]["name"]
         with naming(database.path):
             config = Config.from_tables(
-                tables, stored_world(name, outline, code) if outline else find_world(name, code)
+                tables, stored_world(tables["world"], outline, code) if outline else find_world(name, code)
             )
         if outline and isinstance(config.world, Outsider):
             outline.compare(config.world)

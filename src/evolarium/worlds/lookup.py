@@ -1,6 +1,6 @@
 """From a name to a problem. A user's code is loaded only when the user names it, and never because a file does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -45,10 +45,15 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
     return load_script(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
 
 
-def stored_world(name: Any, outline: Outline, code: Code | None) -> type[Problem]:
-    """The problem of a run or, where that is not at hand and was not asked for, a stand-in."""
+def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) -> type[Problem]:
+    """The problem in a run's table `world` or, where that is not at hand and was not asked for, a stand-in."""
+    settings = dict(table)
+    name = settings.pop("name")
     try:
-        return find_world(name, code)
+        found = find_world(name, code)
+        if code is None:
+            found(**settings)  # an environment may be registered, yet lack its simulator
+        return found
     except InputError as error:
         if code is not None:
             raise
