@@ -216,3 +216,15 @@ def niche(state, level): return state.right
     Path("lock.py").write_text(Path("lock.py").read_text("utf-8").replace("True, 61", "True, 9"), "utf-8")
     with pytest.raises(evo.InputError, match="from 0 to NICHES - 1"):
         evo.train("lock.py")
+
+
+def test_what_a_world_prints_reaches_neither_the_json_nor_the_viewers_pipe():
+    edited("SENSES =", "print('hello')\nSENSES =", '("caught",)', '("caught", "seconds")')
+    trained = cli("train", "game.py", "--generations=1", "--out=run", "--json", "--watch", "--no-browser", "--port=0")
+    swept = cli("sweep", "game.py", "--generations=1", "--seeds=2", "--workers=2", "--json")
+    assert (
+        json.loads(trained.stdout)["metrics"]
+        == json.loads(cli("eval", "run", "--world=game.py", "--json").stdout)["metrics"]
+    )
+    metrics = json.loads(swept.stdout)["rows"][0]["metrics"]
+    assert metrics["seconds"]["mean"] == 0 < metrics["run_seconds"]["mean"]

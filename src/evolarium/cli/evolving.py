@@ -61,22 +61,23 @@ def train(
     """Evolve a player, and score it on unseen episodes. Any limit given replaces all of the preset's."""
     own = _own(world, code)
     with output.saying_how_to_go_on(own), _viewer(watch, own, host, port, browser) as show:
-        run = evo.train(
-            world,
-            preset=preset,
-            settings=parse_changes(changes),
-            seed=seed,
-            out=out,
-            generations=generations,
-            steps=steps,
-            seconds=seconds,
-            workers=workers,
-            backend=backend,
-            scheduler=scheduler,
-            code=code,
-            progress=True,
-            on_start=show,
-        )
+        with output.chatter_aside(as_json):
+            run = evo.train(
+                world,
+                preset=preset,
+                settings=parse_changes(changes),
+                seed=seed,
+                out=out,
+                generations=generations,
+                steps=steps,
+                seconds=seconds,
+                workers=workers,
+                backend=backend,
+                scheduler=scheduler,
+                code=code,
+                progress=True,
+                on_start=show,
+            )
         output.show_run(run, own, as_json, watched=watch)
 
 
@@ -103,10 +104,13 @@ def resume(
     where: dict[str, Any] = {"workers": workers, "backend": backend, "scheduler": scheduler}
     with output.saying_how_to_go_on(code):
         if (path / SWEEP_FILE).exists():
-            output.show_sweep(evo.resume_sweep(path, world=code, progress=True, **limits, **where), as_json)
+            with output.chatter_aside(as_json):
+                result = evo.resume_sweep(path, world=code, progress=True, **limits, **where)
+            output.show_sweep(result, as_json)
             return
         with _viewer(watch, code, host, port, browser) as show:
-            run = evo.resume(path, world=code, progress=True, on_start=show, **limits, **where)
+            with output.chatter_aside(as_json):
+                run = evo.resume(path, world=code, progress=True, on_start=show, **limits, **where)
             output.show_run(run, code, as_json, watched=watch)
 
 
@@ -126,10 +130,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a run's champion on unseen episodes."""
-    run = evo.load(path, world=code, workers=workers, backend=backend)
-    evaluation = run.evaluate(
-        episodes=episodes, seed=seed, generation=generation, against=against, settings=parse_changes(changes)
-    )
+    with output.chatter_aside(as_json):
+        run = evo.load(path, world=code, workers=workers, backend=backend)
+        evaluation = run.evaluate(
+            episodes=episodes, seed=seed, generation=generation, against=against, settings=parse_changes(changes)
+        )
     output.show_evaluation(run, evaluation, as_json, generation, against)
 
 
@@ -154,7 +159,7 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Compare settings over several seeds, in a table and a plot with intervals."""
-    with output.saying_how_to_go_on(_own(world, code)):
+    with output.saying_how_to_go_on(_own(world, code)), output.chatter_aside(as_json):
         result = evo.sweep(
             world,
             vary=parse_variations(vary),
@@ -201,7 +206,9 @@ def solve(
     if picture:
         solution.save_picture(picture, force=force)
     if solution.shortest is None:
-        raise evo.NoSolutionError("No route leads from the start to a goal.")
+        from evolarium.worlds.maze import NO_ROUTE
+
+        raise evo.NoSolutionError(NO_ROUTE)
     if not solution.solved:
         raise evo.NoSolutionError("Evolution did not reach the goal. Try another --seed, or the default preset.")
 

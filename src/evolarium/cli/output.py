@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 from evolarium.errors import Interrupted
@@ -33,6 +33,11 @@ def saying_how_to_go_on(world: str | None) -> Iterator[None]:
     except Interrupted as interruption:
         print(f"Stopped and saved. To go on: {command('resume', interruption.path, *_naming(world))}", file=sys.stderr)
         sys.exit(INTERRUPTED)
+
+
+def chatter_aside(as_json: bool) -> AbstractContextManager[object]:
+    """What a user's world prints must not get into the JSON."""
+    return redirect_stdout(sys.stderr if as_json else sys.stdout)
 
 
 def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:

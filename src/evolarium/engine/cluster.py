@@ -69,7 +69,12 @@ class Cluster(Pool):
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         for _ in range(workers):
             process = subprocess.Popen(
-                command, env=environment, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+                command,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
             )
             self._processes.append(stack.enter_context(process))
             stack.callback(process.kill)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -114,5 +115,6 @@ def _serve(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr  # the parent's standard output may be for JSON
     if os.getppid() == parent:  # on Windows a launcher may stand between the two
         threading.Thread(target=watch, daemon=True).start()

@@ -37,7 +37,8 @@ class Sweep:
         for number, (values, config) in enumerate(plan.variants):
             shares = {name for name, metric in config.world.judged_metrics().items() if metric.share}
             own = tallies[number * plan.seeds : (number + 1) * plan.seeds]
-            scores = [tally.metrics | {name: getattr(tally, name) for name in _EFFORTS} for tally in own]
+            efforts = {f"run_{name}" if name in config.world.metrics else name: name for name in _EFFORTS}
+            scores = [tally.metrics | {key: getattr(tally, name) for key, name in efforts.items()} for tally in own]
             columns = {name: np.array([score[name] for score in scores], float) for name in scores[0]}
             rows.append(Row(values, {name: estimate(column, share=name in shares) for name, column in columns.items()}))
             runs += [values | {"seed": config.seed + index} | score for index, score in enumerate(scores)]

@@ -41,6 +41,10 @@ def companion(world: str | None, host: str, port: int | None, browser: bool) -> 
             process.kill()
 
 
+def _reply(refusal: str | None) -> None:
+    print(json.dumps(refusal), file=sys.__stdout__, flush=True)
+
+
 def _serve(world: str | None, host: str, port: int | None, browser: bool) -> None:
     from evolarium.runs.run import load
     from evolarium.viewer.page import has_display
@@ -49,12 +53,12 @@ def _serve(world: str | None, host: str, port: int | None, browser: bool) -> Non
 
     with Server(host, port) as server:
         page = WatchPage(server, evolve_first=False)
-        print("null", flush=True)
+        _reply(None)
         if not (order := sys.stdin.readline()):
             return
         page.playback.open(load(json.loads(order), world=world, workers=1))
         page.announce(browser)
-        print("null", flush=True)
+        _reply(None)
 
         def await_the_end() -> None:
             sys.stdin.read()
@@ -70,7 +74,8 @@ def _serve(world: str | None, host: str, port: int | None, browser: bool) -> Non
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, lambda *_: sys.exit())
+    sys.stdout = sys.stderr  # whatever the user's world prints is no reply
     try:
         _serve(*json.loads(sys.argv[1]))
     except InputError as error:
-        print(json.dumps(str(error)), flush=True)
+        _reply(str(error))

@@ -21,6 +21,7 @@ from evolarium.worlds.maze.source import Source, parse
 from evolarium.worlds.problem import Metric
 from evolarium.worlds.world import Rules, World, capacity
 
+NO_ROUTE = "No route leads from the start to a goal."
 _DIRECTIONS = ("north", "east", "south", "west")
 
 
@@ -136,4 +137,4 @@ class Maze(World, Source):
 
     def check_solvable(self) -> None:
         if fewest_moves(self.level()) is None:
-            raise NoSolutionError("No route leads from the start to a goal.")
+            raise NoSolutionError(NO_ROUTE)
