@@ -88,12 +88,12 @@ def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputErro
     return InputError("\n".join(filter(None, lines)))
 
 
-def blame(error: BaseException, hint: str = "") -> InputError:
+def blame(error: BaseException) -> InputError:
     """An exception from the user's code, as a message with the last line of theirs that it passed through."""
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        return at_line(error.filename, error.lineno, f"SyntaxError: {error.msg}", hint)
+        return at_line(error.filename, error.lineno, f"SyntaxError: {error.msg}")
     problem = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".removesuffix(": ")
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if is_users(frame.filename):
-            return at_line(frame.filename, frame.lineno or 0, problem, hint)
+            return at_line(frame.filename, frame.lineno or 0, problem)
     return InputError(problem)

@@ -37,8 +37,7 @@ class EnvironmentEngine(Engine):
         for place in np.ndindex(seats.shape):
             lane = self._lane()
             for total, steps in self._episode(self._env, lane, rows[seats[place]], key, rounds[place[1]]):
-                if steps % _STEPS_A_PULSE == 0:
-                    self._pulse()
+                self._pulse()
                 results[place] = total, total, steps
         return Outcome(results, int(results[..., 2].sum()))
 

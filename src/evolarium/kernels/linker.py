@@ -156,13 +156,13 @@ def _globals(function: FunctionType) -> dict[str, Any]:
     for step, following in itertools.pairwise(_instructions(function.__code__)):
         if step.opname != "LOAD_GLOBAL":
             continue
-        if step.argval not in function.__globals__ and not hasattr(builtins, step.argval):
-            code = function.__code__
-            raise at_line(code.co_filename, _first_use(code, step.argval), f"{step.argval} is not defined.")
         if step.argval in function.__globals__:
             value = found[step.argval] = function.__globals__[step.argval]
             if isinstance(value, ModuleType) and following.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 getattr(value, following.argval, None)  # a lazy module, such as ours, has a member only once asked
+        elif not hasattr(builtins, step.argval):
+            code = function.__code__
+            raise at_line(code.co_filename, _first_use(code, step.argval), f"{step.argval} is not defined.")
     return dict(sorted(found.items()))
 
 

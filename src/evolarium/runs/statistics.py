@@ -26,12 +26,11 @@ def summarise(scores: Array, signs: Array) -> Array:
     NaN is left out, unless there is nothing else.
     """
     ordered = np.sort(scores.transpose(0, 2, 1), axis=2)  # which puts NaN last
-    last = np.maximum(np.count_nonzero(ordered == ordered, axis=2) - 1, 0)[..., None]
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=2) - 1, 0)[..., None]
     with np.errstate(invalid="ignore", over="ignore"):
         lower, upper, top = (np.take_along_axis(ordered, place, 2) for place in (last // 2, (last + 1) // 2, last))
-        mean = np.take_along_axis(ordered.cumsum(axis=2), last, 2) / (
-            last + 1
-        )  # one order of adding, whatever the batch
+        totals = ordered.cumsum(axis=2)  # summed in one order, however many generations are here
+        mean = np.take_along_axis(totals, last, 2) / (last + 1)
         best = np.where(signs[:, None] > 0, top, ordered[..., :1])
         return np.concatenate([mean, (lower + upper) / 2, best], axis=2).reshape(len(scores), -1)
 
@@ -44,7 +43,7 @@ def as_history(rows: Iterable[tuple[int, Array]], columns: Sequence[str]) -> Arr
 
 def moments(scores: Array) -> tuple[Array, Array]:
     """The mean over the last axis but one, without NaN, and its standard error."""
-    valid = scores == scores
+    valid = ~np.isnan(scores)
     count = valid.sum(axis=-2)
     with np.errstate(all="ignore"):
         mean = np.where(valid, scores, 0).sum(axis=-2) / count
@@ -54,7 +53,7 @@ def moments(scores: Array) -> tuple[Array, Array]:
 
 def estimate(values: Array, *, share: bool) -> Estimate:
     """Wilson's interval for a share of yes and no, and Student's for anything else. NaN is left out."""
-    values = values[values == values]
+    values = values[~np.isnan(values)]
     (mean,), (error,), count = *(part.tolist() for part in moments(values[:, None])), len(values)
     if not math.isfinite(mean):
         return Estimate(mean, None, None)
