@@ -5,13 +5,25 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import evolarium as evo
 
 STORED = Path(__file__).with_name("stored")
 CHAMPIONS = json.loads((STORED / "champions.json").read_text("utf-8"))
-WORLDS = {"format-1/script": STORED / "catch.py", "format-1/function": sum}
+WORLDS = {
+    "format-1/script": STORED / "catch.py",
+    "format-1/bids-alone": STORED / "bids.py",
+    "format-1/bids-shared": STORED / "bids.py",
+    "format-1/ladder-explore": STORED / "ladder.py",
+    "format-1/ladder-map": STORED / "ladder.py",
+    "format-1/function": sum,
+    "format-1/reals-cma": sum,
+    "format-1/reals-es-noisy": sum,
+    "format-1/permutation": np.argmax,
+    "format-1/integers-batch": lambda rows: rows.sum(axis=1),
+}
 
 
 @pytest.mark.parametrize("name", CHAMPIONS)
@@ -29,6 +41,19 @@ def test_a_stored_run_opens_whole_and_goes_on(name):
         assert replayed.metrics[metric].mean == pytest.approx(mean, abs=2 * (high - low) + 1e-9)
     resumed = evo.resume("run", world=WORLDS.get(name), generations=run.generations + 2, workers=1)
     assert resumed.history[:-2].tolist() == run.history.tolist()
+
+
+def test_a_stored_run_that_was_interrupted_reaches_its_own_limit():
+    run = evo.load(shutil.copytree(STORED / "format-1/interrupted", "run"))
+    assert (run.generations, run.finished, len(run.champion.genome)) == (4, False, 51)
+    resumed = evo.resume("run", workers=1)
+    assert (resumed.generations, resumed.history[:4].tolist()) == (9, run.history.tolist())
+
+
+def test_a_stored_sweep_of_a_users_world_keeps_its_varied_limits():
+    folder = shutil.copytree(STORED / "format-1/sweep-of-limits", "sweep")
+    sweep = evo.resume_sweep(folder, world=STORED / "ladder.py", workers=1)
+    assert [row.metrics["generations"].mean for row in sweep.rows] == [2, 3]
 
 
 def test_a_stored_sweep_goes_on():
