@@ -7,7 +7,7 @@ import sys
 from importlib.metadata import version
 from importlib.util import find_spec
 
-from evolarium.engine.crew import available_cores
+from evolarium.engine.parallel.threads import available_cores
 
 SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "cluster", "watching", "startup")
 SLOW_SUITES = ("learning", "neat", "environments", "sizes", "kills", "chip", "gpu")

@@ -5,11 +5,11 @@ from itertools import count, islice, pairwise
 import numpy as np
 
 from evolarium.engine.backend import Backend
+from evolarium.engine.base import Batch
 from evolarium.engine.cuda.threads import PAUSED, Threads
-from evolarium.engine.engine import Games
-from evolarium.kernels.gpu.device import Memory
+from evolarium.jit.gpu.device import DeviceMemory
+from evolarium.runs.matchmaking import FINAL_STAGE, Venue
 from evolarium.runs.statistics import estimate
-from evolarium.runs.venue import FINAL_STAGE, Venue
 
 TOLERANCES = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-9}
 """Absolute and relative. Whole numbers must be equal."""
@@ -23,7 +23,7 @@ class Pair:
 
     def __init__(self, config):
         self.cpu, self.gpu = Venue(config, Backend()), Venue(config, Backend(backend="cuda"))
-        self.genomes = config.search.start(self.cpu.policy.space, terrain=config.world.terrain()).ask()
+        self.genomes = config.search.start(self.cpu.policy.space, spec=config.world.spec()).ask()
 
     def single_steps(self, steps):
         """Of `steps` states recorded on the processor, whether the GPU takes each to the same next one.
@@ -33,11 +33,11 @@ class Pair:
         before, after = np.array(list(islice(self._recorded_steps(), steps))).T
         engine, teams = self.gpu.engine, [self.genomes, *[self.genomes[:0]] * bool(self.gpu.config.world.contest)]
         lineups = np.zeros((steps, 1, self.gpu.config.world.agents), np.int64)
-        job = engine.sender.send(Games(self.gpu.levels[FINAL_STAGE], teams, lineups, KEY, range(1)))
+        job = engine.sender.send(Batch(self.gpu.levels[FINAL_STAGE], teams, lineups, KEY, range(1)))
         parked = before.copy().view(np.uint64).reshape(steps, -1).T
         nothing_left = np.full((steps, 2), steps, np.int64)
         threads = Threads(np.full(steps, PAUSED, np.uint8), np.zeros(steps, np.int64), nothing_left, parked)
-        threads = Memory().upload("threads", threads)
+        threads = DeviceMemory().upload("threads", threads)
         engine.kernel.launch(steps, threads, job, 1, False)
         return _close(threads.parked.copy_to_host().T.copy().view(before.dtype)[:, 0], after)
 

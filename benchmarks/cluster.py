@@ -7,9 +7,9 @@ import psutil
 
 from benchmarks.measure import heading, report, row, trained
 from evolarium.engine.backend import Backend
-from evolarium.engine.crew import available_cores
+from evolarium.engine.parallel.threads import available_cores
+from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.sources import build_config
 
 LONG = {"search.population": 4000, "scoring.episodes": 100}
 

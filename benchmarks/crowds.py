@@ -5,9 +5,9 @@ import numpy as np
 from benchmarks.measure import heading, rate, report, row, trained
 from benchmarks.peers import arena_numba, forage_numba
 from evolarium.engine.backend import Backend
-from evolarium.runs.config import Config
-from evolarium.runs.layers import nest, overlay
-from evolarium.runs.venue import Venue
+from evolarium.runs.config.layers import nest, overlay
+from evolarium.runs.config.model import Config
+from evolarium.runs.matchmaking import Venue
 
 WIDER = 10**0.5
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks.measure import heading, rate, report, row, trained
 from evolarium.brains import BRAINS
-from evolarium.errors import InputError, require
-from evolarium.runs.sources import build_config
-from evolarium.runs.venue import FINAL_STAGE
+from evolarium.core.errors import InputError, require
+from evolarium.runs.config.sources import build_config
+from evolarium.runs.matchmaking import FINAL_STAGE
 
 FLAPPY = str(Path(__file__).parents[1] / "examples" / "flappy.py")
 CASES = [*product(("snake", "maze", "forage", "arena"), ("classic", "default")), (FLAPPY, "default")]
@@ -32,7 +32,7 @@ def case(world, preset, tiny, brain=None):
 def main():
     try:
         require("cuda", "numba_cuda")
-        from evolarium.kernels.gpu.device import SIMULATED, find_gpu
+        from evolarium.jit.gpu.device import SIMULATED, find_gpu
 
         heading(f"On the {find_gpu().name}. Rates are of live steps, and include all transfers.")
     except InputError as error:

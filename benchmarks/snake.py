@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.measure import heading, rate, report, row, trained
 from benchmarks.peers import snake_jax, snake_numba
-from evolarium.body import Body
+from evolarium.core.body import Body
 from evolarium.worlds import WORLDS
 from evolarium.worlds.snake import Snake
 from evolarium.worlds.snake.rules import blocked, turned

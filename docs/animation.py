@@ -6,9 +6,9 @@ from pathlib import Path
 from PIL import Image
 
 import evolarium as evo
-from evolarium.pictures import gif
-from evolarium.pictures.painter import paint
-from evolarium.pictures.replay import Theatre
+from evolarium.render import gif
+from evolarium.render.painter import paint
+from evolarium.render.replay import Replayer
 
 FRAMES, SIDE = 110, 230
 SHOTS = {"snake": (1200, 1), "maze": (0, 0.45), "forage": (0, 1.5), "arena": (0, 2)}
@@ -18,8 +18,8 @@ SHOTS = {"snake": (1200, 1), "maze": (0, 0.45), "forage": (0, 1.5), "arena": (0,
 def frames(world, first_tick, ticks_a_frame):
     with tempfile.TemporaryDirectory() as folder:
         run = evo.train(world, out=folder, steps=100_000_000 if world in ("forage", "arena") else None, seed=7)
-        theatre = Theatre(run.config)
-        replay, backdrop = theatre.replay(run.champion.genome[None]), theatre.backdrop(run)
+        replayer = Replayer(run.config)
+        replay, backdrop = replayer.replay(run.champion.genome[None]), replayer.backdrop(run)
     for frame in range(FRAMES):
         replay.advance(first_tick + int(frame * ticks_a_frame) - replay.ticks)
         yield paint(replay.scene(backdrop), SIDE)

@@ -16,7 +16,7 @@ import numpy as np
 from numba.cuda import codegen, dispatcher
 from numba.cuda.cudadrv import devices, driver
 
-from evolarium.kernels.gpu.device import find_gpu
+from evolarium.jit.gpu.device import find_gpu
 
 _PLACE = ("ctaid", "tid", "nctaid", "ntid")
 _UNWRITTEN = 0xA5

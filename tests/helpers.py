@@ -2,9 +2,11 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
+ROOT = Path(__file__).parents[1]
 SMALL = {"search.population": 20, "scoring.validate_every": 3, "scoring.validation_episodes": 40}
 SMALL_OPTIONS = [f"--set={key}={value}" for key, value in SMALL.items()]
 EVOLARIUM = [sys.executable, "-m", "evolarium"]

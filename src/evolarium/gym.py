@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.core.errors import InputError, require
+from evolarium.core.scene import Moment
+from evolarium.core.types import Array
 from evolarium.engine.stepper import Stepper
-from evolarium.errors import InputError, require
-from evolarium.kernels.types import Array
-from evolarium.runs.sources import build_config
-from evolarium.scene import Moment
+from evolarium.runs.config.sources import build_config
 from evolarium.worlds import WORLDS
-from evolarium.worlds.world import World
+from evolarium.worlds.base import World
 
 require("gym", "gymnasium", "pettingzoo")
 
@@ -44,7 +44,7 @@ class _Episodes:
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        from evolarium.pictures.painter import paint
+        from evolarium.render.painter import paint
 
         moment = Moment(self._stepper.states[0], self._stepper.senses)
         return np.array(paint(self.world.scene(moment, self._stepper.level), _SIDE))

@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from evolarium.kernels.random import below
+from evolarium.jit.random import below
 
 HEADINGS = (-1j, 1, 1j, -1)
 

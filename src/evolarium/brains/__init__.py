@@ -1,6 +1,6 @@
 """Brains turn a genome and senses into actions. They know no one world, and no search."""
 
-from evolarium.brains.brain import Brain
+from evolarium.brains.base import Brain
 from evolarium.brains.graph import Graph
 from evolarium.brains.mlp import MLP
 from evolarium.brains.recurrent import Recurrent

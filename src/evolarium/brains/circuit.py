@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
 
 Operation: TypeAlias = Literal["input", "affine", "join", "tanh", "+", "-", "*", "/", "min", "max", "at_least"]
 Operand: TypeAlias = "Signal | Array"

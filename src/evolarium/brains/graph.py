@@ -7,14 +7,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from evolarium.body import Body
-from evolarium.brains.brain import Brain, Diagram, Policy, shown
+from evolarium.brains.base import Brain, Diagram, Policy, shown
 from evolarium.brains.circuit import Circuit, Memory, Signal, join
 from evolarium.brains.layers import acting
 from evolarium.brains.programs import Places, arrange, first_output, programs_of, runner
-from evolarium.graphs import BIAS, FIRST_OUTPUT, Frame, Graphs, links_of
-from evolarium.kernels.primitives import width_for
-from evolarium.kernels.types import Array
+from evolarium.core.body import Body
+from evolarium.core.graphs import BIAS, FIRST_OUTPUT, Frame, Graphs, links_of
+from evolarium.core.types import Array
+from evolarium.jit.primitives import width_for
 
 
 class Graph(Brain):

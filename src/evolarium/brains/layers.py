@@ -6,9 +6,9 @@ A layer's outputs sit side by side in SIMD registers, which is as quick for one 
 from collections.abc import Callable
 from typing import TypeAlias
 
-from evolarium.body import Body
-from evolarium.kernels.primitives import Vector, clamp, load, store, width_for, zeros
-from evolarium.kernels.types import Array
+from evolarium.core.body import Body
+from evolarium.core.types import Array
+from evolarium.jit.primitives import Vector, clamp, load, store, width_for, zeros
 
 Activation: TypeAlias = Callable[[Vector], Vector]
 Layer: TypeAlias = Callable[[Array, Array, Array], None]

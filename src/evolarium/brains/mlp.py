@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from evolarium.body import Body
-from evolarium.brains.brain import Brain, Diagram, Policy, shown
+from evolarium.brains.base import Brain, Diagram, Policy, shown
 from evolarium.brains.circuit import Circuit, Signal
 from evolarium.brains.layers import WIDEST, Layer, acting, chain, dense, identity, tanh
-from evolarium.kernels.types import Array
-from evolarium.settings import split_numbers
-from evolarium.spaces import Space
+from evolarium.core.body import Body
+from evolarium.core.settings import split_numbers
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
 
 Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], BeforeValidator(split_numbers)]
 

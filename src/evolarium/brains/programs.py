@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evolarium.brains.layers import Layer, identity, tanh
-from evolarium.graphs import FIRST_OUTPUT, LINK, Frame, list_hidden, size
-from evolarium.kernels import Kernel
-from evolarium.kernels.primitives import Vector, load, store, width_for
-from evolarium.kernels.types import Array
+from evolarium.core.graphs import FIRST_OUTPUT, LINK, Frame, list_hidden, size
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
+from evolarium.jit.primitives import Vector, load, store, width_for
 
 SQUAD = 4
 _ENTRY = 1 + SQUAD

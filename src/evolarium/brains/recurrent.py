@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evolarium.body import Body
-from evolarium.brains.brain import Diagram, Policy
+from evolarium.brains.base import Diagram, Policy
 from evolarium.brains.circuit import Circuit, Memory, Signal, join
 from evolarium.brains.layers import dense, identity, tanh
 from evolarium.brains.mlp import MLP
-from evolarium.kernels.primitives import clamp, load, store
-from evolarium.kernels.types import Array
+from evolarium.core.body import Body
+from evolarium.core.types import Array
+from evolarium.jit.primitives import clamp, load, store
 
 _AT_ONCE = 4  # cells
 _KEEP = 1.0  # added to every gate, so that random cells tend to remember

@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evolarium.body import Body, Whiskers
-from evolarium.brains.brain import Brain, Diagram, Policy
+from evolarium.brains.base import Brain, Diagram, Policy
 from evolarium.brains.circuit import Circuit, Signal, join
-from evolarium.kernels.primitives import clamp, load, store, width_for, zeros
-from evolarium.kernels.types import Array
-from evolarium.settings import SettingError, Share
-from evolarium.spaces import Space
+from evolarium.core.body import Body, Whiskers
+from evolarium.core.settings import SettingError, Share
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit.primitives import clamp, load, store, width_for, zeros
 
 _SHORTEST, _FIRST_SHORTEST = 1 / 12, 1 / 3  # of the full reach: 0.5 and 2 of 6
 _FIRST_THRESHOLDS = (0.1, 0.9)

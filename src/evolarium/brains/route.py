@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from evolarium.body import Body
-from evolarium.brains.brain import Brain, Diagram, Policy, shown
-from evolarium.kernels.types import Array
-from evolarium.settings import SettingError
-from evolarium.spaces import PADDING, Steps
+from evolarium.brains.base import Brain, Diagram, Policy, shown
+from evolarium.core.body import Body
+from evolarium.core.settings import SettingError
+from evolarium.core.spaces import PADDING, Steps
+from evolarium.core.types import Array
 
 
 class Route(Brain):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evolarium.body import Body
-from evolarium.brains.brain import Policy
-from evolarium.kernels.types import Array
+from evolarium.brains.base import Policy
+from evolarium.core.body import Body
+from evolarium.core.types import Array
 
 
 def scaled(policy: Policy, body: Body) -> Policy:

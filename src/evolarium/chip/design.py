@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from evolarium.settings import Settings
+from evolarium.core.settings import Settings
 from evolarium.worlds.maze.rules import CHIP_BONUS
 
 NORTH, EAST, SOUTH, WEST = range(4)

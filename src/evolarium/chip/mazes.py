@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from evolarium.chip.design import MAX_MOVES, MAX_SIDE, Design
-from evolarium.errors import InputError, NoSolutionError
-from evolarium.kernels.types import Array
+from evolarium.core.errors import InputError, NoSolutionError
+from evolarium.core.types import Array
 from evolarium.worlds.maze import Maze
 from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.shortest import fewest_moves

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evolarium.chip.design import EAST, FRESH_GENERATIONS, NORTH, SEED_BITS, SOUTH, WEST, XORSHIFT, Design, bits_for
-from evolarium.kernels import Kernel
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
 
 
 class History(NamedTuple):

@@ -9,7 +9,7 @@ from evolarium.chip.simulators.compiled import Compiled
 from evolarium.chip.top import Top
 from evolarium.chip.top.beam import FRAME, LINE
 from evolarium.chip.top.screen import DEPTH
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
 
 _SETTLING, _PRESS = 1, 10
 

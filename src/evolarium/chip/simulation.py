@@ -16,9 +16,9 @@ from evolarium.chip.mazes import Puzzle
 from evolarium.chip.simulators.compiled import Compiled
 from evolarium.chip.simulators.interpreted import Interpreted
 from evolarium.chip.simulators.samples import Simulator, number
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
-from evolarium.settings import choose
+from evolarium.core.errors import InputError
+from evolarium.core.settings import choose
+from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Place
 
 CYCLE_BUDGET = 32_445

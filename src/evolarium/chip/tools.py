@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 
 log = logging.getLogger(__name__)
 

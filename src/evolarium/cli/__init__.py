@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from evolarium.cli import chip, evolving, showing, starting
-from evolarium.errors import InputError, NoSolutionError
+from evolarium.core.errors import InputError, NoSolutionError
 
 NO_SOLUTION, BAD_INPUT = 1, 2
 

@@ -8,17 +8,17 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
-from evolarium.runs.config import PLAIN_TABLES, ROLES
-from evolarium.runs.sources import presets
-from evolarium.settings import Settings, choose
-from evolarium.worlds.lookup import find_world, is_outside
+from evolarium.core.settings import Settings, choose
+from evolarium.runs.config.model import PLAIN_TABLES, ROLES
+from evolarium.runs.config.sources import presets
+from evolarium.worlds.lookup import find_world, is_user_problem
 from evolarium.worlds.problem import Problem
 
 
 def show(only: str | None, as_json: bool) -> None:
     entries = {name: _entry(role, kind) for role, kinds in ROLES.items() for name, kind in kinds.items()}
     entries |= {table: _entry(table, kind) for table, kind in PLAIN_TABLES.items()}
-    if only is not None and is_outside(only):
+    if only is not None and is_user_problem(only):
         entries = {only: _entry("world", find_world(only, only))}
     elif only is not None:
         entries = {only.lower(): choose(entries, only, "The name")}

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evolarium.cli.options import Force, Json
-from evolarium.errors import InputError, NoSolutionError
-from evolarium.outputs import check_output, write_output
+from evolarium.core.errors import InputError, NoSolutionError
+from evolarium.core.outputs import check_output, write_output
 
 if TYPE_CHECKING:
     from evolarium.chip.design import Design

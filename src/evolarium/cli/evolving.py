@@ -32,7 +32,7 @@ from evolarium.cli.options import (
     parse_changes,
     parse_variations,
 )
-from evolarium.outputs import check_output
+from evolarium.core.outputs import check_output
 from evolarium.viewer.address import LOOPBACK
 
 app = typer.Typer()
@@ -98,7 +98,7 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with a run, or a sweep, exactly where it stopped. Limits are totals for a run."""
-    from evolarium.runs.folder import SWEEP_FILE
+    from evolarium.runs.store.folder import SWEEP_FILE
 
     limits: dict[str, Any] = {"generations": generations, "steps": steps, "seconds": seconds}
     where: dict[str, Any] = {"workers": workers, "backend": backend, "scheduler": scheduler}
@@ -195,7 +195,7 @@ def solve(
 ) -> None:
     """Evolve a route through a maze. The exit status is 1 if none is found."""
     if picture:
-        from evolarium.solving import PICTURE_FORMATS
+        from evolarium.api.solve import PICTURE_FORMATS
 
         check_output(picture, tuple(PICTURE_FORMATS), force)
     settings = parse_changes(changes)
@@ -223,6 +223,6 @@ def _own(world: str, code: str | None) -> str | None:
 def _viewer(
     wanted: bool, world: str | None, host: str, port: int | None, browser: bool
 ) -> AbstractContextManager[Callable[[Path], None] | None]:
-    from evolarium.viewer.companion import companion
+    from evolarium.viewer.process import viewer_process
 
-    return companion(world, host, port, browser) if wanted else nullcontext()
+    return viewer_process(world, host, port, browser) if wanted else nullcontext()

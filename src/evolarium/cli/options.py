@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 
 
 def count(text: str) -> int:

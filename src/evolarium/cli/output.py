@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
-from evolarium.errors import Interrupted
+from evolarium.core.errors import Interrupted
 
 if TYPE_CHECKING:
-    from evolarium.runs.judge import Evaluation
+    from evolarium.api.solve import Solution
+    from evolarium.api.sweep.results import Sweep
     from evolarium.runs.run import Run
     from evolarium.runs.statistics import Estimate
-    from evolarium.solving import Solution
-    from evolarium.sweeping.results import Sweep
+    from evolarium.runs.validation import Evaluation
 
 INTERRUPTED = 130
 _FILE_WIDTH = 140
@@ -41,7 +41,7 @@ def chatter_aside(as_json: bool) -> AbstractContextManager[object]:
 
 
 def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
-    from evolarium.runs.display import totals_of
+    from evolarium.runs.progress import totals_of
 
     if as_json:
         totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
@@ -55,7 +55,7 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
 def show_evaluation(
     run: Run, evaluation: Evaluation, as_json: bool, generation: int | None = None, against: str | None = None
 ) -> None:
-    from evolarium.runs.display import number
+    from evolarium.runs.progress import number
 
     if as_json:
         print(json.dumps(_as_object(evaluation)))

@@ -6,18 +6,18 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from evolarium.brains.brain import Policy
+from evolarium.brains.base import Policy
+from evolarium.core.errors import InputError, require
+from evolarium.core.settings import SettingError, Settings
+from evolarium.engine.base import Engine
 from evolarium.engine.cpu import CpuEngine
-from evolarium.engine.crew import available_cores
-from evolarium.engine.engine import Engine
-from evolarium.engine.pools import Pool, Processes
-from evolarium.errors import InputError, require
-from evolarium.settings import SettingError, Settings
-from evolarium.worlds.outside.environment import Environment
-from evolarium.worlds.outside.function import Function
-from evolarium.worlds.outside.outsider import Absent
+from evolarium.engine.parallel.processes import Pool, Processes
+from evolarium.engine.parallel.threads import available_cores
+from evolarium.worlds.base import World
 from evolarium.worlds.problem import Problem
-from evolarium.worlds.world import World
+from evolarium.worlds.user.base import UnloadedProblem
+from evolarium.worlds.user.environment import Environment
+from evolarium.worlds.user.function import Function
 
 MAX_WORKERS = 1024
 
@@ -51,25 +51,25 @@ class Backend(Settings):
         if self.backend != "dask":
             return Processes(self.cores)
         require("dask", "distributed")
-        from evolarium.engine.cluster import Cluster
+        from evolarium.engine.parallel.dask import Cluster
 
         return Cluster(self.scheduler, self.cores)
 
     def engine(self, world: Problem, policies: Sequence[Policy]) -> Engine:
-        if isinstance(world, Absent):
+        if isinstance(world, UnloadedProblem):
             raise InputError(world.excuse)
         if self.backend == "cuda":
             return _on_a_gpu(world, policies)
         if self.backend == "dask" or (self.cores > 1 and self._needs_processes(world)):
-            from evolarium.engine.spread import Spread
+            from evolarium.engine.parallel.distributed import DistributedEngine
 
-            return Spread(partial(_in_this_process, world, policies, 1), self.pool)
+            return DistributedEngine(partial(_in_this_process, world, policies, 1), self.pool)
         return _in_this_process(world, policies, self.cores, compiled=self.backend != "python")
 
     def _needs_processes(self, world: Problem) -> bool:
         """A Python function may rely on this process's variables, so it leaves only when told to."""
         if isinstance(world, Function):
-            from evolarium.engine.functions import is_compiled
+            from evolarium.engine.function import is_compiled
 
             return self.workers is not None and not is_compiled(world)
         return isinstance(world, Environment)
@@ -77,11 +77,11 @@ class Backend(Settings):
 
 def _in_this_process(world: Problem, policies: Sequence[Policy], threads: int, compiled: bool = True) -> Engine:
     if isinstance(world, Function):
-        from evolarium.engine.functions import FunctionEngine
+        from evolarium.engine.function import FunctionEngine
 
         return FunctionEngine(world, threads)
     if isinstance(world, Environment):
-        from evolarium.engine.environments import EnvironmentEngine
+        from evolarium.engine.gymnasium import EnvironmentEngine
 
         return EnvironmentEngine(world, policies[0])
     assert isinstance(world, World)

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from evolarium.brains.brain import Policy
-from evolarium.engine.crew import Crew
-from evolarium.engine.engine import Engine, Games, Outcome, Pulse
-from evolarium.engine.episodes import Job, as_table, episode_loop, lane_type, result_type, typed
-from evolarium.errors import InputError, blame
-from evolarium.kernels import Kernel
-from evolarium.kernels.types import Array, Record
-from evolarium.trips import Trips
-from evolarium.worlds.world import World
+from evolarium.brains.base import Policy
+from evolarium.core.errors import InputError, blame
+from evolarium.core.scores import SavedStates
+from evolarium.core.types import Array, Record
+from evolarium.engine.base import Batch, Engine, Heartbeat, Outcome
+from evolarium.engine.parallel.threads import ThreadPool
+from evolarium.engine.rollout import Job, as_table, episode_loop, lane_type, result_type, typed
+from evolarium.jit import Kernel
+from evolarium.worlds.base import World
 
 _MOST_LANES = 8
 _FAST_MEMORY = 32 * 1024  # bytes: lanes pay only while all their weights stay in the first-level cache
@@ -27,7 +27,7 @@ class CpuEngine(Engine):
 
     def __init__(self, world: World, policies: Sequence[Policy], workers: int = 1, *, compiled: bool = True) -> None:
         super().__init__()
-        self._policies, self._crew, self._compiled = policies, Crew(workers if compiled else 1), compiled
+        self._policies, self._threads, self._compiled = policies, ThreadPool(workers if compiled else 1), compiled
         self._agents, self._state_type = world.agents, world.state_type()
         self._lane_type, self._result_type = lane_type(world, policies), result_type(world)
         genes = max(policy.space.length for policy in policies)
@@ -37,19 +37,19 @@ class CpuEngine(Engine):
         self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
         self._episode_cost = float("inf")
         self._loop = self._kernel = episode_loop(world, policies, self._lanes)
-        self._no_trips = typed(Trips.empty(0, self._state_type.itemsize), self._state_type)
+        self._no_trips = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
         if compiled:  # now, while no clock is running
             kernel = Kernel(self._loop, f"{type(world).__name__} and its brain")
-            self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(Games.none(world, policies)), 0)
+            self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(Batch.none(world, policies)), 0)
 
-    def play(self, games: Games) -> Outcome:
+    def play(self, games: Batch) -> Outcome:
         job, episodes = self._job(games), games.episodes
         helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
-        steps = self._crew.share(partial(self._work, job), helpers, self._pulse)
+        steps = self._threads.share(partial(self._work, job), helpers, self._heartbeat)
         self._episode_cost = steps * self._step_cost / episodes
         return Outcome(as_table(job.results, len(games.rounds)), steps)
 
-    def replay(self, games: Games) -> Iterator[Record]:
+    def replay(self, games: Batch) -> Iterator[Record]:
         job = self._job(games)
         lanes, claim = self._fresh_lanes()
         finished = False
@@ -57,20 +57,20 @@ class CpuEngine(Engine):
             _, finished = self._advance(lanes, claim, job, 1)
             yield lanes[0]
 
-    def _job(self, games: Games) -> Job:
+    def _job(self, games: Batch) -> Job:
         (level, teams, lineups, key, rounds, trips, _), episodes = games, games.episodes
-        expressed = tuple(policy.express(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
+        decoded = tuple(policy.decode(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
         results = np.zeros((episodes, self._agents), self._result_type)
-        batch = min(max(episodes // (64 * self._crew.size), 1), 64)
+        batch = min(max(episodes // (64 * self._threads.size), 1), 64)
         trips = typed(trips, self._state_type) if trips else self._no_trips
         return Job(
-            level, expressed, lineups, key, rounds.start, len(rounds), results, np.zeros(1, np.int64), batch, trips
+            level, decoded, lineups, key, rounds.start, len(rounds), results, np.zeros(1, np.int64), batch, trips
         )
 
     def _fresh_lanes(self) -> tuple[Array, Array]:
         return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)
 
-    def _work(self, job: Job, pulse: Pulse) -> int:
+    def _work(self, job: Job, heartbeat: Heartbeat) -> int:
         lanes, claim = self._fresh_lanes()
         total = 0
         while True:
@@ -78,7 +78,7 @@ class CpuEngine(Engine):
             total += steps
             if finished:
                 return total
-            pulse()
+            heartbeat()
 
     def _advance(self, lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
         try:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.engine.episodes import result_type
-from evolarium.kernels import Kernel
-from evolarium.kernels.random import Stream, stream
-from evolarium.kernels.types import Array
-from evolarium.worlds.world import World
+from evolarium.core.types import Array
+from evolarium.engine.rollout import result_type
+from evolarium.jit import Kernel
+from evolarium.jit.random import Stream, stream
+from evolarium.worlds.base import World
 
 
 class Stepper:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.body import Body
-from evolarium.brains.brain import Brain
+from evolarium.brains.base import Brain
 from evolarium.brains.circuit import Circuit, Signal
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
+from evolarium.core.body import Body
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
 
 
 class Blueprint(NamedTuple):

@@ -9,9 +9,9 @@ import numpy as np
 
 from evolarium.brains.circuit import Operand, Signal
 from evolarium.brains.layers import TANH_ABOVE, TANH_BELOW, TANH_REACH
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
 from evolarium.exports.blueprint import Blueprint
-from evolarium.kernels.types import Array
 
 MOST_NUMBERS = 2_000_000
 _FORMULAS = {

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
-from evolarium.runs.config import Config, within
-from evolarium.runs.judge import STEP_BUDGET, Judge, Merit
-from evolarium.runs.venue import FINAL_STAGE, Venue
-from evolarium.search.search import check_size, ranking
+from evolarium.runs.config.model import Config, within
+from evolarium.runs.matchmaking import FINAL_STAGE, Venue
+from evolarium.runs.validation import STEP_BUDGET, Judge, Merit
+from evolarium.search.base import check_size, ranking
 
 _COMEBACK_EPISODES = 64
 _FEW = 10  # genomes: so few may all be invalid by bad luck
@@ -64,7 +64,7 @@ class Evolution:
         self.venue = Venue(config, backend)
         self.judge = Judge(self.venue)
         with within("search"):
-            self.search = config.search.start(space, seed=config.seed, terrain=config.world.terrain())
+            self.search = config.search.start(space, seed=config.seed, spec=config.world.spec())
         self.progress = Progress()
         self.genomes = self.search.ask()
         """The generation played last."""

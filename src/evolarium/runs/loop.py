@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 from evolarium.runs.evolution import Evolution, Generation
-from evolarium.runs.recorder import Recorder
+from evolarium.runs.store.recorder import Recorder
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def evolve(evolution: Evolution, recorder: Recorder, enough: Callable[[Generatio
     progress, time_limit = evolution.progress, evolution.config.stop.seconds or float("inf")
     started, steps_before = time.perf_counter() - progress.seconds, progress.steps
 
-    def pulse() -> None:
+    def heartbeat() -> None:
         if interrupted.is_set() or (progress.generations and time.perf_counter() - started >= time_limit):
             raise _AbandonError
 
@@ -32,7 +32,7 @@ def evolve(evolution: Evolution, recorder: Recorder, enough: Callable[[Generatio
             progress.seconds = time.perf_counter() - started
             recorder.flush()
 
-    with _deferred_interrupt() as interrupted, evolution.venue.engine.watched_by(pulse):
+    with _deferred_interrupt() as interrupted, evolution.venue.engine.watched_by(heartbeat):
         try:
             evolution.validate_if_due()
             while not (evolution.limit_reached() or interrupted.is_set()):

@@ -6,11 +6,11 @@ import hashlib
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evolarium.body import Body
-from evolarium.brains.brain import Policy
-from evolarium.errors import InputError
-from evolarium.kernels import Kernel
-from evolarium.kernels.types import Array
+from evolarium.brains.base import Policy
+from evolarium.core.body import Body
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
 
 
 class Player:
@@ -19,7 +19,7 @@ class Player:
     def __init__(self, genome: Array, policy: Policy, body: Body) -> None:
         self.genome = genome
         self.body = body
-        self._row = policy.express(genome[None])[0]
+        self._row = policy.decode(genome[None])[0]
         self._memory = np.zeros(policy.memory, np.float32)
         self._actions = np.zeros(1, body.action_type)
         self._act = Kernel(policy.act, "the brain")

@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.core.errors import InputError
+from evolarium.core.settings import Settings
+from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
-from evolarium.engine.matches import scripted
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
-from evolarium.runs.config import Config
-from evolarium.runs.folder import RunFolder
-from evolarium.runs.judge import STEP_BUDGET, Evaluation, Judge, candidate_count
-from evolarium.runs.layers import nest, overlay
+from evolarium.runs.config.layers import nest, overlay
+from evolarium.runs.config.model import Config
+from evolarium.runs.config.tables import Curriculum, Episodes, Seed
+from evolarium.runs.matchmaking import FINAL_STAGE, Opponent, Venue
+from evolarium.runs.matchmaking.sides import scripted
 from evolarium.runs.player import Player
 from evolarium.runs.statistics import Estimate
-from evolarium.runs.tables import Curriculum, Episodes, Seed
-from evolarium.runs.venue import FINAL_STAGE, Opponent, Venue
+from evolarium.runs.store.folder import RunFolder
+from evolarium.runs.validation import STEP_BUDGET, Evaluation, Judge, candidate_count
 from evolarium.search.map_elites import Elites, MapElites
-from evolarium.settings import Settings
 from evolarium.worlds.lookup import Code
 from evolarium.worlds.problem import Problem
 
@@ -58,7 +58,7 @@ class Run:
         return f"<Run {self.path}: {self.generations:,} generations, {self.steps:,} {self.config.world.unit}>"
 
     def _repr_html_(self) -> str:
-        from evolarium.pictures.notebook import as_html
+        from evolarium.render.notebook import as_html
 
         return as_html(self)
 
@@ -125,7 +125,7 @@ class Run:
         reached = self.config.search.reached(
             self._search_state(), lambda genomes: venue.final_niches(np.array([*map(self._checked, genomes)]))
         )
-        return np.isin(np.arange(self.config.world.terrain().niches), reached)
+        return np.isin(np.arange(self.config.world.spec().niches), reached)
 
     def _search_state(self) -> dict[str, Array]:
         return {

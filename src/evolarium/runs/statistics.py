@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
 
 SUMMARIES = ("mean", "median", "best")
 _Z = 1.959964  # the normal distribution's 97.5% point

@@ -1,14 +1,14 @@
 """Searches know genomes and their fitness, and nothing of worlds or brains."""
 
+from evolarium.search.base import SearchSettings
 from evolarium.search.cma import CMA
 from evolarium.search.es import ES
-from evolarium.search.explore import Explore
 from evolarium.search.ga import GA
+from evolarium.search.go_explore import Explore
 from evolarium.search.map_elites import MapElites
 from evolarium.search.neat import NEAT
-from evolarium.search.search import Method
 
-SEARCHES: dict[str, type[Method]] = {
+SEARCHES: dict[str, type[SearchSettings]] = {
     "ga": GA,
     "es": ES,
     "cma": CMA,

@@ -7,17 +7,17 @@ import numpy as np
 from pydantic import Field
 from threadpoolctl import ThreadpoolController
 
-from evolarium.kernels.random import Purpose
-from evolarium.kernels.types import Array
-from evolarium.search.search import MAX_POPULATION_GENES, Method, Search, shared_ranks
-from evolarium.settings import SettingError
-from evolarium.spaces import Space
-from evolarium.trips import Terrain
+from evolarium.core.scores import ProblemSpec
+from evolarium.core.settings import SettingError
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit.random import Purpose
+from evolarium.search.base import MAX_POPULATION_GENES, Search, SearchSettings, shared_ranks
 
 _LEARNED = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g", "_funhist_values")  # the library saves only by pickle
 
 
-class CMA(Method):
+class CMA(SearchSettings):
     """CMA-ES for real genes. It learns the size and shape of its steps, and so homes in on a smooth optimum exactly.
 
     It recommends its centre. Once it has converged, it starts again from another place.
@@ -31,14 +31,14 @@ class CMA(Method):
         150, ge=1, le=2000, description="With more genes than this it learns each one's step, but not how they relate."
     )
 
-    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
+    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
         self._require_reals(space)
         if space.length <= self.diagonal_above and self.population * space.length**2 > MAX_POPULATION_GENES // 4:
             raise SettingError("population", f"is too large for {space.length:,} related genes. Lower diagonal_above.")
-        return _Ellipsoid(self, space, seed)
+        return CMAES(self, space, seed)
 
 
-class _Ellipsoid(Search):
+class CMAES(Search):
     """It works in units of each gene's first range, and without bounds: those are mirrors, which fold genomes in."""
 
     _points: Array | None

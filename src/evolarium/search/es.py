@@ -5,20 +5,20 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evolarium.kernels import Kernel
-from evolarium.kernels.random import Purpose, Stream, below, normal, stream
-from evolarium.kernels.types import Array
-from evolarium.search.search import MAX_POPULATION, Method, Search, shared_ranks
-from evolarium.settings import Share
-from evolarium.spaces import Space
-from evolarium.trips import Terrain
+from evolarium.core.scores import ProblemSpec
+from evolarium.core.settings import Share
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
+from evolarium.jit.random import Purpose, Stream, below, normal, stream
+from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
 
 _NOISE_OFFSETS = 1 << 17
 _MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
 
 
-class ES(Method):
-    """An evolution strategy for real genes. It moves one centre along the slope of fitness, and recommends the centre.
+class ES(SearchSettings):
+    """An evolution strategy for real genes. It moves one centre up the gradient of fitness, and recommends that.
 
     Genomes come in mirrored pairs around the centre. In an odd population the last is the centre itself.
     """
@@ -33,12 +33,12 @@ class ES(Method):
     )
     decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
 
-    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
+    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
         self._require_reals(space)
-        return _Cloud(self, space, seed)
+        return EvolutionStrategy(self, space, seed)
 
 
-class _Cloud(Search):
+class EvolutionStrategy(Search):
     """Each direction is a window on one table of normal numbers, since drawing them afresh costs more than playing."""
 
     def __init__(self, settings: ES, space: Space, seed: int) -> None:
@@ -76,12 +76,12 @@ class _Cloud(Search):
 
     def _learn(self, fitness: Array) -> None:
         ranks = shared_ranks(fitness)[: self.population // 2 * 2] / self.population
-        slope = np.zeros(self.space.length)
-        self._weigh(slope, ranks[0::2] - ranks[1::2], self._noise, stream(self._key()))
+        gradient = np.zeros(self.space.length)
+        self._weigh(gradient, ranks[0::2] - ranks[1::2], self._noise, stream(self._key()))
 
         age = int(self.state["age"]) + 1
-        mean = _MOMENTUM * self.state["mean"] + (1 - _MOMENTUM) * slope
-        square = _MEMORY * self.state["square"] + (1 - _MEMORY) * slope**2
+        mean = _MOMENTUM * self.state["mean"] + (1 - _MOMENTUM) * gradient
+        square = _MEMORY * self.state["square"] + (1 - _MEMORY) * gradient**2
         direction = mean / (1 - _MOMENTUM**age) / (np.sqrt(square / (1 - _MEMORY**age)) + 1e-8)
         settings = self._settings
         cooling = 0.5 ** (age / settings.half_life) if settings.half_life else 1.0
@@ -109,9 +109,9 @@ def _scatter(genomes: Array, centre: Array, low: Array, high: Array, sigma: floa
             genomes[-1, gene] = centre[gene]
 
 
-def _weigh(slope: Array, leads: Array, noise: Array, rng: Stream) -> None:
+def _weigh(gradient: Array, leads: Array, noise: Array, rng: Stream) -> None:
     """Sum the directions that `_scatter` drew from the same stream, each by its pair's lead."""
     for lead in leads:
         direction = noise[below(rng, _NOISE_OFFSETS) :]
-        for gene in range(len(slope)):
-            slope[gene] += lead * direction[gene]
+        for gene in range(len(gradient)):
+            gradient[gene] += lead * direction[gene]

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from evolarium.kernels.random import Purpose
-from evolarium.kernels.types import Array
-from evolarium.search.search import Search, ranking
-from evolarium.search.selection import SELECTIONS, Pool
-from evolarium.search.variation import Breeder, Variation
-from evolarium.settings import SettingError, Share
-from evolarium.spaces import Space
-from evolarium.trips import Terrain
+from evolarium.core.scores import ProblemSpec
+from evolarium.core.settings import SettingError, Share
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit.random import Purpose
+from evolarium.search.base import Search, ranking
+from evolarium.search.operators.selection import SELECTIONS, MatingPool
+from evolarium.search.operators.variation import Breeder, Variation
 
 if TYPE_CHECKING:
     SelectionName = str
@@ -58,14 +58,14 @@ class GA(Variation):
             )
         return self
 
-    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
-        return _Population(self, space, seed)
+    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+        return GeneticAlgorithm(self, space, seed)
 
 
-class _Population(Search):
+class GeneticAlgorithm(Search):
     def __init__(self, settings: GA, space: Space, seed: int) -> None:
         super().__init__(space, settings.population, seed)
-        self._pool = Pool(np.zeros(self.population), settings.survivor_count, settings.tournament)
+        self._pool = MatingPool(np.zeros(self.population), settings.survivor_count, settings.tournament)
         self._breeder = Breeder(
             settings,
             space,

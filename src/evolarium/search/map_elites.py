@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from evolarium.errors import InputError
-from evolarium.kernels.random import Purpose
-from evolarium.kernels.types import Array
-from evolarium.search.search import MAX_POPULATION_GENES, Search, ranking
-from evolarium.search.selection import SELECTIONS, Pool
-from evolarium.search.variation import Breeder, Variation
-from evolarium.settings import SettingError
-from evolarium.spaces import Space
-from evolarium.trips import Terrain, Trait
+from evolarium.core.errors import InputError
+from evolarium.core.scores import ProblemSpec, Trait
+from evolarium.core.settings import SettingError
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit.random import Purpose
+from evolarium.search.base import MAX_POPULATION_GENES, Search, ranking
+from evolarium.search.operators.selection import SELECTIONS, MatingPool
+from evolarium.search.operators.variation import Breeder, Variation
 
 _MOST_CELLS = 1_000_000
 
@@ -38,13 +38,15 @@ class MapElites(Variation):
     bins: int | None = Field(None, ge=1, le=_MOST_CELLS, description="Cells along each trait, if not the world's own.")
     replayed: float = Field(0.25, ge=0, lt=1, description="The share of a generation that plays elites again.")
 
-    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
-        if terrain is None or not terrain.traits:
+    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+        if spec is None or not spec.traits:
             raise SettingError("name", "cannot be 'map_elites' here: it needs a world with traits, such as forage.")
-        cells = math.prod(trait.bins for trait in self._axes(terrain.traits).values())
+        cells = math.prod(trait.bins for trait in self._axes(spec.traits).values())
         if cells > _MOST_CELLS or cells * space.length > MAX_POPULATION_GENES // 5:
             raise SettingError("bins", f"makes {cells:,} cells of {space.length:,} genes, which is too many.")
-        return _Map(self, space, seed, self._axes(terrain.traits), int(self.replayed * self.population * terrain.noisy))
+        return MapElitesSearch(
+            self, space, seed, self._axes(spec.traits), int(self.replayed * self.population * spec.noisy)
+        )
 
     def elites(self, traits: Mapping[str, Trait], state: Mapping[str, Array]) -> Elites:
         """The archive in a search's `state`."""
@@ -56,7 +58,7 @@ class MapElites(Variation):
         return {name: trait._replace(bins=self.bins or trait.bins) for name, trait in traits.items()}
 
 
-class _Map(Search):
+class MapElitesSearch(Search):
     def __init__(self, settings: MapElites, space: Space, seed: int, axes: Mapping[str, Trait], replays: int) -> None:
         super().__init__(space, settings.population, seed)
         self._low, self._high, bins = np.array(list(axes.values()), float).T
@@ -110,7 +112,9 @@ class _Map(Search):
             self.restart()
             return
         self.best = elites[order[np.argmax(replays[order] > 0)]].copy()
-        young = self._breeder.children(elites, fitness, order.copy(), Pool(np.zeros(len(order)), 1, 1), self._key())
+        young = self._breeder.children(
+            elites, fitness, order.copy(), MatingPool(np.zeros(len(order)), 1, 1), self._key()
+        )
         due = order[replays[order].argsort(kind="stable")][: self._replays]  # the least tested, fittest first
         young[: len(due)] = elites[due]
         self.state |= {"genomes": young, "replayed": np.pad(due, (0, self._replays - len(due)), constant_values=-1)}

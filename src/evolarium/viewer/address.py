@@ -4,7 +4,7 @@ import ipaddress
 import socket
 from urllib.parse import urlsplit
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 8080

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import viser
 
-from evolarium.runs.display import number
+from evolarium.runs.progress import number
 from evolarium.runs.run import Run
 
 _POINTS = 300
@@ -37,7 +37,7 @@ class Charts:
 
     def update(self, run: Run) -> None:
         if (elites := run.elites) and (run.finished or time.perf_counter() >= self._archive_at):
-            from evolarium.pictures.heat_map import as_png
+            from evolarium.render.heat_map import as_png
 
             self._archive_at, picture = (
                 time.perf_counter() + _ARCHIVE_SECONDS,

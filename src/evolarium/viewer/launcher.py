@@ -6,15 +6,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from evolarium.core.errors import InputError
 from evolarium.engine.backend import Backend
-from evolarium.errors import InputError
-from evolarium.runs.config import Config, table_of
+from evolarium.runs.config.model import Config, table_of
+from evolarium.runs.config.sources import build_config, presets
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.folder import RunFolder, numbered_folder
 from evolarium.runs.run import load
-from evolarium.runs.sources import build_config, presets
+from evolarium.runs.store.folder import RunFolder, numbered_folder
 from evolarium.search.ga import GA
-from evolarium.search.selection import SELECTIONS
+from evolarium.search.operators.selection import SELECTIONS
 from evolarium.viewer.page import Page
 from evolarium.viewer.playback import Playback
 from evolarium.worlds import WORLDS

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from evolarium.brains.brain import Diagram
-from evolarium.kernels.types import Array
+from evolarium.brains.base import Diagram
+from evolarium.core.types import Array
 
 _WIDTH, _ROW, _LEFT, _RIGHT = 320, 14, 122, 62
 _MOST_UNITS, _MOST_LINKS = 32, 160

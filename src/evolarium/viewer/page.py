@@ -9,8 +9,8 @@ import webbrowser
 from collections.abc import Callable
 from typing import Any
 
-from evolarium.errors import InputError, NoSolutionError
-from evolarium.scene import Scene
+from evolarium.core.errors import InputError, NoSolutionError
+from evolarium.core.scene import Scene
 from evolarium.viewer import markup
 from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage

@@ -5,8 +5,8 @@ from typing import Any
 
 import viser
 
-from evolarium.pictures.replay import Backdrop, Replay, Theatre
-from evolarium.runs.display import totals_of
+from evolarium.render.replay import Backdrop, Replay, Replayer
+from evolarium.runs.progress import totals_of
 from evolarium.runs.run import Run
 from evolarium.viewer import markup
 from evolarium.viewer.charts import Charts
@@ -44,8 +44,8 @@ class Playback:
         buttons.on_click(page.later(lambda event: self._press(event.target.value), with_event=True))
 
     def open(self, run: Run) -> None:
-        self._theatre, self._backdrop, self._replay = Theatre(run.config), Backdrop(), None
-        self._follow.value, self._trail.visible = True, bool(run.config.world.terrain().niches)
+        self._replayer, self._backdrop, self._replay = Replayer(run.config), Backdrop(), None
+        self._follow.value, self._trail.visible = True, bool(run.config.world.spec().niches)
         if self._charts:
             self._charts.remove()
         with self._curves:
@@ -86,7 +86,7 @@ class Playback:
         if run.generations and self._charts:
             self._generation.max = max(2, run.generations)
             self._charts.update(run)
-            self._backdrop = self._theatre.backdrop(run)
+            self._backdrop = self._replayer.backdrop(run)
             if self._replay:
                 self._draw()
             else:
@@ -115,7 +115,7 @@ class Playback:
         self._shown_of, self._shown_for, self._over_for = self._version(run), 0.0, 0.0
         generation = run.last_kept(min(max(int(self._generation.value), 1), run.generations))
         player = run.champion if self._follow.value and run.finished else run.best(generation)
-        self._replay = self._theatre.replay(player.genome[None], self._episode)
+        self._replay = self._replayer.replay(player.genome[None], self._episode)
         self._draw()
 
     def _draw(self) -> None:

@@ -10,23 +10,23 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.core.errors import InputError
+from evolarium.core.settings import choose
+from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
-from evolarium.pictures.replay import Backdrop, Theatre
-from evolarium.runs.config import Config
+from evolarium.render.replay import Backdrop, Replayer
+from evolarium.runs.config.model import Config
+from evolarium.runs.config.sources import build_config
+from evolarium.runs.config.tables import Stop
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.loop import evolve
-from evolarium.runs.recorder import Recorder
 from evolarium.runs.run import load
-from evolarium.runs.sources import build_config
-from evolarium.runs.tables import Stop
-from evolarium.settings import choose
+from evolarium.runs.store.recorder import Recorder
 from evolarium.viewer.address import LOOPBACK
 from evolarium.viewer.page import Page
 from evolarium.viewer.server import Server
 from evolarium.worlds import WORLDS
-from evolarium.worlds.world import Controls
+from evolarium.worlds.base import Controls
 
 _RIVAL_GENERATIONS = 300
 # viser's camera also listens to the arrows, and its commands hear only presses. So keep the arrows from the camera,
@@ -45,7 +45,7 @@ addEventListener("keyup", ({ key, code }) => {
 class PlayPage(Page):
     def __init__(self, server: Server, config: Config, rivals: Array, controls: Controls) -> None:
         super().__init__(server)
-        self._theatre, self._rivals, self._controls = Theatre(config), rivals, controls
+        self._replayer, self._rivals, self._controls = Replayer(config), rivals, controls
         self._held: set[str] = set()
         self._pressed: deque[str] = deque(maxlen=3)
         self._episode, self._due = 0, 0.0
@@ -61,7 +61,7 @@ class PlayPage(Page):
 
     def _set_up(self) -> None:
         self._episode += 1
-        self._replay, self._begun = self._theatre.replay(self._rivals, self._episode, steered=True), False
+        self._replay, self._begun = self._replayer.replay(self._rivals, self._episode, steered=True), False
         self._pressed.clear()
         self.say(f"{self._controls.help} Any of these starts the game. Escape leaves.")
         self.show(self._replay.scene(Backdrop()))

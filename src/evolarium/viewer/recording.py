@@ -1,6 +1,6 @@
 """A replay as one HTML file that needs no server and no network."""
 
-from evolarium.pictures.replay import film
+from evolarium.render.replay import film
 from evolarium.runs.run import Run
 from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage

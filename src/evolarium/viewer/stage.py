@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import viser
 
-from evolarium.kernels.types import Array
-from evolarium.pictures.geometry import KINDS, Camera, mesh, quaternions
-from evolarium.scene import Kind, Scene
+from evolarium.core.scene import Kind, Scene
+from evolarium.core.types import Array
+from evolarium.render.geometry import KINDS, Camera, mesh, quaternions
 
 _GROUND_PIXELS = 1024  # a small picture is enlarged to about this, or the browser would blur it
 _GAMMA = 2.2  # viser takes a batch's colours as linear light

@@ -4,20 +4,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from evolarium.errors import InputError
-from evolarium.settings import SettingError, choose
+from evolarium.core.errors import InputError
+from evolarium.core.settings import SettingError, choose
 from evolarium.worlds import WORLDS
-from evolarium.worlds.outside import function
-from evolarium.worlds.outside.environment import PREFIX, environment
-from evolarium.worlds.outside.outsider import Outline, Outsider, absent
-from evolarium.worlds.outside.script import load_script
 from evolarium.worlds.problem import Problem
+from evolarium.worlds.user import function
+from evolarium.worlds.user.base import Outline, UserProblem, absent
+from evolarium.worlds.user.environment import PREFIX, environment
+from evolarium.worlds.user.file import load_file
 
 Code: TypeAlias = str | Path | Callable[..., Any]
 """A user's own problem: the path of a world's file, a `gym:` id, or a fitness function."""
 
 
-def is_outside(name: object) -> bool:
+def is_user_problem(name: object) -> bool:
     return _kind(name) in ("environment", "file")
 
 
@@ -30,7 +30,7 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
     """The problem that a config calls `name`. This runs `code`, if it is given."""
     kind = _kind(name)
     if isinstance(code, type) and issubclass(code, Problem):  # loaded already
-        return code if kind and issubclass(code, Outsider) else find_world(name)
+        return code if kind and issubclass(code, UserProblem) else find_world(name)
     if kind is None:
         found = _built_in(name)
         if code is not None and str(code).lower() != str(name).lower():
@@ -42,7 +42,7 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
         return function.function_problem(code if callable(code) else None)
     if code is None and needs_naming(name):
         raise InputError(f"This is for {name}, which is run only if you name it. If you trust it, add --world {name}")
-    return load_script(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
+    return load_file(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
 
 
 def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) -> type[Problem]:

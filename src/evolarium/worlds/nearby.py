@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.kernels.types import Record
-from evolarium.worlds.world import capacity
+from evolarium.core.types import Record
+from evolarium.worlds.base import capacity
 
 _CELLS_A_THING = 4  # finer than this, the empty cells would cost more than they save
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from evolarium.body import Body
-from evolarium.kernels.types import Array
-from evolarium.scene import Moment, Scene
-from evolarium.settings import Settings
-from evolarium.trips import Terrain, Trait
+from evolarium.core.body import Body
+from evolarium.core.scene import Moment, Scene
+from evolarium.core.scores import ProblemSpec, Trait
+from evolarium.core.settings import Settings
+from evolarium.core.types import Array
 
 Script: TypeAlias = Callable[[Array, Array, int], None]
 """`script(senses, actions, agent)`: a fixed way to play, compiled like the rules."""
@@ -81,8 +81,8 @@ class Problem(Settings):
         """The behaviour descriptor: what an episode reports, after its metrics, of how it was played."""
         return {}
 
-    def terrain(self) -> Terrain:
-        return Terrain(traits=self.traits(), noisy=not self.deterministic)
+    def spec(self) -> ProblemSpec:
+        return ProblemSpec(traits=self.traits(), noisy=not self.deterministic)
 
     def check_solvable(self) -> None:
         """Raise `NoSolutionError` if evolving would be in vain."""

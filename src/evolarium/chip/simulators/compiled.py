@@ -11,7 +11,7 @@ from llvmlite import binding, ir
 
 from evolarium.chip.simulators.lowering import Cycle, constant
 from evolarium.chip.simulators.samples import ports, put, record_type
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
 
 _SIGNATURE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
 

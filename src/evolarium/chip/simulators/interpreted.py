@@ -7,7 +7,7 @@ from amaranth import ClockDomain, Module, sim
 from amaranth.lib.wiring import Component, In, Out
 
 from evolarium.chip.simulators.samples import ports, put, record_type
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
 
 _SECONDS_A_CYCLE = 1e-8
 

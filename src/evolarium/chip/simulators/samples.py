@@ -6,7 +6,7 @@ import numpy as np
 from amaranth import Value
 from amaranth.lib.wiring import Component, Flow
 
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
 
 
 class Simulator(Protocol):

@@ -6,18 +6,18 @@ from time import perf_counter
 
 import numpy as np
 
-from evolarium.brains.brain import Policy
+from evolarium.brains.base import Policy
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array, Record
+from evolarium.engine.base import Batch, Engine, Outcome
 from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.cuda.jobs import Sender
 from evolarium.engine.cuda.limits import most_warps
 from evolarium.engine.cuda.threads import FAILED, PAUSED, Threads, lane_words, player
-from evolarium.engine.engine import Engine, Games, Outcome
-from evolarium.engine.episodes import Job, as_table, typed
-from evolarium.errors import InputError
-from evolarium.kernels.gpu.compiler import GpuKernel
-from evolarium.kernels.gpu.device import WARP, Memory, download, driver_errors_explained
-from evolarium.kernels.types import Array, Record
-from evolarium.worlds.world import World
+from evolarium.engine.rollout import Job, as_table, typed
+from evolarium.jit.gpu.compiler import GpuKernel
+from evolarium.jit.gpu.device import WARP, DeviceMemory, download, driver_errors_explained
+from evolarium.worlds.base import World
 
 _SECONDS_A_LAUNCH = 0.05  # then Python gets a say. A display's watchdog allows 2 s
 _MOST_GROWTH = 4  # of the ticks, from one launch to the next
@@ -27,7 +27,7 @@ _MOST_FIRST_TICKS = 256  # the last job's pace is only a guide, since this one m
 class CudaEngine(Engine):
     def __init__(self, world: World, policies: Sequence[Policy]) -> None:
         super().__init__()
-        self._world, self._policies, self._memory = world, policies, Memory()
+        self._world, self._policies, self._memory = world, policies, DeviceMemory()
         self._state_type, self._words = world.state_type(), lane_words(world, policies)
         self._first_ticks = 1
         with driver_errors_explained():
@@ -40,7 +40,7 @@ class CudaEngine(Engine):
                 CpuEngine(world, policies)  # if the code is wrong there too, that message is the more helpful
                 raise
 
-    def play(self, games: Games) -> Outcome:
+    def play(self, games: Batch) -> Outcome:
         with driver_errors_explained():
             job = self.sender.send(games)
             threads = Threads.made_by(self._memory.room, len(job.unclaimed) * WARP, self._words)
@@ -53,7 +53,7 @@ class CudaEngine(Engine):
             results, steps = download(job.results), download(threads.steps)
         return Outcome(as_table(results, len(games.rounds)), int(steps.sum()))
 
-    def replay(self, games: Games) -> Iterator[Record]:
+    def replay(self, games: Batch) -> Iterator[Record]:
         return self._cpu.replay(games)
 
     @cached_property
@@ -73,12 +73,12 @@ class CudaEngine(Engine):
                 self._first_ticks, first = min(ticks, _MOST_FIRST_TICKS), False
             if status.max() != PAUSED:
                 return np.flatnonzero(status == FAILED)
-            self._pulse()
+            self._heartbeat()
 
-    def _traced(self, episode: int, games: Games) -> InputError:
+    def _traced(self, episode: int, games: Batch) -> InputError:
         """A GPU says only that an episode failed. Played again on the processor, it raises with the cause and line."""
         row, column = divmod(episode, len(games.rounds))
-        with self._cpu.watched_by(self._pulse):
+        with self._cpu.watched_by(self._heartbeat):
             self._cpu.play(games.part(slice(row, row + 1), slice(column, column + 1)))
         return InputError(
             "The world raised an error or used an index out of range on the GPU, but not in the same episode on the "

@@ -4,32 +4,32 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evolarium.brains.brain import Policy
+from evolarium.brains.base import Policy
+from evolarium.core.scores import SavedStates
+from evolarium.core.types import Array
+from evolarium.engine.base import Batch
 from evolarium.engine.cuda.threads import clear, pad
-from evolarium.engine.engine import Games
-from evolarium.engine.episodes import Job, result_type, typed
-from evolarium.kernels.gpu.compiler import GpuKernel
-from evolarium.kernels.gpu.device import WARP, DeviceArray, Memory, find_gpu
-from evolarium.kernels.types import Array
-from evolarium.trips import Trips
-from evolarium.worlds.world import World
+from evolarium.engine.rollout import Job, result_type, typed
+from evolarium.jit.gpu.compiler import GpuKernel
+from evolarium.jit.gpu.device import WARP, DeviceArray, DeviceMemory, find_gpu
+from evolarium.worlds.base import World
 
 
 class Sender:
     """Each job takes the place of the last."""
 
     def __init__(self, world: World, policies: Sequence[Policy], most_warps: int) -> None:
-        self._most_warps, self._memory = most_warps, Memory()
+        self._most_warps, self._memory = most_warps, DeviceMemory()
         self._agents, self._state_type, self._result_type = world.agents, world.state_type(), result_type(world)
         self._teams = [_Team(policy) for policy in policies]
         self._clear = GpuKernel(clear, (np.zeros(0),), "the clearing of results")
-        self._no_trips = Trips.empty(0, self._state_type.itemsize)
+        self._no_trips = SavedStates.empty(0, self._state_type.itemsize)
         self._level = self._level_there = None
-        empty = self.send(Games.none(world, policies))
+        empty = self.send(Batch.none(world, policies))
         self.example = empty._replace(teams=tuple(team.example for team in self._teams))
         """Has the types of every job."""
 
-    def send(self, games: Games) -> Job:
+    def send(self, games: Batch) -> Job:
         level, teams, lineups, key, rounds, trips, _ = games
         upload, episodes = self._memory.upload, games.episodes
         if level is not self._level:
@@ -61,18 +61,18 @@ class _Team:
     """Genomes as their brain expresses them, but stored gene by gene."""
 
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._memory = policy, Memory()
-        blank = policy.express(np.zeros((1, policy.space.length), policy.space.dtype))
+        self._policy, self._memory = policy, DeviceMemory()
+        blank = policy.decode(np.zeros((1, policy.space.length), policy.space.dtype))
         self._padded_length = blank.shape[1] if policy.only_pads else 0
         self.example = np.zeros((2, 2), blank.dtype, order="F")  # with any fewer, its type would not show the order
         self._pad = GpuKernel(pad, (self.example.copy(order="C"), self.example), "the layout of genomes")
 
     def send(self, genomes: Array) -> DeviceArray:
         """The GPU transposes and, where it can, pads: the host would take longer over that than the games last."""
-        rows = np.asarray(genomes if self._padded_length else self._policy.express(genomes), self.example.dtype)
+        rows = np.asarray(genomes if self._padded_length else self._policy.decode(genomes), self.example.dtype)
         shape = (len(rows), self._padded_length or rows.shape[1])
-        expressed = self._memory.room("expressed", shape, rows.dtype, order="F")
+        decoded = self._memory.room("decoded", shape, rows.dtype, order="F")
         if len(rows):
-            threads = min(expressed.size, find_gpu().resident_threads)
-            self._pad.launch(threads, self._memory.upload("rows", rows), expressed)
-        return expressed
+            threads = min(decoded.size, find_gpu().resident_threads)
+            self._pad.launch(threads, self._memory.upload("rows", rows), decoded)
+        return decoded

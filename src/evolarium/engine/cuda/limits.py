@@ -1,7 +1,7 @@
 """How large a lane a GPU can hold, and how many lanes to give it."""
 
-from evolarium.errors import InputError
-from evolarium.kernels.gpu.device import THREADS_A_PROCESSOR, WARP, find_gpu, total_memory
+from evolarium.core.errors import InputError
+from evolarium.jit.gpu.device import THREADS_A_PROCESSOR, WARP, find_gpu, total_memory
 
 MOST_LANE_BYTES = 256 * 1024
 """Half of the local memory that CUDA allows a thread, which leaves the compiler room."""

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import cuda
 
-from evolarium.brains.brain import Policy
-from evolarium.engine.episodes import Job, episode_loop, lane_type
-from evolarium.kernels.gpu.device import WARP
-from evolarium.kernels.types import Array
-from evolarium.worlds.world import World
+from evolarium.brains.base import Policy
+from evolarium.core.types import Array
+from evolarium.engine.rollout import Job, episode_loop, lane_type
+from evolarium.jit.gpu.device import WARP
+from evolarium.worlds.base import World
 
 FINISHED, PAUSED, FAILED = range(3)
 

@@ -6,23 +6,23 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from evolarium.graphs import LINK, Graphs
-from evolarium.kernels import Kernel
-from evolarium.kernels.random import Purpose, stream
-from evolarium.kernels.types import Array
-from evolarium.search.neat.breeding import Generation, Plan, Scratch, breed
+from evolarium.core.graphs import LINK, Graphs
+from evolarium.core.scores import ProblemSpec
+from evolarium.core.settings import SettingError, Share
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
+from evolarium.jit.random import Purpose, stream
+from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, ranking
+from evolarium.search.neat.breeding import Population, ReproductionSettings, Workspace, breed
 from evolarium.search.neat.mutation import Rates, draw_first
 from evolarium.search.neat.species import SPECIES
-from evolarium.search.search import MAX_POPULATION, Method, Search, ranking
-from evolarium.settings import SettingError, Share
-from evolarium.spaces import Space
-from evolarium.trips import Terrain
 
 _FIRST_REACH, _LEAST_REACH, _GREATEST_REACH = 3.0, 0.01, 1e9
 _ROOM = 2  # for this many times the species that are wanted
 
 
-class NEAT(Method):
+class NEAT(SearchSettings):
     """Grows the graph brain's networks from no hidden units, and shelters new shapes in species of their own."""
 
     population: int = Field(150, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
@@ -49,20 +49,20 @@ class NEAT(Method):
     redraw_rate: Share = Field(0.05, description="The share of those mutations that draw the weight anew.")
     first_links: Share = Field(1.0, description="The share of links from senses to actions that a first genome has.")
 
-    def start(self, space: Space, *, seed: int = 0, terrain: Terrain | None = None) -> Search:
+    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
         if not isinstance(space, Graphs):
             raise SettingError("name", "cannot be 'neat' here: it grows only the graph brain's networks. Use 'ga'.")
-        return _Ecosystem(self, space, seed)
+        return NEATSearch(self, space, seed)
 
 
-class _Ecosystem(Search):
+class NEATSearch(Search):
     def __init__(self, settings: NEAT, space: Graphs, seed: int) -> None:
         super().__init__(space, settings.population, seed)
         self._wanted, self._frame = settings.species, space.frame
-        self._plan = Plan(*(getattr(settings, name) for name in Plan._fields))
+        self._plan = ReproductionSettings(*(getattr(settings, name) for name in ReproductionSettings._fields))
         self._rates = Rates(*(getattr(settings, name) for name in Rates._fields))
         kinds, rows = np.zeros((2, self.population), np.int64)
-        self._scratch = Scratch(kinds, rows, np.zeros(space.frame.max_hidden, np.float32))
+        self._scratch = Workspace(kinds, rows, np.zeros(space.frame.max_hidden, np.float32))
         self._draw_first, self._breed = Kernel(draw_first, "NEAT"), Kernel(breed, "NEAT")
         self.restart()
         self._learn(np.zeros(self.population))  # compiles now, while no clock is running
@@ -90,8 +90,8 @@ class _Ecosystem(Search):
         state, order, reach = self.state, ranking(fitness), float(self.state["reach"])
         self.best_row = order[0]
         self.best = state["genomes"][self.best_row].copy()
-        fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in Generation._fields}
-        young, old = (Generation(each["genomes"].view(LINK), each["models"].view(LINK)) for each in (fresh, state))
+        fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in Population._fields}
+        young, old = (Population(each["genomes"].view(LINK), each["models"].view(LINK)) for each in (fresh, state))
         fixtures = self._plan, self._rates, self._frame, self._scratch
         count = self._breed(
             young, old, state["species"].view(SPECIES), reach, fitness, order, *fixtures, stream(self._key())

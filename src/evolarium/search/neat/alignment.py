@@ -1,8 +1,8 @@
 """Two genomes side by side, matched by innovation number. Those that are compared have no padding."""
 
-from evolarium.graphs import innovation
-from evolarium.kernels.random import Stream, bits
-from evolarium.kernels.types import Array
+from evolarium.core.graphs import innovation
+from evolarium.core.types import Array
+from evolarium.jit.random import Stream, bits
 
 
 def _seek(links: Array, start: int, number: float) -> int:

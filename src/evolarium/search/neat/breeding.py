@@ -3,15 +3,15 @@
 import math
 from typing import NamedTuple
 
-from evolarium.graphs import Frame, size
-from evolarium.kernels.random import Stream, below, uniform
-from evolarium.kernels.types import Array
+from evolarium.core.graphs import Frame, size
+from evolarium.core.types import Array
+from evolarium.jit.random import Stream, below, uniform
 from evolarium.search.neat.alignment import copy, cross
 from evolarium.search.neat.mutation import Rates, mutate
 from evolarium.search.neat.species import apportion, line_up, speciate, take_census
 
 
-class Plan(NamedTuple):
+class ReproductionSettings(NamedTuple):
     """The settings of `NEAT` that choose parents."""
 
     weight_importance: float
@@ -21,29 +21,29 @@ class Plan(NamedTuple):
     crossover_rate: float
 
 
-class Generation(NamedTuple):
+class Population(NamedTuple):
     genomes: Array
     models: Array
     """For each species, the genome that newcomers are compared with: the best of its parents."""
 
 
-class Scratch(NamedTuple):
+class Workspace(NamedTuple):
     kinds: Array
     rows: Array
     hidden: Array
 
 
 def breed(
-    young: Generation,
-    old: Generation,
+    young: Population,
+    old: Population,
     species: Array,
     reach: float,
     fitness: Array,
     order: Array,
-    plan: Plan,
+    plan: ReproductionSettings,
     rates: Rates,
     frame: Frame,
-    scratch: Scratch,
+    scratch: Workspace,
     rng: Stream,
 ) -> int:
     """Fill the blank `young` from `old`, whose rows `order` ranks. Returns how many species `old` had."""

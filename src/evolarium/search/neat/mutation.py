@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.graphs import BIAS, FIRST_OUTPUT, Frame, innovation, innovation_of, list_hidden, size
-from evolarium.kernels.random import Stream, below, derive, normal, uniform
-from evolarium.kernels.types import Array, Record
+from evolarium.core.graphs import BIAS, FIRST_OUTPUT, Frame, innovation, innovation_of, list_hidden, size
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream, below, derive, normal, uniform
 
 _TRIES = 8
 

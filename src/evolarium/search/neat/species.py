@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from evolarium.graphs import size
-from evolarium.kernels.types import Array
+from evolarium.core.graphs import size
+from evolarium.core.types import Array
 from evolarium.search.neat.alignment import copy, distance
 
 SPECIES = np.dtype(

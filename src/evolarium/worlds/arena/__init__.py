@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from evolarium.body import Body, Instinct, Whiskers
-from evolarium.kernels.types import Array
-from evolarium.scene import Moment, Scene
-from evolarium.settings import SettingError
+from evolarium.core.body import Body, Instinct, Whiskers
+from evolarium.core.scene import Moment, Scene
+from evolarium.core.settings import SettingError
+from evolarium.core.types import Array
 from evolarium.worlds.arena import rules, senses
 from evolarium.worlds.arena.chaser import chase
 from evolarium.worlds.arena.scene import draw
+from evolarium.worlds.base import Amount, Controls, Key, Length, Rules, World
 from evolarium.worlds.nearby import Mesh
 from evolarium.worlds.problem import Contest, Metric
-from evolarium.worlds.world import Amount, Controls, Key, Length, Rules, World
 
 _MOST_POINTS = 1000  # along a side of the starting grid
 _INSTINCTS = (

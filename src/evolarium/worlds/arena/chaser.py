@@ -1,6 +1,6 @@
 """A scripted opponent to measure against. It has no part in training, or in choosing the champion."""
 
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
 from evolarium.worlds.arena.senses import ENEMY, WALL
 
 _MIDDLE_LENGTH = 0.4  # of the full reach: 2.4 of 6

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.kernels.types import Record
+from evolarium.core.types import Record
 from evolarium.worlds import nearby
 
 

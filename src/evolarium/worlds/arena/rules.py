@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.kernels.random import Stream, below, between
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream, below, between
 from evolarium.worlds import nearby
 from evolarium.worlds.arena import neighbours
 

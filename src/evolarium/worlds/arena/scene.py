@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.scene import YELLOW, Moment, Scene, blend
+from evolarium.core.scene import YELLOW, Moment, Scene, blend
 
 _FLOOR, _WALL, _FALLEN, _QUIET = (34, 40, 56), (120, 130, 158), (66, 70, 86), (52, 60, 82)
 _BLUE, _RED, _STEEL, _FLASH, _EYE = (70, 160, 255), (255, 95, 85), (185, 192, 208), (255, 255, 255), (15, 15, 20)

@@ -6,7 +6,7 @@ A whisker starts at the fighter's centre. The senses run whisker by whisker from
 import math
 from typing import Any
 
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
 
 KINDS = ("enemy", "danger", "wall")
 ENEMY, DANGER, WALL = range(3)

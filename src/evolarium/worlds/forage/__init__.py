@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from evolarium.body import Body
-from evolarium.kernels.types import Array
-from evolarium.scene import Moment, Scene
-from evolarium.settings import SettingError
-from evolarium.trips import Trait
+from evolarium.core.body import Body
+from evolarium.core.scene import Moment, Scene
+from evolarium.core.scores import Trait
+from evolarium.core.settings import SettingError
+from evolarium.core.types import Array
+from evolarium.worlds.base import Amount, Length, Rules, World
 from evolarium.worlds.forage import rules, senses
 from evolarium.worlds.forage.scene import draw
 from evolarium.worlds.nearby import Mesh
 from evolarium.worlds.problem import Metric
-from evolarium.worlds.world import Amount, Length, Rules, World
 
 _MOST_THINGS = 100_000
 _MOST_COVERAGE = 1.5  # of the ground by clearances; discs dropped at random jam at 2.2

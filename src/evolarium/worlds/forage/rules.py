@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.kernels.random import Stream, between
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream, between
 from evolarium.worlds import nearby
 
 NOTHING = -1

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.kernels.types import Array
-from evolarium.scene import Moment, Scene, blend
+from evolarium.core.scene import Moment, Scene, blend
+from evolarium.core.types import Array
 
 _GRASS = np.array([(104, 168, 84), (112, 177, 90)], np.uint8)
 _WHITE, _BLACK, _GHOST = (250, 250, 246), (28, 28, 32), (150, 160, 150)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
 from evolarium.worlds import nearby
 
 SPIKE, CARROT = -1, 1

@@ -7,11 +7,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from evolarium.body import Body
-from evolarium.errors import InputError, NoSolutionError
-from evolarium.scene import Moment, Scene
-from evolarium.settings import split_numbers
-from evolarium.trips import Trait
+from evolarium.core.body import Body
+from evolarium.core.errors import InputError, NoSolutionError
+from evolarium.core.scene import Moment, Scene
+from evolarium.core.scores import Trait
+from evolarium.core.settings import split_numbers
+from evolarium.worlds.base import Rules, World, capacity
 from evolarium.worlds.maze import rules
 from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.rules import GOAL, Level
@@ -19,7 +20,6 @@ from evolarium.worlds.maze.scene import draw, toggled
 from evolarium.worlds.maze.shortest import fewest_moves
 from evolarium.worlds.maze.source import Source, parse
 from evolarium.worlds.problem import Metric
-from evolarium.worlds.world import Rules, World, capacity
 
 NO_ROUTE = "No route leads from the start to a goal."
 _DIRECTIONS = ("north", "east", "south", "west")

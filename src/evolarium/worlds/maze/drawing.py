@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.text import Text
 
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Grid, Place, widened
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evolarium.kernels import Kernel
-from evolarium.kernels.random import Stream, below, stream, uniform
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
+from evolarium.jit.random import Stream, below, stream, uniform
 from evolarium.worlds.maze.grid import Grid, check_size, closed_lattice
 
 _SOUTH, _EAST = np.array([-1, 0, 1, 0]), np.array([0, 1, 0, -1])

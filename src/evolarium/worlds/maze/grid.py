@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
 
 Place: TypeAlias = tuple[int, int]
 """(row, column), from the top left."""

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.kernels.random import Stream
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream
 
 GOAL = 16
 """Added to a cell's exits where it is a goal."""

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evolarium.kernels.types import Array
-from evolarium.scene import MAGENTA, YELLOW, Moment, Scene
+from evolarium.core.scene import MAGENTA, YELLOW, Moment, Scene
+from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Grid, widened
 
 _COLOURS = np.array([(34, 40, 56), (48, 74, 112), (190, 198, 218)], np.uint8)  # floor, explored, wall

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evolarium.kernels import Kernel
-from evolarium.kernels.types import Array
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
 from evolarium.worlds.maze.rules import GOAL, Level
 
 

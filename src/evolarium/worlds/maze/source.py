@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from evolarium.errors import InputError
-from evolarium.kernels.random import MAX_SEED
-from evolarium.settings import SettingError, Settings, Share
+from evolarium.core.errors import InputError
+from evolarium.core.settings import SettingError, Settings, Share
+from evolarium.jit.random import MAX_SEED
 from evolarium.worlds.maze.generator import generate
 from evolarium.worlds.maze.grid import Grid
 from evolarium.worlds.maze.readers import read_file, read_text

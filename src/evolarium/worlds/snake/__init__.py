@@ -6,15 +6,15 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from evolarium.body import Body
-from evolarium.scene import Moment, Scene
-from evolarium.settings import SettingError
-from evolarium.trips import Trait
+from evolarium.core.body import Body
+from evolarium.core.scene import Moment, Scene
+from evolarium.core.scores import Trait
+from evolarium.core.settings import SettingError
+from evolarium.worlds.base import Controls, Key, Rules, World, capacity
 from evolarium.worlds.problem import Metric
 from evolarium.worlds.snake import rules, senses
 from evolarium.worlds.snake.rules import Level
 from evolarium.worlds.snake.scene import draw
-from evolarium.worlds.world import Controls, Key, Rules, World, capacity
 
 
 class Snake(World):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.kernels.random import Stream, below
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream, below
 
 WALL = np.iinfo(np.int32).max
 NEVER = -WALL

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evolarium.scene import Moment, Scene, blend
+from evolarium.core.scene import Moment, Scene, blend
 from evolarium.worlds.snake.rules import WALL, Level
 from evolarium.worlds.snake.senses import EAST, SOUTH
 

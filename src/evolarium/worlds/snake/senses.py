@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evolarium.kernels.types import Array, Record
+from evolarium.core.types import Array, Record
 from evolarium.worlds.snake.rules import WALL, Level, blocked, turned
 
 _SIDES = ("left", "ahead", "right")

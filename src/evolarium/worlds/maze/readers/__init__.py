@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 from evolarium.worlds.maze.grid import Grid
 from evolarium.worlds.maze.readers import cells, moving_ai, thin_walls, wall_lists
 from evolarium.worlds.maze.readers.lines import numbered_lines

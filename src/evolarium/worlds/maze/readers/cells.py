@@ -3,7 +3,7 @@
 import csv
 import re
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 from evolarium.worlds.maze.grid import Grid, check_size
 from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, among, filled, letters, marks, refuse_unknown
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Place, check_size
 
 MAX_LINES = 1_100_000

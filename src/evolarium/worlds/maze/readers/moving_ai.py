@@ -2,7 +2,7 @@
 
 import re
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 from evolarium.worlds.maze.grid import Grid, check_size
 from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, among, filled, letters, refuse_unknown
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Grid, Place
 
 MAX_PIXELS = 6000 * 6000

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from evolarium.errors import InputError
+from evolarium.core.errors import InputError
 from evolarium.worlds.maze.grid import Grid, contest_grid
 from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, among, filled, letters, marks, refuse_unknown
 

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from evolarium.errors import InputError
-from evolarium.kernels.types import Array
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Grid, check_size, contest_grid
 from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, filled
 

@@ -1,0 +1,1 @@
+"""What users call. `evolarium/__init__.pyi` lists the names."""

@@ -1,0 +1,137 @@
+"""Help with writing a world: one to start from, and a test of the contract."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evolarium.core.errors import InputError, at_line, blame, is_users
+from evolarium.core.outputs import check_output, write_output
+from evolarium.core.scene import Moment
+from evolarium.core.types import Array
+from evolarium.engine.backend import Backend
+from evolarium.engine.stepper import Stepper
+from evolarium.jit.random import Purpose, derive, stream_key
+from evolarium.runs.config.sources import build_config
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.matchmaking import FINAL_STAGE
+from evolarium.worlds.base import World
+
+_EPISODES, _UNCOMPILED_TICKS = 12, 1000
+_MOST_LINES = 5_000_000  # run in one tick
+_LARGE_SENSE = 100
+
+
+def new(name: str | Path, *, force: bool = False) -> Path:
+    """Write a small working world to NAME.py, and return that path."""
+    file = Path(name if str(name).lower().endswith(".py") else f"{name}.py")
+    check_output(file, (".py",), force)
+    if file.stem in (*sys.stdlib_module_names, "evolarium", "numba", "numpy"):
+        raise InputError(f"{file.name} would hide Python's own module {file.stem}. Choose another name.")
+    template = resources.files("evolarium.worlds.user").joinpath("template.py").read_text("utf-8")
+    shown = file.name if file.stem.replace("-", "_").isidentifier() else "FILE.py"  # it goes into a docstring
+    write_output(file, template.replace("NAME.py", shown).encode())
+    return file
+
+
+def check(world: str | Path, *, settings: dict[str, Any] | None = None) -> list[str]:
+    """Test a world against the contract: raise `InputError` at the first breach, or return any advice.
+
+    It plays uncompiled with random and with unchanging actions, and then compiled with random brains.
+    """
+    config = build_config(world, None, settings or {})
+    if not isinstance(config.world, World):
+        raise InputError(f"check is for a world's .py file. For {world}, use gymnasium.utils.env_checker.")
+    largest = _check_uncompiled(config.world)
+    evolution = Evolution(config, Backend())
+    genomes, key = evolution.genomes[:32], stream_key(0, 0, Purpose.TEST)
+    rounds = range(4)
+    outcomes, again = (
+        evolution.venue.alone(genomes[::way].copy(), FINAL_STAGE, key, rounds).results for way in (1, -1)
+    )
+    if not np.array_equal(outcomes, again[::-1], equal_nan=True):
+        raise InputError("The same genome and seed scored differently. Keep all that changes in the state.")
+    for name, values in zip(config.world.outcomes(), outcomes.T, strict=True):
+        if np.isnan(values).any():
+            raise InputError(f"result.{name} was NaN. Look for 0/0, or the root or log of a negative number.")
+        if config.world.deterministic and (values != values[0]).any():
+            raise InputError(f"The world is declared deterministic, but result.{name} depends on rng.")
+    advice = [
+        f"The sense {name} reached {size:.3g}. Brains learn best from senses near -1 to 1."
+        for name, size in zip(config.world.body().senses, largest, strict=True)
+        if size > _LARGE_SENSE
+    ]
+    if np.ptp(outcomes[..., 0]) == 0:
+        advice.append(f"Every random brain had fitness {outcomes[0, 0, 0]:g}. Evolution needs some to do better.")
+    return advice
+
+
+def _check_uncompiled(world: World) -> Array:
+    """The largest size of each sense."""
+    stepper, names = Stepper(world, compiled=False), world.body().senses
+    largest = np.zeros(len(names))
+    for episode in range(_EPISODES):
+        ticks = []
+        for state in _episode(world, stepper, episode):
+            ticks.append(state)
+            for sense in np.flatnonzero(~np.isfinite(stepper.senses).all(axis=0)):
+                raise InputError(f"The sense {names[sense]} was not a finite number, after {len(ticks) - 1} steps.")
+            largest = np.maximum(largest, abs(stepper.senses).max(axis=0))
+            if len(ticks) <= 2:
+                world.scene(Moment(stepper.states[0], stepper.senses), stepper.level)
+        world.scene(Moment(stepper.states[0], stepper.senses), stepper.level)
+        if episode < 2 and ticks != list(_episode(world, stepper, episode)):
+            raise InputError(
+                "The same seed and actions gave different episodes. Take random numbers only from rng, and keep all "
+                "that changes in the state."
+            )
+    return largest
+
+
+def _episode(world: World, stepper: Stepper, number: int) -> Iterator[int]:
+    """A hash of each tick. Even episodes act at random, and odd ones hold one action."""
+    body, generator, ended = world.body(), np.random.default_rng(number), False
+    with _watched():
+        stepper.reset(derive(0, number))
+    for tick in range(_UNCOMPILED_TICKS // world.agents):
+        yield hash(stepper.senses.tobytes() + stepper.results.tobytes())
+        if ended:
+            return
+        if not (tick and number % 2):
+            shape = stepper.actions.shape
+            random = (
+                generator.uniform(-1, 1, shape)
+                if body.continuous
+                else generator.integers(len(body.actions), size=shape)
+            )
+            stepper.actions[:] = random
+        with _watched():
+            ended = stepper.step()
+
+
+@contextmanager
+def _watched() -> Iterator[None]:
+    """Name the user's line in any error, or in a loop that does not end, which once compiled nothing could stop."""
+    lines, before = 0, sys.gettrace()
+
+    def count(frame: Any, *_: object) -> Any:
+        nonlocal lines
+        lines += 1
+        if lines > _MOST_LINES:
+            raise at_line(frame.f_code.co_filename, frame.f_lineno, "this loop does not seem to end.")
+        return count if is_users(frame.f_code.co_filename) else None
+
+    sys.settrace(count)
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise blame(error) from error
+    finally:
+        sys.settrace(before)

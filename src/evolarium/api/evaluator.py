@@ -1,0 +1,77 @@
+"""Our worlds at compiled speed, for any other library's search."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evolarium.brains.base import Brain
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
+from evolarium.engine.backend import Backend
+from evolarium.runs.config.sources import as_settings, build_config
+from evolarium.runs.config.tables import MAX_EPISODES
+from evolarium.runs.matchmaking import FINAL_STAGE, Venue
+from evolarium.runs.player import Player
+from evolarium.runs.validation import STEP_BUDGET, Evaluation, Judge
+
+
+class Evaluator:
+    """Plays genomes in a world, under its final rules. The arguments are as for `train`.
+
+    Attributes:
+        length, low, high: the genes in a genome, and the bounds of each.
+        traits: the world's behaviour descriptor, with the `low`, `high` and `bins` of each trait.
+        steps: of live agents, in all calls so far.
+    """
+
+    def __init__(
+        self,
+        world: str | Path,
+        *,
+        preset: str | None = None,
+        brain: Brain | None = None,
+        settings: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        workers: int | None = None,
+    ) -> None:
+        self._config = build_config(world, preset, as_settings(settings, brain, seed=seed))
+        self._venue, self._calls, self.steps = Venue(self._config, Backend(workers=workers)), 0, 0
+        self._space, self.traits = self._venue.policy.space, self._config.world.traits()
+        self.length, self.low, self.high = (
+            self._space.length,
+            self._space.genes.low.copy(),
+            self._space.genes.high.copy(),
+        )
+
+    def __call__(self, genomes: ArrayLike) -> Array:
+        """The fitness of each row; greater is better."""
+        return self.evaluate(genomes)["fitness"]
+
+    def evaluate(self, genomes: ArrayLike) -> dict[str, Array]:
+        """Fitness, each metric and each trait, as the mean of `scoring.episodes` for each row.
+
+        All rows play the same episodes, and each call has new ones. Genes are rounded and clipped into their bounds.
+        """
+        rows = self._rows(genomes)
+        if len(rows) * self._config.scoring.episodes * self._config.world.agents > MAX_EPISODES:
+            raise InputError(f"{len(rows):,} genomes make more than the limit of {MAX_EPISODES:,} scores in a call.")
+        outcomes, steps = self._venue.train(rows, self._calls, FINAL_STAGE)
+        self._calls, self.steps = self._calls + 1, self.steps + steps
+        return dict(zip(self._config.world.outcomes(), outcomes.T.copy(), strict=True))
+
+    def test(self, genome: ArrayLike) -> Evaluation:
+        """One genome on episodes that `evaluate` never plays, with 95% intervals."""
+        config = self._config
+        return Judge(self._venue).test(self._rows(genome)[0], config.seed, config.scoring.test_episodes, STEP_BUDGET)
+
+    def player(self, genome: ArrayLike) -> Player:
+        return Player(self._rows(genome)[0], self._venue.policy, self._config.world.body())
+
+    def _rows(self, genomes: ArrayLike) -> Array:
+        rows = np.asarray(genomes)
+        if rows.shape[-1:] == (self.length,) and rows.dtype.kind in "iuf":
+            rows = np.where(self._space.genes.whole, np.rint(rows), rows).clip(self.low, self.high)
+        return self._space.checked(rows, "the genomes")

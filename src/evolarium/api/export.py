@@ -1,0 +1,73 @@
+"""Files made from runs: plots, replays and brains."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from evolarium.core.errors import InputError, require
+from evolarium.core.outputs import check_output, write_output
+from evolarium.core.settings import choose
+from evolarium.exports.blueprint import blueprint
+from evolarium.exports.source import c_header, csharp_class
+from evolarium.runs.config.model import table_of
+from evolarium.runs.run import Run, load
+
+_FORMATS = {"gif": (".gif",), "html": (".html", ".htm"), "onnx": (".onnx",), "c": (".h",), "csharp": (".cs",)}
+
+
+def plot(runs: Run | str | Path | Iterable[Run | str | Path], out: str | Path, *, force: bool = False) -> None:
+    """Draw the best, median and mean of fitness and score as PNG, SVG or PDF, as the name ends."""
+    check_output(Path(out), (".png", ".svg", ".pdf"), force)
+    opened = [_opened(run) for run in ([runs] if isinstance(runs, Run | str | Path) else runs)]
+    if not opened:
+        raise InputError("There is no run to plot.")
+    from evolarium.render import curves
+
+    write_output(Path(out), curves.as_bytes(opened, Path(out).suffix[1:].lower()))
+
+
+def export(
+    run: Run | str | Path,
+    out: str | Path,
+    *,
+    to: str | None = None,
+    generation: int | None = None,
+    episode: int = 0,
+    force: bool = False,
+) -> None:
+    """Write the champion, or a generation's best, in the format `to`, or else the one that the name ends in.
+
+    `onnx`, `c` and `csharp` hold its brain, and `gif` and `html` a replay of an unseen `episode`.
+    """
+    path = Path(out)
+    named = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes}
+    to = str(to or named.get(path.suffix.lower(), path.suffix[1:])).lower().replace("c#", "csharp")
+    check_output(path, choose(_FORMATS, to, "The format"), force)
+    if to == "gif":
+        from evolarium.render.gif import replay_gif
+
+        write_output(path, replay_gif(_opened(run), generation, episode))
+    elif to == "html":
+        from evolarium.viewer.recording import replay_html
+
+        write_output(path, replay_html(_opened(run), generation, episode))
+    else:
+        write_output(path, _brain_file(_opened(run), generation, to, path.stem))
+
+
+def _brain_file(run: Run, generation: int | None, to: str, stem: str) -> bytes:
+    if (brain := run.config.brain) is None:
+        raise InputError(f"{run.path} is of a fitness function, so it has no brain to export to {to}.")
+    player = run.champion if generation is None else run.best(generation)
+    plan = blueprint(table_of(brain)["name"], brain, player.body, player.genome, to)
+    if to != "onnx":
+        return (c_header if to == "c" else csharp_class)(plan, stem)
+    require("onnx", "onnx")
+    from evolarium.exports.model import onnx_model
+
+    return onnx_model(plan)
+
+
+def _opened(run: Run | str | Path) -> Run:
+    run = run if isinstance(run, Run) else load(run)
+    run.require_a_generation()
+    return run

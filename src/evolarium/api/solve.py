@@ -1,0 +1,83 @@
+"""Solving one maze, with no run folder."""
+
+import io
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evolarium.core.errors import InputError
+from evolarium.core.outputs import check_output, write_output
+from evolarium.engine.backend import Backend
+from evolarium.runs.config.sources import build_config
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.loop import evolve
+from evolarium.runs.progress import display
+from evolarium.runs.store.recorder import Recorder
+from evolarium.worlds.maze import Maze, drawing
+from evolarium.worlds.maze.grid import Grid, Place
+from evolarium.worlds.maze.shortest import fewest_moves
+
+PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF", ".bmp": "BMP", ".pdf": "PDF"}
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best route that evolved. If it is not `solved`, it ends where the walker came nearest."""
+
+    grid: Grid
+    route: list[Place]
+    """(row, column) from the top left, start included."""
+    shortest: int | None
+    """The true fewest moves, by breadth-first search; None if no route exists."""
+    generations: int = 0
+    seconds: float = 0.0
+
+    @property
+    def solved(self) -> bool:
+        return bool(self.route) and self.route[-1] in self.grid.goals
+
+    @property
+    def moves(self) -> int | None:
+        return len(self.route) - 1 if self.route else None
+
+    def save_picture(self, path: str | Path, *, force: bool = False) -> None:
+        """Draw the maze and the route, in the format that the name ends in."""
+        check_output(Path(path), tuple(PICTURE_FORMATS), force)
+        drawing.as_picture(self.grid, self.route).save(
+            buffer := io.BytesIO(), PICTURE_FORMATS[Path(path).suffix.lower()]
+        )
+        write_output(Path(path), buffer.getvalue())
+
+
+def solve(
+    file: str | Path,
+    *,
+    start: Place | str | None = None,
+    goal: Place | str | None = None,
+    wall: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    progress: bool = False,
+) -> Solution:
+    """Evolve a route through the maze in `file`. The other arguments are as for `train`, and as in `Maze`."""
+    given = {"world.file": file, "world.start": start, "world.goal": goal, "world.wall": wall, "seed": seed}
+    config = build_config("maze", preset, {**(settings or {}), **{key: x for key, x in given.items() if x is not None}})
+    if not isinstance(maze := config.world, Maze):
+        raise InputError("world.name cannot change: solve is for mazes.")
+    shortest = fewest_moves(maze.level())
+    if shortest is None:
+        return Solution(maze.grid(), [], None)
+    evolution = Evolution(config, Backend())
+    with display(evolution, None, enabled=progress) as show:
+        evolve(evolution, Recorder(evolution, None, show))
+    best = evolution.leader if evolution.progress.leader_merit else evolution.latest
+    lanes = evolution.venue.replay(best[None], np.uint64(0), 0)
+    cells = itertools.groupby(int(lane["state"]["cell"]) for lane in lanes)
+    grid = maze.grid()
+    route = [divmod(cell, grid.shape[1]) for cell, _ in cells]
+    return Solution(grid, route, shortest, evolution.progress.generations, evolution.progress.seconds)

@@ -1,0 +1,69 @@
+"""What a sweep found, as a table, two CSV files and a plot."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evolarium.api.sweep.plan import SweepPlan
+from evolarium.api.sweep.running import Tally
+from evolarium.core.outputs import write_output
+from evolarium.runs.statistics import Estimate, estimate
+
+_EFFORTS = ("generations", "seconds")
+
+
+class Row(NamedTuple):
+    settings: dict[str, Any]
+    metrics: dict[str, Estimate]
+    """Of the champions on unseen episodes, then `generations` and `seconds`: the mean over seeds, and its interval."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    path: Path
+    seeds: int
+    rows: list[Row]
+    runs: list[dict[str, Any]]
+    """The rows of runs.csv."""
+
+    @classmethod
+    def of(cls, path: Path, plan: SweepPlan, tallies: Sequence[Tally]) -> "Sweep":
+        rows, runs = [], []
+        for number, (values, config) in enumerate(plan.variants):
+            shares = {name for name, metric in config.world.judged_metrics().items() if metric.share}
+            own = tallies[number * plan.seeds : (number + 1) * plan.seeds]
+            efforts = {f"run_{name}" if name in config.world.metrics else name: name for name in _EFFORTS}
+            scores = [tally.metrics | {key: getattr(tally, name) for key, name in efforts.items()} for tally in own]
+            columns = {name: np.array([score[name] for score in scores], float) for name in scores[0]}
+            rows.append(Row(values, {name: estimate(column, share=name in shares) for name, column in columns.items()}))
+            runs += [values | {"seed": config.seed + index} | score for index, score in enumerate(scores)]
+        return cls(path, plan.seeds, rows, runs)
+
+    def save(self) -> None:
+        from evolarium.render.intervals import as_png
+
+        summary = [
+            settings
+            | {f"{name}_{end}": value for name, each in metrics.items() for end, value in each._asdict().items()}
+            for settings, metrics in self.rows
+        ]
+        write_output(self.path / "summary.csv", _as_csv(summary))
+        write_output(self.path / "runs.csv", _as_csv(self.runs))
+        write_output(self.path / "summary.png", as_png(self.rows, self.seeds))
+
+
+def _as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        map(_as_text, [rows[0], *(row.values() for row in rows)])
+    )
+    return text.getvalue().encode()
+
+
+def _as_text(cells: Iterable[Any]) -> list[Any]:
+    """A spreadsheet would take some text for a formula."""
+    return [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells]

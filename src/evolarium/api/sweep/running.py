@@ -1,0 +1,95 @@
+"""Does a sweep's runs, one on each core. Each is an ordinary run, so one that was cut short resumes."""
+
+import pickle
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cloudpickle
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from evolarium.api.train import finish, new_or_resumed
+from evolarium.core.outputs import write_output
+from evolarium.engine.backend import Backend
+from evolarium.runs.config.model import Config
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.run import Run
+from evolarium.runs.store.folder import RunFolder, locked
+
+_FILES = ("run.sqlite", "history.csv", "config.toml")
+
+
+class Tally(NamedTuple):
+    """What a sweep keeps of a run."""
+
+    metrics: dict[str, float]
+    generations: int
+    steps: int
+    seconds: float
+
+    @classmethod
+    def of(cls, run: Run) -> "Tally":
+        return cls(
+            {name: estimate.mean for name, estimate in run.metrics.items()}, run.generations, run.steps, run.seconds
+        )
+
+
+def run_all(runs: Sequence[tuple[Config, Path]], backend: Backend, progress: bool) -> list[Tally]:
+    tallies = {index: tally for index, run in enumerate(runs) if (tally := _finished(*run))}
+    waiting = [index for index in range(len(runs)) if index not in tallies]
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), disable=not progress, redirect_stdout=False) as bar:
+        task = bar.add_task("Runs", total=len(runs), completed=len(tallies))
+        for place, tally in _work_through([runs[index] for index in waiting], backend):
+            tallies[waiting[place]] = tally
+            bar.advance(task)
+    return [tallies[index] for index in range(len(runs))]
+
+
+def _finished(config: Config, path: Path) -> Tally | None:
+    if not (path / "run.sqlite").exists():
+        return None
+    folder = RunFolder.open(path, type(config.world))
+    folder.require(config)
+    run = Run(folder, Backend())
+    return Tally.of(run) if run.finished and run.config.stop == config.stop else None
+
+
+def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iterator[tuple[int, Tally]]:
+    if backend.backend == "dask" and runs:
+        tasks = [(cloudpickle.dumps(config), _stored(path)) for config, path in runs]
+        for index, (tally, files) in backend.pool.map(_train_elsewhere, tasks, lambda: None):
+            with locked(runs[index][1]):
+                for name, content in files.items():
+                    write_output(runs[index][1] / name, content)
+            yield index, tally
+    elif backend.backend == "cpu" and 1 < backend.cores <= len(runs):
+        yield from backend.pool.map(
+            _train_alone, [(cloudpickle.dumps(config), path.absolute()) for config, path in runs], lambda: None
+        )
+    else:
+        yield from enumerate(_train(config, path, backend) for config, path in runs)
+
+
+def _train(config: Config, path: Path, backend: Backend) -> Tally:
+    evolution = Evolution(config, backend)
+    with new_or_resumed(evolution, path) as folder:
+        return Tally.of(finish(evolution, folder, backend))
+
+
+def _train_alone(config: bytes, path: Path) -> Tally:
+    return _train(pickle.loads(config), path, Backend(workers=1))
+
+
+def _stored(path: Path) -> bytes:
+    return (path / "run.sqlite").read_bytes() if (path / "run.sqlite").exists() else b""
+
+
+def _train_elsewhere(config: bytes, database: bytes) -> tuple[Tally, dict[str, bytes]]:
+    """A worker may not share our files, so the run travels there and back."""
+    with tempfile.TemporaryDirectory() as folder:
+        if database:
+            Path(folder, "run.sqlite").write_bytes(database)
+        return _train_alone(config, Path(folder)), {name: Path(folder, name).read_bytes() for name in _FILES}

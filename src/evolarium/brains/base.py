@@ -1,0 +1,62 @@
+"""The contract between a brain and the engine."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evolarium.brains.circuit import Circuit, Signal
+from evolarium.core.body import Body
+from evolarium.core.settings import Settings
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+
+
+class Policy(NamedTuple):
+    """A brain fitted to a body."""
+
+    space: Space
+    decode: Callable[[Array], Array]
+    """Turns genomes (rows of `space`) into the rows that `act` reads, once before they play."""
+    act: Callable[[Array, Array, Array, Array, int], bool]
+    """`act(row, memory, senses, actions, agent)` sets `actions[agent]`, and is compiled together with the world.
+
+    It returns True if that action was its last, which ends the episode.
+    """
+    memory: int
+    """How many float32 values `act` may keep in `memory`. They are 0 when an episode starts."""
+    blind: bool = False
+    """It never reads `senses`, so nobody need fill them."""
+    only_pads: bool = False
+    """`decode` only adds a fixed number of zeros to each genome, which a GPU does sooner itself."""
+
+
+class Diagram(NamedTuple):
+    """A brain at work, as columns of units from the named inputs to the named outputs."""
+
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    activations: list[Array]
+    weights: dict[tuple[int, int], Array]
+    """For each (source, target) pair of columns that has links, their weights by (source, target) unit."""
+
+
+class Brain(Settings):
+    """How a genome turns senses into actions."""
+
+    @abstractmethod
+    def policy(self, body: Body) -> Policy: ...
+
+    @abstractmethod
+    def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
+        """What the viewer shows, just after `act` has turned `senses` into `action`."""
+
+    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit | None:
+        """What `act` works out from `senses` for this genome, if it can be exported."""
+        return None
+
+
+def shown(body: Body, action: Array) -> Array:
+    """An action as the last column of a diagram."""
+    return action if body.continuous else np.eye(len(body.actions))[action]

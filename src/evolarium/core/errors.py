@@ -1,0 +1,99 @@
+"""The errors that are the user's to mend. The command line prints them without a traceback."""
+
+import difflib
+import functools
+import linecache
+import sysconfig
+import traceback
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+
+class InputError(ValueError):
+    """A setting, file or argument is wrong. The message names the cause and, where it can, the fix."""
+
+
+class FitnessError(InputError):
+    """The user's fitness function failed on `genome` or, if it takes a batch, on those rows."""
+
+    def __init__(self, problem: str, genome: Any) -> None:
+        super().__init__(problem, genome)
+        self.genome = genome
+
+    @classmethod
+    def raised(cls, error: Exception, genome: Any) -> "FitnessError":
+        return cls(f"The fitness function failed. {blame(error)}", genome.copy())
+
+    def __str__(self) -> str:
+        shown = self.genome.tolist() if self.genome.size <= 200 else self.genome
+        return f"{self.args[0]}\nThe {'genome' if self.genome.ndim == 1 else 'batch'}, also in .genome: {shown}"
+
+
+class NoSolutionError(Exception):
+    """The world is sound, but nothing could ever solve it."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a run, which is saved in `path` and can be resumed."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"The run is saved in {path}, and can be resumed.")
+        self.path = path
+
+
+def suggest(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or all of them when none is near."""
+    names = list(valid)
+    if nearest := difflib.get_close_matches(wrong.lower(), names, n=1, cutoff=0.6 if len(wrong) > 3 else 0.7):
+        return f"Did you mean {nearest[0]}?"
+    return f"Choose from: {', '.join(names)}."
+
+
+def require(extra: str, *modules: str) -> None:
+    """Say what to install if any of these modules, which come with an optional extra, is missing."""
+    for module in modules:
+        if find_spec(module) is None:
+            from importlib.metadata import requires
+
+            needs = (line.partition(";") for line in requires("evolarium") or ())
+            packages = " ".join(
+                f'"{need.strip()}"' for need, _, marker in needs if f"'{extra}'" in marker.replace('"', "'")
+            )
+            raise InputError(f'This needs {module}. Run pip install ".[{extra}]" in a clone, or pip install {packages}')
+
+
+@functools.cache
+def is_ours(filename: str) -> bool:
+    """Whether a file of code is Evolarium's. So is a brain that cloudpickle has carried here, and left nameless."""
+    return filename == "<dynamic-code>" or Path(filename).resolve().is_relative_to(Path(__file__).resolve().parents[1])
+
+
+@functools.cache
+def is_users(filename: str) -> bool:
+    """Whether a file of code is neither ours nor a library's."""
+    libraries = (Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib"))
+    return not (
+        is_ours(filename)
+        or filename.startswith("<frozen")
+        or any(map(Path(filename).resolve().is_relative_to, libraries))
+    )
+
+
+def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputError:
+    """A problem with a line of the user's code, which is quoted."""
+    code = linecache.getline(filename, line).strip()
+    lines = [f"{Path(filename).name}, line {line}: {problem}", code and f"    {code}", hint]
+    return InputError("\n".join(filter(None, lines)))
+
+
+def blame(error: BaseException) -> InputError:
+    """An exception from the user's code, as a message with the last line of theirs that it passed through."""
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        return at_line(error.filename, error.lineno, f"SyntaxError: {error.msg}")
+    problem = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if is_users(frame.filename):
+            return at_line(frame.filename, frame.lineno or 0, problem)
+    return InputError(problem)

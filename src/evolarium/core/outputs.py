@@ -1,0 +1,32 @@
+"""Files that the user asks for: checked before the work is done, and written whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from evolarium.core.errors import InputError
+
+
+def check_output(path: Path, suffixes: Sequence[str], force: bool) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"The name {path} should end in {' or '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to put {path.name} in.")
+    if path.exists() and path.stat().st_size and not force:
+        raise InputError(f"{path} exists. Choose another name, or add --force (force=True) to replace it.")
+
+
+def write_output(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def readable(path: str | Path) -> str:
+    """A path as proper text, even where the locale could not decode it."""
+    return os.fsencode(path).decode("utf-8", "replace")

@@ -1,0 +1,156 @@
+"""Genome spaces: what a genome is made of, and the bounds that no operator may cross."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
+
+PADDING = -1
+MAX_GENES = 10_000_000
+_LARGEST_INTEGER = 2**52  # genes pass through float64, which holds any difference of two such exactly
+_LARGEST_REAL = 1e300  # so that high - low is finite
+
+
+class Genes(NamedTuple):
+    """A space as kernels see it. Each array has one entry for each gene."""
+
+    low: Array
+    high: Array
+    first_low: Array
+    first_high: Array
+    first_chance: Array
+    step: Array
+    whole: Array
+    block: int
+
+
+class Space:
+    """`length` genes, each whole or real, with its own inclusive bounds and mutation step.
+
+    Any argument but `length`, `block` and `dtype` is one value for all genes, or one for each.
+
+    Args:
+        first: the (low, high) that random genomes are drawn from, if narrower than the bounds.
+        first_chance: the chance that a random genome's gene is so drawn; otherwise it is `low`.
+        step: the size of a gene's mutations; a tenth of its first range unless given.
+        block: crossover cuts only between blocks of this many genes.
+    """
+
+    def __init__(
+        self,
+        length: int,
+        low: ArrayLike,
+        high: ArrayLike,
+        *,
+        whole: ArrayLike = False,
+        first: tuple[ArrayLike, ArrayLike] | None = None,
+        first_chance: ArrayLike = 1,
+        step: ArrayLike | None = None,
+        block: int = 1,
+        dtype: DTypeLike = np.float64,
+    ) -> None:
+        if not isinstance(length, int | np.integer) or not 1 <= length <= MAX_GENES:
+            raise InputError(f"A genome has from 1 to {MAX_GENES:,} genes, but got {length!r}.")
+        if block < 1 or length % block:
+            raise InputError(f"{length} genes do not divide into blocks of {block}.")
+        self.length = int(length)
+        self.dtype = np.dtype(dtype)
+        low, high, whole = self._given("low", low), self._given("high", high), self._given("whole", whole) != 0
+        first_low, first_high = (self._given("first", end) for end in first or (low, high))
+        low, high, first_low, first_high, whole = np.broadcast_arrays(low, high, first_low, first_high, whole)
+        if (low > high).any():
+            gene = int(np.argmax(low > high))
+            raise InputError(f"low must not exceed high, but gene {gene} has low {low[gene]:g}, high {high[gene]:g}.")
+        if ((first_low < low) | (first_low > first_high) | (first_high > high)).any():
+            raise InputError("first must be a (low, high) within the bounds.")
+        ends = np.array([low, high, first_low, first_high])[:, whole]
+        if (ends % 1).any() or (abs(ends) > _LARGEST_INTEGER).any():
+            raise InputError("The bounds of integer genes must be whole numbers within +-2**52.")
+        step = (first_high - first_low) / 10 if step is None else self._given("step", step)
+        self.low, self.high = low, high  # one value for all genes, or one for each
+        self._block = int(block)
+        self._terse = low, high, first_low, first_high, self._given("first_chance", first_chance), step, whole
+
+    @cached_property
+    def genes(self) -> Genes:
+        """Made on first use, so that a space too large to search is refused before it takes any memory."""
+        return Genes._make([*(np.full(self.length, values) for values in self._terse), self._block])
+
+    def holds(self, genome: Array) -> bool:
+        """Whether `genome` has the type and shape that kernels, which check no index, rely on."""
+        return (genome.dtype, genome.shape) == (self.dtype, (self.length,))
+
+    def checked(self, genomes: ArrayLike, what: str) -> Array:
+        """A user's genomes, or just one, as rows of this space."""
+        try:
+            rows = np.atleast_2d(np.asarray(genomes, np.float64))
+        except (TypeError, ValueError):
+            raise InputError(f"{what} should be rows of {self.length} numbers, but got {genomes!r:.80}.") from None
+        if rows.shape[1:] != (self.length,) or not len(rows):
+            raise InputError(f"{what} should be rows of {self.length} numbers, but got shape {np.shape(genomes)}.")
+        low, high, whole = self.genes.low, self.genes.high, self.genes.whole
+        for row, gene in np.argwhere(~((low <= rows) & (rows <= high)) | whole & (rows != np.rint(rows)))[:1]:
+            rule = f"a {'whole ' * whole[gene].item()}number from {low[gene]:g} to {high[gene]:g}"
+            raise InputError(f"In {what}, gene {gene} of row {row} is {rows[row, gene]:g}, but should be {rule}.")
+        return rows.astype(self.dtype, order="C")
+
+    def _given(self, name: str, values: ArrayLike) -> Array:
+        try:
+            each = np.array(values, np.float64, ndmin=1)
+            np.broadcast_to(each, self.length)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be one number or {self.length} numbers, but got {values!r}.") from None
+        if not (abs(each) <= _LARGEST_REAL).all():
+            raise InputError(f"{name} must be finite and within +-{_LARGEST_REAL:g}, but got {values!r}.")
+        return each
+
+
+class Bits(Space):
+    """`length` genes of 0 or 1, held as int8."""
+
+    def __init__(self, length: int, *, block: int = 1) -> None:
+        super().__init__(length, 0, 1, whole=True, block=block, dtype=np.int8)
+
+
+class Steps(Bits):
+    """`count` steps of `width` bits each. Unlike other genomes these can be cut short, or joined end to end.
+
+    A row that is cut short is filled up with `PADDING`.
+    """
+
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__(count * width, block=width)
+
+    def holds(self, genome: Array) -> bool:
+        return genome.dtype == self.dtype and genome.ndim == 1 and len(genome) > 0 == len(genome) % self.genes.block
+
+
+class Integers(Space):
+    """`length` whole numbers from `low` to `high`, both included, held as int64."""
+
+    def __init__(self, length: int, low: ArrayLike, high: ArrayLike) -> None:
+        super().__init__(length, low, high, whole=True, dtype=np.int64)
+
+
+class Reals(Space):
+    """`length` numbers from `low` to `high`, both included, held as float64."""
+
+    def __init__(self, length: int, low: ArrayLike, high: ArrayLike) -> None:
+        super().__init__(length, low, high)
+
+
+class Permutation(Space):
+    """The numbers 0 to `length - 1`, each once, held as int64."""
+
+    def __init__(self, length: int) -> None:
+        super().__init__(length, 0, length - 1, whole=True, dtype=np.int64)
+
+    def checked(self, genomes: ArrayLike, what: str) -> Array:
+        rows = super().checked(genomes, what)
+        for row in np.flatnonzero((np.sort(rows) != np.arange(self.length)).any(axis=1))[:1]:
+            raise InputError(f"In {what}, row {row} should hold each number from 0 to {self.length - 1} once.")
+        return rows

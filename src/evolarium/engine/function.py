@@ -1,0 +1,151 @@
+"""Scores genomes by a fitness function: plain Python, a NumPy batch, or compiled by Numba."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from types import SimpleNamespace
+from typing import Any
+
+import numba
+import numpy as np
+
+from evolarium.core.errors import FitnessError, InputError
+from evolarium.core.types import Array, Record
+from evolarium.engine.base import Batch, Engine, Heartbeat, Outcome
+from evolarium.engine.parallel.threads import ThreadPool
+from evolarium.jit import diagnosis
+from evolarium.worlds.user.function import Function
+
+_SLICE_SECONDS = 0.02  # after which Python gets a say
+_WORTH_A_THREAD = 0.0002  # seconds
+
+
+def is_compiled(world: Function) -> bool:
+    return numba.extending.is_jitted(world.call) and not world.batch
+
+
+class FunctionEngine(Engine):
+    """The function is always handed a copy, so that it may keep or change its argument."""
+
+    def __init__(self, world: Function, threads: int) -> None:
+        super().__init__()
+        self._world, self._score = world, self._in_one_batch if world.batch else self._one_by_one
+        if is_compiled(world):
+            function: Any = world.call
+            self._loop, self._row_type = _compiled_loop(function, world.space().dtype)
+            self._threads = ThreadPool(
+                1 if function.targetoptions.get("parallel") else threads
+            )  # it has threads of its own
+            self._score, self._seconds_each = self._compiled, _SLICE_SECONDS
+
+    def play(self, games: Batch) -> Outcome:
+        if self._world.call is None:
+            raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
+        _, (genomes,), lineups, _, rounds, *_ = games
+        order = lineups.ravel().repeat(len(rounds) // lineups.shape[1])
+        fitness = self._score(self._world.call, genomes, order)
+        return Outcome(fitness.reshape(len(lineups), len(rounds), 1, 1), len(order))
+
+    def replay(self, games: Batch) -> Iterator[Record]:
+        yield SimpleNamespace(playing=False, state=games.teams[0][games.lineups.item()], senses=np.zeros((1, 0)))
+
+    def _one_by_one(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
+        fitness, wide = np.empty(len(order)), np.promote_types(genomes.dtype, np.int64)
+        for index, row in enumerate(order.tolist()):
+            self._heartbeat()
+            try:
+                value = function(genomes[row].astype(wide))
+            except Exception as error:
+                raise FitnessError.raised(error, genomes[row]) from error
+            fitness[index] = value if isinstance(value, float | np.integer) else _one_number(value, genomes[row])
+        return fitness
+
+    def _in_one_batch(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
+        self._heartbeat()
+        rows = genomes if np.array_equal(order, np.arange(len(genomes))) else genomes[order]
+        try:
+            answer = function(rows.astype(_batch_type(rows)))
+        except Exception as error:
+            raise FitnessError.raised(error, rows) from error
+        fitness = _numbers(answer)
+        if fitness is None or fitness.shape not in ((len(order),), (len(order), 1)):
+            got = f"{answer!r:.80}" if fitness is None or answer is None else f"shape {fitness.shape}"
+            raise InputError(
+                f"The batch function was given genomes of shape {(len(order), genomes.shape[1])}, and should return "
+                f"one number for each row, shape {(len(order),)}, but returned {got}. Is axis=1 missing?"
+            )
+        return fitness
+
+    def _compiled(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
+        fitness, genomes = np.empty(len(order)), genomes.view()
+        genomes.setflags(write=False)
+        size = int(max(1, min(_SLICE_SECONDS / self._seconds_each, -(-len(order) // self._threads.size))))
+        starts = iter(range(0, len(order), size))
+
+        def work(heartbeat: Heartbeat) -> int:
+            row, reached, began = (
+                np.empty(genomes.shape[1], self._row_type),
+                np.zeros(1, np.int64),
+                time.perf_counter_ns(),
+            )
+            for start in starts:
+                heartbeat()
+                try:
+                    self._loop(genomes, order[start : start + size], fitness[start:], row, reached)
+                except Exception as error:
+                    raise FitnessError.raised(error, genomes[reached[0]]) from error
+            return time.perf_counter_ns() - began
+
+        helpers = len(order) * self._seconds_each / _WORTH_A_THREAD
+        self._seconds_each = (1 + self._threads.share(work, helpers, self._heartbeat)) / 1e9 / len(order)
+        return fitness
+
+
+@lru_cache(maxsize=16)
+def _compiled_loop(function: Any, genes: np.dtype) -> tuple[Any, np.dtype]:
+    """A loop that calls the function without Python, and the type of row that it takes.
+
+    Numba widens small integers in arithmetic, so bits stay int8 unless the function has a signature of its own.
+    """
+    declared = None if function._can_compile else function.signatures[0][0]
+    row_type = np.dtype(str(declared.dtype)) if isinstance(declared, numba.types.Array) else genes
+    if (row_type.kind != "f" and not np.can_cast(genes, row_type)) or row_type.itemsize < genes.itemsize:
+        raise InputError(f"The fitness function's signature takes {row_type}, which cannot hold genes of {genes}.")
+
+    def loop(genomes: Array, order: Array, fitness: Array, row: Array, reached: Array) -> None:
+        for index in range(len(order)):
+            reached[0] = order[index]
+            genome = genomes[order[index]]
+            for gene in range(len(row)):
+                row[gene] = genome[gene]
+            value = function(row)
+            fitness[index] = np.nan if value is None else value
+
+    genomes, whole = np.zeros((1, 1), genes), np.zeros(1, np.int64)
+    genomes.setflags(write=False)
+    signature = tuple(map(numba.typeof, (genomes, whole, np.zeros(1), np.zeros(1, row_type), whole)))
+    try:
+        return numba.njit(signature, nogil=True)(loop), row_type
+    except numba.core.errors.NumbaError as error:
+        problem = InputError("A Numba fitness function should take one row of genes, and return one number.")
+        raise diagnosis.explain(error, "Without @njit it runs as plain Python.") or problem from error
+
+
+def _batch_type(rows: Array) -> np.dtype:
+    """Bits come in the narrowest type in which even Python's `sum` of a row cannot wrap around."""
+    return np.promote_types(rows.dtype, np.int16 if rows.shape[1] < 2**15 else np.int32)
+
+
+def _numbers(answer: Any) -> Array | None:
+    """None among the numbers counts as NaN."""
+    try:
+        given = np.asarray(answer)
+        return given.astype(np.float64) if given.dtype.kind in "biufO" else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _one_number(value: Any, genome: Array) -> float:
+    if (fitness := _numbers(value)) is None or fitness.size != 1:
+        raise FitnessError(f"The fitness function should return one number, but returned {value!r:.80}", genome)
+    return fitness.item()

@@ -1,0 +1,1 @@
+"""More cores and more machines: threads, processes and Dask."""

@@ -1,0 +1,154 @@
+"""A Dask cluster as a pool. Dask itself runs again whatever a lost worker was doing."""
+
+import functools
+import hashlib
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ClassVar
+
+import distributed
+
+from evolarium.core.errors import InputError, blame
+from evolarium.engine.parallel.processes import Pool
+
+log = logging.getLogger(__name__)
+
+_LOOPBACK = "127.0.0.1"
+_HEALTH = f"{_LOOPBACK}:0"  # with no dashboard Dask still serves health checks, on every interface unless told
+_CONNECT_SECONDS, _SILENT_SECONDS, _EMPTY_SECONDS, _POLL_SECONDS = 5, 20, 30, 1
+
+
+class Cluster(Pool):
+    """The one at `address` or, with none, a new one of `workers` processes that only this machine can reach."""
+
+    remote: ClassVar = True
+
+    def __init__(self, address: str | None, workers: int) -> None:
+        self._processes: list[subprocess.Popen[bytes]] = []
+        with ExitStack() as stack:
+            self._address = address or self._start_locally(stack, workers)
+            try:
+                self._client = distributed.Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise InputError(f"No Dask scheduler answers at {self._address}. {error}") from None
+            stack.callback(self._leave)
+            self._threads, self._polled_at, self._staffed_at = 0, 0.0, time.monotonic()
+            self._await(1 if address else workers)
+            self._stack = stack.pop_all()
+
+    @property
+    def size(self) -> int:
+        self._check()
+        return max(self._threads, 1)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _start_locally(self, stack: ExitStack, workers: int) -> str:
+        """The workers are plain subprocesses: Dask's own would import the user's script again, and need a guard."""
+        cluster = distributed.LocalCluster(
+            n_workers=0,
+            host=_LOOPBACK,
+            protocol="tcp",
+            dashboard_address=None,
+            silence_logs=logging.CRITICAL,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": _HEALTH},
+        )
+        stack.enter_context(cluster)
+        options = f"--nthreads 1 --no-nanny --no-dashboard --memory-limit 0 --death-timeout 30 --host {_LOOPBACK}"
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, *options.split()]
+        command += ["--dashboard-address", _HEALTH]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        for _ in range(workers):
+            process = subprocess.Popen(
+                command,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            self._processes.append(stack.enter_context(process))
+            stack.callback(process.kill)
+        return cluster.scheduler_address
+
+    def _await(self, threads: int) -> None:
+        self._poll()
+        if not self._threads and not self._processes:
+            log.info("Waiting up to %d s for a worker to join %s.", _EMPTY_SECONDS, self._address)
+        while self._threads < threads and (not self._threads or all(each.poll() is None for each in self._processes)):
+            time.sleep(0.05)
+            self._poll()
+
+    def _leave(self) -> None:
+        """Dask would log a traceback for a scheduler whose loss we have reported."""
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL), suppress(OSError, TimeoutError):
+            self._client.close(timeout=2)
+
+    def _check(self) -> None:
+        if time.monotonic() > self._polled_at + _POLL_SECONDS or self._client.status != "running":
+            self._poll()
+
+    def _poll(self) -> None:
+        with self._connected():
+            threads = self._client.sync(self._client.scheduler.ncores, callback_timeout=_SILENT_SECONDS)
+        self._threads, self._polled_at = sum(threads.values()), time.monotonic()
+        self._staffed_at = self._polled_at if threads else self._staffed_at
+        all_dead = self._processes and all(process.poll() is not None for process in self._processes)
+        if all_dead or self._polled_at > self._staffed_at + _EMPTY_SECONDS:
+            raise InputError(f"The cluster at {self._address} has no workers. What was finished is saved, and resumes.")
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        lost = InputError(f"The scheduler at {self._address} is lost. What was finished is saved, and resumes.")
+        if self._client.status != "running":
+            raise lost
+        try:
+            yield
+        except Exception:
+            raise lost from None
+
+    def _submit(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Any]:
+        packed = [pickle.dumps((function, task)) for task in tasks]
+        with self._connected():
+            return self._client.map(_run, packed, expected=_stamp(), pure=False)
+
+    def _result(self, future: Any) -> Any:
+        if future.status != "error":
+            with self._connected():
+                return future.result()
+        error = future.exception()
+        if isinstance(error, InputError):
+            raise error
+        if isinstance(error, distributed.KilledWorker):
+            raise InputError("One batch has killed several workers in turn: it crashes, or runs out of memory.")
+        raise InputError(f"The cluster failed. Each of its machines needs this Evolarium. {blame(error)}") from error
+
+    def _abandon(self, futures: list[Any]) -> None:
+        """Dask drops the tasks of futures that nobody holds."""
+        futures.clear()
+
+
+@functools.cache
+def _stamp() -> str:
+    """Two checkouts may have one version number, so the code itself counts."""
+    files = sorted(Path(__file__).parents[2].rglob("*.py"), key=Path.as_posix)
+    code = hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:8]
+    return f"Evolarium {version('evolarium')} ({code}) on Python {sys.version_info.major}.{sys.version_info.minor}"
+
+
+def _run(packed: bytes, expected: str) -> Any:
+    """Each task checks, since a worker may join at any time."""
+    if _stamp() != expected:
+        worker = distributed.get_worker().address
+        raise InputError(f"The worker {worker} has {_stamp()}, but this is {expected}. Install the same on both.")
+    function, task = pickle.loads(packed)
+    return function(*task)

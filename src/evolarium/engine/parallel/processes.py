@@ -1,0 +1,120 @@
+"""Other processes to work in: loky's on this machine. `cluster.py` has Dask's."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from queue import Empty, SimpleQueue
+from typing import Any, ClassVar
+
+from evolarium.core.errors import InputError
+from evolarium.engine.base import Heartbeat
+
+_IDLE_SECONDS = 60
+
+
+class Pool(ABC):
+    remote: ClassVar[bool]
+    """It was asked for by name, so it gets all the work; and it may not share our files."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many tasks it runs at once."""
+
+    def map(
+        self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], heartbeat: Heartbeat
+    ) -> Iterator[tuple[int, Any]]:
+        """Each task's index and result, as they come."""
+        done: SimpleQueue[int] = SimpleQueue()
+        futures = self._submit(function, tasks)
+        for index, future in enumerate(futures):
+            future.add_done_callback(lambda _, index=index: done.put(index))
+        left = len(futures)
+        try:
+            while left:
+                heartbeat()
+                try:
+                    index = done.get(timeout=0.05)
+                except Empty:
+                    self._check()
+                    continue
+                result, left = self._result(futures[index]), left - 1
+                futures[index] = None  # or every result would be held until the last
+                yield index, result
+        finally:
+            if left:
+                self._abandon(futures)
+
+    @abstractmethod
+    def _submit(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Any]: ...
+
+    @abstractmethod
+    def _result(self, future: Any) -> Any: ...
+
+    @abstractmethod
+    def _abandon(self, futures: list[Any]) -> None: ...
+
+    @abstractmethod
+    def _check(self) -> None:
+        """Raise if waiting longer would be in vain."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Processes(Pool):
+    """They start on first use, need no main guard, and outlast a run so that the next finds them ready."""
+
+    remote: ClassVar = False
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    @property
+    def size(self) -> int:
+        return self._size
+
+    def _submit(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Future[Any]]:
+        import loky
+
+        self._executor = loky.get_reusable_executor(
+            self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),)
+        )
+        return [self._executor.submit(function, *task) for task in tasks]
+
+    def _result(self, future: Future[Any]) -> Any:
+        try:
+            return future.result()
+        except BrokenExecutor as error:
+            raise InputError(
+                "A worker process died: it crashed, exited or ran out of memory. With workers=1 (--workers 1) "
+                "everything runs in this process."
+            ) from error
+
+    def _abandon(self, futures: list[Any]) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+    def _check(self) -> None:
+        """loky notices a dead worker by itself."""
+
+    def close(self) -> None:
+        """They leave when they have been idle for a while."""
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr  # the parent's standard output may be for JSON
+    if os.getppid() == parent:  # on Windows a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()

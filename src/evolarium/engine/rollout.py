@@ -1,0 +1,171 @@
+"""The episode loop: the one place where a world meets its brains.
+
+A worker keeps a few episodes going side by side, one in each lane. A single episode is one long chain of dependent
+instructions; with several, the processor overlaps them. A lane whose episode ends takes the next at once.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evolarium.brains.base import Policy
+from evolarium.core.scores import SavedStates
+from evolarium.core.types import Array, Record
+from evolarium.jit.primitives import fetch_add
+from evolarium.jit.random import derive
+from evolarium.worlds.base import World
+
+
+class Job(NamedTuple):
+    """Episodes that the workers share. Episode `e` is line-up `e // rounds`, playing round `e % rounds`.
+
+    The fields are those of `Batch`, unless they say otherwise.
+    """
+
+    level: Any
+    teams: tuple[Array, ...]
+    """Each team's genomes, as its brain decoded them."""
+    lineups: Array
+    key: np.uint64
+    first_round: int
+    rounds: int
+    results: Array
+    """(episodes, agents) of `result_type`."""
+    unclaimed: Array
+    """Holds the first episode that no worker has claimed."""
+    batch: int
+    """How many episodes a worker claims at a time."""
+    trips: SavedStates
+    """No rows, unless episodes start from saved states. Here `states` is of the world's `state_type`."""
+
+
+def result_type(world: World) -> np.dtype:
+    return np.dtype((np.record, np.dtype([(name, np.float64) for name in world.outcomes()], align=True)))
+
+
+def as_table(results: Array, rounds: int) -> Array:
+    """A job's results as `Outcome` has them."""
+    episodes, agents = results.shape
+    return np.ndarray((episodes // rounds, rounds, agents, results.itemsize // 8), buffer=results)
+
+
+def typed(trips: SavedStates, state_type: np.dtype) -> SavedStates:
+    """The same trips, as a job holds them."""
+    return SavedStates(np.ndarray(len(trips.states), state_type, trips.states), *trips[1:])
+
+
+def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
+    """All that changes during one episode. Kernels allocate nothing, so lanes are made beforehand, zeroed."""
+    agents, body = world.agents, world.body()
+    fields = [
+        ("playing", np.bool_),
+        ("out_of_actions", np.bool_),
+        ("episode", np.int64),
+        ("ticks", np.int64),
+        ("rng", np.uint64, (1,)),
+        ("genomes", np.uint64, (agents,)),
+        ("actions", body.action_type.base, (agents, *body.action_type.shape)),
+        ("senses", np.float32, (agents, len(body.senses))),
+        ("memory", np.float32, (agents, max(policy.memory for policy in policies))),
+        ("state", world.state_type()),
+    ]
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
+    reset, sense, step, score, alive, niche = world.rules()
+    act = _any_team(policies)
+    agents, sighted = world.agents, not all(policy.blind for policy in policies)
+
+    def begin(lane: Record, claim: Array, job: Job) -> None:
+        """Start the next episode, if any is left. `claim` is the range of those that this worker holds."""
+        if claim[0] == claim[1] < len(job.results):
+            claim[0] = fetch_add(job.unclaimed, job.batch)
+            claim[1] = claim[0] + job.batch
+        if claim[0] >= len(job.results):
+            return
+        lane.playing, lane.episode, lane.ticks = True, claim[0], 0
+        claim[0] += 1
+        lineup, round_ = divmod(lane.episode, job.rounds)
+        lane.rng[0] = derive(job.key, job.first_round + round_)
+        for agent in range(agents):
+            lane.genomes[agent] = job.lineups[lineup, min(round_, job.lineups.shape[1] - 1), agent]
+            for cell in range(lane.memory.shape[1]):
+                lane.memory[agent, cell] = 0
+        if len(job.trips.states) and job.trips.resumed[lane.episode]:
+            lane.state = job.trips.states[lane.episode]
+        else:
+            reset(lane.state, job.level, lane.rng)
+
+    def finish(lane: Record, ended: bool, job: Job) -> None:
+        for agent in range(agents):
+            score(lane.state, job.level, agent, job.results[lane.episode, agent])
+        if len(job.trips.states):
+            trips, row = job.trips, lane.episode
+            trips.states[row], trips.niches[row] = lane.state, niche(lane.state, job.level)
+            trips.steps[row], trips.ended[row] = lane.ticks, ended
+        lane.playing = False
+
+    def decide(lane: Record, job: Job) -> int:
+        """Have each live agent choose its action, and return how many did."""
+        acted, last = 0, False
+        for agent in range(agents):
+            if alive(lane.state, agent):
+                last |= act(job.teams, lane.genomes[agent], lane.memory[agent], lane.senses[agent], lane.actions, agent)
+                acted += 1
+        lane.out_of_actions = last
+        return acted
+
+    def play(lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
+        """Advance each lane by up to `ticks`. Returns the steps of live agents, and whether the work is finished.
+
+        Between ticks a lane holds a state together with what was sensed in it and decided.
+        """
+        steps = 0
+        for _ in range(ticks):
+            busy = False
+            for index in range(lane_count):
+                lane = lanes[index]
+                if lane.playing:
+                    ended = step(lane.state, job.level, lane.actions, lane.rng)
+                    lane.ticks += 1
+                    if ended or lane.out_of_actions:
+                        finish(lane, ended, job)
+            for index in range(lane_count):
+                lane = lanes[index]
+                if not lane.playing:
+                    begin(lane, claim, job)
+                if lane.playing:
+                    busy = True
+                    for agent in range(agents):
+                        if sighted and alive(lane.state, agent):
+                            sense(lane.state, job.level, agent, lane.senses[agent])
+            if not busy:
+                return steps, True
+            for index in range(lane_count):
+                if lanes[index].playing:
+                    steps += decide(lanes[index], job)
+        return steps, False
+
+    return play
+
+
+def _any_team(policies: Sequence[Policy], team: int = 0) -> Callable[..., bool]:
+    """One `act` for teams with different brains: it hands a genome's number to the team that it falls in."""
+    act = policies[team].act
+
+    def this(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        return act(teams[team][genome], memory, senses, actions, agent)
+
+    if team == len(policies) - 1:
+        return this
+    later = _any_team(policies, team + 1)
+
+    def this_or_later(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+        size = np.uint64(len(teams[team]))
+        if genome < size:
+            return this(teams, genome, memory, senses, actions, agent)
+        return later(teams, genome - size, memory, senses, actions, agent)
+
+    return this_or_later

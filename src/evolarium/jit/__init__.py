@@ -1,0 +1,27 @@
+"""Compiling plain Python functions into cached machine code, and the few primitives that such functions call.
+
+Kernel code carries no decorators, so all of it also runs as ordinary Python. Numba is imported on first use.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+
+class Kernel:
+    """`function` and everything that it calls, compiled for the argument types of its first call."""
+
+    def __init__(self, function: Callable[..., Any], label: str) -> None:
+        self._function = function
+        self._label = label
+        self._compiled: Callable[..., Any] | None = None
+
+    def prepare(self, *arguments: Any) -> Callable[..., Any]:
+        """Compile, or load from the cache, without running."""
+        if self._compiled is None:
+            from evolarium.jit.compiler import compile_kernel
+
+            self._compiled = compile_kernel(self._function, arguments, self._label)
+        return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.prepare(*arguments))(*arguments)

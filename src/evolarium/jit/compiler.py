@@ -1,0 +1,85 @@
+"""From a plain function to machine code: found in this process, loaded from the disk, or compiled."""
+
+import functools
+import hashlib
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from importlib import resources
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+
+from evolarium.core.errors import is_ours
+from evolarium.jit import cache, diagnosis, linker
+from evolarium.jit.native import NATIVE
+
+log = logging.getLogger(__name__)
+
+# Without its runtime Numba can neither allocate nor count references, which would cost more than a step of a game.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_loaded: dict[tuple[str, Any], Callable[..., Any]] = {}
+
+
+def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], label: str) -> Callable[..., Any]:
+    """`function` as machine code that releases the GIL, for arguments of the same types as these."""
+    if numba.config.DISABLE_JIT:
+        return function
+    signature = tuple(map(numba.typeof, arguments))
+    key = fingerprint(function, signature, cpu_target.target_context.codegen().magic_tuple())
+    with global_compiler_lock:
+        if (key, signature) not in _loaded:
+            _loaded[key, signature] = _build(function, signature, key, label)
+    return _loaded[key, signature]
+
+
+def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str) -> Any:
+    def jit(copy: FunctionType, **options: bool) -> Any:
+        options["boundscheck"] = not is_ours(copy.__code__.co_filename)
+        # LLVM links by name, and two kernels cached by different processes could otherwise share one.
+        copy.__qualname__ += f"_{fingerprint[:16]}"
+        return numba.njit(copy, **_OPTIONS, **options)
+
+    linked = linker.link(function, NATIVE, lambda helper: jit(helper, forceinline=True, no_cpython_wrapper=True))
+    kernel = jit(linked, nogil=True)
+    if stored := cache.load(fingerprint):
+        # A named tuple that a script defines comes back from the disk as a look-alike class.
+        kernel.add_overload(stored._replace(signature=stored.signature.replace(args=signature)))
+    else:
+        announce(label)
+        try:
+            kernel.compile(signature)
+        except Exception as error:
+            raise diagnosis.explain(error) or error from None
+        cache.save(fingerprint, kernel.overloads[signature])
+    kernel.disable_compile()
+    return kernel
+
+
+@functools.cache
+def announce(label: str) -> None:
+    log.info("Compiling %s. This takes a few seconds, once.", label)
+
+
+def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...], target: Any) -> str:
+    machinery = [resources.files(__package__).joinpath(f"{name}.py") for name in ("compiler", "linker", "native")]
+    everything = [
+        linker.describe(function, NATIVE),
+        [_describe_type(kind) for kind in signature],
+        [file.read_bytes() for file in machinery],
+        [sys.version, numba.__version__, np.__version__, target],
+        sorted(setting for setting in os.environ.items() if re.match("NUMBA_(?!ENABLE_CUDASIM)", setting[0])),
+    ]
+    return hashlib.sha256(repr(everything).encode()).hexdigest()
+
+
+def _describe_type(kind: Any) -> Any:
+    if isinstance(kind, numba.types.BaseNamedTuple):  # its text leaves out the order of its fields
+        return [kind.instance_class.__module__, str(kind), kind.fields, *map(_describe_type, kind.types)]
+    return str(kind)

@@ -1,0 +1,176 @@
+"""Follows a plain function to every helper and constant that it uses, to fingerprint them and to compile them.
+
+The fingerprint is taken from the very objects that get compiled, not from files or their dates. Whatever changes the
+machine code therefore changes the fingerprint, which is why the cache cannot go stale.
+"""
+
+import builtins
+import dis
+import enum
+import functools
+import itertools
+import random
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from evolarium.core.errors import InputError, at_line, is_ours
+
+_LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}  # Numba has its own versions of these
+_CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
+_DRAW_FROM_RNG = "Import uniform, between, below, normal or shuffle from evolarium, and pass them `rng`."
+
+
+class _UnusableError(Exception):
+    """What is wrong with a value, and a hint. The function that uses the value adds its name and line."""
+
+
+def describe(
+    value: Any, native: Collection[Any], attributes: Collection[str] = (), callers: tuple[Any, ...] = ()
+) -> Any:
+    """Nested lists of text and bytes that say all that compiled code could learn from `value`.
+
+    Of a module or class, only the `attributes` that the calling code mentions count.
+    """
+    value = getattr(value, "py_func", value)  # a helper that already has @njit
+
+    def within(inner: Any, names: Collection[str] = attributes) -> Any:
+        return describe(inner, native, names, (*callers, value))
+
+    if isinstance(value, enum.Enum):
+        return [repr(value), within(value.value)]
+    if isinstance(value, _CONSTANTS):
+        return repr(value)
+    if isinstance(value, np.ndarray):
+        return [repr(value.dtype), value.shape, value.tobytes()]
+    if isinstance(value, tuple):
+        return [getattr(value, "_fields", None), *map(within, value)]
+    if _draws_at_random(value, attributes):
+        raise _UnusableError("is a source of random numbers that no seed decides", _DRAW_FROM_RNG)
+    if _is_library(value) or value is InputError or (isinstance(value, FunctionType) and value in native):
+        return [getattr(value, "__module__", None), value.__name__]
+    if any(value is caller for caller in callers):
+        if isinstance(value, FunctionType):
+            raise _UnusableError("calls itself, which compiled code cannot", "Write it as a loop.")
+        return value.__name__
+    if isinstance(value, FunctionType):
+        code, names = value.__code__, _attribute_names(value.__code__)
+        parts = [_describe_code(code), is_ours(code.co_filename)]  # other code has its indices checked
+        for name, used in (*_globals(value).items(), *_captured(value).items(), ("a default", value.__defaults__)):
+            try:
+                parts.append([name, within(used, names)])
+            except _UnusableError as error:
+                problem, hint = error.args
+                raise at_line(code.co_filename, _first_use(code, name), f"{name} {problem}.", hint) from None
+        return parts
+    if isinstance(value, ModuleType) or (isinstance(value, type) and issubclass(value, enum.Enum)):
+        return [[name, within(member)] for name, member in _members(value, attributes).items()]
+    if isinstance(value, type) and hasattr(value, "_fields"):
+        return [value._fields, within(value.__new__.__defaults__)]
+    raise _UnusableError(
+        f"is or holds a {type(value).__name__}, which compiled code cannot use",
+        "It can use functions, numbers, tuples, NumPy arrays, enums and modules.",
+    )
+
+
+def link(function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType], Any]) -> FunctionType:
+    """A copy of `function` in which each helper is its `native` stand-in or else `jit` of a like copy.
+
+    The originals are left alone, so they still run as Python and another kernel may compile them afresh.
+    """
+    linked: dict[FunctionType, Any] = dict(native)
+
+    def replace(value: Any, attributes: Collection[str], parents: tuple[ModuleType, ...] = ()) -> Any:
+        value = getattr(value, "py_func", value)
+        if isinstance(value, FunctionType) and not _is_library(value):
+            if value not in linked:
+                linked[value] = jit(copy(value))
+            return linked[value]
+        if isinstance(value, ModuleType) and not _is_library(value) and value not in parents:
+            module = ModuleType(value.__name__)
+            for name, member in _members(value, attributes).items():
+                setattr(module, name, replace(member, attributes, (*parents, value)))
+            return module
+        return value
+
+    def copy(original: FunctionType) -> FunctionType:
+        names = _attribute_names(original.__code__)
+        scope = {name: replace(value, names) for name, value in _globals(original).items()}
+        cells = tuple(CellType(replace(value, names)) for value in _captured(original).values())
+        scope["__name__"] = __name__  # Numba imports this module when it loads the cached code
+        return FunctionType(original.__code__, scope, original.__name__, original.__defaults__, cells)
+
+    return copy(function)
+
+
+def _is_library(value: Any) -> bool:
+    if isinstance(value, np.ufunc):
+        return True
+    if isinstance(value, ModuleType):
+        return value.__name__.partition(".")[0] in _LIBRARIES
+    return callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in _LIBRARIES
+
+
+def _draws_at_random(value: Any, attributes: Collection[str]) -> bool:
+    if value is np:
+        return "random" in attributes
+    generator = getattr(value, "__self__", value)  # `from random import choice` gives a method of one
+    return (
+        value is random
+        or type(generator).__module__.startswith(("random", "numpy.random"))
+        or (isinstance(value, ModuleType) and value.__name__ == "numpy.random")
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [step for part in _nested(code) for step in dis.get_instructions(part)]
+
+
+def _first_use(code: CodeType, name: str) -> int:
+    lines = (step.positions.lineno for step in _instructions(code) if step.argval == name and step.positions)
+    return next(lines, None) or code.co_firstlineno
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _describe_code(code: CodeType) -> Any:
+    constants = [_describe_code(value) if isinstance(value, CodeType) else repr(value) for value in code.co_consts]
+    return [code.co_code, code.co_names, code.co_varnames, code.co_argcount, constants]
+
+
+def _attribute_names(code: CodeType) -> set[str]:
+    return {name for part in _nested(code) for name in part.co_names}
+
+
+def _globals(function: FunctionType) -> dict[str, Any]:
+    found = {}
+    for step, following in itertools.pairwise(_instructions(function.__code__)):
+        if step.opname != "LOAD_GLOBAL":
+            continue
+        if step.argval in function.__globals__:
+            value = found[step.argval] = function.__globals__[step.argval]
+            if isinstance(value, ModuleType) and following.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+                getattr(value, following.argval, None)  # a lazy module, such as ours, has a member only once asked
+        elif not hasattr(builtins, step.argval):
+            code = function.__code__
+            raise at_line(code.co_filename, _first_use(code, step.argval), f"{step.argval} is not defined.")
+    return dict(sorted(found.items()))
+
+
+def _captured(function: FunctionType) -> dict[str, Any]:
+    cells = function.__closure__ or ()
+    return {name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, cells, strict=True)}
+
+
+def _members(namespace: Any, attributes: Collection[str]) -> dict[str, Any]:
+    members = getattr(namespace, "__members__", None) or vars(namespace)
+    return {name: members[name] for name in sorted(attributes) if name in members}

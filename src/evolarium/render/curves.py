@@ -1,0 +1,64 @@
+"""Learning curves, for one run or several."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from evolarium.core.outputs import readable
+from evolarium.core.types import Array
+from evolarium.render import heat_map
+from evolarium.runs.run import Run
+
+_STYLES: dict[str, tuple[Any, float]] = {"best": ("-", 1.6), "median": ("--", 1.1), "mean": (":", 1.3)}
+_MOST_POINTS, _MOST_ARCHIVES = 250, 4
+
+
+def figure(runs: Sequence[Run]) -> Figure:
+    """Panels for fitness, each score and any archive. Long runs are shown as means over equal spans of generations."""
+    panels = list(dict.fromkeys(name for run in runs for name in run.config.charted))
+    archives = [elites for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
+    heights = [2.4 * len(panels), *[4.5] * len(archives)]
+    result = Figure(figsize=(8, 1 + sum(heights)), layout="constrained")
+    top, *maps = result.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    for part, elites in zip(maps, archives, strict=True):
+        heat_map.draw(part.subplots(), elites)
+    for name, axes in zip(panels, top.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
+        for index, run in enumerate(runs):
+            for summary, column in run.config.charted.get(name, {}).items():
+                style, width = _STYLES[summary]
+                x, y = _smoothed(run.history["generation"]), _smoothed(run.history[column])
+                axes.plot(x, y, style, color=f"C{index}", linewidth=width, marker="o" if len(x) == 1 else "")
+        _dress(axes, name)
+    top.axes[-1].set_xlabel("generation")
+    handles = [Line2D([], [], color=f"C{index}", linewidth=3) for index in range(len(runs))]
+    handles += [Line2D([], [], color="0.3", linestyle=style) for style, _ in _STYLES.values()]
+    legend = result.legend(
+        handles, [*(readable(run.path) for run in runs), *_STYLES], loc="outside upper center", ncols=4, frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return result
+
+
+def as_bytes(runs: Sequence[Run], kind: str) -> bytes:
+    figure(runs).savefig(buffer := io.BytesIO(), format=kind, dpi=130)
+    return buffer.getvalue()
+
+
+def _smoothed(values: Array) -> Array:
+    return np.array([span.mean() for span in np.array_split(values, min(len(values), _MOST_POINTS))])
+
+
+def _dress(axes: Axes, name: str) -> None:
+    axes.set_ylabel(name)
+    axes.grid(color="0.92")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if axes.dataLim.ymin > 0 and axes.dataLim.ymax > 1000 * axes.dataLim.ymin:
+        axes.set_yscale("log")

@@ -1,0 +1,64 @@
+"""The meshes of the three kinds of shape, and the camera, for both renderers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evolarium.core.scene import Kind, Scene
+from evolarium.core.types import Array
+
+BACKGROUND = (20, 23, 33)
+KINDS: tuple[Kind, ...] = ("box", "ball", "cone")
+
+
+class Polyhedron(NamedTuple):
+    """One unit across, around the origin. Faces have four corners, anticlockwise from outside; two may coincide."""
+
+    vertices: Array
+    faces: Array
+
+
+def mesh(kind: Kind, sides: int) -> Polyhedron:
+    """Each kind is an outline of (radius, height), turned about the z axis."""
+    latitudes = np.linspace(-np.pi / 2, np.pi / 2, sides // 2 + 1)
+    outline, sides = {
+        "box": ([(0, -0.5), (0.5**0.5, -0.5), (0.5**0.5, 0.5), (0, 0.5)], 4),
+        "ball": (list(zip(np.cos(latitudes) / 2, np.sin(latitudes) / 2, strict=True)), sides),
+        "cone": ([(0, -0.5), (0.5, -0.5), (0, 0.5)], sides),
+    }[kind]
+    angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
+    vertices = [(radius * math.cos(angle), radius * math.sin(angle), z) for radius, z in outline for angle in angles]
+    faces = [
+        np.array([side, (side + 1) % sides, (side + 1) % sides + sides, side + sides]) + ring * sides
+        for ring in range(len(outline) - 1)
+        for side in range(sides)
+    ]
+    return Polyhedron(np.array(vertices), np.array(faces))
+
+
+def quaternions(turns: Array) -> Array:
+    """(w, x, y, z) for a tilt about y, and then a turn about z."""
+    (turn_cos, tilt_cos), (turn_sin, tilt_sin) = np.cos(turns / 2).T, np.sin(turns / 2).T
+    return np.column_stack([turn_cos * tilt_cos, -turn_sin * tilt_sin, turn_cos * tilt_sin, turn_sin * tilt_cos])
+
+
+def rotate(vectors: Array, quaternion: Array) -> Array:
+    twice = 2 * np.cross(quaternion[..., 1:], vectors)
+    return vectors + quaternion[..., :1] * twice + np.cross(quaternion[..., 1:], twice)
+
+
+class Camera(NamedTuple):
+    position: Array
+    target: Array
+    field_of_view: float
+    """From the top of the picture to the bottom, in radians."""
+
+    @classmethod
+    def framing(cls, scene: Scene, aspect: float) -> "Camera":
+        """A flat scene from far above, so that it shows no perspective; any other from the south, at a slant."""
+        field_of_view, elevation = (0.1, math.pi / 2 - 1e-3) if scene.flat else (0.6, 0.85)
+        span = max(scene.height, scene.width / aspect) * (1.04 if scene.flat else 0.76)
+        target = np.array([scene.centre.real, -scene.centre.imag - (0 if scene.flat else scene.height / 30), 0])
+        distance = span / 2 / math.tan(field_of_view / 2)
+        return cls(target + distance * np.array([0, -math.cos(elevation), math.sin(elevation)]), target, field_of_view)

@@ -1,0 +1,31 @@
+"""Replays as animated GIFs."""
+
+import io
+from collections.abc import Sequence
+
+from PIL import Image
+
+from evolarium.render.painter import paint
+from evolarium.render.replay import film
+from evolarium.runs.run import Run
+
+FRAMES_A_SECOND = 20
+_MOST_FRAMES = 300
+_LAST_FRAME_MILLISECONDS = 1500
+
+
+def replay_gif(run: Run, generation: int | None = None, episode: int = 0, side: int = 480) -> bytes:
+    return encode([paint(scene, side) for scene in film(run, generation, episode, FRAMES_A_SECOND, _MOST_FRAMES)])
+
+
+def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:
+    """One palette for all frames, so that what stands still neither flickers nor takes room."""
+    samples = [*frames[:: max(1, len(frames) // 4)], frames[-1]]
+    sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(samples)))
+    for index, sample in enumerate(samples):
+        sheet.paste(sample, (0, index * sample.height))
+    palette = sheet.quantize(colours, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    durations = [1000 // FRAMES_A_SECOND] * len(rest) + [_LAST_FRAME_MILLISECONDS]
+    first.save(buffer := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""A run's settings: where they come from, and how they are checked."""

@@ -1,0 +1,86 @@
+"""Builds a config from a preset, then a config file, then single settings. Each overrides those before it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from evolarium.brains.base import Brain
+from evolarium.core.errors import InputError
+from evolarium.core.settings import SettingError, choose
+from evolarium.runs.config.layers import naming, nest, overlay, read_tables
+from evolarium.runs.config.model import PARTNERS, ROLES, Config, Tables, table_of
+from evolarium.search.base import SearchSettings
+from evolarium.worlds import WORLDS
+from evolarium.worlds.lookup import Code, find_world, is_user_problem
+from evolarium.worlds.problem import Problem
+from evolarium.worlds.user.base import UserProblem
+
+
+def presets(world: type[Problem]) -> dict[str, Path]:
+    return {file.stem: file for file in sorted(world.presets.glob("*.toml"))}
+
+
+def as_settings(
+    settings: Mapping[str, Any] | None,
+    brain: Brain | None = None,
+    search: SearchSettings | None = None,
+    seed: int | None = None,
+    **limits: float | None,
+) -> dict[str, Any]:
+    """The arguments that a public function was given, as the settings that they stand for."""
+    parts = {role: part for role, part in (("brain", brain), ("search", search)) if part is not None}
+    for role, part in parts.items():
+        if not isinstance(part, tuple(ROLES[role].values())):
+            kinds = ", ".join(f"evo.{kind.__name__}()" for kind in ROLES[role].values())
+            raise InputError(f"{role} should be one of {kinds}, but got {part!r}.")
+    given = {"seed": seed} | {f"stop.{name}": limit for name, limit in limits.items()}
+    tables = {role: table_of(part) for role, part in parts.items()}
+    return {**tables, **(settings or {}), **{key: value for key, value in given.items() if value is not None}}
+
+
+def build_config(
+    source: str | Path | type[UserProblem], preset: str | None, settings: Mapping[str, Any], code: Code | None = None
+) -> Config:
+    """The config for a world or a TOML file, with `settings` such as `{"world.width": 8}` on top.
+
+    `code` is the user's own world, if the file is for one.
+    """
+    changes = nest(settings)
+    if isinstance(source, type):
+        return _layered(source, {"world": {"name": source.origin.name}}, preset, changes)
+    if not is_config_file(source):
+        world = find_world(source, source if is_user_problem(source) else code)
+        return _layered(world, {"world": {"name": source}}, preset, changes)
+    file = Path(source)
+    given = read_tables(file)
+    with naming(file, unless=changes):
+        if "name" not in given.get("world", {}):
+            raise SettingError("world.name", f'is missing. Add [world] with name = "{next(iter(WORLDS))}", or another.')
+        if (beside := file.parent / str(given["world"].get("file", ""))).is_file():
+            given["world"]["file"] = beside
+        return _layered(find_world(given["world"]["name"], code), given, preset, changes)
+
+
+def _layered(world: type[Problem], given: Tables, preset: str | None, changes: Tables) -> Config:
+    named_preset = given.pop("preset", "default")
+    tables, own = read_tables(choose(presets(world), preset or named_preset, "preset")), nest(world.preferences())
+    if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
+        own["stop"] |= tables["stop"]
+    for layer in (own, given, changes):
+        tables = overlay(tables, _paired(layer) if "brain" in tables else layer)
+    if issubclass(world, UserProblem) and tables["world"].get("name") != given["world"]["name"]:
+        raise SettingError("world.name", "cannot be changed. Name the world itself.")
+    return Config.from_tables(tables, world if issubclass(world, UserProblem) else None)
+
+
+def _paired(tables: Tables) -> Tables:
+    """Naming one of the `PARTNERS`, by either's name, names the other too unless something else is chosen."""
+    names = {role: str(tables[role]["name"]).lower() for role in PARTNERS if "name" in tables.get(role, {})}
+    asked = [role for role, name in names.items() if name in PARTNERS.values()]
+    roles = [role for role in PARTNERS if asked and (role in asked or role not in names)]
+    return tables | {role: tables.get(role, {}) | {"name": PARTNERS[role]} for role in roles}
+
+
+def is_config_file(source: str | Path) -> bool:
+    is_world = str(source).lower() in WORLDS or is_user_problem(source)
+    return Path(source).suffix.lower() == ".toml" or (not is_world and Path(source).is_file())

@@ -1,0 +1,51 @@
+"""Deals a population into episodes that several genomes share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
+from evolarium.jit.random import Stream, below, shuffle, stream
+
+
+class Deal(NamedTuple):
+    lineups: Array
+    """(tables, rounds, seats): who sits where. Numbers from the population's size up are guests."""
+    scored: Array
+    """(population, rounds): where each genome's scored seat is, in `lineups` made flat."""
+
+
+class Dealer:
+    def __init__(self, seats: int) -> None:
+        self._seats, self._kernel = seats, Kernel(_deal, "the dealer")
+        self.deal(1, 0, 0, 0, stream(0))
+
+    def deal(self, population: int, guests: int, guest_seats: int, rounds: int, rng: Stream) -> Deal:
+        """Give each genome exactly one scored seat in each round, among others drawn afresh.
+
+        At least `guest_seats` at each table go to guests, such as past champions. So do the seats left over, which
+        are spread evenly over the tables; with no guests, members of the population fill those unscored.
+        """
+        seats = self._seats
+        tables = -(-population // (seats - (min(guest_seats, seats - 1) if guests else 0)))
+        dealt = Deal(np.empty((tables, rounds, seats), np.int64), np.empty((population, rounds), np.int64))
+        self._kernel(dealt, guests, np.arange(population), np.arange(seats), rng)
+        return dealt
+
+
+def _deal(dealt: Deal, guests: int, genomes: Array, chairs: Array, rng: Stream) -> None:
+    tables, rounds, seats = dealt.lineups.shape
+    for round_ in range(rounds):
+        shuffle(rng, genomes)
+        for table in range(tables):
+            shuffle(rng, chairs)
+            for turn in range(seats):
+                seat, card = chairs[turn], turn * tables + table
+                if card < len(genomes):
+                    dealt.lineups[table, round_, seat] = genomes[card]
+                    dealt.scored[genomes[card], round_] = (table * rounds + round_) * seats + seat
+                elif guests:
+                    dealt.lineups[table, round_, seat] = len(genomes) + below(rng, guests)
+                else:
+                    dealt.lineups[table, round_, seat] = below(rng, len(genomes))

@@ -1,0 +1,91 @@
+"""Progress on standard error: a live panel on a terminal, and an occasional line anywhere else."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from evolarium.runs.config.model import YARDSTICKS
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.run import Run
+from evolarium.runs.statistics import SUMMARIES
+from evolarium.runs.store.recorder import Display
+
+_SECONDS_BETWEEN_LINES = 5
+_WIDTH = 72
+
+
+def number(value: float) -> str:
+    """A score, short enough to read at a glance."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def amount(count: float) -> str:
+    for size, word in ((1e9, "billion"), (1e6, "million")):
+        if count >= size:
+            return f"{count / size:.3g} {word}" if count < 999.5 * size else f"{count / size:,.0f} {word}"
+    return f"{count:,.0f}"
+
+
+def totals_of(run: Run) -> str:
+    work = f"{amount(run.steps)} {run.config.world.unit}"
+    return f"{run.path}: {run.generations:,} generations, {work}, {run.seconds:.1f} s"
+
+
+@contextmanager
+def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: bool = True) -> Iterator[Display]:
+    if not enabled:
+        yield lambda row: None
+        return
+    console = Console(stderr=True, markup=False, highlight=False)
+    if path:
+        console.print(f"Evolving into {path}. Ctrl-C saves and stops.", soft_wrap=True)
+    if live and (console.is_terminal or console.is_jupyter):
+        with Live(console=console, auto_refresh=False, redirect_stdout=False, transient=path is None) as panel:
+            yield lambda row: panel.update(_panel(evolution, row), refresh=True)
+        return
+    next_line_at = 0.0 if path else _SECONDS_BETWEEN_LINES
+
+    def print_line(row: dict[str, float]) -> None:
+        nonlocal next_line_at
+        if evolution.progress.seconds >= next_line_at:
+            next_line_at = evolution.progress.seconds + _SECONDS_BETWEEN_LINES
+            best = (f"{name} {number(row[f'{name}_best'])}" for name in evolution.config.columns)
+            console.print(f"{_headline(evolution)}; best {', '.join(best)}", soft_wrap=True)
+
+    yield print_line
+
+
+def _headline(evolution: Evolution) -> str:
+    progress = evolution.progress
+    work, rate = f"{amount(progress.steps)} {evolution.config.world.unit}", amount(progress.steps / progress.seconds)
+    return f"Generation {progress.generations:,}: {work} in {progress.seconds:.1f} s ({rate}/s)"
+
+
+def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
+    config, progress = evolution.config, evolution.progress
+    table = Table("", box=None, pad_edge=False)
+    for summary in SUMMARIES:
+        table.add_column(summary, justify="right", min_width=10)
+    for column in config.columns:
+        table.add_row(column, *(number(row[f"{column}_{summary}"]) for summary in SUMMARIES))
+    notes = [f"{name.replace('_', ' ')} {number(row[name])}" for name in YARDSTICKS if name in row]
+    if len(evolution.venue.levels) > 1:
+        notes.append(f"stage {progress.stage + 1} of {len(evolution.venue.levels)}")
+    if progress.restarts:
+        notes.append(f"attempt {progress.restarts + 1}")
+    if progress.invalid:
+        notes.append(f"{progress.invalid:,} invalid")
+    if progress.leader_merit:
+        notes.append(
+            f"best validated {config.scoring.metric} {number(evolution.judge.merit_of(progress.leader_merit[0]))}"
+        )
+    if config.stop.target is not None:
+        notes.append(f"stops at {config.scoring.metric} {number(config.stop.target)}")
+    bar = ProgressBar(total=1, completed=evolution.share_done(), width=_WIDTH)
+    return Group(Text(_headline(evolution), "bold"), bar, Text(), table, Text(", ".join(notes), "dim"))

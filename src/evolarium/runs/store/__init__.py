@@ -1,0 +1,1 @@
+"""Where a run is kept: in its folder, or in memory."""

@@ -1,0 +1,149 @@
+"""`run.sqlite`: everything that a run has committed. It holds numbers and text, and opening it runs no code."""
+
+import io
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
+
+FORMAT = 1
+_APPLICATION_ID = int.from_bytes(b"Evol")
+_SCHEMA = f"""
+    PRAGMA application_id = {_APPLICATION_ID};
+    PRAGMA user_version = {FORMAT};
+    CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+    CREATE TABLE arrays (name TEXT PRIMARY KEY, npy BLOB NOT NULL, crc32 INTEGER NOT NULL);
+    CREATE TABLE generations (generation INTEGER PRIMARY KEY, summary BLOB NOT NULL, genome BLOB);
+    -- A genome of no bytes is the same as the last one stored. NULL is one that was thinned out.
+"""
+_BUSY_SECONDS = 60
+_FAULTS_OF_THE_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def create(self, facts: Mapping[str, Any]) -> None:
+        """Make the file under another name first, so that it is there whole or not at all."""
+        draft = Database(self.path.with_suffix(".new"))
+        draft.path.write_bytes(b"")
+        with draft._connect() as connection:
+            connection.executescript(f"BEGIN; {_SCHEMA}")
+            Transaction(connection).put(facts, {})
+        draft.path.replace(self.path)
+
+    def check(self) -> None:
+        """Refuse a file that is foreign, newer or damaged."""
+        with self._connect() as connection:
+            (application,), (version,) = (
+                connection.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
+            )
+            if application != _APPLICATION_ID:
+                raise InputError(f"{self.path} is not an Evolarium run, or has been emptied.")
+            if version > FORMAT:
+                raise InputError(
+                    f"{self.path} has format {version}, and this Evolarium reads up to {FORMAT}. Upgrade it."
+                )
+            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+            (page_size,) = connection.execute("PRAGMA page_size").fetchone()
+            if verdict != "ok" or self.path.stat().st_size % page_size:
+                raise self.damaged("its pages are not all there")
+
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        """What is read within is of one moment, and what is written is committed together or not at all."""
+        with self._connect() as connection:
+            connection.execute("BEGIN")
+            try:
+                yield Transaction(connection)
+            except InputError:
+                raise
+            except (ValueError, TypeError, KeyError, AttributeError, EOFError) as error:
+                raise self.damaged(f"{type(error).__name__}: {error}".splitlines()[0]) from None
+
+    def damaged(self, cause: object) -> InputError:
+        return InputError(f"{self.path} is damaged or is not an Evolarium run ({cause}).")
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        # "rw" never creates a file. A reader needs it too, to undo what a killed writer left half done.
+        address = f"{self.path.absolute().as_uri()}?mode=rw"
+        try:
+            with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection, connection:
+                connection.execute("PRAGMA trusted_schema = OFF")
+                yield connection
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "SQLITE_ERROR").startswith(_FAULTS_OF_THE_FILE):
+                raise self.damaged(error) from None
+            raise InputError(f"Cannot use {self.path}: {error}. What was saved before is intact.") from None
+
+
+class Transaction:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def facts(self) -> dict[str, Any]:
+        return {name: json.loads(text) for name, text in self._connection.execute("SELECT name, json FROM facts")}
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {}
+        for name, npy, crc32 in self._connection.execute("SELECT name, npy, crc32 FROM arrays"):
+            if zlib.crc32(npy) != crc32:
+                raise ValueError(f"{name} fails its checksum")
+            arrays[name] = np.load(io.BytesIO(npy), allow_pickle=False)
+        return arrays
+
+    def count(self, columns: int) -> int:
+        """How many generations are there whole."""
+        query = "SELECT count(*) FROM generations WHERE length(summary) = 8 * ?"
+        return self._connection.execute(query, (columns,)).fetchone()[0]
+
+    def summaries(self, only: Sequence[int] = ()) -> Iterator[tuple[int, Array]]:
+        where = f"WHERE generation IN ({','.join('?' * len(only))})" if only else ""
+        rows = self._connection.execute(
+            f"SELECT generation, summary FROM generations {where} ORDER BY generation", only
+        )
+        return ((generation, np.frombuffer(summary, "<f8")) for generation, summary in rows)
+
+    def genomes(self, last: int, count: int, dtype: np.dtype) -> dict[int, Array]:
+        """The newest `count` different genomes up to generation `last`, newest first."""
+        query = """SELECT generation, genome FROM generations WHERE generation <= ? AND length(genome) > 0
+                   ORDER BY generation DESC LIMIT ?"""
+        rows = self._connection.execute(query, (last, count))
+        return {generation: np.frombuffer(genome, dtype).copy() for generation, genome in rows}
+
+    def genome_bytes(self) -> int:
+        return int(self._connection.execute("SELECT total(length(genome)) FROM generations").fetchone()[0])
+
+    def last_kept(self, last: int) -> int:
+        """The newest generation up to `last` whose genome was not thinned out."""
+        query = "SELECT max(generation) FROM generations WHERE generation <= ? AND genome IS NOT NULL"
+        return self._connection.execute(query, (last,)).fetchone()[0]
+
+    def put(self, facts: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        self._connection.executemany(
+            "REPLACE INTO facts VALUES (?, ?)", ((name, json.dumps(fact)) for name, fact in facts.items())
+        )
+        self._connection.executemany(
+            "REPLACE INTO arrays VALUES (?, ?, ?)",
+            ((name, *_npy_and_checksum(array)) for name, array in arrays.items()),
+        )
+
+    def append(self, generations: Iterable[tuple[int, Array, bytes | None]]) -> None:
+        """Add rows of (generation, summary, best genome)."""
+        self._connection.executemany("INSERT INTO generations VALUES (?, ?, ?)", generations)
+
+
+def _npy_and_checksum(array: Array) -> tuple[memoryview, int]:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getbuffer(), zlib.crc32(buffer.getbuffer())

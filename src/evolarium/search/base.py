@@ -1,0 +1,133 @@
+"""The contract of a search: `ask` for genomes, `tell` their fitness, and again."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from evolarium.core.errors import InputError
+from evolarium.core.scores import ProblemSpec, SavedStates
+from evolarium.core.settings import SettingError, Settings
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit.random import MAX_SEED, Purpose, stream_key
+
+MAX_POPULATION_GENES = 500_000_000
+MAX_POPULATION = 1_000_000
+
+
+class SearchSettings(Settings):
+    """The settings of a search."""
+
+    settles: ClassVar[bool] = False
+    """Its searches can tell when they have nothing left to try."""
+
+    population: int = Field(200, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
+
+    @abstractmethod
+    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> "Search":
+        """A search of `space`, at its first generation."""
+
+    def reached(self, state: Mapping[str, Array], niches_of: Callable[[Array], Array]) -> Array:
+        """The niches that a search with this `state` stands in. `niches_of` plays genomes to see where they end."""
+        return niches_of(state["genomes"]) if "genomes" in state else np.zeros(0, int)
+
+    def _require_reals(self, space: Space) -> None:
+        if space.genes.whole.any():
+            name = type(self).__name__.lower()
+            raise SettingError("name", f"cannot be {name!r} here: it needs real genes, and these are whole. Use 'ga'.")
+
+
+class Search(ABC):
+    """A search under way. Greater fitness is better, and NaN ranks last."""
+
+    state: dict[str, Array]
+    """With `best` and `generation`, all that `restore` needs."""
+    best: Array
+    """The genome that the search recommends, after a `tell`."""
+    best_row: int | None = None
+    """Where `best` was in the generation just told, if it was there."""
+    trips: SavedStates | None = None
+    """Where each genome from `ask` starts its episode, if not at the beginning."""
+
+    def __init__(self, space: Space, population: int, seed: int) -> None:
+        check_size(space, population)
+        if not 0 <= seed <= MAX_SEED:
+            raise InputError(f"seed should be from 0 to {MAX_SEED}, but got {seed}.")
+        self.space = space
+        self.population = population
+        self.seed = seed
+        self.generation = 0
+
+    def ask(self) -> Array:
+        """This generation's genomes, one in each row, read-only. Asking again before `tell` gives the same ones."""
+        genomes = self._propose().view()
+        genomes.setflags(write=False)
+        return genomes
+
+    def tell(self, fitness: ArrayLike, traits: Array | None = None) -> None:
+        """Take the fitness of each genome from `ask`, with any traits by (genome, trait), and move on."""
+        fitness = np.array(fitness, np.float64)
+        if fitness.shape != (self.population,):
+            raise InputError(
+                f"tell needs {self.population} values, one for each genome, but got shape {fitness.shape}."
+            )
+        self._learn(fitness)
+        self.generation += 1
+
+    @abstractmethod
+    def restart(self, genome: Array | None = None) -> None:
+        """Forget what was learned, and go on from `genome` or else from new random ones."""
+
+    def begin_with(self, genomes: Array) -> None:
+        """Before the first `ask`: put these in the first generation or, if it has only a centre, the first there."""
+        self.restart(genomes[0])
+
+    @property
+    def settled(self) -> bool:
+        """Whether the search, by its own rule, has nothing left to try."""
+        return False
+
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        """Go on exactly as the search that these were taken from would have."""
+        self._check_fits(state)
+        self.state, self.best, self.generation = state, best, generation
+
+    def _check_fits(self, state: dict[str, Array]) -> None:
+        ours, theirs = (
+            {name: (array.shape, array.dtype) for name, array in each.items()} for each in (self.state, state)
+        )
+        if ours != theirs:
+            raise ValueError("the saved state does not fit the search")
+
+    @abstractmethod
+    def _propose(self) -> Array: ...
+
+    @abstractmethod
+    def _learn(self, fitness: Array) -> None: ...
+
+    def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
+        return stream_key(self.seed, self.generation, purpose)
+
+
+def ranking(fitness: Array) -> Array:
+    """Indices from the fittest to the least fit, and then those of NaN."""
+    return (-fitness).argsort(kind="stable")
+
+
+def shared_ranks(fitness: Array) -> Array:
+    """Ranks that rise with fitness. Ties share one, so that a flat landscape has no gradient."""
+    fitness = np.nan_to_num(fitness, nan=-np.inf)
+    ordered = np.sort(fitness)
+    return (ordered.searchsorted(fitness, "left") + ordered.searchsorted(fitness, "right")) / 2
+
+
+def check_size(space: Space, population: int) -> None:
+    if population * space.length > MAX_POPULATION_GENES:
+        raise SettingError(
+            "population",
+            f"of {population:,} with {space.length:,} genes each is past the limit of {MAX_POPULATION_GENES:,}.",
+        )

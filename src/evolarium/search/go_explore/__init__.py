@@ -1,0 +1,118 @@
+"""Go-Explore (after Ecoffet et al., 2021): remember how to reach each place, return to one, and explore from there."""
+
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.core.scores import ProblemSpec, SavedStates
+from evolarium.core.settings import SettingError
+from evolarium.core.spaces import Space, Steps
+from evolarium.core.types import Array
+from evolarium.jit import Kernel
+from evolarium.jit.random import stream
+from evolarium.search.base import MAX_POPULATION, Search, SearchSettings
+from evolarium.search.go_explore import archive
+from evolarium.search.go_explore.archive import ENTRY, NOWHERE, ROOT, TALLY, Archive, Offspring
+
+MAX_ARCHIVE_BYTES = 2**30
+_LABEL = "the explorer"
+_spawn, _absorb, _prune, _trace = (
+    Kernel(function, _LABEL) for function in (archive.spawn, archive.absorb, archive.prune, archive.trace)
+)
+
+
+class Explore(SearchSettings):
+    """Go-Explore, for the route brain in a deterministic world with niches.
+
+    It keeps the best route into each niche. A child adds a few random moves to one of those, from its saved state,
+    so routes grow as long as they need to. Parents are routes that are new or lately improved, the shorter
+    the likelier; how near they are to a goal plays no part.
+    """
+
+    settles: ClassVar = True
+
+    population: int = Field(1024, ge=1, le=MAX_POPULATION, description="Children in each generation.")
+    patience: int = Field(
+        160, ge=1, le=10**9, description="It has settled once each route has had this many children since it improved."
+    )
+
+    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+        if not (spec and spec.niches) or not isinstance(space, Steps):
+            needs = 'brain.name = "route" and a deterministic world with niches, such as maze'
+            raise SettingError("name", f"cannot be 'explore' here: it needs {needs}.")
+        if spec.niches * (spec.state_bytes + space.length) > MAX_ARCHIVE_BYTES:
+            size = f"{spec.niches:,} states of {spec.state_bytes:,} bytes, each with {space.length:,} genes,"
+            raise SettingError("name", f"cannot be 'explore' here: {size} are past the limit of 1 GB.")
+        return GoExplore(self, space, seed, spec)
+
+    def reached(self, state: Mapping[str, Array], niches_of: Callable[[Array], Array]) -> Array:
+        return np.flatnonzero(state["entries"]["node"][:-1] != NOWHERE)  # the last entry is the start's
+
+
+class GoExplore(Search):
+    trips: SavedStates
+
+    def __init__(self, settings: Explore, space: Space, seed: int, spec: ProblemSpec) -> None:
+        super().__init__(space, settings.population, seed)
+        self._patience, self._spec = settings.patience, spec
+        self.trips = SavedStates.empty(self.population, spec.state_bytes)
+        genomes = np.zeros((self.population, space.length), space.dtype)
+        self._offspring = Offspring(genomes, *np.zeros((3, self.population), np.int64))
+        self.restart()
+        self.best = self._propose()[0].copy()
+        _absorb.prepare(self._archive, self._offspring, self.trips, np.zeros(0), 0)
+        _prune.prepare(self._archive, np.zeros(0, np.int32))
+        _trace.prepare(self._archive, 0, self.best)
+
+    def restart(self, genome: Array | None = None) -> None:
+        """Always from the world's start: an archive cannot be rebuilt from one route."""
+        start, nodes = self._spec.niches, 2 * (self._spec.niches + self.population)
+        tally, entries = np.zeros(1, TALLY), np.zeros(start + 1, ENTRY)
+        entries["fitness"], entries["node"], entries["steps"] = -np.inf, NOWHERE, np.iinfo(np.int32).max
+        entries[start] = (-np.inf, ROOT, 0, self._patience, 0)
+        tally[0] = (-np.inf, ROOT, np.iinfo(np.int32).max, 1, 1, False)
+        states = np.zeros((start + 1, self._spec.state_bytes), np.uint8)
+        tree = np.zeros(nodes, np.int32), np.zeros((nodes, self.space.length), self.space.dtype)
+        self._adopt(Archive(tally, entries, states, np.full(start + 1, start, np.int32), *tree))
+
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        tree = ("parents", "suffixes")  # these grow, so their lengths are the run's own
+        self._check_fits(
+            {name: array[: len(self.state[name])] if name in tree else array for name, array in state.items()}
+        )
+        if len(state["parents"]) != len(state["suffixes"]):
+            raise ValueError("the tree of routes is torn")
+        self._adopt(Archive(**state | {"tally": state["tally"].view(TALLY), "entries": state["entries"].view(ENTRY)}))
+        self.best, self.generation = best, generation
+
+    @property
+    def settled(self) -> bool:
+        return bool(self._archive.tally["settled"][0])
+
+    def _adopt(self, arrays: Archive) -> None:
+        self._archive, self.state = arrays, arrays._asdict()
+        self._nodes = arrays.tally["nodes"]
+
+    def _propose(self) -> Array:
+        _spawn(self._archive, self._offspring, self.trips, self.space.genes.block, stream(self._key()))
+        return self._offspring.genomes
+
+    def _learn(self, fitness: Array) -> None:
+        record = _absorb(self._archive, self._offspring, self.trips, fitness, self._patience)
+        self.best_row = None if record == NOWHERE else record
+        if record != NOWHERE:
+            tally = self._archive.tally[0]
+            # The last child may have been cut short by the end of its episode, and keeps its unplayed moves.
+            route = np.empty(tally.best_steps * self.space.genes.block + self.space.length, self.space.dtype)
+            self.best = route[_trace(self._archive, tally.best_node, route) :]
+        if self._nodes[0] + self.population > len(self._archive.parents):
+            self._make_room()
+
+    def _make_room(self) -> None:
+        old = self._archive
+        _prune(old, np.zeros(len(old.parents), np.int32))
+        if 3 * (self._nodes[0] + self.population) > 2 * len(old.parents):
+            parents, suffixes = (np.concatenate([array, np.zeros_like(array)]) for array in (old.parents, old.suffixes))
+            self._adopt(old._replace(parents=parents, suffixes=suffixes))

@@ -1,0 +1,81 @@
+"""A viewer beside a run that is being trained. It has a process of its own, so it never holds up the run's."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from evolarium.core.errors import InputError
+
+_BROWSER_SECONDS = 5
+
+
+@contextmanager
+def viewer_process(world: str | None, host: str, port: int | None, browser: bool) -> Iterator[Callable[[Path], None]]:
+    """Yields a function that shows a run folder; `world` is as for `load`. At the end it waits for any visitor."""
+    command = [sys.executable, "-m", __name__, json.dumps([world, host, port, browser])]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        assert process.stdin and process.stdout
+        orders, replies = process.stdin, process.stdout
+
+        def await_reply() -> None:
+            if refusal := json.loads(replies.readline() or '"The viewer could not start."'):
+                raise InputError(refusal)
+
+        def show(path: Path) -> None:
+            print(json.dumps(str(path)), file=orders, flush=True)
+            await_reply()
+
+        try:
+            await_reply()
+            yield show
+            orders.close()
+            with suppress(KeyboardInterrupt):
+                process.wait()
+        finally:
+            process.kill()
+
+
+def _reply(refusal: str | None) -> None:
+    print(json.dumps(refusal), file=sys.__stdout__, flush=True)
+
+
+def _serve(world: str | None, host: str, port: int | None, browser: bool) -> None:
+    from evolarium.runs.run import load
+    from evolarium.viewer.page import has_display
+    from evolarium.viewer.server import Server
+    from evolarium.viewer.watching import WatchPage
+
+    with Server(host, port) as server:
+        page = WatchPage(server, evolve_first=False)
+        _reply(None)
+        if not (order := sys.stdin.readline()):
+            return
+        page.playback.open(load(json.loads(order), world=world, workers=1))
+        page.announce(browser)
+        _reply(None)
+
+        def await_the_end() -> None:
+            sys.stdin.read()
+            if browser and has_display() and not server.get_clients():
+                time.sleep(_BROWSER_SECONDS)  # a short run can end before the browser has opened
+            if server.get_clients():
+                print("The viewer stays open until you close its tab, or press Ctrl-C.", file=sys.stderr)
+
+        training = threading.Thread(target=await_the_end, daemon=True)
+        training.start()
+        page.run(wanted=training.is_alive)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, lambda *_: sys.exit())
+    sys.stdout = sys.stderr  # whatever the user's world prints is no reply
+    try:
+        _serve(*json.loads(sys.argv[1]))
+    except InputError as error:
+        _reply(str(error))

@@ -1,0 +1,119 @@
+"""The contract between a world and the engine."""
+
+from abc import abstractmethod
+from collections import namedtuple
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from evolarium.core.scores import ProblemSpec
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream
+from evolarium.worlds.problem import Problem
+
+Length = Annotated[float, Field(gt=0, le=1e6)]
+Amount = Annotated[float, Field(ge=0, le=1e6)]
+
+
+class Key(NamedTuple):
+    label: str
+    action: int
+    value: float = 1
+    """What it adds to that action, where actions are continuous."""
+
+
+class Controls(NamedTuple):
+    """How a person plays agent 0."""
+
+    keys: Mapping[str, Key]
+    """By name: `arrowleft`, `arrowright`, `arrowup`, `arrowdown` or `space`."""
+    help: str
+    pace: int
+    """Ticks a second."""
+    preset: str
+    """Gives the rules, and evolves any other agents."""
+    idle: int = 0
+    """The action chosen when no key is pressed."""
+
+
+def _always_alive(state: Record, agent: int) -> bool:
+    return True
+
+
+def _one_niche(state: Record, level: Any) -> int:
+    return 0
+
+
+class Rules(NamedTuple):
+    """The plain functions that the engine compiles. They allocate nothing, and draw only on the `rng` they are given.
+
+    `state` is the record that changes during an episode, `level` holds what does not, and `agent` counts from 0.
+    """
+
+    reset: Callable[[Record, Any, Stream], None]
+    """`reset(state, level, rng)` starts an episode. `state` arrives holding whatever the last one left."""
+    sense: Callable[[Record, Any, int, Array], None]
+    """`sense(state, level, agent, senses)` fills every element of the float32 array `senses`."""
+    step: Callable[[Record, Any, Array, Stream], bool]
+    """`step(state, level, actions, rng)` applies `actions[agent]` for all agents. True ends the episode."""
+    score: Callable[[Record, Any, int, Record], None]
+    """`score(state, level, agent, result)` sets `result.fitness` and each metric and trait, when the episode ends."""
+    alive: Callable[[Record, int], bool] = _always_alive
+    """`alive(state, agent)`: an agent that is not alive neither senses nor acts, and its steps are not counted."""
+    niche: Callable[[Record, Any], int] = _one_niche
+    """`niche(state, level)` says which of the world's `niches()` the state falls in."""
+
+
+class World(Problem):
+    """A problem whose rules are compiled. A subclass's docstring is its rule book."""
+
+    controls: ClassVar[Controls | None] = None
+    featured: ClassVar[tuple[str, ...]] = ()
+    """The numeric settings that the viewer offers."""
+    sense_limit: ClassVar[float] = 1.0
+    """Every sense lies within plus or minus this."""
+
+    def niches(self) -> int:
+        """How many kinds of state `Rules.niche` tells apart; 0 if it tells none."""
+        return 0
+
+    def spec(self) -> ProblemSpec:
+        return (
+            super().spec()._replace(niches=self.niches() * self.deterministic, state_bytes=self.state_type().itemsize)
+        )
+
+    @abstractmethod
+    def rules(self) -> Rules: ...
+
+    @abstractmethod
+    def state_type(self) -> np.dtype:
+        """The fields of `state`. Their sizes are compiled in, so round them up with `capacity`."""
+
+    @abstractmethod
+    def level(self) -> Any:
+        """A named tuple of numbers and arrays. Other values of the same types compile nothing anew."""
+
+    def numbers(self, **derived: Any) -> Any:
+        """A level that holds every numeric setting under its own name, and the `derived` values."""
+        return make_level({name: value for name, value in self if isinstance(value, int | float)} | derived)
+
+
+def make_level(values: dict[str, Any]) -> Any:
+    return _level_type(tuple(values))(**values)
+
+
+@cache
+def _level_type(fields: tuple[str, ...]) -> Any:
+    """One class for each set of fields, also after a trip to another process, since kernels go by the class."""
+    travelling = {"__slots__": (), "__reduce__": lambda level: (make_level, (level._asdict(),))}
+    return type("Level", (namedtuple("Level", fields),), travelling)
+
+
+def capacity(needed: int, smallest: int) -> int:
+    """`smallest`, quadrupled until it holds `needed`, so that most sizes share one kernel."""
+    while smallest < needed:
+        smallest *= 4
+    return smallest

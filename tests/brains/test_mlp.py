@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+import evolarium as evo
+from evolarium.brains.layers import tanh
+from evolarium.core.body import Body
+from evolarium.jit import Kernel
+from evolarium.jit.primitives import load, store
+from evolarium.runs.player import Player
+from reference import network
+
+
+def test_tanh_is_within_a_millionth():
+    def squash(values):
+        for start in range(0, len(values), 8):
+            store(values, start, tanh(load(values, start, 8)))
+
+    exact = np.concatenate([np.linspace(-12, 12, 799_996), [0, 1e-30, 1e30, -np.inf]]).astype(np.float32)
+    values = exact.copy()
+    Kernel(squash, "a test")(values)
+    assert abs(values - np.tanh(exact.astype(float))).max() < 1e-6
+    assert abs(values).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("sizes", "biases", "continuous"),
+    [
+        ((4, 6, 3), True, False),
+        ((1, 1), True, True),
+        ((14, 12, 6, 2), False, True),
+        ((32, 64, 64, 3), True, False),
+        ((5, 33, 1, 70, 37), True, True),
+    ],
+)
+def test_any_shape_matches_matrix_products(sizes, biases, continuous):
+    body = Body(("sense",) * sizes[0], ("action",) * sizes[-1], continuous)
+    policy = evo.MLP(hidden=sizes[1:-1], biases=biases).policy(body)
+    dice = np.random.default_rng(0)
+    for _ in range(20):
+        genome, senses = dice.uniform(-1, 1, policy.space.length).astype(np.float32), dice.uniform(-1, 1, sizes[0])
+        expected, action = network.outputs(genome, sizes, senses, biases), Player(genome, policy, body).act(senses)
+        assert action == (pytest.approx(np.tanh(expected), abs=1e-4) if continuous else expected.argmax())
+
+
+@pytest.mark.parametrize(("observation", "cause"), [([0, 1], "is 4 numbers"), ([0, 0, 0, np.nan], "finite")])
+def test_a_wrong_observation_is_refused(finished, observation, cause):
+    with pytest.raises(evo.InputError, match=cause):
+        evo.load(finished).champion.act(observation)

@@ -1,0 +1,255 @@
+"""The CUDA back end against the processor: in numba-cuda's simulator, and compiled, on an emulated GPU."""
+
+import itertools
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("numba_cuda")
+
+import evolarium as evo
+from benchmarks import gpu as benchmark
+from benchmarks.agreement import KEY, Pair
+from emulated_gpu import EmulatedGpu
+from evolarium.brains import BRAINS
+from evolarium.core.errors import InputError
+from evolarium.engine.backend import Backend
+from evolarium.jit.gpu import compiler
+from evolarium.runs.config.sources import build_config
+from evolarium.runs.matchmaking import FINAL_STAGE, Venue
+from evolarium.worlds import WORLDS
+from helpers import ROOT, SMALL, cli, outcome, python
+
+pytestmark = pytest.mark.xdist_group("cuda")  # so that each kernel is compiled once
+
+FEW = {"search.population": 6, "scoring.episodes": 2}
+BRIEF = {"forage": {"world.frames": 60}, "arena": {"world.ticks": 40}}
+FAULTY = """
+SENSES = ("nothing",)
+ACTIONS = ("one", "other")
+STATE = {"cells": (int, 3), "luck": float}
+SETTINGS = {"cell": 0, "raises": False}
+METRICS = ("unset",)
+MAX_STEPS = 30
+import math
+from evolarium import uniform
+
+def reset(state, level, rng):
+    state.luck = uniform(rng)
+
+def sense(state, level, agent, senses):
+    pass
+
+def mark(state, index):
+    state.cells[index] = 1
+
+def step(state, level, actions, rng):
+    if state.luck > 0.9 and uniform(rng) < 0.1:
+        mark(state, level.cell)
+        if level.raises:
+            raise ValueError("Out of luck")
+    return False
+
+def score(state, level, agent, result):
+    result.fitness = state.luck + state.cells[2]
+"""
+
+
+@pytest.fixture
+def gpu():
+    with EmulatedGpu().plugged_in() as emulated:
+        yield emulated
+
+
+def classic_snake(**settings):
+    return Pair(build_config("snake", "classic", FEW | settings))
+
+
+def both(pair, genomes, rounds):
+    return [venue.alone(genomes, FINAL_STAGE, KEY, rounds) for venue in (pair.cpu, pair.gpu)]
+
+
+def assert_same(ours, theirs):
+    assert ours.steps == theirs.steps > 0
+    np.testing.assert_allclose(ours.results, theirs.results, rtol=1e-12)
+
+
+def test_the_benchmark_finds_that_every_world_agrees_in_the_simulator(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    done = python("-m", "benchmarks", "gpu", NUMBA_ENABLE_CUDASIM="1")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("4 of 4") >= len(benchmark.CASES)
+    assert {world for world, _ in benchmark.CASES} == {*WORLDS, benchmark.FLAPPY}
+    assert "not on a GPU" in done.stderr
+
+
+@pytest.mark.parametrize(("world", "preset"), benchmark.CASES, ids=lambda value: Path(value).stem)
+def test_every_world_compiles_and_agrees(gpu, world, preset):
+    pair = Pair(build_config(world, preset, FEW | BRIEF.get(world, {})))
+    assert pair.single_steps(300).all()
+    assert pair.mean_scores().all()
+    ptx = pair.gpu.engine.kernel._kernel.inspect_asm().popitem()[1]
+    # A store that names no space would mean that the compiler had lost track of the lane, as behind a call.
+    assert set(re.findall(r"\bst\.(\w+)", ptx)) - {"param"} == {"global", "local"}
+
+
+@pytest.mark.parametrize("brain", BRAINS)
+def test_every_brain_agrees(gpu, brain):
+    world = {"reflex": "arena", "route": "maze"}.get(brain, "snake")
+    config = build_config(world, "classic", FEW | BRIEF.get(world, {}) | {"brain.name": brain})
+    pair, luck = Pair(config), np.random.default_rng(0)
+    search = config.search.start(pair.cpu.policy.space)
+    for _ in range(30):  # so that a brain which grows has grown
+        search.ask()
+        search.tell(luck.random(search.population))
+    pair.genomes = search.ask()
+    assert pair.single_steps(100).all()
+    assert_same(*both(pair, pair.genomes, range(2)))
+
+
+def test_the_checks_notice_a_difference(gpu):
+    pair = classic_snake(**{"search.population": 100})
+    level = pair.gpu.levels[FINAL_STAGE]
+    pair.gpu.levels[FINAL_STAGE] = level._replace(bearings=level.bearings + np.float32(1e-3), textbook_fitness=False)
+    assert not pair.single_steps(20).any()
+    assert not pair.mean_scores().all()
+
+
+def test_jobs_of_any_size_follow_each_other(gpu):
+    """The emulated GPU has 128 lanes, so some jobs leave lanes empty and others refill them."""
+    pair = classic_snake(**{"search.population": 131})
+    for count, rounds in [(1, range(1)), (131, range(3, 8)), (33, range(1)), (131, range(5)), (2, range(70))]:
+        assert_same(*both(pair, pair.genomes[-count:], rounds))
+
+
+def test_team_matches_have_two_brains_and_other_seats_in_each_round(gpu):
+    pair = Pair(build_config("arena", "default", FEW | BRIEF["arena"]))
+    assert_same(*(venue.in_teams(pair.genomes, FINAL_STAGE, KEY, range(2)) for venue in (pair.cpu, pair.gpu)))
+
+
+def test_a_run_with_a_growing_board_is_the_processors_and_replays(gpu):
+    settings = SMALL | {"curriculum.stages": [{"width": 6, "height": 6}], "curriculum.pass_mark": 0.01}
+    ours, theirs = (
+        evo.train("snake", preset="classic", settings=settings, generations=8, backend=backend)
+        for backend in ("cuda", "cpu")
+    )
+    assert gpu.launches
+    assert outcome(ours) == outcome(theirs)
+    pair = classic_snake()
+    heads = [[lane.state.head for lane in venue.replay(pair.genomes, KEY, 0)] for venue in (pair.cpu, pair.gpu)]
+    assert heads[0] == heads[1]
+
+
+def test_go_explore_takes_the_same_trips(gpu):
+    ours, theirs = (evo.train("maze", generations=40, backend=backend) for backend in ("cuda", "cpu"))
+    assert outcome(ours) == outcome(theirs)
+
+
+def test_launches_are_bounded_and_a_job_can_be_abandoned(gpu, monkeypatch):
+    pair, asked = classic_snake(), []
+    launch = pair.gpu.engine.kernel.launch
+    monkeypatch.setattr(pair.gpu.engine.kernel, "launch", lambda *parts: (asked.append(parts[3]), launch(*parts)))
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), pair.gpu.engine.watched_by(interrupt):
+        pair.gpu.alone(pair.genomes, FINAL_STAGE, KEY, range(9))
+    assert asked == [1]
+    seconds = itertools.count()
+    monkeypatch.setattr("evolarium.engine.cuda.engine.perf_counter", lambda: next(seconds))
+    assert_same(*both(pair, pair.genomes, range(9)))
+    assert set(asked[2:]) == {1}, "launches that take a second should be as short as can be"
+
+
+def faulty(source=FAULTY, **settings):
+    Path("faulty.py").write_text(source, "utf-8")
+    return Pair(build_config("faulty.py", None, FEW | {f"world.{name}": value for name, value in settings.items()}))
+
+
+def test_a_users_world_may_count_from_the_end_and_leave_a_metric_unset(gpu):
+    pair = faulty(cell=-1)
+    ours, theirs = both(pair, pair.genomes, range(40))
+    assert_same(ours, theirs)
+    assert ours.results.max() > 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"cell": 3}, "line 18: IndexError"),
+        ({"cell": -4}, "line 18: IndexError"),
+        ({"cell": 10**15}, "line 18: IndexError"),
+        ({"raises": True}, "line 24: ValueError: Out of luck"),
+    ],
+)
+def test_a_mistake_in_a_users_world_names_its_line(gpu, settings, message):
+    pair = faulty(**settings)
+    with pytest.raises(InputError, match=f"faulty.py, {message}"):
+        pair.gpu.alone(pair.genomes, FINAL_STAGE, KEY, range(5, 45))
+
+
+def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, monkeypatch):
+    pair = faulty(raises=True)
+    monkeypatch.setattr("evolarium.engine.cpu.CpuEngine.play", lambda *_: None)
+    with pytest.raises(InputError, match="on the GPU, but not in the same episode on the processor"):
+        pair.gpu.alone(pair.genomes, FINAL_STAGE, KEY, range(40))
+
+
+@pytest.mark.parametrize(
+    ("code", "hint"), [("cells[math.floor(state.luck)]", r"put int\(\) round"), ("cels[index]", "Declare a name")]
+)
+def test_code_that_does_not_compile_names_its_line(gpu, code, hint):
+    Path("faulty.py").write_text(FAULTY.replace("cells[index]", code), "utf-8")
+    with pytest.raises(InputError, match=f"(?s)faulty.py, line 18: this cannot be compiled.*{hint}"):
+        Venue(build_config("faulty.py", None, FEW), Backend(backend="cuda"))
+
+
+def test_a_kernel_comes_back_from_the_disk(gpu, monkeypatch):
+    faulty()
+    monkeypatch.setattr(compiler, "_loaded", {})
+    monkeypatch.setattr("numba.cuda.dispatcher.compile_cuda", None)
+    pair = faulty(cell=2)
+    assert_same(*both(pair, pair.genomes, range(40)))
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ({"cuda_version": (12, 4)}, "driver is for CUDA 12, but this needs CUDA 13"),
+        ({"compute_capability": (7, 0)}, "has compute capability 7.0"),
+        ({"memory": 2**18}, r"take 1,\d{3} bytes, past the emulated GPU's limit of 1,024"),
+    ],
+)
+def test_an_unfit_gpu_is_refused(gpu, fault, message):
+    vars(gpu).update(fault)
+    with pytest.raises(InputError, match=message):
+        evo.train("snake", backend="cuda")
+
+
+def test_running_out_of_memory_is_explained(gpu):
+    pair = classic_snake()
+    gpu.memory = 1000
+    with pytest.raises(InputError, match=r"out of memory.*search\.population"):
+        pair.gpu.train(pair.genomes, 0, FINAL_STAGE)
+
+
+def test_no_gpu_is_one_message_and_no_run():
+    done = cli("train", "snake", "--backend", "cuda", "--out", "run", CUDA_VISIBLE_DEVICES="")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert re.search(r"No NVIDIA GPU is usable \(.+\).*--backend cpu", done.stderr)
+    assert not Path("run").exists()
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "numba_cuda", None)
+    with pytest.raises(InputError, match=r'pip install "\.\[cuda\]"'):
+        evo.train("snake", backend="cuda")
+
+
+def test_the_processor_does_not_load_the_extra():
+    train = "import sys, evolarium; evolarium.train('snake', preset='classic', generations=1)"
+    assert python("-c", f"{train}; print('numba.cuda' in sys.modules)").stdout == "False\n"

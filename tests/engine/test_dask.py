@@ -1,0 +1,187 @@
+"""The Dask back end, with a real scheduler and workers on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+import pytest
+
+import evolarium as evo
+from evolarium.engine.backend import Backend
+from helpers import EVOLARIUM, SMALL, cli, outcome, python, wait_for
+
+pytestmark = pytest.mark.xdist_group("cluster")
+QUICK = SMALL | {"scoring.test_episodes": 9, "scoring.validation_episodes": 9}
+
+
+class Cluster(ExitStack):
+    """Its processes have a folder of their own, and so none of the client's files."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+        options = ["--host=127.0.0.1", "--port=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        self.scheduler = self.start("dask_scheduler", *options, "--scheduler-file=where.json")
+        file = folder / "where.json"
+        wait_for(lambda: file.exists() and file.read_text("utf-8").rstrip().endswith("}"))
+        self.address = json.loads(file.read_text("utf-8"))["address"]
+
+    def start(self, program, *options, **environment):
+        command = [sys.executable, "-m", f"distributed.cli.{program}", *options]
+        process = subprocess.Popen(command, cwd=self.folder, env=os.environ | environment, stderr=subprocess.DEVNULL)
+        self.enter_context(process)
+        self.callback(process.kill)
+        return process
+
+    def worker(self, threads=1, **environment):
+        options = ["--host=127.0.0.1", "--no-nanny", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        return self.start("dask_worker", self.address, f"--nthreads={threads}", *options, **environment)
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.worker(), cluster.worker(threads=2)
+        yield {"backend": "dask", "scheduler": cluster.address}
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize(
+    ("world", "preset"),
+    [
+        ("snake", "default"),
+        ("maze", "default"),
+        ("maze", "classic"),
+        ("forage", "classic"),
+        ("arena", "default"),
+        ("gym:CartPole-v1", None),
+        ("catch.py", None),
+    ],
+)
+def test_a_run_moves_to_the_cluster_and_back_unchanged(dask, world, preset):
+    evo.new("catch")
+    code = world if world.endswith(".py") else None
+    whole, part = (evo.train(world, preset=preset, settings=QUICK, generations=n, workers=1) for n in (6, 1))
+    evo.resume(part.path, world=code, generations=4, **dask)
+    assert outcome(evo.resume(part.path, world=code, generations=6, workers=1)) == outcome(whole)
+
+
+def test_functions_and_their_errors_travel(dask):
+    options = {"search": evo.GA(population=7), "generations": 3}
+    here = os.getpid()
+    there = evo.maximize(lambda x: x.sum() * (os.getpid() != here), evo.Bits(20), **options, **dask)
+    assert there.history.tolist() == evo.maximize(sum, evo.Bits(20), **options).history.tolist()
+    with pytest.raises(evo.FitnessError, match="IndexError"):
+        evo.maximize(lambda x: x[99], evo.Bits(20), **dask)
+
+
+def test_a_sweeps_runs_come_home_and_resume_there(dask):
+    options = {"preset": "classic", "settings": QUICK, "vary": {"world.width": [6, 7]}, "seeds": 2}
+    evo.sweep("snake", generations=2, out="there", workers=1, **options)
+    evo.resume_sweep("there", generations=4, **dask)
+    evo.sweep("snake", generations=4, out="here", workers=1, **options)
+    there, here = (
+        [outcome(evo.load(path)) for path in sorted(Path(name).glob("*/seed-*"))] for name in ("there", "here")
+    )
+    assert there == here != []
+
+
+def test_a_worker_killed_in_mid_generation_or_joining_late_changes_nothing(cluster):
+    doomed, flag = cluster.worker(), str(Path("killed").absolute())
+    victim, calls = doomed.pid, []
+
+    def fitness(bits):
+        calls.append(1)
+        if os.getpid() == victim and len(calls) == 50:
+            Path(flag).touch()
+            os._exit(1)
+        return bits.sum()
+
+    def hire(step):
+        if step.generation == 1:
+            cluster.worker()
+
+    options = {"search": evo.GA(population=20), "generations": 9}
+    result = evo.maximize(fitness, evo.Bits(50), backend="dask", scheduler=cluster.address, callback=hire, **options)
+    assert Path(flag).exists()
+    assert result.history.tolist() == evo.maximize(sum, evo.Bits(50), **options).history.tolist()
+
+
+def test_a_lost_scheduler_ends_with_a_message_and_a_run_that_resumes(cluster):
+    cluster.worker()
+    command = [
+        *EVOLARIUM,
+        "train",
+        "snake",
+        "--preset=classic",
+        "--out=run",
+        "--backend=dask",
+        f"--scheduler={cluster.address}",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        wait_for(lambda: Path("run/history.csv").exists() and evo.load("run").generations > 1)
+        cluster.scheduler.kill()
+        said = process.communicate(timeout=100)[1]
+    assert (process.returncode, "is lost" in said, "Traceback" in said) == (2, True, False), said
+    generations = evo.load("run").generations + 2
+    assert outcome(evo.resume("run", generations=generations)) == outcome(
+        evo.train("snake", preset="classic", generations=generations)
+    )
+
+
+def test_a_worker_with_other_code_is_refused(cluster):
+    copy = shutil.copytree(Path(evo.__file__).parent, Path("other", "evolarium").absolute())
+    (copy / "newer.py").write_text("NEWER = True", "utf-8")
+    cluster.worker(PYTHONPATH=str(copy.parent))
+    with pytest.raises(evo.InputError, match="Install the same on both"):
+        evo.maximize(sum, evo.Bits(5), backend="dask", scheduler=cluster.address)
+
+
+def test_a_cluster_with_no_workers_is_given_up(cluster, monkeypatch):
+    monkeypatch.setattr("evolarium.engine.parallel.dask._EMPTY_SECONDS", 0.2)
+    with pytest.raises(evo.InputError, match="has no workers"):
+        evo.maximize(sum, evo.Bits(5), backend="dask", scheduler=cluster.address)
+
+
+def test_an_unreachable_scheduler_and_a_missing_extra_are_named(monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = cli("train", "snake", "--backend=dask", f"--scheduler=127.0.0.1:{closed.getsockname()[1]}")
+    assert (result.returncode, "No Dask scheduler answers" in result.stderr, Path("runs").exists()) == (2, True, False)
+    assert "Add --backend dask" in cli("train", "snake", "--scheduler=127.0.0.1:1").stderr
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(evo.InputError, match=r"\[dask\]"):
+        evo.train("snake", backend="dask")
+
+
+def test_a_local_cluster_listens_on_loopback_only_and_leaves_nothing_behind():
+    us = psutil.Process()
+    before = set(us.children())
+    with Backend(backend="dask", workers=2) as backend:
+        assert backend.pool.size == 2
+        workers = set(us.children()) - before
+        ears = [
+            each.laddr.ip for process in (us, *workers) for each in process.net_connections() if each.status == "LISTEN"
+        ]
+    assert set(ears) == {"127.0.0.1"}
+    assert len(workers) == 2 and not any(worker.is_running() for worker in workers)
+
+
+def test_a_script_needs_no_main_guard():
+    Path("script.py").write_text(
+        "from evolarium import *\nprint(maximize(sum, Bits(4), backend='dask', workers=1, generations=2).fitness)",
+        "utf-8",
+    )
+    result = python("script.py")
+    assert (result.stdout, result.stderr) == ("4.0\n", "")

@@ -1,0 +1,118 @@
+"""The episode loop with several agents, and teams with different brains."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pytest
+
+import evolarium as evo
+from evolarium.brains.base import Policy
+from evolarium.core.body import Body
+from evolarium.engine.base import Batch
+from evolarium.engine.cpu import CpuEngine
+from evolarium.jit.random import below, derive, stream
+from evolarium.worlds.base import Rules, World
+from evolarium.worlds.problem import Metric
+from helpers import SMALL, cli
+
+
+class Level(NamedTuple):
+    longest_life: int
+
+
+def reset(state, level, rng):
+    for agent in range(3):
+        state.life[agent] = 1 + below(rng, level.longest_life)
+        state.total[agent] = 0
+
+
+def sense(state, level, agent, senses):
+    senses[0] = state.life[agent]
+
+
+def alive(state, agent):
+    return state.life[agent] > 0
+
+
+def step(state, level, actions, rng):
+    for agent in range(3):
+        if alive(state, agent):
+            state.total[agent] += actions[agent, 0]
+            state.life[agent] -= 1
+    return state.life[0] + state.life[1] + state.life[2] == 0
+
+
+def score(state, level, agent, result):
+    result.fitness = state.total[agent]
+    result.seat = agent
+
+
+class Tally(World):
+    """Three agents live for random times, and each adds up its own actions."""
+
+    metrics: ClassVar = {"seat": Metric()}
+    agents: ClassVar = 3
+
+    def body(self):
+        return Body(("life",), ("amount",), continuous=True)
+
+    def rules(self):
+        return Rules(reset, sense, step, score, alive)
+
+    def state_type(self):
+        return np.dtype([("life", np.int64, 3), ("total", np.float64, 3)])
+
+    def level(self):
+        return Level(20)
+
+
+def count_up(genes, memory, senses, actions, agent):
+    memory[0] += genes[0]
+    actions[agent, 0] = memory[0]
+    return False
+
+
+def echo(genes, memory, senses, actions, agent):
+    actions[agent, 0] = -senses[0] * genes[1]
+    return False
+
+
+POLICIES = [Policy(evo.Integers(1, 0, 9), np.array, count_up, 1), Policy(evo.Reals(2, 0, 9), np.array, echo, 0)]
+TEAMS = [np.array([[2], [3]]), np.array([[0, 5.0], [0, 7.0]])]
+LINEUPS = np.array([[[0, 1, 2]], [[3, 3, 0]], [[2, 1, 1]]])
+
+
+@pytest.mark.parametrize("workers", [1, 2, 8])
+def test_each_seat_plays_its_own_genome_with_fresh_memory(workers):
+    results, steps = CpuEngine(Tally(), POLICIES, workers).play(
+        Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700))
+    )
+    rngs = [stream(derive(4, number)) for number in range(700)]
+    lives = np.array([[1 + below(rng, 20) for _ in range(3)] for rng in rngs])
+    factors = np.array([2, 3, -5, -7])[LINEUPS]
+    assert (results[..., 0] == factors * (lives * (lives + 1) // 2)).all()
+    assert (results[..., 1] == [0, 1, 2]).all()
+    assert steps == 3 * lives.sum()
+
+
+def test_endless_episodes_can_be_abandoned_and_the_engine_used_again():
+    def give_up():
+        raise TimeoutError
+
+    engine = CpuEngine(Tally(), POLICIES, workers=2)
+    before = engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).results
+    with engine.watched_by(give_up), pytest.raises(TimeoutError):
+        engine.play(Batch(Level(10**15), TEAMS, LINEUPS, np.uint64(4), range(5000)))
+    assert (engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).results == before).all()
+
+
+@pytest.mark.parametrize("preset", ["classic", "default"])
+def test_a_run_with_the_compiler_off_plays_the_same_games(preset):
+    settings = SMALL | {"scoring.test_episodes": 5, "scoring.validation_episodes": 5, "scoring.episodes": 1}
+    options = [f"--set={key}={value}" for key, value in settings.items()]
+    result = cli(
+        "train", "snake", "--preset", preset, *options, "--generations=3", "--out=plain", NUMBA_DISABLE_JIT="1"
+    )
+    assert result.returncode == 0, result.stderr
+    compiled = evo.train("snake", preset=preset, settings=settings, generations=3)
+    assert evo.load("plain").history.tolist() == compiled.history.tolist()

@@ -1,0 +1,168 @@
+"""Exported brains act as the engine does."""
+
+import re
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import evolarium as evo
+from evolarium.brains.scaling import scaled
+from evolarium.core.body import Body
+from evolarium.exports.blueprint import blueprint
+from evolarium.exports.model import onnx_model
+from evolarium.exports.source import c_header, csharp_class
+from evolarium.exports.statements import literal
+from evolarium.render.replay import Replayer
+from evolarium.runs.player import Player
+from growing import grown
+from helpers import ROOT, SMALL, cli
+from runtimes import C_FLAGS, RUNTIMES, call
+
+RUNS = {
+    "mlp": ("snake", {"preset": "classic", "generations": 30}),
+    "recurrent": ("forage", {"brain": evo.Recurrent(), "generations": 6, "settings": SMALL}),
+    "graph": ("snake", {"preset": "neat", "generations": 40, "settings": SMALL | {"search.add_unit_rate": 0.8}}),
+    "reflex": ("arena", {"preset": "classic", "generations": 10, "settings": {"scoring.test_episodes": 2}}),
+}
+NASTY = ("*/ #error\n", "ends in \\", "??/", '"; } \u2028 \0 é 🐼')
+STEERING = Body(
+    NASTY, NASTY[:2], True, sense_scales=((5, 2), (0, 1), (-3, 0.5), (0, 9)), action_bounds=((-2, 7), (3, 3))
+)
+CHOOSING = Body(NASTY, NASTY[:3], first_action=-1)
+WRITERS = {"onnx": lambda plan, _: onnx_model(plan), "c": c_header, "csharp": csharp_class}
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    @cache
+    def record(brain):
+        """A run, and 10,000 of its champion's observations and actions as the engine played them."""
+        world, options = RUNS[brain]
+        run = evo.train(world, out=tmp_path_factory.mktemp(brain), workers=1, **options)
+        replayer, rows, actions = Replayer(run.config), [], []
+        for episode in range(10_000):
+            replay = replayer.replay(run.champion.genome[None], episode)
+            while not replay.over and run.config.world.rules().alive(replay.lane.state, 0):
+                rows.append([replay.ticks == 0, *replay.lane.senses[0]])
+                actions.append(replay.lane.actions[0].copy())
+                replay.advance(1)
+            if len(rows) >= 10_000:
+                break
+        return run, np.array(rows[:10_000], np.float32), np.array(actions[:10_000])
+
+    return record
+
+
+@pytest.mark.xdist_group("exports")
+@pytest.mark.parametrize("to", RUNTIMES)
+@pytest.mark.parametrize("brain", RUNS)
+def test_10_000_recorded_observations_give_the_engines_actions(recorded, brain, to):
+    (run, rows, actions), (file, runtime) = recorded(brain), RUNTIMES[to]
+    evo.export(run, file, to=to)
+    assert len(rows) == 10_000
+    assert len(np.unique(actions)) > 1
+    assert abs(runtime(file, rows, run.champion.body.continuous).ravel() - actions.ravel()).max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("brain", "body"),
+    [
+        (evo.MLP(hidden=(), biases=False), CHOOSING),
+        (evo.MLP(hidden=(5, 1, 3)), STEERING),
+        (evo.Recurrent(cells=3, feedback=True, first_weight_limit=0.5), CHOOSING),
+        (evo.Graph(recurrent=True), STEERING),
+        (evo.Graph(max_hidden=0), replace(STEERING, sense_scales=())),
+    ],
+)
+def test_scales_memory_and_odd_names_come_through(brain, body):
+    policy, dice = scaled(brain.policy(body), body), np.random.default_rng(0)
+    if isinstance(brain, evo.Graph):
+        genome = grown(brain, body)[0]
+    else:
+        genome = dice.uniform(policy.space.genes.first_low, policy.space.genes.first_high).astype(np.float32)
+    rows = np.column_stack([np.arange(300) % 10 == 0, dice.normal(0, 3, (300, 4))]).astype(np.float32)
+    player, actions = Player(genome, policy, body), []
+    for start, *senses in rows:
+        if start:
+            player.reset()
+        actions.append(player.act(senses))
+    for to, (file, runtime) in RUNTIMES.items():
+        Path(file).write_bytes(WRITERS[to](blueprint("test", brain, body, genome, to), Path(file).stem))
+        assert abs(runtime(file, rows, body.continuous).ravel() - np.ravel(actions)).max() < 1e-4, to
+
+
+@given(st.floats(width=32, allow_nan=False, allow_infinity=False))
+def test_a_literal_is_exact_and_a_float_in_both_languages(value):
+    text = literal(value)
+    assert np.float32(text.removesuffix("f")) == value
+    assert {".", "e"} & set(text)
+    assert ".f" not in text
+
+
+def test_any_file_name_gives_identifiers_and_several_brains_fit_in_one_program(finished):
+    stems = ["class", "int", "2 fast", "蛇", "Act", "system", "my-bräin.v2", "Memory"]
+    for stem in stems:
+        evo.export(finished, f"{stem}.h")
+        evo.export(finished, f"{stem}.cs")
+    assert "class MyBrainV2 " in Path("my-bräin.v2.cs").read_text("ascii")
+    includes = "".join(f'#include "{stem}.h"\n' for stem in stems)
+    Path("all.c").write_text(f"{includes}int senses = MY_BRAIN_V2_SENSE_COUNT + BRAIN_2_FAST_SENSE_COUNT;\n", "utf-8")
+    call("cc", *C_FLAGS, "-fsyntax-only", "all.c")
+    call("c++", *C_FLAGS[1:], "-fsyntax-only", "-xc++", "all.c")
+    call("mcs", "-warnaserror", "-target:library", "-out:all.dll", *(f"{stem}.cs" for stem in stems))
+
+
+def test_the_command_lists_senses_and_actions_and_replaces_nothing_unasked(finished):
+    assert cli("export", finished, "--to=c", "--out=snake.h").returncode == 0
+    text = Path("snake.h").read_text("ascii")
+    names = ['0 "blocked_left"', '3 "apple_angle"', '0 "left"', '1 "straight"', '2 "right"', "#ifndef"]
+    assert sorted(names, key=text.index) == names
+    with pytest.raises(evo.InputError, match="--force"):
+        evo.export(finished, "snake.h", generation=1)
+    assert Path("snake.h").read_text("ascii") == text
+    evo.export(finished, "snake.h", generation=1, force=True)
+    assert Path("snake.h").read_text("ascii") != text
+
+
+def test_a_users_world_is_exported_without_its_code():
+    run = evo.train(ROOT / "examples" / "corridor.py", generations=1, workers=1)
+    evo.export(run, "brain.h")
+    Path("brain.h").rename("with_code.h")
+    evo.export(run.path, "brain.h")
+    assert Path("brain.h").read_bytes() == Path("with_code.h").read_bytes()
+
+
+def test_what_cannot_be_exported_is_refused_by_name(finished, monkeypatch):
+    route = evo.train("maze", preset="classic", generations=1)
+    for to, (file, _) in RUNTIMES.items():
+        with pytest.raises(evo.InputError, match=f"route brain cannot be exported to {to}"):
+            evo.export(route, file)
+        assert not Path(file).exists()
+    evo.maximize(sum, evo.Bits(4), generations=1, out="function")
+    with pytest.raises(evo.InputError, match="no brain to export"):
+        evo.export("function", "brain.h")
+    with pytest.raises(evo.InputError, match=r"should end in \.h"):
+        evo.export(finished, "brain.cs", to="c")
+    with pytest.raises(evo.InputError, match="not finite"):
+        blueprint("mlp", evo.MLP(hidden=()), CHOOSING, np.full(15, np.nan), "c")
+    with pytest.raises(evo.InputError, match="Use onnx"):
+        c_header(blueprint("mlp", evo.MLP(hidden=(2000, 2000)), CHOOSING, np.zeros(4_018_003), "c"), "brain")
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(evo.InputError, match=r"\[onnx\]"):
+        evo.export(finished, "brain.onnx")
+
+
+def test_the_manuals_c_and_csharp_compile(finished):
+    page = (ROOT / "docs" / "export.md").read_text("utf-8")
+    for language, file in (("c", "game.c"), ("csharp", "Game.cs")):
+        Path(file).write_text(re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1], "utf-8")
+    evo.export(finished, "snake.h")
+    evo.export(finished, "SnakeBrain.cs", to="C#")
+    call("cc", *C_FLAGS, "-c", "game.c")
+    call("mcs", "-warnaserror", "-target:library", "Game.cs", "SnakeBrain.cs")

@@ -1,0 +1,109 @@
+"""The kernel cache, from separate processes: whatever is edited, the answer is that of the code as it stands."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from evolarium import InputError
+from evolarium.jit import Kernel
+from helpers import python
+
+FILES = {
+    "constants.py": "import numpy as np\nSCALE = 2\nTABLE = np.array([10, 20])\n",
+    "deep.py": "import numba\n@numba.njit\ndef one(extra=0):\n    return 1 + extra\n",
+    "helper.py": "import constants\nfrom deep import one\ndef scaled(x):\n    return x * constants.SCALE + one()\n",
+    "main.py": """
+import logging
+from typing import NamedTuple
+import helper
+from constants import TABLE
+from evolarium.jit import Kernel
+logging.basicConfig(level="INFO")
+class Pair(NamedTuple):
+    a: int; b: int
+def total(pair):
+    return helper.scaled(pair.a) + TABLE[1]
+print(Kernel(total, "a sum")(Pair(100, 300)))
+""",
+}
+
+
+@pytest.fixture(autouse=True)
+def project(monkeypatch):
+    monkeypatch.setenv("EVOLARIUM_CACHE", "cache")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    for name, text in FILES.items():
+        Path(name).write_text(text, "utf-8")
+
+
+def answer():
+    """What main.py prints, and whether it had to compile."""
+    result = python("main.py")
+    assert result.returncode == 0, result.stderr
+    return int(result.stdout), "Compiling a sum" in result.stderr
+
+
+def test_every_kind_of_edit_is_noticed():
+    assert [answer(), answer()] == [(221, True), (221, False)]
+    for name, old, new, expected in [
+        ("constants.py", "SCALE = 2", "SCALE = 3", 321),
+        ("constants.py", "20]", "50]", 351),
+        ("helper.py", "+ one()", "- one()", 349),
+        ("deep.py", "1 + extra", "7 + extra", 343),
+        ("deep.py", "extra=0", "extra=1", 342),
+        ("main.py", "a: int; b: int", "b: int; a: int", 942),
+    ]:
+        Path(name).write_text(Path(name).read_text("utf-8").replace(old, new), "utf-8")
+        assert answer() == (expected, True)
+    assert answer() == (942, False)
+
+
+def test_a_damaged_file_is_compiled_again():
+    answer()
+    (file,) = Path("cache").iterdir()
+    file.write_bytes(file.read_bytes()[:-100])
+    assert [answer(), answer()] == [(221, True), (221, False)]
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time():
+    Path("cache").touch()
+    assert [answer(), answer()] == [(221, True), (221, True)]
+
+
+def test_two_cold_starts_at_once():
+    starts = [subprocess.Popen([sys.executable, "main.py"], stdout=subprocess.PIPE) for _ in range(2)]
+    assert [int(start.communicate()[0]) for start in starts] == [221, 221]
+    assert answer() == (221, False)
+
+
+def test_a_captured_value_that_changes_within_one_process_is_noticed():
+    def scaled(x):
+        return x * factor
+
+    answers = []
+    for factor in (2, 3, 2.5):  # noqa: B007
+        answers.append(Kernel(scaled, "a test")(10))
+    assert answers == [20, 30, 25]
+
+
+def test_what_cannot_be_fingerprinted_is_refused():
+    dice, faces = np.random.default_rng(), [1, 2]
+
+    def roll():
+        return dice.random()
+
+    def look():
+        return faces[0]
+
+    def countdown(n):
+        return countdown(n - 1) if n else 0
+
+    with pytest.raises(InputError, match=r"test_cache.py, line \d+: dice is a source of random numbers"):
+        Kernel(roll, "a test")()
+    with pytest.raises(InputError, match="faces is or holds a list"):
+        Kernel(look, "a test")()
+    with pytest.raises(InputError, match="countdown calls itself"):
+        Kernel(countdown, "a test")(3)
