@@ -2,15 +2,21 @@
 
 import http.client
 import socket
+from contextlib import closing
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import numpy as np
+import psutil
 import pytest
 import viser
+import websockets.asyncio.server
+from playwright.sync_api import sync_playwright
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import evolarium as evo
+from browser import CHROMIUM, FLAGS, serving, visiting
 from evolarium.brains.base import Diagram
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.viewer import address, markup
@@ -25,9 +31,18 @@ def server():
         yield server
 
 
-def socket_to(server, origin, **options):
+def get(url, **headers):
+    parts = urlsplit(url)
+    with closing(http.client.HTTPConnection(parts.netloc)) as connection:
+        connection.request("GET", url.partition(parts.netloc)[2] or "/", headers=headers)
+        response = connection.getresponse()
+        response.read()
+    return response
+
+
+def socket_to(url, origin, **options):
     return connect(
-        server.url.replace("http", "ws"),
+        url.replace("http", "ws"),
         origin=origin,
         subprotocols=[f"viser-v{viser.__version__}"],
         proxy=None,
@@ -37,20 +52,64 @@ def socket_to(server, origin, **options):
 
 def test_only_our_own_page_can_connect(server):
     assert server.url.startswith("http://127.0.0.1:")
-    with socket_to(server, server.url) as ours:
+    with socket_to(server.url, server.url) as ours:
         assert ours.recv(timeout=30)
     for origin in ("https://example.org", "http://127.0.0.1:1", "null"):
-        with pytest.raises(InvalidStatus, match="403"), socket_to(server, origin):
+        with pytest.raises(InvalidStatus, match="403"), socket_to(server.url, origin):
             pass
 
 
 @pytest.mark.parametrize(("host", "status"), [("localhost", 200), ("rebound.example.org", 403)])
 def test_a_foreign_name_for_this_machine_is_refused(server, host, status):
-    connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
-    connection.request("GET", "/", headers={"Host": host})
-    response = connection.getresponse()
+    response = get(server.url, Host=host)
     assert (response.status, response.getheader("X-Frame-Options") == "DENY") == (status, status == 200)
-    response.read(), connection.close()
+
+
+def test_on_loopback_the_address_is_plain_and_a_link_cannot_name_another_server(server):
+    assert urlsplit(server.url).path == ""
+    assert get(f"{server.url}/?websocket=ws://127.0.0.1:1").status == 403
+
+
+def test_beyond_loopback_the_page_and_its_socket_need_the_secret():
+    with Server("0.0.0.0", 0) as server, Server("0.0.0.0", 0) as other:
+        origin, secret = f"http://{urlsplit(server.url).netloc}", urlsplit(server.url).path
+        assert origin.startswith("http://127.0.0.1:")
+        for path in ("", "/index.html", secret[:-1], f"{secret}0", f"/?{secret}", urlsplit(other.url).path):
+            assert get(origin + path).status == 403
+            for sender in (origin, None):
+                with pytest.raises(InvalidStatus, match="403"), socket_to(origin + path, sender):
+                    pass
+        assert len(secret) > 32
+        assert get(server.url).status == get(f"{server.url}/").status == 200
+        with socket_to(server.url, origin) as ours:
+            assert ours.recv(timeout=30)
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+@pytest.mark.xdist_group("browser")
+def test_a_browser_needs_only_the_printed_address(finished):
+    with (
+        serving("watch", finished, "--host=0.0.0.0") as (_, url),
+        sync_playwright() as playwright,
+        visiting(playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS), url) as page,
+    ):
+        page.get_by_text("Follow the best").wait_for()
+        page.reload()
+        page.get_by_text("Follow the best").wait_for()
+        assert get(f"http://{urlsplit(url).netloc}").status == 403
+
+
+def test_a_viser_that_passes_the_guard_by_is_refused(monkeypatch):
+    def listening():
+        return {each.laddr for each in psutil.Process().net_connections() if each.status == "LISTEN"}
+
+    imported_early = SimpleNamespace(server=SimpleNamespace(serve=websockets.asyncio.server.serve))
+    changed = SimpleNamespace(**vars(websockets) | {"asyncio": imported_early})
+    monkeypatch.setattr("viser.infra._infra.websockets", changed)
+    before = listening()
+    with pytest.raises(evo.InputError, match="cannot be guarded with viser"), Server(port=0):
+        pass
+    wait_for(lambda: listening() <= before)
 
 
 def test_there_is_no_share_link(server, monkeypatch):
@@ -61,7 +120,7 @@ def test_there_is_no_share_link(server, monkeypatch):
 def test_a_stalled_tab_does_not_make_messages_pile_up(server, finished):
     run, stage = evo.load(finished), Stage(server)
     replayer, waiting = Replayer(run.config), server._websock_server._broadcast_buffer.message_from_id
-    with socket_to(server, server.url, max_queue=1, close_timeout=0.1):
+    with socket_to(server.url, server.url, max_queue=1, close_timeout=0.1):
         for episode in range(1000):
             stage.show(replayer.replay(run.champion.genome[None], episode).scene(Backdrop()))
         wait_for(lambda: len(waiting) < 100)

@@ -1,6 +1,7 @@
 """Where the page listens, and whom it answers."""
 
 import ipaddress
+import secrets
 import socket
 from urllib.parse import urlsplit
 
@@ -23,9 +24,18 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 def url(listener: socket.socket) -> str:
+    """Beyond loopback it ends in a new secret. That is a path, since the page opens its WebSocket at its own path."""
     host, port = listener.getsockname()[:2]
+    secret = "" if ipaddress.ip_address(host).is_loopback else f"/{secrets.token_hex(24)}"
     host = LOOPBACK if ipaddress.ip_address(host).is_unspecified else host
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"http://[{host}]:{port}{secret}" if ":" in host else f"http://{host}:{port}{secret}"
+
+
+def is_page(target: str, url: str) -> bool:
+    """Whether a request is for `url`. A query can make the page obey another server, so it needs the secret."""
+    secret = urlsplit(url).path
+    path = target.partition("?")[0] if secret else target
+    return secrets.compare_digest(ascii(path.removesuffix("/")), ascii(secret))
 
 
 def is_ours(host_header: str, origin: str | None, host: str) -> bool:

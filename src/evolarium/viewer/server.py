@@ -1,37 +1,52 @@
 """A viser server made safe: on our own socket, closed to other sites, and with no share link."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
-from unittest.mock import patch
 
 import rich
 import viser
 import websockets.asyncio.server
+from websockets.http11 import Request
 
+from evolarium.core.errors import InputError
 from evolarium.viewer import address
+
+_swapping = threading.Lock()
 
 
 class Server(viser.ViserServer):
     """`script` is run in the page."""
 
     def __init__(self, host: str = address.LOOPBACK, port: int | None = None, script: str = "") -> None:
-        listener, serve = address.listen(host, port), websockets.asyncio.server.serve
+        listener, guarded = address.listen(host, port), threading.Event()
         self.url = address.url(listener)
 
         def serve_guarded(handler: Any, *_address: Any, process_request: Any, **options: Any) -> Any:
             def guard(connection: Any, request: Any) -> Any:
-                if not address.is_ours(request.headers.get("Host", ""), request.headers.get("Origin"), host):
-                    return connection.respond(HTTPStatus.FORBIDDEN, "Only Evolarium's own page may connect.\n")
+                ours = address.is_ours(request.headers.get("Host", ""), request.headers.get("Origin"), host)
+                if not (ours and address.is_page(request.path, self.url)):
+                    return connection.respond(HTTPStatus.FORBIDDEN, "Open the address that Evolarium printed.\n")
                 request.headers.pop("Accept-Encoding", None)  # so that the page can be added to
-                return _finished(process_request(connection, request), script)
+                return _finished(process_request(connection, Request("/", request.headers)), script)
 
+            guarded.set()
             return serve(handler, sock=listener, process_request=guard, **options)
 
         # viser has no hook for any of this, so step in where it hands over to websockets.
-        with patch.object(websockets.asyncio.server, "serve", serve_guarded), _quiet():
-            super().__init__(host, label="Evolarium", verbose=False)
+        with _swapping, _quiet():
+            serve = websockets.asyncio.server.serve
+            vars(websockets.asyncio.server)["serve"] = serve_guarded
+            try:
+                super().__init__(address.LOOPBACK, 0, label="Evolarium", verbose=False)  # it never learns of `host`
+            finally:
+                vars(websockets.asyncio.server)["serve"] = serve
+        if not guarded.is_set():
+            self.stop()
+            listener.close()
+            raise InputError(f"The viewer cannot be guarded with viser {viser.__version__}. Install Evolarium again.")
         self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=(60, 150, 255))
 
     def request_share_url(self, verbose: bool = True) -> None:
