@@ -1,16 +1,20 @@
 """The Dask back end, with a real scheduler and workers on loopback."""
 
+import asyncio
+import http.client
 import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+import distributed
 import psutil
 import pytest
+from dask import config
 
 import evolarium as evo
 from evolarium.engine.backend import Backend
@@ -23,9 +27,9 @@ QUICK = SMALL | {"scoring.test_episodes": 9, "scoring.validation_episodes": 9}
 class Cluster(ExitStack):
     """Its processes have a folder of their own, and so none of the client's files."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *common):
         super().__init__()
-        self.folder = folder
+        self.folder, self.common = folder, common
         options = ["--host=127.0.0.1", "--port=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
         self.scheduler = self.start("dask_scheduler", *options, "--scheduler-file=where.json")
         file = folder / "where.json"
@@ -33,7 +37,7 @@ class Cluster(ExitStack):
         self.address = json.loads(file.read_text("utf-8"))["address"]
 
     def start(self, program, *options, **environment):
-        command = [sys.executable, "-m", f"distributed.cli.{program}", *options]
+        command = [sys.executable, "-m", f"distributed.cli.{program}", *options, *self.common]
         process = subprocess.Popen(command, cwd=self.folder, env=os.environ | environment, stderr=subprocess.DEVNULL)
         self.enter_context(process)
         self.callback(process.kill)
@@ -176,6 +180,82 @@ def test_a_local_cluster_listens_on_loopback_only_and_leaves_nothing_behind():
         ]
     assert set(ears) == {"127.0.0.1"}
     assert len(workers) == 2 and not any(worker.is_running() for worker in workers)
+
+
+@pytest.fixture(scope="module")
+def local():
+    """The workers of a local cluster, and every port that it listens on."""
+
+    def ports(*processes):
+        return {each.laddr.port for one in processes for each in one.net_connections() if each.status == "LISTEN"}
+
+    us = psutil.Process()
+    children, before = set(us.children()), ports(us)
+    with Backend(backend="dask", workers=1) as backend:
+        assert backend.pool.size == 1
+        (worker,) = set(us.children()) - children
+        yield worker, ports(us, worker) - before
+
+
+def test_a_local_cluster_answers_nobody_without_its_keys(local):
+    async def ask(address, security):
+        async with distributed.rpc(address, timeout=1, connection_args=security.get_connection_args("client")) as peer:
+            return await asyncio.wait_for(peer.identity(), 1)
+
+    async def answers():
+        strangers = {"tcp": distributed.Security(), "tls": distributed.Security.temporary()}
+        asked = (ask(f"{kind}://127.0.0.1:{port}", keys) for port in local[1] for kind, keys in strangers.items())
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    assert len(local[1]) >= 2
+    assert [answer for answer in asyncio.run(answers()) if not isinstance(answer, Exception)] == []
+
+
+@pytest.mark.parametrize("path", ["/health", "/json/identity.json", "/info/main/logs.html"])
+def test_a_local_cluster_serves_no_pages(local, path):
+    for port in local[1]:
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=1)) as connection, suppress(OSError):
+            connection.request("GET", path)
+            assert connection.getresponse().status == 404
+
+
+def test_a_local_clusters_keys_and_imports_are_out_of_other_users_reach(local):
+    command = local[0].cmdline()
+    assert "PRIVATE KEY" not in str([command, local[0].environ()])
+    (keys,) = (Path(word.partition("=")[2]) for word in command if word.startswith("--tls-key="))
+    assert keys.parent.stat().st_mode & 0o077 == 0
+    assert f"--local-directory={keys.parent}" in command
+    assert all(Path(each).is_relative_to(keys.parent) for each in sys.path if "dask-scratch-space" in each)
+
+
+def test_on_windows_local_workers_get_a_process_group_that_ctrl_c_does_not_reach(monkeypatch):
+    def start(process, command, *, creationflags=0, **_):
+        raise InterruptedError(creationflags)
+
+    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
+    monkeypatch.setattr(subprocess.Popen, "__init__", start)
+    with pytest.raises(InterruptedError, match="512"):
+        evo.maximize(sum, evo.Bits(5), backend="dask", workers=1)
+
+
+def test_a_named_scheduler_is_reached_with_dasks_tls_settings(tmp_path):
+    def settings(name):
+        security, file = distributed.Security.temporary(), tmp_path / name
+        file.write_text(security.tls_client_cert + security.tls_client_key, "ascii")
+        return {f"distributed.comm.tls.{key}": str(file) for key in ("ca-file", "client.cert", "client.key")}
+
+    def solve(address):
+        return evo.maximize(sum, evo.Bits(4), backend="dask", scheduler=address, generations=2).fitness
+
+    right, wrong = settings("right.pem"), settings("wrong.pem")
+    with Cluster(tmp_path, *(f"--tls-{part}=right.pem" for part in ("ca-file", "cert", "key"))) as cluster:
+        cluster.worker()
+        with config.set(right):
+            assert solve(cluster.address) == 4
+        plain, required = cluster.address.replace("tls:", "tcp:"), {"distributed.comm.require-encryption": True}
+        for address, mistake in [(cluster.address, {}), (cluster.address, wrong), (plain, right | required)]:
+            with config.set(mistake), pytest.raises(evo.InputError, match=r"distributed\.comm\.tls"):
+                solve(address)
 
 
 def test_a_script_needs_no_main_guard():

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import logging
-import os
 import pickle
 import subprocess
 import sys
@@ -17,28 +16,32 @@ from typing import Any, ClassVar
 import distributed
 
 from evolarium.core.errors import InputError, blame
+from evolarium.engine.parallel.local_cluster import local_cluster
 from evolarium.engine.parallel.processes import Pool
 
 log = logging.getLogger(__name__)
 
-_LOOPBACK = "127.0.0.1"
-_HEALTH = f"{_LOOPBACK}:0"  # with no dashboard Dask still serves health checks, on every interface unless told
+_ABOUT_TLS = "With TLS, the address starts with tls://, and Dask's distributed.comm.tls settings name your keys."
 _CONNECT_SECONDS, _SILENT_SECONDS, _EMPTY_SECONDS, _POLL_SECONDS = 5, 20, 30, 1
 
 
 class Cluster(Pool):
-    """The one at `address` or, with none, a new one of `workers` processes that only this machine can reach."""
+    """The one at `address`, reached with Dask's TLS settings, or else a private one of `workers` processes."""
 
     remote: ClassVar = True
 
     def __init__(self, address: str | None, workers: int) -> None:
         self._processes: list[subprocess.Popen[bytes]] = []
         with ExitStack() as stack:
-            self._address = address or self._start_locally(stack, workers)
+            self._address, security = address, None
+            if not address:
+                self._address, security, self._processes = stack.enter_context(local_cluster(workers))
             try:
-                self._client = distributed.Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            except (OSError, ValueError) as error:
-                raise InputError(f"No Dask scheduler answers at {self._address}. {error}") from None
+                self._client = distributed.Client(
+                    self._address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
+                )
+            except (OSError, ValueError, TypeError, RuntimeError) as error:  # the last two are Dask's for TLS
+                raise InputError(f"No Dask scheduler answers at {self._address}. {error}\n{_ABOUT_TLS}") from None
             stack.callback(self._leave)
             self._threads, self._polled_at, self._staffed_at = 0, 0.0, time.monotonic()
             self._await(1 if address else workers)
@@ -51,34 +54,6 @@ class Cluster(Pool):
 
     def close(self) -> None:
         self._stack.close()
-
-    def _start_locally(self, stack: ExitStack, workers: int) -> str:
-        """The workers are plain subprocesses: Dask's own would import the user's script again, and need a guard."""
-        cluster = distributed.LocalCluster(
-            n_workers=0,
-            host=_LOOPBACK,
-            protocol="tcp",
-            dashboard_address=None,
-            silence_logs=logging.CRITICAL,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": _HEALTH},
-        )
-        stack.enter_context(cluster)
-        options = f"--nthreads 1 --no-nanny --no-dashboard --memory-limit 0 --death-timeout 30 --host {_LOOPBACK}"
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, *options.split()]
-        command += ["--dashboard-address", _HEALTH]
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        for _ in range(workers):
-            process = subprocess.Popen(
-                command,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-            self._processes.append(stack.enter_context(process))
-            stack.callback(process.kill)
-        return cluster.scheduler_address
 
     def _await(self, threads: int) -> None:
         self._poll()
