@@ -1,20 +1,19 @@
-"""CMA-ES (Hansen and Ostermeier, 2001), by the `cmaes` library."""
+"""CMA-ES, as in Hansen's tutorial (2016), and its diagonal form (Ros and Hansen, 2008). The symbols are theirs."""
 
+import math
 from contextlib import AbstractContextManager
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 from threadpoolctl import ThreadpoolController
 
 from evolarium.core.scores import ProblemSpec
-from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose
-from evolarium.search.base import MAX_POPULATION_GENES, Search, SearchSettings, shared_ranks
-
-_LEARNED = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g", "_funhist_values")  # the library saves only by pickle
+from evolarium.search.base import Search, SearchSettings, ranking
+from evolarium.search.distribution import DistributionSearch
 
 
 class CMA(SearchSettings):
@@ -33,74 +32,172 @@ class CMA(SearchSettings):
 
     def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
         self._require_reals(space)
-        if space.length <= self.diagonal_above and self.population * space.length**2 > MAX_POPULATION_GENES // 4:
-            raise SettingError("population", f"is too large for {space.length:,} related genes. Lower diagonal_above.")
         return CMAES(self, space, seed)
 
 
-class CMAES(Search):
-    """It works in units of each gene's first range, and without bounds: those are mirrors, which fold genomes in."""
+class Rates(NamedTuple):
+    """How much each rank counts, and how fast the paths, the step size and the covariance are learned."""
 
-    _points: Array | None
+    weights: Array
+    mu_eff: float
+    c_sigma: float
+    c_c: float
+    c_1: float
+    c_mu: float
+
+
+def _rates(n: int, population: int, diagonal: bool) -> Rates:
+    mu = population // 2
+    weights = np.log((mu + 1 if diagonal else (population + 1) / 2) / np.arange(1, population + 1))
+    good, bad = weights[:mu] / weights[:mu].sum(), weights[mu:]
+    mu_eff = 1 / float(good @ good)
+    c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
+    if diagonal:
+        c_mu = 2 / mu_eff / (n + 2**0.5) ** 2 + (1 - 1 / mu_eff) * min(1, (2 * mu_eff - 1) / ((n + 2) ** 2 + mu_eff))
+        return Rates(good, mu_eff, (mu_eff + 2) / (n + mu_eff + 3), 4 / (n + 4), c_1, min(1 - c_1, c_mu * (n + 2) / 3))
+    c_mu = min(1 - c_1 - 1e-8, 2 * (mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))
+    against = min(1 + c_1 / c_mu, 1 + 2 * bad.sum() ** 2 / (bad @ bad) / (mu_eff + 2), (1 - c_1 - c_mu) / (n * c_mu))
+    c_sigma, c_c = (mu_eff + 2) / (n + mu_eff + 5), (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
+    return Rates(np.append(good, -against * bad / bad.sum()), mu_eff, c_sigma, c_c, c_1, c_mu)
+
+
+class CMAES(DistributionSearch):
+    """It works in units of each gene's first range, and without bounds: those are mirrors, which fold genomes in.
+
+    `state["_mean"]` is an origin, in the genes' own units, over the mean's offset from it. The origin is as near 0 as
+    can be, so that the mean is as precise as a gene however wide the bounds are.
+    """
+
+    _age = "_g"
+    _drawn: tuple[Array, Array, Array] | None
+    """This generation's normal numbers, the steps that the covariance makes of them, and the genomes."""
 
     def __init__(self, settings: CMA, space: Space, seed: int) -> None:
         super().__init__(space, settings.population, seed)
         self._settings, genes, self._libraries = settings, space.genes, ThreadpoolController()
-        self._origin, self._unit = (
-            genes.first_low,
-            np.where(genes.first_high > genes.first_low, genes.first_high - genes.first_low, 1.0),
-        )
+        self._diagonal = space.length > settings.diagonal_above
+        self._rates = _rates(space.length, self.population, self._diagonal)
+        self._unit = np.where(genes.first_high > genes.first_low, genes.first_high - genes.first_low, 1.0)
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
-        import cmaes
-
-        anywhere = np.random.default_rng(self._key(Purpose.FIRST_GENOMES)).uniform(0.25, 0.75, self.space.length)
-        centre = anywhere if genome is None else (genome - self._origin) / self._unit
-        kind = cmaes.SepCMA if self.space.length > self._settings.diagonal_above else cmaes.CMA
-        self._cma: Any = kind(centre, self._settings.sigma, population_size=self.population)
-        self._cma._cmu = min(self._cma._cmu, 1 - self._cma._c1)  # SepCMA's passes 1 in a large population
-        self._cma._funhist_values[:] = 0
-        self._take_state()
+        genes, n = self.space.genes, self.space.length
+        anywhere = np.random.default_rng(self._key(Purpose.FIRST_GENOMES)).uniform(0.25, 0.75, n)
+        centre = genes.first_low + anywhere * self._unit if genome is None else genome
+        origin = np.clip(0, genes.low, genes.high)
+        self.state = {
+            "_mean": np.array([origin, (centre - origin) / self._unit]),
+            "_sigma": np.array(self._settings.sigma),
+            "_C": np.ones(n) if self._diagonal else np.eye(n),
+            "_p_sigma": np.zeros(n),
+            "_pc": np.zeros(n),
+            "_g": np.array(0),
+            "_funhist_values": np.zeros(2 * (10 + math.ceil(30 * n / self.population))),  # each generation's extremes
+        }
+        self._decompose()
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        if state["_mean"].ndim == 1:  # the first release stored only the offset
+            state = state | {"_mean": np.vstack([self.space.genes.first_low, state["_mean"]])}
         super().restore(state, best, generation)
-        for name in _LEARNED:
-            setattr(self._cma, name, state[name].copy() if state[name].ndim else state[name].item())
-        self._cma._B = self._cma._D = self._points = None
+        self._decompose()
 
-    def _take_state(self) -> None:
-        self.state = {name: np.array(getattr(self._cma, name)) for name in _LEARNED}
-        self._points = None
+    def _move_to(self, genome: Array) -> None:
+        sigma, covariance = self.state["_sigma"], self.state["_C"]
+        self.restart(genome)
+        self.state |= {"_sigma": np.array(sigma / 2), "_C": covariance}
+        self._decompose()
+
+    def _decompose(self) -> None:
+        """Find the axes and their lengths: C = (scales B D)(scales B D)^T."""
+        covariance, self._scales, self._drawn = self.state["_C"], np.ones(1), None
+        if self._diagonal:
+            self._scales = np.sqrt(covariance)
+            return
+        with self._one_thread():
+            squares, self._axes = np.linalg.eigh((covariance + covariance.T) / 2)
+            if squares[0] < 1e-12 * squares[-1]:  # rounding would lose the short axes, so even out the genes first
+                self._scales = np.sqrt(covariance.diagonal())
+                squares, self._axes = np.linalg.eigh(covariance / np.outer(self._scales, self._scales))
+        self._lengths = np.sqrt(squares.clip(1e-16 * squares[-1]))
+
+    def _draw(self) -> tuple[Array, Array, Array]:
+        if self._drawn is None:
+            z = np.random.default_rng(self._key()).standard_normal((self.population, self.space.length))
+            with self._one_thread():
+                y = (z if self._diagonal else (z * self._lengths) @ self._axes.T) * self._scales
+            self._drawn = z, y, self._genomes(y)
+        return self._drawn
 
     def _sample(self) -> Array:
-        """All at once: the library's `ask` would multiply two whole matrices for each genome."""
-        if self._points is None:
-            steps = np.random.default_rng(self._key()).standard_normal((self.population, self.space.length))
-            axes = self._cma._eigen_decomposition()
-            steps = (steps * axes[1]) @ axes[0].T if isinstance(axes, tuple) else steps * axes  # full, or diagonal
-            self._points = self._cma.mean + self._cma._sigma * steps
-        return self._points
+        return self._draw()[2]
 
-    def _propose(self) -> Array:
-        with self._one_thread():
-            return self._genomes(self._sample())
+    def _centre(self) -> Array:
+        return self._genomes(0.0)
 
-    def _learn(self, fitness: Array) -> None:
+    def _update(self, fitness: Array) -> Array:
+        weights, mu_eff, c_sigma, c_c, c_1, c_mu = self._rates
+        state, n, mu, age = self.state, self.space.length, self.population // 2, int(self.state["_g"]) + 1
+        order = ranking(fitness)
+        z, y = (each[order[: len(weights)]] for each in self._draw()[:2])
         with self._one_thread():
-            # Ranks, since the library's test for a flat landscape knows nothing of the scale of fitness.
-            self._cma.tell(list(zip(self._sample(), -shared_ranks(fitness), strict=True)))
-            self.best = self._genomes(self._cma.mean)
-            self._take_state()
-            if self._cma.should_stop():
-                self.restart()
+            z_w, y_w = weights[:mu] @ z[:mu], weights[:mu] @ y[:mu]
+            p_sigma = _cumulate(state["_p_sigma"], z_w if self._diagonal else self._axes @ z_w, c_sigma, mu_eff)
+            length = math.sqrt(p_sigma @ p_sigma / n) / (1 - 1 / (4 * n) + 1 / (21 * n * n))  # 1 if steps are random
+            steady = length / math.sqrt(1 - (1 - c_sigma) ** (2 * age + 2)) < 1.4 + 2 / (n + 1)
+            p_c = _cumulate(state["_pc"], steady * y_w, c_c, mu_eff)
+            if self._diagonal:
+                learned = c_1 * p_c**2 + c_mu * weights @ y**2
+            else:
+                shrunk = np.append(weights[:mu], weights[mu:] * n / (z[mu:] ** 2).sum(axis=1))  # keeps C positive
+                learned = np.outer(c_1 * p_c, p_c) + (c_mu * shrunk * y.T) @ y
+        kept = 1 - c_1 * (1 - (not steady) * c_c * (2 - c_c)) - c_mu * weights.sum()
+        damping = 1 + 2 * max(0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma
+        mean, extremes = state["_mean"].copy(), state["_funhist_values"].reshape(-1, 2).copy()
+        mean[1] += state["_sigma"] * y_w
+        extremes[age % len(extremes)] = fitness[order[0]], fitness[order[-1]]
+        self.state = {
+            "_mean": mean,
+            "_sigma": np.array(state["_sigma"] * math.exp(c_sigma / damping * (length - 1))),
+            "_C": kept * state["_C"] + learned,
+            "_p_sigma": p_sigma,
+            "_pc": p_c,
+            "_g": np.array(age),
+            "_funhist_values": extremes.ravel(),
+        }
+        centre = self._centre()
+        if self._spent(centre):
+            self.restart()
+        else:
+            self._decompose()
+        return centre
+
+    def _spent(self, centre: Array) -> bool:
+        """Whether fitness has long been flat, or the steps are lost in rounding or have run away. No test has units."""
+        state = self.state
+        variances = state["_C"] if self._diagonal else state["_C"].diagonal()
+        extremes = state["_funhist_values"].reshape(-1, 2)
+        if state["_g"] > len(extremes) and all(math.isclose(*pair, rel_tol=1e-13) for pair in extremes):
+            return True
+        if not variances.min() > 1e-200:
+            return True
+        steps = state["_sigma"] * np.sqrt(variances)
+        return bool(steps.max() > 1e4 or (2 * steps * self._unit < np.spacing(abs(centre))).all())
 
     def _one_thread(self) -> AbstractContextManager[object]:
         """BLAS's threads would spin while the episodes need the cores, and their number would change the rounding."""
         return self._libraries.limit(limits=1, user_api="blas")
 
-    def _genomes(self, points: Array) -> Array:
-        low, high = self.space.genes.low, self.space.genes.high
-        values, width = self._origin + points * self._unit, np.where(high > low, high - low, 1.0)
-        folded = high - abs((values - low) % (2 * width) - width)
-        return np.where((low <= values) & (values <= high), values, folded.clip(low, high)).astype(self.space.dtype)
+    def _genomes(self, steps: Array | float) -> Array:
+        (origin, mean), low, high = self.state["_mean"], self.space.genes.low, self.space.genes.high
+        values: Array = steps * (self.state["_sigma"] * self._unit)
+        values += origin + mean * self._unit
+        if (values < low).any() or (values > high).any():
+            wall, period = values.clip(low, high), np.where(high > low, 2 * (high - low), 1.0)
+            values -= wall  # how far past it
+            values = (wall - np.copysign(values - period * np.rint(values / period), values)).clip(low, high)
+        return values.astype(self.space.dtype, copy=False)
+
+
+def _cumulate(path: Array, step: Array, rate: float, mu_eff: float) -> Array:
+    return (1 - rate) * path + math.sqrt(rate * (2 - rate) * mu_eff) * step
