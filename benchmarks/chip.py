@@ -15,7 +15,7 @@ from evolarium.chip.design import Design
 from evolarium.chip.mazes import Puzzle
 from evolarium.chip.simulation import CYCLE_BUDGET, search, summarise
 from evolarium.chip.simulators.compiled import Compiled
-from evolarium.chip.top import Top
+from evolarium.chip.top import TopLevel
 
 POPULATIONS = 8, 16, 32
 SEEDS = range(1000, 1256)
@@ -50,7 +50,7 @@ def cycles():
 def logic():
     heading("Cyclone V cells, flip-flops, memory blocks and DSP blocks; the fastest clock on an ECP5")
     parts = {f"the core, {population} individuals": Core(Design(population=population)) for population in POPULATIONS}
-    for label, part in (parts | {"the top level, 8 individuals": Top(Puzzle.read(None, Design()))}).items():
+    for label, part in (parts | {"the top level, 8 individuals": TopLevel(Puzzle.read(None, Design()))}).items():
         row(label, f"{synthesis.megahertz(part):.0f} MHz", ", ".join(map(str, synthesis.resources(part))))
     built = building.build(Puzzle.read(None, Design()), BOARDS["ulx3s"])
     row("the ULX3S bitstream", f"{built.fastest_mhz:.0f} MHz", f"the board's clock is {built.clock_mhz:.0f}")

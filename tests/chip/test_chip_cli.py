@@ -25,6 +25,9 @@ MAZES = {
     "line.txt": "S..G",
     "upside_down.txt": "S..\n..G",
     "winding.txt": ".......G\n.#######\n........\n#######.\n........\n.#######\n.#......\nS#......",
+    "bordered.txt": "#####\n#..G#\n#.#.#\n#S..#\n#####",
+    "doors.txt": "###.#\n#...#\n#.#.#\n#...#\n#.###",
+    "cornered.txt": "#####\n#.G##\n#...#\n#S..#\n#####",
     "shut.txt": ".#G\nS#.",
 }
 
@@ -78,6 +81,11 @@ def test_every_simulator_gives_the_same_answer(chip, simulator, program):
     assert (result["shortest"], result["route"][-1]) == (4, [0, 2])
 
 
+@pytest.mark.parametrize("maze", ["bordered.txt --size 3", "doors.txt --start 4,1 --goal 0,3"])
+def test_a_maze_with_a_border_wall_runs_on_its_inside(chip, maze):
+    assert chip(f"simulate {maze} --moves 6 --json") == chip("simulate small.txt --moves 6 --json")
+
+
 def test_no_solution_is_status_1(chip):
     assert "No route" in chip("simulate shut.txt", status=1)
     assert "ran out of generations" in chip("simulate corner --generations 3", status=1)
@@ -124,6 +132,8 @@ def test_the_core_fits_its_budget(chip):
         ("simulate line.txt", "Add a row or a column."),
         ("simulate thin.txt --size 2", "3x3 cells with its thin walls"),
         ("simulate upside_down.txt", "--start 1,0 --goal 0,2"),
+        ("simulate bordered.txt --start 1,1", "--start 3,1 --goal 1,3"),
+        ("simulate cornered.txt", "Make floor of the cells 3,1 and 1,3"),
         ("simulate winding.txt", "Give --moves 28 or more."),
         ("simulate absent.txt", "Cannot read absent.txt"),
         ("simulate corner --population 7", "should be 4, 8, 16, 32 or 64"),

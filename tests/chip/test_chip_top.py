@@ -8,7 +8,7 @@ from evolarium.chip.design import Design
 from evolarium.chip.mazes import Puzzle
 from evolarium.chip.simulation import simulate
 from evolarium.chip.simulators.compiled import Compiled
-from evolarium.chip.top import Top
+from evolarium.chip.top import TopLevel
 from reference.chip import FRAME_CYCLES, View, capture
 
 SETTLING = 20
@@ -25,7 +25,7 @@ def links(route):
 
 class Desk:
     def __init__(self, puzzle):
-        self.top, self.shape = Compiled(Top(puzzle, settling=SETTLING)), puzzle.walls.shape
+        self.top, self.shape = Compiled(TopLevel(puzzle, settling=SETTLING)), puzzle.walls.shape
 
     def set(self, name, level):
         """Every contact bounces."""

@@ -11,10 +11,11 @@ from amaranth_boards import ulx3s
 from amaranth_boards.de0_cv import DE0CVPlatform
 from amaranth_boards.resources import ButtonResources, SwitchResources, VGAResource
 
-from evolarium.chip.top import Top
+from evolarium.chip.top import TopLevel
 from evolarium.chip.top.beam import PIXELS_A_SECOND
 
 _LVTTL = Attrs(io_standard="3.3-V LVTTL")
+_LVCMOS = Attrs(IO_TYPE="LVCMOS33")
 
 
 class DE10StandardPlatform(AlteraPlatform):
@@ -57,25 +58,26 @@ _SWITCHES = {"reverse": ("switch", 0), "slow": ("switch", 1)}
 _FOUR_KEYS = _SWITCHES | {name: ("button", key) for key, name in enumerate(("search", "toggle", "up", "right"))}
 _ARROWS = {way: (f"button_{way}", 0) for way in ("up", "right", "down", "left")}
 _SIX_KEYS = _SWITCHES | _ARROWS | {"toggle": ("button_fire", 0), "search": ("button_fire", 1)}
-_VGA_ON_HEADER = VGAResource(
-    0, r="0+ 1+", g="2+ 3+", b="4+ 5+", hs="6+", vs="7+", conn=("gpio", 0), attrs=Attrs(IO_TYPE="LVCMOS33")
+_ULX3S_EXTRAS = (
+    VGAResource(0, r="0+ 1+", g="2+ 3+", b="4+ 5+", hs="6+", vs="7+", conn=("gpio", 0), attrs=_LVCMOS),
+    Resource("wifi_gpio0", 0, Pins("L2", dir="o"), _LVCMOS),
 )
 
 BOARDS = {
     "de10-standard": Board(DE10StandardPlatform, _FOUR_KEYS),
     "de0-cv": Board(DE0CVPlatform, _FOUR_KEYS),
-    "ulx3s": Board(ulx3s.ULX3S_85F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
-    "ulx3s-85f": Board(ulx3s.ULX3S_85F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
-    "ulx3s-45f": Board(ulx3s.ULX3S_45F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
-    "ulx3s-25f": Board(ulx3s.ULX3S_25F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
-    "ulx3s-12f": Board(ulx3s.ULX3S_12F_Platform, _SIX_KEYS, (_VGA_ON_HEADER,)),
+    "ulx3s": Board(ulx3s.ULX3S_85F_Platform, _SIX_KEYS, _ULX3S_EXTRAS),
+    **{
+        f"ulx3s-{size}f": Board(getattr(ulx3s, f"ULX3S_{size}F_Platform"), _SIX_KEYS, _ULX3S_EXTRAS)
+        for size in (85, 45, 25, 12)
+    },
 }
 
 
 class Wired(Elaboratable):
     """The top level on a board's pins. A 50 MHz board runs it in every second cycle, and so keeps to one clock."""
 
-    def __init__(self, top: Top, board: Board) -> None:
+    def __init__(self, top: TopLevel, board: Board) -> None:
         self.top, self.board = top, board
 
     def elaborate(self, platform: Platform) -> Module:
@@ -98,6 +100,8 @@ class Wired(Elaboratable):
             dac = platform.request("video_dac", dir="-")
             # The converter's clock rises halfway through each pixel. It adds no sync to green.
             outputs |= {"dac_clock": (dac.clk, advancing), "blank": (dac.blank_n, top.visible), "sync": (dac.sync_n, 0)}
+        if ("wifi_gpio0", 0) in platform.resources:  # unless it is high, the board's ESP32 may take the FPGA over
+            outputs["wifi_gpio0"] = platform.request("wifi_gpio0", dir="-"), 1
         for name, (port, value) in outputs.items():
             m.submodules[name] = buffer = io.Buffer("o", port)
             m.d.comb += buffer.o.eq(value)

@@ -73,8 +73,9 @@ def pack(fields: Array, width: int) -> int:
 
 
 def _walls_of(grid: Grid, design: Design) -> Array:
-    """Thin walls become cells of their own, so that n cells take 2n - 1."""
-    walls = grid.tiles[1:-1, 1:-1] if grid.thin else grid.tiles
+    """The inside of any border wall. Thin walls become cells of their own, so that n cells take 2n - 1."""
+    (top, left), (bottom, right) = first, last = _inside(grid)
+    walls = grid.tiles[1:-1, 1:-1] if grid.thin else grid.tiles[top : bottom + 1, left : right + 1]
     rows, columns = walls.shape
     size = f"{rows}x{columns} cells{' with its thin walls' if grid.thin else ''}"
     if rows > design.rows or columns > design.columns:
@@ -82,13 +83,22 @@ def _walls_of(grid: Grid, design: Design) -> Array:
         raise InputError(f"The maze has {size}, but the core has only {design.rows}x{design.columns}. {fix}.")
     if min(rows, columns) < 2:
         raise InputError(f"The maze has {size}, but the core needs at least 2x2. Add a row or a column.")
-    bottom, right = grid.shape[0] - 1, grid.shape[1] - 1
-    if (grid.start, grid.goals) != ((bottom, 0), ((0, right),)):
-        raise InputError(
-            "The chip needs the start at the bottom left and one goal, at the top right. "
-            f"Move their marks, or add --start {bottom},0 --goal 0,{right}."
-        )
+    # A mark in a gap of the border stands for the cell just inside it.
+    if np.clip(np.array([grid.start, *grid.goals]), first, last).tolist() != [[bottom, left], [top, right]]:
+        fix = f"Move their marks, or add --start {bottom},{left} --goal {top},{right}"
+        if walls[-1, 0] or walls[0, -1]:
+            fix = f"Make floor of the cells {bottom},{left} and {top},{right}, and mark them"
+        raise InputError(f"The chip needs the start at the bottom left and one goal, at the top right. {fix}.")
     return walls
+
+
+def _inside(grid: Grid) -> tuple[Array, Array]:
+    """The top left and bottom right cells within the border wall, which may have a way in and a way out."""
+    floor = np.argwhere(~grid.solid)
+    within = floor[((floor > 0) & (floor < np.array(grid.shape) - 1)).all(axis=1)]
+    if grid.solid[[-1, 0], [0, -1]].any() and len(within) >= max(1, len(floor) - 2):
+        floor = within
+    return floor.min(axis=0), floor.max(axis=0)
 
 
 def _pillars(design: Design) -> Array:

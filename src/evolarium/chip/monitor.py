@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 from evolarium.chip.mazes import Puzzle
-from evolarium.chip.simulation import Outcome
+from evolarium.chip.simulation import Attempt
 from evolarium.chip.simulators.compiled import Compiled
-from evolarium.chip.top import Top
+from evolarium.chip.top import TopLevel
 from evolarium.chip.top.beam import FRAME, LINE
 from evolarium.chip.top.screen import DEPTH
 from evolarium.core.types import Array
@@ -14,11 +14,11 @@ from evolarium.core.types import Array
 _SETTLING, _PRESS = 1, 10
 
 
-def photograph(puzzle: Puzzle, outcome: Outcome) -> Image.Image:
+def photograph(puzzle: Puzzle, attempt: Attempt) -> Image.Image:
     """Press the search button, wait for as long as that search took, and capture the next frame."""
-    top = Compiled(Top(puzzle, seed=outcome.seed, settling=_SETTLING))
+    top = Compiled(TopLevel(puzzle, seed=attempt.seed, settling=_SETTLING))
     top.run(_PRESS, search=1)
-    top.run(outcome.cycles, search=0)
+    top.run(attempt.cycles, search=0)
     return Image.fromarray(_frame(top.run(2 * FRAME.total * LINE.total)))
 
 

@@ -26,7 +26,7 @@ CYCLE_BUDGET = 32_445
 _REPORT = r"seed (\d+) solved (\d) generations (\d+) cycles (\d+) route (\w+)"
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
     seed: int
     solved: bool
     generations: int
@@ -44,17 +44,17 @@ class Summary(NamedTuple):
     cycles_per_generation: int
 
 
-def simulate(puzzle: Puzzle, seeds: Sequence[int], simulator: str = "compiled") -> list[Outcome]:
+def simulate(puzzle: Puzzle, seeds: Sequence[int], simulator: str = "compiled") -> list[Attempt]:
     if not seeds or not all(0 <= seed < 2**SEED_BITS for seed in seeds):
         raise InputError(f"Give at least one seed, and keep them all from 0 to {2**SEED_BITS - 1:,}.")
     return choose(SIMULATORS, simulator, "--simulator")(puzzle, seeds)
 
 
-def summarise(outcomes: Sequence[Outcome]) -> Summary:
-    cycles = [outcome.cycles if outcome.solved else math.inf for outcome in outcomes]
+def summarise(attempts: Sequence[Attempt]) -> Summary:
+    cycles = [attempt.cycles if attempt.solved else math.inf for attempt in attempts]
     solved, median = sum(taken <= CYCLE_BUDGET for taken in cycles), statistics.median(cycles)
-    period = outcomes[0].cycles // outcomes[0].generations
-    return Summary(len(outcomes), solved, median if median < math.inf else None, period)
+    period = attempts[0].cycles // attempts[0].generations
+    return Summary(len(attempts), solved, median if median < math.inf else None, period)
 
 
 def waves(puzzle: Puzzle, seed: int) -> bytes:
@@ -75,22 +75,22 @@ def trace(core: Simulator, puzzle: Puzzle, seed: int) -> Array:
     return np.concatenate(samples)
 
 
-def search(core: Simulator, puzzle: Puzzle, seed: int) -> Outcome:
+def search(core: Simulator, puzzle: Puzzle, seed: int) -> Attempt:
     samples = trace(core, puzzle, seed)
     last, cycles = samples[-1], int(samples["busy"].sum())
-    return Outcome(seed, bool(last["solved"]), int(last["generation"]), cycles, puzzle.follow(number(last["route"])))
+    return Attempt(seed, bool(last["solved"]), int(last["generation"]), cycles, puzzle.follow(number(last["route"])))
 
 
-def _in_python(kind: Callable[[Core], Simulator]) -> Callable[[Puzzle, Sequence[int]], list[Outcome]]:
-    def search_all(puzzle: Puzzle, seeds: Sequence[int]) -> list[Outcome]:
+def _in_python(kind: Callable[[Core], Simulator]) -> Callable[[Puzzle, Sequence[int]], list[Attempt]]:
+    def search_all(puzzle: Puzzle, seeds: Sequence[int]) -> list[Attempt]:
         core = kind(Core(puzzle.design))
         return [search(core, puzzle, seed) for seed in seeds]
 
     return search_all
 
 
-def _in_verilog(program: str, build: str, launch: str) -> Callable[[Puzzle, Sequence[int]], list[Outcome]]:
-    def search_all(puzzle: Puzzle, seeds: Sequence[int]) -> list[Outcome]:
+def _in_verilog(program: str, build: str, launch: str) -> Callable[[Puzzle, Sequence[int]], list[Attempt]]:
+    def search_all(puzzle: Puzzle, seeds: Sequence[int]) -> list[Attempt]:
         from evolarium.chip.verilog import core_and_bench
 
         if not shutil.which(program):
@@ -99,7 +99,7 @@ def _in_verilog(program: str, build: str, launch: str) -> Callable[[Puzzle, Sequ
             tools.run(folder, program, program, *build.split(), "core.v", "bench.v")
             report = tools.run(folder, "The test bench", *(word.format(folder) for word in launch.split()))
         return [
-            Outcome(int(seed), solved == "1", int(generations), int(cycles), puzzle.follow(int(route, 16)))
+            Attempt(int(seed), solved == "1", int(generations), int(cycles), puzzle.follow(int(route, 16)))
             for seed, solved, generations, cycles, route in re.findall(_REPORT, report)
         ]
 

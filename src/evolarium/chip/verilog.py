@@ -10,7 +10,7 @@ from amaranth.lib.wiring import Component
 from evolarium.chip import model
 from evolarium.chip.core import Core
 from evolarium.chip.mazes import Puzzle, pack
-from evolarium.chip.top import Top
+from evolarium.chip.top import TopLevel
 
 FILE_NAMES = "core.v", "top.v", "bench.v", "bench.hex"
 _BENCH_SEEDS = range(3)
@@ -22,7 +22,7 @@ class _Template(string.Template):
 
 def sources(puzzle: Puzzle) -> dict[str, str]:
     """The text of each file."""
-    return {"top.v": _convert(Top(puzzle), "maze_top")} | core_and_bench([(puzzle, seed) for seed in _BENCH_SEEDS])
+    return {"top.v": _convert(TopLevel(puzzle), "maze_top")} | core_and_bench([(puzzle, seed) for seed in _BENCH_SEEDS])
 
 
 def core_and_bench(searches: Sequence[tuple[Puzzle, int]]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from evolarium.core.outputs import check_output, write_output
 if TYPE_CHECKING:
     from evolarium.chip.design import Design
     from evolarium.chip.mazes import Puzzle
-    from evolarium.chip.simulation import Outcome
+    from evolarium.chip.simulation import Attempt
 
 app = typer.Typer(help="The genetic maze solver for FPGAs.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -64,14 +64,14 @@ def simulate(
             check_output(path, (suffix,), force)
     design = _design(size, population=population, moves=moves, generations=generations, patience=patience)
     puzzle = Puzzle.read(file, design, start=start, goal=goal, wall=wall)
-    outcomes = simulation.simulate(puzzle, range(seed, seed + seeds), simulator)
-    _show_outcomes(puzzle, outcomes, as_json)
+    attempts = simulation.simulate(puzzle, range(seed, seed + seeds), simulator)
+    _show_attempts(puzzle, attempts, as_json)
     if picture:
-        monitor.photograph(puzzle, outcomes[0]).save(buffer := io.BytesIO(), "PNG")
+        monitor.photograph(puzzle, attempts[0]).save(buffer := io.BytesIO(), "PNG")
         write_output(picture, buffer.getvalue())
     if vcd:
         write_output(vcd, simulation.waves(puzzle, seed))
-    if not any(outcome.solved for outcome in outcomes):
+    if not any(attempt.solved for attempt in attempts):
         raise NoSolutionError("The chip ran out of generations. Try another --seed, or more --generations or --moves.")
 
 
@@ -117,11 +117,11 @@ def synth(
     from evolarium.chip import synthesis
     from evolarium.chip.core import Core
     from evolarium.chip.mazes import Puzzle
-    from evolarium.chip.top import Top
+    from evolarium.chip.top import TopLevel
 
     design = _design(size, population=population, moves=moves, generations=generations, patience=patience)
     puzzle = Puzzle.read(None, design)
-    component = Top(puzzle) if top else Core(design)
+    component = TopLevel(puzzle) if top else Core(design)
     figures: dict[str, float] = synthesis.resources(component)._asdict()
     if timing:
         figures["ecp5_mhz"] = round(synthesis.megahertz(component), 1)
@@ -196,15 +196,15 @@ def _write_folder(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     return [str(folder / name) for name in files]
 
 
-def _show_outcomes(puzzle: Puzzle, outcomes: list[Outcome], as_json: bool) -> None:
+def _show_attempts(puzzle: Puzzle, attempts: list[Attempt], as_json: bool) -> None:
     from rich.console import Console
 
     from evolarium.chip.simulation import CYCLE_BUDGET, summarise
     from evolarium.worlds.maze.drawing import as_text
 
-    summary, first, shortest = summarise(outcomes), outcomes[0], puzzle.shortest()
+    summary, first, shortest = summarise(attempts), attempts[0], puzzle.shortest()
     if as_json:
-        details = {"shortest": shortest, "route": first.route, "searches": [each._asdict() for each in outcomes]}
+        details = {"shortest": shortest, "route": first.route, "searches": [each._asdict() for each in attempts]}
         print(json.dumps(summary._asdict() | details))
         return
     console = Console()
@@ -212,6 +212,6 @@ def _show_outcomes(puzzle: Puzzle, outcomes: list[Outcome], as_json: bool) -> No
     verdict = "reaches the goal in" if first.solved else "gives up. Its best walk stops after"
     print(f"Seed {first.seed} {verdict} {len(first.route) - 1} moves; the true shortest route has {shortest}.")
     print(f"{first.cycles:,} cycles: {first.generations:,} generations of {summary.cycles_per_generation}.")
-    if len(outcomes) > 1:
+    if len(attempts) > 1:
         median = f"The median is {summary.median_cycles:,.0f}." if summary.median_cycles else "Half or more give up."
         print(f"{summary.solved:,} of {summary.runs:,} seeds reach the goal within {CYCLE_BUDGET:,} cycles. {median}")

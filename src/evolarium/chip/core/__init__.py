@@ -2,7 +2,7 @@
 
 Genomes are never held whole. They stream past, one move of every individual in each cycle:
 
-    store --survivors--> breeder --children--> walkers --where they end--> ranking --who survives--> store
+    delay_line --survivors--> variation --children--> walkers --where they end--> ranking --who survives--> delay_line
 
 A generation is ranked while the next one walks, and its best breed in the one after that. Nothing ever waits.
 """
@@ -12,10 +12,10 @@ from typing import Any
 from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib.wiring import Component, In, Out
 
-from evolarium.chip.core.breeder import Breeder
+from evolarium.chip.core.delay_line import DelayLine
 from evolarium.chip.core.noise import Noise
 from evolarium.chip.core.ranking import Ranking
-from evolarium.chip.core.store import Store
+from evolarium.chip.core.variation import Variation
 from evolarium.chip.core.walker import Walker
 from evolarium.chip.design import FRESH_GENERATIONS, SEED_BITS, SOUTH, Design
 
@@ -48,22 +48,22 @@ class Core(Component):
     def elaborate(self, platform: Any) -> Module:
         m, design, phase, age = Module(), self.design, self._phase, self._age
         m.submodules.noise = noise = Noise(design)
-        m.submodules.store = store = Store(design)
-        m.submodules.breeder = breeder = Breeder(design)
+        m.submodules.delay_line = delay_line = DelayLine(design)
+        m.submodules.variation = variation = Variation(design)
         m.submodules.ranking = ranking = ResetInserter(age == 0)(Ranking(design))
         m.d.comb += [
             noise.load.eq(self.start),
             noise.seed.eq(self.seed),
-            store.sources.eq(ranking.sources),
-            store.parents.eq(breeder.parents),
-            store.children.eq(breeder.children),
-            breeder.phase.eq(phase),
-            breeder.ending.eq(self._ending),
-            breeder.fresh.eq(age < FRESH_GENERATIONS),
-            breeder.noise.eq(noise.bits),
-            breeder.survivors.eq(store.survivors),
+            delay_line.sources.eq(ranking.sources),
+            delay_line.parents.eq(variation.parents),
+            delay_line.children.eq(variation.children),
+            variation.phase.eq(phase),
+            variation.ending.eq(self._ending),
+            variation.fresh.eq(age < FRESH_GENERATIONS),
+            variation.noise.eq(noise.bits),
+            variation.survivors.eq(delay_line.survivors),
             ranking.phase.eq(phase),
-            self.children.eq(breeder.children),
+            self.children.eq(variation.children),
             self.merits.eq(ranking.merits),
         ]
 
@@ -76,13 +76,13 @@ class Core(Component):
             m.d.comb += [
                 walker.walls.eq(walls),
                 walker.first.eq(first),
-                walker.move.eq(breeder.children[child]),
+                walker.move.eq(variation.children[child]),
                 ranking.ends[child].eq(walker.cell),
             ]
-        self._control(m, ranking, store)
+        self._control(m, ranking, delay_line)
         return m
 
-    def _control(self, m: Module, ranking: Ranking, store: Store) -> None:
+    def _control(self, m: Module, ranking: Ranking, delay_line: DelayLine) -> None:
         """Count cycles and generations, keep the best route, and restart or stop."""
         design, phase, ending, age, leader = self.design, self._phase, self._ending, self._age, ranking.merits[0]
         stalled, record, copying = Signal(range(design.patience + 1)), Signal.like(leader), Signal()
@@ -91,7 +91,7 @@ class Core(Component):
         with m.If(ranking.improved):
             m.d.sync += stalled.eq(0)
         with m.If(copying):
-            m.d.sync += self.route.eq(Cat(self.route[2:], store.survivors[0]))
+            m.d.sync += self.route.eq(Cat(self.route[2:], delay_line.survivors[0]))
 
         with m.If(ending):
             m.d.sync += [phase.eq(0), self.generation.eq(self.generation + 1), copying.eq(0)]

@@ -7,7 +7,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib.data import ArrayLayout
 from amaranth.lib.wiring import Component, In, Out
 
-from evolarium.chip.core.store import sources_of
+from evolarium.chip.core.delay_line import sources_of
 from evolarium.chip.core.walker import cell_of
 from evolarium.chip.design import Design
 

@@ -4,12 +4,11 @@ import ctypes
 from typing import Any
 
 import numpy as np
-from amaranth.hdl import Fragment
-from amaranth.hdl._ir import build_netlist
 from amaranth.lib.wiring import Component, In, Out
 from llvmlite import binding, ir
 
 from evolarium.chip.simulators.lowering import Cycle, constant
+from evolarium.chip.simulators.netlist import netlist_of
 from evolarium.chip.simulators.samples import ports, put, record_type
 from evolarium.core.types import Array
 
@@ -21,9 +20,7 @@ class Compiled:
         inputs, outputs = ports(component, In), ports(component, Out)
         self._inputs = np.zeros(1, record_type(inputs))
         self._sample = record_type(outputs)
-        named = {name: (port, None) for name, port in (inputs | outputs).items()}
-        netlist = build_netlist(Fragment.get(component, None), named)
-        self._engine = _compile(_loop(netlist, self._inputs.dtype, self._sample))
+        self._engine = _compile(_loop(netlist_of(component, inputs | outputs), self._inputs.dtype, self._sample))
         self._run = _SIGNATURE(self._engine.get_function_address("run"))
 
     def run(self, cycles: int, **inputs: int) -> Array:

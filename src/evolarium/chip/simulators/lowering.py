@@ -1,7 +1,6 @@
 """One clock cycle of an Amaranth netlist as LLVM instructions, whose integers are as wide as any signal.
 
-The netlist is the one that Amaranth writes its Verilog from. Only what the chip uses is covered: one clock, synchronous
-resets, and memories with synchronous ports.
+Only what the chip uses is covered: one clock, synchronous resets, and memories with synchronous ports.
 """
 
 import functools
@@ -9,8 +8,9 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth.hdl import _nir as nir
 from llvmlite import ir
+
+from evolarium.chip.simulators.netlist import cell_and_bit, nir
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "&": "and_", "|": "or_", "^": "xor"}
 _COMPARISONS = {"==", "!=", "<", "<=", ">", ">="}
@@ -44,7 +44,7 @@ class Cycle:
         pieces = []
         for _, run in itertools.groupby(enumerate(nets), lambda entry: entry[1] - entry[0]):
             (position, net), *rest = run
-            cell, bit = divmod(net, 1 << 16)
+            cell, bit = cell_and_bit(net)
             if cell not in self._results:
                 self._results[cell] = self._evaluate(cell)
             whole = self._results[cell]

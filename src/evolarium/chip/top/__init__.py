@@ -19,7 +19,7 @@ SETTLING_CYCLES = PIXELS_A_SECOND // 100
 FRAMES_A_SLOW_GENERATION = 4
 
 
-class Top(Component):
+class TopLevel(Component):
     """Wakes with `puzzle`'s maze. The first search has `seed`, and each later one the next. Inputs are high when on."""
 
     def __init__(self, puzzle: Puzzle, *, seed: int = 0, settling: int = SETTLING_CYCLES) -> None:

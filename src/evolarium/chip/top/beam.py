@@ -27,7 +27,7 @@ class Timing(NamedTuple):
 LINE, FRAME = Timing(96, 48, 640, 16), Timing(2, 33, 480, 10)
 
 
-class Sweep(Component):
+class Scan(Component):
     """One axis of the beam, which also measures off `tiles` tiles of `side` pixels, from the visible pixel `margin`."""
 
     def __init__(self, timing: Timing, margin: int, tiles: int, side: int) -> None:

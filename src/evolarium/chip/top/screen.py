@@ -7,7 +7,7 @@ from amaranth.lib.wiring import Component, In, Out
 
 from evolarium.chip.core.walker import cell_of, wall_at
 from evolarium.chip.design import EAST, NORTH, SOUTH, WEST, Design
-from evolarium.chip.top.beam import FRAME, LINE, Sweep
+from evolarium.chip.top.beam import FRAME, LINE, Scan
 from evolarium.chip.top.caption import Caption, Status
 from evolarium.chip.top.trail import Trail
 
@@ -40,8 +40,8 @@ class Screen(Component):
     def elaborate(self, platform: Any) -> Module:
         m, design, side = Module(), self.design, self.side
         left, top = (LINE.visible - side * design.columns) // 2, _MAZE_TOP + (_MAZE_SIDE - side * design.rows) // 2
-        m.submodules.across = across = Sweep(LINE, left, design.columns, side)
-        m.submodules.down = down = Sweep(FRAME, top, design.rows, side)
+        m.submodules.across = across = Scan(LINE, left, design.columns, side)
+        m.submodules.down = down = Scan(FRAME, top, design.rows, side)
         m.submodules.trail = trail = Trail(design)
         m.submodules.caption = caption = Caption(design)
         cell = Signal(cell_of(design))

@@ -20,7 +20,7 @@ def sources_of(design: Design) -> ArrayLayout:
     return ArrayLayout(bits_for(design.survivors + design.population), design.survivors)
 
 
-class Store(Component):
+class DelayLine(Component):
     """A delay line in one memory, a generation long. Parents go round once, and children twice."""
 
     def __init__(self, design: Design) -> None:

@@ -6,11 +6,11 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib.data import ArrayLayout
 from amaranth.lib.wiring import Component, In, Out
 
-from evolarium.chip.core.store import moves_of
+from evolarium.chip.core.delay_line import moves_of
 from evolarium.chip.design import Design, bits_for
 
 
-class Breeder(Component):
+class Variation(Component):
     """Makes one move of every child in each cycle. While `fresh`, parents and children alike are random.
 
     The low bits of `noise` give each child its mask or its random move. Those above give the random parents, or the

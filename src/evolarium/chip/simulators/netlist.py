@@ -1,0 +1,18 @@
+"""All that is taken from Amaranth's private modules: the netlist that it writes its Verilog from."""
+
+from typing import Any
+
+from amaranth import Value
+from amaranth.hdl import Fragment, _ir, _nir
+from amaranth.lib.wiring import Component
+
+nir = _nir
+"""The kinds of cell in a netlist."""
+
+
+def netlist_of(component: Component, ports: dict[str, Value]) -> Any:
+    return _ir.build_netlist(Fragment.get(component, None), {name: (port, None) for name, port in ports.items()})
+
+
+def cell_and_bit(net: int) -> tuple[int, int]:
+    return divmod(net, 1 << 16)
