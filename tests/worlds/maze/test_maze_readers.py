@@ -38,6 +38,9 @@ def facts(grid):
 SAME_MAZE = {
     "dots": DOTS,
     "blanks": BLANKS,
+    "dashes": [row.replace(".", "-") for row in DOTS],
+    "dashes and spaces": separated([row.replace(".", "-") for row in DOTS], " "),
+    "underscores and commas": separated([row.replace(".", "_") for row in DOTS], ","),
     "stars": [row.replace("#", "*").replace("S", "A").replace("G", "B") for row in BLANKS],
     "size line": ["5 7", *DOTS],
     "commas": separated(DIGITS, ","),
@@ -92,6 +95,28 @@ def test_every_way_to_write_cells_gives_the_same_maze(form, habit):
 )
 def test_the_other_text_formats(rows, expected, habit):
     assert facts(read(HABITS[habit](rows))) == expected
+
+
+@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize(
+    ("rows", "start", "goal"),
+    [
+        (["#.#####", "#...#.#", "###...#", "#####.#"], (0, 1), (3, 5)),
+        (["#######", "    # #", "###", "#######"], (1, 0), (2, 6)),
+        (["1,1,0,1", "1,0,0,1", "1,0,1,1"], (0, 2), (2, 1)),
+        (["#######", "#S..#.#", "###...#", "#####.#"], (1, 1), (3, 5)),
+        (["+  +--+--+", "|     |  |", "+--+  +  +", "|", "+--+--+--+"], (0, 0), (1, 2)),
+    ],
+)
+def test_gaps_in_the_border_stand_for_missing_letters(rows, start, goal, habit):
+    grid = read(HABITS[habit](rows))
+    assert (grid.start, grid.goals) == (start, (goal,))
+
+
+def test_a_dash_is_floor_but_not_under_a_title():
+    Path("maze").write_text("# s # #\n# - - #\n# # g #", "utf-8")
+    assert evo.solve("maze").route == [(0, 1), (1, 1), (1, 2), (2, 2)]
+    assert read("My maze\n-------\n" + "\n".join(DOTS)).shape == (5, 7)
 
 
 def test_maz_runs_upwards_column_by_column():
@@ -183,6 +208,8 @@ def test_green_and_red_mark_start_and_goal(tiles):
         (bytes(range(256)), "not UTF-8 text, a picture"),
         ("###\n..G", "no start. Mark it"),
         ("###\nS..", "no goal. Mark it"),
+        ("#.#.#\n#...#\n##.##", "no start. Mark it"),
+        ("#####\n#S  #\n#-- #\n#G  #\n#####", "line 3, column 2: '-' is unknown"),
         ("S.S\n..G", "start at 0,0 and another at 0,2"),
         ("S...\n..\n...G", "line 2 is 2 wide, not 4"),
         ("####\n#S\n# G#\n####", "line 2 is 2 wide, not 4"),

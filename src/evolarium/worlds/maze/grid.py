@@ -1,6 +1,7 @@
 """A maze as data: which ways lead out of each cell."""
 
-from dataclasses import dataclass
+import itertools
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -51,6 +52,27 @@ class Grid:
     def tile_of(self, place: Place) -> Place:
         return (2 * place[0] + 1, 2 * place[1] + 1) if self.thin else place
 
+    def gaps(self) -> list[Place] | None:
+        """The cell at the middle of each opening in the border wall, from the top. None if there is no such wall."""
+        ring = border(self.tiles.shape)
+        walls = self.tiles[*ring.T]
+        if walls.mean() <= 0.5:
+            return None
+        runs = itertools.groupby(np.roll(ring, -walls.argmax(), axis=0).tolist(), lambda tile: self.tiles[*tile])
+        openings = [list(tiles) for is_wall, tiles in runs if not is_wall]
+        middles = np.array([tiles[len(tiles) // 2] for tiles in openings]).reshape(-1, 2)
+        cells = np.minimum(middles // 2, np.array(self.shape) - 1) if self.thin else middles
+        return sorted((row, column) for row, column in cells.tolist())
+
+    def through_gaps(self) -> "Grid":
+        """With the gaps in the border as start and goal, if there are just as many as marks are missing."""
+        if self.start and self.goals:
+            return self
+        gaps = [gap for gap in self.gaps() or () if gap not in (self.start, *self.goals)]
+        if len(set(gaps)) != (not self.start) + (not self.goals):
+            return self
+        return replace(self, start=self.start or gaps[0], goals=self.goals or (gaps[-1],))
+
     def to_text(self) -> str:
         """Text that reads back as this maze."""
         letters = np.where(self.tiles, "#", ".")
@@ -72,6 +94,14 @@ def check_size(rows: int, columns: int) -> None:
         raise InputError(
             f"{rows:,} x {columns:,} cells is past the limit of {MAX_CELLS:,} (2048 x 2048). Use a smaller maze."
         )
+
+
+def border(shape: tuple[int, ...]) -> Array:
+    """The places round the edge of an array, clockwise."""
+    bottom, right = shape[0] - 1, shape[1] - 1
+    rows = np.r_[[0] * right, 0:bottom, [bottom] * right, bottom:0:-1]
+    columns = np.r_[0:right, [right] * bottom, right:0:-1, [0] * bottom]
+    return np.c_[rows, columns].astype(int) if bottom or right else np.zeros((1, 2), int)
 
 
 def closed_lattice(rows: int, columns: int) -> Array:

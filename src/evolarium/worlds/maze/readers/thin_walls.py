@@ -23,10 +23,8 @@ def read(lines: list[Line]) -> Grid | None:
 def _read(lines: list[Line], indent: int, pitch: int) -> Grid:
     width = len(lines[0].text.rstrip()) - indent
     rows = [Line(number, text[indent:].rstrip()) for number, text in lines]
-    # A gap in the east wall leaves a row short by one cell, once an editor has trimmed it.
-    rows[1::2] = [
-        Line(number, text.ljust(width) if len(text) >= width - pitch else text) for number, text in rows[1::2]
-    ]
+    # A gap in the east wall leaves a row short, once an editor has trimmed it.
+    rows[1::2] = [Line(number, text.ljust(width)) for number, text in rows[1::2]]
     drawn = letters(rows)
     if len(rows) < 3 or len(rows) % 2 == 0 or (drawn.shape[1] - 1) % pitch:
         raise InputError(
@@ -44,4 +42,5 @@ def _read(lines: list[Line], indent: int, pitch: int) -> Grid:
     tiles[::2, ::2] = True
     tiles[::2, 1::2] = insides[::2] == "-"
     tiles[1::2, ::2] = drawn[1::2, ::pitch] == "|"
-    return contest_grid(tiles, *marks(insides[1::2], "S", "G"))
+    grid = Grid(tiles, True, *marks(insides[1::2], "S", "G")).through_gaps()
+    return contest_grid(tiles, grid.start, grid.goals)
