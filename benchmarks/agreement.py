@@ -8,7 +8,7 @@ from evolarium.engine.backend import Backend
 from evolarium.engine.base import Batch
 from evolarium.engine.cuda.threads import PAUSED, Threads
 from evolarium.jit.gpu.device import DeviceMemory
-from evolarium.runs.matchmaking import FINAL_STAGE, Venue
+from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.statistics import estimate
 
 TOLERANCES = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-9}
@@ -22,8 +22,8 @@ class Pair:
     """One config on both back ends, with its search's first genomes."""
 
     def __init__(self, config):
-        self.cpu, self.gpu = Venue(config, Backend()), Venue(config, Backend(backend="cuda"))
-        self.genomes = config.search.start(self.cpu.policy.space, spec=config.world.spec()).ask()
+        self.cpu, self.gpu = Matchmaker(config, Backend()), Matchmaker(config, Backend(backend="cuda"))
+        self.genomes = config.search.start(self.cpu.space, spec=self.cpu.spec()).propose()
 
     def single_steps(self, steps):
         """Of `steps` states recorded on the processor, whether the GPU takes each to the same next one.
@@ -31,7 +31,7 @@ class Pair:
         That is the world's step, the senses that follow, and all that the brain makes of them.
         """
         before, after = np.array(list(islice(self._recorded_steps(), steps))).T
-        engine, teams = self.gpu.engine, [self.genomes, *[self.genomes[:0]] * bool(self.gpu.config.world.contest)]
+        engine, teams = self.gpu.engine, [self.genomes, *[self.genomes[:0]] * bool(self.gpu.config.contest)]
         lineups = np.zeros((steps, 1, self.gpu.config.world.agents), np.int64)
         job = engine.sender.send(Batch(self.gpu.levels[FINAL_STAGE], teams, lineups, KEY, range(1)))
         parked = before.copy().view(np.uint64).reshape(steps, -1).T
@@ -43,7 +43,7 @@ class Pair:
 
     def mean_scores(self):
         """For each column of a generation's scores, whether the two 95% intervals overlap."""
-        scores = [venue.train(self.genomes, 0, FINAL_STAGE).results for venue in (self.cpu, self.gpu)]
+        scores = [matchmaker.train(self.genomes, 0, FINAL_STAGE).values for matchmaker in (self.cpu, self.gpu)]
         overlaps = []
         for column in range(scores[0].shape[1]):
             one, other = (estimate(each[:, column], share=False) for each in scores)
@@ -54,7 +54,8 @@ class Pair:
         """Pairs of lanes, a tick apart, from one episode after another."""
         for round_ in count():
             seats = (round_ + np.arange(self.cpu.config.world.agents)) % len(self.genomes)
-            lanes = [lane.copy() for lane in self.cpu.replay(self.genomes[seats], KEY, round_)][:-1]
+            episode = self.cpu.alone.together(self.genomes[seats], self.cpu.schedule(KEY, range(round_, round_ + 1)))
+            lanes = [lane.copy() for lane in self.cpu.engine.replay(episode)][:-1]
             for lane in lanes:
                 lane.genomes = seats
             yield from pairwise(lanes)

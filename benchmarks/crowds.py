@@ -7,22 +7,26 @@ from benchmarks.peers import arena_numba, forage_numba
 from evolarium.engine.backend import Backend
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config
-from evolarium.runs.matchmaking import Venue
+from evolarium.runs.matchmaking import Matchmaker
 
 WIDER = 10**0.5
 
 
 def playing(run, rounds, settings=None):
     """Steps a second for copies of the champion, and their mean of the first metric."""
-    venue = Venue(
-        Config.from_tables(overlay(run.config.to_tables(), nest({"scoring.seating": "alone"} | (settings or {})))),
+    matchmaker = Matchmaker(
+        Config.from_tables(
+            overlay(
+                run.config.to_tables(), nest({"scoring.seating": "alone"} | (settings or {})), type(run.config.world)
+            )
+        ),
         Backend(),
     )
 
     def play(call):
-        return venue.alone(run.champion.genome[None], 0, np.uint64(call), range(rounds))
+        return matchmaker.alone.play(run.champion.genome[None], matchmaker.schedule(np.uint64(call), range(rounds)))
 
-    return rate(lambda call: play(call).steps), play(0).results[..., 1].mean()
+    return rate(lambda call: play(call).steps), play(0).values[..., 1].mean()
 
 
 def crowded(label, usual, tenfold):

@@ -15,7 +15,6 @@ from benchmarks.measure import heading, rate, report, row, trained
 from evolarium.brains import BRAINS
 from evolarium.core.errors import InputError, require
 from evolarium.runs.config.sources import build_config
-from evolarium.runs.matchmaking import FINAL_STAGE
 
 FLAPPY = str(Path(__file__).parents[1] / "examples" / "flappy.py")
 CASES = [*product(("snake", "maze", "forage", "arena"), ("classic", "default")), (FLAPPY, "default")]
@@ -87,8 +86,8 @@ def classic_snake(tiny):
         heading(f"Snake classic, {population:,} genomes {label}, {games} games each")
         ours = playing_rate(pair.gpu, genomes, games, tiny)
         report("Evolarium", ours)
-        totals = pair.gpu.alone(genomes, FINAL_STAGE, KEY, range(games)).results.sum(axis=1)
-        apples, steps = (totals[:, pair.gpu.config.columns.index(name)] for name in ("apples", "steps"))
+        totals = pair.gpu.alone.play(genomes, pair.gpu.schedule(KEY, range(games)))
+        apples, steps = (totals[name].sum(axis=1) for name in ("apples", "steps"))
         against_jax(genomes, ours, np.mean(apples / steps), tiny)  # JAX gives each genome the same time
 
 
@@ -108,8 +107,8 @@ def against_jax(genomes, ours, apples_a_step, tiny):
     return row("apples in 1,000 steps: ours, in JAX", f"{1000 * apples_a_step:.1f}, {1000 * apples / steps:.1f}")
 
 
-def playing_rate(venue, genomes, games, tiny):
+def playing_rate(matchmaker, genomes, games, tiny):
     def play(call):
-        return venue.alone(genomes, FINAL_STAGE, np.uint64(call), range(games)).steps
+        return matchmaker.alone.play(genomes, matchmaker.schedule(np.uint64(call), range(games))).steps
 
     return rate(play, 0 if tiny else 1)

@@ -3,6 +3,8 @@ from .api.authoring import new as new
 from .api.evaluator import Evaluator as Evaluator
 from .api.export import export as export
 from .api.export import plot as plot
+from .api.load import Run as Run
+from .api.load import load as load
 from .api.optimize import Result as Result
 from .api.optimize import maximize as maximize
 from .api.optimize import minimize as minimize
@@ -29,8 +31,6 @@ from .jit.random import between as between
 from .jit.random import normal as normal
 from .jit.random import shuffle as shuffle
 from .jit.random import uniform as uniform
-from .runs.run import Run as Run
-from .runs.run import load as load
 from .search.cma import CMA as CMA
 from .search.es import ES as ES
 from .search.ga import GA as GA

@@ -14,7 +14,7 @@ from evolarium.core.types import Array
 from evolarium.engine.stepper import Stepper
 from evolarium.runs.config.sources import build_config
 from evolarium.worlds import WORLDS
-from evolarium.worlds.base import World
+from evolarium.worlds.base import TERMINATED, World
 
 require("gym", "gymnasium", "pettingzoo")
 
@@ -38,8 +38,9 @@ class _Episodes:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f"render_mode should be None or 'rgb_array', but got {render_mode!r}.")
         self.world, self.render_mode, self._body, self._stepper = found, render_mode, found.body(), Stepper(found)
-        self.metadata = self.metadata | {"name": str(world), "render_fps": found.pace}
-        self._over = True
+        self._view = found.make_view()
+        self.metadata = self.metadata | {"name": str(world), "render_fps": self._view.pace}
+        self._ending = TERMINATED
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -47,7 +48,7 @@ class _Episodes:
         from evolarium.render.painter import paint
 
         moment = Moment(self._stepper.states[0], self._stepper.senses)
-        return np.array(paint(self.world.scene(moment, self._stepper.level), _SIDE))
+        return np.array(paint(self._view.draw(moment), _SIDE))
 
     def _spaces(self) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
         limit, count, spaces = self.world.sense_limit, len(self._body.actions), gymnasium.spaces
@@ -56,16 +57,18 @@ class _Episodes:
 
     def _begin(self, generator: np.random.Generator) -> None:
         self._stepper.reset(int(generator.integers(2**63)))
-        self._over = False
+        self._ending = 0
 
     def _advance(self, actions: dict[int, Any]) -> list[float]:
         """Each agent's reward. Our rules check no index, so each action is checked here."""
-        if self._over:
+        if self._ending:
             raise gymnasium.error.ResetNeeded("Call reset before the first step, and after an episode has ended.")
         for agent, action in actions.items():
             self._stepper.actions[agent] = self._checked(np.asarray(action))
         before = self._stepper.results["fitness"].copy()
-        self._over = self._stepper.step()
+        self._ending = self._stepper.step()
+        if self._ending:
+            self._stepper.sense_the_end()
         return (self._stepper.results["fitness"] - before).tolist()
 
     def _checked(self, action: Array) -> Any:
@@ -79,6 +82,12 @@ class _Episodes:
 
     def _observation(self, agent: int) -> Array:
         return self._stepper.senses[agent].clip(-self.world.sense_limit, self.world.sense_limit)
+
+    def _terminated(self, agent: int) -> bool:
+        return bool(self._ending & TERMINATED or not self._stepper.living[agent])
+
+    def _truncated(self, agent: int) -> bool:
+        return bool(self._ending) and not self._terminated(agent)
 
     def _info(self, agent: int) -> dict[str, Any]:
         return {name: float(self._stepper.results[agent][name]) for name in self.world.metrics}
@@ -102,7 +111,13 @@ class Env(_Episodes, gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         (reward,) = self._advance({0: action})
-        return self._observation(0), reward, self._over, False, self._info(0)
+        return (
+            self._observation(0),
+            reward,
+            bool(self._ending) and self._terminated(0),
+            self._truncated(0),
+            self._info(0),
+        )
 
 
 class ParallelEnv(_Episodes, pettingzoo.ParallelEnv):  # type: ignore[misc]
@@ -133,10 +148,9 @@ class ParallelEnv(_Episodes, pettingzoo.ParallelEnv):  # type: ignore[misc]
         for name in set(self.agents) - actions.keys():
             raise InputError(f"Every live agent needs an action, and {name} has none.")
         rewards = self._advance({self._seats[name]: actions[name] for name in self.agents})
-        ended = self._each(lambda seat: self._over or not self._stepper.living[seat])
-        observations, infos = self._each(self._observation), self._each(self._info)
-        answer = observations, self._each(rewards.__getitem__), ended, dict.fromkeys(ended, False), infos
-        self.agents = [name for name in self.agents if not ended[name]]
+        parts = self._observation, rewards.__getitem__, self._terminated, self._truncated, self._info
+        answer = _, _, terminated, truncated, _ = tuple(map(self._each, parts))
+        self.agents = [name for name in self.agents if not (terminated[name] or truncated[name])]
         return answer
 
     def _each(self, read: Any) -> dict[str, Any]:

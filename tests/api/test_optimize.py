@@ -174,7 +174,7 @@ def test_any_size_is_exact_and_every_genome_is_valid(population, length, low, sp
 def test_each_limit_stops_the_run():
     reached = evo.minimize(sphere, SPHERE, target=0.05)
     assert reached.history["fitness_best"][-1] == reached.fitness <= 0.05 < reached.history["fitness_best"][-2]
-    assert evo.minimize(sphere, SPHERE, search=SMALL, evaluations=90).evaluations == 100
+    assert evo.minimize(sphere, SPHERE, search=SMALL, evaluations=90).evaluations == 90
     assert evo.minimize(sphere, SPHERE, seconds=1e-9).generations == 1
 
 

@@ -46,7 +46,7 @@ def test_only_what_is_missing_is_done_and_other_settings_are_refused():
     assert table(evo.resume_sweep("sweep", workers=1)) == table(grown)
     assert (second / "run.sqlite").stat().st_mtime_ns == untouched
     plan = Path("sweep/sweep.json").read_bytes()
-    with pytest.raises(evo.InputError, match=r"holds a run with search\.population = 20"):
+    with pytest.raises(evo.InputError, match=r"holds a sweep with search\.population = 20"):
         evo.sweep("snake", preset="classic", settings=SMALL | {"search.population": 9}, vary=VARY, out="sweep")
     assert Path("sweep/sweep.json").read_bytes() == plan
 

@@ -62,11 +62,12 @@ def test_the_corridor_is_solved_with_memory_and_not_without():
 def test_memory_is_blank_in_each_episode():
     """Among many episodes a lane is used again and again; played one at a time, each has a new one."""
     run = evo.train(CORRIDOR, generations=1, workers=1)
-    venue, key = Replayer(run.config).venue, np.uint64(5)
-    genomes = np.random.default_rng(0).uniform(-1, 1, (8, venue.policy.space.length)).astype(np.float32)
+    matchmaker, key = Replayer(run.config).matchmaker, np.uint64(5)
+    genomes = np.random.default_rng(0).uniform(-1, 1, (8, matchmaker.space.length)).astype(np.float32)
     genomes[:, : 3 * 8], genomes[:, 3 * 8 : 4 * 8] = 0, -0.01  # gates that hardly forget
-    together = venue.alone(genomes, -1, key, range(30)).results
+    together = matchmaker.alone.play(genomes, matchmaker.schedule(key, range(30))).values
     singly = [
-        [venue.alone(genome[None], -1, key, range(n, n + 1)).results[0, 0] for n in range(30)] for genome in genomes
+        [matchmaker.alone.play(genome[None], matchmaker.schedule(key, range(n, n + 1))).values[0, 0] for n in range(30)]
+        for genome in genomes
     ]
     assert np.array_equal(together, singly)

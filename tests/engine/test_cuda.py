@@ -19,7 +19,7 @@ from evolarium.core.errors import InputError
 from evolarium.engine.backend import Backend
 from evolarium.jit.gpu import compiler
 from evolarium.runs.config.sources import build_config
-from evolarium.runs.matchmaking import FINAL_STAGE, Venue
+from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.worlds import WORLDS
 from helpers import ROOT, SMALL, cli, outcome, python
 
@@ -69,12 +69,12 @@ def classic_snake(**settings):
 
 
 def both(pair, genomes, rounds):
-    return [venue.alone(genomes, FINAL_STAGE, KEY, rounds) for venue in (pair.cpu, pair.gpu)]
+    return [matchmaker.alone.play(genomes, matchmaker.schedule(KEY, rounds)) for matchmaker in (pair.cpu, pair.gpu)]
 
 
 def assert_same(ours, theirs):
     assert ours.steps == theirs.steps > 0
-    np.testing.assert_allclose(ours.results, theirs.results, rtol=1e-12)
+    np.testing.assert_allclose(ours.values, theirs.values, rtol=1e-12)
 
 
 def test_the_benchmark_finds_that_every_world_agrees_in_the_simulator(monkeypatch):
@@ -101,11 +101,11 @@ def test_every_brain_agrees(gpu, brain):
     world = {"reflex": "arena", "route": "maze"}.get(brain, "snake")
     config = build_config(world, "classic", FEW | BRIEF.get(world, {}) | {"brain.name": brain})
     pair, luck = Pair(config), np.random.default_rng(0)
-    search = config.search.start(pair.cpu.policy.space)
+    search = config.search.start(pair.cpu.space)
     for _ in range(30):  # so that a brain which grows has grown
         search.ask()
         search.tell(luck.random(search.population))
-    pair.genomes = search.ask()
+    pair.genomes = search.propose()
     assert pair.single_steps(100).all()
     assert_same(*both(pair, pair.genomes, range(2)))
 
@@ -127,10 +127,15 @@ def test_jobs_of_any_size_follow_each_other(gpu):
 
 def test_team_matches_have_two_brains_and_other_seats_in_each_round(gpu):
     pair = Pair(build_config("arena", "default", FEW | BRIEF["arena"]))
-    assert_same(*(venue.in_teams(pair.genomes, FINAL_STAGE, KEY, range(2)) for venue in (pair.cpu, pair.gpu)))
+    assert_same(
+        *(
+            matchmaker.sides.play(pair.genomes, matchmaker.schedule(KEY, range(2)))
+            for matchmaker in (pair.cpu, pair.gpu)
+        )
+    )
 
 
-def test_a_run_with_a_growing_board_is_the_processors_and_replays(gpu):
+def test_a_run_with_a_growing_board_is_the_processors(gpu):
     settings = SMALL | {"curriculum.stages": [{"width": 6, "height": 6}], "curriculum.pass_mark": 0.01}
     ours, theirs = (
         evo.train("snake", preset="classic", settings=settings, generations=8, backend=backend)
@@ -138,12 +143,9 @@ def test_a_run_with_a_growing_board_is_the_processors_and_replays(gpu):
     )
     assert gpu.launches
     assert outcome(ours) == outcome(theirs)
-    pair = classic_snake()
-    heads = [[lane.state.head for lane in venue.replay(pair.genomes, KEY, 0)] for venue in (pair.cpu, pair.gpu)]
-    assert heads[0] == heads[1]
 
 
-def test_go_explore_takes_the_same_trips(gpu):
+def test_go_explore_takes_the_same_routes(gpu):
     ours, theirs = (evo.train("maze", generations=40, backend=backend) for backend in ("cuda", "cpu"))
     assert outcome(ours) == outcome(theirs)
 
@@ -157,7 +159,7 @@ def test_launches_are_bounded_and_a_job_can_be_abandoned(gpu, monkeypatch):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt), pair.gpu.engine.watched_by(interrupt):
-        pair.gpu.alone(pair.genomes, FINAL_STAGE, KEY, range(9))
+        pair.gpu.alone.play(pair.genomes, pair.gpu.schedule(KEY, range(9)))
     assert asked == [1]
     seconds = itertools.count()
     monkeypatch.setattr("evolarium.engine.cuda.engine.perf_counter", lambda: next(seconds))
@@ -174,7 +176,7 @@ def test_a_users_world_may_count_from_the_end_and_leave_a_metric_unset(gpu):
     pair = faulty(cell=-1)
     ours, theirs = both(pair, pair.genomes, range(40))
     assert_same(ours, theirs)
-    assert ours.results.max() > 1
+    assert ours.values.max() > 1
 
 
 @pytest.mark.parametrize(
@@ -189,14 +191,14 @@ def test_a_users_world_may_count_from_the_end_and_leave_a_metric_unset(gpu):
 def test_a_mistake_in_a_users_world_names_its_line(gpu, settings, message):
     pair = faulty(**settings)
     with pytest.raises(InputError, match=f"faulty.py, {message}"):
-        pair.gpu.alone(pair.genomes, FINAL_STAGE, KEY, range(5, 45))
+        pair.gpu.alone.play(pair.genomes, pair.gpu.schedule(KEY, range(5, 45)))
 
 
 def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, monkeypatch):
     pair = faulty(raises=True)
     monkeypatch.setattr("evolarium.engine.cpu.CpuEngine.play", lambda *_: None)
     with pytest.raises(InputError, match="on the GPU, but not in the same episode on the processor"):
-        pair.gpu.alone(pair.genomes, FINAL_STAGE, KEY, range(40))
+        pair.gpu.alone.play(pair.genomes, pair.gpu.schedule(KEY, range(40)))
 
 
 @pytest.mark.parametrize(
@@ -205,7 +207,7 @@ def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, mon
 def test_code_that_does_not_compile_names_its_line(gpu, code, hint):
     Path("faulty.py").write_text(FAULTY.replace("cells[index]", code), "utf-8")
     with pytest.raises(InputError, match=f"(?s)faulty.py, line 18: this cannot be compiled.*{hint}"):
-        Venue(build_config("faulty.py", None, FEW), Backend(backend="cuda"))
+        Matchmaker(build_config("faulty.py", None, FEW), Backend(backend="cuda"))
 
 
 def test_a_kernel_comes_back_from_the_disk(gpu, monkeypatch):

@@ -8,11 +8,11 @@ import pytest
 import evolarium as evo
 from evolarium.brains.base import Policy
 from evolarium.core.body import Body
+from evolarium.core.scores import Metric
 from evolarium.engine.base import Batch
 from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.random import below, derive, stream
 from evolarium.worlds.base import Rules, World
-from evolarium.worlds.problem import Metric
 from helpers import SMALL, cli
 
 
@@ -62,6 +62,9 @@ class Tally(World):
     def state_type(self):
         return np.dtype([("life", np.int64, 3), ("total", np.float64, 3)])
 
+    def make_view(self):
+        raise NotImplementedError
+
     def level(self):
         return Level(20)
 
@@ -84,15 +87,13 @@ LINEUPS = np.array([[[0, 1, 2]], [[3, 3, 0]], [[2, 1, 1]]])
 
 @pytest.mark.parametrize("workers", [1, 2, 8])
 def test_each_seat_plays_its_own_genome_with_fresh_memory(workers):
-    results, steps = CpuEngine(Tally(), POLICIES, workers).play(
-        Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700))
-    )
+    scores = CpuEngine(Tally(), POLICIES, workers).play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700)))
     rngs = [stream(derive(4, number)) for number in range(700)]
     lives = np.array([[1 + below(rng, 20) for _ in range(3)] for rng in rngs])
     factors = np.array([2, 3, -5, -7])[LINEUPS]
-    assert (results[..., 0] == factors * (lives * (lives + 1) // 2)).all()
-    assert (results[..., 1] == [0, 1, 2]).all()
-    assert steps == 3 * lives.sum()
+    assert (scores["fitness"] == factors * (lives * (lives + 1) // 2)).all()
+    assert (scores["seat"] == [0, 1, 2]).all()
+    assert scores.steps == 3 * lives.sum()
 
 
 def test_endless_episodes_can_be_abandoned_and_the_engine_used_again():
@@ -100,10 +101,10 @@ def test_endless_episodes_can_be_abandoned_and_the_engine_used_again():
         raise TimeoutError
 
     engine = CpuEngine(Tally(), POLICIES, workers=2)
-    before = engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).results
+    before = engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).values
     with engine.watched_by(give_up), pytest.raises(TimeoutError):
         engine.play(Batch(Level(10**15), TEAMS, LINEUPS, np.uint64(4), range(5000)))
-    assert (engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).results == before).all()
+    assert (engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).values == before).all()
 
 
 @pytest.mark.parametrize("preset", ["classic", "default"])

@@ -38,9 +38,9 @@ def test_every_world_has_a_scene_that_moves(world):
 @pytest.mark.parametrize(("world", "note"), [("snake", "apples"), ("arena", "blue kills")])
 def test_a_replay_is_the_test_episode_of_that_number(world, note):
     run = evo.train(world, preset="classic", generations=30)
-    venue, key = Replayer(run.config).venue, stream_key(0, 0, Purpose.TEST)
-    play, team = (venue.in_teams, 15) if world == "arena" else (venue.alone, 1)
-    expected = play(run.champion.genome[None], 0, key, range(5)).results[0, :, 1] * team
+    matchmaker, key = Replayer(run.config).matchmaker, stream_key(0, 0, Purpose.TEST)
+    play, team = (matchmaker.sides.play, 15) if world == "arena" else (matchmaker.alone.play, 1)
+    expected = play(run.champion.genome[None], matchmaker.schedule(key, range(5))).values[0, :, 1] * team
     assert [int(list(film(run, None, episode, 1, 2))[-1].notes[note]) for episode in range(5)] == pytest.approx(
         expected
     )
@@ -63,9 +63,9 @@ def test_a_maze_shows_this_generation_in_magenta_and_the_best_in_yellow():
 
 def test_a_click_toggles_the_nearest_thin_wall_but_not_the_edge():
     maze = Maze(layout="+---+---+\n| S   G |\n+---+---+")
-    assert maze.clicked(0.4 + 0.1j).grid().exits().tolist() == [[0, 0]]
-    assert maze.clicked(0.4).clicked(0.6).grid().exits().tolist() == [[2, 8]]
-    assert [maze.clicked(place) for place in (-0.4, 0.1 - 0.4j, 9)] == [None] * 3
+    assert Maze(**maze.make_view().click(0.4 + 0.1j)).grid().exits().tolist() == [[0, 0]]
+    assert maze.make_view().click(0.4).clicked(0.6).grid().exits().tolist() == [[2, 8]]
+    assert [maze.make_view().click(place) for place in (-0.4, 0.1 - 0.4j, 9)] == [None] * 3
 
 
 def test_the_diagram_shows_the_networks_real_activations(finished):

@@ -139,7 +139,7 @@ def test_a_damaged_file_is_refused_by_name_and_left_alone(finished, damage):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "has format 2"),
+        ("PRAGMA user_version = 99", "has format 99"),
         ("PRAGMA application_id = 0", "not an Evolarium run"),
         ("DROP TABLE arrays", "damaged"),
         ("UPDATE facts SET json = '[1]' WHERE name = 'progress'", "damaged"),

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evolarium as evo
+from evolarium.core.scores import Columns, Metric, Scores
 from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.random import stream
-from evolarium.runs.matchmaking import sides as matches
 from evolarium.runs.matchmaking.shared import Dealer
+from evolarium.runs.matchmaking.sides import verdicts
 from helpers import cli, outcome
 
 QUICK = {
@@ -43,7 +44,8 @@ def test_31_genomes_in_pairs_meet_everyone_and_take_either_seat():
 def test_the_side_with_more_wins_and_a_tie_counts_half():
     kills = np.array([[3, 0, 1, 1], [1, 1, 2, 0], [0, 0, 0, 2]], float)
     results = np.stack([99 - kills, kills], axis=2)[None]
-    assert matches.verdicts(results, deciding=1).tolist() == [[[1, 1.5, 1], [0, 1, 0.5], [-2, 0, 0]]]
+    scores = Scores(results, Columns({"fitness": Metric()}, {"kills": Metric()}))
+    assert verdicts(scores, "kills").values.tolist() == [[[1, 1.5, 1], [0, 1, 0.5], [-2, 0, 0]]]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,9 @@ def test_workers_and_resuming_change_nothing_and_the_hall_takes_part(world, pres
     whole, path = train(11, 1), train(3, 2).path
     evo.resume(path, generations=8, workers=8)
     assert outcome(evo.resume(path, generations=11)) == outcome(whole)
-    assert whole._arrays["hall"].tolist() == [whole.best(generation).genome.tolist() for generation in (6, 8, 10)]
+    assert whole.snapshot.arrays["hall"].tolist() == [
+        whole.best(generation).genome.tolist() for generation in (6, 8, 10)
+    ]
     forgetful = train(11, 2, {"scoring.hall_share": 0})
     assert forgetful.history[:2].tolist() == whole.history[:2].tolist()
     assert forgetful.history[2:].tolist() != whole.history[2:].tolist()
@@ -107,9 +111,9 @@ def test_training_never_compiles_the_chaser(monkeypatch):
 
 def test_an_impossible_opponent_is_refused(rivals, finished):
     for run, against, cause in [
-        (rivals[0], "chasr", "one of: random, chaser"),
+        (rivals[0], "chasr", "one of: random, self, chaser"),
         (rivals[0], finished, "other senses or actions"),
-        (evo.load(finished), "random", "no team matches"),
+        (evo.load(finished), "random", "no other agents"),
     ]:
         with pytest.raises(evo.InputError, match=cause):
             run.evaluate(against=against)

@@ -25,7 +25,7 @@ def test_workers_do_not_change_the_result_and_seeds_do(preset):
 @pytest.mark.parametrize("preset", ["classic", "default"])
 def test_a_run_resumed_in_pieces_is_the_same_run(preset):
     whole = evo.train("snake", preset=preset, settings=RESTLESS, generations=60)
-    assert whole._progress.restarts
+    assert whole.snapshot.progress.restarts
     evo.train("snake", preset=preset, settings=RESTLESS, generations=5, out="pieces")
     assert cli("resume", "pieces", "--generations=9").returncode == 0
     for generations in (10, 31, 60, 60):
@@ -111,7 +111,7 @@ def test_a_brain_and_a_search_can_be_given_as_objects():
 def test_genomes_are_thinned_past_the_limit(monkeypatch):
     monkeypatch.setattr(folder, "GENOME_BYTES_KEPT", 10 * 51 * 4)
     run = evo.train("snake", preset="classic", settings=SMALL | {"search.mutation_rate": 1}, generations=30)
-    assert sorted(run._genomes(30, 30)) == [*range(1, 11), *range(12, 31, 2)]
+    assert sorted({run.last_kept(generation) for generation in range(1, 31)}) == [*range(1, 11), *range(12, 31, 2)]
     assert len(run.history) == 30
     with pytest.raises(evo.InputError, match="The last before 23 is of 22"):
         run.best(23)

@@ -6,10 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evolarium as evo
-from evolarium.core.scores import ProblemSpec, Trait
+from evolarium.core.scores import Columns, Metric, ProblemSpec, Scores, Trait
 from helpers import outcome
 
 TRAITS = {"first": Trait(0, 1, 4), "second": Trait(0, 1, 3)}
+
+
+def scores(fitness, traits):
+    return Scores(np.column_stack([fitness, traits]), Columns({"fitness": Metric()}, traits=TRAITS))
 
 
 @given(st.sampled_from([1, 2, 7, 25]), st.integers(0, 99))
@@ -22,7 +26,7 @@ def test_each_cell_holds_the_best_that_ever_fell_in_it(population, seed):
         for (first, second, _), score in zip(genomes, fitness, strict=True):
             cell = min(max(int(first * 4), 0), 3), min(max(int(second * 3), 0), 2)
             expected[cell] = np.fmax(expected[cell], score)
-        search.tell(fitness, genomes[:, :2])
+        search.tell(scores(fitness, genomes[:, :2]))
     elites = method.elites(TRAITS, search.state)
     np.testing.assert_array_equal(elites.fitness, expected)
     assert (elites.genomes[..., 2] == expected)[~np.isnan(expected)].all()
@@ -33,7 +37,7 @@ def test_luck_does_not_stay_in_the_archive():
     search = method.start(evo.Reals(2, 0, 1), spec=ProblemSpec(traits=TRAITS, noisy=True))
     best_scores = []
     for _ in range(300):
-        search.tell(rng.normal(size=48), search.ask())
+        search.tell(scores(rng.normal(size=48), search.ask()))
         best_scores += search.state["fitness"][search.state["replays"] == 1].tolist()
     assert abs(np.mean(best_scores)) < 0.8  # the best of so many draws would be near 3
 

@@ -129,7 +129,7 @@ def test_a_compiled_round_follows_the_reference_in_every_tick(teams, round_):
         reference.tick(fighters, lane["actions"].tolist(), teams)
     results = engine.play(
         Batch(level, [genomes], np.arange(30)[None, None], np.uint64(1), range(round_, round_ + 1))
-    ).results
+    ).values
     assert results[0, 0].tolist() == [[me.score, me.kills, me.alive] for me in fighters]
     assert (state["tick"], sum(me.kills for me in fighters) >= 3) == (360, True)
 

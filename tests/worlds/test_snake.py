@@ -50,7 +50,8 @@ def test_compiled_games_match_the_reference(preset, side, ends):
     world, players = run.config.world, [*map(run.best, (1, 2, 3, 5, 8)), run.champion]
     engine = CpuEngine(world, [run.config.brain.policy(world.body())])
     genomes, lineups = np.array([player.genome for player in players]), np.arange(len(players))[:, None, None]
-    results, steps = engine.play(Batch(world.level(), [genomes], lineups, np.uint64(9), range(3, 23)))
+    scores = engine.play(Batch(world.level(), [genomes], lineups, np.uint64(9), range(3, 23)))
+    results, steps = scores.values, scores.steps
     games = []
     for player, rounds in zip(players, results, strict=True):
         for number, (result,) in enumerate(rounds, start=3):

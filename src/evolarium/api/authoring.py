@@ -18,7 +18,6 @@ from evolarium.engine.stepper import Stepper
 from evolarium.jit.random import Purpose, derive, stream_key
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.matchmaking import FINAL_STAGE
 from evolarium.worlds.base import World
 
 _EPISODES, _UNCOMPILED_TICKS = 12, 1000
@@ -48,14 +47,12 @@ def check(world: str | Path, *, settings: dict[str, Any] | None = None) -> list[
         raise InputError(f"check is for a world's .py file. For {world}, use gymnasium.utils.env_checker.")
     largest = _check_uncompiled(config.world)
     evolution = Evolution(config, Backend())
-    genomes, key = evolution.genomes[:32], stream_key(0, 0, Purpose.TEST)
-    rounds = range(4)
-    outcomes, again = (
-        evolution.venue.alone(genomes[::way].copy(), FINAL_STAGE, key, rounds).results for way in (1, -1)
-    )
+    genomes, alone = evolution.search.propose()[:32], evolution.matchmaker.alone
+    schedule = evolution.matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(4))
+    outcomes, again = (alone.play(genomes[::way].copy(), schedule).values for way in (1, -1))
     if not np.array_equal(outcomes, again[::-1], equal_nan=True):
         raise InputError("The same genome and seed scored differently. Keep all that changes in the state.")
-    for name, values in zip(config.world.outcomes(), outcomes.T, strict=True):
+    for name, values in zip(config.world.score_columns().names, outcomes.T, strict=True):
         if np.isnan(values).any():
             raise InputError(f"result.{name} was NaN. Look for 0/0, or the root or log of a negative number.")
         if config.world.deterministic and (values != values[0]).any():
@@ -73,7 +70,7 @@ def check(world: str | Path, *, settings: dict[str, Any] | None = None) -> list[
 def _check_uncompiled(world: World) -> Array:
     """The largest size of each sense."""
     stepper, names = Stepper(world, compiled=False), world.body().senses
-    largest = np.zeros(len(names))
+    largest, view = np.zeros(len(names)), world.make_view()
     for episode in range(_EPISODES):
         ticks = []
         for state in _episode(world, stepper, episode):
@@ -82,8 +79,8 @@ def _check_uncompiled(world: World) -> Array:
                 raise InputError(f"The sense {names[sense]} was not a finite number, after {len(ticks) - 1} steps.")
             largest = np.maximum(largest, abs(stepper.senses).max(axis=0))
             if len(ticks) <= 2:
-                world.scene(Moment(stepper.states[0], stepper.senses), stepper.level)
-        world.scene(Moment(stepper.states[0], stepper.senses), stepper.level)
+                view.draw(Moment(stepper.states[0], stepper.senses))
+        view.draw(Moment(stepper.states[0], stepper.senses))
         if episode < 2 and ticks != list(_episode(world, stepper, episode)):
             raise InputError(
                 "The same seed and actions gave different episodes. Take random numbers only from rng, and keep all "
@@ -94,7 +91,7 @@ def _check_uncompiled(world: World) -> Array:
 
 def _episode(world: World, stepper: Stepper, number: int) -> Iterator[int]:
     """A hash of each tick. Even episodes act at random, and odd ones hold one action."""
-    body, generator, ended = world.body(), np.random.default_rng(number), False
+    body, generator, ended = world.body(), np.random.default_rng(number), 0
     with _watched():
         stepper.reset(derive(0, number))
     for tick in range(_UNCOMPILED_TICKS // world.agents):

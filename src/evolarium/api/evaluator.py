@@ -13,9 +13,10 @@ from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.runs.config.sources import as_settings, build_config
 from evolarium.runs.config.tables import MAX_EPISODES
-from evolarium.runs.matchmaking import FINAL_STAGE, Venue
+from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.player import Player
-from evolarium.runs.validation import STEP_BUDGET, Evaluation, Judge
+from evolarium.runs.statistics import Evaluation
+from evolarium.runs.validation import STEP_BUDGET, Validator
 
 
 class Evaluator:
@@ -38,8 +39,8 @@ class Evaluator:
         workers: int | None = None,
     ) -> None:
         self._config = build_config(world, preset, as_settings(settings, brain, seed=seed))
-        self._venue, self._calls, self.steps = Venue(self._config, Backend(workers=workers)), 0, 0
-        self._space, self.traits = self._venue.policy.space, self._config.world.traits()
+        self._matchmaker, self._calls, self.steps = Matchmaker(self._config, Backend(workers=workers)), 0, 0
+        self._space, self.traits = self._matchmaker.space, self._config.world.traits()
         self.length, self.low, self.high = (
             self._space.length,
             self._space.genes.low.copy(),
@@ -56,19 +57,23 @@ class Evaluator:
         All rows play the same episodes, and each call has new ones. Genes are rounded and clipped into their bounds.
         """
         rows = self._rows(genomes)
-        if len(rows) * self._config.scoring.episodes * self._config.world.agents > MAX_EPISODES:
+        if len(rows) * self._config.scoring.episodes * self._config.agents > MAX_EPISODES:
             raise InputError(f"{len(rows):,} genomes make more than the limit of {MAX_EPISODES:,} scores in a call.")
-        outcomes, steps = self._venue.train(rows, self._calls, FINAL_STAGE)
-        self._calls, self.steps = self._calls + 1, self.steps + steps
-        return dict(zip(self._config.world.outcomes(), outcomes.T.copy(), strict=True))
+        scores = self._matchmaker.train(rows, self._calls, FINAL_STAGE)
+        self._calls, self.steps = self._calls + 1, self.steps + scores.steps
+        return {name: scores[name].copy() for name in scores.columns.names}
 
     def test(self, genome: ArrayLike) -> Evaluation:
         """One genome on episodes that `evaluate` never plays, with 95% intervals."""
         config = self._config
-        return Judge(self._venue).test(self._rows(genome)[0], config.seed, config.scoring.test_episodes, STEP_BUDGET)
+        return Validator(self._matchmaker).test(
+            self._rows(genome)[0], config.seed, config.scoring.test_episodes, STEP_BUDGET
+        )
 
     def player(self, genome: ArrayLike) -> Player:
-        return Player(self._rows(genome)[0], self._venue.policy, self._config.world.body())
+        body = self._config.body()
+        assert body
+        return Player(self._rows(genome)[0], self._config.policy(), body)
 
     def _rows(self, genomes: ArrayLike) -> Array:
         rows = np.asarray(genomes)

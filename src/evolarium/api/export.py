@@ -3,21 +3,24 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from evolarium.api.load import load
 from evolarium.core.errors import InputError, require
 from evolarium.core.outputs import check_output, write_output
 from evolarium.core.settings import choose
 from evolarium.exports.blueprint import blueprint
 from evolarium.exports.source import c_header, csharp_class
 from evolarium.runs.config.model import table_of
-from evolarium.runs.run import Run, load
+from evolarium.runs.run import StoredRun
 
 _FORMATS = {"gif": (".gif",), "html": (".html", ".htm"), "onnx": (".onnx",), "c": (".h",), "csharp": (".cs",)}
 
 
-def plot(runs: Run | str | Path | Iterable[Run | str | Path], out: str | Path, *, force: bool = False) -> None:
+def plot(
+    runs: StoredRun | str | Path | Iterable[StoredRun | str | Path], out: str | Path, *, force: bool = False
+) -> None:
     """Draw the best, median and mean of fitness and score as PNG, SVG or PDF, as the name ends."""
     check_output(Path(out), (".png", ".svg", ".pdf"), force)
-    opened = [_opened(run) for run in ([runs] if isinstance(runs, Run | str | Path) else runs)]
+    opened = [_opened(run) for run in ([runs] if isinstance(runs, StoredRun | str | Path) else runs)]
     if not opened:
         raise InputError("There is no run to plot.")
     from evolarium.render import curves
@@ -26,7 +29,7 @@ def plot(runs: Run | str | Path | Iterable[Run | str | Path], out: str | Path, *
 
 
 def export(
-    run: Run | str | Path,
+    run: StoredRun | str | Path,
     out: str | Path,
     *,
     to: str | None = None,
@@ -54,7 +57,7 @@ def export(
         write_output(path, _brain_file(_opened(run), generation, to, path.stem))
 
 
-def _brain_file(run: Run, generation: int | None, to: str, stem: str) -> bytes:
+def _brain_file(run: StoredRun, generation: int | None, to: str, stem: str) -> bytes:
     if (brain := run.config.brain) is None:
         raise InputError(f"{run.path} is of a fitness function, so it has no brain to export to {to}.")
     player = run.champion if generation is None else run.best(generation)
@@ -67,7 +70,7 @@ def _brain_file(run: Run, generation: int | None, to: str, stem: str) -> bytes:
     return onnx_model(plan)
 
 
-def _opened(run: Run | str | Path) -> Run:
-    run = run if isinstance(run, Run) else load(run)
+def _opened(run: StoredRun | str | Path) -> StoredRun:
+    run = run if isinstance(run, StoredRun) else load(run)
     run.require_a_generation()
     return run

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import InputError
 from evolarium.core.outputs import check_output, write_output
 from evolarium.engine.backend import Backend
+from evolarium.engine.base import ReplayEngine
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.loop import evolve
 from evolarium.runs.progress import display
-from evolarium.runs.store.recorder import Recorder
+from evolarium.runs.store.memory import MemoryStore
 from evolarium.worlds.maze import Maze, drawing
 from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.shortest import fewest_moves
@@ -67,16 +67,18 @@ def solve(
     """Evolve a route through the maze in `file`. The other arguments are as for `train`, and as in `Maze`."""
     given = {"world.file": file, "world.start": start, "world.goal": goal, "world.wall": wall, "seed": seed}
     config = build_config("maze", preset, {**(settings or {}), **{key: x for key, x in given.items() if x is not None}})
-    if not isinstance(maze := config.world, Maze):
-        raise InputError("world.name cannot change: solve is for mazes.")
+    maze = config.world
+    assert isinstance(maze, Maze)
     shortest = fewest_moves(maze.level())
     if shortest is None:
         return Solution(maze.grid(), [], None)
     evolution = Evolution(config, Backend())
     with display(evolution, None, enabled=progress) as show:
-        evolve(evolution, Recorder(evolution, None, show))
-    best = evolution.leader if evolution.progress.leader_merit else evolution.latest
-    lanes = evolution.venue.replay(best[None], np.uint64(0), 0)
+        champion, _ = evolve(evolution, MemoryStore(evolution), show)
+    episode = evolution.matchmaker.alone.together(champion[None], evolution.matchmaker.schedule(np.uint64(0), range(1)))
+    engine = evolution.matchmaker.engine
+    assert isinstance(engine, ReplayEngine)
+    lanes = engine.replay(episode)
     cells = itertools.groupby(int(lane["state"]["cell"]) for lane in lanes)
     grid = maze.grid()
     route = [divmod(cell, grid.shape[1]) for cell, _ in cells]

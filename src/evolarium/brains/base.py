@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,9 @@ class Diagram(NamedTuple):
 
 class Brain(Settings):
     """How a genome turns senses into actions."""
+
+    encoding: ClassVar[str | None] = None
+    """The special kind of genome that it reads, if any. It works only with a search that names the same."""
 
     @abstractmethod
     def policy(self, body: Body) -> Policy: ...

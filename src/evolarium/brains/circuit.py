@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from evolarium.core.types import Array
 
-Operation: TypeAlias = Literal["input", "affine", "join", "tanh", "+", "-", "*", "/", "min", "max", "at_least"]
+Operation: TypeAlias = Literal["input", "affine", "join", "tanh", "floor", "+", "-", "*", "/", "min", "max", "at_least"]
 Operand: TypeAlias = "Signal | Array"
 """An array is a float32 constant. One of no dimensions stands for each element."""
 
@@ -29,6 +29,10 @@ class Signal:
 
     def tanh(self) -> "Signal":
         return Signal(self.size, "tanh", (self,))
+
+    def floor(self) -> "Signal":
+        """For values from 0 up."""
+        return Signal(self.size, "floor", (self,))
 
     def clip(self, low: ArrayLike, high: ArrayLike) -> "Signal":
         return self._with("max", low)._with("min", high)

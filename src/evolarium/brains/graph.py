@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import product
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,8 @@ class Graph(Brain):
     It takes the action with the largest output or, where actions are continuous, the tanh of each output. The limits
     only set aside room: a step costs only as much as what has grown.
     """
+
+    encoding: ClassVar = "graph"
 
     max_hidden: int = Field(32, ge=0, le=1000, description="The most hidden units.")
     max_links: int = Field(

@@ -12,7 +12,8 @@ def scaled(policy: Policy, body: Body) -> Policy:
     if body.sense_scales:
         policy = _with_sense_scales(policy, *np.array(body.sense_scales, np.float32).T.copy())
     if body.action_bounds:
-        policy = _with_action_bounds(policy, *np.array(body.action_bounds, np.float32).T.copy())
+        lows, highs = np.array(body.action_bounds, np.float32).T.copy()
+        policy = _with_action_bounds(policy, lows, highs, body.whole_actions)
     return _with_first_action(policy, body.first_action) if body.first_action else policy
 
 
@@ -37,7 +38,7 @@ def _with_sense_scales(policy: Policy, centres: Array, spreads: Array) -> Policy
     return policy._replace(act=act, memory=start + count)
 
 
-def _with_action_bounds(policy: Policy, lows: Array, highs: Array) -> Policy:
+def _with_action_bounds(policy: Policy, lows: Array, highs: Array, whole: bool) -> Policy:
     inner, middles, reaches = policy.act, lows / 2 + highs / 2, highs / 2 - lows / 2
 
     def act(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
@@ -45,6 +46,8 @@ def _with_action_bounds(policy: Policy, lows: Array, highs: Array) -> Policy:
         for axis in range(len(lows)):
             stretched = middles[axis] + reaches[axis] * actions[agent, axis]
             actions[agent, axis] = min(max(stretched, lows[axis]), highs[axis])
+            if whole:
+                actions[agent, axis] = int(actions[agent, axis] - lows[axis] + np.float32(0.5)) + lows[axis]
         return last
 
     return policy._replace(act=act)

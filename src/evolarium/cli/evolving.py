@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypedDict, Unpack
 
 import typer
 
@@ -33,30 +33,39 @@ from evolarium.cli.options import (
     parse_variations,
 )
 from evolarium.core.outputs import check_output
+from evolarium.core.signatures import spelled_out
 from evolarium.viewer.address import LOOPBACK
 
 app = typer.Typer()
 
 
+class _RunOptions(TypedDict):
+    generations: Generations
+    steps: Steps
+    seconds: Seconds
+    workers: Workers
+    backend: BackendName
+    scheduler: Scheduler
+
+
+_takes_run_options = spelled_out(backend="cpu")
+
+
 @app.command()
+@_takes_run_options
 def train(
     world: WorldName,
     preset: Preset = None,
     changes: Changes = None,
     seed: Seed = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder; runs/WORLD-N unless given.")] = None,
-    generations: Generations = None,
-    steps: Steps = None,
-    seconds: Seconds = None,
-    workers: Workers = None,
-    backend: BackendName = "cpu",
-    scheduler: Scheduler = None,
     code: OwnWorld = None,
     watch: Watch = False,
     host: Host = LOOPBACK,
     port: Port = None,
     browser: Browser = True,
     as_json: Json = False,
+    **options: Unpack[_RunOptions],
 ) -> None:
     """Evolve a player, and score it on unseen episodes. Any limit given replaces all of the preset's."""
     own = _own(world, code)
@@ -68,12 +77,7 @@ def train(
                 settings=parse_changes(changes),
                 seed=seed,
                 out=out,
-                generations=generations,
-                steps=steps,
-                seconds=seconds,
-                workers=workers,
-                backend=backend,
-                scheduler=scheduler,
+                **options,
                 code=code,
                 progress=True,
                 on_start=show,
@@ -82,35 +86,29 @@ def train(
 
 
 @app.command()
+@_takes_run_options
 def resume(
     path: RunPath,
-    generations: Generations = None,
-    steps: Steps = None,
-    seconds: Seconds = None,
-    workers: Workers = None,
-    backend: BackendName = "cpu",
-    scheduler: Scheduler = None,
     code: OwnWorld = None,
     watch: Watch = False,
     host: Host = LOOPBACK,
     port: Port = None,
     browser: Browser = True,
     as_json: Json = False,
+    **options: Unpack[_RunOptions],
 ) -> None:
     """Go on with a run, or a sweep, exactly where it stopped. Limits are totals for a run."""
     from evolarium.runs.store.folder import SWEEP_FILE
 
-    limits: dict[str, Any] = {"generations": generations, "steps": steps, "seconds": seconds}
-    where: dict[str, Any] = {"workers": workers, "backend": backend, "scheduler": scheduler}
     with output.saying_how_to_go_on(code):
         if (path / SWEEP_FILE).exists():
             with output.chatter_aside(as_json):
-                result = evo.resume_sweep(path, world=code, progress=True, **limits, **where)
+                result = evo.resume_sweep(path, world=code, progress=True, **options)
             output.show_sweep(result, as_json)
             return
         with _viewer(watch, code, host, port, browser) as show:
             with output.chatter_aside(as_json):
-                run = evo.resume(path, world=code, progress=True, on_start=show, **limits, **where)
+                run = evo.resume(path, world=code, progress=True, on_start=show, **options)
             output.show_run(run, code, as_json, watched=watch)
 
 
@@ -121,7 +119,7 @@ def evaluate(
     seed: Annotated[int | None, typer.Option(metavar="N", help="Picks the episodes; the run's unless given.")] = None,
     generation: Generation = None,
     against: Annotated[
-        str | None, typer.Option(metavar="random|chaser|RUN", help="The other team, in the arena.")
+        str | None, typer.Option(metavar="random|self|chaser|RUN", help="Who the other agents are.")
     ] = None,
     changes: Changes = None,
     workers: Workers = None,
@@ -135,10 +133,11 @@ def evaluate(
         evaluation = run.evaluate(
             episodes=episodes, seed=seed, generation=generation, against=against, settings=parse_changes(changes)
         )
-    output.show_evaluation(run, evaluation, as_json, generation, against)
+    output.show_evaluation(run, evaluation, as_json, generation)
 
 
 @app.command()
+@_takes_run_options
 def sweep(
     world: WorldName,
     vary: Annotated[
@@ -149,14 +148,9 @@ def sweep(
     changes: Changes = None,
     seed: Seed = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder, or this sweep's to go on.")] = None,
-    generations: Generations = None,
-    steps: Steps = None,
-    seconds: Seconds = None,
-    workers: Workers = None,
-    backend: BackendName = "cpu",
-    scheduler: Scheduler = None,
     code: OwnWorld = None,
     as_json: Json = False,
+    **options: Unpack[_RunOptions],
 ) -> None:
     """Compare settings over several seeds, in a table and a plot with intervals."""
     with output.saying_how_to_go_on(_own(world, code)), output.chatter_aside(as_json):
@@ -168,12 +162,7 @@ def sweep(
             settings=parse_changes(changes),
             seed=seed,
             out=out,
-            generations=generations,
-            steps=steps,
-            seconds=seconds,
-            workers=workers,
-            backend=backend,
-            scheduler=scheduler,
+            **options,
             code=code,
             progress=True,
         )

@@ -16,11 +16,10 @@ from typing import TYPE_CHECKING, Any
 from evolarium.core.errors import Interrupted
 
 if TYPE_CHECKING:
+    from evolarium.api.load import Run
     from evolarium.api.solve import Solution
     from evolarium.api.sweep.results import Sweep
-    from evolarium.runs.run import Run
-    from evolarium.runs.statistics import Estimate
-    from evolarium.runs.validation import Evaluation
+    from evolarium.runs.statistics import Estimate, Evaluation
 
 INTERRUPTED = 130
 _FILE_WIDTH = 140
@@ -52,23 +51,22 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
     print(f"To watch it{' again' if watched else ''}: {command('watch', run.path, *_naming(world))}", flush=True)
 
 
-def show_evaluation(
-    run: Run, evaluation: Evaluation, as_json: bool, generation: int | None = None, against: str | None = None
-) -> None:
+def show_evaluation(run: Run, evaluation: Evaluation, as_json: bool, generation: int | None = None) -> None:
     from evolarium.runs.progress import number
 
     if as_json:
         print(json.dumps(_as_object(evaluation)))
         return
     who = "The champion" if generation is None else f"The best of generation {generation:,}"
-    if run.config.world.contest:
-        who += f" against {against or 'random'}"
-    exact = run.config.world.deterministic
+    who += f" against {evaluation.against}" * bool(evaluation.against)
+    exact = evaluation.episodes == 1 and all(low == high == mean for mean, low, high in evaluation.metrics.values())
     print(f"{who}:" if exact else f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
-    for name, (mean, low, high) in evaluation.metrics.items():
-        write = "{:.1%}".format if name != "fitness" and run.config.world.judged_metrics()[name].share else number
+    for name, estimate in evaluation.metrics.items():
+        (mean, low, high), counted = estimate, estimate.samples
+        write = "{:.1%}".format if run.config.reported().ranked[name].share else number
         interval = "" if exact or low is None or high is None else f"  ({write(low)} to {write(high)})"
-        print(f"  {name:<10}{write(mean):>10}{interval}")
+        note = "" if counted in (None, evaluation.episodes) else f"  from {counted:,} episodes; it was NaN in the rest"
+        print(f"  {name:<10}{write(mean):>10}{interval}{note}")
 
 
 def show_sweep(sweep: Sweep, as_json: bool) -> None:
@@ -81,7 +79,7 @@ def show_sweep(sweep: Sweep, as_json: bool) -> None:
         return
     table = Table(*sweep.rows[0].settings, *sweep.rows[0].metrics, box=None, pad_edge=False)
     for settings, metrics in sweep.rows:
-        table.add_row(*map(str, settings.values()), *map(_with_interval, metrics.values()))
+        table.add_row(*map(str, settings.values()), *(_with_interval(each, sweep.seeds) for each in metrics.values()))
     console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
     console.print(f"Means of {sweep.seeds} seeds, with 95% intervals:", table)
     print(f"The table, each run and a plot: summary.csv, runs.csv and summary.png in {sweep.path}")
@@ -107,13 +105,15 @@ def show_solution(solution: Solution, as_json: bool) -> None:
         print(f"{verdict} {solution.moves:,} moves; the true shortest route has {solution.shortest:,}. ({effort})")
 
 
-def _with_interval(estimate: Estimate) -> str:
+def _with_interval(estimate: Estimate, seeds: int) -> str:
     mean, low, high = (x is not None and (f"{x:,.0f}" if 100 <= abs(x) < 1e7 else f"{x:.3g}") for x in estimate)
-    return f"{mean} ({low} to {high})" if low and low != high else f"{mean}"
+    counted = "" if estimate.samples == seeds else f" from {estimate.samples} seeds"
+    return (f"{mean} ({low} to {high})" if low and low != high else f"{mean}") + counted
 
 
 def _as_object(evaluation: Evaluation) -> dict[str, Any]:
-    return {"episodes": evaluation.episodes, "metrics": _as_objects(evaluation.metrics)}
+    against = {"against": evaluation.against} if evaluation.against else {}
+    return {"episodes": evaluation.episodes, "metrics": _as_objects(evaluation.metrics)} | against
 
 
 def _as_objects(metrics: dict[str, Estimate]) -> dict[str, Any]:
@@ -123,6 +123,7 @@ def _as_objects(metrics: dict[str, Estimate]) -> dict[str, Any]:
             end: value if value is not None and math.isfinite(value) else None
             for end, value in estimate._asdict().items()
         }
+        | {"samples": estimate.samples}
         for name, estimate in metrics.items()
     }
 

@@ -1,9 +1,12 @@
 """All that a brain knows of a world, and a world of a brain: what goes in and what comes out."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+
+from evolarium.core.types import Array
 
 
 class Instinct(NamedTuple):
@@ -38,14 +41,32 @@ class Body:
     """If given, a (low, high) for each continuous action, to which the brain's -1 to 1 is stretched."""
     first_action: int = 0
     """The index of the first action, where they are discrete."""
+    action_dtype: str = "float32"
+    """What the world takes bounded actions as. If these are whole numbers, the nearest is taken."""
 
     def __post_init__(self) -> None:
         """One may come from a file, and kernels check no index."""
         bounded = len(self.actions) * self.continuous
         if len(self.sense_scales) not in (0, len(self.senses)) or len(self.action_bounds) not in (0, bounded):
             raise ValueError("the scales do not fit the senses and actions")
+        if self.action_dtype not in np.sctypeDict or np.dtype(self.action_dtype).kind not in "biuf":
+            raise ValueError("the actions are not numbers")
 
     @property
     def action_type(self) -> np.dtype:
         """What one agent does in one step."""
         return np.dtype((np.float32, len(self.actions))) if self.continuous else np.dtype(np.int32)
+
+    @property
+    def whole_actions(self) -> bool:
+        return np.dtype(self.action_dtype).kind != "f"
+
+    def native(self, action: Array) -> Array:
+        """A copy of a continuous action, of the type that the world takes."""
+        if self.action_dtype == "float32":
+            return action.astype(np.float32)
+        return action.astype(np.float64).clip(*self._bounds).astype(self.action_dtype)  # float32 may lie just outside
+
+    @cached_property
+    def _bounds(self) -> Array:
+        return np.transpose(self.action_bounds)

@@ -20,11 +20,11 @@ class FitnessError(InputError):
 
     def __init__(self, problem: str, genome: Any) -> None:
         super().__init__(problem, genome)
-        self.genome = genome
+        self.genome = genome.astype(float if genome.dtype.kind == "f" else int)
 
     @classmethod
     def raised(cls, error: Exception, genome: Any) -> "FitnessError":
-        return cls(f"The fitness function failed. {blame(error)}", genome.copy())
+        return cls(f"The fitness function failed. {blame(error)}", genome)
 
     def __str__(self) -> str:
         shown = self.genome.tolist() if self.genome.size <= 200 else self.genome
@@ -73,11 +73,11 @@ def is_ours(filename: str) -> bool:
 @functools.cache
 def is_users(filename: str) -> bool:
     """Whether a file of code is neither ours nor a library's."""
-    libraries = (Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib"))
     return not (
         is_ours(filename)
         or filename.startswith("<frozen")
-        or any(map(Path(filename).resolve().is_relative_to, libraries))
+        or not {"site-packages", "dist-packages"}.isdisjoint(Path(filename).parts)
+        or Path(filename).resolve().is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
     )
 
 

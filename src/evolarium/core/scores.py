@@ -1,11 +1,23 @@
-"""What a search may learn of a world besides fitness: how genomes behave, and the states that they reach."""
+"""What an engine reports of genomes, and a search learns from."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evolarium.core.types import Array
+
+
+class Metric(NamedTuple):
+    share: bool = False
+    """It lies from 0 to 1 in each episode, so its mean is a share."""
+    lower_is_better: bool = False
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.lower_is_better else 1
 
 
 class Trait(NamedTuple):
@@ -16,30 +28,131 @@ class Trait(NamedTuple):
     bins: int = 20
 
 
-class ProblemSpec(NamedTuple):
-    """All that a search may know of a world."""
+@dataclass(frozen=True)
+class Columns:
+    """The numbers that a problem reports, by name and in order. Another kind of number is another group here."""
 
-    niches: int = 0
-    """How many kinds of state there are to return to; 0 unless the world is deterministic."""
-    state_bytes: int = 0
-    traits: Mapping[str, Trait] = {}
-    noisy: bool = False
-    """The same genome may score differently next time."""
+    objectives: Mapping[str, Metric]
+    """What the search selects by."""
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    """What people read. The first is the world's score, which the curves show."""
+    traits: Mapping[str, Trait] = field(default_factory=dict)
+    """The behaviour descriptor."""
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return (*self.objectives, *self.metrics, *self.traits)
+
+    @cached_property
+    def ranked(self) -> dict[str, Metric]:
+        """Those that have a better and a worse end."""
+        return {**self.objectives, **self.metrics}
+
+    def with_verdict(self) -> "Columns":
+        """After a match between two sides, with a draw as a half."""
+        return Columns(self.objectives, {**self.metrics, "won": Metric(share=True)}, self.traits)
 
 
 class SavedStates(NamedTuple):
-    """One row for each episode. The search sets `states` and `resumed`; the engine then sets all but `resumed`."""
+    """Episodes that were stopped and can go on, one in each row. A row of no steps starts from the beginning."""
 
     states: Array
-    """(episodes, bytes): where the episode starts, and afterwards where it stopped."""
-    resumed: Array
-    """False starts the episode from `reset`, whatever `states` holds."""
+    """(episodes, bytes)."""
     steps: Array
+    """Since the beginning."""
     niches: Array
     ended: Array
     """True if the world ended the episode, so that nothing can go on from there."""
 
     @classmethod
     def empty(cls, episodes: int, state_bytes: int) -> "SavedStates":
-        flags, numbers = np.zeros((2, episodes), np.bool_), np.zeros((2, episodes), np.int64)
-        return cls(np.zeros((episodes, state_bytes), np.uint8), flags[0], numbers[0], numbers[1], flags[1])
+        steps, niches = np.zeros((2, episodes), np.int64)
+        return cls(np.zeros((episodes, state_bytes), np.uint8), steps, niches, np.zeros(episodes, np.bool_))
+
+    def copy(self) -> "SavedStates":
+        return SavedStates(*map(np.ndarray.copy, self))
+
+
+class ProblemSpec(NamedTuple):
+    """All that a search may know of a problem before it starts."""
+
+    traits: Mapping[str, Trait] = {}
+    noisy: bool = False
+    """The same genome may score differently next time."""
+    niches: int = 0
+    """How many kinds of saved state there are to return to."""
+    state_bytes: int = 0
+
+
+@dataclass(slots=True)
+class Scores:
+    """An engine gives them by (line-up, round, agent), a seating by (genome, round), and `tell` gets them by genome."""
+
+    values: Array
+    """Its last axis is the `columns`."""
+    columns: Columns
+    steps: int = 0
+    """Those that live agents took to get them."""
+    saved: SavedStates | None = None
+    """Where each episode stopped, if it started from a saved state."""
+
+    def __getitem__(self, name: str) -> Array:
+        return self.values[..., self.columns.names.index(name)]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def fitness(self) -> Array:
+        """The only objective, with the sign that makes greater better."""
+        ((name, objective),) = self.columns.objectives.items()
+        return -self[name] if objective.lower_is_better else self[name].copy()
+
+    @property
+    def descriptors(self) -> Array:
+        return self.values[..., len(self.columns.ranked) :]
+
+    def replace(self, values: Array) -> "Scores":
+        return Scores(values, self.columns, self.steps, self.saved)
+
+    def mean(self) -> "Scores":
+        """The mean over the innermost axis. One NaN spoils an objective, and is left out of anything else."""
+        values, count = self.values, self.values.shape[-2]
+        if count == 1:
+            return self.replace(values[..., 0, :])
+        means = np.einsum("...ec->...c", values) / count  # on so short an axis, several times quicker than `mean`
+        if np.isnan(spoiled := means[..., len(self.columns.objectives) :]).any():
+            repaired = moments(values)[0][..., len(self.columns.objectives) :]
+            np.copyto(spoiled, repaired, where=np.isnan(spoiled))
+        return self.replace(means)
+
+    @staticmethod
+    def join(parts: Sequence["Scores"], axis: int = 0) -> "Scores":
+        if len(parts) == 1:
+            return parts[0]
+        values = np.concatenate([part.values for part in parts], axis)
+        saved = [part.saved for part in parts if part.saved]
+        joined = SavedStates(*map(np.concatenate, zip(*saved, strict=True))) if saved else None
+        return Scores(values, parts[0].columns, sum(part.steps for part in parts), joined)
+
+
+def moments(values: Array) -> tuple[Array, Array]:
+    """The mean over the last axis but one, without NaN, and its standard error."""
+    valid = ~np.isnan(values)
+    count = valid.sum(axis=-2)
+    with np.errstate(all="ignore"):
+        mean = np.where(valid, values, 0).sum(axis=-2) / count
+        squares = np.where(valid, values - mean[..., None, :], 0) ** 2
+        return mean, np.sqrt(squares.sum(axis=-2) / np.maximum(count - 1, 1) / count)
+
+
+def as_numbers(given: Any) -> Array | None:
+    """A user's scores as float64, with NaN for each that is None or masked. None if they are not numbers."""
+    try:
+        if isinstance(given, list | tuple):
+            given = [None if each is np.ma.masked else each for each in given]
+        if (array := np.asanyarray(given)).dtype.kind in "biufO":
+            return np.asarray(np.ma.filled(array.astype(np.float64), np.nan))
+    except (TypeError, ValueError, OverflowError):
+        pass
+    return None

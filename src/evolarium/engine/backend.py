@@ -1,6 +1,7 @@
 """Where the work is done, and so which engine a problem gets."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Literal, Self
 
@@ -23,7 +24,7 @@ MAX_WORKERS = 1024
 
 
 class Backend(Settings):
-    """Leaving it as a context manager lets go of any cluster."""
+    """Leaving it as a context manager closes the engines that it made, and lets go of any workers."""
 
     backend: Literal["cpu", "cuda", "dask", "python"] = "cpu"
     workers: int | None = Field(None, ge=1, le=MAX_WORKERS)
@@ -39,8 +40,12 @@ class Backend(Settings):
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "pool" in vars(self):
-            vars(self).pop("pool").close()
+        vars(self).pop("pool", None)
+        self._cleanup.close()
+
+    @cached_property
+    def _cleanup(self) -> ExitStack:
+        return ExitStack()
 
     @property
     def cores(self) -> int:
@@ -48,52 +53,60 @@ class Backend(Settings):
 
     @cached_property
     def pool(self) -> Pool:
-        if self.backend != "dask":
-            return Processes(self.cores)
-        require("dask", "distributed")
-        from evolarium.engine.parallel.dask import Cluster
+        pool: Pool = Processes(self.cores)
+        if self.backend == "dask":
+            require("dask", "distributed")
+            from evolarium.engine.parallel.dask import Cluster
 
-        return Cluster(self.scheduler, self.cores)
+            pool = Cluster(self.scheduler, self.cores)
+        self._cleanup.callback(pool.close)
+        return pool
 
-    def engine(self, world: Problem, policies: Sequence[Policy]) -> Engine:
-        if isinstance(world, UnloadedProblem):
-            raise InputError(world.excuse)
+    def engine(self, problem: Problem, policies: Sequence[Policy]) -> Engine:
+        engine = self._choose_engine(problem, policies)
+        self._cleanup.callback(engine.close)
+        return engine
+
+    def _choose_engine(self, problem: Problem, policies: Sequence[Policy]) -> Engine:
+        if isinstance(problem, UnloadedProblem):
+            raise InputError(problem.reason)
         if self.backend == "cuda":
-            return _on_a_gpu(world, policies)
-        if self.backend == "dask" or (self.cores > 1 and self._needs_processes(world)):
+            return _on_a_gpu(problem, policies)
+        if self.backend == "dask" or (self.cores > 1 and self._needs_processes(problem)):
             from evolarium.engine.parallel.distributed import DistributedEngine
 
-            return DistributedEngine(partial(_in_this_process, world, policies, 1), self.pool)
-        return _in_this_process(world, policies, self.cores, compiled=self.backend != "python")
+            own_noise = isinstance(problem, Function) and problem.noisy
+            return DistributedEngine(partial(_in_this_process, problem, policies, 1), self.pool, reseed=own_noise)
+        return _in_this_process(problem, policies, self.cores, compiled=self.backend != "python")
 
-    def _needs_processes(self, world: Problem) -> bool:
+    def _needs_processes(self, problem: Problem) -> bool:
         """A Python function may rely on this process's variables, so it leaves only when told to."""
-        if isinstance(world, Function):
+        if isinstance(problem, Function):
             from evolarium.engine.function import is_compiled
 
-            return self.workers is not None and not is_compiled(world)
-        return isinstance(world, Environment)
+            return self.workers is not None and not is_compiled(problem)
+        return isinstance(problem, Environment)
 
 
-def _in_this_process(world: Problem, policies: Sequence[Policy], threads: int, compiled: bool = True) -> Engine:
-    if isinstance(world, Function):
+def _in_this_process(problem: Problem, policies: Sequence[Policy], threads: int, compiled: bool = True) -> Engine:
+    if isinstance(problem, Function):
         from evolarium.engine.function import FunctionEngine
 
-        return FunctionEngine(world, threads)
-    if isinstance(world, Environment):
+        return FunctionEngine(problem, threads)
+    if isinstance(problem, Environment):
         from evolarium.engine.gymnasium import EnvironmentEngine
 
-        return EnvironmentEngine(world, policies[0])
-    assert isinstance(world, World)
-    return CpuEngine(world, policies, threads, compiled=compiled)
+        return EnvironmentEngine(problem, policies[0])
+    assert isinstance(problem, World)
+    return CpuEngine(problem, policies, threads, compiled=compiled)
 
 
-def _on_a_gpu(world: Problem, policies: Sequence[Policy]) -> Engine:
-    if not isinstance(world, World):
+def _on_a_gpu(problem: Problem, policies: Sequence[Policy]) -> Engine:
+    if not isinstance(problem, World):
         raise InputError(
             "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
         )
     require("cuda", "numba_cuda")
     from evolarium.engine.cuda import CudaEngine
 
-    return CudaEngine(world, policies)
+    return CudaEngine(problem, policies)

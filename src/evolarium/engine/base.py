@@ -2,16 +2,16 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from evolarium.brains.base import Policy
-from evolarium.core.scores import SavedStates
+from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array, Record
-from evolarium.worlds.problem import Problem
+from evolarium.worlds.problem import Simulation
 
 Heartbeat: TypeAlias = Callable[[], None]
 """Is called many times a second during long work, and may raise to abandon it."""
@@ -22,19 +22,19 @@ class Batch(NamedTuple):
 
     level: Any
     teams: Sequence[Array]
-    """Each team's genomes."""
+    """The genomes for each of the engine's brains."""
     lineups: Array
     """(line-ups, 1 or rounds, agents): the genome in each seat, counting through one team after another."""
     key: np.uint64
     rounds: range
     """Round `r` is played with the stream `derive(key, r)`, whoever plays it."""
-    trips: SavedStates | None = None
-    """If given, there is one round: where each episode starts, and afterwards where it stopped."""
+    starts: SavedStates | None = None
+    """If given, there is one round, and each line-up goes on from its row."""
     pooled: bool = False
     """Only each line-up's mean is wanted, so an engine may give that as if it were one round of one agent."""
 
     @classmethod
-    def none(cls, world: Problem, policies: Sequence[Policy]) -> "Batch":
+    def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":
         """No episodes, but of the right types to compile for."""
         nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
         return cls(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
@@ -51,14 +51,10 @@ class Batch(NamedTuple):
             team[seated[(start <= seated) & (seated < stop)] - start]
             for team, (start, stop) in zip(self.teams, ends, strict=True)
         ]
-        trips = SavedStates(*(column[rows] for column in self.trips)) if self.trips else None
-        return self._replace(teams=teams, lineups=seated.searchsorted(lineups), rounds=self.rounds[rounds], trips=trips)
-
-
-class Outcome(NamedTuple):
-    results: Array
-    """(line-ups, rounds, agents, the problem's `outcomes`)."""
-    steps: int
+        starts = SavedStates(*(column[rows] for column in self.starts)) if self.starts else None
+        return Batch(
+            self.level, teams, seated.searchsorted(lineups), self.key, self.rounds[rounds], starts, self.pooled
+        )
 
 
 class Engine(ABC):
@@ -68,12 +64,11 @@ class Engine(ABC):
         self._heartbeat: Heartbeat = lambda: None
 
     @abstractmethod
-    def play(self, games: Batch) -> Outcome:
-        """Have each line-up play each round."""
+    def play(self, batch: Batch) -> Scores:
+        """Scores by (line-up, round, agent)."""
 
-    @abstractmethod
-    def replay(self, games: Batch) -> Iterator[Record]:
-        """The lane of the only episode, at its start and after each tick. The record is reused, so copy from it."""
+    def close(self) -> None:  # noqa: B027 (most engines hold nothing)
+        """Let go of whatever it holds outside Python. It may still be used afterwards."""
 
     @contextmanager
     def watched_by(self, heartbeat: Heartbeat) -> Iterator[None]:
@@ -84,7 +79,9 @@ class Engine(ABC):
             self._heartbeat = before
 
 
-def mean(scores: Array) -> Array:
-    """The mean over the last axis but one. On so short an axis `einsum` is several times quicker than `mean`."""
-    count = scores.shape[-2]
-    return scores[..., 0, :] if count == 1 else np.einsum("...ec->...c", scores) / count
+class ReplayEngine(Engine):
+    """One that can also show an episode tick by tick."""
+
+    @abstractmethod
+    def replay(self, batch: Batch) -> Generator[Record, None, None]:
+        """The lane of the only episode, at its start and after each tick. The record is reused, so copy from it."""

@@ -1,15 +1,15 @@
 """Plays a compiled world on this machine's processor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from functools import partial
 
 import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.core.errors import InputError, blame
-from evolarium.core.scores import SavedStates
+from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array, Record
-from evolarium.engine.base import Batch, Engine, Heartbeat, Outcome
+from evolarium.engine.base import Batch, Heartbeat, ReplayEngine
 from evolarium.engine.parallel.threads import ThreadPool
 from evolarium.engine.rollout import Job, as_table, episode_loop, lane_type, result_type, typed
 from evolarium.jit import Kernel
@@ -22,13 +22,13 @@ _STEP_IN_GENES = 100  # what a world's own step costs, roughly
 _WORTH_A_THREAD = 1_000_000  # genes: about the time that it takes to wake one
 
 
-class CpuEngine(Engine):
+class CpuEngine(ReplayEngine):
     """A world fused with its brains into one kernel. Uncompiled, it plays one episode at a time in plain Python."""
 
     def __init__(self, world: World, policies: Sequence[Policy], workers: int = 1, *, compiled: bool = True) -> None:
         super().__init__()
         self._policies, self._threads, self._compiled = policies, ThreadPool(workers if compiled else 1), compiled
-        self._agents, self._state_type = world.agents, world.state_type()
+        self._agents, self._state_type, self._columns = world.agents, world.state_type(), world.score_columns()
         self._lane_type, self._result_type = lane_type(world, policies), result_type(world)
         genes = max(policy.space.length for policy in policies)
         alone = world.agents > 1 or not compiled
@@ -37,35 +37,34 @@ class CpuEngine(Engine):
         self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
         self._episode_cost = float("inf")
         self._loop = self._kernel = episode_loop(world, policies, self._lanes)
-        self._no_trips = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
+        self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
         if compiled:  # now, while no clock is running
             kernel = Kernel(self._loop, f"{type(world).__name__} and its brain")
             self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(Batch.none(world, policies)), 0)
 
-    def play(self, games: Batch) -> Outcome:
-        job, episodes = self._job(games), games.episodes
+    def play(self, batch: Batch) -> Scores:
+        saved = batch.starts.copy() if batch.starts else None
+        job, episodes = self._job(batch, saved), batch.episodes
         helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
-        steps = self._threads.share(partial(self._work, job), helpers, self._heartbeat)
+        steps = self._threads.run(partial(self._work, job), helpers, self._heartbeat)
         self._episode_cost = steps * self._step_cost / episodes
-        return Outcome(as_table(job.results, len(games.rounds)), steps)
+        return Scores(as_table(job.results, len(batch.rounds)), self._columns, steps, saved)
 
-    def replay(self, games: Batch) -> Iterator[Record]:
-        job = self._job(games)
+    def replay(self, batch: Batch) -> Generator[Record, None, None]:
+        job = self._job(batch)
         lanes, claim = self._fresh_lanes()
         finished = False
         while not finished:
             _, finished = self._advance(lanes, claim, job, 1)
             yield lanes[0]
 
-    def _job(self, games: Batch) -> Job:
-        (level, teams, lineups, key, rounds, trips, _), episodes = games, games.episodes
+    def _job(self, batch: Batch, saved: SavedStates | None = None) -> Job:
+        (level, teams, lineups, key, rounds, *_), episodes = batch, batch.episodes
         decoded = tuple(policy.decode(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
-        results = np.zeros((episodes, self._agents), self._result_type)
-        batch = min(max(episodes // (64 * self._threads.size), 1), 64)
-        trips = typed(trips, self._state_type) if trips else self._no_trips
-        return Job(
-            level, decoded, lineups, key, rounds.start, len(rounds), results, np.zeros(1, np.int64), batch, trips
-        )
+        results, unclaimed = np.zeros((episodes, self._agents), self._result_type), np.zeros(1, np.int64)
+        chunk = min(max(episodes // (64 * self._threads.size), 1), 64)
+        saved = typed(saved, self._state_type) if saved else self._none_saved
+        return Job(level, decoded, lineups, key, rounds.start, len(rounds), results, unclaimed, chunk, saved)
 
     def _fresh_lanes(self) -> tuple[Array, Array]:
         return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)
@@ -92,7 +91,7 @@ class CpuEngine(Engine):
         """Compiled code knows no line numbers. So play each suspect up to the failure, and then go on uncompiled."""
         for suspect in lanes[lanes["playing"]]:
             episode = int(suspect.episode)
-            alone = job._replace(results=job.results[: episode + 1], unclaimed=np.array([episode]), batch=1)
+            alone = job._replace(results=job.results[: episode + 1], unclaimed=np.array([episode]), chunk=1)
             again = self._fresh_lanes()
             try:
                 self._kernel(*again, alone, int(suspect.ticks))

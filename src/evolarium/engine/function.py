@@ -1,17 +1,17 @@
 """Scores genomes by a fitness function: plain Python, a NumPy batch, or compiled by Numba."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
-from types import SimpleNamespace
 from typing import Any
 
 import numba
 import numpy as np
 
 from evolarium.core.errors import FitnessError, InputError
-from evolarium.core.types import Array, Record
-from evolarium.engine.base import Batch, Engine, Heartbeat, Outcome
+from evolarium.core.scores import Scores, as_numbers
+from evolarium.core.types import Array, widened
+from evolarium.engine.base import Batch, Engine, Heartbeat
 from evolarium.engine.parallel.threads import ThreadPool
 from evolarium.jit import diagnosis
 from evolarium.worlds.user.function import Function
@@ -25,11 +25,12 @@ def is_compiled(world: Function) -> bool:
 
 
 class FunctionEngine(Engine):
-    """The function is always handed a copy, so that it may keep or change its argument."""
+    """The function is always handed a copy, as int64 or float64, so that it may keep or change its argument."""
 
     def __init__(self, world: Function, threads: int) -> None:
         super().__init__()
         self._world, self._score = world, self._in_one_batch if world.batch else self._one_by_one
+        self._columns = world.score_columns()
         if is_compiled(world):
             function: Any = world.call
             self._loop, self._row_type = _compiled_loop(function, world.space().dtype)
@@ -38,16 +39,13 @@ class FunctionEngine(Engine):
             )  # it has threads of its own
             self._score, self._seconds_each = self._compiled, _SLICE_SECONDS
 
-    def play(self, games: Batch) -> Outcome:
+    def play(self, batch: Batch) -> Scores:
         if self._world.call is None:
             raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
-        _, (genomes,), lineups, _, rounds, *_ = games
+        _, (genomes,), lineups, _, rounds, *_ = batch
         order = lineups.ravel().repeat(len(rounds) // lineups.shape[1])
         fitness = self._score(self._world.call, genomes, order)
-        return Outcome(fitness.reshape(len(lineups), len(rounds), 1, 1), len(order))
-
-    def replay(self, games: Batch) -> Iterator[Record]:
-        yield SimpleNamespace(playing=False, state=games.teams[0][games.lineups.item()], senses=np.zeros((1, 0)))
+        return Scores(fitness.reshape(len(lineups), len(rounds), 1, 1), self._columns, len(order))
 
     def _one_by_one(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
         fitness, wide = np.empty(len(order)), np.promote_types(genomes.dtype, np.int64)
@@ -64,10 +62,10 @@ class FunctionEngine(Engine):
         self._heartbeat()
         rows = genomes if np.array_equal(order, np.arange(len(genomes))) else genomes[order]
         try:
-            answer = function(rows.astype(_batch_type(rows)))
+            answer = function(widened(rows))
         except Exception as error:
             raise FitnessError.raised(error, rows) from error
-        fitness = _numbers(answer)
+        fitness = as_numbers(answer)
         if fitness is None or fitness.shape not in ((len(order),), (len(order), 1)):
             got = f"{answer!r:.80}" if fitness is None or answer is None else f"shape {fitness.shape}"
             raise InputError(
@@ -97,7 +95,7 @@ class FunctionEngine(Engine):
             return time.perf_counter_ns() - began
 
         helpers = len(order) * self._seconds_each / _WORTH_A_THREAD
-        self._seconds_each = (1 + self._threads.share(work, helpers, self._heartbeat)) / 1e9 / len(order)
+        self._seconds_each = (1 + self._threads.run(work, helpers, self._heartbeat)) / 1e9 / len(order)
         return fitness
 
 
@@ -105,10 +103,12 @@ class FunctionEngine(Engine):
 def _compiled_loop(function: Any, genes: np.dtype) -> tuple[Any, np.dtype]:
     """A loop that calls the function without Python, and the type of row that it takes.
 
-    Numba widens small integers in arithmetic, so bits stay int8 unless the function has a signature of its own.
+    Bits come as int64, as in every mode, unless the function has a signature of its own.
     """
     declared = None if function._can_compile else function.signatures[0][0]
-    row_type = np.dtype(str(declared.dtype)) if isinstance(declared, numba.types.Array) else genes
+    row_type = (
+        np.dtype(str(declared.dtype)) if isinstance(declared, numba.types.Array) else np.promote_types(genes, np.int64)
+    )
     if (row_type.kind != "f" and not np.can_cast(genes, row_type)) or row_type.itemsize < genes.itemsize:
         raise InputError(f"The fitness function's signature takes {row_type}, which cannot hold genes of {genes}.")
 
@@ -131,21 +131,7 @@ def _compiled_loop(function: Any, genes: np.dtype) -> tuple[Any, np.dtype]:
         raise diagnosis.explain(error, "Without @njit it runs as plain Python.") or problem from error
 
 
-def _batch_type(rows: Array) -> np.dtype:
-    """Bits come in the narrowest type in which even Python's `sum` of a row cannot wrap around."""
-    return np.promote_types(rows.dtype, np.int16 if rows.shape[1] < 2**15 else np.int32)
-
-
-def _numbers(answer: Any) -> Array | None:
-    """None among the numbers counts as NaN."""
-    try:
-        given = np.asarray(answer)
-        return given.astype(np.float64) if given.dtype.kind in "biufO" else None
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
 def _one_number(value: Any, genome: Array) -> float:
-    if (fitness := _numbers(value)) is None or fitness.size != 1:
+    if (fitness := as_numbers(value)) is None or fitness.size != 1:
         raise FitnessError(f"The fitness function should return one number, but returned {value!r:.80}", genome)
     return fitness.item()

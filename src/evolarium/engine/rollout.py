@@ -34,25 +34,25 @@ class Job(NamedTuple):
     """(episodes, agents) of `result_type`."""
     unclaimed: Array
     """Holds the first episode that no worker has claimed."""
-    batch: int
+    chunk: int
     """How many episodes a worker claims at a time."""
-    trips: SavedStates
-    """No rows, unless episodes start from saved states. Here `states` is of the world's `state_type`."""
+    saved: SavedStates
+    """A copy of `starts`, if any, which is overwritten with where each episode stops. Its `states` are records."""
 
 
 def result_type(world: World) -> np.dtype:
-    return np.dtype((np.record, np.dtype([(name, np.float64) for name in world.outcomes()], align=True)))
+    return np.dtype((np.record, np.dtype([(name, np.float64) for name in world.score_columns().names], align=True)))
 
 
 def as_table(results: Array, rounds: int) -> Array:
-    """A job's results as `Outcome` has them."""
+    """A job's results as `Scores` has them."""
     episodes, agents = results.shape
     return np.ndarray((episodes // rounds, rounds, agents, results.itemsize // 8), buffer=results)
 
 
-def typed(trips: SavedStates, state_type: np.dtype) -> SavedStates:
-    """The same trips, as a job holds them."""
-    return SavedStates(np.ndarray(len(trips.states), state_type, trips.states), *trips[1:])
+def typed(saved: SavedStates, state_type: np.dtype) -> SavedStates:
+    """The same states, as a job holds them."""
+    return SavedStates(np.ndarray(len(saved.states), state_type, saved.states), *saved[1:])
 
 
 def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
@@ -81,8 +81,8 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
     def begin(lane: Record, claim: Array, job: Job) -> None:
         """Start the next episode, if any is left. `claim` is the range of those that this worker holds."""
         if claim[0] == claim[1] < len(job.results):
-            claim[0] = fetch_add(job.unclaimed, job.batch)
-            claim[1] = claim[0] + job.batch
+            claim[0] = fetch_add(job.unclaimed, job.chunk)
+            claim[1] = claim[0] + job.chunk
         if claim[0] >= len(job.results):
             return
         lane.playing, lane.episode, lane.ticks = True, claim[0], 0
@@ -93,18 +93,18 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             lane.genomes[agent] = job.lineups[lineup, min(round_, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
-        if len(job.trips.states) and job.trips.resumed[lane.episode]:
-            lane.state = job.trips.states[lane.episode]
+        if len(job.saved.states) and job.saved.steps[lane.episode]:
+            lane.state = job.saved.states[lane.episode]
         else:
             reset(lane.state, job.level, lane.rng)
 
-    def finish(lane: Record, ended: bool, job: Job) -> None:
+    def finish(lane: Record, ending: int, job: Job) -> None:
         for agent in range(agents):
             score(lane.state, job.level, agent, job.results[lane.episode, agent])
-        if len(job.trips.states):
-            trips, row = job.trips, lane.episode
-            trips.states[row], trips.niches[row] = lane.state, niche(lane.state, job.level)
-            trips.steps[row], trips.ended[row] = lane.ticks, ended
+        if len(job.saved.states):
+            saved, row = job.saved, lane.episode
+            saved.states[row], saved.niches[row] = lane.state, niche(lane.state, job.level)
+            saved.steps[row], saved.ended[row] = saved.steps[row] + lane.ticks, ending != 0
         lane.playing = False
 
     def decide(lane: Record, job: Job) -> int:
@@ -128,10 +128,10 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             for index in range(lane_count):
                 lane = lanes[index]
                 if lane.playing:
-                    ended = step(lane.state, job.level, lane.actions, lane.rng)
+                    ending = step(lane.state, job.level, lane.actions, lane.rng)
                     lane.ticks += 1
-                    if ended or lane.out_of_actions:
-                        finish(lane, ended, job)
+                    if ending or lane.out_of_actions:
+                        finish(lane, ending, job)
             for index in range(lane_count):
                 lane = lanes[index]
                 if not lane.playing:

@@ -10,6 +10,8 @@ from evolarium.jit import Kernel
 from evolarium.jit.random import Stream, stream
 from evolarium.worlds.base import World
 
+_RESET, _STEP, _SENSE = range(3)
+
 
 class Stepper:
     """After each call, `senses`, `living` and `results` (the score if it ended now) have a row for each agent."""
@@ -19,7 +21,7 @@ class Stepper:
         reset, sense, step, score, alive, _ = world.rules()
 
         def tick(
-            first: bool,
+            phase: int,
             states: Array,
             level: Any,
             rng: Stream,
@@ -27,19 +29,19 @@ class Stepper:
             senses: Array,
             living: Array,
             results: Array,
-        ) -> bool:
-            state, ended = states[0], False
-            if first:
+        ) -> int:
+            state, ending = states[0], 0
+            if phase == _RESET:
                 reset(state, level, rng)
-            else:
-                ended = step(state, level, actions, rng)
+            elif phase == _STEP:
+                ending = step(state, level, actions, rng)
             for agent in range(agents):
                 living[agent] = alive(state, agent)
-                if living[agent] and not ended:
+                if living[agent] and not ending:
                     sense(state, level, agent, senses[agent])
-                if not first:
+                if phase == _STEP:
                     score(state, level, agent, results[agent])
-            return ended
+            return ending
 
         self._tick = Kernel(tick, type(world).__name__) if compiled else tick
         self.states, self.level, self._rng = np.zeros(1, (np.record, world.state_type())), world.level(), stream(0)
@@ -48,13 +50,21 @@ class Stepper:
 
     def reset(self, seed: int) -> None:
         self._rng[0], self.results[:] = seed, 0
-        self._call(first=True)
+        self._call(_RESET)
 
-    def step(self) -> bool:
-        """Apply `actions`, and say whether the episode has ended."""
-        return self._call(first=False)
+    def step(self) -> int:
+        """Apply `actions`. If that ends the episode, say how: `TERMINATED`, `TRUNCATED` or both."""
+        return self._call(_STEP)
 
-    def _call(self, first: bool) -> bool:
-        return bool(
-            self._tick(first, self.states, self.level, self._rng, self.actions, self.senses, self.living, self.results)
+    def sense_the_end(self) -> None:
+        """Training never senses a last state, so a world need not be able to. Then the senses stay as they were."""
+        before = self.senses.copy()
+        try:
+            self._call(_SENSE)
+        except Exception:
+            self.senses[:] = before
+
+    def _call(self, phase: int) -> int:
+        return int(
+            self._tick(phase, self.states, self.level, self._rng, self.actions, self.senses, self.living, self.results)
         )

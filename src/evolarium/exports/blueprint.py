@@ -47,7 +47,8 @@ def blueprint(kind: str, brain: Brain, body: Body, genome: Array, to: str) -> Bl
     if body.action_bounds:
         lows, highs = np.array(body.action_bounds, np.float32).T
         stretched = circuit.outputs * (highs / 2 - lows / 2) + (lows / 2 + highs / 2)
-        circuit = circuit._replace(outputs=stretched.clip(lows, highs))
+        actions = stretched.clip(lows, highs)
+        circuit = circuit._replace(outputs=(actions - lows + 0.5).floor() + lows if body.whole_actions else actions)
     if not all(np.isfinite(constant).all() for constant in circuit.constants()):
         raise InputError(f"This {kind} brain cannot be exported: some of its numbers are not finite.")
     return Blueprint(kind, body, observation, circuit)

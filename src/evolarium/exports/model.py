@@ -10,6 +10,7 @@ _OPSET, _IR_VERSION = 13, 7  # old enough for the runtimes in game engines
 _OPERATORS = {
     "affine": "Gemm",
     "tanh": "Tanh",
+    "floor": "Floor",
     "+": "Add",
     "-": "Sub",
     "*": "Mul",

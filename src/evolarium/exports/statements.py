@@ -18,6 +18,7 @@ _FORMULAS = {
     "tanh": "{squash}({0})",
     "min": "{0} > {1} ? {1} : {0}",
     "max": "{0} < {1} ? {1} : {0}",
+    "floor": "(float)(long){0}",
     "at_least": "{0} >= {1} ? 1.0f : 0.0f",
 } | {operator: f"{{0}} {operator} {{1}}" for operator in "+-*/"}
 

@@ -11,15 +11,16 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from evolarium.core.outputs import readable
+from evolarium.core.scores import moments
 from evolarium.core.types import Array
 from evolarium.render import heat_map
-from evolarium.runs.run import Run
+from evolarium.runs.run import StoredRun
 
 _STYLES: dict[str, tuple[Any, float]] = {"best": ("-", 1.6), "median": ("--", 1.1), "mean": (":", 1.3)}
 _MOST_POINTS, _MOST_ARCHIVES = 250, 4
 
 
-def figure(runs: Sequence[Run]) -> Figure:
+def figure(runs: Sequence[StoredRun]) -> Figure:
     """Panels for fitness, each score and any archive. Long runs are shown as means over equal spans of generations."""
     panels = list(dict.fromkeys(name for run in runs for name in run.config.charted))
     archives = [elites for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
@@ -46,13 +47,14 @@ def figure(runs: Sequence[Run]) -> Figure:
     return result
 
 
-def as_bytes(runs: Sequence[Run], kind: str) -> bytes:
+def as_bytes(runs: Sequence[StoredRun], kind: str) -> bytes:
     figure(runs).savefig(buffer := io.BytesIO(), format=kind, dpi=130)
     return buffer.getvalue()
 
 
 def _smoothed(values: Array) -> Array:
-    return np.array([span.mean() for span in np.array_split(values, min(len(values), _MOST_POINTS))])
+    spans = np.array_split(np.where(np.isfinite(values), values, np.nan), min(len(values), _MOST_POINTS))
+    return np.array([moments(span[:, None])[0].item() for span in spans])
 
 
 def _dress(axes: Axes, name: str) -> None:

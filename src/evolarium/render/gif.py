@@ -7,14 +7,14 @@ from PIL import Image
 
 from evolarium.render.painter import paint
 from evolarium.render.replay import film
-from evolarium.runs.run import Run
+from evolarium.runs.run import StoredRun
 
 FRAMES_A_SECOND = 20
 _MOST_FRAMES = 300
 _LAST_FRAME_MILLISECONDS = 1500
 
 
-def replay_gif(run: Run, generation: int | None = None, episode: int = 0, side: int = 480) -> bytes:
+def replay_gif(run: StoredRun, generation: int | None = None, episode: int = 0, side: int = 480) -> bytes:
     return encode([paint(scene, side) for scene in film(run, generation, episode, FRAMES_A_SECOND, _MOST_FRAMES)])
 
 

@@ -4,10 +4,10 @@ import base64
 import html
 
 from evolarium.render import curves, gif
-from evolarium.runs.run import Run
+from evolarium.runs.run import StoredRun
 
 
-def as_html(run: Run) -> str:
+def as_html(run: StoredRun) -> str:
     title = f"<p><code>{html.escape(repr(run))}</code></p>"
     if not run.generations:
         return title

@@ -1,6 +1,7 @@
 """A run's episodes, tick by tick, on the same kernel as in training."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,18 @@ from evolarium.brains.base import Diagram
 from evolarium.brains.scaling import unscaled
 from evolarium.core.errors import InputError
 from evolarium.core.scene import Moment, Scene
+from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
 from evolarium.engine.backend import Backend
+from evolarium.engine.base import ReplayEngine
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.config.model import Config
-from evolarium.runs.matchmaking import FINAL_STAGE, Venue
-from evolarium.runs.run import Run
+from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
+from evolarium.runs.matchmaking.base import Schedule
+from evolarium.runs.run import StoredRun
 from evolarium.worlds.base import World
+from evolarium.worlds.problem import Simulation
+from evolarium.worlds.user.function import Function
 
 MOST_TICKS_EXPORTED = 200_000
 
@@ -31,31 +37,45 @@ class Replayer:
     """Replays genomes of one config, on its test episodes and under its final rules."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.venue = config, Venue(config, Backend(workers=1))
-        self.level = self.venue.levels[FINAL_STAGE]
+        self.config, self.matchmaker, world = config, Matchmaker(config, Backend(workers=1)), config.world
+        assert isinstance(world, Simulation) and isinstance(self.matchmaker.engine, ReplayEngine)
+        self.view, self.level, self._engine = (
+            world.make_view(),
+            self.matchmaker.levels[FINAL_STAGE],
+            self.matchmaker.engine,
+        )
+        self.niches = world.niches() if isinstance(world, World) else 0
+        self.niche = world.rules().niche if isinstance(world, World) and self.niches else None
+        self.body, self._key = world.body(), stream_key(config.seed, 0, Purpose.TEST)
 
     def replay(self, genomes: Array, episode: int = 0, *, steered: bool = False) -> "Replay":
-        """The genomes fill the seats in turn. In a world of matches, one alone meets random opponents."""
-        key = stream_key(self.config.seed, 0, Purpose.TEST)
-        in_teams = self.config.world.contest is not None and not steered
-        lanes = self.venue.replay(genomes, key, episode, in_teams=in_teams)
-        return Replay(self, genomes[0], lanes, in_teams, steered)
+        """The genomes fill the seats in turn. In a world with a contest, one alone meets random opponents."""
+        schedule = self.matchmaker.schedule(self._key, range(episode, episode + 1))
+        sides = None if steered else self.matchmaker.sides
+        batch = sides.batch(genomes, schedule) if sides else self.matchmaker.alone.together(genomes, schedule)
+        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, steered)
 
-    def backdrop(self, run: Run) -> Backdrop:
-        if not (self.config.world.spec().niches and run.generations):
+    def backdrop(self, run: StoredRun) -> Backdrop:
+        if not (self.niches and self.matchmaker.alone.exact and run.generations):
             return Backdrop()
         best = self.replay(run.leader.genome[None])
         best.advance(MOST_TICKS_EXPORTED)
-        return Backdrop(np.array(best.trail), run.explored(self.venue))
+        return Backdrop(np.array(best.trail), np.isin(np.arange(self.niches), run.reached(self._final_niches)))
+
+    def _final_niches(self, genomes: Array) -> Array:
+        assert isinstance(self.config.world, World)
+        starts = SavedStates.empty(len(genomes), self.config.world.state_type().itemsize)
+        ends = self.matchmaker.alone.mean(genomes, Schedule(self.level, self._key, range(1), starts=starts)).saved
+        assert ends
+        return ends.niches
 
 
 class Replay:
     def __init__(
-        self, replayer: Replayer, genome: Array, lanes: Iterator[Record], in_teams: bool, steered: bool
+        self, replayer: Replayer, genome: Array, lanes: Generator[Record, None, None], in_teams: bool, steered: bool
     ) -> None:
-        self._world, self._brain, self._level = replayer.config.world, replayer.config.brain, replayer.level
-        self._genome, self._lanes, self._in_teams, self._steered = genome, lanes, in_teams, steered
-        self._niche = self._world.rules().niche if isinstance(self._world, World) and self._world.niches() else None
+        self._replayer, self._genome, self._lanes = replayer, genome, lanes
+        self._in_teams, self._steered = in_teams, steered
         self.trail: list[int] = []
         self.ticks = -1
         self._tick()
@@ -70,41 +90,47 @@ class Replay:
                 return
             self._tick()
 
+    def close(self) -> None:
+        self._lanes.close()
+
     def _tick(self) -> None:
-        self.lane = next(self._lanes)
+        self.lane, replayer = next(self._lanes), self._replayer
         self.ticks += 1
-        if self._niche and self.trail[-1:] != [niche := int(self._niche(self.lane.state, self._level))]:
-            self.trail.append(niche)
+        if replayer.niche:
+            niche = int(replayer.niche(self.lane.state, replayer.level))
+            self.trail += [niche] * (self.trail[-1:] != [niche])
 
     def scene(self, backdrop: Backdrop, *, trail: bool = True) -> Scene:
         shown = np.array(self.trail if trail else [], int)
         moment = Moment(self.lane.state, self.lane.senses, self._in_teams, self._steered, shown, *backdrop)
-        return self._world.scene(moment, self._level)
+        return self._replayer.view.draw(moment)
 
-    def diagram(self) -> Diagram | None:
-        """What the brain in the first seat is doing, if there is one."""
-        if self._brain is None:
-            return None
-        lane, body = self.lane, self._world.body()
+    def diagram(self) -> Diagram:
+        """What the brain in the first seat is doing."""
+        lane, body, brain = self.lane, self._replayer.body, self._replayer.config.brain
+        assert brain
         senses, action = unscaled(body, lane.senses[0], lane.actions[0])
-        return self._brain.diagram(body, self._genome, senses, lane.memory[0], action)
+        return brain.diagram(body, self._genome, senses, lane.memory[0], action)
 
 
-def film(run: Run, generation: int | None, episode: int, frames_a_second: int, most_frames: int) -> Iterator[Scene]:
+def film(
+    run: StoredRun, generation: int | None, episode: int, frames_a_second: int, most_frames: int
+) -> Iterator[Scene]:
     """An episode of the champion, or of a generation's best: at the world's pace, or faster if it would not fit."""
     if not 0 <= episode < 2**62:
         raise InputError(f"The episode is a number from 0, but got {episode}.")
-    replayer, genomes = (
-        Replayer(run.config),
+    if isinstance(world := run.config.world, Function):
+        yield world.draw((run.champion if generation is None else run.best(generation)).genome)
+        return
+    replayer = Replayer(run.config)
+    genomes, backdrop = (
         (run.champion if generation is None else run.best(generation)).genome[None],
-    )
-    rehearsal, replay, backdrop = (
-        replayer.replay(genomes, episode),
-        replayer.replay(genomes, episode),
         replayer.backdrop(run),
     )
-    rehearsal.advance(MOST_TICKS_EXPORTED)
-    frames = min(most_frames, 1 + max(1, rehearsal.ticks * frames_a_second // run.config.world.pace))
-    for tick in np.linspace(0, rehearsal.ticks, frames).round().astype(int):
-        replay.advance(tick - replay.ticks)
-        yield replay.scene(backdrop)
+    with closing(replayer.replay(genomes, episode)) as rehearsal:
+        rehearsal.advance(MOST_TICKS_EXPORTED)
+    frames = min(most_frames, 1 + max(1, rehearsal.ticks * frames_a_second // replayer.view.pace))
+    with closing(replayer.replay(genomes, episode)) as replay:
+        for tick in np.linspace(0, rehearsal.ticks, frames).round().astype(int):
+            replay.advance(tick - replay.ticks)
+            yield replay.scene(backdrop)

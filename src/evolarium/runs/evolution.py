@@ -1,75 +1,59 @@
-"""A run in memory: ask, evaluate, tell; and now and then a validation that steers the curriculum.
+"""A run in memory: ask, evaluate, tell; and now and then a validation.
 
 Each method does all its playing before it changes anything, so one that is abandoned leaves the run as it was.
 """
 
-import math
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from evolarium.core.errors import InputError
+from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
+from evolarium.runs.budget import Budget
+from evolarium.runs.champion import Champions
 from evolarium.runs.config.model import Config, within
-from evolarium.runs.matchmaking import FINAL_STAGE, Venue
-from evolarium.runs.validation import STEP_BUDGET, Judge, Merit
+from evolarium.runs.curriculum import Stages
+from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
+from evolarium.runs.restarts import Restarts
+from evolarium.runs.state import Progress, Snapshot
+from evolarium.runs.validation import Validator
 from evolarium.search.base import check_size, ranking
 
-_COMEBACK_EPISODES = 64
+log = logging.getLogger(__name__)
+
 _FEW = 10  # genomes: so few may all be invalid by bad luck
 
 
-@dataclass
-class Progress:
-    generations: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    stage: int = 0
-    restarts: int = 0
-    invalid: int = 0
-    """How many genomes had a fitness of NaN."""
-    validated_at: int = 0
-    improved_at: int = 0
-    stage_merit: Merit | None = None
-    """The best validation in this stage since the last restart."""
-    leader_merit: Merit | None = None
-    """The best validation ever, under the final rules."""
-
-
-class Snapshot(NamedTuple):
-    """All that a run needs to go on exactly."""
-
-    progress: Progress
-    arrays: dict[str, Array]
-    """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`,
-    and past champions as `hall`.
-    """
-
-
 class Generation(NamedTuple):
-    scores: Array
-    """By (genome, column)."""
+    number: int
+    genomes: Array
+    scores: Scores
+    best: Array
+    """The genome that the search then recommended."""
     yardstick: list[float]
-    """How its fittest did against fixed opponents, in a world that has them."""
+    """How its fittest did against fixed opponents, in a world with a contest."""
 
 
 class Evolution:
     def __init__(self, config: Config, backend: Backend) -> None:
-        self.config = config
-        space = config.policy().space
+        self.config, self.progress = config, Progress()
         with within("search"):
-            check_size(space, config.search.population)  # before anything is compiled
-        self.venue = Venue(config, backend)
-        self.judge = Judge(self.venue)
+            check_size(config.space(), config.search.population)  # before anything is compiled
+        self.matchmaker = Matchmaker(config, backend)
         with within("search"):
-            self.search = config.search.start(space, seed=config.seed, spec=config.world.spec())
-        self.progress = Progress()
-        self.genomes = self.search.ask()
-        """The generation played last."""
-        self.latest = self.leader = self.genomes[0].copy()
-        self._columns, self._sign = len(config.columns), config.world.objective.sign
+            self.search = config.search.start(self.matchmaker.space, seed=config.seed, spec=self.matchmaker.spec())
+        self.latest = self.search.propose()[0].copy()
+        self.validator, self.budget = Validator(self.matchmaker), Budget.of(config, self.progress)
+        self.champions = Champions(config, self.progress, self.latest)
+        self.stages = Stages(self.validator, len(self.matchmaker.levels), self.progress)
+        self._restarts, self._exact = Restarts(self.validator, self.progress), self.matchmaker.exact
+        # An exact score is final, so only a restart could be worth more calls of a user's function.
+        self._validates = not (self._exact and self.budget.counts_calls) or bool(config.curriculum.patience)
+        self._partial: list[Scores] = []
 
     def begin_with(self, genomes: Array) -> None:
         if len(genomes) > self.search.population:
@@ -77,122 +61,118 @@ class Evolution:
                 f"There are {len(genomes):,} initial genomes, for a population of {self.search.population:,}."
             )
         self.search.begin_with(genomes)
-        if self.config.world.deterministic and not np.array_equal(self.search.ask()[: len(genomes)], genomes):
+        if self._exact and not np.array_equal(self.search.propose()[: len(genomes)], genomes):
             for genome in genomes:  # they will not be played as they are, and may be the best of all
-                merit, steps = self.judge.validate(genome, FINAL_STAGE)
-                self._offer(genome, merit)
-                self.progress.steps += steps
+                if self.budget.affords(1):
+                    self.champions.offer(genome, self.validator.validate(genome))
+                    self._charge_validations()
 
     def snapshot(self) -> Snapshot:
         """Its arrays are the search's own, so store them before the next generation."""
         arrays = {f"search.{name}": array for name, array in self.search.state.items()}
-        return Snapshot(
-            replace(self.progress), arrays | {"latest": self.latest, "leader": self.leader, "hall": self.venue.hall}
-        )
+        arrays |= {"latest": self.latest, "leader": self.champions.leader, "hall": self.champions.hall}
+        partial = Scores.join(self._partial).values if self._partial else np.zeros(0)
+        return Snapshot(replace(self.progress), arrays | {"partial": partial})
 
     def restore(self, snapshot: Snapshot) -> None:
         """Raises `ValueError` or `KeyError` if the snapshot is of another config."""
-        self.progress, arrays = replace(snapshot.progress), snapshot.arrays
-        self.latest, self.leader, self.venue.hall = arrays["latest"], arrays["leader"], arrays["hall"]
-        self.search.restore(
-            {name: arrays[f"search.{name}"] for name in self.search.state}, self.latest, self.progress.generations
-        )
-        if not all(map(self.search.space.holds, (self.latest, self.leader, *self.venue.hall))):
+        arrays, state, champions = snapshot.arrays, snapshot.search_state, self.champions
+        vars(self.progress).update(vars(snapshot.progress))
+        self.latest, champions.leader, champions.hall = arrays["latest"], arrays["leader"], arrays["hall"]
+        self.search.restore({name: state[name] for name in self.search.state}, self.latest, self.progress.generations)
+        columns, partial = self.matchmaker.columns, arrays.get("partial", np.zeros(0))
+        self._partial = [Scores(partial.reshape(-1, len(columns.names)), columns)] if partial.size else []
+        if not all(map(self.search.space.holds, (self.latest, champions.leader, *champions.hall))):
             raise ValueError("a genome does not fit the brain")
-        if not 0 <= self.progress.stage < len(self.venue.levels):
-            raise ValueError("it is at a stage that its curriculum does not have")
+        if not 0 <= self.progress.stage < self.stages.count or len(partial) >= self.search.population:
+            raise ValueError("it is at a stage or genome that it does not have")
 
-    def advance(self) -> Generation:
-        """Evolve one generation."""
-        progress, search = self.progress, self.search
-        genomes = search.ask()
-        outcomes, steps = self.venue.train(genomes, progress.generations, progress.stage, search.trips)
-        scores, fitness = outcomes[:, : self._columns], outcomes[:, 0] if self._sign > 0 else -outcomes[:, 0]
+    def score_the_leader_again(self) -> None:
+        """The problem, or data that it reads, may have changed since the run was stored."""
+        if not (self._exact and self.progress.leader_merit and self.budget.closing_episodes()):
+            return
+        if (merit := self.validator.validate(self.champions.leader)) != self.progress.leader_merit:
+            log.warning("The stored best now has another fitness. The history keeps the old scores.")
+            self.progress.leader_merit = merit
+        self.validator.steps *= self.budget.counts_calls  # or a resumed run would differ from an unbroken one
+        self._charge_validations()
+
+    def advance(self) -> Generation | None:
+        """Evolve one generation or, where the budget allows no more at once, score a part of it and return None."""
+        progress, search, matchmaker = self.progress, self.search, self.matchmaker
+        genomes, done = search.propose(), sum(map(len, self._partial))
+        count = self.budget.affordable(len(genomes) - done, matchmaker.rounds)
+        next_up = genomes if count == len(genomes) else genomes[done : done + count]
+        part = matchmaker.train(next_up, progress.generations, progress.stage, self.champions.hall, search.starts)
+        fitness = part.fitness
         invalid = int(np.count_nonzero(np.isnan(fitness)))
-        if invalid == len(fitness) and (invalid >= _FEW or not progress.generations):
-            raise InputError(
-                f"Every fitness in generation {progress.generations + 1:,} is NaN or None, so there is nothing to "
-                "select. Check that a number is returned, and look for 0/0 or the root or log of a negative."
-            )
-        yardstick: list[float] = []
-        if self.config.world.contest:
-            yardstick, more_steps = self.judge.yardstick(genomes[fitness.argmax()])
-            steps += more_steps
-        search.tell(fitness, outcomes[:, self._columns :])
-        self.genomes, self.latest = genomes, search.best
-        progress.generations += 1
-        progress.steps += steps
-        progress.invalid += invalid
-        if self.config.world.deterministic and self._in_last_stage:  # with no luck in it, a score is final
-            if search.best_row is not None:
-                self._offer(self.latest, self.judge.merit(scores[search.best_row]))
-            elif not search.trips:
-                self._offer(genomes[row := ranking(fitness)[0]].copy(), self.judge.merit(scores[row]))
-        return Generation(scores, yardstick)
+        scores, whole = Scores.join([*self._partial, part]), done + count == len(genomes)
+        if whole and invalid == count:
+            self._require_a_number(scores)
+        yardstick = self.validator.yardstick(genomes[fitness.argmax()]) if matchmaker.sides else []
 
-    @property
-    def _in_last_stage(self) -> bool:
-        return self.progress.stage == len(self.venue.levels) - 1
+        progress.steps, progress.invalid = progress.steps + part.steps, progress.invalid + invalid
+        self._charge_validations()
+        self._partial = [] if whole else [scores]
+        if whole:
+            search.tell(scores)
+            self.latest, progress.generations = search.best, progress.generations + 1
+        if self._exact and self.stages.in_the_last:  # with no luck in it, a score is final
+            if whole and search.best_row is not None:
+                self.champions.offer(self.latest, self.validator.merit(scores.values[search.best_row]))
+            elif not search.starts:  # or a genome is only the end of a route
+                row = ranking(fitness)[0]
+                self.champions.offer(next_up[row].copy(), self.validator.merit(part.values[row]))
+        return Generation(progress.generations, genomes, scores, self.latest, yardstick) if whole else None
 
-    def _offer(self, genome: Array, merit: Merit) -> None:
-        if self.progress.leader_merit is None or merit > self.progress.leader_merit:
-            self.progress.leader_merit, self.leader = merit, genome
+    def unfinished(self) -> Generation | None:
+        """As much of the next generation as has been scored."""
+        if not self._partial:
+            return None
+        scores = Scores.join(self._partial)
+        self._require_a_number(scores)
+        genomes = self.search.propose()[: len(scores)]
+        return Generation(self.progress.generations + 1, genomes, scores, genomes[ranking(scores.fitness)[0]], [])
 
     def validate_if_due(self) -> None:
-        progress, curriculum = self.progress, self.config.curriculum
-        if progress.generations < progress.validated_at + self.config.scoring.validate_every:
+        progress, scoring = self.progress, self.config.scoring
+        due = self._validates and progress.generations >= progress.validated_at + scoring.validate_every
+        if not due or self._partial or not self.budget.affords(1 if self._exact else scoring.validation_episodes):
             return
-        mark = curriculum.pass_mark
-        final = mark == "never" or self._in_last_stage
-        merit, steps = self.judge.validate(self.latest, FINAL_STAGE if final else progress.stage)
-        before = progress.stage_merit
-        improved = before is None or merit > [_raised(before[0], curriculum.least_gain), *before[1:]]
-        patience = curriculum.patience * curriculum.patience_growth ** min(progress.restarts, 100)
-        passed = not final and merit[0] >= self.judge.merit_of(float(mark))
-        stalled = not improved and 0 < patience <= progress.generations - progress.improved_at
-        final_merit = merit if final else None
-        if stalled and not final:  # what is about to be forgotten may still be the best that the run finds
-            final_merit, more_steps = self.judge.validate(self.latest, FINAL_STAGE)
-            steps += more_steps
-        veteran, more_steps = self._veteran() if stalled else (None, 0)
+        stage = self.stages.validated_in
+        merit = self.validator.validate(self.latest, stage)
+        passed = self.stages.is_passed(merit)
+        restart = not passed and self._restarts.is_due(merit)
+        # What a restart is about to forget may still be the best that the run finds.
+        final_merit = merit if stage == FINAL_STAGE else self.validator.validate(self.latest) if restart else None
+        starting_point = self._restarts.starting_point(self.champions) if restart else None
 
-        progress.steps += steps + more_steps
+        self._charge_validations()
         progress.validated_at = progress.generations
-        if self.config.world.agents > 1:
-            self.venue.hall = np.vstack([self.venue.hall, self.latest])[-self.config.scoring.hall_of_fame :]
+        self.champions.admit_to_the_hall(self.latest)
         if final_merit:
-            self._offer(self.latest, final_merit)
+            self.champions.offer(self.latest, final_merit)
         if passed:
-            progress.stage, progress.stage_merit = progress.stage + 1, None
-        elif stalled:
-            self.search.restart(veteran)
-            progress.stage, progress.stage_merit, progress.restarts = 0, None, progress.restarts + 1
-        elif improved:
-            progress.stage_merit, progress.improved_at = merit, progress.generations
-
-    def _veteran(self) -> tuple[Array | None, int]:
-        """The best so far, if the coming restart is to be from it, and the steps taken to find it."""
-        every, hall = self.config.curriculum.comeback, self.venue.hall
-        if not every or (self.progress.restarts + 1) % every:
-            return None, 0
-        if not len(hall):
-            return self.leader if self.progress.leader_merit else None, 0
-        return self.judge.choose(hall[::-1], STEP_BUDGET, _COMEBACK_EPISODES)
-
-    def share_done(self) -> float:
-        """How near the run is to the nearest of its limits on generations, steps and seconds."""
-        progress, stop = self.progress, self.config.stop
-        return max(
-            progress.generations / (stop.generations or math.inf),
-            progress.steps / (stop.steps or math.inf),
-            progress.seconds / (stop.seconds or math.inf),
-        )
+            self.stages.go_to(progress.stage + 1)
+        elif restart:
+            self.search.restart(starting_point)
+            self.stages.go_to(0)
+            progress.restarts += 1
+        else:
+            self._restarts.note(merit)
 
     def limit_reached(self) -> bool:
         stop, merit = self.config.stop, self.progress.leader_merit
-        on_target = stop.target is not None and merit is not None and merit[0] >= self.judge.merit_of(stop.target)
-        return on_target or self.share_done() >= 1 or bool(stop.settled and self.search.settled)
+        on_target = stop.target is not None and merit is not None and merit[0] >= self.validator.signed(stop.target)
+        spent = self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.rounds)
+        return on_target or spent or bool(stop.settled and self.search.settled)
 
+    def _charge_validations(self) -> None:
+        self.progress.steps, self.validator.steps = self.progress.steps + self.validator.steps, 0
 
-def _raised(value: float, share: float) -> float:
-    return value + share * abs(value) if math.isfinite(value) else value
+    def _require_a_number(self, scores: Scores) -> None:
+        if np.isnan(scores.fitness).all() and (len(scores) >= _FEW or not self.progress.generations):
+            raise InputError(
+                f"Every fitness in generation {self.progress.generations + 1:,} is NaN or None, so there is nothing to "
+                "select. Check that a number is returned, and look for 0/0 or the root or log of a negative."
+            )

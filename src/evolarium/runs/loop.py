@@ -1,49 +1,75 @@
-"""The loop that evolves a run to its limit."""
+"""The loop that evolves a run to its limit, and finishes it."""
 
 import logging
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from evolarium.core.errors import InputError
+from evolarium.runs.budget import OutOfTime
+from evolarium.runs.champion import Verdict, finish
 from evolarium.runs.evolution import Evolution, Generation
-from evolarium.runs.store.recorder import Recorder
+from evolarium.runs.store.base import Store
+from evolarium.runs.store.recorder import Display, Recorder
 
 log = logging.getLogger(__name__)
 
 
-class _AbandonError(BaseException):
-    """Gives up the episodes being played. Nothing that reports a user's errors may catch it."""
+class _Abandon(BaseException):
+    """Gives up the episodes being played, after Ctrl-C."""
 
 
-def evolve(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation], object] | None = None) -> None:
-    """Evolve until a limit is reached, or `enough` says so. Ctrl-C or an error first records what was finished."""
-    progress, time_limit = evolution.progress, evolution.config.stop.seconds or float("inf")
-    started, steps_before = time.perf_counter() - progress.seconds, progress.steps
+def evolve(
+    evolution: Evolution,
+    store: Store,
+    show: Display = lambda row: None,
+    enough: Callable[[Generation], object] | None = None,
+) -> Verdict:
+    """Evolve until a limit is reached or `enough` says so, then choose, test and store the champion."""
+    steps_before, verdict = evolution.progress.steps, store.verdict
+    evolution.score_the_leader_again()
+    _loop(evolution, Recorder(evolution, store, show), enough)
+    if verdict is None or evolution.progress.steps > steps_before:
+        if not (evolution.progress.generations or evolution.unfinished()):
+            log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
+        snapshot = evolution.snapshot()._replace(progress=evolution.progress)
+        verdict = finish(evolution.matchmaker, snapshot, store.latest_bests, evolution.budget)
+    store.close(evolution.snapshot(), verdict)
+    return verdict
+
+
+def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation], object] | None) -> None:
+    """Ctrl-C or an error first records what was finished."""
+    progress, budget, steps_before = evolution.progress, evolution.budget, evolution.progress.steps
 
     def heartbeat() -> None:
-        if interrupted.is_set() or (progress.generations and time.perf_counter() - started >= time_limit):
-            raise _AbandonError
+        if interrupted.is_set():
+            raise _Abandon
+        budget.check_the_clock()
 
     def record() -> None:
         if progress.steps > steps_before:
-            progress.seconds = time.perf_counter() - started
+            progress.seconds = budget.elapsed
+        if unfinished := evolution.unfinished():
+            recorder.add(unfinished)
+        if unfinished or progress.steps > steps_before:
             recorder.flush()
 
-    with _deferred_interrupt() as interrupted, evolution.venue.engine.watched_by(heartbeat):
+    budget.start_the_clock()
+    with _deferred_interrupt() as interrupted, evolution.matchmaker.engine.watched_by(heartbeat):
         try:
             evolution.validate_if_due()
             while not (evolution.limit_reached() or interrupted.is_set()):
-                recorder.add(generation := evolution.advance())
-                evolution.validate_if_due()
-                progress.seconds = time.perf_counter() - started
+                if generation := evolution.advance():
+                    recorder.add(generation)
+                    evolution.validate_if_due()
+                progress.seconds = budget.elapsed
                 recorder.flush_if_due()
-                if enough and enough(generation):
+                if generation and enough and enough(generation):
                     break
-        except _AbandonError:
-            pass
+        except (_Abandon, OutOfTime):
+            evolution.validator.steps = 0
         except Exception:
             with suppress(InputError):  # the error may have been that nothing can be stored
                 record()

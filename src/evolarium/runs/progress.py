@@ -12,7 +12,7 @@ from rich.text import Text
 
 from evolarium.runs.config.model import YARDSTICKS
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.run import Run
+from evolarium.runs.run import StoredRun
 from evolarium.runs.statistics import SUMMARIES
 from evolarium.runs.store.recorder import Display
 
@@ -32,7 +32,7 @@ def amount(count: float) -> str:
     return f"{count:,.0f}"
 
 
-def totals_of(run: Run) -> str:
+def totals_of(run: StoredRun) -> str:
     work = f"{amount(run.steps)} {run.config.world.unit}"
     return f"{run.path}: {run.generations:,} generations, {work}, {run.seconds:.1f} s"
 
@@ -55,7 +55,7 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
         nonlocal next_line_at
         if evolution.progress.seconds >= next_line_at:
             next_line_at = evolution.progress.seconds + _SECONDS_BETWEEN_LINES
-            best = (f"{name} {number(row[f'{name}_best'])}" for name in evolution.config.columns)
+            best = (f"{name} {number(row[f'{name}_best'])}" for name in evolution.config.world.score_columns().ranked)
             console.print(f"{_headline(evolution)}; best {', '.join(best)}", soft_wrap=True)
 
     yield print_line
@@ -63,7 +63,10 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
 
 def _headline(evolution: Evolution) -> str:
     progress = evolution.progress
-    work, rate = f"{amount(progress.steps)} {evolution.config.world.unit}", amount(progress.steps / progress.seconds)
+    work, rate = (
+        f"{amount(progress.steps)} {evolution.config.world.unit}",
+        amount(progress.steps / max(progress.seconds, 1e-9)),
+    )
     return f"Generation {progress.generations:,}: {work} in {progress.seconds:.1f} s ({rate}/s)"
 
 
@@ -72,20 +75,20 @@ def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
     table = Table("", box=None, pad_edge=False)
     for summary in SUMMARIES:
         table.add_column(summary, justify="right", min_width=10)
-    for column in config.columns:
+    for column in config.world.score_columns().ranked:
         table.add_row(column, *(number(row[f"{column}_{summary}"]) for summary in SUMMARIES))
     notes = [f"{name.replace('_', ' ')} {number(row[name])}" for name in YARDSTICKS if name in row]
-    if len(evolution.venue.levels) > 1:
-        notes.append(f"stage {progress.stage + 1} of {len(evolution.venue.levels)}")
+    if evolution.stages.count > 1:
+        notes.append(f"stage {progress.stage + 1} of {evolution.stages.count}")
     if progress.restarts:
         notes.append(f"attempt {progress.restarts + 1}")
     if progress.invalid:
         notes.append(f"{progress.invalid:,} invalid")
     if progress.leader_merit:
         notes.append(
-            f"best validated {config.scoring.metric} {number(evolution.judge.merit_of(progress.leader_merit[0]))}"
+            f"best validated {config.scoring.metric} {number(evolution.validator.signed(progress.leader_merit[0]))}"
         )
     if config.stop.target is not None:
         notes.append(f"stops at {config.scoring.metric} {number(config.stop.target)}")
-    bar = ProgressBar(total=1, completed=evolution.share_done(), width=_WIDTH)
+    bar = ProgressBar(total=1, completed=evolution.budget.share_used, width=_WIDTH)
     return Group(Text(_headline(evolution), "bold"), bar, Text(), table, Text(", ".join(notes), "dim"))

@@ -2,37 +2,76 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from evolarium.core.scores import moments
 from evolarium.core.types import Array
 
 SUMMARIES = ("mean", "median", "best")
 _Z = 1.959964  # the normal distribution's 97.5% point
 
 
-class Estimate(NamedTuple):
-    """A mean with its 95% interval. One episode gives no interval, unless the metric is a share."""
-
+class _Interval(NamedTuple):
     mean: float
     low: float | None
     high: float | None
 
 
+class Estimate(_Interval):
+    """A mean with its 95% interval. One episode gives no interval, unless the metric is a share.
+
+    `samples` says how many values counted, since NaN does not. It is None in a report stored in format 1.
+    """
+
+    samples: int | None
+
+    def __new__(cls, mean: float, low: float | None, high: float | None, samples: int | None = None) -> Self:
+        estimate = super().__new__(cls, mean, low, high)
+        estimate.samples = samples
+        return estimate
+
+    @classmethod
+    def exactly(cls, value: float) -> Self:
+        return cls(value, value, value, 1)
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, samples={self.samples})"
+
+
+class Evaluation(NamedTuple):
+    """Scores on episodes that had no part in training or in choosing the champion."""
+
+    episodes: int
+    metrics: dict[str, Estimate]
+    against: str = ""
+    """The opponent, if the other agents were not copies."""
+
+    def to_json(self) -> list[Any]:
+        return [self.episodes, {name: [*each, each.samples] for name, each in self.metrics.items()}, self.against]
+
+    @classmethod
+    def from_json(cls, stored: list[Any]) -> "Evaluation":
+        episodes, metrics, *against = stored
+        return cls(episodes, {name: Estimate(*each) for name, each in metrics.items()}, *against)
+
+
 def summarise(scores: Array, signs: Array) -> Array:
     """The `SUMMARIES` of each column, from scores by (generation, genome, column). A sign is -1 if lower is better.
 
-    NaN is left out, unless there is nothing else.
+    NaN is left out, and so is infinity from the mean and median, unless there is nothing else.
     """
-    ordered = np.sort(scores.transpose(0, 2, 1), axis=2)  # which puts NaN last
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=2) - 1, 0)[..., None]
+    columns = scores.transpose(0, 2, 1)
+    best = np.fmax.reduce(columns * signs[:, None], axis=2, keepdims=True) * signs[:, None]
+    ordered = np.sort(np.where(np.isfinite(columns), columns, np.nan), axis=2)  # which puts NaN last
+    count = np.count_nonzero(~np.isnan(ordered), axis=2)[..., None]
+    last = np.maximum(count - 1, 0)
     with np.errstate(invalid="ignore", over="ignore"):
-        lower, upper, top = (np.take_along_axis(ordered, place, 2) for place in (last // 2, (last + 1) // 2, last))
-        totals = ordered.cumsum(axis=2)  # summed in one order, however many generations are here
-        mean = np.take_along_axis(totals, last, 2) / (last + 1)
-        best = np.where(signs[:, None] > 0, top, ordered[..., :1])
-        return np.concatenate([mean, (lower + upper) / 2, best], axis=2).reshape(len(scores), -1)
+        lower, upper = (np.take_along_axis(ordered, place, 2) for place in (last // 2, (last + 1) // 2))
+        mean = np.take_along_axis(ordered.cumsum(axis=2), last, 2) / (last + 1)  # in one order, whatever the batch
+        summaries = np.concatenate([mean, (lower + upper) / 2, best], axis=2)
+    return np.where(count, summaries, best).reshape(len(scores), -1)
 
 
 def as_history(rows: Iterable[tuple[int, Array]], columns: Sequence[str]) -> Array:
@@ -41,33 +80,28 @@ def as_history(rows: Iterable[tuple[int, Array]], columns: Sequence[str]) -> Arr
     return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)
 
 
-def moments(scores: Array) -> tuple[Array, Array]:
-    """The mean over the last axis but one, without NaN, and its standard error."""
-    valid = ~np.isnan(scores)
-    count = valid.sum(axis=-2)
-    with np.errstate(all="ignore"):
-        mean = np.where(valid, scores, 0).sum(axis=-2) / count
-        squares = np.where(valid, scores - mean[..., None, :], 0) ** 2
-        return mean, np.sqrt(squares.sum(axis=-2) / np.maximum(count - 1, 1) / count)
-
-
 def estimate(values: Array, *, share: bool) -> Estimate:
     """Wilson's interval for a share of yes and no, and Student's for anything else. NaN is left out."""
     values = values[~np.isnan(values)]
-    (mean,), (error,), count = *(part.tolist() for part in moments(values[:, None])), len(values)
+    (mean,), (error,) = (part.tolist() for part in moments(values[:, None]))
+    return Estimate(mean, *_interval(mean, error, values, share), len(values))
+
+
+def _interval(mean: float, error: float, values: Array, share: bool) -> tuple[float | None, float | None]:
+    count = len(values)
     if not math.isfinite(mean):
-        return Estimate(mean, None, None)
+        return None, None
     if share and (count == 1 or np.isin(values, (0, 1)).all()):
         weight = _Z**2 / count
         centre = (mean + weight / 2) / (1 + weight)
         reach = math.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
-        return Estimate(mean, max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach)))
+        return max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach))
     if count == 1:
-        return Estimate(mean, None, None)
+        return None, None
     reach = _student(count - 1) * error
     if share:
-        return Estimate(mean, max(0.0, mean - reach), min(1.0, mean + reach))
-    return Estimate(mean, mean - reach, mean + reach)
+        return max(0.0, mean - reach), min(1.0, mean + reach)
+    return mean - reach, mean + reach
 
 
 def _student(freedom: int) -> float:

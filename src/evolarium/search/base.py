@@ -9,19 +9,22 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from evolarium.core.errors import InputError
-from evolarium.core.scores import ProblemSpec, SavedStates
+from evolarium.core.scores import Columns, Metric, ProblemSpec, SavedStates, Scores, as_numbers
 from evolarium.core.settings import SettingError, Settings
 from evolarium.core.spaces import Space
-from evolarium.core.types import Array
+from evolarium.core.types import Array, widened
 from evolarium.jit.random import MAX_SEED, Purpose, stream_key
 
 MAX_POPULATION_GENES = 500_000_000
 MAX_POPULATION = 1_000_000
+_ONLY_FITNESS = Columns({"fitness": Metric()})
 
 
 class SearchSettings(Settings):
     """The settings of a search."""
 
+    encoding: ClassVar[str | None] = None
+    """The special kind of genome that it breeds, if any. It works only with a brain that names the same."""
     settles: ClassVar[bool] = False
     """Its searches can tell when they have nothing left to try."""
 
@@ -50,8 +53,8 @@ class Search(ABC):
     """The genome that the search recommends, after a `tell`."""
     best_row: int | None = None
     """Where `best` was in the generation just told, if it was there."""
-    trips: SavedStates | None = None
-    """Where each genome from `ask` starts its episode, if not at the beginning."""
+    starts: SavedStates | None = None
+    """Where each proposed genome starts its episode, if not at the beginning."""
 
     def __init__(self, space: Space, population: int, seed: int) -> None:
         check_size(space, population)
@@ -64,18 +67,24 @@ class Search(ABC):
 
     def ask(self) -> Array:
         """This generation's genomes, one in each row, read-only. Asking again before `tell` gives the same ones."""
+        genomes = self.propose()
+        genomes = genomes if genomes.dtype.kind == "f" else widened(genomes)
+        genomes.setflags(write=False)
+        return genomes
+
+    def propose(self) -> Array:
+        """`ask` for an engine, which takes genes in the narrow type that the space holds them in."""
         genomes = self._propose().view()
         genomes.setflags(write=False)
         return genomes
 
-    def tell(self, fitness: ArrayLike, traits: Array | None = None) -> None:
-        """Take the fitness of each genome from `ask`, with any traits by (genome, trait), and move on."""
-        fitness = np.array(fitness, np.float64)
-        if fitness.shape != (self.population,):
-            raise InputError(
-                f"tell needs {self.population} values, one for each genome, but got shape {fitness.shape}."
-            )
-        self._learn(fitness)
+    def tell(self, fitness: Scores | ArrayLike) -> None:
+        """Take the fitness of each genome from `ask`, or all its scores, and move on."""
+        scores = fitness if isinstance(fitness, Scores) else _as_scores(fitness)
+        if scores.values.shape[:-1] != (self.population,):
+            shape = scores.values.shape[:-1]
+            raise InputError(f"tell needs {self.population} values, one for each genome, but got shape {shape}.")
+        self._absorb(scores)
         self.generation += 1
 
     @abstractmethod
@@ -106,11 +115,20 @@ class Search(ABC):
     @abstractmethod
     def _propose(self) -> Array: ...
 
-    @abstractmethod
-    def _learn(self, fitness: Array) -> None: ...
+    def _absorb(self, scores: Scores) -> None:
+        self._learn(scores.fitness)
+
+    def _learn(self, fitness: Array) -> None:
+        raise NotImplementedError
 
     def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
         return stream_key(self.seed, self.generation, purpose)
+
+
+def _as_scores(fitness: ArrayLike) -> Scores:
+    if (values := as_numbers(fitness)) is None:
+        raise InputError(f"tell needs numbers, but got {fitness!r:.80}.")
+    return Scores(values[..., None], _ONLY_FITNESS)
 
 
 def ranking(fitness: Array) -> Array:

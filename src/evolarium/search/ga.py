@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from evolarium.core.scores import ProblemSpec
+from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.settings import SettingError, Share
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
@@ -92,7 +92,8 @@ class GeneticAlgorithm(Search):
     def _propose(self) -> Array:
         return self.state["genomes"]
 
-    def _learn(self, fitness: Array) -> None:
+    def _absorb(self, scores: Scores) -> None:
+        fitness = scores.fitness
         old, order = self.state["genomes"], ranking(fitness)
         self.best_row = order[0]
         self.best = old[self.best_row].copy()

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from evolarium.core.errors import InputError
-from evolarium.core.scores import ProblemSpec, Trait
+from evolarium.core.scores import ProblemSpec, Scores, Trait
 from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
@@ -82,30 +82,29 @@ class MapElitesSearch(Search):
     def begin_with(self, genomes: Array) -> None:
         self.state["genomes"][: len(genomes)] = genomes
 
-    def tell(self, fitness: Array, traits: Array | None = None) -> None:  # type: ignore[override]
-        traits = np.asarray(traits, float)
-        if traits.shape != (shape := (self.population, len(self._bins))):
-            raise InputError(f"MAP-Elites needs traits of shape {shape}, but got {traits.shape}.")
+    def _cells(self, descriptors: Array) -> Array:
+        if descriptors.shape != (shape := (self.population, len(self._bins))):
+            raise InputError(f"MAP-Elites needs traits of shape {shape}, but got {descriptors.shape}.")
         spans = np.where(self._high == self._low, 1, self._high - self._low)
-        places = np.nan_to_num((traits - self._low) / spans * self._bins).clip(0, self._bins - 1)
-        self._cells = np.ravel_multi_index(tuple(places.astype(int).T), self._bins.tolist())
-        super().tell(fitness)
+        places = np.nan_to_num((descriptors - self._low) / spans * self._bins).clip(0, self._bins - 1)
+        return np.asarray(np.ravel_multi_index(tuple(places.astype(int).T), self._bins.tolist()))
 
     def _propose(self) -> Array:
         return self.state["genomes"]
 
-    def _learn(self, scores: Array) -> None:
+    def _absorb(self, scores: Scores) -> None:
+        told, cells = scores.fitness, self._cells(scores.descriptors)
         genomes, replayed, elites, fitness, replays = self.state.values()
         again = replayed[replayed >= 0]
         with np.errstate(invalid="ignore"):  # the score that won an elite its place was lucky, and is dropped
             earlier = np.where(replays[again], fitness[again] * replays[again], 0)
-            fitness[again], replays[again] = (earlier + scores[: len(again)]) / (replays[again] + 1), replays[again] + 1
+            fitness[again], replays[again] = (earlier + told[: len(again)]) / (replays[again] + 1), replays[again] + 1
 
-        rows = len(again) + ranking(scores[len(again) :])
-        rows = rows[np.unique(self._cells[rows], return_index=True)[1]]  # the fittest newcomer in each cell
-        rows = rows[~np.isnan(scores[rows]) & ~(scores[rows] < fitness[self._cells[rows]])]
-        won = self._cells[rows]
-        elites[won], fitness[won], replays[won] = genomes[rows], scores[rows], 0
+        rows = len(again) + ranking(told[len(again) :])
+        rows = rows[np.unique(cells[rows], return_index=True)[1]]  # the fittest newcomer in each cell
+        rows = rows[~np.isnan(told[rows]) & ~(told[rows] < fitness[cells[rows]])]
+        won = cells[rows]
+        elites[won], fitness[won], replays[won] = genomes[rows], told[rows], 0
 
         order = ranking(fitness)[: np.count_nonzero(~np.isnan(fitness))]
         if not len(order):

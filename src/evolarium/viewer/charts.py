@@ -8,7 +8,7 @@ import numpy as np
 import viser
 
 from evolarium.runs.progress import number
-from evolarium.runs.run import Run
+from evolarium.runs.run import StoredRun
 
 _POINTS = 300
 _ARCHIVE_SECONDS = 4
@@ -18,7 +18,7 @@ _COLOURS = {"best": "#ffcd00", "median": "#eb28d7", "mean": "#40a8ff"}
 class Charts:
     """However long the run, it reads and sends the same number of generations, evenly spaced."""
 
-    def __init__(self, gui: viser.GuiApi, run: Run) -> None:
+    def __init__(self, gui: viser.GuiApi, run: StoredRun) -> None:
         self._plots, self._archive, self._archive_at = [], gui.add_html(""), 0.0
         for title, columns in run.config.charted.items():
             series: Any = (
@@ -35,7 +35,7 @@ class Charts:
             plot = gui.add_uplot((np.zeros(1),) * len(series), series, title=title, **options)
             self._plots.append((plot, title, list(columns.values())))
 
-    def update(self, run: Run) -> None:
+    def update(self, run: StoredRun) -> None:
         if (elites := run.elites) and (run.finished or time.perf_counter() >= self._archive_at):
             from evolarium.render.heat_map import as_png
 

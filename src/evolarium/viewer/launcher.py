@@ -11,13 +11,15 @@ from evolarium.engine.backend import Backend
 from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.config.sources import build_config, presets
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.run import load
-from evolarium.runs.store.folder import RunFolder, numbered_folder
+from evolarium.runs.run import StoredRun
+from evolarium.runs.store.folder import RunFolder
+from evolarium.runs.store.places import numbered_folder
 from evolarium.search.ga import GA
 from evolarium.search.operators.selection import SELECTIONS
 from evolarium.viewer.page import Page
 from evolarium.viewer.playback import Playback
 from evolarium.worlds import WORLDS
+from evolarium.worlds.base import World
 
 
 class Launcher:
@@ -54,7 +56,7 @@ class Launcher:
         self._path = numbered_folder(table_of(config.world)["name"])
         with RunFolder.create(self._path, config):
             pass
-        self._playback.open(load(self._path, workers=1))
+        self._playback.open(StoredRun.open(self._path))
         self._pause_or_go_on()
 
     def frame(self) -> None:
@@ -80,9 +82,8 @@ class Launcher:
         self._preset.options = sorted(presets(type(config.world)), key=lambda name: name != "default")
         for control in self._settings.values():
             control.remove()
-        numbers = {
-            f"world.{name}": getattr(config.world, name) for name in WORLDS[table_of(config.world)["name"]].featured
-        }
+        assert isinstance(config.world, World)
+        numbers = {f"world.{name}": getattr(config.world, name) for name in config.world.make_view().featured}
         numbers |= {"search.population": config.search.population, "seed": config.seed}
         with self._folder:
             self._settings = {

@@ -17,16 +17,14 @@ from evolarium.engine.backend import Backend
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import build_config
-from evolarium.runs.config.tables import Stop
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.loop import evolve
-from evolarium.runs.run import load
-from evolarium.runs.store.recorder import Recorder
+from evolarium.runs.run import StoredRun
 from evolarium.viewer.address import LOOPBACK
 from evolarium.viewer.page import Page
 from evolarium.viewer.server import Server
 from evolarium.worlds import WORLDS
-from evolarium.worlds.base import Controls
+from evolarium.worlds.base import World
+from evolarium.worlds.view import Controls
 
 _RIVAL_GENERATIONS = 300
 # viser's camera also listens to the arrows, and its commands hear only presses. So keep the arrows from the camera,
@@ -115,7 +113,7 @@ def play(
     Any other agents are copies of the champion of the run `against`, or else a `classic` population evolved on the
     spot. The games are new each time unless `seed` is given.
     """
-    playable = {name: kind.controls for name, kind in WORLDS.items() if kind.controls}
+    playable = {name: controls for name in WORLDS if (controls := _controls(name))}
     controls, seed = choose(playable, world, "The world"), secrets.randbits(32) if seed is None else seed
     config = build_config(world, controls.preset, {**(settings or {}), "seed": seed})
     config, rivals = _champion_of(against, config) if against else (config, _evolved(config))
@@ -125,9 +123,14 @@ def play(
         page.serve(page.frame)
 
 
+def _controls(name: str) -> Controls | None:
+    world = build_config(name, None, {}).world
+    return world.make_view().controls if isinstance(world, World) else None
+
+
 def _champion_of(path: str | Path, config: Config) -> tuple[Config, Array]:
-    run = load(path)
-    if config.world.agents == 1 or run.champion.body != config.world.body():
+    run = StoredRun.open(path)
+    if config.agents == 1 or run.champion.body != config.body():
         raise InputError(
             f"{path} cannot be played against here: it needs to be a run of this world, with several agents."
         )
@@ -135,7 +138,7 @@ def _champion_of(path: str | Path, config: Config) -> tuple[Config, Array]:
 
 
 def _evolved(config: Config) -> Array:
-    evolution = Evolution(replace(config, stop=Stop(generations=_RIVAL_GENERATIONS)), Backend())
-    if config.world.agents > 1:
-        evolve(evolution, Recorder(evolution, None))
-    return evolution.search.ask().copy()
+    evolution = Evolution(config, Backend())
+    for _ in range(_RIVAL_GENERATIONS if config.agents > 1 else 0):
+        evolution.advance()
+    return evolution.search.propose().copy()

@@ -46,7 +46,7 @@ def _reply(refusal: str | None) -> None:
 
 
 def _serve(world: str | None, host: str, port: int | None, browser: bool) -> None:
-    from evolarium.runs.run import load
+    from evolarium.runs.run import StoredRun
     from evolarium.viewer.page import has_display
     from evolarium.viewer.server import Server
     from evolarium.viewer.watching import WatchPage
@@ -56,7 +56,7 @@ def _serve(world: str | None, host: str, port: int | None, browser: bool) -> Non
         _reply(None)
         if not (order := sys.stdin.readline()):
             return
-        page.playback.open(load(json.loads(order), world=world, workers=1))
+        page.playback.open(StoredRun.open(json.loads(order), world))
         page.announce(browser)
         _reply(None)
 

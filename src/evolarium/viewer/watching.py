@@ -7,7 +7,7 @@ from pathlib import Path
 
 import viser
 
-from evolarium.runs.run import load
+from evolarium.runs.run import StoredRun
 from evolarium.viewer.address import LOOPBACK
 from evolarium.viewer.launcher import Launcher
 from evolarium.viewer.page import Page
@@ -55,9 +55,12 @@ class WatchPage(Page):
 
     def _edit(self, click: viser.SceneClickEvent) -> None:
         """A world that takes clicks is evolved anew with the change, in a new run folder."""
-        (x, y, z), (east, north, up), run = click.ray_origin, click.ray_direction, self.playback.run
-        if run and up < 0 and (world := run.config.world.clicked(complex(x - east * z / up, north * z / up - y))):
-            self.launcher.start(replace(run.config, world=world))
+        (x, y, z), (east, north, up) = click.ray_origin, click.ray_direction
+        replayer = self.playback.replayer
+        if replayer and up < 0 and (changes := replayer.view.click(complex(x - east * z / up, north * z / up - y))):
+            world = replayer.config.world
+            world = type(world)(**world.model_dump(exclude_none=True) | dict(changes))
+            self.launcher.start(replace(replayer.config, world=world))
 
 
 def watch(
@@ -72,7 +75,7 @@ def watch(
 
     `world` is as for `load`.
     """
-    run = None if path is None else load(path, world=world, workers=1)  # a bad one is refused before anything listens
+    run = None if path is None else StoredRun.open(path, world)  # a bad one is refused before anything listens
     with Server(host, port) as server:
         page = WatchPage(server, evolve_first=run is None)
         if run:

@@ -2,41 +2,22 @@
 
 from abc import abstractmethod
 from collections import namedtuple
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from evolarium.core.scores import ProblemSpec
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
-from evolarium.worlds.problem import Problem
+from evolarium.worlds.problem import Simulation
 
 Length = Annotated[float, Field(gt=0, le=1e6)]
 Amount = Annotated[float, Field(ge=0, le=1e6)]
 
-
-class Key(NamedTuple):
-    label: str
-    action: int
-    value: float = 1
-    """What it adds to that action, where actions are continuous."""
-
-
-class Controls(NamedTuple):
-    """How a person plays agent 0."""
-
-    keys: Mapping[str, Key]
-    """By name: `arrowleft`, `arrowright`, `arrowup`, `arrowdown` or `space`."""
-    help: str
-    pace: int
-    """Ticks a second."""
-    preset: str
-    """Gives the rules, and evolves any other agents."""
-    idle: int = 0
-    """The action chosen when no key is pressed."""
+TERMINATED, TRUNCATED = 1, 2
+"""How an episode ends, as flags: by the rules, for which True will do, or by a time limit."""
 
 
 def _always_alive(state: Record, agent: int) -> bool:
@@ -57,8 +38,8 @@ class Rules(NamedTuple):
     """`reset(state, level, rng)` starts an episode. `state` arrives holding whatever the last one left."""
     sense: Callable[[Record, Any, int, Array], None]
     """`sense(state, level, agent, senses)` fills every element of the float32 array `senses`."""
-    step: Callable[[Record, Any, Array, Stream], bool]
-    """`step(state, level, actions, rng)` applies `actions[agent]` for all agents. True ends the episode."""
+    step: Callable[[Record, Any, Array, Stream], int]
+    """`step(state, level, actions, rng)` applies `actions[agent]` for all agents, and says if and how that ends it."""
     score: Callable[[Record, Any, int, Record], None]
     """`score(state, level, agent, result)` sets `result.fitness` and each metric and trait, when the episode ends."""
     alive: Callable[[Record, int], bool] = _always_alive
@@ -67,23 +48,15 @@ class Rules(NamedTuple):
     """`niche(state, level)` says which of the world's `niches()` the state falls in."""
 
 
-class World(Problem):
+class World(Simulation):
     """A problem whose rules are compiled. A subclass's docstring is its rule book."""
 
-    controls: ClassVar[Controls | None] = None
-    featured: ClassVar[tuple[str, ...]] = ()
-    """The numeric settings that the viewer offers."""
     sense_limit: ClassVar[float] = 1.0
     """Every sense lies within plus or minus this."""
 
     def niches(self) -> int:
         """How many kinds of state `Rules.niche` tells apart; 0 if it tells none."""
         return 0
-
-    def spec(self) -> ProblemSpec:
-        return (
-            super().spec()._replace(niches=self.niches() * self.deterministic, state_bytes=self.state_type().itemsize)
-        )
 
     @abstractmethod
     def rules(self) -> Rules: ...

@@ -9,7 +9,7 @@ from evolarium.core.settings import SettingError, choose
 from evolarium.worlds import WORLDS
 from evolarium.worlds.problem import Problem
 from evolarium.worlds.user import function
-from evolarium.worlds.user.base import Outline, UserProblem, absent
+from evolarium.worlds.user.base import Outline, UnloadedProblem, UserProblem
 from evolarium.worlds.user.environment import PREFIX, environment
 from evolarium.worlds.user.file import load_file
 
@@ -57,7 +57,7 @@ def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) 
     except InputError as error:
         if code is not None:
             raise
-        return absent(name, outline, str(error))
+        return UnloadedProblem.define(name, outline, str(error))
 
 
 def _built_in(name: object) -> type[Problem]:

@@ -15,9 +15,9 @@ from evolarium.core.body import Body
 from evolarium.engine.backend import Backend
 from evolarium.engine.deduplication import Deduplicator
 from evolarium.runs.config.sources import build_config
-from evolarium.runs.matchmaking import Venue
+from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.player import Player
-from evolarium.runs.validation import Judge
+from evolarium.runs.validation import Validator
 from evolarium.worlds.maze import Maze
 from evolarium.worlds.maze.source import OWN_MAZES
 from helpers import cli, outcome
@@ -47,7 +47,7 @@ def test_compiled_walks_match_the_reference(preset, revisits, rows):
         dice.random((config.search.population, 2 * config.brain.moves)) < np.resize([0.2, 0.5], 2 * config.brain.moves)
     ).astype(np.int8)
     genomes[1::3] = genomes[0]
-    scores, _ = Venue(config, Backend()).train(genomes, 0, 0)
+    scores = Matchmaker(config, Backend()).train(genomes, 0, 0).values
     for genome, score in zip(genomes.tolist(), scores.tolist(), strict=True):
         path = reference.walk(rows, genome, revisits, walls_end=preset == "chip")
         fitness = reference.fitness(rows, path, config.world.fitness)
@@ -130,7 +130,7 @@ def test_the_champion_is_the_best_ever_even_without_elitism():
     ]
     for run in runs:
         assert (
-            Judge(Venue(run.config, Backend())).validate(run.champion.genome, 0)[0][1]
+            Validator(Matchmaker(run.config, Backend())).validate(run.champion.genome)[1]
             == run.history["fitness_best"].max()
         )
     assert any(run.history["fitness_best"][-1] < run.history["fitness_best"].max() for run in runs)

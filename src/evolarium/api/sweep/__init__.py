@@ -1,20 +1,23 @@
 """Settings times seeds: many runs side by side, and what they say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from evolarium.api.options import RunOptions, backend_in, limits_in, takes_run_options
+from evolarium.api.sweep.continuing import check_stored_runs, extended
 from evolarium.api.sweep.plan import SweepPlan
 from evolarium.api.sweep.results import Sweep
 from evolarium.api.sweep.running import run_all
 from evolarium.core.errors import Interrupted
-from evolarium.engine.backend import Backend
-from evolarium.runs.config.model import table_of
-from evolarium.runs.config.sources import as_settings
-from evolarium.runs.store.folder import numbered_folder
+from evolarium.runs.config.model import Config, table_of
+from evolarium.runs.config.sources import as_settings, build_config
+from evolarium.runs.store.folder import SWEEP_FILE
+from evolarium.runs.store.places import locked, numbered_folder, refuse_if_taken
 from evolarium.worlds.lookup import Code
 
 
+@takes_run_options
 def sweep(
     world: str | Path,
     *,
@@ -24,53 +27,52 @@ def sweep(
     settings: Mapping[str, Any] | None = None,
     seed: int | None = None,
     out: str | Path | None = None,
-    generations: int | None = None,
-    steps: int | None = None,
-    seconds: float | None = None,
-    workers: int | None = None,
-    backend: str = "cpu",
-    scheduler: str | None = None,
     code: Code | None = None,
-    progress: bool = False,
+    **options: Unpack[RunOptions],
 ) -> Sweep:
     """Train every combination of the values in `vary`, as in `{"search.population": [50, 200]}`, on each seed.
 
     The seeds count up from `seed`. `out` gets a run folder for each, `summary.csv`, `runs.csv` and `summary.png`; if
     it holds this sweep already, or part of it, only what is missing is done. The other arguments are as for `train`.
     """
-    changes = as_settings(settings, seed=seed, generations=generations, steps=steps, seconds=seconds)
-    plan = SweepPlan.make(world, preset, changes, vary or {}, seeds, code)
-    with Backend(backend=backend, workers=workers, scheduler=scheduler) as where:
-        plan.rehearse(where)
-        name = table_of(plan.variants[0].config.world)["name"].removesuffix(".py")
-        return _carry_out(plan, numbered_folder(f"{name}-sweep") if out is None else Path(out), where, progress)
+
+    def configure(values: dict[str, Any]) -> Config:
+        changes = as_settings(settings, seed=seed, **limits_in(options)) | values
+        return build_config(world, changes.pop("preset", preset), changes, code)
+
+    def with_stored(path: Path) -> SweepPlan:
+        if not (path / SWEEP_FILE).is_file():
+            return plan
+        return extended(SweepPlan.read(path, type(plan.variants[0].config.world)), plan, configure, path)
+
+    plan = SweepPlan.make(configure, vary or {}, seeds)
+    return _carry_out(plan, None if out is None else Path(out), with_stored, options)
 
 
-def resume_sweep(
-    path: str | Path,
-    *,
-    world: Code | None = None,
-    generations: int | None = None,
-    steps: int | None = None,
-    seconds: float | None = None,
-    workers: int | None = None,
-    backend: str = "cpu",
-    scheduler: str | None = None,
-    progress: bool = False,
+@takes_run_options
+def resume_sweep(path: str | Path, *, world: Code | None = None, **options: Unpack[RunOptions]) -> Sweep:
+    """Go on with the sweep in a folder. `world` is as for `load`, and limits hold for each run."""
+    plan = SweepPlan.read(Path(path), world).with_limits(as_settings(None, **limits_in(options)))
+    return _carry_out(plan, Path(path), lambda _: plan, options)
+
+
+def _carry_out(
+    plan: SweepPlan, path: Path | None, with_stored: Callable[[Path], SweepPlan], options: RunOptions
 ) -> Sweep:
-    """Go on with the sweep in a folder. The arguments are as for `resume`, and limits hold for each run."""
-    plan = SweepPlan.read(Path(path), world, as_settings(None, generations=generations, steps=steps, seconds=seconds))
-    with Backend(backend=backend, workers=workers, scheduler=scheduler) as where:
-        plan.rehearse(where)
-        return _carry_out(plan, Path(path), where, progress)
-
-
-def _carry_out(plan: SweepPlan, path: Path, backend: Backend, progress: bool) -> Sweep:
-    with plan.stored_in(path):
-        try:
-            outcomes = run_all([(config, path / folder) for config, folder in plan.runs()], backend, progress)
-        except KeyboardInterrupt:
-            raise Interrupted(path) from None
-        result = Sweep.of(path, plan, outcomes)
-        result.save()
-        return result
+    with backend_in(options) as backend:
+        plan.rehearse(backend)
+        path = path or numbered_folder(f"{table_of(plan.variants[0].config.world)['name'].removesuffix('.py')}-sweep")
+        if not (path / SWEEP_FILE).is_file() and not any(path.glob("*/seed-*/run.sqlite")):
+            refuse_if_taken(path, "It is no sweep")
+        with locked(path):
+            plan = with_stored(path)
+            check_stored_runs(plan, path)
+            plan.write(path)
+            try:
+                runs = [(config, path / folder) for config, folder in plan.runs()]
+                tallies = run_all(runs, backend, options["progress"])
+            except KeyboardInterrupt:
+                raise Interrupted(path) from None
+            result = Sweep.of(path, plan, tallies)
+            result.save()
+            return result

@@ -5,8 +5,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,10 +15,9 @@ from evolarium.core.outputs import write_output
 from evolarium.engine.backend import Backend
 from evolarium.runs.config.layers import naming, nest, overlay
 from evolarium.runs.config.model import Config
-from evolarium.runs.config.sources import build_config
 from evolarium.runs.config.tables import Top
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.store.folder import SWEEP_FILE, RunFolder, locked, refuse_if_taken
+from evolarium.runs.store.folder import SWEEP_FILE
 from evolarium.worlds.lookup import Code, find_world
 
 FORMAT = 1
@@ -44,15 +42,13 @@ class SweepPlan:
     variants: list[Variant]
     seeds: int
 
+    def __post_init__(self) -> None:
+        _check_size(len(self.variants), self.seeds)
+        Top(seed=self.variants[0].config.seed + self.seeds - 1)
+
     @classmethod
     def make(
-        cls,
-        world: str | Path,
-        preset: str | None,
-        settings: Mapping[str, Any],
-        vary: Mapping[str, Sequence[Any]],
-        seeds: int,
-        code: Code | None,
+        cls, configure: Callable[[dict[str, Any]], Config], vary: Mapping[str, Sequence[Any]], seeds: int
     ) -> "SweepPlan":
         for key, values in vary.items():
             if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
@@ -65,16 +61,11 @@ class SweepPlan:
         plain = (
             [getattr(value, "tolist", lambda value=value: value)() for value in values] for values in vary.values()
         )
-        variants = []
-        for combination in itertools.product(*plain):
-            chosen = dict(zip(vary, combination, strict=True))
-            changes = {**settings, **chosen}
-            variants.append(Variant(chosen, build_config(world, changes.pop("preset", preset), changes, code)))
-        Top(seed=variants[0].config.seed + seeds - 1)
-        return cls(variants, seeds)
+        combinations = (dict(zip(vary, combination, strict=True)) for combination in itertools.product(*plain))
+        return cls([Variant(values, configure(values)) for values in combinations], seeds)
 
     @classmethod
-    def read(cls, path: Path, code: Code | None, changes: Mapping[str, Any]) -> "SweepPlan":
+    def read(cls, path: Path, code: Code | None) -> "SweepPlan":
         file = path / SWEEP_FILE
         try:
             stored = json.loads(file.read_text("utf-8"))
@@ -83,17 +74,35 @@ class SweepPlan:
                     f"{file} has format {stored['format']}, and this Evolarium reads {FORMAT}. Upgrade it."
                 )
             _check_size(len(stored["variants"]), stored["seeds"])
-            with naming(file, unless=nest(changes)):
+            with naming(file):
                 world = find_world(stored["variants"][0]["config"]["world"]["name"], code)
                 variants = [
-                    Variant(dict(entry["values"]), Config.from_tables(overlay(entry["config"], nest(changes)), world))
+                    Variant(dict(entry["values"]), Config.from_tables(entry["config"], world))
                     for entry in stored["variants"]
                 ]
             return cls(variants, stored["seeds"])
         except InputError:
             raise
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            raise InputError(f"{file} is missing or damaged ({error}). Give the sweep's own command again.") from None
+            raise InputError(
+                f"{file} is missing or damaged ({error}). Delete it, and give the sweep's own command again."
+            ) from None
+
+    def write(self, path: Path) -> None:
+        variants = [{"values": values, "config": config.to_tables()} for values, config in self.variants]
+        text = json.dumps({"format": FORMAT, "seeds": self.seeds, "variants": variants}, indent=1, default=str)
+        write_output(path / SWEEP_FILE, text.encode())
+
+    def with_limits(self, limits: Mapping[str, Any]) -> "SweepPlan":
+        """These replace each run's limits, but for any that the sweep varies."""
+        variants = []
+        for values, config in self.variants:
+            varied = {key: value for key, value in values.items() if key.partition(".")[0] == "stop"}
+            for key in limits.keys() & varied.keys() if "stop" not in varied else limits:
+                raise InputError(f"This sweep varies {key}, so it cannot have one value for all runs.")
+            tables = overlay(config.to_tables(), nest({**limits, **varied}), world := type(config.world))
+            variants.append(Variant(values, Config.from_tables(tables, world) if limits else config))
+        return replace(self, variants=variants)
 
     def runs(self) -> Iterator[tuple[Config, Path]]:
         """Variant by variant: each run's config, and its folder within the sweep's."""
@@ -105,22 +114,8 @@ class SweepPlan:
         """Refuse what cannot run, before there is a folder; and compile, so that the workers need not."""
         for variant in self.variants:
             variant.config.world.check_solvable()
-            Evolution(variant.config, Backend(backend=backend.backend.replace("dask", "cpu"), workers=1))
-
-    @contextmanager
-    def stored_in(self, path: Path) -> Iterator[None]:
-        """Be the only writer of a folder that is new, or holds a sweep whose runs have these settings."""
-        if not (path / SWEEP_FILE).is_file():
-            refuse_if_taken(path, "It is no sweep")
-        with locked(path):
-            for variant in self.variants:  # one run of each shows whether the folder is of other settings
-                for database in itertools.islice((path / variant.folder).glob("*/run.sqlite"), 1):
-                    folder = RunFolder.open(database.parent, type(variant.config.world))
-                    folder.require(replace(variant.config, seed=folder.config.seed))
-            variants = [{"values": values, "config": config.to_tables()} for values, config in self.variants]
-            text = json.dumps({"format": FORMAT, "seeds": self.seeds, "variants": variants}, indent=1, default=str)
-            write_output(path / SWEEP_FILE, text.encode())
-            yield
+            with Backend(backend=backend.backend.replace("dask", "cpu"), workers=1) as here:
+                Evolution(variant.config, here)
 
 
 def _check_size(variants: int, seeds: int) -> None:

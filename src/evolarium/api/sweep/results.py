@@ -35,7 +35,7 @@ class Sweep:
     def of(cls, path: Path, plan: SweepPlan, tallies: Sequence[Tally]) -> "Sweep":
         rows, runs = [], []
         for number, (values, config) in enumerate(plan.variants):
-            shares = {name for name, metric in config.world.judged_metrics().items() if metric.share}
+            shares = {name for name, metric in config.reported().metrics.items() if metric.share}
             own = tallies[number * plan.seeds : (number + 1) * plan.seeds]
             efforts = {f"run_{name}" if name in config.world.metrics else name: name for name in _EFFORTS}
             scores = [tally.metrics | {key: getattr(tally, name) for key, name in efforts.items()} for tally in own]

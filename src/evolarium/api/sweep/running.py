@@ -1,22 +1,21 @@
 """Does a sweep's runs, one on each core. Each is an ordinary run, so one that was cut short resumes."""
 
-import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cloudpickle
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from evolarium.api.train import finish, new_or_resumed
 from evolarium.core.outputs import write_output
 from evolarium.engine.backend import Backend
+from evolarium.engine.parallel import shipping
 from evolarium.runs.config.model import Config
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.run import Run
-from evolarium.runs.store.folder import RunFolder, locked
+from evolarium.runs.run import StoredRun
+from evolarium.runs.store.places import locked
+from evolarium.runs.training import evolve_into, new_or_resumed
 
 _FILES = ("run.sqlite", "history.csv", "config.toml")
 
@@ -30,7 +29,7 @@ class Tally(NamedTuple):
     seconds: float
 
     @classmethod
-    def of(cls, run: Run) -> "Tally":
+    def of(cls, run: StoredRun) -> "Tally":
         return cls(
             {name: estimate.mean for name, estimate in run.metrics.items()}, run.generations, run.steps, run.seconds
         )
@@ -51,15 +50,13 @@ def run_all(runs: Sequence[tuple[Config, Path]], backend: Backend, progress: boo
 def _finished(config: Config, path: Path) -> Tally | None:
     if not (path / "run.sqlite").exists():
         return None
-    folder = RunFolder.open(path, type(config.world))
-    folder.require(config)
-    run = Run(folder, Backend())
+    run = StoredRun.open(path, type(config.world))
     return Tally.of(run) if run.finished and run.config.stop == config.stop else None
 
 
 def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iterator[tuple[int, Tally]]:
     if backend.backend == "dask" and runs:
-        tasks = [(cloudpickle.dumps(config), _stored(path)) for config, path in runs]
+        tasks = [(shipping.pack(config), _stored(path)) for config, path in runs]
         for index, (tally, files) in backend.pool.map(_train_elsewhere, tasks, lambda: None):
             with locked(runs[index][1]):
                 for name, content in files.items():
@@ -67,7 +64,7 @@ def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iter
             yield index, tally
     elif backend.backend == "cpu" and 1 < backend.cores <= len(runs):
         yield from backend.pool.map(
-            _train_alone, [(cloudpickle.dumps(config), path.absolute()) for config, path in runs], lambda: None
+            _train_alone, [(shipping.pack(config), path.absolute()) for config, path in runs], lambda: None
         )
     else:
         yield from enumerate(_train(config, path, backend) for config, path in runs)
@@ -76,11 +73,13 @@ def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iter
 def _train(config: Config, path: Path, backend: Backend) -> Tally:
     evolution = Evolution(config, backend)
     with new_or_resumed(evolution, path) as folder:
-        return Tally.of(finish(evolution, folder, backend))
+        evolve_into(folder, evolution)
+        return Tally.of(StoredRun(folder, backend))
 
 
 def _train_alone(config: bytes, path: Path) -> Tally:
-    return _train(pickle.loads(config), path, Backend(workers=1))
+    with Backend(workers=1) as backend:
+        return _train(shipping.unpack(config), path, backend)
 
 
 def _stored(path: Path) -> bytes:

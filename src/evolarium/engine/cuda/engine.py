@@ -1,15 +1,15 @@
 """The host's part: it sends a job to the GPU, launches the threads until they finish, and fetches the results."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from time import perf_counter
 
 import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.core.errors import InputError
-from evolarium.core.types import Array, Record
-from evolarium.engine.base import Batch, Engine, Outcome
+from evolarium.core.scores import Scores
+from evolarium.core.types import Array
+from evolarium.engine.base import Batch, Engine
 from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.cuda.jobs import Sender
 from evolarium.engine.cuda.limits import most_warps
@@ -29,7 +29,7 @@ class CudaEngine(Engine):
         super().__init__()
         self._world, self._policies, self._memory = world, policies, DeviceMemory()
         self._state_type, self._words = world.state_type(), lane_words(world, policies)
-        self._first_ticks = 1
+        self._columns, self._first_ticks = world.score_columns(), 1
         with driver_errors_explained():
             warps = most_warps(8 * self._words)
             self.sender = Sender(world, policies, warps)
@@ -40,26 +40,19 @@ class CudaEngine(Engine):
                 CpuEngine(world, policies)  # if the code is wrong there too, that message is the more helpful
                 raise
 
-    def play(self, games: Batch) -> Outcome:
+    def play(self, batch: Batch) -> Scores:
         with driver_errors_explained():
-            job = self.sender.send(games)
+            job = self.sender.send(batch)
             threads = Threads.made_by(self._memory.room, len(job.unclaimed) * WARP, self._words)
             if len(failed := self._run(threads, job)):
                 episode = int(download(threads.claims)[failed, 0].min()) - 1
-                raise self._traced(episode, games)
-            if games.trips:
-                for here, there in zip(typed(games.trips, self._state_type), job.trips, strict=True):
+                raise self._traced(episode, batch)
+            saved = batch.starts.copy() if batch.starts else None
+            if saved:
+                for here, there in zip(typed(saved, self._state_type), job.saved, strict=True):
                     here[:] = download(there)
             results, steps = download(job.results), download(threads.steps)
-        return Outcome(as_table(results, len(games.rounds)), int(steps.sum()))
-
-    def replay(self, games: Batch) -> Iterator[Record]:
-        return self._cpu.replay(games)
-
-    @cached_property
-    def _cpu(self) -> CpuEngine:
-        """One episode is quicker there."""
-        return CpuEngine(self._world, self._policies)
+        return Scores(as_table(results, len(batch.rounds)), self._columns, int(steps.sum()), saved)
 
     def _run(self, threads: Threads, job: Job) -> Array:
         """Launch until all threads have finished, or some have failed. Returns those."""
@@ -75,11 +68,11 @@ class CudaEngine(Engine):
                 return np.flatnonzero(status == FAILED)
             self._heartbeat()
 
-    def _traced(self, episode: int, games: Batch) -> InputError:
+    def _traced(self, episode: int, batch: Batch) -> InputError:
         """A GPU says only that an episode failed. Played again on the processor, it raises with the cause and line."""
-        row, column = divmod(episode, len(games.rounds))
-        with self._cpu.watched_by(self._heartbeat):
-            self._cpu.play(games.part(slice(row, row + 1), slice(column, column + 1)))
+        row, column = divmod(episode, len(batch.rounds))
+        with (cpu := CpuEngine(self._world, self._policies)).watched_by(self._heartbeat):
+            cpu.play(batch.part(slice(row, row + 1), slice(column, column + 1)))
         return InputError(
             "The world raised an error or used an index out of range on the GPU, but not in the same episode on the "
             "processor, which rounds differently. Train with --backend cpu to find the line."

@@ -23,15 +23,15 @@ class Sender:
         self._agents, self._state_type, self._result_type = world.agents, world.state_type(), result_type(world)
         self._teams = [_Team(policy) for policy in policies]
         self._clear = GpuKernel(clear, (np.zeros(0),), "the clearing of results")
-        self._no_trips = SavedStates.empty(0, self._state_type.itemsize)
+        self._none_saved = SavedStates.empty(0, self._state_type.itemsize)
         self._level = self._level_there = None
         empty = self.send(Batch.none(world, policies))
         self.example = empty._replace(teams=tuple(team.example for team in self._teams))
         """Has the types of every job."""
 
-    def send(self, games: Batch) -> Job:
-        level, teams, lineups, key, rounds, trips, _ = games
-        upload, episodes = self._memory.upload, games.episodes
+    def send(self, batch: Batch) -> Job:
+        level, teams, lineups, key, rounds, starts, _ = batch
+        upload, episodes = self._memory.upload, batch.episodes
         if level is not self._level:
             self._level = None  # in case Ctrl-C leaves half of each there
             self._level_there, self._level = upload("level", level), level
@@ -45,8 +45,8 @@ class Sender:
             rounds=len(rounds),
             results=self._blank_results(episodes),
             unclaimed=upload("unclaimed", np.arange(0, episodes, run, dtype=np.int64)),
-            batch=run,
-            trips=upload("trips", typed(trips or self._no_trips, self._state_type)),
+            chunk=run,
+            saved=upload("saved", typed(starts or self._none_saved, self._state_type)),
         )
 
     def _blank_results(self, episodes: int) -> DeviceArray:

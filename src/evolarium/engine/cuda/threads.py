@@ -45,7 +45,7 @@ def lane_words(world: World, policies: Sequence[Policy]) -> int:
 
 
 def player(world: World, policies: Sequence[Policy]) -> Callable[[Threads, Job, int, bool], None]:
-    """In its `job`, `batch` is the length of a warp's run of episodes, and `unclaimed` has a counter for each warp."""
+    """In its `job`, `chunk` is the length of a warp's run of episodes, and `unclaimed` has a counter for each warp."""
     play, lane, words = episode_loop(world, policies, 1), lane_type(world, policies), lane_words(world, policies)
 
     def advance(threads: Threads, job: Job, ticks: int, first: bool) -> None:
@@ -70,9 +70,9 @@ def player(world: World, policies: Sequence[Policy]) -> Callable[[Threads, Job, 
 
 def _share(job: Job, warp: int) -> Job:
     """The job as one warp sees it, which ends where its run does."""
-    results, unclaimed = job.results[: (warp + 1) * job.batch], job.unclaimed[warp : warp + 1]
+    results, unclaimed = job.results[: (warp + 1) * job.chunk], job.unclaimed[warp : warp + 1]
     return Job(
-        job.level, job.teams, job.lineups, job.key, job.first_round, job.rounds, results, unclaimed, 1, job.trips
+        job.level, job.teams, job.lineups, job.key, job.first_round, job.rounds, results, unclaimed, 1, job.saved
     )
 
 

@@ -1,4 +1,4 @@
-"""Other processes to work in: loky's on this machine. `cluster.py` has Dask's."""
+"""Other processes to work in: loky's on this machine. `dask.py` has Dask's."""
 
 import os
 import signal
@@ -13,8 +13,6 @@ from typing import Any, ClassVar
 
 from evolarium.core.errors import InputError
 from evolarium.engine.base import Heartbeat
-
-_IDLE_SECONDS = 60
 
 
 class Pool(ABC):
@@ -68,12 +66,13 @@ class Pool(ABC):
 
 
 class Processes(Pool):
-    """They start on first use, need no main guard, and outlast a run so that the next finds them ready."""
+    """They start on first use and need no main guard. Each run has new ones, which hold no older code of the user's."""
 
     remote: ClassVar = False
 
     def __init__(self, size: int) -> None:
         self._size = size
+        self._executor: Any = None
 
     @property
     def size(self) -> int:
@@ -82,9 +81,8 @@ class Processes(Pool):
     def _submit(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Future[Any]]:
         import loky
 
-        self._executor = loky.get_reusable_executor(
-            self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),)
-        )
+        if self._executor is None:
+            self._executor = loky.ProcessPoolExecutor(self._size, initializer=_serve, initargs=(os.getpid(),))
         return [self._executor.submit(function, *task) for task in tasks]
 
     def _result(self, future: Future[Any]) -> Any:
@@ -98,12 +96,14 @@ class Processes(Pool):
 
     def _abandon(self, futures: list[Any]) -> None:
         self._executor.shutdown(kill_workers=True)
+        self._executor = None
 
     def _check(self) -> None:
         """loky notices a dead worker by itself."""
 
     def close(self) -> None:
-        """They leave when they have been idle for a while."""
+        if self._executor:
+            self._executor.shutdown()
 
 
 def _serve(parent: int) -> None:

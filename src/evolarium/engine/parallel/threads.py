@@ -17,7 +17,7 @@ class ThreadPool:
         self.size = size
         self._executor = ThreadPoolExecutor(max(1, size - 1))
 
-    def share(self, work: Callable[[Heartbeat], int], helpers: float, heartbeat: Heartbeat) -> int:
+    def run(self, work: Callable[[Heartbeat], int], helpers: float, heartbeat: Heartbeat) -> int:
         """The sum of `work` done here and on up to `helpers` other threads, which stop if this one does."""
         if (count := int(min(self.size - 1, helpers))) < 1:
             return work(heartbeat)

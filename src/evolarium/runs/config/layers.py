@@ -9,9 +9,8 @@ from typing import Any
 
 from evolarium.core.errors import InputError
 from evolarium.core.settings import SettingError, number_hint
-from evolarium.runs.config.model import PLAIN_TABLES, ROLES, Tables
-from evolarium.worlds import WORLDS
-from evolarium.worlds.problem import Problem
+from evolarium.runs.config.model import PLAIN_TABLES, ROLES
+from evolarium.worlds.problem import Problem, Tables
 
 MAX_CONFIG_BYTES = 100_000_000  # a config holds its maze
 
@@ -61,26 +60,19 @@ def _checked(tables: Tables) -> Tables:
     return tables
 
 
-def overlay(base: Tables, changes: Tables) -> Tables:
+def overlay(base: Tables, changes: Tables, world: type[Problem], folder: Path = Path()) -> Tables:
     """`base` with `changes`. Any limit replaces all limits, and another brain or search keeps none of the settings."""
     merged = dict(base)
     for name, table in changes.items():
-        before = base.get(name)
-        if isinstance(before, dict) and isinstance(table, dict):
-            renamed = "name" in table and str(table["name"]).lower() != before.get("name", table["name"])
-            before = _without_alternatives(before, table) if name == "world" else before
-            merged[name] = table if table and (name == "stop" or renamed) else before | table
-        else:
+        before = base.get(name, {})
+        if not (isinstance(before, dict) and isinstance(table, dict)):
             merged[name] = table
+        elif name == "world":
+            merged[name] = world.overlay_table(before, table, folder)
+        else:
+            renamed = "name" in table and str(table["name"]).lower() != before.get("name", table["name"])
+            merged[name] = table if table and (name == "stop" or renamed) else before | table
     return merged
-
-
-def _without_alternatives(world: Tables, changes: Tables) -> Tables:
-    groups = WORLDS.get(str(world.get("name") or changes.get("name")).lower(), Problem).alternatives
-    if not any(group & changes.keys() for group in groups):
-        return world
-    dropped = {key for group in groups if not group & changes.keys() for key in group}
-    return {key: value for key, value in world.items() if key not in dropped}
 
 
 @contextmanager

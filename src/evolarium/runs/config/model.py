@@ -1,30 +1,29 @@
 """A run's complete settings. They are all that is needed to reproduce it."""
 
-import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import tomli_w
 
 from evolarium.brains import BRAINS
 from evolarium.brains.base import Brain, Policy
 from evolarium.brains.scaling import scaled
+from evolarium.core.body import Body
 from evolarium.core.errors import suggest
+from evolarium.core.scores import Columns
 from evolarium.core.settings import SettingError, Settings, choose
+from evolarium.core.spaces import Space
 from evolarium.runs.config.tables import MAX_EPISODES, Curriculum, Scoring, Stop, Top
 from evolarium.runs.statistics import SUMMARIES
 from evolarium.search import SEARCHES
 from evolarium.search.base import SearchSettings
 from evolarium.worlds import WORLDS
-from evolarium.worlds.problem import Problem
+from evolarium.worlds.problem import Contest, Problem, Simulation, Tables
 from evolarium.worlds.user.base import UserProblem
+from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.function import Function
-
-Tables = dict[str, Any]
-"""A config as TOML gives it."""
 
 YARDSTICKS = ("won_against_random", "lead_against_random")
 
@@ -32,8 +31,6 @@ YARDSTICKS = ("won_against_random", "lead_against_random")
 ROLES: dict[str, Mapping[str, type[Settings]]] = {"world": WORLDS, "brain": BRAINS, "search": SEARCHES}
 """The tables whose `name` says which settings they take."""
 PLAIN_TABLES: dict[str, type[Settings]] = {"scoring": Scoring, "curriculum": Curriculum, "stop": Stop}
-PARTNERS = {"brain": "graph", "search": "neat"}
-"""These work only together."""
 
 
 @dataclass(frozen=True)
@@ -48,30 +45,27 @@ class Config:
     stop: Stop
 
     def __post_init__(self) -> None:
-        if self.scoring.metric not in (judged := ["fitness", *self.world.judged_metrics()]):
+        if self.scoring.metric not in (judged := [*self.reported().ranked]):
             raise SettingError(
                 "scoring.metric", f"cannot be {self.scoring.metric!r}. {suggest(self.scoring.metric, judged)}"
             )
-        if (seats := self.search.population * self.scoring.episodes * self.world.agents) > MAX_EPISODES:
+        if (seats := self.search.population * self.scoring.episodes * self.agents) > MAX_EPISODES:
             raise SettingError(
                 "scoring.episodes", f"makes {seats:,} scores in a generation, past the limit of {MAX_EPISODES:,}."
             )
-        if self.scoring.seating == "teams" and not self.world.contest:
+        if self.scoring.seating == "teams" and not self.contest:
             raise SettingError("scoring.seating", "cannot be 'teams': this world has no team matches.")
-        if self.scoring.seating == "shared" and self.world.deterministic:
-            raise SettingError("scoring.seating", "cannot be 'shared' in a world that plays the same every time.")
+        if self.scoring.seating == "shared" and (not self.brain or isinstance(self.world, Environment)):
+            raise SettingError("scoring.seating", "cannot be 'shared' here: only agents in a world share episodes.")
         if self.stop.settled and not self.search.settles and self.stop == Stop(settled=True):
             raise SettingError(
                 "stop.settled", "is only ever reached by explore. Give a limit, such as --generations 100."
             )
-        for (role, name), (other_role, other) in itertools.permutations(PARTNERS.items()):
-            parts = getattr(self, role), getattr(self, other_role)
-            if (
-                self.brain
-                and isinstance(parts[0], ROLES[role][name])
-                and not isinstance(parts[1], ROLES[other_role][other])
-            ):
-                raise SettingError(f"{other_role}.name", f'should be "{other}": the {name} {role} works with no other.')
+        if self.brain and self.brain.encoding != self.search.encoding:
+            role, other = ("brain", "search") if self.brain.encoding else ("search", "brain")
+            part = getattr(self, role)
+            name, needed = table_of(part)["name"], partner(other, part.encoding)
+            raise SettingError(f"{other}.name", f'should be "{needed}": the {name} {role} works with no other.')
         self.stages()
 
     @classmethod
@@ -79,7 +73,7 @@ class Config:
         """`world` is the class behind `world.name`, which must be given unless that is one of ours."""
         kinds: dict[str, type[Settings]] = {"world": world} if world else {}
         for role, known in ROLES.items():
-            if role not in kinds and not (role == "brain" and issubclass(kinds["world"], Function)):
+            if role not in kinds and (role != "brain" or issubclass(kinds["world"], Simulation)):
                 kinds[role] = choose(known, tables.get(role, {}).get("name"), f"{role}.name")
         kinds |= PLAIN_TABLES
         for key in tables.keys() - kinds.keys() - {"seed"}:
@@ -108,36 +102,44 @@ class Config:
             (f"{key} = {ours.get(key)!r:.200}" for key in ours | theirs if ours.get(key) != theirs.get(key)), ""
         )
 
+    @property
+    def agents(self) -> int:
+        return self.world.agents if isinstance(self.world, Simulation) else 1
+
+    @property
+    def contest(self) -> Contest | None:
+        return self.world.contest if isinstance(self.world, Simulation) else None
+
+    def body(self) -> Body | None:
+        return self.world.body() if isinstance(self.world, Simulation) else None
+
     def policy(self) -> Policy:
         """The brain, fitted to the world."""
-        if isinstance(self.world, Function):
-            return Policy(self.world.space(), np.array, _no_action, memory=0)
-        assert self.brain
+        assert self.brain and isinstance(self.world, Simulation)
         body = self.world.body()
         with within("brain"):
             return scaled(self.brain.policy(body), body)
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """What an episode reports, in order."""
-        return ("fitness", *self.world.metrics)
+    def space(self) -> Space:
+        return self.world.space() if isinstance(self.world, Function) else self.policy().space
 
-    @property
-    def signs(self) -> list[int]:
-        """For each of `columns`: 1, or -1 where lower is better."""
-        return [metric.sign for metric in (self.world.objective, *self.world.metrics.values())]
+    def reported(self) -> Columns:
+        """What a validation or a test reports: the problem's own columns and, after a match, whether it was won."""
+        columns = self.world.score_columns()
+        return columns.with_verdict() if self.contest else columns
 
     @property
     def history_columns(self) -> list[str]:
         """The columns of the history, after `generation`."""
-        summaries = [f"{column}_{summary}" for column in self.columns for summary in SUMMARIES]
-        return [*summaries, *(YARDSTICKS if self.world.contest else ())]
+        summaries = [f"{column}_{summary}" for column in self.world.score_columns().ranked for summary in SUMMARIES]
+        return [*summaries, *(YARDSTICKS if self.contest else ())]
 
     @property
     def charted(self) -> dict[str, dict[str, str]]:
         """The curves worth drawing: for each title, the history's column for each of best, median and mean."""
-        charts = {name: {summary: f"{name}_{summary}" for summary in SUMMARIES[::-1]} for name in self.columns[:2]}
-        return charts | ({"lead against random": {"best": YARDSTICKS[1]}} if self.world.contest else {})
+        names = [*self.world.score_columns().ranked][:2]
+        charts = {name: {summary: f"{name}_{summary}" for summary in SUMMARIES[::-1]} for name in names}
+        return charts | ({"lead against random": {"best": YARDSTICKS[1]}} if self.contest else {})
 
     def stages(self) -> list[Problem]:
         with within("curriculum.stages"):
@@ -149,8 +151,9 @@ def _flattened(tables: Tables) -> dict[str, object]:
     return {"seed": seed} | {f"{name}.{key}": value for name, table in tables.items() for key, value in table.items()}
 
 
-def _no_action(*_: object) -> bool:
-    return True
+def partner(role: str, encoding: str | None) -> str:
+    """The name of the brain or search for that special kind of genome."""
+    return next(name for name, kind in ROLES[role].items() if getattr(kind, "encoding", None) == encoding)
 
 
 def table_of(settings: Settings) -> Tables:

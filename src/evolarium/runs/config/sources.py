@@ -8,12 +8,14 @@ from evolarium.brains.base import Brain
 from evolarium.core.errors import InputError
 from evolarium.core.settings import SettingError, choose
 from evolarium.runs.config.layers import naming, nest, overlay, read_tables
-from evolarium.runs.config.model import PARTNERS, ROLES, Config, Tables, table_of
+from evolarium.runs.config.model import ROLES, Config, partner, table_of, within
 from evolarium.search.base import SearchSettings
 from evolarium.worlds import WORLDS
 from evolarium.worlds.lookup import Code, find_world, is_user_problem
-from evolarium.worlds.problem import Problem
+from evolarium.worlds.problem import Problem, Tables
 from evolarium.worlds.user.base import UserProblem
+
+_BREEDING = ("brain", "search")
 
 
 def presets(world: type[Problem]) -> dict[str, Path]:
@@ -56,29 +58,32 @@ def build_config(
     with naming(file, unless=changes):
         if "name" not in given.get("world", {}):
             raise SettingError("world.name", f'is missing. Add [world] with name = "{next(iter(WORLDS))}", or another.')
-        if (beside := file.parent / str(given["world"].get("file", ""))).is_file():
-            given["world"]["file"] = beside
-        return _layered(find_world(given["world"]["name"], code), given, preset, changes)
+        return _layered(find_world(given["world"]["name"], code), given, preset, changes, file.parent)
 
 
-def _layered(world: type[Problem], given: Tables, preset: str | None, changes: Tables) -> Config:
-    named_preset = given.pop("preset", "default")
-    tables, own = read_tables(choose(presets(world), preset or named_preset, "preset")), nest(world.preferences())
+def _layered(world: type[Problem], given: Tables, preset: str | None, changes: Tables, folder: Path = Path()) -> Config:
+    name, named_preset = given["world"]["name"], given.pop("preset", "default")
+    tables = read_tables(choose(presets(world), preset or named_preset, "preset"))
+    with within("world"):
+        own = nest(world.config_defaults(overlay(given, changes, world)))
     if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
         own["stop"] |= tables["stop"]
-    for layer in (own, given, changes):
-        tables = overlay(tables, _paired(layer) if "brain" in tables else layer)
-    if issubclass(world, UserProblem) and tables["world"].get("name") != given["world"]["name"]:
+    for layer, beside in ((own, Path()), (given, folder), (changes, Path())):
+        tables = overlay(tables, _paired(layer) if "brain" in tables else layer, world, beside)
+    if str(tables["world"]["name"]).lower() != str(name).lower():
         raise SettingError("world.name", "cannot be changed. Name the world itself.")
-    return Config.from_tables(tables, world if issubclass(world, UserProblem) else None)
+    return Config.from_tables(tables, world)
 
 
 def _paired(tables: Tables) -> Tables:
-    """Naming one of the `PARTNERS`, by either's name, names the other too unless something else is chosen."""
-    names = {role: str(tables[role]["name"]).lower() for role in PARTNERS if "name" in tables.get(role, {})}
-    asked = [role for role, name in names.items() if name in PARTNERS.values()]
-    roles = [role for role in PARTNERS if asked and (role in asked or role not in names)]
-    return tables | {role: tables.get(role, {}) | {"name": PARTNERS[role]} for role in roles}
+    """A brain and a search with a special kind of genome are asked for by either's name, and each brings the other."""
+    encodings = {name: getattr(kind, "encoding", None) for role in _BREEDING for name, kind in ROLES[role].items()}
+    asked = {
+        role: encodings.get(str(tables[role]["name"]).lower()) for role in _BREEDING if "name" in tables.get(role, {})
+    }
+    encoding = next(filter(None, asked.values()), None)
+    roles = [role for role in _BREEDING if encoding and asked.get(role, encoding) == encoding]
+    return tables | {role: tables.get(role, {}) | {"name": partner(role, encoding)} for role in roles}
 
 
 def is_config_file(source: str | Path) -> bool:

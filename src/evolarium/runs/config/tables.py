@@ -1,14 +1,15 @@
 """The settings of a run itself: how it scores, what it learns in first, and when it stops."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from evolarium.core.errors import suggest
 from evolarium.core.settings import SettingError, Settings, Share
 from evolarium.jit.random import MAX_SEED
-from evolarium.worlds.problem import Problem
+from evolarium.worlds.base import World
+from evolarium.worlds.problem import Problem, Simulation
 
 MAX_EPISODES = 10_000_000
 Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
@@ -19,10 +20,10 @@ class Scoring(Settings):
     """How genomes are scored, and how the champion is chosen."""
 
     episodes: Episodes = Field(1, description="Episodes for each genome in each generation.")
-    seating: Literal["alone", "shared", "teams"] = Field(
+    seating: Literal["alone", "shared", "teams", "auto"] = Field(
         "alone",
         description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team "
-        "whose fitness is its lead.",
+        "whose fitness is its lead. auto is shared if they compete, and otherwise alone.",
     )
     hall_of_fame: int = Field(50, ge=1, le=10_000, description="Past champions kept; one joins at each validation.")
     hall_share: Share = Field(0.0, description="The share of shared seats, or of opposing teams, that they get.")
@@ -91,13 +92,13 @@ def _capped(world: Problem, caps: Mapping[str, float]) -> Problem:
     for key in caps.keys() - numbers:
         raise SettingError(key, f"is not a number among the world's settings. {suggest(key, numbers)}")
     try:
-        stage = type(world)(**settings | {key: min(cap, settings[key]) for key, cap in caps.items()})
+        stage: Any = type(world)(**settings | {key: min(cap, settings[key]) for key, cap in caps.items()})
     except SettingError as error:
         if error.key in caps:
             raise
         return world
-    if (stage.body(), stage.agents) != (world.body(), world.agents):
+    if isinstance(world, Simulation) and (stage.body(), stage.agents) != (world.body(), world.agents):
         raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
-    if stage.spec().state_bytes > world.spec().state_bytes:
+    if isinstance(world, World) and stage.state_type().itemsize > world.state_type().itemsize:
         raise SettingError(", ".join(caps), "would make a stage larger than the world itself.")
     return stage

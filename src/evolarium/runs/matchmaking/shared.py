@@ -1,12 +1,16 @@
 """Deals a population into episodes that several genomes share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from evolarium.core.scores import Scores
 from evolarium.core.types import Array
+from evolarium.engine.base import Engine
 from evolarium.jit import Kernel
-from evolarium.jit.random import Stream, below, shuffle, stream
+from evolarium.jit.random import Stream, below, derive, shuffle, stream
+from evolarium.runs.matchmaking.base import SEATING_STREAM, Schedule, Seating
 
 
 class Deal(NamedTuple):
@@ -14,6 +18,20 @@ class Deal(NamedTuple):
     """(tables, rounds, seats): who sits where. Numbers from the population's size up are guests."""
     scored: Array
     """(population, rounds): where each genome's scored seat is, in `lineups` made flat."""
+
+
+class Shared(Seating):
+    def __init__(self, engine: Engine, agents: int, other_teams: Sequence[Array]) -> None:
+        super().__init__(engine, agents, other_teams)
+        self._dealer = Dealer(agents)
+
+    def play(self, genomes: Array, schedule: Schedule) -> Scores:
+        guest_seats = round(schedule.hall_share * self._agents)
+        guests = schedule.hall if guest_seats and schedule.hall is not None else genomes[:0]
+        rng = stream(derive(schedule.key, SEATING_STREAM))
+        lineups, scored = self._dealer.deal(len(genomes), len(guests), guest_seats, len(schedule.rounds), rng)
+        scores = self._engine.play(self._batch(np.concatenate([genomes, guests]), lineups, schedule))
+        return scores.replace(scores.values.reshape(lineups.size, -1)[scored])
 
 
 class Dealer:

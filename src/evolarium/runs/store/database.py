@@ -2,11 +2,12 @@
 
 import io
 import json
+import re
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ import numpy as np
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 
-FORMAT = 1
+FORMAT = 2
+"""It only adds facts, arrays and settings to format 1, and each has a default."""
 _APPLICATION_ID = int.from_bytes(b"Evol")
 _SCHEMA = f"""
     PRAGMA application_id = {_APPLICATION_ID};
@@ -24,13 +26,18 @@ _SCHEMA = f"""
     CREATE TABLE generations (generation INTEGER PRIMARY KEY, summary BLOB NOT NULL, genome BLOB);
     -- A genome of no bytes is the same as the last one stored. NULL is one that was thinned out.
 """
-_BUSY_SECONDS = 60
+_BUSY_SECONDS, _WRITERS_PATIENCE = 60, 3
 _FAULTS_OF_THE_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
 class Database:
+    """While another program holds the file, a run goes on in a copy of it, the overflow, which all readers prefer.
+
+    SQLite's write-ahead log would do the same, but is not safe on a network drive.
+    """
+
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._overflow = path, path.with_suffix(".overflow.sqlite")
 
     def create(self, facts: Mapping[str, Any]) -> None:
         """Make the file under another name first, so that it is there whole or not at all."""
@@ -55,12 +62,15 @@ class Database:
                 )
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
             (page_size,) = connection.execute("PRAGMA page_size").fetchone()
-            if verdict != "ok" or self.path.stat().st_size % page_size:
+            if verdict != "ok" or self._current.stat().st_size % page_size:
                 raise self.damaged("its pages are not all there")
 
     @contextmanager
-    def transaction(self) -> Iterator["Transaction"]:
+    def transaction(self, *, write: bool = False) -> Iterator["Transaction"]:
         """What is read within is of one moment, and what is written is committed together or not at all."""
+        if write and not self._overflow.exists() and self._is_held():
+            self._copy(self.path, draft := self.path.with_suffix(".new"))
+            draft.replace(self._overflow)
         with self._connect() as connection:
             connection.execute("BEGIN")
             try:
@@ -70,15 +80,37 @@ class Database:
             except (ValueError, TypeError, KeyError, AttributeError, EOFError) as error:
                 raise self.damaged(f"{type(error).__name__}: {error}".splitlines()[0]) from None
 
+    def merge_overflow(self) -> None:
+        if self._overflow.exists() and not self._is_held():
+            self._copy(self._overflow, self.path)
+            with suppress(OSError):  # while it stays, it is the truth
+                self._overflow.unlink()
+
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.path} is damaged or is not an Evolarium run ({cause}).")
 
+    @property
+    def _current(self) -> Path:
+        return self._overflow if self._overflow.exists() else self.path
+
+    def _is_held(self) -> bool:
+        with self._connect(self.path, _WRITERS_PATIENCE) as connection:
+            try:
+                connection.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                return error.sqlite_errorname == "SQLITE_BUSY"
+            return False
+
+    def _copy(self, source: Path, target: Path) -> None:
+        with self._connect(source) as original, closing(sqlite3.connect(target)) as copy:
+            original.backup(copy)
+
     @contextmanager
-    def _connect(self) -> Iterator[sqlite3.Connection]:
+    def _connect(self, path: Path | None = None, patience: float = _BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
         # "rw" never creates a file. A reader needs it too, to undo what a killed writer left half done.
-        address = f"{self.path.absolute().as_uri()}?mode=rw"
+        address = f"{uri((path or self._current).absolute())}?mode=rw"
         try:
-            with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection, connection:
+            with closing(sqlite3.connect(address, uri=True, timeout=patience)) as connection, connection:
                 connection.execute("PRAGMA trusted_schema = OFF")
                 yield connection
         except sqlite3.Error as error:
@@ -93,6 +125,10 @@ class Transaction:
 
     def facts(self) -> dict[str, Any]:
         return {name: json.loads(text) for name, text in self._connection.execute("SELECT name, json FROM facts")}
+
+    def fact(self, name: str) -> Any:
+        found = self._connection.execute("SELECT json FROM facts WHERE name = ?", (name,)).fetchone()
+        return found and json.loads(found[0])
 
     def arrays(self) -> dict[str, Array]:
         arrays = {}
@@ -138,9 +174,20 @@ class Transaction:
             ((name, *_npy_and_checksum(array)) for name, array in arrays.items()),
         )
 
+    def upgrade(self) -> None:
+        self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def truncate(self, last: int) -> None:
+        self._connection.execute("DELETE FROM generations WHERE generation > ?", (last,))
+
     def append(self, generations: Iterable[tuple[int, Array, bytes | None]]) -> None:
         """Add rows of (generation, summary, best genome)."""
         self._connection.executemany("INSERT INTO generations VALUES (?, ?, ?)", generations)
+
+
+def uri(path: PurePath) -> str:
+    """SQLite takes no host, so that of a network share goes into the path."""
+    return re.sub(r"^file://(?!/)", "file:////", path.as_uri())
 
 
 def _npy_and_checksum(array: Array) -> tuple[memoryview, int]:

@@ -1,42 +1,58 @@
 """The run folder. `run.sqlite` is the truth; `config.toml` and `history.csv` are written from it, for people."""
 
 import itertools
-import re
+import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-import filelock
 import numpy as np
 from pydantic import TypeAdapter
 
 from evolarium.core.errors import InputError
+from evolarium.core.outputs import write_output
 from evolarium.core.types import Array
+from evolarium.runs.champion import Verdict, candidate_count
 from evolarium.runs.config.layers import naming, read_tables
 from evolarium.runs.config.model import Config
-from evolarium.runs.evolution import Progress, Snapshot
-from evolarium.runs.statistics import Estimate, as_history
-from evolarium.runs.store.database import Database
-from evolarium.runs.validation import Evaluation
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.state import Progress, Snapshot
+from evolarium.runs.statistics import Evaluation, as_history
+from evolarium.runs.store.base import HistoryRow
+from evolarium.runs.store.database import Database, Transaction
+from evolarium.runs.store.history_file import HistoryFile, Summaries
+from evolarium.runs.store.places import locked, refuse_if_taken, write_errors_explained
 from evolarium.worlds.lookup import Code, find_world, stored_world
 from evolarium.worlds.user.base import Outline, UserProblem
+
+log = logging.getLogger(__name__)
 
 GENOME_BYTES_KEPT = 256 * 2**20
 """Each generation's best genome is stored up to this; then every 2nd, from twice this every 4th, and so on."""
 SWEEP_FILE = "sweep.json"
-_LOCK = ".lock"
-_LEFT_BY_A_KILL = {_LOCK, "run.new", "run.new-journal"}
+
+
+class Contents(NamedTuple):
+    snapshot: Snapshot
+    generations: int
+    """In the history, whose last row may be of a generation that a budget cut short."""
+    verdict: Verdict | None
 
 
 class RunFolder:
-    def __init__(self, path: Path, config: Config) -> None:
-        self.path = path
-        self.config = config
+    """`edits` names any code of the user's that has changed since the run began."""
+
+    def __init__(self, path: Path, config: Config, identity: str | None, code: Code | None = None) -> None:
+        self.path, self.config, self.edits, self._identity, self._code = path, config, "", identity, code
         self.database = Database(path / "run.sqlite")
-        self._last_stored, self._genome_bytes = b"", 0
+        self.verdict: Verdict | None = None
+        self._history_file = HistoryFile(path / "history.csv", config.history_columns, self._summaries)
+        self.space, self._last_stored, self._genome_bytes = config.space(), b"", 0
 
     @classmethod
     def open(cls, path: Path, code: Code | None = None) -> "RunFolder":
@@ -56,9 +72,11 @@ class RunFolder:
             config = Config.from_tables(
                 tables, stored_world(tables["world"], outline, code) if outline else find_world(name, code)
             )
+        folder = cls(path, _with_edited_limits(config, path / "config.toml"), facts.get("identity"), code)
         if outline and isinstance(config.world, UserProblem):
-            outline.compare(config.world)
-        return cls(path, _with_edited_limits(config, path / "config.toml"))
+            outline.check_fits(now := config.world.outline(), name)
+            folder.edits = outline.edits(now, name)
+        return folder
 
     @classmethod
     @contextmanager
@@ -67,62 +85,113 @@ class RunFolder:
         refuse_if_taken(path)
         with locked(path):
             refuse_if_taken(path)
-            folder = cls(path, config)
-            facts = {"config": config.to_tables(), "progress": asdict(Progress()), "report": None}
+            folder = cls(path, config, identity := uuid.uuid4().hex)
+            facts = {"identity": identity, "config": config.to_tables(), "progress": asdict(Progress()), "report": None}
             if isinstance(config.world, UserProblem):
                 facts["outline"] = config.world.outline().model_dump(mode="json")
-            with _explained(path):
+            with write_errors_explained(path):
                 folder.database.create(facts)
             yield folder
+
+    @contextmanager
+    def resume(self, evolution: Evolution) -> Iterator["RunFolder"]:
+        """Lock it for writing, and have `evolution`, which must have its settings, go on from where it stands."""
+        self.require(evolution.config)
+        with locked(self.path):
+            snapshot, _, self.verdict = self.read()
+            try:
+                if snapshot.arrays:
+                    evolution.restore(snapshot)
+            except (ValueError, KeyError) as error:
+                raise self.database.damaged(error) from None
+            yield self
+
+    def reopened(self) -> "RunFolder":
+        """Itself or, if another run has taken its place, that one."""
+        with self.database.transaction() as transaction:
+            same = transaction.fact("identity") == self._identity
+        return self if same else RunFolder.open(self.path, self._code).announcing_edits()
+
+    def announcing_edits(self) -> "RunFolder":
+        if self.edits:
+            log.warning("%s has changed since the run began. Its old and new scores may not compare.", self.edits)
+        return self
 
     def require(self, config: Config) -> None:
         """Refuse to go on under other settings than the run's own, limits apart."""
         if difference := self.config.difference(config):
             raise InputError(f"{self.path} holds a run with {difference}. Give the same settings, or another folder.")
 
-    def begin(self, config: Config) -> None:
+    def begin(self, evolution: Evolution) -> None:
         """Store the limits that now hold, and write the text files afresh, in case a kill cut them short."""
-        self.config = config
-        with self.database.transaction() as transaction:
-            transaction.put({"config": config.to_tables()}, {})
-            newest = transaction.genomes(sys.maxsize, 1, np.dtype(np.uint8))
+        self.config, whole = evolution.config, evolution.progress.generations
+        with self.database.transaction(write=True) as transaction:
+            transaction.upgrade()
+            transaction.put({"config": self.config.to_tables()}, {})
+            transaction.truncate(whole)  # the row of a generation that was cut short is written again
+            newest = transaction.genomes(whole, 1, np.dtype(np.uint8))
             self._last_stored, self._genome_bytes = b"".join(map(bytes, newest.values())), transaction.genome_bytes()
-        self._replace("config.toml", [config.to_toml()])
-        header = ",".join(["generation", *config.history_columns]) + "\n"
-        with self.database.transaction() as transaction:
-            self._replace("history.csv", itertools.chain([header], _csv_lines(transaction.summaries())))
+        write_output(self.path / "config.toml", self.config.to_toml().encode())
+        self._history_file.append(())
 
-    def commit(self, snapshot: Snapshot, summaries: Sequence[Array], genomes: Sequence[Array]) -> None:
-        """Store the latest generations together with the state that follows them."""
-        last = snapshot.progress.generations
-        numbers = range(last - len(genomes) + 1, last + 1)
-        kept = list(map(self._to_store, numbers, genomes))
-        with self.database.transaction() as transaction:
-            transaction.append(zip(numbers, summaries, kept, strict=True))
+    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
+        stored = [(number, summary, self._to_store(number, best)) for number, summary, best in rows]
+        with self.database.transaction(write=True) as transaction:
+            transaction.append(stored)
             transaction.put({"progress": asdict(snapshot.progress), "report": None}, snapshot.arrays)
-        with _explained(self.path), (self.path / "history.csv").open("a", encoding="utf-8", newline="") as file:
-            file.writelines(_csv_lines(zip(numbers, summaries, strict=True)))
+        self._history_file.append(row[:2] for row in rows)
 
-    def close(self, champion: Array, report: Evaluation) -> None:
-        """Store the closing verdict. Nothing that evolves reads it, and the next commit withdraws it."""
-        with self.database.transaction() as transaction:
-            transaction.put({"report": report}, {"champion": champion})
+    def close(self, snapshot: Snapshot, verdict: Verdict) -> None:
+        facts = {"progress": asdict(snapshot.progress), "report": verdict.report.to_json()}
+        with self.database.transaction(write=True) as transaction:
+            transaction.put(facts, snapshot.arrays | {"champion": verdict.champion})
+        self.database.merge_overflow()
+        self._history_file.append(())
+        if not self._history_file.up_to_date:
+            log.warning("Another program holds %s. To bring it up to date, resume the run.", self._history_file.path)
 
-    def read(self) -> tuple[Snapshot, Evaluation | None]:
-        """The last commit, and the closing report if the run has one."""
-        with self.database.transaction() as transaction:
+    def read(self) -> Contents:
+        """The last commit."""
+        with self._reading() as transaction:
             facts, arrays = transaction.facts(), transaction.arrays()
-            progress = _progress_reader().validate_python(facts["progress"])
-            if transaction.count(len(self.config.history_columns)) != progress.generations:
+            snapshot = Snapshot(_progress_reader().validate_python(facts["progress"]), arrays)
+            count = transaction.count(len(self.config.history_columns))
+            if not 0 <= count - snapshot.progress.generations <= bool(len(arrays.get("partial", ()))):
                 raise self.database.damaged("generations are missing")
-            if facts["report"] is None:
-                return Snapshot(progress, arrays), None
-            episodes, metrics = facts["report"]
-            return Snapshot(progress, arrays), Evaluation(episodes, {name: Estimate(*x) for name, x in metrics.items()})
+            report = facts["report"] and Evaluation.from_json(facts["report"])
+            return Contents(snapshot, count, report and Verdict(arrays["champion"], report))
 
-    def history(self, last: int, only: Sequence[int] = ()) -> Array:
-        with self.database.transaction() as transaction:
+    def history(self, last: int = sys.maxsize, only: Sequence[int] = ()) -> Array:
+        with self._reading() as transaction:
             return as_history(itertools.islice(transaction.summaries(only), last), self.config.history_columns)
+
+    def latest_bests(self, last: int = sys.maxsize, count: int | None = None) -> list[Array]:
+        space = self.space
+        with self._reading() as transaction:
+            genomes = transaction.genomes(last, count or candidate_count(space.length), space.dtype)
+        return [*map(self.checked, genomes.values())]
+
+    def checked(self, genome: Array | None) -> Array:
+        if genome is None or not self.space.holds(genome):
+            raise self.database.damaged("a genome does not fit the brain")
+        return genome
+
+    def last_kept(self, generation: int) -> int:
+        """This generation or, if a long run has thinned its genome out, the last before it that has one."""
+        with self._reading() as transaction:
+            return transaction.last_kept(generation)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Transaction]:
+        with self.database.transaction() as transaction:
+            if transaction.fact("identity") != self._identity:
+                raise InputError(f"Another run has taken the place of the one in {self.path}. Open it again.")
+            yield transaction
+
+    @contextmanager
+    def _summaries(self) -> Iterator[Summaries]:
+        with self._reading() as transaction:
+            yield transaction.summaries()
 
     def _to_store(self, generation: int, genome: Array) -> bytes | None:
         content = genome.tobytes()
@@ -132,57 +201,6 @@ class RunFolder:
             return None
         self._last_stored, self._genome_bytes = content, self._genome_bytes + len(content)
         return content
-
-    def _replace(self, name: str, lines: Iterable[str]) -> None:
-        draft = self.path / f"{name}.new"
-        with _explained(self.path):
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(lines)
-            draft.replace(self.path / name)
-
-
-def numbered_folder(name: str) -> Path:
-    """Make `runs/NAME-N`, with the first N that is free."""
-    stem = re.sub(r"[^\w-]+", "_", name.removesuffix(".py").rpartition(":")[2])
-    with _explained(Path("runs")):
-        Path("runs").mkdir(exist_ok=True)
-        for number in itertools.count(1):
-            with suppress(FileExistsError):
-                (path := Path("runs", f"{stem}-{number}")).mkdir()
-                break
-    return path
-
-
-def refuse_if_taken(path: Path, go_on: str = "Resume it") -> None:
-    with _explained(path):
-        if (path / "run.sqlite").exists():
-            raise InputError(f"{path} already holds a run. {go_on}, or choose another folder.")
-        if path.exists() and (path.is_file() or any(entry.name not in _LEFT_BY_A_KILL for entry in path.iterdir())):
-            raise InputError(f"{path} exists and is not an empty folder. Choose another.")
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Be the folder's only writer, making it if need be. The system frees the lock of a process that dies."""
-    lock = filelock.FileLock(path / _LOCK, blocking=False)
-    with _explained(path):
-        path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(f"{path} is being written by another process. Stop that one first.") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write to {path}: {error.strerror}. What was saved before is intact.") from None
 
 
 def _with_edited_limits(stored: Config, file: Path) -> Config:
@@ -205,7 +223,3 @@ def _with_edited_limits(stored: Config, file: Path) -> Config:
 @cache
 def _progress_reader() -> TypeAdapter[Progress]:
     return TypeAdapter(Progress)
-
-
-def _csv_lines(rows: Iterable[tuple[int, Array]]) -> Iterator[str]:
-    return (f"{generation}{',%.10g' * len(summary) % tuple(summary.tolist())}\n" for generation, summary in rows)

@@ -6,23 +6,33 @@ from collections.abc import Sequence
 import numpy as np
 
 from evolarium.core.types import Array
-from evolarium.runs.evolution import Snapshot
+from evolarium.runs.champion import Verdict, candidate_count
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.state import Snapshot
 from evolarium.runs.statistics import as_history
+from evolarium.runs.store.base import HistoryRow
 
 
 class MemoryStore:
-    def __init__(self, columns: Sequence[str], genomes_kept: int) -> None:
-        self._columns, self._blocks = columns, [as_history((), columns)]
-        self.genomes: deque[Array] = deque(maxlen=genomes_kept)
-        """The latest generations' bests, newest first, without repeats in a row."""
+    verdict = None
 
-    def commit(self, snapshot: Snapshot, summaries: Sequence[Array], genomes: Sequence[Array]) -> None:
-        self._blocks.append(
-            as_history(enumerate(summaries, snapshot.progress.generations - len(summaries) + 1), self._columns)
-        )
-        for genome in genomes if self.genomes.maxlen else ():
-            if not (self.genomes and np.array_equal(genome, self.genomes[0])):
-                self.genomes.appendleft(genome)
+    def __init__(self, evolution: Evolution) -> None:
+        self._columns = evolution.config.history_columns
+        self._blocks = [as_history((), self._columns)]
+        kept = 0 if evolution.matchmaker.exact else candidate_count(evolution.search.space.length)
+        self._bests: deque[Array] = deque(maxlen=kept)
+
+    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
+        self._blocks.append(as_history((row[:2] for row in rows), self._columns))
+        for row in rows if self._bests.maxlen else ():
+            if not (self._bests and np.array_equal(row.best, self._bests[0])):
+                self._bests.appendleft(row.best)
+
+    def close(self, snapshot: Snapshot, verdict: Verdict) -> None:
+        """The caller has the verdict."""
+
+    def latest_bests(self) -> list[Array]:
+        return list(self._bests)
 
     def history(self) -> Array:
         return np.concatenate(self._blocks)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from evolarium.core.scores import ProblemSpec, SavedStates
+from evolarium.core.scores import ProblemSpec, SavedStates, Scores
 from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space, Steps
 from evolarium.core.types import Array
@@ -52,17 +52,17 @@ class Explore(SearchSettings):
 
 
 class GoExplore(Search):
-    trips: SavedStates
+    starts: SavedStates
 
     def __init__(self, settings: Explore, space: Space, seed: int, spec: ProblemSpec) -> None:
         super().__init__(space, settings.population, seed)
         self._patience, self._spec = settings.patience, spec
-        self.trips = SavedStates.empty(self.population, spec.state_bytes)
+        self.starts = SavedStates.empty(self.population, spec.state_bytes)
         genomes = np.zeros((self.population, space.length), space.dtype)
-        self._offspring = Offspring(genomes, *np.zeros((3, self.population), np.int64))
+        self._offspring = Offspring(genomes, *np.zeros((2, self.population), np.int64))
         self.restart()
         self.best = self._propose()[0].copy()
-        _absorb.prepare(self._archive, self._offspring, self.trips, np.zeros(0), 0)
+        _absorb.prepare(self._archive, self._offspring, self.starts, np.zeros(0), 0)
         _prune.prepare(self._archive, np.zeros(0, np.int32))
         _trace.prepare(self._archive, 0, self.best)
 
@@ -96,11 +96,11 @@ class GoExplore(Search):
         self._nodes = arrays.tally["nodes"]
 
     def _propose(self) -> Array:
-        _spawn(self._archive, self._offspring, self.trips, self.space.genes.block, stream(self._key()))
+        _spawn(self._archive, self._offspring, self.starts, self.space.genes.block, stream(self._key()))
         return self._offspring.genomes
 
-    def _learn(self, fitness: Array) -> None:
-        record = _absorb(self._archive, self._offspring, self.trips, fitness, self._patience)
+    def _absorb(self, scores: Scores) -> None:
+        record = _absorb(self._archive, self._offspring, scores.saved, scores.fitness, self._patience)
         self.best_row = None if record == NOWHERE else record
         if record != NOWHERE:
             tally = self._archive.tally[0]

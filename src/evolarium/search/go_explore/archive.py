@@ -43,8 +43,7 @@ class Offspring(NamedTuple):
     origins: Array
     """The niche that each starts from."""
     nodes: Array
-    """The route that each extends, and in `steps` its length: the entry may improve before the child is judged."""
-    steps: Array
+    """The route that each extends: the entry may improve before the child is judged."""
 
 
 def copy_row(target: Array, row: int, source: Array, source_row: int) -> None:
@@ -59,14 +58,13 @@ def _choose_parent(archive: Archive, rng: Stream) -> int:
     return second if archive.entries[second].steps < archive.entries[first].steps else first
 
 
-def spawn(archive: Archive, offspring: Offspring, trips: SavedStates, block: int, rng: Stream) -> None:
+def spawn(archive: Archive, offspring: Offspring, starts: SavedStates, block: int, rng: Stream) -> None:
     """Each child adds random moves to a lively entry: one move, and each further one with a chance of a half."""
     for child in range(len(offspring.genomes)):
         niche = _choose_parent(archive, rng)
         entry = archive.entries[niche]
-        offspring.origins[child], offspring.nodes[child], offspring.steps[child] = niche, entry.node, entry.steps
-        trips.resumed[child] = entry.node != ROOT
-        copy_row(trips.states, child, archive.states, niche)
+        offspring.origins[child], offspring.nodes[child], starts.steps[child] = niche, entry.node, entry.steps
+        copy_row(starts.states, child, archive.states, niche)
         length, coins = block, bits(rng)
         while coins & 1 and length < offspring.genomes.shape[1]:
             length, coins = length + block, coins >> 1
@@ -77,7 +75,7 @@ def spawn(archive: Archive, offspring: Offspring, trips: SavedStates, block: int
             offspring.genomes[child, gene] = coins & 1
 
 
-def absorb(archive: Archive, offspring: Offspring, trips: SavedStates, fitness: Array, patience: int) -> int:
+def absorb(archive: Archive, offspring: Offspring, ends: SavedStates, fitness: Array, patience: int) -> int:
     """Keep each child that is the first or best in its niche. Returns the child that is the best ever, if one is."""
     tally, record = archive.tally[0], NOWHERE
     for niche in offspring.origins:
@@ -88,10 +86,10 @@ def absorb(archive: Archive, offspring: Offspring, trips: SavedStates, fitness: 
             archive.entries[moved].place = parent.place
         parent.tries_left = max(parent.tries_left - 1, 0)
     for child in range(len(fitness)):
-        steps, niche = offspring.steps[child] + trips.steps[child], trips.niches[child]
+        steps, niche = ends.steps[child], ends.niches[child]
         entry = archive.entries[niche]
         best_ever = _beats(fitness[child], steps, tally.best_fitness, tally.best_steps)
-        best_here = not trips.ended[child] and _beats(fitness[child], steps, entry.fitness, entry.steps)
+        best_here = not ends.ended[child] and _beats(fitness[child], steps, entry.fitness, entry.steps)
         if best_ever or best_here:
             archive.parents[tally.nodes] = offspring.nodes[child]
             copy_row(archive.suffixes, tally.nodes, offspring.genomes, child)
@@ -105,7 +103,7 @@ def absorb(archive: Archive, offspring: Offspring, trips: SavedStates, fitness: 
             )
         if best_here:
             entry.fitness, entry.steps, entry.node = fitness[child], steps, tally.nodes - 1
-            copy_row(archive.states, niche, trips.states, child)
+            copy_row(archive.states, niche, ends.states, child)
             _enliven(archive, niche, patience)
     tally.settled = not tally.lively
     if tally.settled:  # for a run that is told to go on all the same

@@ -1,13 +1,13 @@
 """NEAT, which grows networks (after Stanley and Miikkulainen, 2002)."""
 
 import math
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from evolarium.core.graphs import LINK, Graphs
-from evolarium.core.scores import ProblemSpec
+from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.settings import SettingError, Share
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
@@ -24,6 +24,8 @@ _ROOM = 2  # for this many times the species that are wanted
 
 class NEAT(SearchSettings):
     """Grows the graph brain's networks from no hidden units, and shelters new shapes in species of their own."""
+
+    encoding: ClassVar = "graph"
 
     population: int = Field(150, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
     species: int = Field(10, ge=1, le=1000, description="About how many species to keep.")
@@ -65,7 +67,7 @@ class NEATSearch(Search):
         self._scratch = Workspace(kinds, rows, np.zeros(space.frame.max_hidden, np.float32))
         self._draw_first, self._breed = Kernel(draw_first, "NEAT"), Kernel(breed, "NEAT")
         self.restart()
-        self._learn(np.zeros(self.population))  # compiles now, while no clock is running
+        self._reproduce(np.zeros(self.population))  # compiles now, while no clock is running
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
@@ -86,7 +88,10 @@ class NEATSearch(Search):
     def _propose(self) -> Array:
         return self.state["genomes"]
 
-    def _learn(self, fitness: Array) -> None:
+    def _absorb(self, scores: Scores) -> None:
+        self._reproduce(scores.fitness)
+
+    def _reproduce(self, fitness: Array) -> None:
         state, order, reach = self.state, ranking(fitness), float(self.state["reach"])
         self.best_row = order[0]
         self.best = state["genomes"][self.best_row].copy()

@@ -1,6 +1,7 @@
 """The arena."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -8,15 +9,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evolarium.core.body import Body, Instinct, Whiskers
-from evolarium.core.scene import Moment, Scene
+from evolarium.core.scene import Moment as Moment
+from evolarium.core.scene import Scene as Scene
+from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError
 from evolarium.core.types import Array
 from evolarium.worlds.arena import rules, senses
 from evolarium.worlds.arena.chaser import chase
-from evolarium.worlds.arena.scene import draw
-from evolarium.worlds.base import Amount, Controls, Key, Length, Rules, World
+from evolarium.worlds.arena.scene import CONTROLS, draw
+from evolarium.worlds.base import Amount, Length, Rules, World
 from evolarium.worlds.nearby import Mesh
-from evolarium.worlds.problem import Contest, Metric
+from evolarium.worlds.problem import Contest
+from evolarium.worlds.view import View
 
 _MOST_POINTS = 1000  # along a side of the starting grid
 _INSTINCTS = (
@@ -38,20 +42,6 @@ class Arena(World):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"kills": Metric(), "survived": Metric(share=True)}
-    pace: ClassVar = 60
-    featured: ClassVar = ("fighters", "size")
-    controls: ClassVar = Controls(
-        {
-            "arrowleft": Key("Turn left", 0, -1),
-            "arrowright": Key("Turn right", 0),
-            "arrowup": Key("Forward", 1),
-            "arrowdown": Key("Backward", 1, -1),
-            "space": Key("Swing", 2),
-        },
-        "You are the yellow fighter. Hold the arrows to turn and walk, and press space to swing.",
-        pace=40,
-        preset="classic",
-    )
     contest: ClassVar = Contest(decided_by="kills", random_brain="reflex", scripts={"chaser": chase})
 
     fighters: int = Field(30, ge=2, le=2000, description="Fighters in a round; even, since matches have two teams.")
@@ -112,8 +102,8 @@ class Arena(World):
     def rules(self) -> Rules:
         return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)
 
-    def scene(self, moment: Moment, level: Any) -> Scene:
-        return draw(moment, level)
+    def make_view(self) -> View:
+        return View(partial(draw, level=self.level()), pace=60, featured=("fighters", "size"), controls=CONTROLS)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(self.fighters)

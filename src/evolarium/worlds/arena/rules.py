@@ -12,6 +12,7 @@ from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream, below, between
 from evolarium.worlds import nearby
 from evolarium.worlds.arena import neighbours
+from evolarium.worlds.base import TRUNCATED
 
 _FIRM = 1 / 3  # a turn or a move weaker than this is none
 
@@ -113,7 +114,7 @@ def _use_slack(state: Record, level: Any, farthest_move: float) -> None:
         neighbours.relist(state, level)
 
 
-def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
+def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
     living, count = state.living.members, state.living.count
     for index in range(count):
         _act(state, level, living[index], actions)
@@ -137,7 +138,7 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
                 fighter.alive, fighter.swinging, fighter.died_at = False, False, state.tick
         neighbours.relist(state, level)
     state.tick += 1
-    return state.living.count == 0 or state.tick == level.ticks
+    return (state.living.count == 0) | TRUNCATED * (state.tick == level.ticks)
 
 
 def score(state: Record, level: Any, agent: int, result: Record) -> None:

@@ -5,11 +5,25 @@ from typing import Any
 import numpy as np
 
 from evolarium.core.scene import YELLOW, Moment, Scene, blend
+from evolarium.worlds.view import Controls, Key
 
 _FLOOR, _WALL, _FALLEN, _QUIET = (34, 40, 56), (120, 130, 158), (66, 70, 86), (52, 60, 82)
 _BLUE, _RED, _STEEL, _FLASH, _EYE = (70, 160, 255), (255, 95, 85), (185, 192, 208), (255, 255, 255), (15, 15, 20)
 _FELT = np.array([(255, 225, 90), (255, 70, 200), (90, 215, 215)])  # enemy, danger, wall
 _RIM = 0.4
+
+CONTROLS = Controls(
+    {
+        "arrowleft": Key("Turn left", 0, -1),
+        "arrowright": Key("Turn right", 0),
+        "arrowup": Key("Forward", 1),
+        "arrowdown": Key("Backward", 1, -1),
+        "space": Key("Swing", 2),
+    },
+    "You are the yellow fighter. Hold the arrows to turn and walk, and press space to swing.",
+    pace=40,
+    preset="classic",
+)
 
 
 def draw(moment: Moment, level: Any) -> Scene:

@@ -1,6 +1,7 @@
 """Forage."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -8,15 +9,16 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.scene import Moment, Scene
-from evolarium.core.scores import Trait
+from evolarium.core.scene import Moment as Moment
+from evolarium.core.scene import Scene as Scene
+from evolarium.core.scores import Metric, Trait
 from evolarium.core.settings import SettingError
 from evolarium.core.types import Array
 from evolarium.worlds.base import Amount, Length, Rules, World
 from evolarium.worlds.forage import rules, senses
 from evolarium.worlds.forage.scene import draw
 from evolarium.worlds.nearby import Mesh
-from evolarium.worlds.problem import Metric
+from evolarium.worlds.view import View
 
 _MOST_THINGS = 100_000
 _MOST_COVERAGE = 1.5  # of the ground by clearances; discs dropped at random jam at 2.2
@@ -32,7 +34,7 @@ class Forage(World):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"carrots": Metric(), "survived": Metric(share=True), "steps": Metric()}
-    featured: ClassVar = ("pandas", "carrots", "spikes")
+    agents_compete: ClassVar = False  # a carrot that one panda eats reappears at once
 
     pandas: int = Field(1, ge=1, le=2000, description="Pandas on the field.")
     carrots: int = Field(16, ge=0, le=_MOST_THINGS, description="Carrots on the field.")
@@ -92,8 +94,8 @@ class Forage(World):
     def rules(self) -> Rules:
         return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)
 
-    def scene(self, moment: Moment, level: Any) -> Scene:
-        return draw(moment, level)
+    def make_view(self) -> View:
+        return View(partial(draw, level=self.level()), featured=("pandas", "carrots", "spikes"))
 
     def state_type(self) -> np.dtype:
         return rules.state_type(self.pandas, len(self._ring()) + self.spikes + self.carrots)

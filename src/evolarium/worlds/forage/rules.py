@@ -8,6 +8,7 @@ import numpy as np
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream, between
 from evolarium.worlds import nearby
+from evolarium.worlds.base import TRUNCATED
 
 NOTHING = -1
 _PLACING_TRIES = 10_000  # the settings leave room, so this only rules out a hang
@@ -88,7 +89,7 @@ def reset(state: Record, level: Any, rng: Stream) -> None:
     nearby.sort(things, level.mesh, level.first_carrot + level.carrots)
 
 
-def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
+def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
     count = len(state.pandas)
     for agent in range(count):
         panda = state.pandas[agent]
@@ -111,7 +112,7 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
             panda.alive = not spiked and panda.life > _EMPTY
             anyone |= panda.alive
     state.frame += 1
-    return not anyone or state.frame == level.frames
+    return (not anyone) | TRUNCATED * (state.frame == level.frames)
 
 
 def score(state: Record, level: Any, agent: int, result: Record) -> None:

@@ -1,6 +1,7 @@
 """Mazes."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -9,8 +10,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError, NoSolutionError
-from evolarium.core.scene import Moment, Scene
-from evolarium.core.scores import Trait
+from evolarium.core.scene import Moment as Moment
+from evolarium.core.scene import Scene as Scene
+from evolarium.core.scores import Metric, Trait
 from evolarium.core.settings import split_numbers
 from evolarium.worlds.base import Rules, World, capacity
 from evolarium.worlds.maze import rules
@@ -19,10 +21,12 @@ from evolarium.worlds.maze.rules import GOAL, Level
 from evolarium.worlds.maze.scene import draw, toggled
 from evolarium.worlds.maze.shortest import fewest_moves
 from evolarium.worlds.maze.source import Source, parse
-from evolarium.worlds.problem import Metric
+from evolarium.worlds.problem import Tables
+from evolarium.worlds.view import View
 
 NO_ROUTE = "No route leads from the start to a goal."
 _DIRECTIONS = ("north", "east", "south", "west")
+_SOURCES = ({"file"}, {"layout"}, {"width", "height"})
 
 
 def _row_and_column(value: Any) -> Place:
@@ -45,10 +49,7 @@ class Maze(World, Source):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"solved": Metric(share=True), "moves": Metric(lower_is_better=True)}
-    pace: ClassVar = 12
-    featured: ClassVar = ("width",)
     deterministic: ClassVar = True
-    alternatives: ClassVar = ({"file"}, {"layout"}, {"width", "height"})
 
     start: _GivenPlace | None = Field(None, description="ROW,COL from 0 at the top left, in place of the maze's own.")
     goal: _GivenPlace | None = Field(None, description="ROW,COL, in place of the maze's own goals.")
@@ -58,6 +59,15 @@ class Maze(World, Source):
         "distance",
         description="1 / (1 + Manhattan distance to a goal), or x*y + x + y from the bottom left, plus 64 at the goal.",
     )
+
+    @classmethod
+    def overlay_table(cls, table: Tables, changes: Tables, folder: Path) -> Tables:
+        """A maze from one source replaces a maze from another. A file may lie beside the config that names it."""
+        if (beside := folder / str(changes.get("file", ""))).is_file():
+            changes = changes | {"file": beside}
+        unused = [keys for keys in _SOURCES if not keys & changes.keys()]
+        replaced = set[str]().union(*unused) if len(unused) < len(_SOURCES) else set()
+        return {key: value for key, value in table.items() if key not in replaced} | changes
 
     @model_validator(mode="before")
     @classmethod
@@ -108,12 +118,11 @@ class Maze(World, Source):
     def niches(self) -> int:
         return self.grid().solid.size
 
-    def scene(self, moment: Moment, level: Any) -> Scene:
-        return draw(moment, self.grid())
+    def make_view(self) -> View:
+        return View(partial(draw, grid=self.grid()), pace=12, featured=("width",), click=self._toggle_wall)
 
-    def clicked(self, place: complex) -> "Maze | None":
-        grid = toggled(self.grid(), place)
-        return Maze(**self.model_dump(exclude_none=True) | {"layout": grid.to_text()}) if grid else None
+    def _toggle_wall(self, place: complex) -> dict[str, str] | None:
+        return {"layout": grid.to_text()} if (grid := toggled(self.grid(), place)) else None
 
     def state_type(self) -> np.dtype:
         return rules.state_type(4 if self.allow_revisits else capacity(self.niches() // 8 + 1, smallest=256))

@@ -6,6 +6,7 @@ import numpy as np
 
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
+from evolarium.worlds.base import TRUNCATED
 
 GOAL = 16
 """Added to a cell's exits where it is a goal."""
@@ -58,7 +59,7 @@ def sense(state: Record, level: Level, agent: int, senses: Array) -> None:
         senses[direction] = level.cells[np.uint64(state.cell)] >> direction & 1
 
 
-def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
+def step(state: Record, level: Level, actions: Array, rng: Stream) -> int:
     cell, direction = state.cell, actions[0] & 3
     exits = level.cells[np.uint64(cell)]
     if exits >= GOAL:
@@ -69,7 +70,7 @@ def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
     state.cell = cell + moved * level.offsets[direction]
     state.moves += moved
     state.turns += 1
-    return _at_goal(state, level) | (level.walls_end & (moved == 0)) | (state.turns == level.most_turns)
+    return _at_goal(state, level) | (level.walls_end & (moved == 0)) | TRUNCATED * (state.turns == level.most_turns)
 
 
 def score(state: Record, level: Level, agent: int, result: Record) -> None:

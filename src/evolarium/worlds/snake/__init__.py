@@ -1,5 +1,6 @@
 """Snake."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -7,14 +8,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.scene import Moment, Scene
-from evolarium.core.scores import Trait
+from evolarium.core.scene import Moment as Moment
+from evolarium.core.scene import Scene as Scene
+from evolarium.core.scores import Metric, Trait
 from evolarium.core.settings import SettingError
-from evolarium.worlds.base import Controls, Key, Rules, World, capacity
-from evolarium.worlds.problem import Metric
+from evolarium.worlds.base import Rules, World, capacity
 from evolarium.worlds.snake import rules, senses
 from evolarium.worlds.snake.rules import Level
-from evolarium.worlds.snake.scene import draw
+from evolarium.worlds.snake.scene import CONTROLS, draw
+from evolarium.worlds.view import View
 
 
 class Snake(World):
@@ -28,15 +30,6 @@ class Snake(World):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"apples": Metric(), "won": Metric(share=True), "steps": Metric()}
-    pace: ClassVar = 20
-    featured: ClassVar = ("width", "height")
-    controls: ClassVar = Controls(
-        {"arrowleft": Key("Turn left", 0), "arrowup": Key("Straight on", 1), "arrowright": Key("Turn right", 2)},
-        "The left and right arrows turn the snake to its own left and right; up goes straight on.",
-        pace=5,
-        preset="default",
-        idle=1,
-    )
 
     width: int = Field(10, ge=4, le=128, description="Playable columns.")
     height: int = Field(10, ge=4, le=128, description="Playable rows.")
@@ -70,8 +63,8 @@ class Snake(World):
         sense = senses.sense_full if self.senses == "full" else senses.sense_minimal
         return Rules(rules.reset, sense, rules.step, rules.score)
 
-    def scene(self, moment: Moment, level: Level) -> Scene:
-        return draw(moment, level)
+    def make_view(self) -> View:
+        return View(partial(draw, level=self.level()), pace=20, featured=("width", "height"), controls=CONTROLS)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(capacity((self.width + 2) * (self.height + 2), smallest=256))

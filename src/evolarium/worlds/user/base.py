@@ -1,47 +1,55 @@
 """What a run remembers of a user's problem, so that it can be opened without that problem's code."""
 
-import logging
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError
-from evolarium.core.scores import Trait
-from evolarium.worlds.problem import Metric, Problem
-
-log = logging.getLogger(__name__)
+from evolarium.core.scores import Metric, Trait
+from evolarium.worlds.problem import Problem, Simulation
+from evolarium.worlds.view import View
 
 
 class Origin(NamedTuple):
     name: str
     """As `world.name` has it."""
-    sha256: str
-    """Of its code; empty if that is not known."""
     make: Callable[[], type["UserProblem"]]
     """Makes the class again in another process."""
+    sha256: str = ""
+    """Of its own code; empty if that is not known."""
+    modules: Callable[[], dict[str, str]] = dict
+    """Gives the SHA-256 of each other module of the user's that it may use, by name."""
 
 
 class Outline(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     sha256: str
-    body: Body
+    modules: dict[str, str] = {}
     metrics: dict[str, Metric]
     traits: dict[str, Trait]
-    agents: int
     deterministic: bool
+    body: Body | None = None
+    agents: int = 1
 
-    def compare(self, world: "UserProblem") -> None:
-        """Refuse a world that the run's brains and history do not fit, and announce any other change."""
-        now, name = world.outline(), world.origin.name
-        parts = {"body": "senses or actions", "metrics": "metrics", "traits": "traits", "agents": "number of agents"}
-        for field, part in (parts | {"deterministic": "use of luck"}).items():
-            if repr(getattr(now, field)) != repr(getattr(self, field)):
-                raise InputError(f"{name} does not have the {part} that the run was made with. Train a new run.")
-        if now.sha256 not in ("", self.sha256):
-            log.warning("%s has changed since the run began. Its old and new scores may not compare.", name)
+    def check_fits(self, now: "Outline", name: str) -> None:
+        """Refuse a problem that the run's brains and history do not fit."""
+        parts = {"metrics": "metrics", "traits": "traits", "agents": "number of agents", "deterministic": "use of luck"}
+        different = [part for field, part in parts.items() if repr(getattr(now, field)) != repr(getattr(self, field))]
+        if self.body and now.body and replace(self.body, action_dtype=now.body.action_dtype) != now.body:
+            different.insert(0, "senses or actions")
+        if different:
+            raise InputError(f"{name} does not have the {different[0]} that the run was made with. Train a new run.")
+
+    def edits(self, now: "Outline", name: str) -> str:
+        """Which of the code is not as it was; empty if all is."""
+        edited = [module for module, sha256 in now.modules.items() if self.modules.get(module, sha256) != sha256]
+        if now.sha256 not in ("", self.sha256) and self.sha256:
+            return name
+        return f"{', '.join(edited)}, which {name} uses," if edited else ""
 
 
 class UserProblem(Problem):
@@ -50,47 +58,52 @@ class UserProblem(Problem):
     origin: ClassVar[Origin]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _arrive, (self.origin.make, self.model_dump())
+        return _rebuild, (self.origin.make, self.model_dump())
 
     def outline(self) -> Outline:
+        agents: dict[str, Any] = {"body": self.body(), "agents": self.agents} if isinstance(self, Simulation) else {}
         return Outline(
             sha256=self.origin.sha256,
-            body=self.body(),
+            modules=self.origin.modules(),
             metrics=self.metrics,
             traits=self.traits(),
-            agents=self.agents,
             deterministic=self.deterministic,
+            **agents,
         )
 
 
-def _arrive(make: Callable[[], type[UserProblem]], settings: dict[str, Any]) -> UserProblem:
+def _rebuild(make: Callable[[], type[UserProblem]], settings: dict[str, Any]) -> UserProblem:
     return make()(**settings)
 
 
-class UnloadedProblem(UserProblem):
-    """Stands in for a problem whose code is not loaded. Nothing can be played in it."""
+class UnloadedProblem(UserProblem, Simulation):
+    """Stands in for a world or environment whose code is not loaded. Nothing can be played in it."""
 
     model_config = ConfigDict(extra="allow")
-    excuse: ClassVar[str]
+    reason: ClassVar[str]
     remembered: ClassVar[Outline]
+
+    @classmethod
+    def define(cls, name: str, outline: Outline, why: str) -> type["UnloadedProblem"]:
+        class Unloaded(UnloadedProblem):
+            origin: ClassVar = Origin(name, lambda: cls.define(name, outline, why))
+            metrics: ClassVar = outline.metrics
+            deterministic: ClassVar = outline.deterministic
+            reason: ClassVar = why
+            remembered: ClassVar = outline
+
+        return Unloaded
 
     @property
     def agents(self) -> int:
         return self.remembered.agents
 
     def body(self) -> Body:
+        assert self.remembered.body
         return self.remembered.body
 
     def traits(self) -> dict[str, Trait]:
         return self.remembered.traits
 
-
-def absent(name: str, outline: Outline, why: str) -> type[UnloadedProblem]:
-    class Stranger(UnloadedProblem):
-        origin: ClassVar = Origin(name, outline.sha256, lambda: absent(name, outline, why))
-        metrics: ClassVar = outline.metrics
-        deterministic: ClassVar = outline.deterministic
-        excuse: ClassVar = why
-        remembered: ClassVar = outline
-
-    return Stranger
+    def make_view(self) -> View:
+        raise InputError(self.reason)

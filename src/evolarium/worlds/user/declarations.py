@@ -34,6 +34,7 @@ class Declarations(Settings):
     STATE: dict[str, Any] = Field(min_length=1)
     CONTINUOUS: bool = False
     AGENTS: int = Field(1, ge=1, le=2000)
+    COMPETITIVE: bool | None = None
     SETTINGS: dict[str, StrictBool | StrictInt | StrictFloat] = {}
     METRICS: tuple[str, ...] = ()
     TRAITS: dict[str, Trait] = {}

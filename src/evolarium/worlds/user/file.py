@@ -1,13 +1,8 @@
 """A user's world: one file of Python, wrapped so that none of its mistakes can corrupt or hang a run."""
 
-import hashlib
-import linecache
-import sys
 from collections.abc import Callable, Mapping
 from functools import partial
-from importlib.util import decode_source
 from pathlib import Path
-from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,14 +12,16 @@ from evolarium.core.body import Body
 from evolarium.core.errors import InputError, blame
 from evolarium.core.outputs import readable
 from evolarium.core.scene import Moment, Scene
-from evolarium.core.scores import Trait
+from evolarium.core.scores import Metric, Trait
 from evolarium.core.settings import SettingError
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
-from evolarium.worlds.base import Rules, World, make_level
-from evolarium.worlds.problem import Metric
+from evolarium.worlds.base import TERMINATED, TRUNCATED, Rules, World, make_level
+from evolarium.worlds.problem import Tables
 from evolarium.worlds.user.base import Origin, UserProblem
 from evolarium.worlds.user.declarations import Declarations, functions
+from evolarium.worlds.user.modules import SourceFile, run_file
+from evolarium.worlds.view import View
 
 ENDLESS = 1_000_000
 _NEVER_ENDS = f"An episode has not ended after {ENDLESS:,} steps. Have step return True, or set MAX_STEPS."
@@ -41,8 +38,8 @@ class FileWorld(UserProblem, World):
     max_steps: int | None = None
 
     @classmethod
-    def preferences(cls) -> Mapping[str, Any]:
-        return cls.declared.CONFIG
+    def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
+        return ({"scoring.seating": "auto"} if cls.declared.AGENTS > 1 else {}) | cls.declared.CONFIG
 
     @property
     def agents(self) -> int:
@@ -70,7 +67,10 @@ class FileWorld(UserProblem, World):
         own = Rules(**{name: function for name, function in self.defined.items() if name != "scene"})
         return _guarded(own, len(self.declared.SENSES), self.declared.NICHES)
 
-    def scene(self, moment: Moment, level: Any) -> Scene:
+    def make_view(self) -> View:
+        return View(partial(self._draw, level=self.level()), self.declared.PACE)
+
+    def _draw(self, moment: Moment, level: Any) -> Scene:
         state = moment.state.own
         if "scene" not in self.defined:
             return Scene(
@@ -99,14 +99,14 @@ def _guarded(own: Rules, sense_count: int, niches: int) -> Rules:
             senses[index] = 0
         own_sense(state.own, level.own, agent, senses)
 
-    def step(state: Record, level: Any, actions: Array, rng: Stream) -> bool:
+    def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
         state.ticks += 1
         ended = own_step(state.own, level.own, actions, rng)
         if ended is not None and ended:  # a step that returns nothing goes on
-            return True
+            return TERMINATED
         if state.ticks == ENDLESS and not level.own.max_steps:
             raise InputError(_NEVER_ENDS)
-        return state.ticks == level.own.max_steps
+        return TRUNCATED if state.ticks == level.own.max_steps else 0
 
     def score(state: Record, level: Any, agent: int, result: Record) -> None:
         own_score(state.own, level.own, agent, result)
@@ -124,20 +124,13 @@ def _guarded(own: Rules, sense_count: int, niches: int) -> Rules:
 
 
 def load_file(file: Path) -> type[UserProblem]:
-    try:
-        source = decode_source(file.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. `evolarium new NAME` writes a world.") from None
-    except (SyntaxError, UnicodeDecodeError):
-        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    return _define(file.absolute(), source)
+    return _define(SourceFile.read(file), {})
 
 
-def _define(file: Path, source: str) -> type[UserProblem]:
-    sha256 = hashlib.sha256(source.encode()).hexdigest()
-    namespace = _execute(file, source, f"world_{sha256[:16]}")
+def _define(source: SourceFile, known: Mapping[str, SourceFile]) -> type[UserProblem]:
+    file, (namespace, imported) = Path(source.path), run_file(source, known)
     try:
-        declared, defined = Declarations.read(namespace, source), functions(namespace)
+        declared, defined = Declarations.read(namespace, source.text), functions(namespace)
         for name in declared.SETTINGS:
             if (
                 hasattr(FileWorld, name)
@@ -151,22 +144,8 @@ def _define(file: Path, source: str) -> type[UserProblem]:
     cut_off = "An episode is cut off after this many steps."
     fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12, description=cut_off))
     kind = create_model(readable(file.stem), __base__=FileWorld, __doc__=namespace["__doc__"], **fields)
-    kind.origin = Origin(readable(file.name), sha256, partial(_define, file, source))
-    kind.declared, kind.defined, kind.pace = declared, defined, declared.PACE
+    hashes = {name: module.sha256 for name, module in imported.items()}
+    kind.origin = Origin(readable(file.name), partial(_define, source, imported), source.sha256, hashes.copy)
+    kind.declared, kind.defined, kind.agents_compete = declared, defined, declared.COMPETITIVE
     kind.metrics, kind.deterministic = dict.fromkeys(declared.METRICS, Metric()), declared.DETERMINISTIC
     return kind
-
-
-def _execute(file: Path, source: str, name: str) -> dict[str, Any]:
-    """Run the file as a module, which may import others from its own folder."""
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(file)
-    linecache.cache[str(file)] = (len(source), None, source.splitlines(True), str(file))  # a worker has no such file
-    sys.path.append(str(file.parent))
-    try:
-        exec(compile(source, file, "exec"), vars(module))
-    except Exception as error:
-        raise blame(error) from error
-    finally:
-        sys.path.remove(str(file.parent))
-    return vars(module)

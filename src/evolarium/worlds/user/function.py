@@ -6,16 +6,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from types import CodeType
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from evolarium.core.body import Body
 from evolarium.core.errors import InputError
-from evolarium.core.scene import Moment, Scene, blend
+from evolarium.core.scene import Scene, blend
+from evolarium.core.scores import Columns, Metric
 from evolarium.core.spaces import Bits, Integers, Permutation, Reals, Space
-from evolarium.worlds.problem import Metric
+from evolarium.core.types import Array
 from evolarium.worlds.user.base import Origin, UserProblem
+from evolarium.worlds.user.modules import hashes_of_imports
 
 NAME = "function"
 _SPACES: dict[str, Any] = {"bits": Bits, "permutation": Permutation, "integers": Integers, "reals": Reals}
@@ -40,20 +42,16 @@ class Function(UserProblem):
     def deterministic(self) -> bool:  # type: ignore[override]
         return not self.noisy
 
-    @property
-    def objective(self) -> Metric:
-        return Metric(lower_is_better=self.minimize)
-
-    def body(self) -> Body:
-        return Body((), ())
+    def score_columns(self) -> Columns:
+        return Columns({"fitness": Metric(lower_is_better=self.minimize)})
 
     def space(self) -> Space:
         return _SPACES[self.genes](self.length, *(self.low, self.high) * (self.genes in ("integers", "reals")))
 
-    def scene(self, moment: Moment, level: Any) -> Scene:
+    def draw(self, genome: Array) -> Scene:
         """The genes in reading order, from dark at their lower bound to bright at their upper."""
         genes, columns = self.space().genes, int(np.ceil(np.sqrt(self.length)))
-        shares = (moment.state - genes.low) / np.where(genes.high > genes.low, genes.high - genes.low, 1)
+        shares = (genome - genes.low) / np.where(genes.high > genes.low, genes.high - genes.low, 1)
         pixels = np.pad(blend(_LOW, _HIGH, shares), ((0, -self.length % columns), (0, 0))).reshape(-1, columns, 3)
         return Scene(columns, len(pixels), ground=pixels.astype(np.uint8), notes={"genes": f"{self.length:,}"})
 
@@ -69,13 +67,33 @@ def settings_for(space: Space) -> dict[str, Any]:
 
 
 def function_problem(function: Callable[..., Any] | None) -> type[UserProblem]:
-    plain: Any = getattr(function, "py_func", function)
-    sha256 = ""
-    with suppress(OSError, TypeError):  # not everything that can be called has a source
-        sha256 = hashlib.sha256(inspect.getsource(plain).encode()).hexdigest()
+    def modules() -> dict[str, str]:
+        return {} if function is None else hashes_of_imports() | _hashes_of_helpers(function)
 
     class Given(Function):
-        origin: ClassVar = Origin(NAME, sha256, partial(function_problem, function))
+        origin: ClassVar = Origin(NAME, partial(function_problem, function), _sha256(function), modules)
         call: ClassVar = None if function is None else staticmethod(function)
 
     return Given
+
+
+def _sha256(code: Any) -> str:
+    with suppress(OSError, TypeError):  # not everything that can be called has a source
+        return hashlib.sha256(inspect.getsource(getattr(code, "py_func", code)).encode()).hexdigest()
+    return ""
+
+
+def _hashes_of_helpers(function: Callable[..., Any]) -> dict[str, str]:
+    """The functions and classes that it uses from the program itself, whose other lines may change freely."""
+    hashes: dict[str, str] = {}
+    pending = [(getattr(function, "py_func", function), None)]
+    while pending:
+        value, code = pending.pop()
+        if isinstance(code := code or getattr(value, "__code__", None), CodeType):
+            pending += [(value, inner) for inner in code.co_consts if isinstance(inner, CodeType)]  # type: ignore[misc]
+            for name in code.co_names:
+                helper = value.__globals__.get(name)
+                if callable(helper) and getattr(helper, "__module__", "") == "__main__" and name not in hashes:
+                    hashes[name] = _sha256(helper)
+                    pending.append((getattr(helper, "py_func", helper), None))
+    return hashes

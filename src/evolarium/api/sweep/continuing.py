@@ -1,0 +1,60 @@
+"""Going on with a sweep's folder. Whatever would put runs that do not compare into one table is refused."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from evolarium.api.sweep.plan import SweepPlan, Variant
+from evolarium.core.errors import InputError
+from evolarium.runs.config.model import Config
+from evolarium.runs.config.tables import Stop
+from evolarium.runs.state import Progress
+from evolarium.runs.store.folder import RunFolder
+
+_INSTEAD = "Give the same again, or another folder."
+
+
+def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[[dict[str, Any]], Config], path: Path) -> SweepPlan:
+    """The stored variants and then the new ones, if the command that made those would also have made these."""
+    if (keys := [*stored.variants[0].values]) != [*new.variants[0].values]:
+        raise InputError(f"{path} holds a sweep that varies {', '.join(keys) or 'nothing'}. {_INSTEAD}")
+    if new.seeds < stored.seeds:
+        raise InputError(f"{path} holds a sweep of {stored.seeds} seeds. Give at least as many, or another folder.")
+    variants = {_spelling(variant): variant for variant in new.variants}
+    kept = []
+    for variant in stored.variants:
+        now = variants.pop(_spelling(variant), None) or Variant(variant.values, configure(variant.values))
+        if difference := variant.config.difference(now.config):
+            raise InputError(f"{path} holds a sweep with {difference}. {_INSTEAD}")
+        kept.append(Variant(variant.values, now.config))
+    return SweepPlan([*kept, *variants.values()], new.seeds)
+
+
+def check_stored_runs(plan: SweepPlan, path: Path) -> None:
+    for config, place in plan.runs():
+        if not (path / place / "run.sqlite").exists():
+            continue
+        folder = RunFolder.open(path / place, type(config.world))
+        folder.require(config)
+        if folder.edits:
+            raise InputError(f"{folder.edits} has changed since {path} began. Undo that, or give another folder.")
+        if limit := _overshot(folder.config.stop, config, folder.read().snapshot.progress):
+            raise InputError(f"{folder.path} has gone past {limit} already. Give a higher limit, or another folder.")
+
+
+def _spelling(variant: Variant) -> str:
+    return json.dumps(variant.values, default=str)
+
+
+def _overshot(before: Stop, config: Config, progress: Progress) -> str:
+    """A limit that is new or tighter, and that would have stopped the run sooner."""
+    for name in ("generations", "steps", "seconds"):
+        old, new = getattr(before, name), getattr(config.stop, name)
+        if new is not None and (old is None or new < old) and getattr(progress, name) > new:
+            return f"stop.{name} = {new}"
+    target, sign = config.stop.target, config.reported().ranked[config.scoring.metric].sign
+    tighter = target is not None and (before.target is None or sign * target < sign * before.target)
+    if tighter and progress.leader_merit and progress.leader_merit[0] >= sign * (target or 0):
+        return f"stop.target = {target}"
+    return ""

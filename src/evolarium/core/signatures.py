@@ -1,0 +1,45 @@
+"""Lets several functions share one list of options, and still show each by name."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, get_args
+
+from evolarium.core.errors import InputError, suggest
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
+
+
+def spelled_out(
+    hint: Callable[[str], str] = lambda name: "", **defaults: Any
+) -> Callable[[Callable[Parameters, Returned]], Callable[Parameters, Returned]]:
+    """For a function that ends in `**options: Unpack[Options]`, which then gets them all; None unless in `defaults`.
+
+    Its signature names each option, and its docstring gains that of `Options`.
+    """
+
+    def decorate(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+        signature = inspect.signature(function)
+        *own, rest = signature.parameters.values()
+        (options,) = get_args(rest.annotation)
+        unless_given = dict.fromkeys(options.__annotations__) | defaults
+        shared = [
+            inspect.Parameter(name, rest.KEYWORD_ONLY, default=unless_given[name], annotation=kind)
+            for name, kind in options.__annotations__.items()
+        ]
+        annotations = {each.name: each.annotation for each in (*own, *shared)}
+
+        @functools.wraps(function)
+        def spelled(*arguments: Any, **given: Any) -> Returned:
+            for name in given.keys() - annotations.keys():
+                raise InputError(f"There is no option {name}. {hint(name) or suggest(name, annotations)}")
+            everything: Any = unless_given | given
+            return function(*arguments, **everything)
+
+        spelled.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
+        spelled.__annotations__ = annotations
+        spelled.__doc__ = "\n\n".join(inspect.cleandoc(part.__doc__) for part in (function, options) if part.__doc__)
+        return spelled
+
+    return decorate

@@ -1,0 +1,107 @@
+"""A run's limits, and what is left of them."""
+
+import math
+import time
+
+from evolarium.runs.config.model import Config
+from evolarium.runs.state import Progress
+from evolarium.worlds.user.function import Function
+
+_FIRST_GENERATION_GRACE = 1.0  # seconds
+_CLOSING_TIME_SHARE, _LEAST_CLOSING_SECONDS = 0.25, 3.0
+_CHOOSING_SHARE, _MOST_RESERVED_SHARE = 0.1, 0.2  # of a noisy function's evaluations
+_LEAST_SLICE_SECONDS, _MOST_GROWTH = 0.05, 3
+
+
+class OutOfTime(BaseException):
+    """Gives up the episodes being played. Nothing that reports a user's errors may catch it."""
+
+
+class Budget:
+    """For episodes, whose length is not known beforehand.
+
+    The generation that passes `stop.steps` is finished, and the one that passes `stop.seconds` is dropped.
+    """
+
+    counts_calls = False
+
+    def __init__(self, config: Config, progress: Progress) -> None:
+        self._stop, self._progress, self._seconds = config.stop, progress, config.stop.seconds or math.inf
+        self.start_the_clock()
+
+    @staticmethod
+    def of(config: Config, progress: Progress) -> "Budget":
+        return (CallBudget if isinstance(config.world, Function) else Budget)(config, progress)
+
+    def start_the_clock(self) -> None:
+        self._began = time.perf_counter() - self._progress.seconds
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._began
+
+    @property
+    def share_used(self) -> float:
+        """Of the nearest limit on generations, steps and seconds."""
+        progress, stop = self._progress, self._stop
+        return max(
+            progress.generations / (stop.generations or math.inf),
+            progress.steps / (stop.steps or math.inf),
+            progress.seconds / self._seconds,
+        )
+
+    @property
+    def closing_seconds(self) -> float:
+        """For choosing and testing the champion."""
+        return max(_CLOSING_TIME_SHARE * self._seconds, _LEAST_CLOSING_SECONDS)
+
+    def check_the_clock(self) -> None:
+        if self.elapsed >= self._seconds + _FIRST_GENERATION_GRACE * (not self._progress.generations):
+            raise OutOfTime
+
+    def affordable(self, wanted: int, episodes_each: int) -> int:
+        """How many of the `wanted` genomes may be scored next."""
+        return wanted
+
+    def affords(self, episodes: int) -> bool:
+        return True
+
+    def closing_episodes(self) -> float:
+        return math.inf
+
+
+class CallBudget(Budget):
+    """For a fitness function, each call of which may be dear: none is made past the limit, and none is thrown away.
+
+    So a generation may be scored a few genomes at a time. A noisy function keeps some calls for the closing report.
+    """
+
+    counts_calls = True
+
+    def __init__(self, config: Config, progress: Progress) -> None:
+        super().__init__(config, progress)
+        assert isinstance(config.world, Function)
+        self._calls, self._reserved, self._divisible = config.stop.steps or math.inf, 0, not config.world.batch
+        if (calls := config.stop.steps) and config.world.noisy:
+            wanted = min(config.scoring.test_episodes + _CHOOSING_SHARE * calls, _MOST_RESERVED_SHARE * calls)
+            self._reserved = min(math.ceil(wanted), calls - 1)
+
+    def check_the_clock(self) -> None:
+        """It stops between calls."""
+
+    def affordable(self, wanted: int, episodes_each: int) -> int:
+        calls = self._calls - self._reserved - self._progress.steps
+        if self._divisible and self._seconds < math.inf:  # half of the time left, since the pace is only an estimate
+            in_time = self._calls_in(max((self._seconds - self.elapsed) / 2, _LEAST_SLICE_SECONDS))
+            calls = min(calls, max(min(in_time, _MOST_GROWTH * self._progress.steps), episodes_each))
+        return max(0, int(min(wanted, calls / episodes_each)))
+
+    def affords(self, episodes: int) -> bool:
+        in_time = self._calls_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
+        return episodes <= min(self._calls - self._reserved - self._progress.steps, in_time)
+
+    def closing_episodes(self) -> float:
+        return max(0, min(self._calls - self._progress.steps, max(self._calls_in(self.closing_seconds), 2)))
+
+    def _calls_in(self, seconds: float) -> float:
+        return seconds * max(self._progress.steps, 1) / max(self._progress.seconds, 1e-9)

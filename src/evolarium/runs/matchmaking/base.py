@@ -1,0 +1,91 @@
+"""The contract of a seating, and the simplest: each genome alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from evolarium.core.scores import SavedStates, Scores
+from evolarium.core.types import Array
+from evolarium.engine.base import Batch, Engine
+from evolarium.engine.deduplication import Deduplicator
+
+SEATING_STREAM, OPPONENTS_STREAM = 2**62, 2**62 + 1  # under a schedule's key, where no round reaches
+_WORTH_DEDUPLICATING = 32  # genomes
+
+
+class Schedule(NamedTuple):
+    """The episodes that some genomes are to play."""
+
+    level: Any
+    key: np.uint64
+    rounds: range
+    hall: Array | None = None
+    """Past champions, who get `hall_share` of the other seats."""
+    hall_share: float = 0
+    starts: SavedStates | None = None
+
+
+class Seating(ABC):
+    """Who else is in a genome's episodes."""
+
+    exact: ClassVar[bool] = False
+    """There is no luck in it, so one episode says all that there is to say."""
+
+    def __init__(self, engine: Engine, agents: int, other_teams: Sequence[Array]) -> None:
+        """`other_teams` has no genomes for each of the engine's brains but the first."""
+        self._engine, self._agents, self._other_teams = engine, agents, other_teams
+
+    @abstractmethod
+    def play(self, genomes: Array, schedule: Schedule) -> Scores:
+        """Scores by (genome, round)."""
+
+    def mean(self, genomes: Array, schedule: Schedule) -> Scores:
+        """Scores by genome."""
+        return self.play(genomes, schedule).mean()
+
+    def _batch(self, genomes: Array, lineups: Array, schedule: Schedule, pooled: bool = False) -> Batch:
+        level, key, rounds, _, _, starts = schedule
+        return Batch(level, [genomes, *self._other_teams], lineups, key, rounds, starts, pooled)
+
+
+class Alone(Seating):
+    """Copies of one genome fill every seat."""
+
+    def play(self, genomes: Array, schedule: Schedule) -> Scores:
+        return self._engine.play(self._batch(genomes, _each_alone(len(genomes), self._agents), schedule)).mean()
+
+    def mean(self, genomes: Array, schedule: Schedule) -> Scores:
+        batch = self._batch(genomes, _each_alone(len(genomes), self._agents), schedule, pooled=True)
+        return self._engine.play(batch).mean().mean()
+
+    def together(self, genomes: Array, schedule: Schedule) -> Batch:
+        """One line-up, whose seats the genomes fill in turn."""
+        return self._batch(genomes, np.arange(self._agents)[None, None] % len(genomes), schedule)
+
+
+class Exact(Alone):
+    """Alone, with no luck: one round is played, and copies of a genome may share it."""
+
+    exact: ClassVar = True
+    _deduplicator: Deduplicator | None = None
+
+    def deduplicate(self, genomes: int, genome_bytes: int) -> None:
+        if genomes >= _WORTH_DEDUPLICATING:
+            self._deduplicator = Deduplicator(genome_bytes)
+
+    def mean(self, genomes: Array, schedule: Schedule) -> Scores:
+        lineups, groups = _each_alone(len(genomes), self._agents), None
+        if self._deduplicator and not schedule.starts:
+            firsts, groups = self._deduplicator.find(genomes)
+            lineups = lineups.take(firsts, 0)
+        scores = self._engine.play(self._batch(genomes, lineups, schedule))
+        scores = scores.replace(scores.values[:, 0]).mean()
+        return scores if groups is None else scores.replace(scores.values.take(groups, 0))
+
+
+@lru_cache(maxsize=4)
+def _each_alone(genomes: int, agents: int) -> Array:
+    return np.arange(genomes).repeat(agents).reshape(genomes, 1, agents)

@@ -1,0 +1,38 @@
+"""When a search that has stalled starts over, and from where."""
+
+import math
+
+from evolarium.core.types import Array
+from evolarium.runs.champion import Champions, knock_out
+from evolarium.runs.state import Merit, Progress
+from evolarium.runs.validation import STEP_BUDGET, Validator
+
+_COMEBACK_EPISODES = 64
+
+
+class Restarts:
+    def __init__(self, validator: Validator, progress: Progress) -> None:
+        self._validator, self._settings, self._progress = validator, validator.config.curriculum, progress
+
+    def is_due(self, merit: Merit) -> bool:
+        settings, progress = self._settings, self._progress
+        patience = settings.patience * settings.patience_growth ** min(progress.restarts, 100)
+        return not self._is_a_gain(merit) and 0 < patience <= progress.generations - progress.improved_at
+
+    def note(self, merit: Merit) -> None:
+        if self._is_a_gain(merit):
+            self._progress.stage_merit, self._progress.improved_at = merit, self._progress.generations
+
+    def starting_point(self, champions: Champions) -> Array | None:
+        """The best so far, if the coming restart is to be from it, and None for a random start."""
+        if not self._settings.comeback or (self._progress.restarts + 1) % self._settings.comeback:
+            return None
+        if not len(champions.hall):
+            return champions.leader if self._progress.leader_merit else None
+        return knock_out(self._validator, champions.hall[::-1], champions.hall, STEP_BUDGET, _COMEBACK_EPISODES)
+
+    def _is_a_gain(self, merit: Merit) -> bool:
+        if self._progress.stage_merit is None:
+            return True
+        best, *rest = self._progress.stage_merit
+        return merit > [best + self._settings.least_gain * abs(best) if math.isfinite(best) else best, *rest]

@@ -1,0 +1,41 @@
+"""All that a run needs to go on exactly. The names are stored in run folders."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from evolarium.core.types import Array
+
+Merit: TypeAlias = list[float]
+"""The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better."""
+
+
+@dataclass
+class Progress:
+    generations: int = 0
+    """How many are whole."""
+    steps: int = 0
+    seconds: float = 0.0
+    stage: int = 0
+    restarts: int = 0
+    invalid: int = 0
+    """How many genomes had a fitness of NaN."""
+    validated_at: int = 0
+    improved_at: int = 0
+    stage_merit: Merit | None = None
+    """The best validation in this stage since the last restart."""
+    leader_merit: Merit | None = None
+    """The best validation ever, under the final rules."""
+
+
+class Snapshot(NamedTuple):
+    progress: Progress
+    arrays: dict[str, Array]
+    """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`, past
+    champions as `hall`, and as `partial` the scores of a generation that a budget cut short.
+    """
+
+    @property
+    def search_state(self) -> dict[str, Array]:
+        return {
+            name.removeprefix("search."): array for name, array in self.arrays.items() if name.startswith("search.")
+        }

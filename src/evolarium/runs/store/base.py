@@ -1,0 +1,31 @@
+"""The contract of a place that keeps a run."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from evolarium.core.types import Array
+from evolarium.runs.champion import Verdict
+from evolarium.runs.state import Snapshot
+
+
+class HistoryRow(NamedTuple):
+    generation: int
+    summary: Array
+    """The values of the config's `history_columns`."""
+    best: Array
+
+
+class Store(Protocol):
+    @property
+    def verdict(self) -> Verdict | None:
+        """The one that the run had when this sitting began."""
+
+    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
+        """Keep the latest generations together with the state that follows them, and withdraw any verdict."""
+
+    def close(self, snapshot: Snapshot, verdict: Verdict) -> None: ...
+
+    def latest_bests(self) -> list[Array]:
+        """Up to `candidate_count` of the latest generations' bests, newest first, without repeats in a row."""
+
+    def history(self) -> Array: ...

@@ -1,0 +1,58 @@
+"""Where a run or a sweep may be written: a folder that is free, and that has one writer."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from evolarium.core.errors import InputError
+
+_LOCK = ".lock"
+_LEFT_BY_A_KILL = {_LOCK, "run.new", "run.new-journal"}
+
+
+def numbered_folder(name: str) -> Path:
+    """Make `runs/NAME-N`, with the first N that is free."""
+    stem = re.sub(r"[^\w-]+", "_", name.removesuffix(".py").rpartition(":")[2])
+    with write_errors_explained(Path("runs")):
+        Path("runs").mkdir(exist_ok=True)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (path := Path("runs", f"{stem}-{number}")).mkdir()
+                break
+    return path
+
+
+def refuse_if_taken(path: Path, go_on: str = "Resume it") -> None:
+    with write_errors_explained(path):
+        if (path / "run.sqlite").exists():
+            raise InputError(f"{path} already holds a run. {go_on}, or choose another folder.")
+        if path.exists() and (path.is_file() or any(entry.name not in _LEFT_BY_A_KILL for entry in path.iterdir())):
+            raise InputError(f"{path} exists and is not an empty folder. Choose another.")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Be the folder's only writer, making it if need be. The system frees the lock of a process that dies."""
+    lock = filelock.FileLock(path / _LOCK, blocking=False)
+    with write_errors_explained(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{path} is being written by another process. Stop that one first.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def write_errors_explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write to {path}: {error.strerror}. What was saved before is intact.") from None

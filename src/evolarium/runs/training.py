@@ -1,0 +1,37 @@
+"""Evolving into a run folder."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from evolarium.core.errors import Interrupted
+from evolarium.runs.champion import Verdict
+from evolarium.runs.evolution import Evolution, Generation
+from evolarium.runs.loop import evolve
+from evolarium.runs.progress import display
+from evolarium.runs.store.folder import RunFolder
+
+
+def new_or_resumed(evolution: Evolution, path: Path) -> AbstractContextManager[RunFolder]:
+    """The folder for writing: a new run, or else one with the same settings, from which `evolution` then goes on."""
+    if (path / "run.sqlite").exists():
+        return RunFolder.open(path, type(evolution.config.world)).announcing_edits().resume(evolution)
+    return RunFolder.create(path, evolution.config)
+
+
+def evolve_into(
+    folder: RunFolder,
+    evolution: Evolution,
+    progress: bool = False,
+    on_start: Callable[[Path], object] | None = None,
+    enough: Callable[[Generation], object] | None = None,
+    live: bool = True,
+) -> Verdict:
+    try:
+        folder.begin(evolution)
+        if on_start:
+            on_start(folder.path)
+        with display(evolution, folder.path, enabled=progress, live=live) as show:
+            return evolve(evolution, folder, show, enough)
+    except KeyboardInterrupt:
+        raise Interrupted(folder.path) from None
