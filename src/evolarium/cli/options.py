@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from evolarium.core.errors import InputError
+from evolarium.core.settings import cut_number
 
 
 def count(text: str) -> int:
@@ -68,6 +69,11 @@ def parse_variations(variations: list[str] | None) -> dict[str, list[Any]]:
     varied: dict[str, list[Any]] = {}
     for key, text in _pairs(variations, "--vary takes KEY=A,B,C, as in search.population=50,200"):
         values = _value(f"[{text}]")
+        if isinstance(values, str) and (number := cut_number(text)):
+            raise InputError(
+                f"--vary {key}={text} would cut {number} in two, since commas separate the values. "
+                "Write numbers as 1000 or 0.05."
+            )
         varied.setdefault(key, []).extend(
             values if isinstance(values, list) else [_value(x.strip()) for x in text.split(",")]
         )

@@ -15,7 +15,17 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 def split_numbers(value: Any) -> Any:
     """Lets a list of numbers be given as `64,64` or as one number."""
-    return re.findall(r"[^,;\s()]+", str(value)) if isinstance(value, int | str) else value
+    if not isinstance(value, int | str):
+        return value
+    if cut_number(str(value)):
+        raise ValueError("should be numbers with no thousands marked")
+    return re.findall(r"[^,;\s()]+", str(value))
+
+
+def cut_number(text: str) -> str:
+    """The first number, such as 1,024 or 0,05, that a leading zero shows would be cut in two if `text` were a list."""
+    found = re.search(r"(?<![\w.])-?(0|[1-9]\d*)[,\s]+0\d+([,\s]0\d\d)*(\.\d+)?(?![\w.])", text)
+    return found[0] if found else ""
 
 
 class SettingError(InputError):
