@@ -78,6 +78,7 @@ class CMAES(DistributionSearch):
         self._diagonal = space.length > settings.diagonal_above
         self._rates = _rates(space.length, self.population, self._diagonal)
         self._unit = np.where(genes.first_high > genes.first_low, genes.first_high - genes.first_low, 1.0)
+        self._width = np.maximum((genes.high - genes.low) / self._unit, 1)
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
@@ -156,10 +157,11 @@ class CMAES(DistributionSearch):
         mean, extremes = state["_mean"].copy(), state["_funhist_values"].reshape(-1, 2).copy()
         mean[1] += state["_sigma"] * y_w
         extremes[age % len(extremes)] = fitness[order[0]], fitness[order[-1]]
+        sigma = float(state["_sigma"]) * math.exp(c_sigma / damping * (length - 1))
         self.state = {
             "_mean": mean,
-            "_sigma": np.array(state["_sigma"] * math.exp(c_sigma / damping * (length - 1))),
-            "_C": kept * state["_C"] + learned,
+            "_sigma": np.array(sigma),
+            "_C": self._capped(kept * state["_C"] + learned, sigma),
             "_p_sigma": p_sigma,
             "_pc": p_c,
             "_g": np.array(age),
@@ -172,8 +174,16 @@ class CMAES(DistributionSearch):
             self._decompose()
         return centre
 
+    def _capped(self, covariance: Array, sigma: float) -> Array:
+        """No gene's steps pass half its width: between mirrors, longer ones land at random and teach nothing."""
+        limit, variances = (self._width / (2 * sigma)) ** 2, covariance if self._diagonal else covariance.diagonal()
+        if (variances <= limit).all():
+            return covariance
+        shares = limit / np.maximum(variances, limit)
+        return covariance * (shares if self._diagonal else np.sqrt(np.outer(shares, shares)))
+
     def _spent(self, centre: Array) -> bool:
-        """Whether fitness has long been flat, or the steps are lost in rounding or have run away. No test has units."""
+        """Whether fitness has long been flat, or the steps are lost in rounding. No test has units."""
         state = self.state
         variances = state["_C"] if self._diagonal else state["_C"].diagonal()
         extremes = state["_funhist_values"].reshape(-1, 2)
@@ -182,7 +192,7 @@ class CMAES(DistributionSearch):
         if not variances.min() > 1e-200:
             return True
         steps = state["_sigma"] * np.sqrt(variances)
-        return bool(steps.max() > 1e4 or (2 * steps * self._unit < np.spacing(abs(centre))).all())
+        return bool((2 * steps * self._unit < np.spacing(abs(centre))).all())
 
     def _one_thread(self) -> AbstractContextManager[object]:
         """BLAS's threads would spin while the episodes need the cores, and their number would change the rounding."""

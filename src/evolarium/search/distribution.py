@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from evolarium.core.spaces import Reals
 from evolarium.core.types import Array
 from evolarium.search.base import Search, ranking
 
@@ -32,19 +33,20 @@ class DistributionSearch(Search):
         elif self.state[self._age] == _LOST:
             self.best = self._propose()[ranking(fitness)[0]].copy()
             self._move_to(self.best)
-        elif valid < 0.75 * self.population:  # among so many that are invalid, the centre may be too
-            fittest = self._propose()[ranking(fitness)[0]].copy()
+        elif isinstance(self.space, Reals) and (-np.inf in fitness or valid < 0.75 * self.population):
+            fittest = self._propose()[ranking(fitness)[0]].copy()  # beside a penalty, the centre may be inside it
             self._update(fitness)
             self.best = fittest
         else:
             self.best = self._update(fitness)
 
     def _far_and_near(self) -> Array:
-        """Three in four are anywhere, often on a bound. The others are near `best`, by up to six powers of ten."""
-        genes, rng = self.space.genes, np.random.default_rng(self._key())
-        shares = rng.uniform(-0.1, 1.1, (self.population, self.space.length))
-        anywhere = genes.first_low + shares * (genes.first_high - genes.first_low)
-        reach = 10 ** rng.uniform(-6, 18, (self.population, 1)).clip(max=0)
+        """Genomes from anywhere. A few have genes that are alike, or on the bounds, and a few are close to `best`."""
+        genes, rng, column = self.space.genes, np.random.default_rng(self._key()), (self.population, 1)
+        shares, level = rng.uniform(size=(self.population, self.space.length)), rng.uniform(size=column)
+        spread = rng.choice([0.1, 0.4, 1, 2], column, p=[0.05, 0.05, 0.85, 0.05])  # for limits on a sum or a norm
+        anywhere = genes.first_low + (level + spread * (shares - level)) * (genes.first_high - genes.first_low)
+        reach = 10 ** rng.uniform(-4, 36, column).clip(max=0)
         return (self.best + reach * (anywhere - self.best)).clip(genes.low, genes.high).astype(self.space.dtype)
 
     @abstractmethod

@@ -1,20 +1,28 @@
-"""An evolution strategy: mirrored sampling, rank fitness and Adam (after Salimans et al., 2017)."""
+"""An evolution strategy with mirrored sampling and rank fitness.
 
-from typing import Annotated
+Steps of a given size are taken by Adam (Salimans et al., 2017). Others follow the natural gradient, in the separable
+form of Schaul et al. (2011).
+"""
+
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from evolarium.core.scores import ProblemSpec
 from evolarium.core.settings import Share
-from evolarium.core.spaces import Space
+from evolarium.core.spaces import Reals, Space
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
 from evolarium.jit.random import Purpose, Stream, below, normal, stream
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
+from evolarium.search.distribution import DistributionSearch
 
 _NOISE_OFFSETS = 1 << 17
 _MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
+_SIGMA_OF_WEIGHTS, _RATE_OF_WEIGHTS = 0.1, 0.05
+
+StepSize = Annotated[float, Field(gt=0, le=1e30)] | Literal["auto"]
 
 
 class ES(SearchSettings):
@@ -24,9 +32,13 @@ class ES(SearchSettings):
     """
 
     population: int = Field(256, ge=2, le=MAX_POPULATION, description="Genomes in each generation.")
-    sigma: Annotated[float, Field(gt=0, le=1e30)] = Field(0.1, description="How far genomes lie from the centre.")
-    learning_rate: Annotated[float, Field(gt=0, le=1e30)] = Field(
-        0.05, description="About the most that a gene of the centre moves in a generation."
+    sigma: StepSize = Field(
+        "auto", description="How far genomes lie from the centre. auto adapts to Reals, and is 0.1 for a network."
+    )
+    learning_rate: StepSize = Field(
+        "auto",
+        description="About the most that a gene of the centre moves in a generation. "
+        "auto adapts to Reals, and is 0.05 for a network.",
     )
     half_life: int = Field(
         0, ge=0, description="Learning rate and decay halve in this many generations; 0 keeps them level."
@@ -38,12 +50,18 @@ class ES(SearchSettings):
         return EvolutionStrategy(self, space, seed)
 
 
-class EvolutionStrategy(Search):
+class EvolutionStrategy(DistributionSearch):
     """Each direction is a window on one table of normal numbers, since drawing them afresh costs more than playing."""
+
+    _age = "age"
 
     def __init__(self, settings: ES, space: Space, seed: int) -> None:
         super().__init__(space, settings.population, seed)
-        self._settings = settings
+        self._settings, self._sigma, self._rate = settings, settings.sigma, settings.learning_rate
+        if not isinstance(space, Reals):  # a network's weights have a scale of their own, whatever their bounds
+            self._sigma = _SIGMA_OF_WEIGHTS if self._sigma == "auto" else self._sigma
+            self._rate = _RATE_OF_WEIGHTS if self._rate == "auto" else self._rate
+        self._range = space.genes.first_high - space.genes.first_low
         self._noise = np.empty(_NOISE_OFFSETS + space.length, np.float32)
         Kernel(_fill_normal, "the evolution strategy")(self._noise, stream(self._key(Purpose.NOISE)))
         self._scatter = Kernel(_scatter, "the evolution strategy")
@@ -57,40 +75,77 @@ class EvolutionStrategy(Search):
         start = below(stream(self._key(Purpose.FIRST_GENOMES)), _NOISE_OFFSETS)
         # Normal about the middle of the first range, which spans six standard deviations.
         spread = np.clip(self._noise[start : start + self.space.length] / 6 + 0.5, 0, 1)
-        centre = (
-            genes.first_low + spread * (genes.first_high - genes.first_low) if genome is None else genome.astype(float)
-        )
+        centre = genes.first_low + spread * self._range if genome is None else genome.astype(float)
         self.state = {
             "centre": centre,
             "mean": np.zeros_like(centre),
             "square": np.zeros_like(centre),
             "age": np.array(0),
         }
+        if self._sigma == "auto":
+            self.state["sigma"] = self._range / (4 if genome is None else 50)
 
-    def _propose(self) -> Array:
+    def _move_to(self, genome: Array) -> None:
+        halved = {"sigma": self.state["sigma"] / 2} if self._sigma == "auto" else {}
+        self.restart(genome)
+        self.state |= halved
+
+    def _centre(self) -> Array:
+        return self.state["centre"].astype(self.space.dtype)
+
+    def _sigmas(self) -> Array:
+        return self.state["sigma"] if self._sigma == "auto" else np.full(self.space.length, self._sigma, np.float32)
+
+    def _sample(self) -> Array:
         genomes = np.empty((self.population, self.space.length), self.space.dtype)
-        genes = self.space.genes
-        typed = (values.astype(genomes.dtype) for values in (self.state["centre"], genes.low, genes.high))
-        self._scatter(genomes, *typed, np.float32(self._settings.sigma), self._noise, stream(self._key()))
+        low, high = (bounds.astype(genomes.dtype) for bounds in (self.space.genes.low, self.space.genes.high))
+        self._scatter(genomes, self._centre(), low, high, self._sigmas(), self._noise, stream(self._key()))
         return genomes
 
-    def _learn(self, fitness: Array) -> None:
+    def _update(self, fitness: Array) -> Array:
         ranks = shared_ranks(fitness)[: self.population // 2 * 2] / self.population
-        gradient = np.zeros(self.space.length)
-        self._weigh(gradient, ranks[0::2] - ranks[1::2], self._noise, stream(self._key()))
-
-        age = int(self.state["age"]) + 1
-        mean = _MOMENTUM * self.state["mean"] + (1 - _MOMENTUM) * gradient
-        square = _MEMORY * self.state["square"] + (1 - _MEMORY) * gradient**2
-        direction = mean / (1 - _MOMENTUM**age) / (np.sqrt(square / (1 - _MEMORY**age)) + 1e-8)
-        settings = self._settings
+        settings, state, age = self._settings, dict(self.state), int(self.state["age"]) + 1
+        if self._rate == "auto":
+            gradient, last = self._gradient(_utility(ranks)), state["mean"]
+            cosine = (gradient * last).sum() / (np.sqrt((gradient**2).sum() * (last**2).sum()) or 1)
+            # Momentum carries the centre along a valley, as far as the gradient can be trusted, until it overshoots.
+            state["mean"] = gradient + (cosine > 0) * self.population / (self.population + len(last) / 2) * last
+            move = 0.75 * self._sigmas() * state["mean"]
+        else:
+            gradient, cosine = self._gradient(ranks), 0.0
+            mean = state["mean"] = _MOMENTUM * state["mean"] + (1 - _MOMENTUM) * gradient
+            square = state["square"] = _MEMORY * state["square"] + (1 - _MEMORY) * gradient**2
+            move = self._rate * (mean / (1 - _MOMENTUM**age) / (np.sqrt(square / (1 - _MEMORY**age)) + 1e-8))
+        if self._sigma == "auto":
+            state["sigma"] = np.minimum(state["sigma"] * self._growth(ranks, cosine), self._range / 2)
         cooling = 0.5 ** (age / settings.half_life) if settings.half_life else 1.0
-        centre = self.state["centre"] + cooling * (
-            settings.learning_rate * direction - settings.decay * self.state["centre"]
-        )
-        centre = np.clip(centre, self.space.genes.low, self.space.genes.high)
-        self.state = {"centre": centre, "mean": mean, "square": square, "age": np.array(age)}
-        self.best = centre.astype(self.space.dtype)
+        centre = state["centre"] + cooling * (move - settings.decay * state["centre"])
+        self.state = state | {"centre": centre.clip(self.space.genes.low, self.space.genes.high), "age": np.array(age)}
+        return self._centre()
+
+    def _growth(self, ranks: Array, cosine: float) -> Array | float:
+        """A gene's sigma grows if the genomes that went far along it did well, and all grow on a plateau.
+
+        A pair or two say too little about that, so they go by the `cosine` between one move and the next.
+        """
+        if not np.ptp(ranks):
+            return 1.2
+        population, length = self.population, self.space.length
+        steps = (self._sample()[: len(ranks)] - self.state["centre"]) / self.state["sigma"].clip(1e-300)  # as bounded
+        gradient = np.einsum("i,ij,ij->j", _utility(ranks), steps, steps)
+        gradient += np.median(gradient) * length**1.5 / (length + population)  # many genes together are surer than one
+        return np.exp(min(0.25, (population / length) ** 0.5 / 20) * gradient + cosine / (2 * population))
+
+    def _gradient(self, weights: Array) -> Array:
+        gradient = np.zeros(self.space.length)
+        self._weigh(gradient, weights[0::2] - weights[1::2], self._noise, stream(self._key()))
+        return gradient
+
+
+def _utility(ranks: Array) -> Array:
+    """Weights that favour the better half, and sum to 0."""
+    weights = np.maximum(0, -np.log(2 - 2 * ranks))
+    return (weights - weights.mean()) / (weights.sum() or 1)
 
 
 def _fill_normal(noise: Array, rng: Stream) -> None:
@@ -98,12 +153,13 @@ def _fill_normal(noise: Array, rng: Stream) -> None:
         noise[index] = normal(rng)
 
 
-def _scatter(genomes: Array, centre: Array, low: Array, high: Array, sigma: float, noise: Array, rng: Stream) -> None:
+def _scatter(genomes: Array, centre: Array, low: Array, high: Array, sigma: Array, noise: Array, rng: Stream) -> None:
     for pair in range(len(genomes) // 2):
         direction = noise[below(rng, _NOISE_OFFSETS) :]
-        for row, reach in ((2 * pair, sigma), (2 * pair + 1, -sigma)):
-            for gene in range(len(centre)):
-                genomes[row, gene] = min(max(centre[gene] + reach * direction[gene], low[gene]), high[gene])
+        for gene in range(len(centre)):
+            step = sigma[gene] * direction[gene]
+            genomes[2 * pair, gene] = min(max(centre[gene] + step, low[gene]), high[gene])
+            genomes[2 * pair + 1, gene] = min(max(centre[gene] - step, low[gene]), high[gene])
     if len(genomes) % 2:
         for gene in range(len(centre)):
             genomes[-1, gene] = centre[gene]
