@@ -61,6 +61,7 @@ class EvolutionStrategy(DistributionSearch):
         if not isinstance(space, Reals):  # a network's weights have a scale of their own, whatever their bounds
             self._sigma = _SIGMA_OF_WEIGHTS if self._sigma == "auto" else self._sigma
             self._rate = _RATE_OF_WEIGHTS if self._rate == "auto" else self._rate
+        self._bounds = space.genes.low.astype(space.dtype), space.genes.high.astype(space.dtype)
         self._range = space.genes.first_high - space.genes.first_low
         self._noise = np.empty(_NOISE_OFFSETS + space.length, np.float32)
         Kernel(_fill_normal, "the evolution strategy")(self._noise, stream(self._key(Purpose.NOISE)))
@@ -98,8 +99,7 @@ class EvolutionStrategy(DistributionSearch):
 
     def _sample(self) -> Array:
         genomes = np.empty((self.population, self.space.length), self.space.dtype)
-        low, high = (bounds.astype(genomes.dtype) for bounds in (self.space.genes.low, self.space.genes.high))
-        self._scatter(genomes, self._centre(), low, high, self._sigmas(), self._noise, stream(self._key()))
+        self._scatter(genomes, self._centre(), *self._bounds, self._sigmas(), self._noise, stream(self._key()))
         return genomes
 
     def _update(self, fitness: Array) -> Array:
@@ -156,10 +156,10 @@ def _fill_normal(noise: Array, rng: Stream) -> None:
 def _scatter(genomes: Array, centre: Array, low: Array, high: Array, sigma: Array, noise: Array, rng: Stream) -> None:
     for pair in range(len(genomes) // 2):
         direction = noise[below(rng, _NOISE_OFFSETS) :]
-        for gene in range(len(centre)):
-            step = sigma[gene] * direction[gene]
-            genomes[2 * pair, gene] = min(max(centre[gene] + step, low[gene]), high[gene])
-            genomes[2 * pair + 1, gene] = min(max(centre[gene] - step, low[gene]), high[gene])
+        for row, side in ((2 * pair, np.float32(1)), (2 * pair + 1, np.float32(-1))):
+            for gene in range(len(centre)):
+                step = side * sigma[gene] * direction[gene]
+                genomes[row, gene] = min(max(centre[gene] + step, low[gene]), high[gene])
     if len(genomes) % 2:
         for gene in range(len(centre)):
             genomes[-1, gene] = centre[gene]
