@@ -54,3 +54,7 @@ def test_plain_lists_keep_their_meaning(text, numbers):
 )
 def test_zeros_that_lead_no_number_are_left_alone(text, values):
     assert parse_variations([f"key={text}"]) == {"key": values}
+
+
+def test_a_word_in_place_of_a_number_may_be_in_any_letter_case():
+    assert (evo.ES(sigma="AUTO"), evo.GA(elites="Auto")) == (evo.ES(), evo.GA())

@@ -58,7 +58,8 @@ class Settings(BaseModel):
         annotation = cls.model_fields[str(info.field_name)].annotation
         if isinstance(value, bool) and annotation not in (bool, bool | None):
             raise ValueError("is not a switch")
-        return value.lower() if isinstance(value, str) and get_origin(annotation) is Literal else value
+        has_choices = Literal in map(get_origin, (annotation, *get_args(annotation)))
+        return value.lower() if isinstance(value, str) and has_choices else value
 
     @classmethod
     def _explain(cls, errors: list[ErrorDetails]) -> InputError:
