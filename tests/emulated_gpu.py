@@ -102,7 +102,7 @@ class _Program:
 
 def _special_registers():
     return "\n".join(
-        f"@{name} = global i32 0\ndefine i32 @read.{name}.x() {{\n%value = load i32, ptr @{name}\nret i32 %value\n}}"
+        f"@{name} = global i32 0\ndefine i32 @read.{name}.x() {{\n%x = load i32, i32* @{name}\nret i32 %x\n}}"
         for name in _PLACE
     )
 

@@ -39,15 +39,15 @@ def project(monkeypatch):
         Path(name).write_text(text, "utf-8")
 
 
-def answer():
+def answer(before=""):
     """What main.py prints, and whether it had to compile."""
-    result = python("main.py")
+    result = python("-c", before + Path("main.py").read_text("utf-8"))
     assert result.returncode == 0, result.stderr
     return int(result.stdout), "Compiling a sum" in result.stderr
 
 
 def test_every_kind_of_edit_is_noticed():
-    assert [answer(), answer()] == [(221, True), (221, False)]
+    assert [answer(), answer()] == [(221, True), (221, False)], "Has Numba moved what cache.load and cache.save use?"
     for name, old, new, expected in [
         ("constants.py", "SCALE = 2", "SCALE = 3", 321),
         ("constants.py", "20]", "50]", 351),
@@ -71,6 +71,11 @@ def test_a_damaged_file_is_compiled_again():
 def test_a_cache_that_cannot_be_written_only_costs_time():
     Path("cache").touch()
     assert [answer(), answer()] == [(221, True), (221, True)]
+
+
+def test_a_numba_with_other_internals_only_costs_time():
+    without = "from numba.core.compiler import CompileResult\ndel CompileResult."
+    assert [answer(f"{without}_reduce"), answer(), answer(f"{without}_rebuild")] == [(221, True)] * 3
 
 
 def test_two_cold_starts_at_once():

@@ -13,9 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
-from numba.core.compiler import CompileResult
-from numba.core.registry import cpu_target
-from numba.core.serialize import dumps
 
 KEPT_KERNELS = 500
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -26,13 +23,22 @@ def folder() -> Path:
 
 
 def load(fingerprint: str) -> Any | None:
-    payload = read(fingerprint)
-    return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload)) if payload else None
+    """This and `save` use Numba's private format. With a Numba where that differs, each process compiles afresh."""
+    if payload := read(fingerprint):
+        with contextlib.suppress(Exception):
+            from numba.core.compiler import CompileResult
+            from numba.core.registry import cpu_target
+
+            return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+    return None
 
 
 def save(fingerprint: str, result: Any) -> None:
-    if not result.library.has_dynamic_globals:  # those are addresses that mean nothing to another process
-        write(fingerprint, dumps(result._reduce()))
+    with contextlib.suppress(Exception):
+        from numba.core.serialize import dumps
+
+        if not result.library.has_dynamic_globals:  # those are addresses that mean nothing to another process
+            write(fingerprint, dumps(result._reduce()))
 
 
 def read(fingerprint: str) -> bytes | None:

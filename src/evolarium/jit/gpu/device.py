@@ -8,18 +8,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numba import cuda
-from numba.cuda.core import config
-from numba.cuda.cudadrv import driver, nvvm
-from numba.cuda.cudadrv.error import CudaSupportError
 
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
+from evolarium.jit.gpu.internals import ENABLE_CUDASIM, driver, nvvm
 
 log = logging.getLogger(__name__)
 
 DeviceArray: TypeAlias = Any
 
-SIMULATED = bool(config.ENABLE_CUDASIM)
+SIMULATED = bool(ENABLE_CUDASIM)
 WARP = 2 if SIMULATED else 32
 """Threads that move in step. A simulated thread is a Python thread, so there are few."""
 THREADS_A_PROCESSOR = 512
@@ -47,9 +45,12 @@ def find_gpu() -> Gpu:
         raise InputError('This needs the CUDA compiler. In a clone of Evolarium, run: pip install ".[cuda]"')
     try:
         if (has := driver.get_version()[0]) < (needs := cuda.runtime.get_version()[0]):
-            raise InputError(f"The NVIDIA driver is for CUDA {has}, but this needs CUDA {needs}. Update it, {_INSTEAD}")
+            older = ' install ".[cuda12]" in a new environment,' if has == 12 else ""
+            raise InputError(
+                f"The NVIDIA driver is for CUDA {has}, but this needs CUDA {needs}. Update it,{older} {_INSTEAD}"
+            )
         device = cuda.get_current_device()
-    except (CudaSupportError, driver.CudaAPIError) as error:
+    except (cuda.CudaSupportError, driver.CudaAPIError) as error:
         cause = " ".join(str(cuda.cuda_error() or error).partition(".")[0].split())
         raise InputError(f"No NVIDIA GPU is usable ({cause}). Check it with nvidia-smi, {_INSTEAD}") from None
     major, minor = device.compute_capability

@@ -7,6 +7,7 @@ from typing import Any
 from numba import cuda
 
 from evolarium.jit import linker, primitives
+from evolarium.jit.gpu.internals import unwrapped
 
 
 def simulated(function: Callable[..., None]) -> Any:
@@ -14,7 +15,7 @@ def simulated(function: Callable[..., None]) -> Any:
     linked = cuda.jit(linker.link(function, stand_ins, lambda helper: helper), device=True)
 
     def thread(*arguments: Any) -> None:
-        plain = _unwrapped(arguments)
+        plain = unwrapped(arguments)
         with suppress(Exception):  # as on a GPU, the thread just stops
             linked(*plain)
 
@@ -23,10 +24,3 @@ def simulated(function: Callable[..., None]) -> Any:
 
 def _fetch_add(counter: Any, amount: int) -> int:
     return cuda.atomic.add(counter, 0, amount)
-
-
-def _unwrapped(value: Any) -> Any:
-    """With the NumPy array inside each of the simulator's own, which cannot copy a record."""
-    if isinstance(value, tuple):
-        return getattr(value, "_make", tuple)(map(_unwrapped, value))
-    return getattr(value, "_ary", value)

@@ -1,0 +1,59 @@
+"""All that we need of numba-cuda beyond its public interface. What its simulator lacks is imported where it is used."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.cuda.core.compiler_lock import global_compiler_lock
+from numba.cuda.core.config import ENABLE_CUDASIM
+from numba.cuda.cudadrv import driver, nvvm
+from numba.cuda.typing.typeof import typeof
+
+__all__ = ["ENABLE_CUDASIM", "driver", "global_compiler_lock", "nvvm", "typeof"]
+
+CHECKED = "_checked"
+"""A function whose qualified name ends so has its indices checked."""
+
+vars(np).setdefault("row_stack", np.vstack)  # NumPy 2.5 dropped this alias, which numba-cuda's compiler looks up
+
+
+def compile_to_bytes(kernel: Any, signature: tuple[Any, ...]) -> bytes:
+    """Compile `kernel`, and return what `restore` needs. numba-cuda's own cache misses edits to helpers."""
+    with _indices_checked():
+        parts = kernel.compile(signature)._reduce_states()
+    del parts["signature"]  # it may hold classes that another process cannot import
+    return pickle.dumps(parts)
+
+
+def restore(kernel: Any, signature: tuple[Any, ...], stored: bytes) -> None:
+    from numba.cuda.dispatcher import _Kernel
+
+    kernel.add_overload(_Kernel._rebuild(**pickle.loads(stored), signature=types.void(*signature)), signature)
+
+
+def specialize(kernel: Any) -> None:
+    """Keep to the one signature that it has. Finding the type of each argument would cost more than the launch."""
+    kernel._specialized = True
+
+
+def unwrapped(value: Any) -> Any:
+    """With the NumPy array inside each of the simulator's own, which cannot copy a record."""
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(unwrapped, value))
+    return getattr(value, "_ary", value)
+
+
+@contextmanager
+def _indices_checked() -> Iterator[None]:
+    """numba-cuda has Numba's index checks but no switch for them, since it reports errors only when debugging."""
+    from numba.cuda.target import CUDATargetContext
+
+    never = CUDATargetContext.enable_boundscheck
+    CUDATargetContext.enable_boundscheck = property(lambda context: context.fndesc.qualname.endswith(CHECKED))
+    try:
+        yield
+    finally:
+        CUDATargetContext.enable_boundscheck = never
