@@ -20,6 +20,7 @@ BLOCK = 2 * WARP
 """Threads in a block. Small blocks spread a small population over many processors."""
 
 _BOUNDS = (BLOCK, THREADS_A_PROCESSOR // BLOCK)
+_NATIVE = {plain: internals.separate(native) for plain, native in NATIVE.items()}
 _NOT_ON_A_GPU = "On a GPU, call `math` and not NumPy, and put int() round math.floor or ceil. Or use --backend cpu."
 _loaded: dict[tuple[str, Any], Any] = {}
 
@@ -61,7 +62,7 @@ def _build(function: Callable[..., None], signature: tuple[Any, ...], fingerprin
         return cuda.jit(helper, device=True, forceinline=True, lto=False)
 
     # There is only one module, so link-time optimisation would add nothing but time.
-    kernel = cuda.jit(linker.link(function, NATIVE, jit), lto=False, launch_bounds=_BOUNDS)
+    kernel = cuda.jit(linker.link(function, _NATIVE, jit), lto=False, launch_bounds=_BOUNDS)
     if stored := cache.read(fingerprint):
         internals.restore(kernel, signature, stored)
     else:

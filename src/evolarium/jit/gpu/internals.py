@@ -11,6 +11,7 @@ from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.core.config import ENABLE_CUDASIM
 from numba.cuda.cudadrv import driver, nvvm
 from numba.cuda.typing.typeof import typeof
+from numba.extending import intrinsic
 
 __all__ = ["ENABLE_CUDASIM", "driver", "global_compiler_lock", "nvvm", "typeof"]
 
@@ -18,6 +19,11 @@ CHECKED = "_checked"
 """A function whose qualified name ends so has its indices checked."""
 
 vars(np).setdefault("row_stack", np.vstack)  # NumPy 2.5 dropped this alias, which numba-cuda's compiler looks up
+
+
+def separate(native: Any) -> Any:
+    """A copy of an intrinsic. Older Numbas keep one implementation of each for the processor and the GPU together."""
+    return intrinsic(prefer_literal=native._prefer_literal)(native._defn)
 
 
 def compile_to_bytes(kernel: Any, signature: tuple[Any, ...]) -> bytes:
