@@ -1,8 +1,10 @@
 PYTHON ?= python3
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+NEWEST_PYTHON ?= 3.14
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench
+.PHONY: run test lint smoke smoke-lowest smoke-newest bench
 
 run: .venv/.run
 	$(BIN)/evolarium train snake --watch
@@ -15,6 +17,21 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+smoke: smoke-lowest smoke-newest
+
+# $(call smoke,PYTHON,RESOLUTION,CUDA EXTRA) installs every extra into a new environment, with no constraints.
+define smoke
+$(BIN)/uv venv --quiet --clear --python $(1) build/$@
+$(BIN)/uv pip install --quiet --python build/$@ --resolution $(2) --editable ".[chip,$(3),dask,gym,onnx]"
+build/$@/$(SCRIPTS)/python tests/smoke.py
+endef
+
+smoke-lowest: .venv/.dev
+	$(call smoke,3.11,lowest-direct,cuda12)
+
+smoke-newest: .venv/.dev
+	$(call smoke,$(NEWEST_PYTHON),highest,cuda)
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks

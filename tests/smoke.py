@@ -1,0 +1,83 @@
+"""A quick use of each dependency and extra. `make smoke` runs it with their lowest versions and with their newest."""
+
+import contextlib
+import os
+import platform
+import tempfile
+import urllib.request
+from importlib.metadata import version
+from pathlib import Path
+
+import evolarium as evo
+from helpers import SMALL, cli, outcome
+
+SNAKE = {"preset": "classic", "settings": SMALL, "generations": 3, "workers": 1}
+
+
+def command(line, status=0):
+    result = cli(*line.split())
+    assert result.returncode == status and "Traceback" not in result.stderr, (line, result.stderr)
+    return result.stdout + result.stderr
+
+
+def worlds():
+    run = evo.train("snake", out="snake", **SNAKE)
+    assert "Compiling" not in command("eval snake --episodes 5"), "Has Numba moved what jit/cache.py uses?"
+    assert "Missing argument" in command("train", status=2)
+    for file in ("snake.gif", "snake.html", "snake.onnx"):
+        evo.export(run, file)
+    evo.plot(run, "curves.png")
+    assert all(Path(file).stat().st_size for file in ("snake.gif", "snake.html", "snake.onnx", "curves.png"))
+    return run
+
+
+def functions():
+    result = evo.minimize(lambda x: ((x - 1) ** 2).sum(), evo.Reals(3, -5, 5), generations=60, workers=2)
+    assert result.fitness < 1e-3
+
+
+def viewer():
+    from evolarium.viewer.server import Server
+
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with Server(port=0) as server, direct.open(server.url) as page:
+        assert page.headers["X-Frame-Options"] == "DENY"
+
+
+def dask(run):
+    assert outcome(evo.train("snake", backend="dask", **SNAKE)) == outcome(run)
+
+
+def cuda(run):
+    from emulated_gpu import EmulatedGpu
+
+    with EmulatedGpu().plugged_in() as gpu:
+        assert outcome(evo.train("snake", backend="cuda", **SNAKE)) == outcome(run)
+    assert gpu.launches
+
+
+def gym():
+    from evolarium.gym import ParallelEnv
+
+    assert evo.train("gym:CartPole-v1", settings=SMALL | {"scoring.test_episodes": 5}, generations=1, workers=1).steps
+    assert ParallelEnv("arena").possible_agents
+
+
+def chip():
+    assert "generations" in command("chip simulate corner --picture frame.png")
+    command("chip verilog --size 3 --moves 6 --out hdl")
+    assert "module" in Path("hdl/core.v").read_text("utf-8")
+
+
+if __name__ == "__main__":
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "cuda-toolkit"))
+    print(f"Python {platform.python_version()} with {versions}", flush=True)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        os.environ["EVOLARIUM_CACHE"] = str(Path(folder, "cache"))
+        snake = worlds()
+        functions()
+        viewer()
+        dask(snake)
+        cuda(snake)
+        gym()
+        chip()
