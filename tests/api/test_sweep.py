@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from helpers import EVOLARIUM, SMALL, SMALL_OPTIONS, cli, outcome, wait_for
+from helpers import EVOLARIUM, SMALL, SMALL_OPTIONS, cli, contents, outcome, wait_for
 
 VARY = {"search.selection": ["rank", "random"], "brain.hidden": [[2], [3, 3]]}
 
@@ -99,3 +99,42 @@ def test_values_stay_text_in_the_table_and_the_folder():
 def test_bad_input_is_refused_before_there_is_a_folder(options, cause):
     result = cli("sweep", "snake", "--preset=classic", options)
     assert (result.returncode, cause in result.stderr, Path("runs").exists()) == (2, True, False)
+
+
+def mazes(*selections, **more):
+    options = {"preset": "classic", "seeds": 2, "generations": 6, "out": "sweep", "workers": 1} | more
+    return evo.sweep(options.pop("world", "maze"), vary={"search.selection": selections}, **options)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"generations": 3}, r"gone past stop\.generations = 3"),
+        ({"generations": None, "steps": 100}, r"gone past stop\.steps = 100"),
+        ({"settings": {"brain.moves": 70}}, r"brain\.moves = 35"),
+        ({"settings": {"world.file": "trap"}}, r"world\.layout"),
+        ({"world": "snake"}, r"world\.name = 'maze'"),
+        ({"seeds": 1}, "of 2 seeds"),
+        ({"seed": 1}, "seed = 0"),
+    ],
+)
+def test_a_further_value_under_other_conditions_is_refused_and_nothing_is_touched(change, cause):
+    before = contents(mazes("random").path)
+    with pytest.raises(evo.InputError, match=cause):
+        mazes("rank", **change)
+    assert contents(Path("sweep")) == before
+
+
+def test_a_further_value_joins_those_that_are_there_under_the_limit_that_now_holds():
+    mazes("random")
+    rows = mazes("rank", generations=8).rows
+    assert [(*row.settings.values(), row.metrics["generations"].mean) for row in rows] == [("random", 8), ("rank", 8)]
+    with pytest.raises(evo.InputError, match="gone past"):
+        evo.resume_sweep("sweep", generations=7)
+
+
+def test_resuming_does_not_undo_a_varied_limit():
+    evo.sweep("maze", preset="classic", vary={"stop.generations": [2, 4]}, seeds=1, out="sweep", workers=1)
+    with pytest.raises(evo.InputError, match=r"varies stop\.generations"):
+        evo.resume_sweep("sweep", generations=9)
+    assert [row.metrics["generations"].mean for row in evo.resume_sweep("sweep", steps=10**6).rows] == [2, 4]

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -46,3 +48,13 @@ def test_any_shape_matches_matrix_products(sizes, biases, continuous):
 def test_a_wrong_observation_is_refused(finished, observation, cause):
     with pytest.raises(evo.InputError, match=cause):
         evo.load(finished).champion.act(observation)
+
+
+def test_threads_may_share_a_player():
+    body, rng = Body(tuple("abcdefgh"), ("x", "y"), continuous=True), np.random.default_rng(0)
+    policy = evo.MLP(hidden=[256, 256]).policy(body)
+    player = Player(rng.normal(0, 0.1, policy.space.length).astype(np.float32), policy, body)
+    observations = rng.normal(size=(4000, 8))
+    expected = [*map(player.act, observations)]
+    with ThreadPoolExecutor(4) as threads:
+        assert np.array_equal([*threads.map(player.act, observations)], expected)

@@ -1,6 +1,7 @@
 """The run folder under kills, damage and misuse."""
 
 import pickle
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -176,3 +177,48 @@ def test_only_the_limits_in_config_toml_may_be_edited(finished):
     file.unlink()
     assert evo.resume(finished).config.world.width == 10
     assert file.exists()
+
+
+@pytest.mark.parametrize("lets_go", [False, True])
+def test_a_run_goes_on_while_another_program_holds_a_cursor(finished, lets_go):
+    with closing(sqlite3.connect(finished / "run.sqlite")) as other:
+        (cursor := other.execute("SELECT * FROM generations")).fetchone()
+        resumed = evo.resume(finished, generations=20, on_start=lambda _: lets_go and cursor.close())
+        assert outcome(evo.load(finished)) == outcome(resumed)
+    whole = evo.train("snake", preset="classic", settings=SMALL, generations=20)
+    assert outcome(resumed if lets_go else evo.resume(finished)) == outcome(whole)
+    assert [file.name for file in finished.glob("*.sqlite")] == ["run.sqlite"]
+    with closing(sqlite3.connect(finished / "run.sqlite")) as other:
+        assert other.execute("SELECT count(*) FROM generations").fetchone() == (20,)
+
+
+def test_a_run_goes_on_while_its_history_file_cannot_be_written_and_the_file_catches_up():
+    def hold_and_let_go(step):
+        file = Path("run/history.csv")
+        if step.generation == 1:
+            file.unlink()
+            file.mkdir()  # which even root cannot write to
+        if step.generation == 3:
+            file.rmdir()
+        time.sleep(0.6 * (step.generation < 3))  # so that a commit falls in between
+
+    evo.maximize(sum, evo.Bits(8), generations=5, out="run", callback=hold_and_let_go)
+    lines = Path("run/history.csv").read_text("utf-8").splitlines()
+    assert [line.partition(",")[0] for line in lines] == ["generation", *"12345"]
+
+
+@posix_only
+def test_a_run_on_a_network_share_opens(finished, monkeypatch):
+    """Windows gives such a path a host in its URI. Here the first folder plays that part."""
+    as_uri = Path.as_uri
+    monkeypatch.setattr(Path, "as_uri", lambda path: as_uri(path).replace("file:///", "file://"))
+    assert evo.resume(finished, generations=13).generations == 13
+
+
+def test_a_run_that_has_been_replaced_is_opened_afresh(finished):
+    old = evo.load(finished)
+    shutil.rmtree(finished)
+    evo.train("snake", preset="classic", settings=SMALL | {"world.width": 6}, generations=12, out=finished)
+    assert old.reloaded().config.world.width == 6
+    with pytest.raises(evo.InputError, match="Another run has taken the place"):
+        old.best(3)

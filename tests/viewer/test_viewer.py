@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -203,3 +204,11 @@ def test_an_archive_is_shown_beside_the_curves(browser):
     run = evo.train("forage", preset="map", settings={"scoring.test_episodes": 8}, generations=3)
     with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
         expect(page.locator("img.archive")).to_be_visible()
+
+
+def test_a_run_that_takes_anothers_place_is_shown_in_its_own_world(browser, finished):
+    with serving("watch", finished) as (_, url), visiting(browser, url) as page:
+        eventually(page, lambda: "apples" in scoreboard(page))
+        shutil.rmtree(finished)
+        evo.train("maze", preset="classic", generations=12, out=finished)
+        eventually(page, lambda: "moves" in scoreboard(page))

@@ -1,0 +1,85 @@
+"""A user's world with several agents: rivals are judged against others, and partners with their own copies."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import evolarium as evo
+from helpers import cli, outcome
+
+BIDS = """
+SENSES, ACTIONS, CONTINUOUS, AGENTS = ["one"], ["bid"], True, 2
+STATE, METRICS = {"bids": (float, 2)}, ["won"]
+SETTINGS = {"own": 1.0, "other": -1.0, "gap": 0.0, "prize": 1.0}
+def reset(state, level, rng): pass
+def sense(state, level, agent, senses): senses[0] = 1
+def step(state, level, actions, rng):
+    state.bids[0], state.bids[1] = actions[0, 0], actions[1, 0]
+    return True
+def score(state, level, agent, result):
+    mine, theirs = state.bids[agent], state.bids[1 - agent]
+    result.fitness = level.own * mine + level.other * theirs - level.gap * abs(mine - theirs)
+    result.won = level.prize * (0.5 if mine == theirs else float(mine > theirs))
+"""
+SLOW = {"search.learning_rate": 0.002}  # so that late generations are plainly better than early ones
+
+
+def bids(more="", name="bids.py"):
+    Path(name).write_text(BIDS + more, "utf-8")
+    return name
+
+
+def bid(player):
+    return player.act([1]).item()
+
+
+@pytest.mark.parametrize("more", ["", "DETERMINISTIC = True"])
+@pytest.mark.parametrize("seating", [{}, {"scoring.seating": "shared"}])
+def test_the_champion_of_a_zero_sum_game_is_a_late_one_and_beats_random_players(seating, more):
+    run = evo.train(bids(more), settings=SLOW | seating, generations=60)
+    first, last = bid(run.best(1)), bid(run.best(60))
+    assert last > first + 0.3
+    assert bid(run.champion) > last - 0.1 * (last - first)
+    won = run.metrics["won"]
+    assert won.low < (bid(run.champion) + 1) / 2 < won.high  # the chance that a uniform bid is lower
+
+
+def test_a_rival_that_trains_only_against_itself_is_still_chosen_and_scored_against_others():
+    run = evo.train(bids(), settings={"scoring.seating": "alone", "search.name": "ga"}, generations=40)
+    assert bid(run.champion) == pytest.approx(max(bid(run.best(number)) for number in range(1, 41)), abs=0.02)
+    assert run.metrics["won"].low < run.metrics["won"].high
+
+
+def test_a_bad_player_gets_a_bad_report():
+    run = evo.train(bids(), settings={"world.own": -1, "world.other": 1}, generations=30)
+    assert run.metrics["won"].high < 0.1
+
+
+def test_a_shared_gain_does_not_hide_a_contest():
+    run = evo.train(bids(), settings={"world.other": 0.9}, generations=5)
+    assert run.report.against == "random"
+
+
+@pytest.mark.parametrize("own", [0.0, 0.05])
+def test_partners_are_judged_with_their_own_copies(own):
+    agreeing = {"world.own": own, "world.other": 0, "world.gap": 1, "world.prize": 0}
+    run = evo.train(bids(), settings=agreeing, generations=3)
+    assert run.report.against == ""
+    assert run.history["fitness_median"][0] > -0.06  # with strangers, the gap would cost far more
+
+
+@pytest.mark.parametrize(("declared", "against"), [(True, "random"), (False, "")])
+def test_a_world_may_say_whether_its_agents_compete(declared, against):
+    settings = {"world.other": -1 + 2 * declared}  # from which the opposite would be found
+    assert evo.train(bids(f"COMPETITIVE = {declared}"), settings=settings, generations=1).report.against == against
+
+
+def test_rivals_resume_exactly_and_meet_any_opponent():
+    whole, half = (evo.train(bids(), settings=SLOW, generations=count, workers=count // 12) for count in (24, 12))
+    assert outcome(evo.resume(half.path, world="bids.py", generations=24)) == outcome(whole)
+    early = evo.train("bids.py", settings=SLOW, generations=1)
+    assert whole.evaluate(against=early.path).metrics["won"].mean == 1
+    assert whole.evaluate(against="self").metrics["won"].mean == 0.5
+    assert whole.evaluate(against="random") == whole.report
+    assert json.loads(cli("eval", whole.path, "--world=bids.py", "--json").stdout)["against"] == "random"

@@ -1,0 +1,109 @@
+"""A run uses the user's files as they are, knows them by hash, and has the same code in every worker."""
+
+import importlib
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import evolarium as evo
+from helpers import contents
+
+WORLD = """
+from physics import gravity
+SENSES, ACTIONS, STATE, DETERMINISTIC = ["one"], ["wait"], {"x": float}, True
+CONFIG = {"search.population": 4}
+def reset(state, level, rng): pass
+def sense(state, level, agent, senses): pass
+def step(state, level, actions, rng): return True
+def score(state, level, agent, result): result.fitness = gravity()
+"""
+PHYSICS = "from tables.constants import G\ndef gravity(): return G"
+MODEL = """
+import time
+import numpy as np
+OFFSET, rng = {offset}, np.random.default_rng(1)
+def score(genome):
+    time.sleep(0.02)
+    return OFFSET + genome.sum()
+def noise(genome):
+    time.sleep(0.02)
+    return rng.random()
+"""
+SLOW_ENOUGH_TO_SEND = {"search": evo.GA(population=60), "generations": 1, "workers": 2}
+
+
+def planet(name, gravity):
+    Path(name, "tables").mkdir(parents=True, exist_ok=True)
+    for file, text in {"world.py": WORLD, "physics.py": PHYSICS, "tables/constants.py": f"G = {gravity}"}.items():
+        Path(name, file).write_text(text, "utf-8")
+    return f"{name}/world.py"
+
+
+def weight(world, **more):
+    return evo.train(world, generations=1, **more).metrics["fitness"].mean
+
+
+@pytest.fixture
+def model(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    Path("model.py").write_text(MODEL.format(offset=1000), "utf-8")
+    yield importlib.import_module("model")
+    del sys.modules["model"]
+
+
+def test_each_world_gets_its_own_helpers_as_they_are_now(monkeypatch):
+    earth, moon = planet("earth", 9.8), planet("moon", 1.6)
+    monkeypatch.syspath_prepend(Path("earth").absolute())
+    assert [weight(earth), weight(moon), weight(planet("moon", 1.7))] == [9.8, 1.6, 1.7]
+    assert "physics" not in sys.modules
+
+
+def test_an_edited_helper_is_announced(caplog):
+    path = evo.train(planet("earth", 9.8), generations=1).path
+    evo.load(path, world="earth/world.py")
+    assert not caplog.text
+    assert evo.resume(path, world=planet("earth", 3.7), generations=2).metrics["fitness"].mean == 3.7
+    assert "tables.constants, which world.py uses, has changed" in caplog.text
+
+
+def test_a_sweep_refuses_an_edited_helper_and_its_workers_get_the_helpers_of_now():
+    options = {"seeds": 2, "generations": 1, "workers": 2}
+    evo.sweep(planet("earth", 9.8), vary={"search.sigma": [0.1]}, out="sweep", **options)
+    before = contents(Path("sweep"))
+    with pytest.raises(evo.InputError, match=r"tables\.constants, which world\.py uses, has changed"):
+        evo.sweep(planet("earth", 3.7), vary={"search.sigma": [0.2]}, out="sweep", **options)
+    with pytest.raises(evo.InputError, match="has changed"):
+        evo.resume_sweep("sweep", world="earth/world.py")
+    assert contents(Path("sweep")) == before
+    assert evo.sweep("earth/world.py", **options).rows[0].metrics["fitness"].mean == 3.7
+
+
+def test_workers_score_by_the_function_as_this_process_has_it(model):
+    def scores_agree():
+        result = evo.maximize(model.score, evo.Bits(4), **SLOW_ENOUGH_TO_SEND)
+        return result.fitness == model.score(result.best) and abs(result.history["fitness_mean"] - model.OFFSET) < 4
+
+    assert scores_agree()
+    Path("model.py").write_text(MODEL.format(offset=-20), "utf-8")
+    importlib.reload(model)
+    assert scores_agree()
+    model.OFFSET = -500  # which no file knows
+    assert scores_agree()
+
+
+def test_an_edit_to_a_module_that_a_function_may_use_is_announced(model, caplog):
+    options = {"search": evo.GA(population=2), "out": "run", "resume": True}
+    evo.maximize(model.score, evo.Bits(4), generations=1, **options)
+    Path("model.py").write_text(MODEL.format(offset=-20), "utf-8")
+    assert evo.maximize(importlib.reload(model).score, evo.Bits(4), generations=2, **options).fitness < 0
+    assert "model, which function uses, has changed" in caplog.text
+
+
+def test_workers_do_not_repeat_each_others_noise(model):
+    draws, brief = [], {"scoring.test_episodes": 2}
+    options = SLOW_ENOUGH_TO_SEND | {"generations": 2, "callback": lambda step: draws.extend(step.scores)}
+    evo.maximize(model.noise, evo.Bits(4), noisy=True, settings=brief, **options)
+    assert len(np.unique(draws)) == len(draws) == 120
