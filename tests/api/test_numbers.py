@@ -71,6 +71,14 @@ def test_an_infinite_penalty_leaves_usable_curves(sign):
     assert np.isfinite(result.history.tolist()).all()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_generation_that_is_all_invalid_by_bad_luck_does_not_end_the_run(seed):
+    def mostly_invalid(x):
+        return (x**2).sum() if x[0] > 0.8 else None
+
+    assert evo.minimize(mostly_invalid, evo.Reals(3, -1, 1), search=evo.CMA(population=8), seed=seed).fitness < 0.7
+
+
 def test_each_metric_says_how_many_episodes_counted():
     Path("rarely.py").write_text(RARELY, "utf-8")
     run = evo.train("rarely.py", settings={"scoring.episodes": 200}, generations=1)

@@ -20,7 +20,7 @@ def step(state, level, actions, rng):
 def score(state, level, agent, result):
     mine, theirs = state.bids[agent], state.bids[1 - agent]
     result.fitness = level.own * mine + level.other * theirs - level.gap * abs(mine - theirs)
-    result.won = level.prize * (0.5 if mine == theirs else float(mine > theirs))
+    result.won = level.prize * (0.5 if mine == theirs else 1.0 * (mine > theirs))
 """
 SLOW = {"search.learning_rate": 0.002}  # so that late generations are plainly better than early ones
 

@@ -25,7 +25,7 @@ from evolarium.search.base import check_size, ranking
 
 log = logging.getLogger(__name__)
 
-_FEW = 10  # genomes: so few may all be invalid by bad luck
+_MOST_INVALID = 200  # genomes in a row: fewer may be bad luck, from which a search recovers
 
 
 class Generation(NamedTuple):
@@ -54,6 +54,7 @@ class Evolution:
         # An exact score is final, so only a restart could be worth more calls of a user's function.
         self._validates = not (self._exact and self.budget.counts_calls) or bool(config.curriculum.patience)
         self._partial: list[Scores] = []
+        self._invalid_in_a_row = 0
 
     def begin_with(self, genomes: Array) -> None:
         if len(genomes) > self.search.population:
@@ -107,8 +108,9 @@ class Evolution:
         fitness = part.fitness
         invalid = int(np.count_nonzero(np.isnan(fitness)))
         scores, whole = Scores.join([*self._partial, part]), done + count == len(genomes)
-        if whole and invalid == count:
-            self._require_a_number(scores)
+        self._invalid_in_a_row = (self._invalid_in_a_row + count) * (invalid == count)
+        if self._invalid_in_a_row >= _MOST_INVALID:
+            raise self._nothing_to_select(progress.generations + 1)
         yardstick = self.validator.yardstick(genomes[fitness.argmax()]) if matchmaker.sides else []
 
         progress.steps, progress.invalid = progress.steps + part.steps, progress.invalid + invalid
@@ -116,7 +118,7 @@ class Evolution:
         self._partial = [] if whole else [scores]
         if whole:
             search.tell(scores)
-            self.latest, progress.generations = search.best, progress.generations + 1
+            self.latest, progress.generations = search.recommended, progress.generations + 1
         if self._exact and self.stages.in_the_last:  # with no luck in it, a score is final
             if whole and search.best_row is not None:
                 self.champions.offer(self.latest, self.validator.merit(scores.values[search.best_row]))
@@ -130,7 +132,6 @@ class Evolution:
         if not self._partial:
             return None
         scores = Scores.join(self._partial)
-        self._require_a_number(scores)
         genomes = self.search.propose()[: len(scores)]
         return Generation(self.progress.generations + 1, genomes, scores, genomes[ranking(scores.fitness)[0]], [])
 
@@ -167,12 +168,17 @@ class Evolution:
         spent = self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.rounds)
         return on_target or spent or bool(stop.settled and self.search.settled)
 
+    def require_a_valid_genome(self) -> None:
+        scored = self.progress.generations * self.search.population + sum(map(len, self._partial))
+        if 0 < scored == self.progress.invalid:
+            raise self._nothing_to_select(1)
+
     def _charge_validations(self) -> None:
         self.progress.steps, self.validator.steps = self.progress.steps + self.validator.steps, 0
 
-    def _require_a_number(self, scores: Scores) -> None:
-        if np.isnan(scores.fitness).all() and (len(scores) >= _FEW or not self.progress.generations):
-            raise InputError(
-                f"Every fitness in generation {self.progress.generations + 1:,} is NaN or None, so there is nothing to "
-                "select. Check that a number is returned, and look for 0/0 or the root or log of a negative."
-            )
+    @staticmethod
+    def _nothing_to_select(generation: int) -> InputError:
+        return InputError(
+            f"Every fitness in generation {generation:,} is NaN or None, so there is nothing to select. Check that a "
+            "number is returned, and look for 0/0 or the root or log of a negative."
+        )

@@ -77,6 +77,7 @@ def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation
         record()
     if interrupted.is_set():
         raise KeyboardInterrupt
+    evolution.require_a_valid_genome()
     if progress.invalid:
         log.warning("%s genomes had a fitness of NaN or None, and ranked last.", f"{progress.invalid:,}")
 

@@ -48,11 +48,11 @@ class Search(ABC):
     """A search under way. Greater fitness is better, and NaN ranks last."""
 
     state: dict[str, Array]
-    """With `best` and `generation`, all that `restore` needs."""
-    best: Array
-    """The genome that the search recommends, after a `tell`."""
+    """With `recommended` and `generation`, all that `restore` needs."""
+    recommended: Array
+    """The genome that the search would pick, after a `tell`."""
     best_row: int | None = None
-    """Where `best` was in the generation just told, if it was there."""
+    """Where `recommended` was in the generation just told, if it was there."""
     starts: SavedStates | None = None
     """Where each proposed genome starts its episode, if not at the beginning."""
 
@@ -72,6 +72,11 @@ class Search(ABC):
         genomes.setflags(write=False)
         return genomes
 
+    @property
+    def best(self) -> Array:
+        """The genome that the search recommends, in the same type as `ask` gives."""
+        return self.recommended if self.recommended.dtype.kind == "f" else widened(self.recommended)
+
     def propose(self) -> Array:
         """`ask` for an engine, which takes genes in the narrow type that the space holds them in."""
         genomes = self._propose().view()
@@ -84,7 +89,7 @@ class Search(ABC):
         if scores.values.shape[:-1] != (self.population,):
             shape = scores.values.shape[:-1]
             raise InputError(f"tell needs {self.population} values, one for each genome, but got shape {shape}.")
-        self._absorb(scores)
+        self._learn(scores)
         self.generation += 1
 
     @abstractmethod
@@ -103,7 +108,7 @@ class Search(ABC):
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         """Go on exactly as the search that these were taken from would have."""
         self._check_fits(state)
-        self.state, self.best, self.generation = state, best, generation
+        self.state, self.recommended, self.generation = state, best, generation
 
     def _check_fits(self, state: dict[str, Array]) -> None:
         ours, theirs = (
@@ -115,11 +120,8 @@ class Search(ABC):
     @abstractmethod
     def _propose(self) -> Array: ...
 
-    def _absorb(self, scores: Scores) -> None:
-        self._learn(scores.fitness)
-
-    def _learn(self, fitness: Array) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _learn(self, scores: Scores) -> None: ...
 
     def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
         return stream_key(self.seed, self.generation, purpose)

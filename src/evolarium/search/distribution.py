@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from evolarium.core.scores import Scores
 from evolarium.core.spaces import Reals
 from evolarium.core.types import Array
 from evolarium.search.base import Search, ranking
@@ -24,30 +25,35 @@ class DistributionSearch(Search):
     def _propose(self) -> Array:
         return self._far_and_near() if self.state[self._age] == _LOST else self._sample()
 
-    def _learn(self, fitness: Array) -> None:
+    def _learn(self, scores: Scores) -> None:
+        fitness = scores.fitness
         valid = np.count_nonzero(fitness > -np.inf)
         if not valid:
             if not self.generation:
-                self.best = self._centre()
+                self.recommended = self._centre()
             self.state = self.state | {self._age: np.array(_LOST)}
         elif self.state[self._age] == _LOST:
-            self.best = self._propose()[ranking(fitness)[0]].copy()
-            self._move_to(self.best)
+            self.recommended = self._propose()[ranking(fitness)[0]].copy()
+            self._move_to(self.recommended)
         elif isinstance(self.space, Reals) and (-np.inf in fitness or valid < 0.75 * self.population):
             fittest = self._propose()[ranking(fitness)[0]].copy()  # beside a penalty, the centre may be inside it
             self._update(fitness)
-            self.best = fittest
+            self.recommended = fittest
         else:
-            self.best = self._update(fitness)
+            self.recommended = self._update(fitness)
 
     def _far_and_near(self) -> Array:
-        """Genomes from anywhere. A few have genes that are alike, or on the bounds, and a few are close to `best`."""
+        """Genomes from anywhere. A few have genes that are alike, or on the bounds, and a few are close to the best."""
         genes, rng, column = self.space.genes, np.random.default_rng(self._key()), (self.population, 1)
         shares, level = rng.uniform(size=(self.population, self.space.length)), rng.uniform(size=column)
         spread = rng.choice([0.1, 0.4, 1, 2], column, p=[0.05, 0.05, 0.85, 0.05])  # for limits on a sum or a norm
         anywhere = genes.first_low + (level + spread * (shares - level)) * (genes.first_high - genes.first_low)
         reach = 10 ** rng.uniform(-4, 36, column).clip(max=0)
-        return (self.best + reach * (anywhere - self.best)).clip(genes.low, genes.high).astype(self.space.dtype)
+        return (
+            (self.recommended + reach * (anywhere - self.recommended))
+            .clip(genes.low, genes.high)
+            .astype(self.space.dtype)
+        )
 
     @abstractmethod
     def _centre(self) -> Array: ...

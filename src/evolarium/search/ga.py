@@ -92,9 +92,9 @@ class GeneticAlgorithm(Search):
     def _propose(self) -> Array:
         return self.state["genomes"]
 
-    def _absorb(self, scores: Scores) -> None:
+    def _learn(self, scores: Scores) -> None:
         fitness = scores.fitness
         old, order = self.state["genomes"], ranking(fitness)
         self.best_row = order[0]
-        self.best = old[self.best_row].copy()
+        self.recommended = old[self.best_row].copy()
         self.state = {"genomes": self._breeder.children(old, fitness, order, self._pool, self._key())}

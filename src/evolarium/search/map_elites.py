@@ -65,7 +65,7 @@ class MapElitesSearch(Search):
         self._bins, self._replays = bins.astype(int), replays
         self._breeder = Breeder(settings, space, SELECTIONS["random"])
         self.restart()
-        self.best = self.state["genomes"][0].copy()
+        self.recommended = self.state["genomes"][0].copy()
 
     def restart(self, genome: Array | None = None) -> None:
         cells = self._bins.prod()
@@ -92,7 +92,7 @@ class MapElitesSearch(Search):
     def _propose(self) -> Array:
         return self.state["genomes"]
 
-    def _absorb(self, scores: Scores) -> None:
+    def _learn(self, scores: Scores) -> None:
         told, cells = scores.fitness, self._cells(scores.descriptors)
         genomes, replayed, elites, fitness, replays = self.state.values()
         again = replayed[replayed >= 0]
@@ -110,7 +110,7 @@ class MapElitesSearch(Search):
         if not len(order):
             self.restart()
             return
-        self.best = elites[order[np.argmax(replays[order] > 0)]].copy()
+        self.recommended = elites[order[np.argmax(replays[order] > 0)]].copy()
         young = self._breeder.children(
             elites, fitness, order.copy(), MatingPool(np.zeros(len(order)), 1, 1), self._key()
         )

@@ -61,10 +61,10 @@ class GoExplore(Search):
         genomes = np.zeros((self.population, space.length), space.dtype)
         self._offspring = Offspring(genomes, *np.zeros((2, self.population), np.int64))
         self.restart()
-        self.best = self._propose()[0].copy()
+        self.recommended = self._propose()[0].copy()
         _absorb.prepare(self._archive, self._offspring, self.starts, np.zeros(0), 0)
         _prune.prepare(self._archive, np.zeros(0, np.int32))
-        _trace.prepare(self._archive, 0, self.best)
+        _trace.prepare(self._archive, 0, self.recommended)
 
     def restart(self, genome: Array | None = None) -> None:
         """Always from the world's start: an archive cannot be rebuilt from one route."""
@@ -85,7 +85,7 @@ class GoExplore(Search):
         if len(state["parents"]) != len(state["suffixes"]):
             raise ValueError("the tree of routes is torn")
         self._adopt(Archive(**state | {"tally": state["tally"].view(TALLY), "entries": state["entries"].view(ENTRY)}))
-        self.best, self.generation = best, generation
+        self.recommended, self.generation = best, generation
 
     @property
     def settled(self) -> bool:
@@ -99,14 +99,14 @@ class GoExplore(Search):
         _spawn(self._archive, self._offspring, self.starts, self.space.genes.block, stream(self._key()))
         return self._offspring.genomes
 
-    def _absorb(self, scores: Scores) -> None:
+    def _learn(self, scores: Scores) -> None:
         record = _absorb(self._archive, self._offspring, scores.saved, scores.fitness, self._patience)
         self.best_row = None if record == NOWHERE else record
         if record != NOWHERE:
             tally = self._archive.tally[0]
             # The last child may have been cut short by the end of its episode, and keeps its unplayed moves.
             route = np.empty(tally.best_steps * self.space.genes.block + self.space.length, self.space.dtype)
-            self.best = route[_trace(self._archive, tally.best_node, route) :]
+            self.recommended = route[_trace(self._archive, tally.best_node, route) :]
         if self._nodes[0] + self.population > len(self._archive.parents):
             self._make_room()
 

@@ -88,13 +88,13 @@ class NEATSearch(Search):
     def _propose(self) -> Array:
         return self.state["genomes"]
 
-    def _absorb(self, scores: Scores) -> None:
+    def _learn(self, scores: Scores) -> None:
         self._reproduce(scores.fitness)
 
     def _reproduce(self, fitness: Array) -> None:
         state, order, reach = self.state, ranking(fitness), float(self.state["reach"])
         self.best_row = order[0]
-        self.best = state["genomes"][self.best_row].copy()
+        self.recommended = state["genomes"][self.best_row].copy()
         fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in Population._fields}
         young, old = (Population(each["genomes"].view(LINK), each["models"].view(LINK)) for each in (fresh, state))
         fixtures = self._plan, self._rates, self._frame, self._scratch
