@@ -34,7 +34,7 @@ STATE = {"cells": (int, 3), "luck": float}
 SETTINGS = {"cell": 0, "raises": False}
 METRICS = ("unset",)
 MAX_STEPS = 30
-import math
+import numpy as np
 from evolarium import uniform
 
 def reset(state, level, rng):
@@ -202,7 +202,7 @@ def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, mon
 
 
 @pytest.mark.parametrize(
-    ("code", "hint"), [("cells[math.floor(state.luck)]", r"put int\(\) round"), ("cels[index]", "Declare a name")]
+    ("code", "hint"), [("cells[int(np.floor(state.luck))]", "and not NumPy"), ("cels[index]", "Declare a name")]
 )
 def test_code_that_does_not_compile_names_its_line(gpu, code, hint):
     Path("faulty.py").write_text(FAULTY.replace("cells[index]", code), "utf-8")

@@ -2,26 +2,27 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import InputError, at_line, blame, is_users
+from evolarium.core.errors import InputError
 from evolarium.core.outputs import check_output, write_output
 from evolarium.core.scene import Moment
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.engine.stepper import Stepper
+from evolarium.engine.uncompiled import random_actions
+from evolarium.jit.checked import loops
 from evolarium.jit.random import Purpose, derive, stream_key
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
 from evolarium.worlds.base import World
 
 _EPISODES, _UNCOMPILED_TICKS = 12, 1000
-_MOST_LINES = 5_000_000  # run in one tick
+_UNCOMPILED_SECONDS = 5  # long loops are then left to compiled code, which tells them from endless ones sooner
 _LARGE_SENSE = 100
 
 
@@ -45,7 +46,9 @@ def check(world: str | Path, *, settings: dict[str, Any] | None = None) -> list[
     config = build_config(world, None, settings or {})
     if not isinstance(config.world, World):
         raise InputError(f"check is for a world's .py file. For {world}, use gymnasium.utils.env_checker.")
-    largest = _check_uncompiled(config.world)
+    largest = np.zeros(len(config.world.body().senses))
+    with loops.at_most(_UNCOMPILED_SECONDS):
+        _check_uncompiled(config.world, largest)
     evolution = Evolution(config, Backend())
     genomes, alone = evolution.search.propose()[:32], evolution.matchmaker.alone
     schedule = evolution.matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(4))
@@ -54,7 +57,7 @@ def check(world: str | Path, *, settings: dict[str, Any] | None = None) -> list[
         raise InputError("The same genome and seed scored differently. Keep all that changes in the state.")
     for name, values in zip(config.world.score_columns().names, outcomes.T, strict=True):
         if np.isnan(values).any():
-            raise InputError(f"result.{name} was NaN. Look for 0/0, or the root or log of a negative number.")
+            raise InputError(f"result.{name} was NaN. Look for 0/0.")
         if config.world.deterministic and (values != values[0]).any():
             raise InputError(f"The world is declared deterministic, but result.{name} depends on rng.")
     advice = [
@@ -67,17 +70,16 @@ def check(world: str | Path, *, settings: dict[str, Any] | None = None) -> list[
     return advice
 
 
-def _check_uncompiled(world: World) -> Array:
-    """The largest size of each sense."""
-    stepper, names = Stepper(world, compiled=False), world.body().senses
-    largest, view = np.zeros(len(names)), world.make_view()
+def _check_uncompiled(world: World, largest: Array) -> None:
+    """`largest` is given the largest size of each sense."""
+    stepper, names, view = Stepper(world, compiled=False), world.body().senses, world.make_view()
     for episode in range(_EPISODES):
         ticks = []
         for state in _episode(world, stepper, episode):
             ticks.append(state)
             for sense in np.flatnonzero(~np.isfinite(stepper.senses).all(axis=0)):
                 raise InputError(f"The sense {names[sense]} was not a finite number, after {len(ticks) - 1} steps.")
-            largest = np.maximum(largest, abs(stepper.senses).max(axis=0))
+            largest[:] = np.maximum(largest, abs(stepper.senses).max(axis=0))
             if len(ticks) <= 2:
                 view.draw(Moment(stepper.states[0], stepper.senses))
         view.draw(Moment(stepper.states[0], stepper.senses))
@@ -86,49 +88,16 @@ def _check_uncompiled(world: World) -> Array:
                 "The same seed and actions gave different episodes. Take random numbers only from rng, and keep all "
                 "that changes in the state."
             )
-    return largest
 
 
 def _episode(world: World, stepper: Stepper, number: int) -> Iterator[int]:
     """A hash of each tick. Even episodes act at random, and odd ones hold one action."""
     body, generator, ended = world.body(), np.random.default_rng(number), 0
-    with _watched():
-        stepper.reset(derive(0, number))
+    stepper.reset(derive(0, number))
     for tick in range(_UNCOMPILED_TICKS // world.agents):
         yield hash(stepper.senses.tobytes() + stepper.results.tobytes())
         if ended:
             return
         if not (tick and number % 2):
-            shape = stepper.actions.shape
-            random = (
-                generator.uniform(-1, 1, shape)
-                if body.continuous
-                else generator.integers(len(body.actions), size=shape)
-            )
-            stepper.actions[:] = random
-        with _watched():
-            ended = stepper.step()
-
-
-@contextmanager
-def _watched() -> Iterator[None]:
-    """Name the user's line in any error, or in a loop that does not end, which once compiled nothing could stop."""
-    lines, before = 0, sys.gettrace()
-
-    def count(frame: Any, *_: object) -> Any:
-        nonlocal lines
-        lines += 1
-        if lines > _MOST_LINES:
-            raise at_line(frame.f_code.co_filename, frame.f_lineno, "this loop does not seem to end.")
-        return count if is_users(frame.f_code.co_filename) else None
-
-    sys.settrace(count)
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise blame(error) from error
-    finally:
-        sys.settrace(before)
+            stepper.actions[:] = random_actions(body, stepper.actions.shape, generator)
+        ended = stepper.step()

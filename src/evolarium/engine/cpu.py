@@ -6,14 +6,17 @@ from functools import partial
 import numpy as np
 
 from evolarium.brains.base import Policy
-from evolarium.core.errors import InputError, blame
+from evolarium.core.errors import InputError
 from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array, Record
 from evolarium.engine.base import Batch, Heartbeat, ReplayEngine
 from evolarium.engine.parallel.threads import ThreadPool
 from evolarium.engine.rollout import Job, as_table, episode_loop, lane_type, result_type, typed
+from evolarium.engine.uncompiled import Play, compare, copied, traced, uncompiled
 from evolarium.jit import Kernel
+from evolarium.jit.checked import loops
 from evolarium.worlds.base import World
+from evolarium.worlds.user.base import UserProblem
 
 _MOST_LANES = 8
 _FAST_MEMORY = 32 * 1024  # bytes: lanes pay only while all their weights stay in the first-level cache
@@ -27,7 +30,7 @@ class CpuEngine(ReplayEngine):
 
     def __init__(self, world: World, policies: Sequence[Policy], workers: int = 1, *, compiled: bool = True) -> None:
         super().__init__()
-        self._policies, self._threads, self._compiled = policies, ThreadPool(workers if compiled else 1), compiled
+        self._policies, self._threads = policies, ThreadPool(workers if compiled else 1)
         self._agents, self._state_type, self._columns = world.agents, world.state_type(), world.score_columns()
         self._lane_type, self._result_type = lane_type(world, policies), result_type(world)
         genes = max(policy.space.length for policy in policies)
@@ -36,11 +39,13 @@ class CpuEngine(ReplayEngine):
         self._step_cost = genes + _STEP_IN_GENES
         self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
         self._episode_cost = float("inf")
-        self._loop = self._kernel = episode_loop(world, policies, self._lanes)
+        loop = episode_loop(world, policies, self._lanes)
+        self._uncompiled = self._kernel = uncompiled(loop)
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
         if compiled:  # now, while no clock is running
-            kernel = Kernel(self._loop, f"{type(world).__name__} and its brain")
-            self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(Batch.none(world, policies)), 0)
+            kernel, none = Kernel(loop, f"{type(world).__name__} and its brain"), Batch.none(world, policies)
+            test = partial(self._compare, world, none) if isinstance(world, UserProblem) else None
+            self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(none), 0, test=test)
 
     def play(self, batch: Batch) -> Scores:
         saved = batch.starts.copy() if batch.starts else None
@@ -72,31 +77,37 @@ class CpuEngine(ReplayEngine):
     def _work(self, job: Job, heartbeat: Heartbeat) -> int:
         lanes, claim = self._fresh_lanes()
         total = 0
-        while True:
-            steps, finished = self._advance(lanes, claim, job, self._ticks)
-            total += steps
-            if finished:
-                return total
-            heartbeat()
+        with loops.watched_by(heartbeat):
+            while True:
+                steps, finished = self._advance(lanes, claim, job, self._ticks)
+                total += steps
+                if finished:
+                    return total
+                heartbeat()
 
     def _advance(self, lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
         try:
             return self._kernel(lanes, claim, job, ticks)
+        except (InputError, InterruptedError):  # the second is a thread's heartbeat
+            raise
         except Exception as error:
-            if isinstance(error, InputError) or not self._compiled:
-                raise
-            raise self._traced(error, lanes, job) from None
+            raise traced(error, partial(self._fail_again, lanes, job)) from None
 
-    def _traced(self, error: Exception, lanes: Array, job: Job) -> InputError:
-        """Compiled code knows no line numbers. So play each suspect up to the failure, and then go on uncompiled."""
+    def _fail_again(self, lanes: Array, job: Job) -> None:
+        """Play each suspect up to where it was. The tick that then fails is played uncompiled."""
         for suspect in lanes[lanes["playing"]]:
             episode = int(suspect.episode)
             alone = job._replace(results=job.results[: episode + 1], unclaimed=np.array([episode]), chunk=1)
-            again = self._fresh_lanes()
-            try:
-                self._kernel(*again, alone, int(suspect.ticks))
-                with np.errstate(all="ignore"):
-                    self._loop(*again, alone, 2)
-            except Exception as traced:
-                return blame(traced)
-        return blame(error)
+            again = *self._fresh_lanes(), alone
+            self._kernel(*again, int(suspect.ticks))
+            for _ in range(2):
+                before = copied(*again)
+                try:
+                    self._kernel(*again, 1)
+                except Exception:
+                    self._uncompiled(*before, 1)
+
+    def _compare(self, world: World, none: Batch, kernel: Play) -> None:
+        teams = [np.zeros((1, team.shape[1]), team.dtype) for team in none.teams]
+        batch = none._replace(teams=teams, lineups=np.zeros((1, 1, self._agents), np.int64), rounds=range(32))
+        compare(kernel, self._uncompiled, *self._fresh_lanes(), self._job(batch), world.body())

@@ -1,14 +1,18 @@
 """One episode of a world, moved on from outside by one tick at a time."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 from evolarium.engine.rollout import result_type
+from evolarium.engine.uncompiled import traced, uncompiled
 from evolarium.jit import Kernel
 from evolarium.jit.random import Stream, stream
 from evolarium.worlds.base import World
+from evolarium.worlds.user.base import UserProblem
 
 _RESET, _STEP, _SENSE = range(3)
 
@@ -43,7 +47,8 @@ class Stepper:
                     score(state, level, agent, results[agent])
             return ending
 
-        self._tick = Kernel(tick, type(world).__name__) if compiled else tick
+        self._uncompiled, self._may_fail = uncompiled(tick), isinstance(world, UserProblem)
+        self._tick = Kernel(tick, type(world).__name__) if compiled else self._uncompiled
         self.states, self.level, self._rng = np.zeros(1, (np.record, world.state_type())), world.level(), stream(0)
         self.actions, self.senses = np.zeros(agents, body.action_type), np.zeros((agents, len(body.senses)), np.float32)
         self.living, self.results = np.zeros(agents, np.bool_), np.zeros(agents, result_type(world))
@@ -65,6 +70,12 @@ class Stepper:
             self.senses[:] = before
 
     def _call(self, phase: int) -> int:
-        return int(
-            self._tick(phase, self.states, self.level, self._rng, self.actions, self.senses, self.living, self.results)
-        )
+        outputs = self.senses, self.living, self.results
+        states, rng = (self.states.copy(), self._rng.copy()) if self._may_fail else (self.states, self._rng)
+        try:
+            return int(self._tick(phase, self.states, self.level, self._rng, self.actions, *outputs))
+        except InputError:
+            raise
+        except Exception as error:
+            again = partial(self._uncompiled, phase, states, self.level, rng, self.actions, *outputs)
+            raise traced(error, again) from None

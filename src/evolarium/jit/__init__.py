@@ -15,12 +15,12 @@ class Kernel:
         self._label = label
         self._compiled: Callable[..., Any] | None = None
 
-    def prepare(self, *arguments: Any) -> Callable[..., Any]:
-        """Compile, or load from the cache, without running."""
+    def prepare(self, *arguments: Any, test: Callable[[Any], None] | None = None) -> Callable[..., Any]:
+        """Compile, or load from the cache, without running. New code is cached only if `test` of it does not raise."""
         if self._compiled is None:
             from evolarium.jit.compiler import compile_kernel
 
-            self._compiled = compile_kernel(self._function, arguments, self._label)
+            self._compiled = compile_kernel(self._function, arguments, self._label, test)
         return self._compiled
 
     def __call__(self, *arguments: Any) -> Any:

@@ -27,7 +27,9 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _loaded: dict[tuple[str, Any], Callable[..., Any]] = {}
 
 
-def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], label: str) -> Callable[..., Any]:
+def compile_kernel(
+    function: Callable[..., Any], arguments: tuple[Any, ...], label: str, test: Any
+) -> Callable[..., Any]:
     """`function` as machine code that releases the GIL, for arguments of the same types as these."""
     if numba.config.DISABLE_JIT:
         return function
@@ -35,11 +37,11 @@ def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], lab
     key = fingerprint(function, signature, cpu_target.target_context.codegen().magic_tuple())
     with global_compiler_lock:
         if (key, signature) not in _loaded:
-            _loaded[key, signature] = _build(function, signature, key, label)
+            _loaded[key, signature] = _build(function, signature, key, label, test)
     return _loaded[key, signature]
 
 
-def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str) -> Any:
+def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str, test: Any) -> Any:
     def jit(copy: FunctionType, **options: bool) -> Any:
         options["boundscheck"] = not is_ours(copy.__code__.co_filename)
         # LLVM links by name, and two kernels cached by different processes could otherwise share one.
@@ -51,14 +53,17 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
     if stored := cache.load(fingerprint):
         # A named tuple that a script defines comes back from the disk as a look-alike class.
         kernel.add_overload(stored._replace(signature=stored.signature.replace(args=signature)))
+        kernel.disable_compile()
     else:
         announce(label)
         try:
             kernel.compile(signature)
         except Exception as error:
             raise diagnosis.explain(error) or error from None
+        kernel.disable_compile()
+        if test:
+            test(kernel)
         cache.save(fingerprint, kernel.overloads[signature])
-    kernel.disable_compile()
     return kernel
 
 
@@ -68,7 +73,8 @@ def announce(label: str) -> None:
 
 
 def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...], target: Any) -> str:
-    machinery = [resources.files(__package__).joinpath(f"{name}.py") for name in ("compiler", "linker", "native")]
+    names = ("compiler", "linker", "native", "checked/lowering", "checked/loops", "checked/operations")
+    machinery = [resources.files(__package__).joinpath(f"{name}.py") for name in names]
     everything = [
         linker.describe(function, NATIVE),
         [_describe_type(kind) for kind in signature],

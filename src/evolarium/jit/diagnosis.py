@@ -28,6 +28,8 @@ _PLACE = re.compile(r'File "(.+?)", line (\d+)|\b(?:at|from) (\S.*?\.py) \((\d+)
 def explain(error: Exception, hint: str = "") -> InputError | None:
     """None if no line of the user's is to blame."""
     report = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    report = re.sub(r"\w+\(Function\(<[^>]*?(\w+)'?>\), ", r"\1(", report)  # as it was before it was rewritten
+    report = re.sub(r"'@(\w+?)_", r"'\1.", report)
     if isinstance(error, KeyError):
         report = f"KeyError: there is no field {report}"
     for filename, line in _places(error, report):

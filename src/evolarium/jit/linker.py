@@ -50,14 +50,14 @@ def describe(
         return [getattr(value, "_fields", None), *map(within, value)]
     if _draws_at_random(value, attributes):
         raise _UnusableError("is a source of random numbers that no seed decides", _DRAW_FROM_RNG)
-    if _is_library(value) or value is InputError or (isinstance(value, FunctionType) and value in native):
+    if is_library(value) or value is InputError or (isinstance(value, FunctionType) and value in native):
         return [getattr(value, "__module__", None), value.__name__]
     if any(value is caller for caller in callers):
         if isinstance(value, FunctionType):
             raise _UnusableError("calls itself, which compiled code cannot", "Write it as a loop.")
         return value.__name__
     if isinstance(value, FunctionType):
-        code, names = value.__code__, _attribute_names(value.__code__)
+        code, names = value.__code__, attribute_names(value.__code__)
         parts = [_describe_code(code), is_ours(code.co_filename)]  # other code has its indices checked
         for name, used in (*_globals(value).items(), *_captured(value).items(), ("a default", value.__defaults__)):
             try:
@@ -85,11 +85,11 @@ def link(function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType],
 
     def replace(value: Any, attributes: Collection[str], parents: tuple[ModuleType, ...] = ()) -> Any:
         value = getattr(value, "py_func", value)
-        if isinstance(value, FunctionType) and not _is_library(value):
+        if isinstance(value, FunctionType) and not is_library(value):
             if value not in linked:
                 linked[value] = jit(copy(value))
             return linked[value]
-        if isinstance(value, ModuleType) and not _is_library(value) and value not in parents:
+        if isinstance(value, ModuleType) and not is_library(value) and value not in parents:
             module = ModuleType(value.__name__)
             for name, member in _members(value, attributes).items():
                 setattr(module, name, replace(member, attributes, (*parents, value)))
@@ -97,7 +97,7 @@ def link(function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType],
         return value
 
     def copy(original: FunctionType) -> FunctionType:
-        names = _attribute_names(original.__code__)
+        names = attribute_names(original.__code__)
         scope = {name: replace(value, names) for name, value in _globals(original).items()}
         cells = tuple(CellType(replace(value, names)) for value in _captured(original).values())
         scope["__name__"] = __name__  # Numba imports this module when it loads the cached code
@@ -106,7 +106,7 @@ def link(function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType],
     return copy(function)
 
 
-def _is_library(value: Any) -> bool:
+def is_library(value: Any) -> bool:
     if isinstance(value, np.ufunc):
         return True
     if isinstance(value, ModuleType):
@@ -127,7 +127,7 @@ def _draws_at_random(value: Any, attributes: Collection[str]) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _instructions(code: CodeType) -> list[dis.Instruction]:
-    return [step for part in _nested(code) for step in dis.get_instructions(part)]
+    return [step for part in nested(code) for step in dis.get_instructions(part)]
 
 
 def _first_use(code: CodeType, name: str) -> int:
@@ -135,11 +135,11 @@ def _first_use(code: CodeType, name: str) -> int:
     return next(lines, None) or code.co_firstlineno
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested(constant)
 
 
 def _describe_code(code: CodeType) -> Any:
@@ -147,8 +147,8 @@ def _describe_code(code: CodeType) -> Any:
     return [code.co_code, code.co_names, code.co_varnames, code.co_argcount, constants]
 
 
-def _attribute_names(code: CodeType) -> set[str]:
-    return {name for part in _nested(code) for name in part.co_names}
+def attribute_names(code: CodeType) -> set[str]:
+    return {name for part in nested(code) for name in part.co_names}
 
 
 def _globals(function: FunctionType) -> dict[str, Any]:

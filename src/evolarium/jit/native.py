@@ -10,6 +10,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from evolarium.jit import primitives
+from evolarium.jit.checked.lowering import CHECKED
+
+types.boolean.bitwidth = 8  # Numba asks this of the elements of an array in a record, and forgets to give it
 
 
 class VectorType(types.Type):
@@ -117,7 +120,7 @@ def _fetch_add(_typing: Any, counter: Any, amount: Any) -> Any:
     return types.int64(counter, types.int64), lower
 
 
-NATIVE: dict[Callable[..., Any], Any] = {
+NATIVE: dict[Callable[..., Any], Any] = CHECKED | {
     primitives.zeros: _zeros,
     primitives.load: _load,
     primitives.store: _store,

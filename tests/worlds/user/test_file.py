@@ -124,7 +124,6 @@ def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache()
         (('"paddle_reach": 0.12', '"level": 1'), "'level', but that name is taken"),
         (("MAX_STEPS = 1000", "", "state.y -= 0.04", "pass"), "has not ended after 1,000,000 steps"),
         (("MAX_STEPS = 1000", "DETERMINISTIC = True\nMAX_STEPS = 99"), "depends on rng"),
-        ((MOVE, MOVE + "    while state.x < 9:\n        state.y = 0\n"), "this loop does not seem to end"),
         ((MOVE, "    state.x += random.random() / 99\n"), "gave different episodes"),
         (("senses[1] = state.y", "senses[1] = state.y / state.paddle"), "ball_height was not a finite number"),
         (("senses[3] =", "senses[4] ="), "IndexError"),

@@ -12,6 +12,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from evolarium.core.scores import Trait
 from evolarium.core.settings import SettingError, Settings
+from evolarium.jit.checked import checked
 
 MAX_STATE_BYTES = 16 * 2**20
 SIGNATURES = {
@@ -79,7 +80,7 @@ def _field_type(name: str, kind: Any) -> np.dtype:
 
 
 def functions(namespace: Mapping[str, Any]) -> dict[str, Callable[..., Any]]:
-    """Those of `SIGNATURES` that the file has."""
+    """Those of `SIGNATURES` that the file has. All but `scene` are rules, and are rewritten to be compiled."""
     found: dict[str, Any] = {}
     for name, parameters in SIGNATURES.items():
         if name not in namespace and name in _OPTIONAL:
@@ -89,4 +90,4 @@ def functions(namespace: Mapping[str, Any]) -> dict[str, Callable[..., Any]]:
             inspect.signature(found[name]).bind(*parameters.split())
         except TypeError:
             raise SettingError(name, f"should be a function: def {name}({parameters}).") from None
-    return found
+    return found | checked({name: rule for name, rule in found.items() if name != "scene"})

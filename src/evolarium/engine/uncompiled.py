@@ -1,0 +1,108 @@
+"""Playing a world as plain Python: to debug it, to find the line at which compiled code failed, and to compare."""
+
+import contextlib
+import io
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from evolarium.core.body import Body
+from evolarium.core.errors import InputError, at_line, blame, is_users
+from evolarium.core.types import Array
+from evolarium.engine.rollout import Job
+from evolarium.jit.checked import loops
+
+Play = Callable[[Array, Array, Job, int], tuple[int, bool]]
+
+_COMPARED_TICKS, _COMPARED_SECONDS = 200, 0.1
+_ROUNDING = 1e-5  # a sum of float32 may be taken in another order
+_MIXED_TYPES = "A variable or result that is sometimes a float is always one when compiled. Keep each to one type."
+
+
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, whose errors name the user's line."""
+
+    def run(*arguments: Any) -> Any:
+        try:
+            with np.errstate(all="ignore"):
+                return function(*arguments)
+        except InputError:
+            raise
+        except Exception as error:
+            raise blame(error) from error
+
+    return run
+
+
+def traced(error: Exception, again: Callable[[], object]) -> InputError:
+    """Compiled code knows no line numbers. So `again` plays the tick that raised `error`, `uncompiled`."""
+    try:
+        again()
+    except loops.EndlessLoopError as slow:
+        return InputError(slow.loop.message(f"or what follows it raised {type(error).__name__}"))
+    except InputError as found:
+        return found
+    return blame(error)
+
+
+def random_actions(body: Body, shape: tuple[int, ...], generator: np.random.Generator) -> Array:
+    return generator.uniform(-1, 1, shape) if body.continuous else generator.integers(len(body.actions), size=shape)
+
+
+def compare(compiled: Play, plain: Play, lanes: Array, claim: Array, job: Job, body: Body) -> None:
+    """Play some ticks both ways, each from the same state, and raise if they differ."""
+    generator = np.random.default_rng(0)
+    with loops.at_most(_COMPARED_SECONDS) as heartbeat, contextlib.redirect_stdout(io.StringIO()):
+        for _ in range(_COMPARED_TICKS):
+            lanes["actions"] = random_actions(body, lanes["actions"].shape, generator)
+            before = copied(lanes, claim, job)
+            try:
+                _, finished = compiled(lanes, claim, job, 1)
+            except Exception:
+                return  # it is reported if the run itself meets it
+            ours = copied(*before)
+            plain(*ours, 1)
+            for (name, fast), (_, slow) in zip(_values(lanes, job), _values(ours[0], ours[2]), strict=True):
+                exact = fast.dtype.kind in "biu"
+                same = fast == slow if exact else np.isclose(fast, slow, _ROUNDING, _ROUNDING, equal_nan=True)
+                if not same.all():
+                    where = np.unravel_index(same.argmin(), same.shape)
+                    problem = f"{name} is {fast[where]} compiled, but {slow[where]} in Python."
+                    raise at_line(*_last_change(plain, copied(*before), name, where), problem, _MIXED_TYPES)
+            if finished:
+                return
+            heartbeat()
+
+
+def copied(lanes: Array, claim: Array, job: Job) -> tuple[Array, Array, Job]:
+    """With all that a tick changes."""
+    return lanes.copy(), claim.copy(), job._replace(results=job.results.copy(), unclaimed=job.unclaimed.copy())
+
+
+def _values(lanes: Array, job: Job) -> Iterator[tuple[str, Array]]:
+    """All that a user's rules write."""
+    for owner, records in (("state", lanes["state"]["own"]), ("result", job.results)):
+        yield from ((f"{owner}.{name}", records[name]) for name in records.dtype.names or ())
+    yield from (("a sense", lanes["senses"]), ("rng", lanes["rng"]))
+
+
+def _last_change(plain: Play, arguments: tuple[Array, Array, Job], name: str, where: Any) -> tuple[str, int]:
+    """The user's line that gave a value, or their last line if none changed it."""
+    values = dict(_values(arguments[0], arguments[2]))[name]
+    lines: list[tuple[str, int, bytes]] = []
+
+    def note(frame: Any, *_: object) -> Any:
+        if not is_users(frame.f_code.co_filename):
+            return None
+        lines.append((frame.f_code.co_filename, frame.f_lineno, values[where].tobytes()))
+        return note
+
+    tracer = sys.gettrace()
+    sys.settrace(note)
+    try:
+        plain(*arguments, 1)
+    finally:
+        sys.settrace(tracer)
+    return next((line for line in reversed(lines) if line[2] != lines[-1][2]), lines[-1])[:2]

@@ -1,0 +1,119 @@
+"""Keeps a user's loops in touch with Python, so that Ctrl-C and time limits work, and an endless one is stopped.
+
+A thread advances a clock. Each turn of a loop reads it, and calls `poll` only if it has moved.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from types import CodeType
+
+import numpy as np
+
+from evolarium.core.errors import InputError, at_line
+from evolarium.jit import linker
+
+log = logging.getLogger(__name__)
+
+TICK = 0.05
+SLOW, ENDLESS = 1.0, 20.0
+"""The seconds in one loop after which it is named, and refused."""
+LONGEST_TURN = 20
+"""In ticks. Any more is put down to a debugger or a sleeping computer."""
+
+CLOCK = np.zeros(1, np.int64)
+_heartbeat: ContextVar[Callable[[], None]] = ContextVar("heartbeat", default=lambda: None)
+
+
+@dataclass
+class Loop:
+    filename: str
+    line: int
+    function: str
+    rules: set[str] = field(default_factory=set)
+    """Those that reach it."""
+    named: bool = False
+
+    def message(self, problem: str) -> str:
+        callers = f" (called by {' or '.join(sorted(self.rules))})" * (self.function not in self.rules)
+        return str(at_line(self.filename, self.line, f"in {self.function}{callers}, this loop {problem}."))
+
+
+class EndlessLoopError(InputError):
+    loop: Loop
+
+
+class _TimeUp(BaseException):
+    pass
+
+
+_loops: dict[int, Loop] = {}
+
+
+def register(key: int, loop: Loop) -> None:
+    _loops[key] = loop
+    if not any(thread.name == __name__ for thread in threading.enumerate()):
+        threading.Thread(target=_keep_time, name=__name__, daemon=True).start()
+
+
+def reached(code: CodeType, rule: str) -> None:
+    for part in linker.nested(code):
+        for key in _loops.keys() & part.co_consts:
+            _loops[key].rules.add(rule)
+
+
+def _keep_time() -> None:
+    while True:
+        time.sleep(TICK)
+        CLOCK[0] += 1
+
+
+def enter() -> tuple[int, int]:
+    """The time last seen, and the ticks spent in the loop."""
+    return CLOCK.item(), 0
+
+
+def turn(watch: tuple[int, int], key: int) -> tuple[int, int]:
+    if (now := CLOCK.item()) == watch[0]:
+        return watch
+    poll(key, spent := watch[1] + min(now - watch[0], LONGEST_TURN))
+    return now, spent
+
+
+def poll(key: int, ticks: int) -> None:
+    loop, seconds = _loops[key], ticks * TICK
+    if seconds >= ENDLESS:
+        error = EndlessLoopError(loop.message(f"does not seem to end, and was stopped after {ENDLESS:g} seconds"))
+        error.loop = loop
+        raise error
+    if seconds >= SLOW and not loop.named:
+        loop.named = True
+        log.warning("%s", loop.message("is taking long, and may be endless"))
+    _heartbeat.get()()
+
+
+@contextmanager
+def watched_by(heartbeat: Callable[[], None]) -> Iterator[None]:
+    """Call `heartbeat` from within this thread's long loops. It may raise to abandon them."""
+    before = _heartbeat.set(heartbeat)
+    try:
+        yield
+    finally:
+        _heartbeat.reset(before)
+
+
+@contextmanager
+def at_most(seconds: float) -> Iterator[Callable[[], None]]:
+    """Leave the block in silence once this thread has worked so long: from a loop, or from the function given."""
+    deadline = time.thread_time() + seconds
+
+    def heartbeat() -> None:
+        if time.thread_time() > deadline:
+            raise _TimeUp
+
+    with suppress(_TimeUp), watched_by(heartbeat):
+        yield heartbeat

@@ -1,0 +1,105 @@
+"""Each operation, on awkward numbers of every type: compiled and uncompiled agree, and say what Python says."""
+
+import itertools
+import math
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from evolarium.jit import Kernel
+from evolarium.jit.checked import checked
+
+VALUES = {
+    "b": (bool, [False, True]),
+    "i": (np.int64, [0, 1, -1, 2, -3, 7, 63, 64, 66, 300, 2**31, 2**62 + 1, 2**63 - 1, -(2**63)]),
+    "n": (np.int8, [0, -128, 127, 3]),
+    "p": (np.uint8, [0, 200]),
+    "u": (np.uint64, [0, 5, 64, 2**63 + 3, 2**64 - 1]),
+    "f": (np.float64, [0.0, -0.0, 0.15, 0.5, -1.0, 2.5, -7.25, 2.675, 800.0, 1e19, 1e200, math.inf, math.nan]),
+    "s": (np.float32, [0.0, 0.1, -3.0, 1e30]),
+}
+FIELDS = [(name + side, kind) for name, (kind, _) in VALUES.items() for side in "12"]
+STATE = np.dtype((np.record, np.dtype([*FIELDS, ("out", float)], align=True)))
+ARITHMETIC = [f"A {sign} B" for sign in ("+", "-", "*", "/", "//", "%", "**", "<")] + ["min(A, B)", "max(A, B)"]
+BITS = [f"A {sign} B" for sign in ("<<", ">>", "&", "|", "^")]
+SINGLE = ["-A", "abs(A)", "A ** 2", "A ** 3", "int(A)", "round(A)", "math.floor(A)", "math.ceil(A)", "A == 0.1"]
+MATH = [f"math.{name}(A)" for name in ("sqrt", "log", "exp", "sin", "tan", "acos")] + ["round(A, 1)", "round(A, 2)"]
+CASES = [
+    *itertools.product(ARITHMETIC, ["bb", "ii", "np", "uu", "ui", "ff", "si"]),
+    *itertools.product(BITS, ["bb", "ii", "pn", "uu", "ui"]),
+    *itertools.product(SINGLE, "binfs"),
+    *itertools.product(MATH, "f"),
+    *itertools.product(["~A"], "inp"),
+    *itertools.product(["(A * 2654435761 + B) & 0xFFFFFFFF", "(A * B << 7) % 2**20"], ["ii", "ui"]),
+    ("sum((A, B, A))", "nn"), ("divmod(A, B)[1]", "ii"), ("2 ** -A", "n"), ("np.int8(A)", "i"), ("A is B", "bb"),
+]  # fmt: skip
+STORES = [*itertools.product("binpu", "bifu")]
+
+
+def spelled(expression, kinds):
+    return expression.replace("A", f"s.{kinds[0]}1").replace("B", f"s.{kinds[-1]}2")
+
+
+def both_ways(statements):
+    """Uncompiled and compiled, a function that runs one of the statements."""
+    lines = "".join(f"    if case == {case}:\n        {line}\n" for case, line in enumerate(statements))
+    Path("sums.py").write_text(f"import math, numpy as np\ndef run(case, states):\n    s = states[0]\n{lines}", "utf-8")
+    function = checked({"step": runpy.run_path("sums.py")["run"]})["step"]
+    return function, Kernel(function, "a test").prepare(0, np.zeros(1, STATE))
+
+
+def after(functions, case, values):
+    """The state that both functions leave, or None if both raise."""
+    results = []
+    for function in functions:
+        states = np.zeros(1, STATE)
+        for name, value in values.items():
+            states[name] = value
+        try:
+            function(case, states)
+            results.append(states[0])
+        except (ArithmeticError, ValueError, TypeError):
+            results.append(None)
+    assert repr(results[0]) == repr(results[1]), (case, values)
+    return results[1]
+
+
+def inputs(kinds):
+    """As Python's numbers."""
+    for values in itertools.product(*(np.array(VALUES[kind][1], VALUES[kind][0]).tolist() for kind in kinds)):
+        yield {kind + side: value for side, kind, value in zip("12", kinds, values, strict=False)}
+
+
+def test_arithmetic_is_pythons_or_else_an_error():
+    functions = both_ways(f"s.out = {spelled(*case)}" for case in CASES)
+    for case, (text, kinds) in enumerate(CASES):
+        for values in inputs(kinds):
+            state, last = after(functions, case, values), [*values.values()][-1]
+            if text in ("A ** B", "A << B") and type(last) is int and last > 1000:
+                continue  # Python would take for ever
+            try:
+                right = eval(spelled(text, kinds), {"s": SimpleNamespace(**values), "math": math, "np": np})
+                right = right % 2**64 if (text, kinds[0]) == ("A << B", "u") else right
+                float(right)
+            except (ArithmeticError, ValueError, TypeError):
+                assert state is None or (text, last) == ("A / B", 0), (text, values)
+                continue
+            if state is not None:
+                assert state.out == pytest.approx(float(right), rel=1e-15, abs=0, nan_ok=True), (text, values)
+            else:
+                too_large = -(2**63) in values.values() or not -(2**63) <= right < 2**63
+                fraction = text == "A ** B" and type(last) is int and last < 0
+                assert too_large or fraction or "u" in kinds, (text, values)
+
+
+def test_a_field_holds_the_very_number_or_else_it_is_an_error():
+    functions = both_ways(f"s.{field}2 = s.{kind}1" for field, kind in STORES)
+    for case, (field, kind) in enumerate(STORES):
+        for values in inputs(kind):
+            (value,), state = values.values(), after(functions, case, values)
+            with np.errstate(invalid="ignore"):
+                fits = np.array(value).astype(VALUES[field][0]).item() == value and value != 1e19
+            assert (state[field + "2"].item() == value) if fits else state is None, (field, values)
