@@ -227,8 +227,8 @@ def test_green_and_red_mark_start_and_goal(tiles):
         ("\n".join(MAP[:-1]), "height 2, but 1 rows follow"),
         ("type octile\nheight 99999\nwidth 99999\nmap\n.", "past the limit"),
         pytest.param(("." * 2049 + "\n") * 2049, "past the limit", id="large grid"),
-        pytest.param(encoded(Image.new("1", (6001, 6000))), "past the limit", id="large picture"),
-        pytest.param(encoded(Image.new("1", (9, 9), 1)), "no dark walls", id="blank picture"),
+        pytest.param(encoded(Image.new("1", (8193, 8192))), "past the limit", id="large picture"),
+        pytest.param(encoded(Image.new("1", (9, 9), 1)), "picture is blank", id="blank picture"),
         pytest.param(encoded(Image.effect_noise((50, 50), 90))[:300], "picture is damaged", id="cut picture"),
     ],
 )

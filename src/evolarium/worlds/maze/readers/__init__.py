@@ -37,6 +37,6 @@ def _read(content: bytes, wall: str | None) -> Grid:
         text = None
     if text is not None and "\0" not in text:
         return read_text(text, wall)
-    from evolarium.worlds.maze.readers import pictures  # Pillow is slow to import
+    from evolarium.worlds.maze.readers import pictures  # Pillow and SciPy are slow to import
 
     return pictures.read(content)
