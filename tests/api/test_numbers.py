@@ -41,14 +41,49 @@ def running_total(bits):
     return totals[-1]
 
 
+@numba.njit
+def in_place(bits):
+    for index in range(len(bits)):
+        bits[index] *= 200
+    return bits.sum() / 200
+
+
+@numba.njit
+def in_a_helper(bits):
+    return running_total(bits)
+
+
+@numba.njit
+def in_a_list(bits):
+    totals = [bits[0]]
+    totals[0] += 200 * bits[1]
+    return totals[0]
+
+
+@numba.njit
+def one_at_a_time(bits):
+    number = bits[0]
+    for bit in bits[1:]:
+        number = number + number + bit
+    return number
+
+
 @pytest.mark.parametrize(
     ("function", "length", "batch", "best"),
-    [(knapsack, 6, True, 47_000), (as_binary, 20, True, 2**20 - 1), (running_total, 4, False, 200)],
+    [
+        (knapsack, 6, True, 47_000),
+        (as_binary, 20, True, 2**20 - 1),
+        (running_total, 4, False, 200),
+        (in_place, 4, False, 4),
+        (in_a_helper, 4, False, 200),
+        (in_a_list, 2, False, 201),
+        (one_at_a_time, 12, False, 4095),
+    ],
 )
 def test_arithmetic_on_bits_does_not_wrap_around(function, length, batch, best):
     steps = []
     result = evo.maximize(function, evo.Bits(length), batch=batch, generations=40, callback=steps.append, out="run")
-    assert result.fitness == function(result.best) == function(evo.load("run").champion.genome) == best
+    assert result.fitness == function(result.best.copy()) == function(evo.load("run").champion.genome) == best
     assert [*map(function, steps[0].genomes)] == steps[0].scores.tolist()
 
 

@@ -11,7 +11,7 @@ import evolarium as evo
 from evolarium.core.scores import Columns, Metric, Scores
 from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.random import stream
-from evolarium.runs.matchmaking.shared import Dealer
+from evolarium.runs.matchmaking.shared import deal
 from evolarium.runs.matchmaking.sides import verdicts
 from helpers import cli, outcome
 
@@ -26,7 +26,7 @@ MLP = {"brain.name": "mlp", "search.name": "es"}
 
 @given(st.integers(1, 70), st.integers(1, 31), st.integers(0, 3), st.integers(0, 40), st.integers(1, 4))
 def test_every_genome_gets_one_scored_seat_in_each_round(population, seats, guests, guest_seats, rounds):
-    lineups, scored = Dealer(seats).deal(population, guests, guest_seats, rounds, stream(population))
+    lineups, scored = deal(seats, population, guests, guest_seats, rounds, stream(population))
     assert (lineups.ravel()[scored] == np.arange(population)[:, None]).all()
     tables, in_round, _ = np.unravel_index(scored, lineups.shape)
     assert (in_round == np.arange(rounds)).all()
@@ -36,7 +36,7 @@ def test_every_genome_gets_one_scored_seat_in_each_round(population, seats, gues
 
 
 def test_31_genomes_in_pairs_meet_everyone_and_take_either_seat():
-    lineups, scored = Dealer(2).deal(31, 0, 0, 600, stream(0))
+    lineups, scored = deal(2, 31, 0, 0, 600, stream(0))
     assert set(lineups.ravel()[scored[0] ^ 1]) >= set(range(1, 31))
     assert (scored % 2).mean(axis=1) == pytest.approx([0.5] * 31, abs=0.08)
 

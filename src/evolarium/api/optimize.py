@@ -13,7 +13,7 @@ from evolarium.core.errors import InputError
 from evolarium.core.signatures import spelled_out
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array, widened
-from evolarium.runs.champion import Verdict
+from evolarium.runs.champion import Outcome
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import as_settings, build_config
@@ -138,12 +138,12 @@ def _optimize(fitness: Fitness, space: Space, least: bool, options: Options) -> 
         enough = options["callback"] and _asking(options["callback"], evolution)
         if out is None:
             with display(evolution, None, enabled=options["progress"]) as show:
-                verdict = evolve(evolution, memory := MemoryStore(evolution), show, enough)
-            return _result(evolution, verdict, memory.history())
+                outcome = evolve(evolution, memory := MemoryStore(evolution), show, enough)
+            return _result(evolution, outcome, memory.history())
         with new_or_resumed(evolution, out) as folder:
             keep_initial = None if stored else lambda _: folder.commit(evolution.snapshot(), [])  # no config holds them
-            verdict = evolve_into(folder, evolution, options["progress"], keep_initial, enough)
-            return _result(evolution, verdict, folder.history())
+            outcome = evolve_into(folder, evolution, options["progress"], keep_initial, enough)
+            return _result(evolution, outcome, folder.history())
 
 
 def _config(fitness: Fitness, space: Space, least: bool, stored: Path | None, options: Options) -> Config:
@@ -176,7 +176,7 @@ def _asking(callback: Callable[[Step], object], evolution: Evolution) -> Callabl
     return enough
 
 
-def _result(evolution: Evolution, verdict: Verdict, history: Array) -> Result:
-    done, (mean, low, high) = evolution.progress, verdict.report.metrics["fitness"]
-    best = widened(verdict.champion)
+def _result(evolution: Evolution, outcome: Outcome, history: Array) -> Result:
+    done, (mean, low, high) = evolution.progress, outcome.report.metrics["fitness"]
+    best = widened(outcome.champion)
     return Result(best, mean, (low, high), history, len(history), done.steps, done.invalid, done.seconds)

@@ -3,12 +3,15 @@
 import difflib
 import functools
 import linecache
+import re
 import sysconfig
 import traceback
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+_STANDARD_LIBRARY = ("<frozen", sysconfig.get_path("stdlib"), str(Path(sysconfig.get_path("stdlib")).resolve()))
 
 
 class InputError(ValueError):
@@ -73,12 +76,8 @@ def is_ours(filename: str) -> bool:
 @functools.cache
 def is_users(filename: str) -> bool:
     """Whether a file of code is neither ours nor a library's."""
-    return not (
-        is_ours(filename)
-        or filename.startswith("<frozen")
-        or not {"site-packages", "dist-packages"}.isdisjoint(Path(filename).parts)
-        or Path(filename).resolve().is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
-    )
+    libraries = filename.startswith(_STANDARD_LIBRARY) or re.search(r"\b(site|dist)-packages\b", filename)
+    return not (libraries or is_ours(filename))
 
 
 def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputError:

@@ -38,7 +38,7 @@ class Champions:
             self.hall = np.vstack([self.hall, genome])[-self._room :]
 
 
-class Verdict(NamedTuple):
+class Outcome(NamedTuple):
     champion: Array
     report: Evaluation
 
@@ -50,12 +50,12 @@ def candidate_count(genes: int) -> int:
 
 def finish(
     matchmaker: Matchmaker, snapshot: Snapshot, latest_bests: Callable[[], Sequence[Array]], budget: Budget
-) -> Verdict:
+) -> Outcome:
     """Nothing that evolves depends on this, except that the budget is charged for a fitness function's calls."""
     (progress, arrays), scoring, validator = snapshot, matchmaker.config.scoring, Validator(matchmaker)
     leader = [arrays["leader"]] if progress.leader_merit else []
     if budget.counts_calls and matchmaker.exact and progress.leader_merit:  # its score is known
-        return Verdict(leader[0], validator.report({"fitness": np.array([validator.signed(progress.leader_merit[0])])}))
+        return Outcome(leader[0], validator.report({"fitness": np.array([validator.signed(progress.leader_merit[0])])}))
     champion, episodes = [*leader, arrays["latest"]][0], budget.closing_episodes()
     tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds
     with suppress(OutOfTime), _within(seconds / 2, matchmaker, budget):
@@ -69,7 +69,7 @@ def finish(
     with _within(seconds / 2, matchmaker, budget):
         report = validator.test(champion, matchmaker.config.seed, tests, STEP_BUDGET, hurried=seconds < math.inf)
     progress.steps += validator.steps * budget.counts_calls
-    return Verdict(champion, report)
+    return Outcome(champion, report)
 
 
 def knock_out(

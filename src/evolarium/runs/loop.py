@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from evolarium.core.errors import InputError
 from evolarium.runs.budget import OutOfTime
-from evolarium.runs.champion import Verdict, finish
+from evolarium.runs.champion import Outcome, finish
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.store.base import Store
 from evolarium.runs.store.recorder import Display, Recorder
@@ -25,18 +25,18 @@ def evolve(
     store: Store,
     show: Display = lambda row: None,
     enough: Callable[[Generation], object] | None = None,
-) -> Verdict:
+) -> Outcome:
     """Evolve until a limit is reached or `enough` says so, then choose, test and store the champion."""
-    steps_before, verdict = evolution.progress.steps, store.verdict
+    steps_before, outcome = evolution.progress.steps, store.outcome
     evolution.score_the_leader_again()
     _loop(evolution, Recorder(evolution, store, show), enough)
-    if verdict is None or evolution.progress.steps > steps_before:
+    if outcome is None or evolution.progress.steps > steps_before:
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
         snapshot = evolution.snapshot()._replace(progress=evolution.progress)
-        verdict = finish(evolution.matchmaker, snapshot, store.latest_bests, evolution.budget)
-    store.close(evolution.snapshot(), verdict)
-    return verdict
+        outcome = finish(evolution.matchmaker, snapshot, store.latest_bests, evolution.budget)
+    store.close(evolution.snapshot(), outcome)
+    return outcome
 
 
 def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation], object] | None) -> None:

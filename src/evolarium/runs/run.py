@@ -14,7 +14,7 @@ from evolarium.core.settings import Settings
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.runs.budget import Budget
-from evolarium.runs.champion import Verdict, finish
+from evolarium.runs.champion import Outcome, finish
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Curriculum, Episodes, Seed, Stop
@@ -47,7 +47,7 @@ class StoredRun:
 
     def __init__(self, folder: RunFolder, backend: Backend) -> None:
         self._folder, self._backend, self.path, self.config = folder, backend, folder.path, folder.config
-        self.snapshot, self.generations, self._stored_verdict = folder.read()
+        self.snapshot, self.generations, self._stored_outcome = folder.read()
         self.steps, self.seconds = self.snapshot.progress.steps, self.snapshot.progress.seconds
         self._checked = folder.checked
 
@@ -65,7 +65,7 @@ class StoredRun:
     @property
     def finished(self) -> bool:
         """Whether it reached its limit and chose its champion."""
-        return self._stored_verdict is not None
+        return self._stored_outcome is not None
 
     def require_a_generation(self) -> None:
         if not self.generations:
@@ -83,12 +83,12 @@ class StoredRun:
     @cached_property
     def champion(self) -> Any:
         """The best on validation seeds: a `Player` or, for a fitness function, an `Individual`."""
-        return self._individual(self._verdict.champion)
+        return self._individual(self._outcome.champion)
 
     @property
     def report(self) -> Evaluation:
         """The champion on unseen episodes."""
-        return self._verdict.report
+        return self._outcome.report
 
     @property
     def metrics(self) -> dict[str, Estimate]:
@@ -155,10 +155,10 @@ class StoredRun:
         return report._replace(against=str(getattr(against, "path", against))) if opponent else report
 
     @cached_property
-    def _verdict(self) -> Verdict:
+    def _outcome(self) -> Outcome:
         """For a run that was stopped, as it would have been had the run ended there."""
-        if self._stored_verdict:
-            return self._stored_verdict
+        if self._stored_outcome:
+            return self._stored_outcome
         self.require_a_generation()
         progress, arrays = replace(self.snapshot.progress), self.snapshot.arrays
         for genome in (arrays.get("leader"), arrays.get("latest"), *arrays.get("hall", [None])):

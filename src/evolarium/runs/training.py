@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from evolarium.core.errors import Interrupted
-from evolarium.runs.champion import Verdict
+from evolarium.runs.champion import Outcome
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.loop import evolve
 from evolarium.runs.progress import display
@@ -26,7 +26,7 @@ def evolve_into(
     on_start: Callable[[Path], object] | None = None,
     enough: Callable[[Generation], object] | None = None,
     live: bool = True,
-) -> Verdict:
+) -> Outcome:
     try:
         folder.begin(evolution)
         if on_start:

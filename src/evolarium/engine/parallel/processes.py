@@ -14,6 +14,8 @@ from typing import Any, ClassVar
 from evolarium.core.errors import InputError
 from evolarium.engine.base import Heartbeat
 
+_IDLE_SECONDS = 60
+
 
 class Pool(ABC):
     remote: ClassVar[bool]
@@ -82,7 +84,9 @@ class Processes(Pool):
         import loky
 
         if self._executor is None:
-            self._executor = loky.ProcessPoolExecutor(self._size, initializer=_serve, initargs=(os.getpid(),))
+            self._executor = loky.ProcessPoolExecutor(
+                self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),)
+            )
         return [self._executor.submit(function, *task) for task in tasks]
 
     def _result(self, future: Future[Any]) -> Any:

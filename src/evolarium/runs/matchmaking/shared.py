@@ -23,33 +23,27 @@ class Deal(NamedTuple):
 class Shared(Seating):
     def __init__(self, engine: Engine, agents: int, other_teams: Sequence[Array]) -> None:
         super().__init__(engine, agents, other_teams)
-        self._dealer = Dealer(agents)
+        deal(agents, 1, 0, 0, 0, stream(0))  # compiles now, while no clock is running
 
     def play(self, genomes: Array, schedule: Schedule) -> Scores:
         guest_seats = round(schedule.hall_share * self._agents)
         guests = schedule.hall if guest_seats and schedule.hall is not None else genomes[:0]
         rng = stream(derive(schedule.key, SEATING_STREAM))
-        lineups, scored = self._dealer.deal(len(genomes), len(guests), guest_seats, len(schedule.rounds), rng)
+        lineups, scored = deal(self._agents, len(genomes), len(guests), guest_seats, len(schedule.rounds), rng)
         scores = self._engine.play(self._batch(np.concatenate([genomes, guests]), lineups, schedule))
         return scores.replace(scores.values.reshape(lineups.size, -1)[scored])
 
 
-class Dealer:
-    def __init__(self, seats: int) -> None:
-        self._seats, self._kernel = seats, Kernel(_deal, "the dealer")
-        self.deal(1, 0, 0, 0, stream(0))
+def deal(seats: int, population: int, guests: int, guest_seats: int, rounds: int, rng: Stream) -> Deal:
+    """Give each genome exactly one scored seat in each round, among others drawn afresh.
 
-    def deal(self, population: int, guests: int, guest_seats: int, rounds: int, rng: Stream) -> Deal:
-        """Give each genome exactly one scored seat in each round, among others drawn afresh.
-
-        At least `guest_seats` at each table go to guests, such as past champions. So do the seats left over, which
-        are spread evenly over the tables; with no guests, members of the population fill those unscored.
-        """
-        seats = self._seats
-        tables = -(-population // (seats - (min(guest_seats, seats - 1) if guests else 0)))
-        dealt = Deal(np.empty((tables, rounds, seats), np.int64), np.empty((population, rounds), np.int64))
-        self._kernel(dealt, guests, np.arange(population), np.arange(seats), rng)
-        return dealt
+    At least `guest_seats` at each table go to guests, such as past champions. So do the seats left over, which
+    are spread evenly over the tables; with no guests, members of the population fill those unscored.
+    """
+    tables = -(-population // (seats - (min(guest_seats, seats - 1) if guests else 0)))
+    dealt = Deal(np.empty((tables, rounds, seats), np.int64), np.empty((population, rounds), np.int64))
+    _kernel(dealt, guests, np.arange(population), np.arange(seats), rng)
+    return dealt
 
 
 def _deal(dealt: Deal, guests: int, genomes: Array, chairs: Array, rng: Stream) -> None:
@@ -67,3 +61,6 @@ def _deal(dealt: Deal, guests: int, genomes: Array, chairs: Array, rng: Stream) 
                     dealt.lineups[table, round_, seat] = len(genomes) + below(rng, guests)
                 else:
                     dealt.lineups[table, round_, seat] = below(rng, len(genomes))
+
+
+_kernel = Kernel(_deal, "the dealing of seats")

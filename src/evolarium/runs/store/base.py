@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from evolarium.core.types import Array
-from evolarium.runs.champion import Verdict
+from evolarium.runs.champion import Outcome
 from evolarium.runs.state import Snapshot
 
 
@@ -16,14 +16,16 @@ class HistoryRow(NamedTuple):
 
 
 class Store(Protocol):
+    keeps_history: bool
+
     @property
-    def verdict(self) -> Verdict | None:
+    def outcome(self) -> Outcome | None:
         """The one that the run had when this sitting began."""
 
     def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
-        """Keep the latest generations together with the state that follows them, and withdraw any verdict."""
+        """Keep the latest generations together with the state that follows them, and withdraw any outcome."""
 
-    def close(self, snapshot: Snapshot, verdict: Verdict) -> None: ...
+    def close(self, snapshot: Snapshot, outcome: Outcome) -> None: ...
 
     def latest_bests(self) -> list[Array]:
         """Up to `candidate_count` of the latest generations' bests, newest first, without repeats in a row."""

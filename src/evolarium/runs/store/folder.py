@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from evolarium.core.errors import InputError
 from evolarium.core.outputs import write_output
 from evolarium.core.types import Array
-from evolarium.runs.champion import Verdict, candidate_count
+from evolarium.runs.champion import Outcome, candidate_count
 from evolarium.runs.config.layers import naming, read_tables
 from evolarium.runs.config.model import Config
 from evolarium.runs.evolution import Evolution
@@ -41,16 +41,18 @@ class Contents(NamedTuple):
     snapshot: Snapshot
     generations: int
     """In the history, whose last row may be of a generation that a budget cut short."""
-    verdict: Verdict | None
+    outcome: Outcome | None
 
 
 class RunFolder:
     """`edits` names any code of the user's that has changed since the run began."""
 
+    keeps_history = True
+
     def __init__(self, path: Path, config: Config, identity: str | None, code: Code | None = None) -> None:
         self.path, self.config, self.edits, self._identity, self._code = path, config, "", identity, code
         self.database = Database(path / "run.sqlite")
-        self.verdict: Verdict | None = None
+        self.outcome: Outcome | None = None
         self._history_file = HistoryFile(path / "history.csv", config.history_columns, self._summaries)
         self.space, self._last_stored, self._genome_bytes = config.space(), b"", 0
 
@@ -98,7 +100,7 @@ class RunFolder:
         """Lock it for writing, and have `evolution`, which must have its settings, go on from where it stands."""
         self.require(evolution.config)
         with locked(self.path):
-            snapshot, _, self.verdict = self.read()
+            snapshot, _, self.outcome = self.read()
             try:
                 if snapshot.arrays:
                     evolution.restore(snapshot)
@@ -141,10 +143,10 @@ class RunFolder:
             transaction.put({"progress": asdict(snapshot.progress), "report": None}, snapshot.arrays)
         self._history_file.append(row[:2] for row in rows)
 
-    def close(self, snapshot: Snapshot, verdict: Verdict) -> None:
-        facts = {"progress": asdict(snapshot.progress), "report": verdict.report.to_json()}
+    def close(self, snapshot: Snapshot, outcome: Outcome) -> None:
+        facts = {"progress": asdict(snapshot.progress), "report": outcome.report.to_json()}
         with self.database.transaction(write=True) as transaction:
-            transaction.put(facts, snapshot.arrays | {"champion": verdict.champion})
+            transaction.put(facts, snapshot.arrays | {"champion": outcome.champion})
         self.database.merge_overflow()
         self._history_file.append(())
         if not self._history_file.up_to_date:
@@ -159,7 +161,7 @@ class RunFolder:
             if not 0 <= count - snapshot.progress.generations <= bool(len(arrays.get("partial", ()))):
                 raise self.database.damaged("generations are missing")
             report = facts["report"] and Evaluation.from_json(facts["report"])
-            return Contents(snapshot, count, report and Verdict(arrays["champion"], report))
+            return Contents(snapshot, count, report and Outcome(arrays["champion"], report))
 
     def history(self, last: int = sys.maxsize, only: Sequence[int] = ()) -> Array:
         with self._reading() as transaction:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evolarium.core.types import Array
-from evolarium.runs.champion import Verdict, candidate_count
+from evolarium.runs.champion import Outcome, candidate_count
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.state import Snapshot
 from evolarium.runs.statistics import as_history
@@ -14,10 +14,10 @@ from evolarium.runs.store.base import HistoryRow
 
 
 class MemoryStore:
-    verdict = None
+    outcome = None
 
-    def __init__(self, evolution: Evolution) -> None:
-        self._columns = evolution.config.history_columns
+    def __init__(self, evolution: Evolution, *, keeps_history: bool = True) -> None:
+        self.keeps_history, self._columns = keeps_history, evolution.config.history_columns
         self._blocks = [as_history((), self._columns)]
         kept = 0 if evolution.matchmaker.exact else candidate_count(evolution.search.space.length)
         self._bests: deque[Array] = deque(maxlen=kept)
@@ -28,8 +28,8 @@ class MemoryStore:
             if not (self._bests and np.array_equal(row.best, self._bests[0])):
                 self._bests.appendleft(row.best)
 
-    def close(self, snapshot: Snapshot, verdict: Verdict) -> None:
-        """The caller has the verdict."""
+    def close(self, snapshot: Snapshot, outcome: Outcome) -> None:
+        """The caller has the outcome."""
 
     def latest_bests(self) -> list[Array]:
         return list(self._bests)

@@ -31,7 +31,9 @@ class Recorder:
 
     def add(self, generation: Generation) -> None:
         number, _, scores, best, yardstick = generation
-        if self._pending and len(scores) != len(self._pending[0][1]):
+        if not self._store.keeps_history:  # the display needs only the latest
+            self._pending.clear()
+        elif self._pending and len(scores) != len(self._pending[0][1]):
             self._summarise()
         self._pending.append((number, scores.values, best, yardstick))
         if len(self._pending) * scores.values.size >= _SCORES_A_BATCH:

@@ -21,7 +21,7 @@ from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError
 from evolarium.worlds.problem import Simulation, Tables
 from evolarium.worlds.user.base import Origin, UserProblem
-from evolarium.worlds.user.modules import hashes_of_imports
+from evolarium.worlds.user.modules import hashes_for, source_hash, users_modules
 from evolarium.worlds.view import View
 
 if TYPE_CHECKING:
@@ -162,8 +162,13 @@ def environment(identity: str) -> type[UserProblem]:
 
 
 def _define(name: str, found: EnvSpec) -> type[UserProblem]:
+    def modules() -> dict[str, str]:
+        entry = found.entry_point
+        own = getattr(entry, "__module__", "") in ("__main__", *users_modules())
+        return hashes_for(entry) | {"its entry point": source_hash(entry)} if own else {}
+
     class Registered(Environment):
-        origin: ClassVar = Origin(name, partial(_define, name, found), modules=hashes_of_imports)
+        origin: ClassVar = Origin(name, partial(_define, name, found), modules=modules)
         registration: ClassVar = found
 
     return Registered

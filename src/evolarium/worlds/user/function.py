@@ -1,12 +1,8 @@
 """A fitness function as a problem. Its genomes are the answers themselves, so it needs no brain."""
 
-import hashlib
-import inspect
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from types import CodeType
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -17,7 +13,7 @@ from evolarium.core.scores import Columns, Metric
 from evolarium.core.spaces import Bits, Integers, Permutation, Reals, Space
 from evolarium.core.types import Array
 from evolarium.worlds.user.base import Origin, UserProblem
-from evolarium.worlds.user.modules import hashes_of_imports
+from evolarium.worlds.user.modules import hashes_for, source_hash
 
 NAME = "function"
 _SPACES: dict[str, Any] = {"bits": Bits, "permutation": Permutation, "integers": Integers, "reals": Reals}
@@ -67,33 +63,10 @@ def settings_for(space: Space) -> dict[str, Any]:
 
 
 def function_problem(function: Callable[..., Any] | None) -> type[UserProblem]:
-    def modules() -> dict[str, str]:
-        return {} if function is None else hashes_of_imports() | _hashes_of_helpers(function)
-
     class Given(Function):
-        origin: ClassVar = Origin(NAME, partial(function_problem, function), _sha256(function), modules)
+        origin: ClassVar = Origin(
+            NAME, partial(function_problem, function), source_hash(function), partial(hashes_for, function)
+        )
         call: ClassVar = None if function is None else staticmethod(function)
 
     return Given
-
-
-def _sha256(code: Any) -> str:
-    with suppress(OSError, TypeError):  # not everything that can be called has a source
-        return hashlib.sha256(inspect.getsource(getattr(code, "py_func", code)).encode()).hexdigest()
-    return ""
-
-
-def _hashes_of_helpers(function: Callable[..., Any]) -> dict[str, str]:
-    """The functions and classes that it uses from the program itself, whose other lines may change freely."""
-    hashes: dict[str, str] = {}
-    pending = [(getattr(function, "py_func", function), None)]
-    while pending:
-        value, code = pending.pop()
-        if isinstance(code := code or getattr(value, "__code__", None), CodeType):
-            pending += [(value, inner) for inner in code.co_consts if isinstance(inner, CodeType)]  # type: ignore[misc]
-            for name in code.co_names:
-                helper = value.__globals__.get(name)
-                if callable(helper) and getattr(helper, "__module__", "") == "__main__" and name not in hashes:
-                    hashes[name] = _sha256(helper)
-                    pending.append((getattr(helper, "py_func", helper), None))
-    return hashes

@@ -1,7 +1,9 @@
 """The user's own modules: which they are, and running a world's file with its imports as they are on disk now."""
 
 import hashlib
+import inspect
 import linecache
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -44,12 +46,29 @@ def users_modules() -> dict[str, ModuleType]:
     return {name: sys.modules[name] for name, file in files.items() if _is_users_source(file) and name[:2] != "__"}
 
 
-def hashes_of_imports() -> dict[str, str]:
-    """For code that the user's program has loaded. Any module that it has imported may play a part."""
-    hashes = {}
-    for name, module in users_modules().items():
+def source_hash(code: Any) -> str:
+    with suppress(OSError, TypeError):  # not everything that can be called has a source
+        return hashlib.sha256(inspect.getsource(getattr(code, "py_func", code)).encode()).hexdigest()
+    return ""
+
+
+def hashes_for(code: Any) -> dict[str, str]:
+    """Of each module that the user has imported, and of what `code` calls in the program, whose rest may change."""
+    hashes, program = {}, vars(sys.modules["__main__"])
+    for name, module in users_modules().items() if code else ():
         with suppress(InputError):  # the file may be gone
             hashes[name] = SourceFile.read(Path(str(module.__file__))).sha256
+    pending = [code]
+    while pending:
+        with suppress(OSError, TypeError):
+            for name in re.findall(r"\w+", inspect.getsource(getattr(used := pending.pop(), "py_func", used))):
+                if (
+                    name not in hashes
+                    and callable(helper := program.get(name))
+                    and getattr(helper, "__module__", "") == "__main__"
+                ):
+                    hashes[name] = source_hash(helper)
+                    pending.append(helper)
     return hashes
 
 
