@@ -64,7 +64,7 @@ def test_a_maze_shows_this_generation_in_magenta_and_the_best_in_yellow():
 def test_a_click_toggles_the_nearest_thin_wall_but_not_the_edge():
     maze = Maze(layout="+---+---+\n| S   G |\n+---+---+")
     assert Maze(**maze.make_view().click(0.4 + 0.1j)).grid().exits().tolist() == [[0, 0]]
-    assert maze.make_view().click(0.4).clicked(0.6).grid().exits().tolist() == [[2, 8]]
+    assert Maze(**Maze(**maze.make_view().click(0.4)).make_view().click(0.6)).grid().exits().tolist() == [[2, 8]]
     assert [maze.make_view().click(place) for place in (-0.4, 0.1 - 0.4j, 9)] == [None] * 3
 
 

@@ -57,6 +57,9 @@ def show_evaluation(run: Run, evaluation: Evaluation, as_json: bool, generation:
     if as_json:
         print(json.dumps(_as_object(evaluation)))
         return
+    if not evaluation.episodes:
+        print("The limit left no room to test the champion. The command eval does that.")
+        return
     who = "The champion" if generation is None else f"The best of generation {generation:,}"
     who += f" against {evaluation.against}" * bool(evaluation.against)
     exact = evaluation.episodes == 1 and all(low == high == mean for mean, low, high in evaluation.metrics.values())

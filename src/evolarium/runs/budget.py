@@ -55,6 +55,10 @@ class Budget:
         """For choosing and testing the champion."""
         return max(_CLOSING_TIME_SHARE * self._seconds, _LEAST_CLOSING_SECONDS)
 
+    def steps_in(self, seconds: float) -> float:
+        """At the run's pace so far."""
+        return seconds * max(self._progress.steps, 1) / max(self._progress.seconds, 1e-9)
+
     def check_the_clock(self) -> None:
         if self.elapsed >= self._seconds + _FIRST_GENERATION_GRACE * (not self._progress.generations):
             raise OutOfTime
@@ -92,16 +96,13 @@ class CallBudget(Budget):
     def affordable(self, wanted: int, episodes_each: int) -> int:
         calls = self._calls - self._reserved - self._progress.steps
         if self._divisible and self._seconds < math.inf:  # half of the time left, since the pace is only an estimate
-            in_time = self._calls_in(max((self._seconds - self.elapsed) / 2, _LEAST_SLICE_SECONDS))
+            in_time = self.steps_in(max((self._seconds - self.elapsed) / 2, _LEAST_SLICE_SECONDS))
             calls = min(calls, max(min(in_time, _MOST_GROWTH * self._progress.steps), episodes_each))
         return max(0, int(min(wanted, calls / episodes_each)))
 
     def affords(self, episodes: int) -> bool:
-        in_time = self._calls_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
+        in_time = self.steps_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
         return episodes <= min(self._calls - self._reserved - self._progress.steps, in_time)
 
     def closing_episodes(self) -> float:
-        return max(0, min(self._calls - self._progress.steps, max(self._calls_in(self.closing_seconds), 2)))
-
-    def _calls_in(self, seconds: float) -> float:
-        return seconds * max(self._progress.steps, 1) / max(self._progress.seconds, 1e-9)
+        return max(0, min(self._calls - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))

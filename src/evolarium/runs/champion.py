@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,8 @@ from evolarium.runs.statistics import Evaluation
 from evolarium.runs.validation import STEP_BUDGET, Validator
 
 _FIRST_HEAT, _FINALISTS = 16, 8
-_HEATS_SHARE = 0.1  # of the run's steps
-_FINAL_TO_HEATS, _LEAST_FOR_A_FINAL = 5, 1_000_000  # a ratio of steps, and steps
+_HEATS_SHARE, _FINAL_SHARE = 0.1, 0.5  # of the run's steps
+_LEAST_FOR_A_FINAL = 1_000_000  # steps
 _CANDIDATES, _CANDIDATE_GENES = 1000, 10_000_000
 
 
@@ -43,6 +43,15 @@ class Outcome(NamedTuple):
     report: Evaluation
 
 
+class Allowance(NamedTuple):
+    """What a knock-out may spend. Steps are aims, while `calls` of a fitness function are a hard limit."""
+
+    final_episodes: int
+    heat_steps: float = STEP_BUDGET
+    final_steps: float = STEP_BUDGET
+    calls: float = math.inf
+
+
 def candidate_count(genes: int) -> int:
     """How many of the latest generations' bests may enter the closing knock-out."""
     return min(_CANDIDATES, 1 + _CANDIDATE_GENES // genes)
@@ -56,56 +65,50 @@ def finish(
     leader = [arrays["leader"]] if progress.leader_merit else []
     if budget.counts_calls and matchmaker.exact and progress.leader_merit:  # its score is known
         return Outcome(leader[0], validator.report({"fitness": np.array([validator.signed(progress.leader_merit[0])])}))
-    champion, episodes = [*leader, arrays["latest"]][0], budget.closing_episodes()
+    champion, episodes, began = [*leader, arrays["latest"]][0], budget.closing_episodes(), time.perf_counter()
     tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds
-    with suppress(OutOfTime), _within(seconds / 2, matchmaker, budget):
-        if validator.seating.exact and matchmaker.training.exact:
+    with suppress(OutOfTime), _until(began + seconds / 2, matchmaker, budget):
+        if matchmaker.exact:
             champion = max([*leader, arrays["latest"]], key=validator.validate)
         elif bests := latest_bests():
-            hall, candidates = arrays["hall"], np.array([*leader, *arrays["hall"][::-1], *bests])
+            hall, in_time = arrays["hall"], budget.steps_in(seconds / 2)
             opponents = np.array([*hall, *bests[: max(0, scoring.hall_of_fame - len(hall))]])
-            steps = _HEATS_SHARE * progress.steps
-            champion = knock_out(validator, candidates, opponents, steps, scoring.test_episodes, episodes - tests)
-    with _within(seconds / 2, matchmaker, budget):
+            heats = min(_HEATS_SHARE * progress.steps, in_time / 4)
+            final = min(max(_FINAL_SHARE * progress.steps, _LEAST_FOR_A_FINAL), in_time / 2, STEP_BUDGET)
+            allowance = Allowance(scoring.test_episodes, heats, final, episodes - tests)
+            champion = knock_out(validator, np.array([*leader, *hall[::-1], *bests]), opponents, allowance)
+    with _until(began + seconds, matchmaker, budget):
         report = validator.test(champion, matchmaker.config.seed, tests, STEP_BUDGET, hurried=seconds < math.inf)
     progress.steps += validator.steps * budget.counts_calls
     return Outcome(champion, report)
 
 
-def knock_out(
-    validator: Validator, candidates: Array, opponents: Array, steps: float, final: int, most: float = math.inf
-) -> Array:
+def knock_out(validator: Validator, candidates: Array, opponents: Array, allowance: Allowance) -> Array:
     """The winner on the validation seeds, under the final rules. Where agents compete, they meet the `opponents`.
 
-    As many candidates enter the heats as `steps` allows, and the first has a bye to the `final` episodes. `most` is
-    a hard limit on the episodes in all, for a fitness function.
+    As many candidates enter the heats as the allowance permits, and the first has a bye to the final.
     """
-    episodes, began = min(_FIRST_HEAT, final), validator.steps
-    if most == math.inf:
-        validator.compare(candidates[:1], 2, math.inf)
+    episodes, began = min(_FIRST_HEAT, allowance.final_episodes), validator.steps
+    if allowance.calls == math.inf:
+        validator.compare(candidates[:1], 2, math.inf)  # to learn how long an episode is
     steps_each = max((validator.steps - began) / 2, 1)
-    entrants = max(1, int(min(steps, most / 2) / (3 * episodes * steps_each)))
+    entrants = max(1, int(min(allowance.heat_steps, allowance.calls / 2) / (3 * episodes * steps_each)))
     favourite, field = candidates[:1], candidates[1 : 1 + entrants]
-    while episodes < final and len(field) > _FINALISTS:
+    while episodes < allowance.final_episodes and len(field) > _FINALISTS:
         merits = validator.compare(field, episodes, math.inf, opponents)
         ranked = sorted(range(len(field)), key=merits.__getitem__, reverse=True)
         field, episodes = field[ranked[: max(_FINALISTS, len(field) // 4)]], 4 * episodes
     field = np.concatenate([favourite, field])
-    final = int(min(final, (most - (validator.steps - began)) / len(field)))
-    if not final or len(field) == 1:
+    episodes = int(min(allowance.final_episodes, (allowance.calls - (validator.steps - began)) / len(field)))
+    if not episodes or len(field) == 1:
         return field[0]
-    affordable = min(max(_FINAL_TO_HEATS * steps, _LEAST_FOR_A_FINAL), STEP_BUDGET)
-    merits = validator.compare(field, final, affordable, opponents)
+    merits = validator.compare(field, episodes, allowance.final_steps, opponents)
     return field[merits.index(max(merits))]
 
 
-@contextmanager
-def _within(seconds: float, matchmaker: Matchmaker, budget: Budget) -> Iterator[None]:
-    deadline = math.inf if budget.counts_calls else time.perf_counter() + seconds
-
+def _until(deadline: float, matchmaker: Matchmaker, budget: Budget) -> AbstractContextManager[None]:
     def check_the_clock() -> None:
-        if time.perf_counter() >= deadline:
+        if time.perf_counter() >= deadline and not budget.counts_calls:
             raise OutOfTime
 
-    with matchmaker.engine.watched_by(check_the_clock):
-        yield
+    return matchmaker.engine.watched_by(check_the_clock)

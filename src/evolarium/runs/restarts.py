@@ -3,9 +3,9 @@
 import math
 
 from evolarium.core.types import Array
-from evolarium.runs.champion import Champions, knock_out
+from evolarium.runs.champion import Allowance, Champions, knock_out
 from evolarium.runs.state import Merit, Progress
-from evolarium.runs.validation import STEP_BUDGET, Validator
+from evolarium.runs.validation import Validator
 
 _COMEBACK_EPISODES = 64
 
@@ -29,7 +29,7 @@ class Restarts:
             return None
         if not len(champions.hall):
             return champions.leader if self._progress.leader_merit else None
-        return knock_out(self._validator, champions.hall[::-1], champions.hall, STEP_BUDGET, _COMEBACK_EPISODES)
+        return knock_out(self._validator, champions.hall[::-1], champions.hall, Allowance(_COMEBACK_EPISODES))
 
     def _is_a_gain(self, merit: Merit) -> bool:
         if self._progress.stage_merit is None:
