@@ -15,7 +15,7 @@ import math, numpy as np
 from evolarium import uniform
 SENSES, ACTIONS, CONTINUOUS, MAX_STEPS = ["none"], ["push"], True, 40
 STATE = {"a": bool, "b": bool, "k": int, "count": int, "ticks": int, "small": np.int8, "big": np.uint64, "x": float,
-         "single": np.float32, "seen": (bool, (2, 3)), "cells": (np.uint8, 3)}
+         "single": np.float32, "cells": (np.uint8, 3)}
 SETTINGS, METRICS = {"case": 0, "start": 30}, METRIC_NAMES
 CONFIG = {"search.population": 4, "scoring.episodes": 1, "scoring.validation_episodes": 2, "scoring.test_episodes": 2}
 def reset(state, level, rng):
@@ -40,7 +40,7 @@ ANSWERS = {
     "-state.a": -1,
     "2 ** -state.k": 0.5,
     "state.small * state.small": 10_000,
-    "state.cells[0] + state.cells[state.a]": 400,
+    "state.cells[0] + state.cells[1]": 400,
     "sum(state.cells) - 601": -1,
     "state.big % 10": 9,
     "(state.k + 2**40) * 0x9E3779B97F4A7C15 & 0xFF": 0x15,
@@ -51,7 +51,6 @@ ANSWERS = {
     "round(0.15 * state.k, 1)": 0.1,
     "max(state.k, math.nan)": 1,
     "state.cells[math.floor(-0.5 * state.k)]": 200,
-    "state.seen[1, state.k] + state.seen[0][2]": 0,
 }
 MISTAKES = {
     "state.count = 10 // (state.k - 1)": "ZeroDivisionError",
@@ -64,6 +63,7 @@ MISTAKES = {
     "state.x = int(math.nan * state.k)": "NaN to integer",
     "state.count += 0.6": "0.6 cannot be stored in int64",
     "state.x, state.a = 1, 0.5": "0.5 cannot be stored in bool",
+    "for state.count in (1.0, 1.5): pass": "1.5 cannot be stored",
     "state.cells[1] += 56": "256 cannot be stored in uint8",
     "state.a = ~state.b": "Use `not`",
     "state.a = state.k is state.count": "Use ==",
@@ -101,12 +101,13 @@ def choosing(statement):
 
 
 @pytest.fixture(params=BACKENDS)
-def backend(request):
+def backend(request, monkeypatch):
     with contextlib.ExitStack() as stack:
         if request.param == "cuda":
             pytest.importorskip("numba_cuda")
             from emulated_gpu import EmulatedGpu
 
+            monkeypatch.setattr("evolarium.jit.checked.lowering.GPU_TURNS", 10**5)
             stack.enter_context(EmulatedGpu().plugged_in())
         yield request.param
 
@@ -133,6 +134,14 @@ def test_so_does_the_gymnasium_environment():
             env.step([0.0])
 
 
+def test_the_state_may_hold_an_array_of_bools():
+    written(["pass\n    state.seen[1, state.a] = state.seen[0][2] = True"], ["state.seen.sum() + state.seen[1, 1]"])
+    Path("game.py").write_text(
+        Path("game.py").read_text("utf-8").replace("STATE = {", 'STATE = {"seen": (bool, (2, 3)), '), "utf-8"
+    )
+    assert evo.train("game.py", generations=1).metrics["m0"].mean == 3
+
+
 def test_what_still_differs_is_found_by_playing_both_ways_until_it_is_mended():
     written(["pass\n    n = 2**53 + state.k if state.a else 0.5\n    state.x = n % 2  # here"], [])
     for attempt in (evo.train, evo.check):
@@ -140,7 +149,6 @@ def test_what_still_differs_is_found_by_playing_both_ways_until_it_is_mended():
             attempt("game.py", settings={"world.start": 3})
 
 
-@pytest.mark.parametrize("backend", ["cpu", "python"])
 @pytest.mark.parametrize("statement", LOOPS)
 def test_an_endless_loop_is_stopped_and_named(statement, backend, monkeypatch):
     monkeypatch.setattr("evolarium.jit.checked.loops.ENDLESS", 0.3)

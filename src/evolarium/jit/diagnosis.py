@@ -44,9 +44,9 @@ def _places(error: Exception, report: str) -> Iterator[tuple[str, int]]:
     for match in _PLACE.finditer(report):
         yield match[1] or match[3], int(match[2] or match[4])
     for frame, _ in reversed([*traceback.walk_tb(error.__traceback__)]):
-        place = getattr(frame.f_locals.get("self"), "loc", None)
+        place = getattr(frame.f_locals.get("self"), "__dict__", {}).get("loc")
         if getattr(place, "line", None):
-            yield place.filename, place.line  # type: ignore[union-attr]
+            yield place.filename, place.line
 
 
 def _reason(report: str) -> str:

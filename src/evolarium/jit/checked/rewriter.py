@@ -163,7 +163,10 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_While(self, node: Any) -> list[ast.stmt]:
         short = isinstance(node, ast.For) and self._is_short(node)
-        statements = self._flags(assignment.names(assignment.targets(node)))
+        statements: list[ast.stmt] = []
+        if isinstance(node, ast.For):
+            target, node.target = node.target, ast.Name(f"@{next(self._numbers)}", ast.Store())
+            self._store(self._place(target, statements), _name(node.target.id), statements)
         self.generic_visit(node)
         node.body = statements + node.body
         if short:
@@ -179,11 +182,14 @@ class _Rewriter(ast.NodeTransformer):
     visit_For = visit_While  # noqa: N815
 
     def _is_short(self, node: ast.For) -> bool:
+        """Whether it is sure to end soon, so that it is better left for LLVM to unroll."""
+        parts = [*ast.walk(node)][1:]
         return (
             isinstance(node.iter, ast.Call)
             and self._constant(node.iter.func) is range
             and all(self._is_between(limit, -_SHORT_LOOP, _SHORT_LOOP) for limit in node.iter.args)
-            and sum(isinstance(part, ast.For | ast.While) for part in ast.walk(node)) == 1
+            and not any(isinstance(part, ast.For | ast.While) for part in parts)
+            and all(linker.is_library(self._constant(part.func)) for part in parts if isinstance(part, ast.Call))
         )
 
     # Assignments
