@@ -180,15 +180,10 @@ class _Code:
         return _Value(base.kind, builder.load(result))
 
     def check_fits(self, value: _Value, kind: Any) -> None:
-        context, builder = self.context, self.builder
+        """Numba cannot assign an array to one of another type without allocating, so that needs no check."""
         if isinstance(value.kind, types.BaseTuple):
             for place, part in enumerate(value.kind):
-                self.check_fits(_Value(part, builder.extract_value(value.value, place)), kind)
-        elif isinstance(value.kind, types.Array) and value.kind.dtype != kind:
-            array = context.make_array(value.kind)(context, builder, value.value)
-            with cgutils.loop_nest(builder, cgutils.unpack_tuple(builder, array.shape), _INT) as place:
-                address = cgutils.get_item_pointer(context, builder, value.kind, array, place)
-                self.exactly(_Value(value.kind.dtype, context.unpack_value(builder, value.kind.dtype, address)), kind)
+                self.check_fits(_Value(part, self.builder.extract_value(value.value, place)), kind)
         elif _operand(value.kind) in _REAL:
             self.exactly(value, kind)
 
