@@ -45,7 +45,7 @@ def _places(error: Exception, report: str) -> Iterator[tuple[str, int]]:
         yield match[1] or match[3], int(match[2] or match[4])
     for frame, _ in reversed([*traceback.walk_tb(error.__traceback__)]):
         place = getattr(frame.f_locals.get("self"), "__dict__", {}).get("loc")
-        if getattr(place, "line", None):
+        if place and getattr(place, "line", None):
             yield place.filename, place.line
 
 
