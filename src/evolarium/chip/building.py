@@ -6,7 +6,7 @@ from amaranth.vendor import AlteraPlatform
 
 from evolarium.chip.boards import Board, Wired
 from evolarium.chip.mazes import Puzzle
-from evolarium.chip.synthesis import place_and_route
+from evolarium.chip.synthesis import HIDE_ELEMENTS, place_and_route
 from evolarium.chip.tools import workshop, yowasp
 from evolarium.chip.top import TopLevel
 
@@ -28,7 +28,8 @@ def build(puzzle: Puzzle, board: Board) -> Build:
     platform = board.platform()
     clock_mhz = platform.default_clk_frequency / 1e6
     family = 'set_global_assignment -name FAMILY "Cyclone V"'
-    plan = platform.prepare(Wired(TopLevel(puzzle), board), emit_src=False, add_settings=family)
+    wired = Wired(TopLevel(puzzle), board)
+    plan = platform.prepare(wired, emit_src=False, add_settings=family, script_after_read=HIDE_ELEMENTS)
     if isinstance(platform, AlteraPlatform):
         files = plan.files | {"top.qpf": 'PROJECT_REVISION = "top"\n'}
         return Build({name: files[name].encode() for name in _QUARTUS_FILES}, clock_mhz, None)

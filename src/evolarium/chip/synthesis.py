@@ -14,6 +14,8 @@ from evolarium.chip.tools import workshop, yowasp
 _CYCLONE_V = "synth_intel_alm -family cyclonev -noiopad -noclkbuf -top top"
 _ECP5 = "--package=CABGA381", "--speed=6"  # as on the ULX3S; that is the slowest grade
 _WANTED_MHZ = 100
+HIDE_ELEMENTS = "rename -hide w:*]"
+"""Amaranth names an array's element `queue[2]`, which Yosys can confuse with bit 2 of `queue` on the way to an ECP5."""
 
 
 class Resources(NamedTuple):
@@ -37,7 +39,7 @@ def resources(component: Component) -> Resources:
 def megahertz(component: Component) -> float:
     """The fastest clock after placing and routing, with a register at every port."""
     with workshop({"top.il": rtlil.convert(_Registered(component))}) as folder:
-        yowasp(folder, "yosys", "-q", "-p", "read_rtlil top.il; synth_ecp5 -top top -json top.json")
+        yowasp(folder, "yosys", "-q", "-p", f"read_rtlil top.il; {HIDE_ELEMENTS}; synth_ecp5 -top top -json top.json")
         return place_and_route(folder, "--25k", f"--freq={_WANTED_MHZ}", "--timing-allow-fail")
 
 
