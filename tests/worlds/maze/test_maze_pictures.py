@@ -76,6 +76,11 @@ def test_the_cells_are_read_and_the_page_is_left_out(tiles, spoil, dots):
     assert (grid.tiles.tolist(), grid.start, grid.goals) == (tiles.tolist(), (0, 0), ((SIDE - 1, SIDE - 1),))
 
 
+def test_a_bold_outer_wall_does_not_split_the_cells(tiles):
+    grid = read(Image.fromarray(~np.pad(widened(tiles, 6, 14), 2, "edge")))
+    assert (grid.thin, grid.tiles.tolist()) == (True, tiles.tolist())
+
+
 def test_hairlines_lost_in_shrinking_are_not_walked_through(tiles):
     picture = Image.fromarray(np.delete(np.asarray(page(tiles, wall=1, dots=True)), 40 + 24 * 4, axis=1))
     with pytest.raises(evo.InputError, match="9 x 9 cells was found, but a whole line of its walls is missing"):

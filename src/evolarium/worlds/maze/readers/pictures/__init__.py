@@ -23,7 +23,7 @@ def read(content: bytes) -> Grid:
         raise InputError("the picture is blank. Draw walls that stand out from the page.")
     size, drawing = picture.size, crisp.two_tone(picture)
     exact = crisp.read(drawing) if drawing else None
-    if exact and not is_frame(exact):
+    if exact and not is_frame(exact) and not crisp.is_too_fine(exact):
         return exact.through_gaps()
 
     if drawing and crisp.is_dithered(drawing):
@@ -31,7 +31,7 @@ def read(content: bytes) -> Grid:
     picture = _reduced(picture, _WORKING_SIDE)
     best = _best_reading(_enlarged(picture) if drawing else picture)
     if exact and is_maze(exact, light=False) and (not best or best.doubt or is_frame(best.grid)):
-        return exact
+        return exact.through_gaps()
     if best and best.doubt:
         rows, columns = best.grid.shape
         raise InputError(

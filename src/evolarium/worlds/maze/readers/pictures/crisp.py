@@ -59,6 +59,13 @@ def read_unwalled(drawing: Drawing) -> Grid | None:
     return grid if grid and (grid.shape != walls.shape or max(walls.shape) <= _SMALL_MAP) else None
 
 
+def is_too_fine(grid: Grid) -> bool:
+    """Whether its corridors are several blocks wide, so that the blocks may not be the cells that were meant."""
+    walls = grid.tiles
+    wide = ~(walls[1:, 1:] | walls[1:, :-1] | walls[:-1, 1:] | walls[:-1, :-1])
+    return not grid.thin and wide.sum() > 0.25 * (~walls).sum()
+
+
 def _walled(walls: Array, dots: Dots) -> Grid | None:
     walls = walls & ~dots.covered
     rows, columns = np.flatnonzero(walls.any(axis=1)), np.flatnonzero(walls.any(axis=0))
@@ -68,10 +75,8 @@ def _walled(walls: Array, dots: Dots) -> Grid | None:
     if box.all() or min(side.mean() for side in (box[0], box[-1], box[:, 0], box[:, -1])) < 0.5:
         return None
     grid = _coarsest(box, dots, np.array([rows[0], columns[0]]))
-    if grid and grid.tiles.shape == box.shape:  # a cell for each pixel is only meant if corridors are that narrow
-        wide = ~(box[1:, 1:] | box[1:, :-1] | box[:-1, 1:] | box[:-1, :-1])
-        return grid if wide.sum() < 0.25 * (~box).sum() or max(box.shape) <= _SMALL_MAP // 4 else None
-    return grid
+    by_pixels = grid and grid.tiles.shape == box.shape and max(box.shape) > _SMALL_MAP // 4
+    return None if grid and by_pixels and is_too_fine(grid) else grid
 
 
 def _coarsest(walls: Array, dots: Dots, origin: Array) -> Grid | None:

@@ -83,7 +83,7 @@ def _straightened(ink: Array, corners: Array) -> tuple[Array, Array]:
 def _crests(ink: Array) -> Array:
     """The ink at the middle of each stroke that the rows cross."""
     middle = ink[:, 1:-1]
-    return np.r_[middle[(middle > ink[:, :-2]) & (middle >= ink[:, 2:]) & (middle > 0.1)]]
+    return middle[(middle > ink[:, :-2]) & (middle >= ink[:, 2:]) & (middle > 0.1)]
 
 
 def _project(homography: Array, place: Array) -> Array:
