@@ -185,6 +185,7 @@ def test_a_run_goes_on_while_another_program_holds_a_cursor(finished, lets_go):
         (cursor := other.execute("SELECT * FROM generations")).fetchone()
         resumed = evo.resume(finished, generations=20, on_start=lambda _: lets_go and cursor.close())
         assert outcome(evo.load(finished)) == outcome(resumed)
+        cursor.close()
     whole = evo.train("snake", preset="classic", settings=SMALL, generations=20)
     assert outcome(resumed if lets_go else evo.resume(finished)) == outcome(whole)
     assert [file.name for file in finished.glob("*.sqlite")] == ["run.sqlite"]

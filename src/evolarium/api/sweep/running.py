@@ -14,6 +14,7 @@ from evolarium.engine.parallel import shipping
 from evolarium.runs.config.model import Config
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.run import StoredRun
+from evolarium.runs.store.database import Database
 from evolarium.runs.store.places import locked
 from evolarium.runs.training import evolve_into, new_or_resumed
 
@@ -60,7 +61,7 @@ def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iter
         for index, (tally, files) in backend.pool.map(_train_elsewhere, tasks, lambda: None):
             with locked(runs[index][1]):
                 for name, content in files.items():
-                    write_output(runs[index][1] / name, content)
+                    write_output(_current(runs[index][1] / name), content)
             yield index, tally
     elif backend.backend == "cpu" and 1 < backend.cores <= len(runs):
         yield from backend.pool.map(
@@ -82,8 +83,12 @@ def _train_alone(config: bytes, path: Path) -> Tally:
         return _train(shipping.unpack(config), path, backend)
 
 
+def _current(file: Path) -> Path:
+    return Database(file).current if file.suffix == ".sqlite" else file
+
+
 def _stored(path: Path) -> bytes:
-    return (path / "run.sqlite").read_bytes() if (path / "run.sqlite").exists() else b""
+    return file.read_bytes() if (file := _current(path / "run.sqlite")).exists() else b""
 
 
 def _train_elsewhere(config: bytes, database: bytes) -> tuple[Tally, dict[str, bytes]]:

@@ -62,7 +62,7 @@ class Database:
                 )
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
             (page_size,) = connection.execute("PRAGMA page_size").fetchone()
-            if verdict != "ok" or self._current.stat().st_size % page_size:
+            if verdict != "ok" or self.current.stat().st_size % page_size:
                 raise self.damaged("its pages are not all there")
 
     @contextmanager
@@ -90,7 +90,7 @@ class Database:
         return InputError(f"{self.path} is damaged or is not an Evolarium run ({cause}).")
 
     @property
-    def _current(self) -> Path:
+    def current(self) -> Path:
         return self._overflow if self._overflow.exists() else self.path
 
     def _is_held(self) -> bool:
@@ -108,7 +108,7 @@ class Database:
     @contextmanager
     def _connect(self, path: Path | None = None, patience: float = _BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
         # "rw" never creates a file. A reader needs it too, to undo what a killed writer left half done.
-        address = f"{uri((path or self._current).absolute())}?mode=rw"
+        address = f"{uri((path or self.current).absolute())}?mode=rw"
         try:
             with closing(sqlite3.connect(address, uri=True, timeout=patience)) as connection, connection:
                 connection.execute("PRAGMA trusted_schema = OFF")
