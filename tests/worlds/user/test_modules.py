@@ -107,3 +107,12 @@ def test_workers_do_not_repeat_each_others_noise(model):
     options = SLOW_ENOUGH_TO_SEND | {"generations": 2, "callback": lambda step: draws.extend(step.scores)}
     evo.maximize(model.noise, evo.Bits(4), noisy=True, settings=brief, **options)
     assert len(np.unique(draws)) == len(draws) == 120
+
+
+def test_a_data_file_that_a_world_reads_is_known_too(caplog):
+    world = planet("earth", "float(__import__('numpy').loadtxt('earth/g.txt'))")
+    Path("earth/g.txt").write_text("9.8", "utf-8")
+    path = evo.train(world, generations=1).path
+    Path("earth/g.txt").write_text("9.7", "utf-8")
+    evo.load(path, world=world)
+    assert "g.txt, which world.py uses, has changed" in caplog.text

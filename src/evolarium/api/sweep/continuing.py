@@ -1,6 +1,5 @@
 """Going on with a sweep's folder. Whatever would put runs that do not compare into one table is refused."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,13 +20,13 @@ def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[[dict[str, A
         raise InputError(f"{path} holds a sweep that varies {', '.join(keys) or 'nothing'}. {_INSTEAD}")
     if new.seeds < stored.seeds:
         raise InputError(f"{path} holds a sweep of {stored.seeds} seeds. Give at least as many, or another folder.")
-    variants = {_spelling(variant): variant for variant in new.variants}
+    variants = {variant.folder: variant for variant in new.variants}
     kept = []
     for variant in stored.variants:
-        now = variants.pop(_spelling(variant), None) or Variant(variant.values, configure(variant.values))
+        now = variants.pop(variant.folder, None) or Variant(variant.values, configure(variant.values))
         if difference := variant.config.difference(now.config):
             raise InputError(f"{path} holds a sweep with {difference}. {_INSTEAD}")
-        kept.append(Variant(variant.values, now.config))
+        kept.append(now)
     return SweepPlan([*kept, *variants.values()], new.seeds)
 
 
@@ -41,10 +40,6 @@ def check_stored_runs(plan: SweepPlan, path: Path) -> None:
             raise InputError(f"{folder.edits} has changed since {path} began. Undo that, or give another folder.")
         if limit := _overshot(folder.config.stop, config, folder.read().snapshot.progress):
             raise InputError(f"{folder.path} has gone past {limit} already. Give a higher limit, or another folder.")
-
-
-def _spelling(variant: Variant) -> str:
-    return json.dumps(variant.values, default=str)
 
 
 def _overshot(before: Stop, config: Config, progress: Progress) -> str:

@@ -58,9 +58,7 @@ class SweepPlan:
             if len(set(map(str, values))) < len(values):
                 raise InputError(f"{key} has the same value twice.")
         _check_size(math.prod(map(len, vary.values())), seeds)
-        plain = (
-            [getattr(value, "tolist", lambda value=value: value)() for value in values] for values in vary.values()
-        )
+        plain = json.loads(json.dumps([[*values] for values in vary.values()], default=_plain))  # as it will be stored
         combinations = (dict(zip(vary, combination, strict=True)) for combination in itertools.product(*plain))
         return cls([Variant(values, configure(values)) for values in combinations], seeds)
 
@@ -90,7 +88,7 @@ class SweepPlan:
 
     def write(self, path: Path) -> None:
         variants = [{"values": values, "config": config.to_tables()} for values, config in self.variants]
-        text = json.dumps({"format": FORMAT, "seeds": self.seeds, "variants": variants}, indent=1, default=str)
+        text = json.dumps({"format": FORMAT, "seeds": self.seeds, "variants": variants}, indent=1)
         write_output(path / SWEEP_FILE, text.encode())
 
     def with_limits(self, limits: Mapping[str, Any]) -> "SweepPlan":
@@ -116,6 +114,10 @@ class SweepPlan:
             variant.config.world.check_solvable()
             with Backend(backend=backend.backend.replace("dask", "cpu"), workers=1) as here:
                 Evolution(variant.config, here)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _check_size(variants: int, seeds: int) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,11 @@ import numpy as np
 
 from evolarium.api.sweep.plan import SweepPlan
 from evolarium.api.sweep.running import Tally
+from evolarium.core.errors import InputError
 from evolarium.core.outputs import write_output
 from evolarium.runs.statistics import Estimate, estimate
+
+log = logging.getLogger(__name__)
 
 _EFFORTS = ("generations", "seconds")
 
@@ -52,9 +56,12 @@ class Sweep:
             | {f"{name}_{end}": value for name, each in metrics.items() for end, value in each._asdict().items()}
             for settings, metrics in self.rows
         ]
-        write_output(self.path / "summary.csv", _as_csv(summary))
-        write_output(self.path / "runs.csv", _as_csv(self.runs))
-        write_output(self.path / "summary.png", as_png(self.rows, self.seeds))
+        tables = {"summary.csv": _as_csv(summary), "runs.csv": _as_csv(self.runs)}
+        for name, content in (tables | {"summary.png": as_png(self.rows, self.seeds)}).items():
+            try:
+                write_output(self.path / name, content)
+            except InputError as error:  # a spreadsheet may hold the last one
+                log.warning("%s To bring it up to date, resume the sweep.", error)
 
 
 def _as_csv(rows: Sequence[dict[str, Any]]) -> bytes:

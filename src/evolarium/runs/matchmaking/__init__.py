@@ -1,5 +1,6 @@
 """Decides, once for a run, how genomes meet and whether there is luck in their scores."""
 
+import logging
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +18,8 @@ from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import Simulation
+
+log = logging.getLogger(__name__)
 
 FINAL_STAGE = -1
 _ANY_KEY = np.uint64(0)
@@ -65,6 +68,8 @@ class Matchmaker:
             return self.testing
         if seating == "shared" or (seating == "auto" and self._relation is Relation.RIVALS):
             return Shared(*self._table)
+        if self._relation is Relation.RIVALS:
+            log.warning("These agents compete, so a genome learns little alone. Try scoring.seating=shared.")
         if isinstance(self.alone, Exact) and isinstance(self.config.world, World):
             self.alone.deduplicate(self.config.search.population, self.space.length * self.space.dtype.itemsize)
         return self.alone

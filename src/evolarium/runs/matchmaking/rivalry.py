@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine
 from evolarium.runs.matchmaking.opponents import Opponent
 
-_AGENTS_SEEN, _FEWEST_LINEUPS, _ROUNDS = 1024, 32, 2
+_KEY = np.uint64(0)  # the answer is the world's, whatever the run's seed
+_FEWEST_PAIRS, _MOST_SEATS, _MOST_STEPS, _ROUNDS = 8, 512, 5_000_000, 2
 _HOLDS = (1, 4, 16)  # steps for which an action is repeated: a jitter alone goes nowhere
 _CLEARLY = 1.3  # a ratio of variances, well past what chance gives
 
@@ -23,20 +25,29 @@ class Relation(Enum):
     """Any other. That costs partners little, while a rival that meets only itself learns nothing."""
 
 
+@np.errstate(all="ignore")
 def relation(engine: Engine, level: Any, agents: int, nobody: Array, random: Opponent, dealt: bool) -> Relation:
     """Agents that the user has had `dealt` in against each other are partners only if they share one fitness."""
-    pairs, key = max(_AGENTS_SEEN // agents, _FEWEST_LINEUPS) // 2, np.uint64(0)
-    players = random.draw(key, range(2 * pairs * agents))
-    players[:, 1] = np.resize(_HOLDS, 2 * pairs).repeat(agents)
-    seats, kept = np.arange(len(players)).reshape(2, pairs, agents), (np.arange(pairs), np.arange(pairs) % agents)
-    seats[1][kept] = seats[0][kept]  # one player stays, among new company
-    scores = engine.play(Batch(level, [nobody, players], seats.reshape(-1, 1, agents), key, range(_ROUNDS)))
+
+    def play(pairs: int) -> Scores:
+        """In each pair of line-ups one player keeps its seat, among new company."""
+        players = random.draw(_KEY, range(2 * pairs * agents))
+        players[:, 1] = np.resize(_HOLDS, 2 * pairs).repeat(agents)
+        first, second = seats = np.arange(len(players)).reshape(2, pairs, agents)
+        kept = np.arange(pairs), np.arange(pairs) % agents
+        second[kept] = first[kept]
+        return engine.play(Batch(level, [nobody, players], seats.reshape(-1, 1, agents), _KEY, range(_ROUNDS)))
+
+    scores = play(_FEWEST_PAIRS)
+    if (pairs := min(_MOST_SEATS // agents, _FEWEST_PAIRS * _MOST_STEPS // max(scores.steps, 1))) > _FEWEST_PAIRS:
+        scores = play(pairs)
     fitness = np.nan_to_num(scores.fitness)
     if not np.ptp(fitness, axis=0).any():
         return Relation.RIVALS
     if (fitness == fitness[..., :1]).all():
         return Relation.PARTNERS
-    before, after = (half[kept[0], :, kept[1]] for half in np.split(fitness, 2))
+    rows = np.arange(len(fitness) // 2)
+    before, after = (half[rows, :, rows % agents] for half in np.split(fitness, 2))
     if np.array_equal(before, after):
         return Relation.UNRELATED
     opposed = any(_variance_ratio(scores[name]) < 1 / _CLEARLY for name in scores.columns.ranked)
@@ -45,6 +56,5 @@ def relation(engine: Engine, level: Any, agents: int, nobody: Array, random: Opp
 
 def _variance_ratio(values: Array) -> float:
     """The variance of the agents' total over the total of their variances: 0 in a zero-sum game, 1 if unrelated."""
-    with np.errstate(all="ignore"):
-        deviations = values - values.mean(axis=0)  # without the luck of the round and of the seat
-        return float((deviations.sum(axis=2) ** 2).sum() / (deviations**2).sum())
+    deviations = values - values.mean(axis=0)  # without the luck of the round and of the seat
+    return float((deviations.sum(axis=2) ** 2).sum() / (deviations**2).sum())

@@ -21,7 +21,7 @@ class Origin(NamedTuple):
     sha256: str = ""
     """Of its own code; empty if that is not known."""
     modules: Callable[[], dict[str, str]] = dict
-    """Gives the SHA-256 of each other module of the user's that it may use, by name."""
+    """Gives the SHA-256 of each other file of the user's that it may use, by name."""
 
 
 class Outline(BaseModel):

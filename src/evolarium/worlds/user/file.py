@@ -128,7 +128,7 @@ def load_file(file: Path) -> type[UserProblem]:
 
 
 def _define(source: SourceFile, known: Mapping[str, SourceFile]) -> type[UserProblem]:
-    file, (namespace, imported) = Path(source.path), run_file(source, known)
+    file, (namespace, imported, hashes) = Path(source.path), run_file(source, known)
     try:
         declared, defined = Declarations.read(namespace, source.text), functions(namespace)
         for name in declared.SETTINGS:
@@ -144,7 +144,6 @@ def _define(source: SourceFile, known: Mapping[str, SourceFile]) -> type[UserPro
     cut_off = "An episode is cut off after this many steps."
     fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12, description=cut_off))
     kind = create_model(readable(file.stem), __base__=FileWorld, __doc__=namespace["__doc__"], **fields)
-    hashes = {name: module.sha256 for name, module in imported.items()}
     kind.origin = Origin(readable(file.name), partial(_define, source, imported), source.sha256, hashes.copy)
     kind.declared, kind.defined, kind.agents_compete = declared, defined, declared.COMPETITIVE
     kind.metrics, kind.deterministic = dict.fromkeys(declared.METRICS, Metric()), declared.DETERMINISTIC

@@ -1,8 +1,10 @@
 """The user's own modules: which they are, and running a world's file with its imports as they are on disk now."""
 
+import functools
 import hashlib
 import inspect
 import linecache
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +17,8 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from evolarium.core.errors import InputError, blame, is_users
+
+_readers: list[list[str]] = []
 
 
 class SourceFile(NamedTuple):
@@ -38,6 +42,13 @@ class SourceFile(NamedTuple):
         module.__file__ = self.path
         linecache.cache[self.path] = (len(self.text), None, self.text.splitlines(True), self.path)  # for a worker
         exec(compile(self.text, self.path, "exec"), vars(module))
+
+
+class Loaded(NamedTuple):
+    namespace: dict[str, Any]
+    modules: dict[str, SourceFile]
+    hashes: dict[str, str]
+    """Of the user's modules that it imported, and the data files nearby that it read."""
 
 
 def users_modules() -> dict[str, ModuleType]:
@@ -72,29 +83,57 @@ def hashes_for(code: Any) -> dict[str, str]:
     return hashes
 
 
-def run_file(file: SourceFile, known: Mapping[str, SourceFile]) -> tuple[dict[str, Any], dict[str, SourceFile]]:
-    """What the file defines, and the user's modules that it imported. Those in `known` need not be on this machine."""
+def run_file(file: SourceFile, known: Mapping[str, SourceFile]) -> Loaded:
+    """The modules in `known` need not be on this machine."""
     importer, module = _Importer(known), ModuleType(f"__world_{file.sha256[:16]}__")
     sys.modules[module.__name__] = module
-    with _imports_set_aside(importer, str(Path(file.path).parent)):
+    folder = Path(file.path).parent
+    with _imports_set_aside(importer, str(folder)), _noting_reads() as opened:
         try:
             file.execute(module)
         except Exception as error:
             raise blame(error) from error
-    return vars(module), importer.sources
+    hashes = {name: source.sha256 for name, source in importer.sources.items()}
+    for path in (Path(name).absolute() for name in opened if is_users(name) and not name.endswith((".py", ".pyc"))):
+        home = next((home for home in (folder, Path.cwd()) if path.is_relative_to(home)), None)
+        name = path.relative_to(home).as_posix() if home else "."
+        if path.is_file() and not re.search(r"(^|/)\.\w|^\.$", name):  # hidden folders hold libraries' caches
+            with path.open("rb") as data:
+                hashes[name] = hashlib.file_digest(data, "sha256").hexdigest()
+    return Loaded(vars(module), importer.sources, hashes)
+
+
+@contextmanager
+def _noting_reads() -> Iterator[list[str]]:
+    _hear_of_reads()
+    opened: list[str] = []
+    _readers.append(opened)
+    try:
+        yield opened
+    finally:
+        _readers.pop()
+
+
+@functools.cache
+def _hear_of_reads() -> None:
+    def note(event: str, details: tuple[Any, ...]) -> None:
+        if _readers and event == "open" and "r" in (details[1] or "") and not isinstance(details[0], int):
+            _readers[-1].append(os.fsdecode(details[0]))
+
+    sys.addaudithook(note)
 
 
 @contextmanager
 def _imports_set_aside(importer: MetaPathFinder, folder: str) -> Iterator[None]:
     """Python would hand one world the helpers of another, or those that it imported before an edit."""
-    aside = _remove_users_modules()
+    aside, search_path = _remove_users_modules(), sys.path.copy()
     sys.meta_path.insert(0, importer)
     sys.path.insert(0, folder)
     sys.path_importer_cache.pop(folder, None)
     try:
         yield
     finally:
-        sys.path.remove(folder)
+        sys.path[:] = search_path
         sys.meta_path.remove(importer)
         _remove_users_modules()
         sys.modules.update(aside)

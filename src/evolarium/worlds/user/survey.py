@@ -34,7 +34,8 @@ def body_of(env: Env[Any, Any], name: str, reach: float) -> Body:
     if not isinstance(acted, spaces.Box):
         raise InputError(f"{name} acts in {acted}, but only Discrete and Box actions can be evolved.")
     low, high, dtype = acted.low.ravel().astype(float), acted.high.ravel().astype(float), np.dtype(acted.dtype)
-    endless = 1e30 if dtype.kind == "f" else 2e9  # in place of infinity, people write a type's largest number
+    # In place of infinity, people write a type's largest number.
+    endless, reach = (min(1e30, float(np.finfo(dtype.name).max)), reach) if dtype.kind == "f" else (2e9, np.ceil(reach))
     low = np.where(low > -endless, low, np.minimum(-reach, high - 2 * reach))
     high = np.where(high < endless, high, np.maximum(reach, low + 2 * reach))
     bounds = tuple(zip(low.tolist(), high.tolist(), strict=True))
