@@ -69,8 +69,10 @@ def _best_reading(picture: Image.Image) -> Reading | None:
         for threshold in _THRESHOLDS if squareness > 0.1 else ():
             found = (lattice.read(ink, corners, dots) for corners in outlines(ink > threshold, angle))
             readings += [reading for reading in found if reading and is_maze(reading.grid, light)]
-            if (False, False, 2, False) in map(_flaws, readings):
-                return _chosen(readings)
+            if flawless := [reading for reading in readings if _flaws(reading) == (False, False, 2, False)]:
+                if flawless[0].grid.thin:
+                    return _chosen(readings)
+                break  # blocks can look as good in the negative
     return _chosen(readings) if readings else None
 
 

@@ -132,7 +132,8 @@ def _tiles(ink: Array, edges: tuple[Array, Array], thin: bool) -> tuple[Array, A
     tiles = drawn > 0.5
     unclear = np.where(tiles, drawn < 0.8, faint >= 0.5)
     if thin:
-        unclear[1:-1, 1:-1] |= known[1:-1, 1:-1] < 0.1
+        uneven = np.fmax.reduce(samples, axis=2) - np.fmin.reduce(samples, axis=2) > 0.6
+        unclear |= (known < 0.1) | (tiles & uneven & (known < 1))  # a dot hides it, or its halo looks like a wall
         unclear |= ~tiles & ((_samples(ink, edges, 0.35) > 0.45).mean(axis=2) > 0.8)  # a wall may be out of line
         cells = tiles[1::2, 1::2]
         unclear[1::2, 1::2], unclear[::2, ::2] = cells.sum() > 2 + cells.size / 50, False  # a few may hold letters
