@@ -50,7 +50,8 @@ def read(ink: Array, corners: Array, dots: Dots) -> Reading | None:
     places = [None if dot is None else _project(np.linalg.inv(to_page), dot + 0.5) for dot in dots.middles]
     for rows, columns, by_turns in itertools.product(_spacings(ink.T), _spacings(ink), (True, False)):
         edges = rows.edges(ink.shape[0], by_turns), columns.edges(ink.shape[1], by_turns)
-        if min(map(len, edges)) < 6 or not 0.4 < rows.pitch / columns.pitch < 2.5:
+        # Fewer than three cells a side can be made out of almost anything.
+        if min(map(len, edges)) < 8 or not 0.4 < rows.pitch / columns.pitch < 2.5:
             continue
         thin = by_turns and abs((rows.wall_share + columns.wall_share) / 2 - 0.5) > 0.04
         tiles, unclear = _tiles(ink, edges, thin)
