@@ -86,7 +86,7 @@ class ProblemSpec(NamedTuple):
 
 @dataclass(slots=True)
 class Scores:
-    """An engine gives them by (line-up, round, agent), a seating by (genome, round), and `tell` gets them by genome."""
+    """An engine gives them by (line-up, trial, agent), a seating by (genome, trial), and `tell` gets them by genome."""
 
     values: Array
     """Its last axis is the `columns`."""

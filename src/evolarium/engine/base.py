@@ -18,20 +18,20 @@ Heartbeat: TypeAlias = Callable[[], None]
 
 
 class Batch(NamedTuple):
-    """Episodes to be played: each line-up in each round."""
+    """Episodes to be played: each line-up in each trial."""
 
     level: Any
     teams: Sequence[Array]
     """The genomes for each of the engine's brains."""
     lineups: Array
-    """(line-ups, 1 or rounds, agents): the genome in each seat, counting through one team after another."""
+    """(line-ups, 1 or trials, agents): the genome in each seat, counting through one team after another."""
     key: np.uint64
-    rounds: range
-    """Round `r` is played with the stream `derive(key, r)`, whoever plays it."""
+    trials: range
+    """Trial `t` is the episode with the random stream `derive(key, t)`, whoever plays it."""
     starts: SavedStates | None = None
-    """If given, there is one round, and each line-up goes on from its row."""
+    """If given, there is one trial, and each line-up goes on from its row."""
     pooled: bool = False
-    """Only each line-up's mean is wanted, so an engine may give that as if it were one round of one agent."""
+    """Only each line-up's mean is wanted, so an engine may give that as if it were one trial of one agent."""
 
     @classmethod
     def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":
@@ -41,11 +41,11 @@ class Batch(NamedTuple):
 
     @property
     def episodes(self) -> int:
-        return len(self.lineups) * len(self.rounds)
+        return len(self.lineups) * len(self.trials)
 
-    def part(self, rows: slice, rounds: slice = slice(None)) -> "Batch":
-        """Some line-ups in some rounds, with only the genomes that they seat."""
-        lineups = self.lineups[rows, rounds if self.lineups.shape[1] > 1 else slice(None)]
+    def part(self, rows: slice, trials: slice = slice(None)) -> "Batch":
+        """Some line-ups in some trials, with only the genomes that they seat."""
+        lineups = self.lineups[rows, trials if self.lineups.shape[1] > 1 else slice(None)]
         seated, ends = np.unique(lineups), itertools.pairwise(np.cumsum([0, *map(len, self.teams)]))
         teams = [
             team[seated[(start <= seated) & (seated < stop)] - start]
@@ -53,7 +53,7 @@ class Batch(NamedTuple):
         ]
         starts = SavedStates(*(column[rows] for column in self.starts)) if self.starts else None
         return Batch(
-            self.level, teams, seated.searchsorted(lineups), self.key, self.rounds[rounds], starts, self.pooled
+            self.level, teams, seated.searchsorted(lineups), self.key, self.trials[trials], starts, self.pooled
         )
 
 
@@ -65,7 +65,7 @@ class Engine(ABC):
 
     @abstractmethod
     def play(self, batch: Batch) -> Scores:
-        """Scores by (line-up, round, agent)."""
+        """Scores by (line-up, trial, agent)."""
 
     def close(self) -> None:  # noqa: B027 (most engines hold nothing)
         """Let go of whatever it holds outside Python. It may still be used afterwards."""

@@ -53,7 +53,7 @@ class CpuEngine(ReplayEngine):
         helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
         steps = self._threads.run(partial(self._work, job), helpers, self._heartbeat)
         self._episode_cost = steps * self._step_cost / episodes
-        return Scores(as_table(job.results, len(batch.rounds)), self._columns, steps, saved)
+        return Scores(as_table(job.results, len(batch.trials)), self._columns, steps, saved)
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
         job = self._job(batch)
@@ -64,12 +64,12 @@ class CpuEngine(ReplayEngine):
             yield lanes[0]
 
     def _job(self, batch: Batch, saved: SavedStates | None = None) -> Job:
-        (level, teams, lineups, key, rounds, *_), episodes = batch, batch.episodes
+        (level, teams, lineups, key, trials, *_), episodes = batch, batch.episodes
         decoded = tuple(policy.decode(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
         results, unclaimed = np.zeros((episodes, self._agents), self._result_type), np.zeros(1, np.int64)
         chunk = min(max(episodes // (64 * self._threads.size), 1), 64)
         saved = typed(saved, self._state_type) if saved else self._none_saved
-        return Job(level, decoded, lineups, key, rounds.start, len(rounds), results, unclaimed, chunk, saved)
+        return Job(level, decoded, lineups, key, trials.start, len(trials), results, unclaimed, chunk, saved)
 
     def _fresh_lanes(self) -> tuple[Array, Array]:
         return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)
@@ -109,5 +109,5 @@ class CpuEngine(ReplayEngine):
 
     def _compare(self, world: World, none: Batch, kernel: Play) -> None:
         teams = [np.zeros((1, team.shape[1]), team.dtype) for team in none.teams]
-        batch = none._replace(teams=teams, lineups=np.zeros((1, 1, self._agents), np.int64), rounds=range(32))
+        batch = none._replace(teams=teams, lineups=np.zeros((1, 1, self._agents), np.int64), trials=range(32))
         compare(kernel, self._uncompiled, *self._fresh_lanes(), self._job(batch), world.body())

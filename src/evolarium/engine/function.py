@@ -45,10 +45,10 @@ class FunctionEngine(Engine):
     def play(self, batch: Batch) -> Scores:
         if self._world.call is None:
             raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
-        _, (genomes,), lineups, _, rounds, *_ = batch
-        order = lineups.ravel().repeat(len(rounds) // lineups.shape[1])
+        _, (genomes,), lineups, _, trials, *_ = batch
+        order = lineups.ravel().repeat(len(trials) // lineups.shape[1])
         fitness = self._score(self._world.call, genomes, order)
-        return Scores(fitness.reshape(len(lineups), len(rounds), 1, 1), self._columns, len(order))
+        return Scores(fitness.reshape(len(lineups), len(trials), 1, 1), self._columns, len(order))
 
     def _one_by_one(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
         fitness, wide = np.empty(len(order)), np.promote_types(genomes.dtype, np.int64)

@@ -31,15 +31,15 @@ class EnvironmentEngine(ReplayEngine):
         self._act = Kernel(policy.act, "the brain").prepare(nobody[0], lane.memory[0], lane.senses[0], lane.actions, 0)
 
     def play(self, batch: Batch) -> Scores:
-        _, teams, lineups, key, rounds, *_ = batch
-        rows, results = self._policy.decode(teams[0]), np.zeros((len(lineups), len(rounds), 1, 3))
+        _, teams, lineups, key, trials, *_ = batch
+        rows, results = self._policy.decode(teams[0]), np.zeros((len(lineups), len(trials), 1, 3))
         seats = np.broadcast_to(lineups[..., 0], results.shape[:2])
         with self._world.running():
             if self._env is None:
                 self._env = self._world.make()
                 self._close = weakref.finalize(self, self._env.close)  # nobody closes a worker's engine
             for place in np.ndindex(seats.shape):
-                for total, steps in self._episode(self._env, self._lane(), rows[seats[place]], key, rounds[place[1]]):
+                for total, steps in self._episode(self._env, self._lane(), rows[seats[place]], key, trials[place[1]]):
                     self._heartbeat()
                     results[place] = total, total, steps
         scores = Scores(results, self._world.score_columns())
@@ -52,7 +52,7 @@ class EnvironmentEngine(ReplayEngine):
         with self._world.running(generators):
             env = self._world.make(drawn=True)
         with closing(env):
-            episode = self._episode(env, lane, row, batch.key, batch.rounds[0], every=1)
+            episode = self._episode(env, lane, row, batch.key, batch.trials[0], every=1)
             while lane.playing:
                 with self._world.running(generators):
                     lane.state = env, *next(episode)
@@ -69,12 +69,12 @@ class EnvironmentEngine(ReplayEngine):
         return SimpleNamespace(playing=True, senses=senses, memory=memory, actions=np.zeros(1, body.action_type))
 
     def _episode(
-        self, env: Env[Any, Any], lane: Any, row: Array, key: np.uint64, round_: int, every: int = _STEPS_A_HEARTBEAT
+        self, env: Env[Any, Any], lane: Any, row: Array, key: np.uint64, trial: int, every: int = _STEPS_A_HEARTBEAT
     ) -> Iterator[tuple[float, int]]:
         """The return and the steps so far: at the start, every so many steps and at the end."""
         act, senses, memory, actions = self._act, lane.senses[0], lane.memory[0], lane.actions
         flat, native = _flattener(env.observation_space), _converter(env.action_space, self._body)
-        total, steps, seed = 0.0, 0, derive(key, round_) >> 32  # many simulators take only 32 bits
+        total, steps, seed = 0.0, 0, derive(key, trial) >> 32  # many simulators take only 32 bits
         seed_globals(seed)
         observation, _ = env.reset(seed=seed)
         while lane.playing:

@@ -18,7 +18,7 @@ from evolarium.worlds.base import World
 
 
 class Job(NamedTuple):
-    """Episodes that the workers share. Episode `e` is line-up `e // rounds`, playing round `e % rounds`.
+    """Episodes that the workers share. Episode `e` is line-up `e // trials`, playing trial `e % trials`.
 
     The fields are those of `Batch`, unless they say otherwise.
     """
@@ -28,8 +28,8 @@ class Job(NamedTuple):
     """Each team's genomes, as its brain decoded them."""
     lineups: Array
     key: np.uint64
-    first_round: int
-    rounds: int
+    first_trial: int
+    trials: int
     results: Array
     """(episodes, agents) of `result_type`."""
     unclaimed: Array
@@ -44,10 +44,10 @@ def result_type(world: World) -> np.dtype:
     return np.dtype((np.record, np.dtype([(name, np.float64) for name in world.score_columns().names], align=True)))
 
 
-def as_table(results: Array, rounds: int) -> Array:
+def as_table(results: Array, trials: int) -> Array:
     """A job's results as `Scores` has them."""
     episodes, agents = results.shape
-    return np.ndarray((episodes // rounds, rounds, agents, results.itemsize // 8), buffer=results)
+    return np.ndarray((episodes // trials, trials, agents, results.itemsize // 8), buffer=results)
 
 
 def typed(saved: SavedStates, state_type: np.dtype) -> SavedStates:
@@ -87,10 +87,10 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             return
         lane.playing, lane.episode, lane.ticks = True, claim[0], 0
         claim[0] += 1
-        lineup, round_ = divmod(lane.episode, job.rounds)
-        lane.rng[0] = derive(job.key, job.first_round + round_)
+        lineup, trial = divmod(lane.episode, job.trials)
+        lane.rng[0] = derive(job.key, job.first_trial + trial)
         for agent in range(agents):
-            lane.genomes[agent] = job.lineups[lineup, min(round_, job.lineups.shape[1] - 1), agent]
+            lane.genomes[agent] = job.lineups[lineup, min(trial, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
         if len(job.saved.states) and job.saved.steps[lane.episode]:

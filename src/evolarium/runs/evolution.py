@@ -102,7 +102,7 @@ class Evolution:
         """Evolve one generation or, where the budget allows no more at once, score a part of it and return None."""
         progress, search, matchmaker = self.progress, self.search, self.matchmaker
         genomes, done = search.propose(), sum(map(len, self._partial))
-        count = self.budget.affordable(len(genomes) - done, matchmaker.rounds)
+        count = self.budget.affordable(len(genomes) - done, matchmaker.trials)
         next_up = genomes if count == len(genomes) else genomes[done : done + count]
         part = matchmaker.train(next_up, progress.generations, progress.stage, self.champions.hall, search.starts)
         fitness = part.fitness
@@ -165,7 +165,7 @@ class Evolution:
     def limit_reached(self) -> bool:
         stop, merit = self.config.stop, self.progress.leader_merit
         on_target = stop.target is not None and merit is not None and merit[0] >= self.validator.signed(stop.target)
-        spent = self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.rounds)
+        spent = self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.trials)
         return on_target or spent or bool(stop.settled and self.search.settled)
 
     def require_a_valid_genome(self) -> None:

@@ -67,8 +67,8 @@ class Validator:
 
     def yardstick(self, genome: Array) -> list[float]:
         """The share won and the mean lead in the same few matches against random genomes."""
-        key, rounds = stream_key(self.config.seed, 0, Purpose.YARDSTICK), range(self.config.scoring.yardstick_matches)
-        scores = self._play(genome[None], self._schedule(key, rounds)).mean()
+        key, trials = stream_key(self.config.seed, 0, Purpose.YARDSTICK), range(self.config.scoring.yardstick_matches)
+        scores = self._play(genome[None], self._schedule(key, trials)).mean()
         return [scores["won"].item(), scores["fitness"].item()]
 
     def test(self, genome: Array, seed: int, episodes: int, budget: float, hurried: bool = False) -> Evaluation:
@@ -88,21 +88,21 @@ class Validator:
 
     def _sample(self, genomes: Array, schedule: Schedule, budget: float, hurried: bool = False) -> list[Scores]:
         """Play a few episodes, then as many more as the budget of steps seems to allow."""
-        episodes = min(len(schedule.rounds), 1 if self.seating.exact else math.inf)
+        episodes = min(len(schedule.trials), 1 if self.seating.exact else math.inf)
         most = max(_FEWEST, _SEATS_A_BATCH // self.config.agents)
         parts: list[Scores] = []
         played, steps, affordable = 0, 0, float(_FEWEST)
         while played < episodes and affordable >= 1:
-            rounds = range(
+            trials = range(
                 played, played + int(min(episodes - played, affordable, played + 1 if hurried else most, most))
             )
             try:
-                parts.append(self._play(genomes, schedule._replace(rounds=rounds)))
+                parts.append(self._play(genomes, schedule._replace(trials=trials)))
             except OutOfTime:
                 if hurried:
                     break
                 raise
-            played, steps = rounds.stop, steps + parts[-1].steps
+            played, steps = trials.stop, steps + parts[-1].steps
             affordable = max((budget - steps) * played / max(steps, 1), _FEWEST - played)
         return parts
 

@@ -52,7 +52,7 @@ class CudaEngine(Engine):
                 for here, there in zip(typed(saved, self._state_type), job.saved, strict=True):
                     here[:] = download(there)
             results, steps = download(job.results), download(threads.steps)
-        return Scores(as_table(results, len(batch.rounds)), self._columns, int(steps.sum()), saved)
+        return Scores(as_table(results, len(batch.trials)), self._columns, int(steps.sum()), saved)
 
     def _run(self, threads: Threads, job: Job) -> Array:
         """Launch until all threads have finished, or some have failed. Returns those."""
@@ -70,10 +70,10 @@ class CudaEngine(Engine):
 
     def _traced(self, episode: int, batch: Batch) -> InputError:
         """A GPU says only that an episode failed. Played again on the processor, it raises with the cause and line."""
-        row, column = divmod(episode, len(batch.rounds))
+        row, column = divmod(episode, len(batch.trials))
         with (cpu := CpuEngine(self._world, self._policies)).watched_by(self._heartbeat):
             cpu.play(batch.part(slice(row, row + 1), slice(column, column + 1)))
         return InputError(
             "The world raised an error or used an index out of range on the GPU, but not in the same episode on the "
-            "processor, which rounds differently and allows longer loops. Train with --backend cpu to find the line."
+            "processor, which trials differently and allows longer loops. Train with --backend cpu to find the line."
         )

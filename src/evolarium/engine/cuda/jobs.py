@@ -30,7 +30,7 @@ class Sender:
         """Has the types of every job."""
 
     def send(self, batch: Batch) -> Job:
-        level, teams, lineups, key, rounds, starts, _ = batch
+        level, teams, lineups, key, trials, starts, _ = batch
         upload, episodes = self._memory.upload, batch.episodes
         if level is not self._level:
             self._level = None  # in case Ctrl-C leaves half of each there
@@ -41,8 +41,8 @@ class Sender:
             teams=tuple(team.send(genomes) for team, genomes in zip(self._teams, teams, strict=True)),
             lineups=upload("lineups", np.asarray(lineups, np.int64)),
             key=key,
-            first_round=rounds.start,
-            rounds=len(rounds),
+            first_trial=trials.start,
+            trials=len(trials),
             results=self._blank_results(episodes),
             unclaimed=upload("unclaimed", np.arange(0, episodes, run, dtype=np.int64)),
             chunk=run,

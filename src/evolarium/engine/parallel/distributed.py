@@ -56,10 +56,10 @@ class DistributedEngine(Engine):
         return scores
 
     def _play_there(self, batch: Batch) -> Scores:
-        rows, rounds = self._cut(len(batch.lineups), len(batch.rounds))
-        batch = batch._replace(pooled=batch.pooled and len(rounds) == 1)
+        rows, trials = self._cut(len(batch.lineups), len(batch.trials))
+        batch = batch._replace(pooled=batch.pooled and len(trials) == 1)
         # Pickled by hand, arrays arrive writable, as kernels expect them.
-        waiting = dict(enumerate(pickle.dumps(batch.part(*place), 4) for place in itertools.product(rows, rounds)))
+        waiting = dict(enumerate(pickle.dumps(batch.part(*place), 4) for place in itertools.product(rows, trials)))
         done: dict[int, Scores] = {}
         seconds = 0.0
         while waiting:
@@ -74,14 +74,14 @@ class DistributedEngine(Engine):
                 del waiting[indices[number]]
         self._seconds_each = seconds / batch.episodes
         parts = (done[index] for index in range(len(done)))
-        return Scores.join([Scores.join([next(parts) for _ in rounds], axis=1) for _ in rows])
+        return Scores.join([Scores.join([next(parts) for _ in trials], axis=1) for _ in rows])
 
-    def _cut(self, lineups: int, rounds: int) -> tuple[list[slice], list[slice]]:
+    def _cut(self, lineups: int, trials: int) -> tuple[list[slice], list[slice]]:
         """Several parts for each worker even out their luck, if handing them all out takes little of the time."""
-        size, seconds = self._pool.size, (self._seconds_each or _PART_SECONDS) * lineups * rounds
+        size, seconds = self._pool.size, (self._seconds_each or _PART_SECONDS) * lineups * trials
         parts = size * int(min(max(seconds / size / (size * _PART_SECONDS), 1), _MOST_PARTS_EACH))
         down = min(lineups, parts)
-        return _slices(lineups, down), _slices(rounds, min(rounds, parts // down))
+        return _slices(lineups, down), _slices(trials, min(trials, parts // down))
 
 
 def _slices(length: int, count: int) -> list[slice]:

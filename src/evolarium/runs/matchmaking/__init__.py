@@ -86,7 +86,7 @@ class Matchmaker:
         return self.training.exact and self.testing.exact
 
     @property
-    def rounds(self) -> int:
+    def trials(self) -> int:
         """How many episodes each genome plays in a generation."""
         return 1 if self.training.exact else self.config.scoring.episodes
 
@@ -96,15 +96,15 @@ class Matchmaker:
             return spec._replace(niches=problem.niches(), state_bytes=problem.state_type().itemsize)
         return spec
 
-    def schedule(self, key: np.uint64, rounds: range, stage: int = FINAL_STAGE) -> Schedule:
-        return Schedule(self.levels[stage], key, rounds)
+    def schedule(self, key: np.uint64, trials: range, stage: int = FINAL_STAGE) -> Schedule:
+        return Schedule(self.levels[stage], key, trials)
 
     def train(
         self, genomes: Array, generation: int, stage: int, hall: Array | None = None, starts: SavedStates | None = None
     ) -> Scores:
         """Scores by genome, on seeds that the whole generation shares and no other sees."""
         key = _ANY_KEY if self.training.exact else stream_key(self.config.seed, generation, Purpose.TRAINING)
-        schedule = Schedule(self.levels[stage], key, range(self.rounds), hall, self.config.scoring.hall_share, starts)
+        schedule = Schedule(self.levels[stage], key, range(self.trials), hall, self.config.scoring.hall_share, starts)
         return self.training.mean(genomes, schedule)
 
     @cached_property

@@ -12,7 +12,7 @@ from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine
 from evolarium.engine.deduplication import Deduplicator
 
-SEATING_STREAM, OPPONENTS_STREAM = 2**62, 2**62 + 1  # under a schedule's key, where no round reaches
+SEATING_STREAM, OPPONENTS_STREAM = 2**62, 2**62 + 1  # under a schedule's key, where no trial reaches
 _WORTH_DEDUPLICATING = 32  # genomes
 
 
@@ -21,7 +21,7 @@ class Schedule(NamedTuple):
 
     level: Any
     key: np.uint64
-    rounds: range
+    trials: range
     hall: Array | None = None
     """Past champions, who get `hall_share` of the other seats."""
     hall_share: float = 0
@@ -40,15 +40,15 @@ class Seating(ABC):
 
     @abstractmethod
     def play(self, genomes: Array, schedule: Schedule) -> Scores:
-        """Scores by (genome, round)."""
+        """Scores by (genome, trial)."""
 
     def mean(self, genomes: Array, schedule: Schedule) -> Scores:
         """Scores by genome."""
         return self.play(genomes, schedule).mean()
 
     def _batch(self, genomes: Array, lineups: Array, schedule: Schedule, pooled: bool = False) -> Batch:
-        level, key, rounds, _, _, starts = schedule
-        return Batch(level, [genomes, *self._other_teams], lineups, key, rounds, starts, pooled)
+        level, key, trials, _, _, starts = schedule
+        return Batch(level, [genomes, *self._other_teams], lineups, key, trials, starts, pooled)
 
 
 class Alone(Seating):
@@ -67,7 +67,7 @@ class Alone(Seating):
 
 
 class Exact(Alone):
-    """Alone, with no luck: one round is played, and copies of a genome may share it."""
+    """Alone, with no luck: one trial is played, and copies of a genome may share it."""
 
     exact: ClassVar = True
     _deduplicator: Deduplicator | None = None

@@ -11,7 +11,7 @@ from evolarium.engine.base import Batch, Engine
 from evolarium.runs.matchmaking.opponents import Opponent
 
 _KEY = np.uint64(0)  # the answer is the world's, whatever the run's seed
-_FEWEST_PAIRS, _MOST_SEATS, _MOST_STEPS, _ROUNDS = 8, 512, 5_000_000, 2
+_FEWEST_PAIRS, _MOST_SEATS, _MOST_STEPS, _TRIALS = 8, 512, 5_000_000, 2
 _HOLDS = (1, 4, 16)  # steps for which an action is repeated: a jitter alone goes nowhere
 _CLEARLY = 1.3  # a ratio of variances, well past what chance gives
 
@@ -36,7 +36,7 @@ def relation(engine: Engine, level: Any, agents: int, nobody: Array, random: Opp
         first, second = seats = np.arange(len(players)).reshape(2, pairs, agents)
         kept = np.arange(pairs), np.arange(pairs) % agents
         second[kept] = first[kept]
-        return engine.play(Batch(level, [nobody, players], seats.reshape(-1, 1, agents), _KEY, range(_ROUNDS)))
+        return engine.play(Batch(level, [nobody, players], seats.reshape(-1, 1, agents), _KEY, range(_TRIALS)))
 
     scores = play(_FEWEST_PAIRS)
     if (pairs := min(_MOST_SEATS // agents, _FEWEST_PAIRS * _MOST_STEPS // max(scores.steps, 1))) > _FEWEST_PAIRS:
@@ -56,5 +56,5 @@ def relation(engine: Engine, level: Any, agents: int, nobody: Array, random: Opp
 
 def _variance_ratio(values: Array) -> float:
     """The variance of the agents' total over the total of their variances: 0 in a zero-sum game, 1 if unrelated."""
-    deviations = values - values.mean(axis=0)  # without the luck of the round and of the seat
+    deviations = values - values.mean(axis=0)  # without the luck of the trial and of the seat
     return float((deviations.sum(axis=2) ** 2).sum() / (deviations**2).sum())

@@ -15,9 +15,9 @@ from evolarium.runs.matchmaking.base import SEATING_STREAM, Schedule, Seating
 
 class Deal(NamedTuple):
     lineups: Array
-    """(tables, rounds, seats): who sits where. Numbers from the population's size up are guests."""
+    """(tables, trials, seats): who sits where. Numbers from the population's size up are guests."""
     scored: Array
-    """(population, rounds): where each genome's scored seat is, in `lineups` made flat."""
+    """(population, trials): where each genome's scored seat is, in `lineups` made flat."""
 
 
 class Shared(Seating):
@@ -29,38 +29,38 @@ class Shared(Seating):
         guest_seats = round(schedule.hall_share * self._agents)
         guests = schedule.hall if guest_seats and schedule.hall is not None else genomes[:0]
         rng = stream(derive(schedule.key, SEATING_STREAM))
-        lineups, scored = deal(self._agents, len(genomes), len(guests), guest_seats, len(schedule.rounds), rng)
+        lineups, scored = deal(self._agents, len(genomes), len(guests), guest_seats, len(schedule.trials), rng)
         scores = self._engine.play(self._batch(np.concatenate([genomes, guests]), lineups, schedule))
         return scores.replace(scores.values.reshape(lineups.size, -1)[scored])
 
 
-def deal(seats: int, population: int, guests: int, guest_seats: int, rounds: int, rng: Stream) -> Deal:
-    """Give each genome exactly one scored seat in each round, among others drawn afresh.
+def deal(seats: int, population: int, guests: int, guest_seats: int, trials: int, rng: Stream) -> Deal:
+    """Give each genome exactly one scored seat in each trial, among others drawn afresh.
 
     At least `guest_seats` at each table go to guests, such as past champions. So do the seats left over, which
     are spread evenly over the tables; with no guests, members of the population fill those unscored.
     """
     tables = -(-population // (seats - (min(guest_seats, seats - 1) if guests else 0)))
-    dealt = Deal(np.empty((tables, rounds, seats), np.int64), np.empty((population, rounds), np.int64))
+    dealt = Deal(np.empty((tables, trials, seats), np.int64), np.empty((population, trials), np.int64))
     _kernel(dealt, guests, np.arange(population), np.arange(seats), rng)
     return dealt
 
 
 def _deal(dealt: Deal, guests: int, genomes: Array, chairs: Array, rng: Stream) -> None:
-    tables, rounds, seats = dealt.lineups.shape
-    for round_ in range(rounds):
+    tables, trials, seats = dealt.lineups.shape
+    for trial in range(trials):
         shuffle(rng, genomes)
         for table in range(tables):
             shuffle(rng, chairs)
             for turn in range(seats):
                 seat, card = chairs[turn], turn * tables + table
                 if card < len(genomes):
-                    dealt.lineups[table, round_, seat] = genomes[card]
-                    dealt.scored[genomes[card], round_] = (table * rounds + round_) * seats + seat
+                    dealt.lineups[table, trial, seat] = genomes[card]
+                    dealt.scored[genomes[card], trial] = (table * trials + trial) * seats + seat
                 elif guests:
-                    dealt.lineups[table, round_, seat] = len(genomes) + below(rng, guests)
+                    dealt.lineups[table, trial, seat] = len(genomes) + below(rng, guests)
                 else:
-                    dealt.lineups[table, round_, seat] = below(rng, len(genomes))
+                    dealt.lineups[table, trial, seat] = below(rng, len(genomes))
 
 
 _kernel = Kernel(_deal, "the dealing of seats")

@@ -19,24 +19,24 @@ class Versus(Seating):
         self._opponent = opponent
 
     @abstractmethod
-    def _own_seats(self, rounds: range) -> Array:
-        """By (round, seat), whether the genome sits there."""
+    def _own_seats(self, trials: range) -> Array:
+        """By (trial, seat), whether the genome sits there."""
 
     def batch(self, genomes: Array, schedule: Schedule) -> Batch:
-        """In a share of the rounds the other seats go to one past champion, and otherwise to the opponent."""
-        level, key, rounds, hall, hall_share, _ = schedule
-        hall, own = genomes[:0] if hall is None else hall, self._own_seats(rounds)
+        """In a share of the trials the other seats go to one past champion, and otherwise to the opponent."""
+        level, key, trials, hall, hall_share, _ = schedule
+        hall, own = genomes[:0] if hall is None else hall, self._own_seats(trials)
         seats = int(np.count_nonzero(~own[0]))
-        drawn = range(rounds.start * seats, rounds.stop * seats)
+        drawn = range(trials.start * seats, trials.stop * seats)
         opponents = self._opponent.draw(np.uint64(derive(key, OPPONENTS_STREAM)), drawn)
         others = np.zeros(own.shape, np.int64)
         others[~own] = len(genomes) + len(hall) + np.arange(len(drawn)) % len(opponents)
-        for row, number in enumerate(rounds if hall_share and len(hall) else ()):
+        for row, number in enumerate(trials if hall_share and len(hall) else ()):
             rng = stream(derive(derive(key, SEATING_STREAM), number))
             if uniform(rng) < hall_share:
                 others[row] = len(genomes) + below(rng, len(hall))
         lineups = np.where(own, np.arange(len(genomes))[:, None, None], others)
-        return Batch(level, [np.concatenate([genomes, hall]), opponents], lineups, key, rounds)
+        return Batch(level, [np.concatenate([genomes, hall]), opponents], lineups, key, trials)
 
 
 class OneSeat(Versus):
@@ -44,10 +44,10 @@ class OneSeat(Versus):
 
     def play(self, genomes: Array, schedule: Schedule) -> Scores:
         scores = self._engine.play(self.batch(genomes, schedule))
-        return scores.replace(scores.values[:, self._own_seats(schedule.rounds)])
+        return scores.replace(scores.values[:, self._own_seats(schedule.trials)])
 
-    def _own_seats(self, rounds: range) -> Array:
-        return np.array(rounds)[:, None] % self._agents == np.arange(self._agents)
+    def _own_seats(self, trials: range) -> Array:
+        return np.array(trials)[:, None] % self._agents == np.arange(self._agents)
 
 
 class Sides(Versus):
@@ -65,12 +65,12 @@ class Sides(Versus):
     def batch(self, genomes: Array, schedule: Schedule) -> Batch:
         return super().batch(genomes, schedule._replace(level=schedule.level._replace(teams=True)))
 
-    def _own_seats(self, rounds: range) -> Array:
-        return np.tile(np.arange(self._agents) < self._agents // 2, (len(rounds), 1))
+    def _own_seats(self, trials: range) -> Array:
+        return np.tile(np.arange(self._agents) < self._agents // 2, (len(trials), 1))
 
 
 def verdicts(scores: Scores, decided_by: str) -> Scores:
-    """By (genome, round): the team's lead as its fitness, its mean of each metric, and 1, 0.5 or 0 as `won`."""
+    """By (genome, trial): the team's lead as its fitness, its mean of each metric, and 1, 0.5 or 0 as `won`."""
     ours, theirs = (scores.replace(side) for side in np.split(scores.values, 2, axis=2))
     lead = ours[decided_by].sum(axis=2) - theirs[decided_by].sum(axis=2)
     means, columns = ours.mean(), scores.columns.with_verdict()
