@@ -105,8 +105,8 @@ class Scores:
     @property
     def fitness(self) -> Array:
         """The only objective, with the sign that makes greater better."""
-        ((name, objective),) = self.columns.objectives.items()
-        return -self[name] if objective.lower_is_better else self[name].copy()
+        (objective,) = self.columns.objectives.values()
+        return -self.values[..., 0] if objective.lower_is_better else self.values[..., 0].copy()
 
     @property
     def descriptors(self) -> Array:

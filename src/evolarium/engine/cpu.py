@@ -1,7 +1,10 @@
 """Plays a compiled world on this machine's processor."""
 
+import operator
 from collections.abc import Generator, Sequence
+from contextlib import nullcontext
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +33,7 @@ class CpuEngine(ReplayEngine):
 
     def __init__(self, world: World, policies: Sequence[Policy], workers: int = 1, *, compiled: bool = True) -> None:
         super().__init__()
-        self._policies, self._threads = policies, ThreadPool(workers if compiled else 1)
+        self._decoders, self._threads = [policy.decode for policy in policies], ThreadPool(workers if compiled else 1)
         self._agents, self._state_type, self._columns = world.agents, world.state_type(), world.score_columns()
         self._lane_type, self._result_type = lane_type(world, policies), result_type(world)
         genes = max(policy.space.length for policy in policies)
@@ -38,22 +41,24 @@ class CpuEngine(ReplayEngine):
         self._lanes = 1 if alone else min(max(_FAST_MEMORY // (4 * genes), 1), _MOST_LANES)
         self._step_cost = genes + _STEP_IN_GENES
         self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
-        self._episode_cost = float("inf")
+        self._episode_cost, own = float("inf"), isinstance(world, UserProblem)
+        self._watching_loops: Any = loops.watched_by if own else nullcontext
         loop = episode_loop(world, policies, self._lanes)
         self._uncompiled = self._kernel = uncompiled(loop)
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
         if compiled:  # now, while no clock is running
             kernel, none = Kernel(loop, f"{type(world).__name__} and its brain"), Batch.none(world, policies)
-            test = partial(self._compare, world, none) if isinstance(world, UserProblem) else None
+            test = partial(self._compare, world, none) if own else None
             self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(none), 0, test=test)
 
     def play(self, batch: Batch) -> Scores:
         saved = batch.starts.copy() if batch.starts else None
-        job, episodes = self._job(batch, saved), batch.episodes
+        job = self._job(batch, saved)
+        episodes = len(job.results)
         helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
         steps = self._threads.run(partial(self._work, job), helpers, self._heartbeat)
         self._episode_cost = steps * self._step_cost / episodes
-        return Scores(as_table(job.results, len(batch.trials)), self._columns, steps, saved)
+        return Scores(as_table(job.results, job.trials), self._columns, steps, saved)
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
         job = self._job(batch)
@@ -64,8 +69,8 @@ class CpuEngine(ReplayEngine):
             yield lanes[0]
 
     def _job(self, batch: Batch, saved: SavedStates | None = None) -> Job:
-        (level, teams, lineups, key, trials, *_), episodes = batch, batch.episodes
-        decoded = tuple(policy.decode(genomes) for policy, genomes in zip(self._policies, teams, strict=True))
+        (level, teams, lineups, key, trials, _, _), episodes = batch, batch.episodes
+        decoded = tuple(map(operator.call, self._decoders, teams))
         results, unclaimed = np.zeros((episodes, self._agents), self._result_type), np.zeros(1, np.int64)
         chunk = min(max(episodes // (64 * self._threads.size), 1), 64)
         saved = typed(saved, self._state_type) if saved else self._none_saved
@@ -77,7 +82,7 @@ class CpuEngine(ReplayEngine):
     def _work(self, job: Job, heartbeat: Heartbeat) -> int:
         lanes, claim = self._fresh_lanes()
         total = 0
-        with loops.watched_by(heartbeat):
+        with self._watching_loops(heartbeat):
             while True:
                 steps, finished = self._advance(lanes, claim, job, self._ticks)
                 total += steps

@@ -32,10 +32,12 @@ def _same(first: Array, second: Array) -> bool:
     return differences == 0
 
 
+_kernel = Kernel(_group, "the search for copies")
+
+
 class Deduplicator:
     def __init__(self, genome_bytes: int) -> None:
         self._salts = np.random.default_rng(0).integers(2**32, size=genome_bytes, dtype=np.uint32)
-        self._kernel = Kernel(_group, "the search for copies")
         self.find(np.zeros((0, 0), np.uint8))
 
     def find(self, genomes: Array) -> tuple[Array, Array]:
@@ -43,5 +45,5 @@ class Deduplicator:
         rows = genomes.view(np.uint8)
         rows.setflags(write=False)
         firsts, groups = np.empty((2, len(rows)), np.int64)
-        count = self._kernel(rows, self._salts, np.full(4 * len(rows) + 1, _VACANT), firsts, groups)
+        count = _kernel(rows, self._salts, np.full(4 * len(rows) + 1, _VACANT), firsts, groups)
         return firsts[:count], groups

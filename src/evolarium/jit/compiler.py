@@ -4,7 +4,6 @@ import functools
 import hashlib
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable
 from importlib import resources
@@ -73,16 +72,21 @@ def announce(label: str) -> None:
 
 
 def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...], target: Any) -> str:
-    names = ("compiler", "linker", "native", "checked/lowering", "checked/loops", "checked/operations")
-    machinery = [resources.files(__package__).joinpath(f"{name}.py") for name in names]
     everything = [
         linker.describe(function, NATIVE),
         [_describe_type(kind) for kind in signature],
-        [file.read_bytes() for file in machinery],
+        _machinery(),
         [sys.version, numba.__version__, np.__version__, target],
-        sorted(setting for setting in os.environ.items() if re.match("NUMBA_(?!ENABLE_CUDASIM)", setting[0])),
+        sorted((name, os.environ[name]) for name in os.environ if name.startswith("NUMBA_") and "CUDASIM" not in name),
     ]
     return hashlib.sha256(repr(everything).encode()).hexdigest()
+
+
+@functools.cache
+def _machinery() -> list[bytes]:
+    """The files that turn a function into machine code, as this process has loaded them."""
+    names = ("compiler", "linker", "native", "checked/lowering", "checked/loops", "checked/operations")
+    return [hashlib.sha256(resources.files(__package__).joinpath(f"{name}.py").read_bytes()).digest() for name in names]
 
 
 def _describe_type(kind: Any) -> Any:

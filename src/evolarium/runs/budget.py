@@ -26,7 +26,8 @@ class Budget:
     counts_calls = False
 
     def __init__(self, config: Config, progress: Progress) -> None:
-        self._stop, self._progress, self._seconds = config.stop, progress, config.stop.seconds or math.inf
+        self._progress, limits = progress, (config.stop.generations, config.stop.steps, config.stop.seconds)
+        self._generations, self._steps, self._seconds = (limit or math.inf for limit in limits)
         self.start_the_clock()
 
     @staticmethod
@@ -43,12 +44,8 @@ class Budget:
     @property
     def share_used(self) -> float:
         """Of the nearest limit on generations, steps and seconds."""
-        progress, stop = self._progress, self._stop
-        return max(
-            progress.generations / (stop.generations or math.inf),
-            progress.steps / (stop.steps or math.inf),
-            progress.seconds / self._seconds,
-        )
+        done = self._progress
+        return max(done.generations / self._generations, done.steps / self._steps, done.seconds / self._seconds)
 
     @property
     def closing_seconds(self) -> float:
@@ -85,7 +82,7 @@ class CallBudget(Budget):
     def __init__(self, config: Config, progress: Progress) -> None:
         super().__init__(config, progress)
         assert isinstance(config.world, Function)
-        self._calls, self._reserved, self._divisible = config.stop.steps or math.inf, 0, not config.world.batch
+        self._reserved, self._divisible = 0, not config.world.batch
         if (calls := config.stop.steps) and config.world.noisy:
             wanted = min(config.scoring.test_episodes + _CHOOSING_SHARE * calls, _MOST_RESERVED_SHARE * calls)
             self._reserved = min(math.ceil(wanted), calls - 1)
@@ -94,7 +91,7 @@ class CallBudget(Budget):
         """It stops between calls."""
 
     def affordable(self, wanted: int, episodes_each: int) -> int:
-        calls = self._calls - self._reserved - self._progress.steps
+        calls = self._steps - self._reserved - self._progress.steps
         if self._divisible and self._seconds < math.inf:  # half of the time left, since the pace is only an estimate
             in_time = self.steps_in(max((self._seconds - self.elapsed) / 2, _LEAST_SLICE_SECONDS))
             calls = min(calls, max(min(in_time, _MOST_GROWTH * self._progress.steps), episodes_each))
@@ -102,7 +99,7 @@ class CallBudget(Budget):
 
     def affords(self, episodes: int) -> bool:
         in_time = self.steps_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
-        return episodes <= min(self._calls - self._reserved - self._progress.steps, in_time)
+        return episodes <= min(self._steps - self._reserved - self._progress.steps, in_time)
 
     def closing_episodes(self) -> float:
-        return max(0, min(self._calls - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))
+        return max(0, min(self._steps - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))

@@ -69,7 +69,8 @@ def finish(
     tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds
     with suppress(OutOfTime), _until(began + seconds / 2, matchmaker, budget):
         if matchmaker.exact:
-            champion = max([*leader, arrays["latest"]], key=validator.validate)
+            if not np.array_equal(champion, latest := arrays["latest"]):
+                champion = max([champion, latest], key=validator.validate)
         elif bests := latest_bests():
             hall, in_time = arrays["hall"], budget.steps_in(seconds / 2)
             opponents = np.array([*hall, *bests[: max(0, scoring.hall_of_fame - len(hall))]])

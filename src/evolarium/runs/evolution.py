@@ -66,7 +66,7 @@ class Evolution:
             for genome in genomes:  # they will not be played as they are, and may be the best of all
                 if self.budget.affords(1):
                     self.champions.offer(genome, self.validator.validate(genome))
-                    self._charge_validations()
+                    self._charge()
 
     def snapshot(self) -> Snapshot:
         """Its arrays are the search's own, so store them before the next generation."""
@@ -96,7 +96,7 @@ class Evolution:
             log.warning("The stored best now has another fitness. The history keeps the old scores.")
             self.progress.leader_merit = merit
         self.validator.steps *= self.budget.counts_calls  # or a resumed run would differ from an unbroken one
-        self._charge_validations()
+        self._charge()
 
     def advance(self) -> Generation | None:
         """Evolve one generation or, where the budget allows no more at once, score a part of it and return None."""
@@ -107,14 +107,14 @@ class Evolution:
         part = matchmaker.train(next_up, progress.generations, progress.stage, self.champions.hall, search.starts)
         fitness = part.fitness
         invalid = int(np.count_nonzero(np.isnan(fitness)))
-        scores, whole = Scores.join([*self._partial, part]), done + count == len(genomes)
+        scores, whole = Scores.join([*self._partial, part]) if done else part, done + count == len(genomes)
         self._invalid_in_a_row = (self._invalid_in_a_row + count) * (invalid == count)
         if self._invalid_in_a_row >= _MOST_INVALID:
             raise self._nothing_to_select(progress.generations + 1)
         yardstick = self.validator.yardstick(genomes[fitness.argmax()]) if matchmaker.sides else []
 
-        progress.steps, progress.invalid = progress.steps + part.steps, progress.invalid + invalid
-        self._charge_validations()
+        self._charge(part.steps)
+        progress.invalid += invalid
         self._partial = [] if whole else [scores]
         if whole:
             search.tell(scores)
@@ -148,7 +148,7 @@ class Evolution:
         final_merit = merit if stage == FINAL_STAGE else self.validator.validate(self.latest) if restart else None
         starting_point = self._restarts.starting_point(self.champions) if restart else None
 
-        self._charge_validations()
+        self._charge()
         progress.validated_at = progress.generations
         self.champions.admit_to_the_hall(self.latest)
         if final_merit:
@@ -173,8 +173,9 @@ class Evolution:
         if 0 < scored == self.progress.invalid:
             raise self._nothing_to_select(1)
 
-    def _charge_validations(self) -> None:
-        self.progress.steps, self.validator.steps = self.progress.steps + self.validator.steps, 0
+    def _charge(self, steps: int = 0) -> None:
+        """These, and the validator's since the last time."""
+        self.progress.steps, self.validator.steps = self.progress.steps + steps + self.validator.steps, 0
 
     @staticmethod
     def _nothing_to_select(generation: int) -> InputError:

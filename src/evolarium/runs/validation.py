@@ -37,9 +37,9 @@ class Validator:
         return value * self._places[0][1]
 
     def merit(self, means: Array) -> Merit:
-        """From one genome's mean scores."""
+        """From one genome's mean scores. NaN is the least."""
         values = means.tolist()
-        return [max(-math.inf, values[column] * sign) for column, sign in self._places]  # NaN is the least
+        return [-math.inf if (value := values[column]) != value else value * sign for column, sign in self._places]
 
     def validate(self, genome: Array, stage: int = FINAL_STAGE) -> Merit:
         return self.compare(genome[None], self.config.scoring.validation_episodes, STEP_BUDGET, stage=stage)[0]

@@ -85,7 +85,7 @@ class Matchmaker:
         """Whether a score from training is final."""
         return self.training.exact and self.testing.exact
 
-    @property
+    @cached_property
     def trials(self) -> int:
         """How many episodes each genome plays in a generation."""
         return 1 if self.training.exact else self.config.scoring.episodes

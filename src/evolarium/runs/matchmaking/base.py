@@ -82,8 +82,8 @@ class Exact(Alone):
             firsts, groups = self._deduplicator.find(genomes)
             lineups = lineups.take(firsts, 0)
         scores = self._engine.play(self._batch(genomes, lineups, schedule))
-        scores = scores.replace(scores.values[:, 0]).mean()
-        return scores if groups is None else scores.replace(scores.values.take(groups, 0))
+        means = scores.mean().values[:, 0] if self._agents > 1 else scores.values[:, 0, 0]
+        return scores.replace(means if groups is None else means.take(groups, 0))
 
 
 @lru_cache(maxsize=4)
