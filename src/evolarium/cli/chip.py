@@ -6,37 +6,45 @@ import io
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Unpack
 
 import typer
 
 from evolarium.cli.options import Force, Json
 from evolarium.core.errors import InputError, NoSolutionError
 from evolarium.core.outputs import check_output, write_output
+from evolarium.core.signatures import spelled_out
 
 if TYPE_CHECKING:
-    from evolarium.chip.design import Design
     from evolarium.chip.mazes import Puzzle
     from evolarium.chip.simulation import Attempt
 
 app = typer.Typer(help="The genetic maze solver for FPGAs.", no_args_is_help=True, rich_markup_mode=None)
 
-Population = Annotated[int | None, typer.Option(metavar="N", help="4, 8, 16, 32 or 64 individuals; 8 unless given.")]
-Moves = Annotated[int | None, typer.Option(metavar="N", help="The length of a genome; 24 unless given.")]
-Size = Annotated[str, typer.Option(metavar="ROWSxCOLUMNS", help="The largest maze, up to 16x16.")]
-Generations = Annotated[int | None, typer.Option(metavar="N", help="Give up after this many; 4000 unless given.")]
-Patience = Annotated[
-    int | None, typer.Option(metavar="N", help="Restart after this many generations with no gain; 128 unless given.")
-]
 FirstMaze = Annotated[
     str | None, typer.Option("--maze", metavar="MAZEFILE", help="The maze at power-on; some pillars unless given.")
 ]
-Start = Annotated[str | None, typer.Option(metavar="ROW,COL", help="For a maze that does not mark its start.")]
-Goal = Annotated[str | None, typer.Option(metavar="ROW,COL", help="For a maze that does not mark its goal.")]
-Wall = Annotated[str | None, typer.Option(metavar="CHAR", help="The only character that is a wall.")]
+
+
+class _DesignOptions(TypedDict):
+    population: Annotated[int | None, typer.Option(metavar="N", help="4, 8, 16, 32 or 64 individuals; 8 unless given.")]
+    moves: Annotated[int | None, typer.Option(metavar="N", help="The length of a genome; 24 unless given.")]
+    size: Annotated[str, typer.Option(metavar="ROWSxCOLUMNS", help="The largest maze, up to 16x16.")]
+    generations: Annotated[int | None, typer.Option(metavar="N", help="Give up after this many; 4000 unless given.")]
+    patience: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Restart after this many generations with no gain; 128 unless given."),
+    ]
+
+
+class _PuzzleOptions(_DesignOptions):
+    start: Annotated[str | None, typer.Option(metavar="ROW,COL", help="For a maze that does not mark its start.")]
+    goal: Annotated[str | None, typer.Option(metavar="ROW,COL", help="For a maze that does not mark its goal.")]
+    wall: Annotated[str | None, typer.Option(metavar="CHAR", help="The only character that is a wall.")]
 
 
 @app.command()
+@spelled_out(size="8x8")
 def simulate(
     file: Annotated[str, typer.Argument(metavar="MAZEFILE", help="Any maze that solve reads, such as: corner")],
     seed: Annotated[int, typer.Option(metavar="N", help="The first seed.")] = 0,
@@ -45,25 +53,16 @@ def simulate(
     picture: Annotated[Path | None, typer.Option(metavar="FILE", help="The first seed's VGA frame, as a .png.")] = None,
     vcd: Annotated[Path | None, typer.Option(metavar="FILE", help="The first seed's waves, as a .vcd.")] = None,
     force: Force = False,
-    start: Start = None,
-    goal: Goal = None,
-    wall: Wall = None,
-    population: Population = None,
-    moves: Moves = None,
-    size: Size = "8x8",
-    generations: Generations = None,
-    patience: Patience = None,
     as_json: Json = False,
+    **options: Unpack[_PuzzleOptions],
 ) -> None:
     """Run the core on a maze, cycle by cycle. The exit status is 1 if no seed reaches the goal."""
     from evolarium.chip import monitor, simulation
-    from evolarium.chip.mazes import Puzzle
 
     for path, suffix in (picture, ".png"), (vcd, ".vcd"):
         if path:
             check_output(path, (suffix,), force)
-    design = _design(size, population=population, moves=moves, generations=generations, patience=patience)
-    puzzle = Puzzle.read(file, design, start=start, goal=goal, wall=wall)
+    puzzle = _puzzle(file, options)
     attempts = simulation.simulate(puzzle, range(seed, seed + seeds), simulator)
     _show_attempts(puzzle, attempts, as_json)
     if picture:
@@ -76,26 +75,18 @@ def simulate(
 
 
 @app.command()
+@spelled_out(size="8x8")
 def verilog(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("build/verilog"),
     force: Force = False,
     maze: FirstMaze = None,
-    start: Start = None,
-    goal: Goal = None,
-    wall: Wall = None,
-    population: Population = None,
-    moves: Moves = None,
-    size: Size = "8x8",
-    generations: Generations = None,
-    patience: Patience = None,
     as_json: Json = False,
+    **options: Unpack[_PuzzleOptions],
 ) -> None:
     """Write the core, the top level and a self-checking test bench."""
-    from evolarium.chip.mazes import Puzzle
     from evolarium.chip.verilog import FILE_NAMES, sources
 
-    design = _design(size, population=population, moves=moves, generations=generations, patience=patience)
-    puzzle = Puzzle.read(maze, design, start=start, goal=goal, wall=wall)
+    puzzle = _puzzle(maze, options)
     _check_folder(out, FILE_NAMES, force)
     files = _write_folder(out, {name: text.encode() for name, text in sources(puzzle).items()})
     advice = "To test the core, in that folder: iverilog -o bench core.v bench.v && vvp bench"
@@ -103,25 +94,20 @@ def verilog(
 
 
 @app.command()
+@spelled_out(size="8x8")
 def synth(
     top: Annotated[bool, typer.Option("--top", help="The whole top level, and not only the core.")] = False,
     timing: Annotated[bool, typer.Option("--timing", help="Also place and route it on an ECP5.")] = False,
-    population: Population = None,
-    moves: Moves = None,
-    size: Size = "8x8",
-    generations: Generations = None,
-    patience: Patience = None,
     as_json: Json = False,
+    **options: Unpack[_DesignOptions],
 ) -> None:
     """Count the Cyclone V resources that Yosys needs for the core."""
     from evolarium.chip import synthesis
     from evolarium.chip.core import Core
-    from evolarium.chip.mazes import Puzzle
     from evolarium.chip.top import TopLevel
 
-    design = _design(size, population=population, moves=moves, generations=generations, patience=patience)
-    puzzle = Puzzle.read(None, design)
-    component = TopLevel(puzzle) if top else Core(design)
+    puzzle = _puzzle(None, options)
+    component = TopLevel(puzzle) if top else Core(puzzle.design)
     figures: dict[str, float] = synthesis.resources(component)._asdict()
     if timing:
         figures["ecp5_mhz"] = round(synthesis.megahertz(component), 1)
@@ -132,6 +118,7 @@ def synth(
 
 
 @app.command()
+@spelled_out(size="8x8")
 def build(
     board: Annotated[
         str, typer.Option(metavar="NAME", help="de10-standard, de0-cv, ulx3s (85F), ulx3s-45f, -25f or -12f.")
@@ -139,26 +126,17 @@ def build(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder; build/BOARD unless given.")] = None,
     force: Force = False,
     maze: FirstMaze = None,
-    start: Start = None,
-    goal: Goal = None,
-    wall: Wall = None,
-    population: Population = None,
-    moves: Moves = None,
-    size: Size = "8x8",
-    generations: Generations = None,
-    patience: Patience = None,
     as_json: Json = False,
+    **options: Unpack[_PuzzleOptions],
 ) -> None:
     """Write a Quartus project, or for the ULX3S a bitstream. None has yet run on a board or through Quartus."""
     from evolarium.chip import building
     from evolarium.chip.boards import BOARDS
-    from evolarium.chip.mazes import Puzzle
 
     if board.lower() not in BOARDS:  # the nearest name could well be a different board
         raise InputError(f"There is no board {board!r}. Choose from: {', '.join(BOARDS)}.")
     chosen, out = BOARDS[board.lower()], out or Path("build", board.lower())
-    design = _design(size, population=population, moves=moves, generations=generations, patience=patience)
-    puzzle = Puzzle.read(maze, design, start=start, goal=goal, wall=wall)
+    puzzle = _puzzle(maze, options)
     _check_folder(out, building.file_names(chosen), force)
     built = building.build(puzzle, chosen)
     files = _write_folder(out, built.files)
@@ -171,14 +149,16 @@ def build(
         print(f"Wrote {files[0]}\nOpen it in Quartus, or in that folder run: quartus_sh --flow compile top")
 
 
-def _design(size: str, **given: int | None) -> Design:
+def _puzzle(file: str | None, options: Mapping[str, Any]) -> Puzzle:
     from evolarium.chip.design import MAX_SIDE, Design
+    from evolarium.chip.mazes import Puzzle
 
+    given = {name: value for name, value in options.items() if value is not None}
+    size, marks = given.pop("size"), {name: given.pop(name, None) for name in ("start", "goal", "wall")}
     sides = [int(side) if side.isdecimal() else 0 for side in size.lower().split("x", 1)]
     if not all(2 <= side <= MAX_SIDE for side in sides):
         raise InputError(f"--size takes ROWSxCOLUMNS, from 2x2 to {MAX_SIDE}x{MAX_SIDE}, but got {size!r}.")
-    given |= {"rows": sides[0], "columns": sides[-1]}
-    return Design(**{name: value for name, value in given.items() if value is not None})
+    return Puzzle.read(file, Design(rows=sides[0], columns=sides[-1], **given), **marks)
 
 
 def _check_folder(folder: Path, names: Iterable[str], force: bool) -> None:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, get_args
+from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
 
 from evolarium.core.errors import InputError, suggest
 
@@ -20,13 +20,14 @@ def spelled_out(
     """
 
     def decorate(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
-        signature = inspect.signature(function)
+        signature = inspect.signature(function, eval_str=True)
         *own, rest = signature.parameters.values()
         (options,) = get_args(rest.annotation)
-        unless_given = dict.fromkeys(options.__annotations__) | defaults
+        kinds = get_type_hints(options, include_extras=True)
+        unless_given = dict.fromkeys(kinds) | defaults
         shared = [
             inspect.Parameter(name, rest.KEYWORD_ONLY, default=unless_given[name], annotation=kind)
-            for name, kind in options.__annotations__.items()
+            for name, kind in kinds.items()
         ]
         annotations = {each.name: each.annotation for each in (*own, *shared)}
 

@@ -1,10 +1,7 @@
 """Scores genomes by a fitness function: plain Python, a NumPy batch, or compiled by Numba."""
 
-import io
-import re
 import time
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numba
@@ -15,12 +12,11 @@ from evolarium.core.scores import Scores, as_numbers
 from evolarium.core.types import Array, widened
 from evolarium.engine.base import Batch, Engine, Heartbeat
 from evolarium.engine.parallel.threads import ThreadPool
-from evolarium.jit import diagnosis
+from evolarium.jit.fitness import scoring_loop
 from evolarium.worlds.user.function import Function
 
 _SLICE_SECONDS = 0.02  # after which Python gets a say
 _WORTH_A_THREAD = 0.0002  # seconds
-_MAY_WRAP = re.compile(r"(?<!readonly )array\(u?int8|(list|set|List|Dict)\w*[(\[][^)]*int8|arrayexpr|Dispatcher|ufunc")
 
 
 def is_compiled(world: Function) -> bool:
@@ -36,7 +32,7 @@ class FunctionEngine(Engine):
         self._columns = world.score_columns()
         if is_compiled(world):
             function: Any = world.call
-            self._loop, self._row_type = _compiled_loop(function, world.space().dtype)
+            self._loop, self._row_type = scoring_loop(function, world.space().dtype)
             self._threads = ThreadPool(
                 1 if function.targetoptions.get("parallel") else threads
             )  # it has threads of its own
@@ -100,59 +96,6 @@ class FunctionEngine(Engine):
         helpers = len(order) * self._seconds_each / _WORTH_A_THREAD
         self._seconds_each = (1 + self._threads.run(work, helpers, self._heartbeat)) / 1e9 / len(order)
         return fitness
-
-
-@lru_cache(maxsize=16)
-def _compiled_loop(function: Any, genes: np.dtype) -> tuple[Any, np.dtype | None]:
-    """A loop that calls the function without Python, and the type of the copy that it takes, if it needs one."""
-    row_type = _row_type(function, genes)
-    copies = row_type is not None
-
-    def copy_and_score(genome: Array, row: Array) -> Any:
-        for gene in range(len(row)):
-            row[gene] = genome[gene]
-        return function(row)
-
-    score = numba.njit(copy_and_score if copies else lambda genome, row: function(genome), inline="always")
-
-    def loop(genomes: Array, order: Array, fitness: Array, row: Array, reached: Array) -> None:
-        for index in range(len(order)):
-            reached[0] = order[index]
-            value = score(genomes[order[index]], row)
-            fitness[index] = np.nan if value is None else value
-
-    genomes, whole = np.zeros((1, 1), genes), np.zeros(1, np.int64)
-    genomes.setflags(write=False)
-    signature = tuple(map(numba.typeof, (genomes, whole, np.zeros(1), np.zeros(1, row_type), whole)))
-    try:
-        return numba.njit(signature, nogil=True)(loop), row_type
-    except numba.core.errors.NumbaError as error:
-        problem = InputError("A Numba fitness function should take one row of genes, and return one number.")
-        raise diagnosis.explain(error, "Without @njit it runs as plain Python.") or problem from error
-
-
-def _row_type(function: Any, genes: np.dtype) -> np.dtype | None:
-    declared = None if function._can_compile else function.signatures[0][0]
-    if not isinstance(declared, numba.types.Array):
-        return None if genes == np.int8 and _only_reads_bits(function) else np.promote_types(genes, np.int64)
-    row_type = np.dtype(str(declared.dtype))
-    if (row_type.kind != "f" and not np.can_cast(genes, row_type)) or row_type.itemsize < genes.itemsize:
-        raise InputError(f"The fitness function's signature takes {row_type}, which cannot hold genes of {genes}.")
-    return row_type
-
-
-def _only_reads_bits(function: Any) -> bool:
-    """Then it can have them as int8, which is twice as quick: Numba widens a single number in any arithmetic.
-
-    That is so if it compiles for a read-only row, holds int8 in no array or list of its own, and calls no helper.
-    """
-    signature, types = (numba.types.Array(numba.int8, 1, "C", readonly=True),), io.StringIO()
-    try:
-        function.compile(signature)
-        function.inspect_types(types, signature)
-    except Exception:
-        return False
-    return "::" in types.getvalue() and not _MAY_WRAP.search(types.getvalue())
 
 
 def _one_number(value: Any, genome: Array) -> float:

@@ -22,15 +22,20 @@ def folder() -> Path:
     return Path(os.environ.get("EVOLARIUM_CACHE") or platformdirs.user_cache_path("evolarium", appauthor=False))
 
 
-def load(fingerprint: str) -> Any | None:
+def load(fingerprint: str, kernel: Any, signature: tuple[Any, ...]) -> bool:
     """This and `save` use Numba's private format. With a Numba where that differs, each process compiles afresh."""
     if payload := read(fingerprint):
         with contextlib.suppress(Exception):
             from numba.core.compiler import CompileResult
+            from numba.core.compiler_lock import global_compiler_lock
             from numba.core.registry import cpu_target
 
-            return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
-    return None
+            with global_compiler_lock:
+                stored = CompileResult._rebuild(cpu_target.target_context, *pickle.loads(payload))
+                # A named tuple that a script defines comes back from the disk as a look-alike class.
+                kernel.add_overload(stored._replace(signature=stored.signature.replace(args=signature)))
+            return True
+    return False
 
 
 def save(fingerprint: str, result: Any) -> None:

@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import sys
+import threading
 from collections.abc import Callable
 from importlib import resources
 from types import FunctionType
@@ -12,8 +13,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
+from llvmlite import binding
 
 from evolarium.core.errors import is_ours
 from evolarium.jit import cache, diagnosis, linker
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 # Without its runtime Numba can neither allocate nor count references, which would cost more than a step of a game.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _loaded: dict[tuple[str, Any], Callable[..., Any]] = {}
+_lock = threading.RLock()
 
 
 def compile_kernel(
@@ -33,8 +34,8 @@ def compile_kernel(
     if numba.config.DISABLE_JIT:
         return function
     signature = tuple(map(numba.typeof, arguments))
-    key = fingerprint(function, signature, cpu_target.target_context.codegen().magic_tuple())
-    with global_compiler_lock:
+    key = fingerprint(function, signature, _processor())
+    with _lock:
         if (key, signature) not in _loaded:
             _loaded[key, signature] = _build(function, signature, key, label, test)
     return _loaded[key, signature]
@@ -49,9 +50,7 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
 
     linked = linker.link(function, NATIVE, lambda helper: jit(helper, forceinline=True, no_cpython_wrapper=True))
     kernel = jit(linked, nogil=True)
-    if stored := cache.load(fingerprint):
-        # A named tuple that a script defines comes back from the disk as a look-alike class.
-        kernel.add_overload(stored._replace(signature=stored.signature.replace(args=signature)))
+    if cache.load(fingerprint, kernel, signature):
         kernel.disable_compile()
     else:
         announce(label)
@@ -80,6 +79,11 @@ def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...], target
         sorted((name, os.environ[name]) for name in os.environ if name.startswith("NUMBA_") and "CUDASIM" not in name),
     ]
     return hashlib.sha256(repr(everything).encode()).hexdigest()
+
+
+@functools.cache
+def _processor() -> list[str]:
+    return [binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()]
 
 
 @functools.cache

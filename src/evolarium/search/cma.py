@@ -35,7 +35,7 @@ class CMA(SearchSettings):
         return CMAES(self, space, seed)
 
 
-class Rates(NamedTuple):
+class LearningRates(NamedTuple):
     """How much each rank counts, and how fast the paths, the step size and the covariance are learned."""
 
     weights: Array
@@ -46,7 +46,7 @@ class Rates(NamedTuple):
     c_mu: float
 
 
-def _rates(n: int, population: int, diagonal: bool) -> Rates:
+def _rates(n: int, population: int, diagonal: bool) -> LearningRates:
     mu = population // 2
     weights = np.log((mu + 1 if diagonal else (population + 1) / 2) / np.arange(1, population + 1))
     good, bad = weights[:mu] / weights[:mu].sum(), weights[mu:]
@@ -54,11 +54,13 @@ def _rates(n: int, population: int, diagonal: bool) -> Rates:
     c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
     if diagonal:
         c_mu = 2 / mu_eff / (n + 2**0.5) ** 2 + (1 - 1 / mu_eff) * min(1, (2 * mu_eff - 1) / ((n + 2) ** 2 + mu_eff))
-        return Rates(good, mu_eff, (mu_eff + 2) / (n + mu_eff + 3), 4 / (n + 4), c_1, min(1 - c_1, c_mu * (n + 2) / 3))
+        return LearningRates(
+            good, mu_eff, (mu_eff + 2) / (n + mu_eff + 3), 4 / (n + 4), c_1, min(1 - c_1, c_mu * (n + 2) / 3)
+        )
     c_mu = min(1 - c_1 - 1e-8, 2 * (mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))
     against = min(1 + c_1 / c_mu, 1 + 2 * bad.sum() ** 2 / (bad @ bad) / (mu_eff + 2), (1 - c_1 - c_mu) / (n * c_mu))
     c_sigma, c_c = (mu_eff + 2) / (n + mu_eff + 5), (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
-    return Rates(np.append(good, -against * bad / bad.sum()), mu_eff, c_sigma, c_c, c_1, c_mu)
+    return LearningRates(np.append(good, -against * bad / bad.sum()), mu_eff, c_sigma, c_c, c_1, c_mu)
 
 
 class CMAES(DistributionSearch):

@@ -12,7 +12,7 @@ from evolarium.core.types import Array
 from evolarium.jit.random import Purpose
 from evolarium.search.base import Search, ranking
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
-from evolarium.search.operators.variation import Breeder, Variation
+from evolarium.search.operators.variation import Breeder, VariationSettings
 
 if TYPE_CHECKING:
     SelectionName = str
@@ -20,7 +20,7 @@ else:
     SelectionName = Literal[*SELECTIONS]
 
 
-class GA(Variation):
+class GA(VariationSettings):
     """A genetic algorithm over bits, integers, reals or permutations."""
 
     selection: SelectionName = Field("tournament", description="How parents are chosen.")

@@ -15,7 +15,7 @@ from evolarium.core.types import Array
 from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION_GENES, Search, ranking
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
-from evolarium.search.operators.variation import Breeder, Variation
+from evolarium.search.operators.variation import Breeder, VariationSettings
 
 _MOST_CELLS = 1_000_000
 
@@ -29,7 +29,7 @@ class Elites(NamedTuple):
     genomes: Array
 
 
-class MapElites(Variation):
+class MapElites(VariationSettings):
     """MAP-Elites: a grid over the world's traits, with the fittest genome in each cell. Any of them may be a parent.
 
     Where there is luck, elites are played again, and then go by the mean of those new scores.

@@ -15,7 +15,7 @@ from evolarium.core.outputs import write_output
 from evolarium.engine.backend import Backend
 from evolarium.runs.config.layers import naming, nest, overlay
 from evolarium.runs.config.model import Config
-from evolarium.runs.config.tables import Top
+from evolarium.runs.config.tables import SeedSetting
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.store.folder import SWEEP_FILE
 from evolarium.worlds.lookup import Code, find_world
@@ -44,7 +44,7 @@ class SweepPlan:
 
     def __post_init__(self) -> None:
         _check_size(len(self.variants), self.seeds)
-        Top(seed=self.variants[0].config.seed + self.seeds - 1)
+        SeedSetting(seed=self.variants[0].config.seed + self.seeds - 1)
 
     @classmethod
     def make(

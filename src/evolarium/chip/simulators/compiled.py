@@ -34,29 +34,27 @@ class Compiled:
 
 def _loop(netlist: Any, input_type: Any, sample_type: Any) -> Any:
     """A module with one function: run(inputs, samples, cycles)."""
-    module, pointer = ir.Module(), ir.PointerType()
+    module, pointer = ir.Module(), ir.IntType(8).as_pointer()
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [pointer, pointer, ir.IntType(64)]), "run")
     inputs, samples, cycles = function.args
     entry, body, end = (function.append_basic_block() for _ in range(3))
     code = ir.IRBuilder(entry)
 
-    def offset(base: Any, by: Any) -> Any:
-        return code.gep(base, [by], source_etype=ir.IntType(8))
+    def field(record: Any, start: int, kind: Any) -> Any:
+        """With a type, which the LLVM of older Numbas wants of every pointer."""
+        return code.bitcast(code.gep(record, [constant(start, 64)]), ir.IntType(8 * kind.itemsize).as_pointer())
 
-    given = {
-        name: code.load(offset(inputs, constant(start, 64)), align=1, typ=ir.IntType(8 * kind.itemsize))
-        for name, (kind, start) in input_type.fields.items()
-    }
+    given = {name: code.load(field(inputs, start, kind), align=1) for name, (kind, start) in input_type.fields.items()}
     given = {name: code.trunc(value, ir.IntType(netlist.top.ports_i[name][1])) for name, value in given.items()}
     code.branch(body)
 
     code.position_at_end(body)
     done = code.phi(cycles.type)
-    sample = offset(samples, code.mul(done, constant(sample_type.itemsize, 64)))
+    sample = code.gep(samples, [code.mul(done, constant(sample_type.itemsize, 64))])
     cycle = Cycle(netlist, code, given)
     for name, (kind, start) in sample_type.fields.items():
         value = cycle.resize(cycle.read(netlist.top.ports_o[name]), 8 * kind.itemsize)
-        code.store(value, offset(sample, constant(start, 64)), align=1)
+        code.store(value, field(sample, start, kind), align=1)
     cycle.clock()
     one_more = code.add(done, constant(1, 64))
     done.add_incoming(constant(0, 64), entry)

@@ -18,6 +18,7 @@ import distributed
 from evolarium.core.errors import InputError, blame
 from evolarium.engine.parallel.local_cluster import local_cluster
 from evolarium.engine.parallel.processes import Pool
+from evolarium.jit.checked import loops
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,8 @@ class Cluster(Pool):
             stack.callback(self._leave)
             self._threads, self._polled_at, self._staffed_at = 0, 0.0, time.monotonic()
             self._await(1 if address else workers)
+            if not address:  # or nobody would hear of a world's endless loop
+                self._client.forward_logging(loops.log.name)
             self._stack = stack.pop_all()
 
     @property

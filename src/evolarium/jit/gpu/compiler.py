@@ -21,7 +21,7 @@ BLOCK = 2 * WARP
 
 _BOUNDS = (BLOCK, THREADS_A_PROCESSOR // BLOCK)
 _NATIVE = {plain: internals.separate(native) for plain, native in NATIVE.items()}
-_NOT_ON_A_GPU = "On a GPU, call `math` and not NumPy, and put int() round math.floor or ceil. Or use --backend cpu."
+_NOT_ON_A_GPU = "On a GPU, call `math` and not NumPy. Or use --backend cpu."
 _loaded: dict[tuple[str, Any], Any] = {}
 
 

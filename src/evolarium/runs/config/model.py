@@ -15,7 +15,7 @@ from evolarium.core.errors import suggest
 from evolarium.core.scores import Columns
 from evolarium.core.settings import SettingError, Settings, choose
 from evolarium.core.spaces import Space
-from evolarium.runs.config.tables import MAX_EPISODES, Curriculum, Scoring, Stop, Top
+from evolarium.runs.config.tables import MAX_EPISODES, Curriculum, Scoring, SeedSetting, Stop
 from evolarium.runs.statistics import SUMMARIES
 from evolarium.search import SEARCHES
 from evolarium.search.base import SearchSettings
@@ -86,7 +86,7 @@ class Config:
                     _refuse_if_misplaced(table, key, kinds)
             with within(table):
                 parts[table] = kind(**values)
-        return cls(seed=Top(seed=tables.get("seed", 0)).seed, **parts)
+        return cls(seed=SeedSetting(seed=tables.get("seed", 0)).seed, **parts)
 
     def to_tables(self) -> Tables:
         parts = {name: getattr(self, name) for name in (*ROLES, *PLAIN_TABLES)}

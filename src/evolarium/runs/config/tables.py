@@ -81,7 +81,7 @@ class Stop(Settings):
     settled: bool | None = Field(None, description="Stop when the search has nothing left to try. Only explore knows.")
 
 
-class Top(Settings):
+class SeedSetting(Settings):
     seed: Seed = 0
 
 

@@ -23,7 +23,7 @@ else:
     MutationName = Literal["auto", *mutation.VALUE_MUTATIONS, *mutation.ORDER_MUTATIONS]
 
 
-class Variation(SearchSettings):
+class VariationSettings(SearchSettings):
     crossover: CrossoverName = Field("uniform", description="Which genes the two children swap.")
     crossover_rate: Share = Field(0.9, description="The share of couples that cross; the others are copied.")
     mutation: MutationName = Field(
@@ -61,7 +61,7 @@ class Variation(SearchSettings):
 class Breeder:
     """`plan` is as in `BreedingSettings`, but for the rates, which `variation` has."""
 
-    def __init__(self, variation: Variation, space: Space, select: Selection, **plan: Any) -> None:
+    def __init__(self, variation: VariationSettings, space: Space, select: Selection, **plan: Any) -> None:
         self._shape, self._dtype, self._genes = (variation.population, space.length), space.dtype, space.genes
         if variation.mutation_step != "auto":
             self._genes = space.genes._replace(step=np.full(space.length, variation.mutation_step))

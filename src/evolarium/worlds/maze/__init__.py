@@ -84,7 +84,7 @@ class Maze(World, Source):
         for name, mark, places in (("start", "S", [grid.start] if grid.start else []), ("goal", "G", grid.goals)):
             fix = f"--{name} ROW,COL (the setting world.{name}), counting from 0 at the top left"
             if not places:
-                how = f"{mark} in text; in a picture, green and red dots or just two gaps in the border"
+                how = f"{mark} in text, green and red dots in a picture, or just two gaps in the border"
                 raise InputError(f"The maze has no {name}. Mark it ({how}), or give {fix}.")
             for row, column in places:
                 if not (0 <= row < rows and 0 <= column < columns):

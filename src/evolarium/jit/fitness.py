@@ -1,0 +1,73 @@
+"""Calls a fitness function that the user has compiled with Numba, for many genomes and without Python."""
+
+import io
+import re
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
+from evolarium.jit import diagnosis
+
+_MAY_WRAP = re.compile(r"(?<!readonly )array\(u?int8|(list|set|List|Dict)\w*[(\[][^)]*int8|arrayexpr|Dispatcher|ufunc")
+
+
+@lru_cache(maxsize=16)
+def scoring_loop(function: Any, genes: np.dtype) -> tuple[Any, np.dtype | None]:
+    """A loop that calls the function without Python, and the type of the copy that it takes, if it needs one."""
+    row_type = _row_type(function, genes)
+    copies = row_type is not None
+
+    def copy_and_score(genome: Array, row: Array) -> Any:
+        for gene in range(len(row)):
+            row[gene] = genome[gene]
+        return function(row)
+
+    score = numba.njit(copy_and_score if copies else lambda genome, row: function(genome), inline="always")
+
+    def loop(genomes: Array, order: Array, fitness: Array, row: Array, reached: Array) -> None:
+        for index in range(len(order)):
+            reached[0] = order[index]
+            value = score(genomes[order[index]], row)
+            fitness[index] = np.nan if value is None else value
+
+    genomes, whole = np.zeros((1, 1), genes), np.zeros(1, np.int64)
+    genomes.setflags(write=False)
+    signature = tuple(map(numba.typeof, (genomes, whole, np.zeros(1), np.zeros(1, row_type), whole)))
+    try:
+        return numba.njit(signature, nogil=True)(loop), row_type
+    except numba.core.errors.NumbaError as error:
+        problem = InputError("A Numba fitness function should take one row of genes, and return one number.")
+        raise diagnosis.explain(error, "Without @njit it runs as plain Python.") or problem from error
+
+
+def _row_type(function: Any, genes: np.dtype) -> np.dtype | None:
+    wide = np.promote_types(genes, np.int64)
+    if genes == np.int8 and _only_reads_bits(function):
+        return None
+    with suppress(Exception):  # either it has a signature of its own, or the loop will not compile and says why
+        function.compile((numba.typeof(np.zeros(1, wide)),))
+        return wide
+    declared = next((signature[0] for signature in function.signatures if signature), None)
+    row_type = np.dtype(str(declared.dtype)) if isinstance(declared, numba.types.Array) else wide
+    if (row_type.kind != "f" and not np.can_cast(genes, row_type)) or row_type.itemsize < genes.itemsize:
+        raise InputError(f"The fitness function's signature takes {row_type}, which cannot hold genes of {genes}.")
+    return row_type
+
+
+def _only_reads_bits(function: Any) -> bool:
+    """Then it can have them as int8, which is twice as quick: Numba widens a single number in any arithmetic.
+
+    That is so if it compiles for a read-only row, holds int8 in no array or list of its own, and calls no helper.
+    """
+    signature, types = (numba.types.Array(numba.int8, 1, "C", readonly=True),), io.StringIO()
+    try:
+        function.compile(signature)
+        function.inspect_types(types, signature)
+    except Exception:
+        return False
+    return "::" in types.getvalue() and not _MAY_WRAP.search(types.getvalue())
