@@ -80,6 +80,10 @@ class Space:
         """Made on first use, so that a space too large to search is refused before it takes any memory."""
         return Genes._make([*(np.full(self.length, values) for values in self._terse), self._block])
 
+    def none(self) -> Array:
+        """No genomes, but of the right type."""
+        return np.zeros((0, self.length), self.dtype)
+
     def holds(self, genome: Array) -> bool:
         """Whether `genome` has the type and shape that kernels, which check no index, rely on."""
         return (genome.dtype, genome.shape) == (self.dtype, (self.length,))

@@ -36,7 +36,7 @@ class Batch(NamedTuple):
     @classmethod
     def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":
         """No episodes, but of the right types to compile for."""
-        nobody = [np.zeros((0, policy.space.length), policy.space.dtype) for policy in policies]
+        nobody = [policy.space.none() for policy in policies]
         return cls(world.level(), nobody, np.zeros((0, 1, world.agents), np.int64), np.uint64(0), range(1))
 
     @property

@@ -70,6 +70,9 @@ class Budget:
     def closing_episodes(self) -> float:
         return math.inf
 
+    def charge_extra(self, steps: int) -> None:
+        """Work outside the loop is free, or a resumed run would differ from an unbroken one."""
+
 
 class CallBudget(Budget):
     """For a fitness function, each call of which may be dear: none is made past the limit, and none is thrown away.
@@ -100,6 +103,9 @@ class CallBudget(Budget):
     def affords(self, episodes: int) -> bool:
         in_time = self.steps_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
         return episodes <= min(self._steps - self._reserved - self._progress.steps, in_time)
+
+    def charge_extra(self, steps: int) -> None:
+        self._progress.steps += steps
 
     def closing_episodes(self) -> float:
         return max(0, min(self._steps - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))

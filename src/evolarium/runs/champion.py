@@ -80,7 +80,7 @@ def finish(
             champion = knock_out(validator, np.array([*leader, *hall[::-1], *bests]), opponents, allowance)
     with _until(began + seconds, matchmaker, budget):
         report = validator.test(champion, matchmaker.config.seed, tests, STEP_BUDGET, hurried=seconds < math.inf)
-    progress.steps += validator.steps * budget.counts_calls
+    budget.charge_extra(validator.steps)
     return Outcome(champion, report)
 
 

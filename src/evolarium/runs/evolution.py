@@ -53,8 +53,8 @@ class Evolution:
         self._restarts, self._exact = Restarts(self.validator, self.progress), self.matchmaker.exact
         # An exact score is final, so only a restart could be worth more calls of a user's function.
         self._validates = not (self._exact and self.budget.counts_calls) or bool(config.curriculum.patience)
-        self._partial: list[Scores] = []
-        self._invalid_in_a_row = 0
+        self._partial: Scores | None = None
+        self._invalid_in_a_row, self._restored = 0, False
 
     def begin_with(self, genomes: Array) -> None:
         if len(genomes) > self.search.population:
@@ -72,7 +72,7 @@ class Evolution:
         """Its arrays are the search's own, so store them before the next generation."""
         arrays = {f"search.{name}": array for name, array in self.search.state.items()}
         arrays |= {"latest": self.latest, "leader": self.champions.leader, "hall": self.champions.hall}
-        partial = Scores.join(self._partial).values if self._partial else np.zeros(0)
+        partial = self._partial.values if self._partial else np.zeros(0)
         return Snapshot(replace(self.progress), arrays | {"partial": partial})
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -82,56 +82,50 @@ class Evolution:
         self.latest, champions.leader, champions.hall = arrays["latest"], arrays["leader"], arrays["hall"]
         self.search.restore({name: state[name] for name in self.search.state}, self.latest, self.progress.generations)
         columns, partial = self.matchmaker.columns, arrays.get("partial", np.zeros(0))
-        self._partial = [Scores(partial.reshape(-1, len(columns.names)), columns)] if partial.size else []
+        self._partial = Scores(partial.reshape(-1, len(columns.names)), columns) if partial.size else None
+        self._restored = True
         if not all(map(self.search.space.holds, (self.latest, champions.leader, *champions.hall))):
             raise ValueError("a genome does not fit the brain")
         if not 0 <= self.progress.stage < self.stages.count or len(partial) >= self.search.population:
             raise ValueError("it is at a stage or genome that it does not have")
 
     def score_the_leader_again(self) -> None:
-        """The problem, or data that it reads, may have changed since the run was stored."""
-        if not (self._exact and self.progress.leader_merit and self.budget.closing_episodes()):
+        """For a run that is resumed: the problem, or data that it reads, may have changed since it was stored."""
+        if not (self._restored and self._exact and self.progress.leader_merit and self.budget.closing_episodes()):
             return
-        if (merit := self.validator.validate(self.champions.leader)) != self.progress.leader_merit:
+        validator = Validator(self.matchmaker)
+        if (merit := validator.validate(self.champions.leader)) != self.progress.leader_merit:
             log.warning("The stored best now has another fitness. The history keeps the old scores.")
             self.progress.leader_merit = merit
-        self.validator.steps *= self.budget.counts_calls  # or a resumed run would differ from an unbroken one
-        self._charge()
+        self.budget.charge_extra(validator.steps)
 
     def advance(self) -> Generation | None:
         """Evolve one generation or, where the budget allows no more at once, score a part of it and return None."""
         progress, search, matchmaker = self.progress, self.search, self.matchmaker
-        genomes, done = search.propose(), sum(map(len, self._partial))
+        genomes, done = search.propose(), len(self._partial or ())
         count = self.budget.affordable(len(genomes) - done, matchmaker.trials)
-        next_up = genomes if count == len(genomes) else genomes[done : done + count]
-        part = matchmaker.train(next_up, progress.generations, progress.stage, self.champions.hall, search.starts)
-        fitness = part.fitness
-        invalid = int(np.count_nonzero(np.isnan(fitness)))
-        scores, whole = Scores.join([*self._partial, part]) if done else part, done + count == len(genomes)
-        self._invalid_in_a_row = (self._invalid_in_a_row + count) * (invalid == count)
-        if self._invalid_in_a_row >= _MOST_INVALID:
-            raise self._nothing_to_select(progress.generations + 1)
-        yardstick = self.validator.yardstick(genomes[fitness.argmax()]) if matchmaker.sides else []
+        played = genomes if count == len(genomes) else genomes[done : done + count]
+        scores = matchmaker.train(played, progress.generations, progress.stage, self.champions.hall, search.starts)
+        yardstick = self.validator.yardstick(played[scores.fitness.argmax()]) if matchmaker.sides else []
 
-        self._charge(part.steps)
-        progress.invalid += invalid
-        self._partial = [] if whole else [scores]
-        if whole:
+        self._count_invalid(scores)
+        self._charge(scores.steps)
+        if played is genomes:
             search.tell(scores)
-            self.latest, progress.generations = search.recommended, progress.generations + 1
-        if self._exact and self.stages.in_the_last:  # with no luck in it, a score is final
-            if whole and search.best_row is not None:
-                self.champions.offer(self.latest, self.validator.merit(scores.values[search.best_row]))
-            elif not search.starts:  # or a genome is only the end of a route
-                row = ranking(fitness)[0]
-                self.champions.offer(next_up[row].copy(), self.validator.merit(part.values[row]))
-        return Generation(progress.generations, genomes, scores, self.latest, yardstick) if whole else None
+            self._offer_if_exact(genomes, scores, search.best_row)
+        else:
+            self._offer_if_exact(played, scores, None)
+            self._partial = scores = Scores.join([self._partial, scores] if self._partial else [scores])
+            if len(scores) < len(genomes):
+                return None
+            search.tell(scores)
+        self.latest, self._partial, progress.generations = search.recommended, None, progress.generations + 1
+        return Generation(progress.generations, genomes, scores, self.latest, yardstick)
 
     def unfinished(self) -> Generation | None:
         """As much of the next generation as has been scored."""
-        if not self._partial:
+        if not (scores := self._partial):
             return None
-        scores = Scores.join(self._partial)
         genomes = self.search.propose()[: len(scores)]
         return Generation(self.progress.generations + 1, genomes, scores, genomes[ranking(scores.fitness)[0]], [])
 
@@ -169,9 +163,26 @@ class Evolution:
         return on_target or spent or bool(stop.settled and self.search.settled)
 
     def require_a_valid_genome(self) -> None:
-        scored = self.progress.generations * self.search.population + sum(map(len, self._partial))
+        scored = self.progress.generations * self.search.population + len(self._partial or ())
         if 0 < scored == self.progress.invalid:
             raise self._nothing_to_select(1)
+
+    def _offer_if_exact(self, genomes: Array, scores: Scores, recommended_row: int | None) -> None:
+        """With no luck in it, a score from training is as good as a validation."""
+        if not (self._exact and self.stages.in_the_last):
+            return
+        if recommended_row is not None:
+            self.champions.offer(self.search.recommended, self.validator.merit(scores.values[recommended_row]))
+        elif not scores.saved:  # or a genome is only the end of a route
+            row = ranking(scores.fitness)[0]
+            self.champions.offer(genomes[row].copy(), self.validator.merit(scores.values[row]))
+
+    def _count_invalid(self, scores: Scores) -> None:
+        invalid = int(np.count_nonzero(np.isnan(scores.fitness)))
+        self._invalid_in_a_row = self._invalid_in_a_row + invalid if invalid == len(scores) else 0
+        if self._invalid_in_a_row >= _MOST_INVALID:
+            raise self._nothing_to_select(self.progress.generations + 1)
+        self.progress.invalid += invalid
 
     def _charge(self, steps: int = 0) -> None:
         """These, and the validator's since the last time."""

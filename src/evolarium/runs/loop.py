@@ -33,8 +33,7 @@ def evolve(
     if outcome is None or evolution.progress.steps > steps_before:
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
-        snapshot = evolution.snapshot()._replace(progress=evolution.progress)
-        outcome = finish(evolution.matchmaker, snapshot, store.latest_bests, evolution.budget)
+        outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)
     store.close(evolution.snapshot(), outcome)
     return outcome
 

@@ -166,7 +166,7 @@ class StoredRun:
         with self._backend:
             return finish(
                 Matchmaker(self.config, self._backend),
-                self.snapshot._replace(progress=progress),
+                self.snapshot,
                 partial(self._folder.latest_bests, self.generations),
                 Budget.of(replace(self.config, stop=Stop()), progress),
             )

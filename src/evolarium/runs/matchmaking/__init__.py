@@ -35,24 +35,17 @@ class Matchmaker:
     """
 
     def __init__(self, config: Config, backend: Backend, opponent: Opponent | None = None) -> None:
-        self.config, self.space, problem = config, config.space(), config.world
-        self.levels = [stage.level() for stage in config.stages()]
-        self.columns, self._opponent, self.sides = config.reported(), opponent, None
-        self._competitive: bool | None = False
-        policies = []
-        if isinstance(problem, Simulation):
-            policies.append(config.policy())
-            if problem.agents > 1 and (opponent or not config.search.settles):  # Go-Explore needs no luck
-                self._competitive = bool(problem.contest or opponent) or problem.agents_compete
-            if self._competitive is not False:
-                self._opponent = opponent or Opponent.random(problem)
-                policies.append(self._opponent.policy)
-        self.engine = backend.engine(problem, policies)
-        other_teams = [np.zeros((0, each.space.length), each.space.dtype) for each in policies[1:]]
-        self._table = self.engine, config.agents, other_teams
+        self.config, self.space, self.columns, problem = config, config.space(), config.reported(), config.world
+        self.levels, self.sides = [stage.level() for stage in config.stages()], None
+        self._known_relation = Relation.RIVALS if opponent else _known_relation(config)
+        if isinstance(problem, Simulation) and self._known_relation is not Relation.PARTNERS:
+            opponent = opponent or Opponent.random(problem)
+        self._opponent, others = opponent, [opponent.policy] if opponent else []
+        self.engine = backend.engine(problem, [config.policy(), *others] if config.brain else [])
+        self._table = self.engine, config.agents, [policy.space.none() for policy in others]
         self.alone = (Exact if problem.deterministic else Alone)(*self._table)
-        if self._opponent and isinstance(problem, Simulation) and problem.contest:
-            self.sides = Sides(*self._table, self._opponent, problem.contest.decided_by)
+        if opponent and config.contest:
+            self.sides = Sides(*self._table, opponent, config.contest.decided_by)
 
     @cached_property
     def testing(self) -> Seating:
@@ -109,7 +102,16 @@ class Matchmaker:
 
     @cached_property
     def _relation(self) -> Relation:
-        if not self._opponent or self._competitive:
-            return Relation.RIVALS if self._opponent else Relation.PARTNERS
-        nobody, dealt = np.zeros((0, self.space.length), self.space.dtype), self.config.scoring.seating == "shared"
-        return relation(self.engine, self.levels[FINAL_STAGE], self.config.agents, nobody, self._opponent, dealt)
+        if self._known_relation:
+            return self._known_relation
+        assert self._opponent
+        level, dealt = self.levels[FINAL_STAGE], self.config.scoring.seating == "shared"
+        return relation(self.engine, level, self.config.agents, self.space.none(), self._opponent, dealt)
+
+
+def _known_relation(config: Config) -> Relation | None:
+    problem = config.world
+    if not isinstance(problem, Simulation) or problem.agents == 1 or config.search.settles:  # Go-Explore needs no luck
+        return Relation.PARTNERS
+    compete = bool(config.contest) or problem.agents_compete
+    return None if compete is None else Relation.RIVALS if compete else Relation.PARTNERS

@@ -6,7 +6,7 @@ import re
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -26,7 +26,7 @@ _SCHEMA = f"""
     CREATE TABLE generations (generation INTEGER PRIMARY KEY, summary BLOB NOT NULL, genome BLOB);
     -- A genome of no bytes is the same as the last one stored. NULL is one that was thinned out.
 """
-_BUSY_SECONDS, _WRITERS_PATIENCE = 60, 3
+_BUSY_SECONDS, _WRITERS_PATIENCE_SECONDS = 60, 3
 _FAULTS_OF_THE_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
@@ -68,11 +68,14 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator["Transaction"]:
         """What is read within is of one moment, and what is written is committed together or not at all."""
-        if write and not self._overflow.exists() and self._is_held():
-            self._copy(self.path, draft := self.path.with_suffix(".new"))
-            draft.replace(self._overflow)
-        with self._connect() as connection:
-            connection.execute("BEGIN")
+        with ExitStack() as stack:
+            connection = stack.enter_context(self._connect())
+            if write and not self._overflow.exists() and not _locks(connection):
+                (draft := self.path.with_suffix(".new")).unlink(missing_ok=True)
+                _copy(connection, draft)
+                connection = stack.enter_context(self._connect(draft.replace(self._overflow)))
+            if not connection.in_transaction:
+                connection.execute("BEGIN")
             try:
                 yield Transaction(connection)
             except InputError:
@@ -81,10 +84,15 @@ class Database:
                 raise self.damaged(f"{type(error).__name__}: {error}".splitlines()[0]) from None
 
     def merge_overflow(self) -> None:
-        if self._overflow.exists() and not self._is_held():
-            self._copy(self._overflow, self.path)
-            with suppress(OSError):  # while it stays, it is the truth
-                self._overflow.unlink()
+        if not self._overflow.exists():
+            return
+        with self._connect(self.path) as connection:
+            if not _locks(connection):
+                return
+        with self._connect() as connection:
+            _copy(connection, self.path)
+        with suppress(OSError):  # while it stays, it is the truth
+            self._overflow.unlink()
 
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.path} is damaged or is not an Evolarium run ({cause}).")
@@ -93,24 +101,12 @@ class Database:
     def current(self) -> Path:
         return self._overflow if self._overflow.exists() else self.path
 
-    def _is_held(self) -> bool:
-        with self._connect(self.path, _WRITERS_PATIENCE) as connection:
-            try:
-                connection.execute("BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError as error:
-                return error.sqlite_errorname == "SQLITE_BUSY"
-            return False
-
-    def _copy(self, source: Path, target: Path) -> None:
-        with self._connect(source) as original, closing(sqlite3.connect(target)) as copy:
-            original.backup(copy)
-
     @contextmanager
-    def _connect(self, path: Path | None = None, patience: float = _BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
+    def _connect(self, path: Path | None = None) -> Iterator[sqlite3.Connection]:
         # "rw" never creates a file. A reader needs it too, to undo what a killed writer left half done.
-        address = f"{uri((path or self.current).absolute())}?mode=rw"
+        address = f"{_uri((path or self.current).absolute())}?mode=rw"
         try:
-            with closing(sqlite3.connect(address, uri=True, timeout=patience)) as connection, connection:
+            with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection, connection:
                 connection.execute("PRAGMA trusted_schema = OFF")
                 yield connection
         except sqlite3.Error as error:
@@ -185,7 +181,23 @@ class Transaction:
         self._connection.executemany("INSERT INTO generations VALUES (?, ?, ?)", generations)
 
 
-def uri(path: PurePath) -> str:
+def _locks(connection: sqlite3.Connection) -> bool:
+    """Begin to write, unless another program holds the file."""
+    connection.execute(f"PRAGMA busy_timeout = {1000 * _WRITERS_PATIENCE_SECONDS}")
+    try:
+        connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname != "SQLITE_BUSY":
+            raise
+    return connection.in_transaction
+
+
+def _copy(source: sqlite3.Connection, target: Path) -> None:
+    with closing(sqlite3.connect(target)) as copy:
+        source.backup(copy)
+
+
+def _uri(path: PurePath) -> str:
     """SQLite takes no host, so that of a network share goes into the path."""
     return re.sub(r"^file://(?!/)", "file:////", path.as_uri())
 
