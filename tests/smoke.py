@@ -28,6 +28,9 @@ def worlds():
         evo.export(run, file)
     evo.plot(run, "curves.png")
     assert all(Path(file).stat().st_size for file in ("snake.gif", "snake.html", "snake.onnx", "curves.png"))
+    source = evo.new("catch").read_text("utf-8").replace("between(", "evo.between(")
+    Path("catch.py").write_text(f"{source}\nimport evolarium as evo", "utf-8")
+    command("train catch.py --generations 1")
     return run
 
 

@@ -158,8 +158,8 @@ def _globals(function: FunctionType) -> dict[str, Any]:
             continue
         if step.argval in function.__globals__:
             value = found[step.argval] = function.__globals__[step.argval]
-            if isinstance(value, ModuleType) and following.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-                getattr(value, following.argval, None)  # a lazy module, such as ours, has a member only once asked
+            if value is sys.modules["evolarium"] and following.argval in value.__all__:
+                setattr(value, following.argval, getattr(value, following.argval))  # it is lazy
         elif not hasattr(builtins, step.argval):
             code = function.__code__
             raise at_line(code.co_filename, _first_use(code, step.argval), f"{step.argval} is not defined.")
