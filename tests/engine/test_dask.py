@@ -1,6 +1,7 @@
 """The Dask back end, with a real scheduler and workers on loopback."""
 
 import asyncio
+import gc
 import http.client
 import json
 import os
@@ -256,6 +257,9 @@ def test_a_named_scheduler_is_reached_with_dasks_tls_settings(tmp_path):
         for address, mistake in [(cluster.address, {}), (cluster.address, wrong), (plain, right | required)]:
             with config.set(mistake), pytest.raises(evo.InputError, match=r"distributed\.comm\.tls"):
                 solve(address)
+            assert not [
+                each for each in gc.get_objects() if type(each) is distributed.Client and each.status == "connecting"
+            ]
 
 
 def test_a_script_needs_no_main_guard():

@@ -37,13 +37,15 @@ class Cluster(Pool):
             self._address, security = address, None
             if not address:
                 self._address, security, self._processes = stack.enter_context(local_cluster(workers))
+            # One that fails to connect must be closed too: left to the collector, it blocks the next client.
+            self._client = distributed.Client.__new__(distributed.Client)
+            stack.callback(self._leave)
             try:
-                self._client = distributed.Client(
-                    self._address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
+                distributed.Client.__init__(
+                    self._client, self._address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
                 )
             except (OSError, ValueError, TypeError, RuntimeError) as error:  # the last two are Dask's for TLS
                 raise InputError(f"No Dask scheduler answers at {self._address}. {error}\n{_ABOUT_TLS}") from None
-            stack.callback(self._leave)
             self._threads, self._polled_at, self._staffed_at = 0, 0.0, time.monotonic()
             self._await(1 if address else workers)
             if not address:  # or nobody would hear of a world's endless loop
@@ -68,7 +70,7 @@ class Cluster(Pool):
 
     def _leave(self) -> None:
         """Dask would log a traceback for a scheduler whose loss we have reported."""
-        with distributed.utils.silence_logging_cmgr(logging.CRITICAL), suppress(OSError, TimeoutError):
+        with distributed.utils.silence_logging_cmgr(logging.CRITICAL), suppress(OSError, TimeoutError, AttributeError):
             self._client.close(timeout=2)
 
     def _check(self) -> None:
