@@ -8,10 +8,11 @@ from numba import cuda
 
 from evolarium.jit import linker, primitives
 from evolarium.jit.gpu.internals import unwrapped
+from evolarium.jit.native import NATIVE
 
 
 def simulated(function: Callable[..., None]) -> Any:
-    stand_ins = {primitives.fetch_add: cuda.jit(_fetch_add, device=True)}
+    stand_ins = {plain: plain for plain in NATIVE} | {primitives.fetch_add: cuda.jit(_fetch_add, device=True)}
     linked = cuda.jit(linker.link(function, stand_ins, lambda helper: helper), device=True)
 
     def thread(*arguments: Any) -> None:
