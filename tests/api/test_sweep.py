@@ -138,3 +138,11 @@ def test_resuming_does_not_undo_a_varied_limit():
     with pytest.raises(evo.InputError, match=r"varies stop\.generations"):
         evo.resume_sweep("sweep", generations=9)
     assert [row.metrics["generations"].mean for row in evo.resume_sweep("sweep", steps=10**6).rows] == [2, 4]
+
+
+def test_the_same_command_goes_on_even_if_an_environments_scales_would_now_be_measured_otherwise(monkeypatch):
+    options = {"seeds": 1, "generations": 1, "out": "sweep", "workers": 1, "settings": {"scoring.test_episodes": 2}}
+    evo.sweep("gym:CartPole-v1", vary={"search.sigma": [0.1]}, **options)
+    monkeypatch.setattr("evolarium.worlds.user.survey._STEPS", 50)
+    evo.sweep("gym:CartPole-v1", vary={"search.sigma": [0.1, 0.2]}, **options)
+    assert len({evo.load(path).config.world.sense_scales for path in Path("sweep").glob("*/seed-0")}) == 1

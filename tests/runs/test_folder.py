@@ -223,3 +223,11 @@ def test_a_run_that_has_been_replaced_is_opened_afresh(finished):
     assert old.reloaded().config.world.width == 6
     with pytest.raises(evo.InputError, match="Another run has taken the place"):
         old.best(3)
+
+
+def test_a_database_that_cannot_even_be_read_stops_the_run_with_a_message(finished, monkeypatch):
+    monkeypatch.setattr("evolarium.runs.store.database._BUSY_SECONDS", 0)
+    monkeypatch.setattr("evolarium.runs.store.database._WRITERS_PATIENCE_SECONDS", 0)
+    with closing(sqlite3.connect(finished / "run.sqlite")) as other, pytest.raises(evo.InputError, match="is locked"):
+        evo.resume(finished, generations=20, on_start=lambda _: other.execute("BEGIN EXCLUSIVE"))
+    assert evo.load(finished).generations == 12

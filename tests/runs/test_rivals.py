@@ -83,3 +83,46 @@ def test_rivals_resume_exactly_and_meet_any_opponent():
     assert whole.evaluate(against="self").metrics["won"].mean == 0.5
     assert whole.evaluate(against="random") == whole.report
     assert json.loads(cli("eval", whole.path, "--world=bids.py", "--json").stdout)["against"] == "random"
+
+
+def crowd(agents, fitness, **settings):
+    """Each agent bids for 200 steps, and `fitness` may use their mean `bids`."""
+    Path("crowd.py").write_text(
+        f"""
+SENSES, ACTIONS, CONTINUOUS, AGENTS, MAX_STEPS = ["one"], ["bid"], True, {agents}, 200
+STATE = {{"bids": (float, {agents})}}
+def reset(state, level, rng): pass
+def sense(state, level, agent, senses): senses[0] = 1
+def step(state, level, actions, rng):
+    for agent in range(AGENTS): state.bids[agent] += actions[agent, 0] / MAX_STEPS
+def score(state, level, agent, result):
+    bids = state.bids
+    result.fitness = {fitness}
+""",
+        "utf-8",
+    )
+    return evo.train("crowd.py", settings={"search.name": "ga", "search.population": 30} | settings, generations=12)
+
+
+@pytest.mark.parametrize(
+    ("agents", "fitness", "settings", "against"),
+    [
+        (5, "(bids[0] - bids[1]) * (1 if agent == 0 else -1)", {}, "random"),  # one against four
+        (2, "(bids[agent] > 0.9) - (bids[1 - agent] > 0.9)", {}, "random"),  # random players never score
+        (2, "bids[0] > 0.9 and bids[1] > 0.9", {}, ""),  # nor do they here
+        (2, "bids[1 - agent]", {}, ""),  # each can only help the other
+        (3, "bids[agent]", {}, ""),
+        (2, "5 * (bids[0] + bids[1]) + (bids[agent] > bids[1 - agent])", {"scoring.seating": "shared"}, "random"),
+    ],
+)
+def test_whether_agents_compete_is_found_from_how_they_play(agents, fitness, settings, against):
+    run = crowd(agents, fitness, **settings)
+    assert run.report.against == run.evaluate(episodes=2).against == against
+
+
+def test_a_sweep_scores_all_its_runs_against_the_same_opponent():
+    world = bids("METRICS = []")
+    Path(world).write_text(Path(world).read_text("utf-8").replace("result.won", "won"), "utf-8")
+    _, partners = evo.sweep(world, vary={"world.other": [-1, 1]}, seeds=1, generations=30, out="sweep").rows
+    assert evo.load("sweep/world.other=1/seed-0").metrics["fitness"].mean == pytest.approx(2, abs=0.1)
+    assert partners.metrics["fitness"].mean == pytest.approx(1, abs=0.1)  # a random partner bids 0 on average

@@ -65,10 +65,9 @@ class Evaluator:
 
     def test(self, genome: ArrayLike) -> Evaluation:
         """One genome on episodes that `evaluate` never plays, with 95% intervals."""
-        config = self._config
-        return Validator(self._matchmaker).test(
-            self._rows(genome)[0], config.seed, config.scoring.test_episodes, STEP_BUDGET
-        )
+        config, row = self._config, self._rows(genome)[0]
+        validator = Validator(self._matchmaker, self._matchmaker.testing_for([row]))
+        return validator.test(row, config.seed, config.scoring.test_episodes, STEP_BUDGET)
 
     def player(self, genome: ArrayLike) -> Player:
         body = self._config.body()

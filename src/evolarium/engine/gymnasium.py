@@ -19,8 +19,6 @@ from evolarium.jit import Kernel
 from evolarium.jit.random import derive
 from evolarium.worlds.user.environment import Environment, seed_globals
 
-_STEPS_A_HEARTBEAT = 25
-
 
 class EnvironmentEngine(ReplayEngine):
     def __init__(self, world: Environment, policy: Policy) -> None:
@@ -39,9 +37,8 @@ class EnvironmentEngine(ReplayEngine):
                 self._env = self._world.make()
                 self._close = weakref.finalize(self, self._env.close)  # nobody closes a worker's engine
             for place in np.ndindex(seats.shape):
-                for total, steps in self._episode(self._env, self._lane(), rows[seats[place]], key, trials[place[1]]):
-                    self._heartbeat()
-                    results[place] = total, total, steps
+                ((total, steps),) = self._episode(self._env, self._lane(), rows[seats[place]], key, trials[place[1]])
+                results[place] = total, total, steps
         scores = Scores(results, self._world.score_columns())
         scores.steps = int(scores["steps"].sum())
         return scores
@@ -52,7 +49,7 @@ class EnvironmentEngine(ReplayEngine):
         with self._world.running(generators):
             env = self._world.make(drawn=True)
         with closing(env):
-            episode = self._episode(env, lane, row, batch.key, batch.trials[0], every=1)
+            episode = self._episode(env, lane, row, batch.key, batch.trials[0], shown=True)
             while lane.playing:
                 with self._world.running(generators):
                     lane.state = env, *next(episode)
@@ -69,9 +66,9 @@ class EnvironmentEngine(ReplayEngine):
         return SimpleNamespace(playing=True, senses=senses, memory=memory, actions=np.zeros(1, body.action_type))
 
     def _episode(
-        self, env: Env[Any, Any], lane: Any, row: Array, key: np.uint64, trial: int, every: int = _STEPS_A_HEARTBEAT
+        self, env: Env[Any, Any], lane: Any, row: Array, key: np.uint64, trial: int, shown: bool = False
     ) -> Iterator[tuple[float, int]]:
-        """The return and the steps so far: at the start, every so many steps and at the end."""
+        """The return and the steps so far: before each step if it is `shown`, and at the end."""
         act, senses, memory, actions = self._act, lane.senses[0], lane.memory[0], lane.actions
         flat, native = _flattener(env.observation_space), _converter(env.action_space, self._body)
         total, steps, seed = 0.0, 0, derive(key, trial) >> 32  # many simulators take only 32 bits
@@ -80,7 +77,8 @@ class EnvironmentEngine(ReplayEngine):
         while lane.playing:
             senses[:] = flat(observation)
             last = act(row, memory, senses, actions, 0)
-            if steps % every == 0:
+            self._heartbeat()
+            if shown:
                 yield total, steps
             observation, reward, terminated, truncated, _ = env.step(native(actions[0]))
             total, steps = total + _number(reward), steps + 1

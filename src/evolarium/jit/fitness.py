@@ -13,7 +13,9 @@ from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 from evolarium.jit import diagnosis
 
-_MAY_WRAP = re.compile(r"(?<!readonly )array\(u?int8|(list|set|List|Dict)\w*[(\[][^)]*int8|arrayexpr|Dispatcher|ufunc")
+_MAY_WRAP = re.compile(
+    r"(?<!readonly )array\(u?int8|(list|set|List|Dict)\w*[(\[][^)]*int8|(class|dtype)\(int8|arrayexpr|Dispatcher|ufunc"
+)
 
 
 @lru_cache(maxsize=16)

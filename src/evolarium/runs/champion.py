@@ -62,14 +62,15 @@ def finish(
 ) -> Outcome:
     """Nothing that evolves depends on this, except that the budget is charged for a fitness function's calls."""
     (progress, arrays), scoring, validator = snapshot, matchmaker.config.scoring, Validator(matchmaker)
-    leader = [arrays["leader"]] if progress.leader_merit else []
+    leader, latest = [arrays["leader"]] if progress.leader_merit else [], arrays["latest"]
     if budget.counts_calls and matchmaker.exact and progress.leader_merit:  # its score is known
         return Outcome(leader[0], validator.report({"fitness": np.array([validator.signed(progress.leader_merit[0])])}))
-    champion, episodes, began = [*leader, arrays["latest"]][0], budget.closing_episodes(), time.perf_counter()
+    champion, episodes, began = [*leader, latest][0], budget.closing_episodes(), time.perf_counter()
     tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds
     with suppress(OutOfTime), _until(began + seconds / 2, matchmaker, budget):
-        if matchmaker.exact:
-            if not np.array_equal(champion, latest := arrays["latest"]):
+        validator = Validator(matchmaker, matchmaker.testing_for([champion, latest]))
+        if matchmaker.training.exact and validator.seating.exact:
+            if not np.array_equal(champion, latest):
                 champion = max([champion, latest], key=validator.validate)
         elif bests := latest_bests():
             hall, in_time = arrays["hall"], budget.steps_in(seconds / 2)

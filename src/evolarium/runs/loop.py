@@ -30,7 +30,9 @@ def evolve(
     steps_before, outcome = evolution.progress.steps, store.outcome
     evolution.score_the_leader_again()
     _loop(evolution, Recorder(evolution, store, show), enough)
-    if outcome is None or evolution.progress.steps > steps_before:
+    # A function may read data that has changed, so it is tested again if the calls can be spared.
+    spare_calls = evolution.budget.counts_calls and evolution.budget.affords(evolution.config.scoring.test_episodes)
+    if outcome is None or evolution.progress.steps > steps_before or spare_calls:
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
         outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)

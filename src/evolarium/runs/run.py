@@ -144,14 +144,15 @@ class StoredRun:
             seed=self.config.seed if seed is None else seed,
         )
         config = self._changed(settings) if settings else self.config
+        against = against or (self.finished and self.report.against) or None
         opponent = None if against is None else self._opponent(against, config)
-        genome = (self.champion if generation is None else self.best(generation)).genome.astype(
-            self._folder.space.dtype
-        )
+        genome = (self.champion if generation is None else self.best(generation)).genome
+        genome, strongest = (each.astype(self._folder.space.dtype) for each in (genome, self.leader.genome))
         with self._backend:
             matchmaker = Matchmaker(config, self._backend, opponent)
-            validator = Validator(matchmaker, None if against != "self" else matchmaker.self_play)
-            report = validator.test(genome, test.seed, test.episodes, STEP_BUDGET if episodes is None else math.inf)
+            seating = matchmaker.self_play if against == "self" else matchmaker.testing_for([strongest, genome])
+            budget = STEP_BUDGET if episodes is None else math.inf
+            report = Validator(matchmaker, seating).test(genome, test.seed, test.episodes, budget)
         return report._replace(against=str(getattr(against, "path", against))) if opponent else report
 
     @cached_property

@@ -21,15 +21,17 @@ def score(state, level, agent, result): result.fitness = gravity()
 """
 PHYSICS = "from tables.constants import G\ndef gravity(): return G"
 MODEL = """
-import time
+import functools, os, pathlib, time
 import numpy as np
-OFFSET, rng = {offset}, np.random.default_rng(1)
+OFFSET, rng, SCRATCH = {offset}, np.random.default_rng(1), pathlib.Path(f"scratch-{{os.getpid()}}")
+offset = functools.cache(lambda: eval("OFFSET"))
 def score(genome):
     time.sleep(0.02)
-    return OFFSET + genome.sum()
+    SCRATCH.touch()
+    return offset() + genome.sum()
 def noise(genome):
     time.sleep(0.02)
-    return rng.random()
+    return rng.spawn(1)[0].random()
 """
 SLOW_ENOUGH_TO_SEND = {"search": evo.GA(population=60), "generations": 1, "workers": 2}
 
@@ -83,6 +85,7 @@ def test_a_sweep_refuses_an_edited_helper_and_its_workers_get_the_helpers_of_now
 
 def test_workers_score_by_the_function_as_this_process_has_it(model):
     def scores_agree():
+        model.offset.cache_clear()
         result = evo.maximize(model.score, evo.Bits(4), **SLOW_ENOUGH_TO_SEND)
         return result.fitness == model.score(result.best) and abs(result.history["fitness_mean"] - model.OFFSET) < 4
 
@@ -91,6 +94,9 @@ def test_workers_score_by_the_function_as_this_process_has_it(model):
     importlib.reload(model)
     assert scores_agree()
     model.OFFSET = -500  # which no file knows
+    assert scores_agree()
+    assert len([*Path().glob("scratch-*")]) > 3
+    Path("model.py").write_text(MODEL.format(offset=7).replace("genome.sum()", "99"), "utf-8")  # and is not reloaded
     assert scores_agree()
 
 
@@ -116,3 +122,37 @@ def test_a_data_file_that_a_world_reads_is_known_too(caplog):
     Path("earth/g.txt").write_text("9.7", "utf-8")
     evo.load(path, world=world)
     assert "g.txt, which world.py uses, has changed" in caplog.text
+
+
+def test_a_sweep_refuses_a_data_file_that_has_joined_those_that_a_world_reads():
+    world = planet("earth", "sum(float(file.read_text()) for file in __import__('pathlib').Path('data').glob('*'))")
+    Path("data").mkdir()
+    Path("data/first").write_text("1", "utf-8")
+    evo.sweep(world, seeds=1, generations=1, out="sweep")
+    Path("data/second").write_text("2", "utf-8")
+    with pytest.raises(evo.InputError, match="the set of files"):
+        evo.sweep(world, seeds=2, generations=1, out="sweep")
+
+
+def test_a_noisy_function_is_tested_again_when_a_finished_run_is_resumed():
+    data, options = [0], {"noisy": True, "generations": 1, "out": "run", "resume": True}
+    for data[0] in (1, -32):
+        assert evo.maximize(lambda bits: data[0], evo.Bits(2), **options).fitness == data[0]
+
+
+def test_an_environments_own_module_is_imported_as_it_is_now(model, monkeypatch):
+    gymnasium = pytest.importorskip("gymnasium")
+    monkeypatch.setitem(gymnasium.registry, "Own-v0", gymnasium.spec("CartPole-v1"))  # so that it is removed
+    source = """
+import gymnasium
+class Own(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    def reset(self, seed=None, options=None): return 0, {{}}
+    def step(self, action): return 0, {reward}, True, False, {{}}
+gymnasium.register("Own-v0", "own_environment:Own")
+"""
+    for reward in (1, 7):
+        Path("own_environment.py").write_text(source.format(reward=reward), "utf-8")
+        importlib.invalidate_caches()
+        assert evo.train("gym:own_environment:Own-v0", generations=1, workers=1).metrics["return"].mean == reward
+    del sys.modules["own_environment"]

@@ -36,8 +36,8 @@ def sweep(
     it holds this sweep already, or part of it, only what is missing is done. The other arguments are as for `train`.
     """
 
-    def configure(values: dict[str, Any]) -> Config:
-        changes = as_settings(settings, seed=seed, **limits_in(options)) | values
+    def configure(values: dict[str, Any], defaults: Mapping[str, Any] = {}) -> Config:
+        changes = dict(defaults) | as_settings(settings, seed=seed, **limits_in(options)) | values
         return build_config(world, changes.pop("preset", preset), changes, code)
 
     def with_stored(path: Path) -> SweepPlan:

@@ -10,24 +10,34 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Stop
 from evolarium.runs.state import Progress
 from evolarium.runs.store.folder import RunFolder
+from evolarium.worlds.user.base import UserProblem
 
 _INSTEAD = "Give the same again, or another folder."
 
 
-def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[[dict[str, Any]], Config], path: Path) -> SweepPlan:
+def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[..., Config], path: Path) -> SweepPlan:
     """The stored variants and then the new ones, if the command that made those would also have made these."""
     if (keys := [*stored.variants[0].values]) != [*new.variants[0].values]:
         raise InputError(f"{path} holds a sweep that varies {', '.join(keys) or 'nothing'}. {_INSTEAD}")
     if new.seeds < stored.seeds:
         raise InputError(f"{path} holds a sweep of {stored.seeds} seeds. Give at least as many, or another folder.")
-    variants = {variant.folder: variant for variant in new.variants}
-    kept = []
+    variants = []
     for variant in stored.variants:
-        now = variants.pop(variant.folder, None) or Variant(variant.values, configure(variant.values))
-        if difference := variant.config.difference(now.config):
+        config = configure(variant.values, _worked_out(variant.config, with_scales=True))
+        if difference := variant.config.difference(config):
             raise InputError(f"{path} holds a sweep with {difference}. {_INSTEAD}")
-        kept.append(now)
-    return SweepPlan([*kept, *variants.values()], new.seeds)
+        variants.append(Variant(variant.values, config))
+    same_world = not any(key.partition(".")[0] == "world" for key in keys)
+    done, kept = {variant.folder for variant in variants}, _worked_out(stored.variants[0].config, same_world)
+    further = [variant.values for variant in new.variants if variant.folder not in done]
+    return SweepPlan([*variants, *(Variant(values, configure(values, kept)) for values in further)], new.seeds)
+
+
+def _worked_out(config: Config, with_scales: bool) -> dict[str, Any]:
+    """The defaults that a user's problem chose or measured, which need not come out the same again."""
+    scales = getattr(config.world, "sense_scales", None) if with_scales else None
+    seating = {"scoring.seating": config.scoring.seating} if isinstance(config.world, UserProblem) else {}
+    return seating | ({} if scales is None else {"world.sense_scales": scales})
 
 
 def check_stored_runs(plan: SweepPlan, path: Path) -> None:

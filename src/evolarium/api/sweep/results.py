@@ -51,9 +51,11 @@ class Sweep:
     def save(self) -> None:
         from evolarium.render.intervals import as_png
 
+        uneven = {name for _, metrics in self.rows for name, each in metrics.items() if each.samples != self.seeds}
         summary = [
             settings
             | {f"{name}_{end}": value for name, each in metrics.items() for end, value in each._asdict().items()}
+            | {f"{name}_seeds": metrics[name].samples for name in sorted(uneven)}
             for settings, metrics in self.rows
         ]
         tables = {"summary.csv": _as_csv(summary), "runs.csv": _as_csv(self.runs)}

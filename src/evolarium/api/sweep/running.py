@@ -1,7 +1,9 @@
 """Does a sweep's runs, one on each core. Each is an ordinary run, so one that was cut short resumes."""
 
+import functools
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,11 +30,17 @@ class Tally(NamedTuple):
     generations: int
     steps: int
     seconds: float
+    against: str
 
     @classmethod
-    def of(cls, run: StoredRun) -> "Tally":
+    def of(cls, run: StoredRun, against: str | None = None) -> "Tally":
+        report = run.evaluate(against=against) if against else run.report
         return cls(
-            {name: estimate.mean for name, estimate in run.metrics.items()}, run.generations, run.steps, run.seconds
+            {name: estimate.mean for name, estimate in report.metrics.items()},
+            run.generations,
+            run.steps,
+            run.seconds,
+            report.against,
         )
 
 
@@ -45,6 +53,10 @@ def run_all(runs: Sequence[tuple[Config, Path]], backend: Backend, progress: boo
         for place, tally in _work_through([runs[index] for index in waiting], backend):
             tallies[waiting[place]] = tally
             bar.advance(task)
+    against = max(tally.against for tally in tallies.values())  # if any run met others, all are scored so
+    for index, (config, path) in enumerate(runs):
+        if tallies[index].against != against:
+            tallies[index] = Tally.of(StoredRun.open(path, type(config.world)), against)
     return [tallies[index] for index in range(len(runs))]
 
 
@@ -56,8 +68,12 @@ def _finished(config: Config, path: Path) -> Tally | None:
 
 
 def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iterator[tuple[int, Tally]]:
+    @functools.cache
+    def packed(variant: Path) -> bytes:
+        return shipping.pack(next(config for config, path in runs if path.parent == variant), backend.pool)
+
     if backend.backend == "dask" and runs:
-        tasks = [(shipping.pack(config), _stored(path)) for config, path in runs]
+        tasks = [(packed(path.parent), config.seed, _stored(path)) for config, path in runs]
         for index, (tally, files) in backend.pool.map(_train_elsewhere, tasks, lambda: None):
             with locked(runs[index][1]):
                 for name, content in files.items():
@@ -65,7 +81,7 @@ def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iter
             yield index, tally
     elif backend.backend == "cpu" and 1 < backend.cores <= len(runs):
         yield from backend.pool.map(
-            _train_alone, [(shipping.pack(config), path.absolute()) for config, path in runs], lambda: None
+            _train_alone, [(packed(path.parent), config.seed, path.absolute()) for config, path in runs], lambda: None
         )
     else:
         yield from enumerate(_train(config, path, backend) for config, path in runs)
@@ -78,9 +94,9 @@ def _train(config: Config, path: Path, backend: Backend) -> Tally:
         return Tally.of(StoredRun(folder, backend))
 
 
-def _train_alone(config: bytes, path: Path) -> Tally:
+def _train_alone(config: bytes, seed: int, path: Path) -> Tally:
     with Backend(workers=1) as backend:
-        return _train(shipping.unpack(config), path, backend)
+        return _train(replace(shipping.unpack(config), seed=seed), path, backend)
 
 
 def _current(file: Path) -> Path:
@@ -91,9 +107,9 @@ def _stored(path: Path) -> bytes:
     return file.read_bytes() if (file := _current(path / "run.sqlite")).exists() else b""
 
 
-def _train_elsewhere(config: bytes, database: bytes) -> tuple[Tally, dict[str, bytes]]:
+def _train_elsewhere(config: bytes, seed: int, database: bytes) -> tuple[Tally, dict[str, bytes]]:
     """A worker may not share our files, so the run travels there and back."""
     with tempfile.TemporaryDirectory() as folder:
         if database:
             Path(folder, "run.sqlite").write_bytes(database)
-        return _train_alone(config, Path(folder)), {name: Path(folder, name).read_bytes() for name in _FILES}
+        return _train_alone(config, seed, Path(folder)), {name: Path(folder, name).read_bytes() for name in _FILES}

@@ -1,16 +1,20 @@
 """Cuts a batch into parts for other processes, each of which plays them on an engine of its own."""
 
 import itertools
+import logging
 import pickle
 import threading
 import time
 import uuid
 from collections.abc import Callable
+from functools import cached_property
 
 from evolarium.core.scores import Scores
 from evolarium.engine.base import Batch, Engine
 from evolarium.engine.parallel import shipping
 from evolarium.engine.parallel.processes import Pool
+
+log = logging.getLogger(__name__)
 
 _WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
 _PART_SECONDS = 0.03  # about ten times what it takes to hand one out
@@ -27,7 +31,8 @@ class DistributedEngine(Engine):
         self._pool, self._token = pool, uuid.uuid4().hex
         self._seconds_each: float | None = None
         self._seconds_here, self._workers_have_it = 0.0, False
-        self._packed = shipping.pack((make_engine, reseed))
+        self._problem, self._stays_here = (make_engine, reseed), False
+        shipping.pickled(make_engine)  # to refuse now what could never be sent
         self._local = make_engine()  # which refuses what cannot run, and fills this machine's cache
         if pool.remote:  # have the workers compile now, while no clock is running
             list(pool.map(_prepare, [(self._token, self._packed)] * pool.size, self._heartbeat))
@@ -41,10 +46,20 @@ class DistributedEngine(Engine):
             return Scores.join([self._play_here(batch.part(slice(1))), self.play(batch.part(slice(1, None)))])
         seconds = (self._seconds_each or 0) * batch.episodes
         worth_starting = self._workers_have_it or self._seconds_here + seconds > _WORTH_STARTING
-        return self._play_there(batch) if worth_starting and seconds > _WORTH_SENDING else self._play_here(batch)
+        if worth_starting and seconds > _WORTH_SENDING and not self._stays_here:
+            try:
+                return self._play_there(batch)
+            except shipping.StaleCodeError as error:
+                log.warning("%s Until then, all the work stays in this process.", error)
+                self._stays_here = True
+        return self._play_here(batch)
 
     def close(self) -> None:
         self._local.close()
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return shipping.pack(self._problem, self._pool, self._heartbeat)
 
     def _play_here(self, batch: Batch) -> Scores:
         began = time.perf_counter()

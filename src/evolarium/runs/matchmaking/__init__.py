@@ -1,6 +1,7 @@
 """Decides, once for a run, how genomes meet and whether there is luck in their scores."""
 
 import logging
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -49,17 +50,21 @@ class Matchmaker:
 
     @cached_property
     def testing(self) -> Seating:
-        """For validations and reports. Rivals are judged against others, since against itself any genome draws."""
-        if not self._opponent or self._relation is Relation.PARTNERS:
-            return self.alone
-        return self.sides or OneSeat(*self._table, self._opponent)
+        """For validations. Rivals are judged against others, since against itself any genome draws."""
+        return self._seating_for(self._relation)
+
+    def testing_for(self, genomes: Sequence[Array]) -> Seating:
+        """For these evolved genomes, which may compete where random players never got so far."""
+        settled = self._known_relation or self._relation is Relation.RIVALS
+        return self.testing if settled else self._seating_for(self._find_relation(np.array(genomes)))
 
     @cached_property
     def training(self) -> Seating:
+        """In doubt, genomes are dealt in together: partners learn so too, while a rival learns nothing alone."""
         seating = self.config.scoring.seating
         if seating == "teams":
             return self.testing
-        if seating == "shared" or (seating == "auto" and self._relation is Relation.RIVALS):
+        if seating == "shared" or (seating == "auto" and self._relation is not Relation.PARTNERS):
             return Shared(*self._table)
         if self._relation is Relation.RIVALS:
             log.warning("These agents compete, so a genome learns little alone. Try scoring.seating=shared.")
@@ -102,11 +107,17 @@ class Matchmaker:
 
     @cached_property
     def _relation(self) -> Relation:
-        if self._known_relation:
-            return self._known_relation
+        return self._known_relation or self._find_relation(self.space.none())
+
+    def _find_relation(self, genomes: Array) -> Relation:
         assert self._opponent
-        level, dealt = self.levels[FINAL_STAGE], self.config.scoring.seating == "shared"
-        return relation(self.engine, level, self.config.agents, self.space.none(), self._opponent, dealt)
+        dealt = self.config.scoring.seating == "shared"
+        return relation(self.engine, self.levels[FINAL_STAGE], self.config.agents, genomes, self._opponent, dealt)
+
+    def _seating_for(self, relation: Relation) -> Seating:
+        if not self._opponent or relation is not Relation.RIVALS:
+            return self.alone
+        return self.sides or OneSeat(*self._table, self._opponent)
 
 
 def _known_relation(config: Config) -> Relation | None:

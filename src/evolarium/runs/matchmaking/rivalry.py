@@ -1,4 +1,4 @@
-"""Finds out whether the agents of a user's world are partners or rivals, by having random players meet."""
+"""Finds out whether the agents of a user's world compete, by having players meet in many line-ups."""
 
 from enum import Enum, auto
 from typing import Any
@@ -11,50 +11,57 @@ from evolarium.engine.base import Batch, Engine
 from evolarium.runs.matchmaking.opponents import Opponent
 
 _KEY = np.uint64(0)  # the answer is the world's, whatever the run's seed
-_FEWEST_PAIRS, _MOST_SEATS, _MOST_STEPS, _TRIALS = 8, 512, 5_000_000, 2
+_FEWEST_LINEUPS, _MOST_SEATS, _MOST_STEPS, _TRIALS = 16, 1024, 5_000_000, 2
 _HOLDS = (1, 4, 16)  # steps for which an action is repeated: a jitter alone goes nowhere
-_CLEARLY = 1.3  # a ratio of variances, well past what chance gives
+_OPPOSED_FITNESS, _OPPOSED_METRIC = 0.2, 0.5  # correlations; partners may well share out a metric between them
+_BEYOND_CHANCE = 4  # standard errors
 
 
 class Relation(Enum):
-    PARTNERS = auto()
-    """They share one fitness, or plainly gain and lose together. A genome is judged with copies of itself."""
-    UNRELATED = auto()
-    """Random players did not affect each other. Skilled ones might, so a genome is judged against others."""
     RIVALS = auto()
-    """Any other. That costs partners little, while a rival that meets only itself learns nothing."""
+    """In some seat, what one agent gains the others lose."""
+    PARTNERS = auto()
+    """They share one fitness, gain together, or leave each other alone."""
+    UNKNOWN = auto()
+    """No player did better or worse than any other."""
 
 
 @np.errstate(all="ignore")
-def relation(engine: Engine, level: Any, agents: int, nobody: Array, random: Opponent, dealt: bool) -> Relation:
-    """Agents that the user has had `dealt` in against each other are partners only if they share one fitness."""
+def relation(engine: Engine, level: Any, agents: int, genomes: Array, random: Opponent, dealt: bool) -> Relation:
+    """Any `genomes` take half of the seats, and random players the rest.
 
-    def play(pairs: int) -> Scores:
-        """In each pair of line-ups one player keeps its seat, among new company."""
-        players = random.draw(_KEY, range(2 * pairs * agents))
-        players[:, 1] = np.resize(_HOLDS, 2 * pairs).repeat(agents)
-        first, second = seats = np.arange(len(players)).reshape(2, pairs, agents)
-        kept = np.arange(pairs), np.arange(pairs) % agents
-        second[kept] = first[kept]
-        return engine.play(Batch(level, [nobody, players], seats.reshape(-1, 1, agents), _KEY, range(_TRIALS)))
+    Where the user has had agents `dealt` in against each other, it is enough that the genomes come out ahead.
+    """
 
-    scores = play(_FEWEST_PAIRS)
-    if (pairs := min(_MOST_SEATS // agents, _FEWEST_PAIRS * _MOST_STEPS // max(scores.steps, 1))) > _FEWEST_PAIRS:
-        scores = play(pairs)
-    fitness = np.nan_to_num(scores.fitness)
+    def play(lineups: int) -> tuple[Scores, Array]:
+        """With the seats that the genomes took."""
+        players, generator = random.draw(_KEY, range(lineups * agents)), np.random.default_rng(0)
+        players[:, 1] = np.resize(_HOLDS, lineups).repeat(agents)
+        seats: Array = len(genomes) + np.arange(len(players))
+        if len(genomes):
+            drawn = generator.integers(2 * len(genomes), size=len(seats))
+            seats = np.where(drawn < len(genomes), drawn, seats)
+        seats = seats.reshape(-1, 1, agents)
+        return engine.play(Batch(level, [genomes, players], seats, _KEY, range(_TRIALS))), seats < len(genomes)
+
+    scores, taken = play(_FEWEST_LINEUPS)
+    affordable = min(_MOST_SEATS // agents, _FEWEST_LINEUPS * _MOST_STEPS // max(scores.steps, 1))
+    if affordable > _FEWEST_LINEUPS:
+        scores, taken = play(affordable)
+    fitness, chance = np.nan_to_num(scores.fitness), min(_BEYOND_CHANCE / len(scores) ** 0.5, 0.9)
     if not np.ptp(fitness, axis=0).any():
-        return Relation.RIVALS
+        return Relation.UNKNOWN
     if (fitness == fitness[..., :1]).all():
         return Relation.PARTNERS
-    rows = np.arange(len(fitness) // 2)
-    before, after = (half[rows, :, rows % agents] for half in np.split(fitness, 2))
-    if np.array_equal(before, after):
-        return Relation.UNRELATED
-    opposed = any(_variance_ratio(scores[name]) < 1 / _CLEARLY for name in scores.columns.ranked)
-    return Relation.PARTNERS if _variance_ratio(fitness) > _CLEARLY and not (opposed or dealt) else Relation.RIVALS
+    marks = dict.fromkeys(scores.columns.metrics, _OPPOSED_METRIC) | {"fitness": _OPPOSED_FITNESS}
+    opposed = any((_correlations(scores[name]) < -max(mark, chance)).any() for name, mark in marks.items())
+    lead = ((fitness - fitness.mean(axis=2, keepdims=True)) * taken).sum(axis=(1, 2))
+    return Relation.RIVALS if opposed or (dealt and lead.mean() > chance * lead.std()) else Relation.PARTNERS
 
 
-def _variance_ratio(values: Array) -> float:
-    """The variance of the agents' total over the total of their variances: 0 in a zero-sum game, 1 if unrelated."""
-    deviations = values - values.mean(axis=0)  # without the luck of the trial and of the seat
-    return float((deviations.sum(axis=2) ** 2).sum() / (deviations**2).sum())
+def _correlations(values: Array) -> Array:
+    """For each seat, between its value and the others' total: -1 in a zero-sum game."""
+    values = np.where(np.isfinite(values), values, 0)
+    own = values - values.mean(axis=0)  # without the luck of the trial and of the seat
+    others = own.sum(axis=2, keepdims=True) - own
+    return (own * others).sum(axis=(0, 1)) / np.sqrt((own**2).sum(axis=(0, 1)) * (others**2).sum(axis=(0, 1)))

@@ -20,7 +20,7 @@ class Store(Protocol):
 
     @property
     def outcome(self) -> Outcome | None:
-        """The one that the run had when this sitting began."""
+        """The one that the run had when it was resumed, if its code is the same."""
 
     def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
         """Keep the latest generations together with the state that follows them, and withdraw any outcome."""

@@ -72,6 +72,8 @@ class Database:
             connection = stack.enter_context(self._connect())
             if write and not self._overflow.exists() and not _locks(connection):
                 (draft := self.path.with_suffix(".new")).unlink(missing_ok=True)
+                connection.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
+                connection.execute("PRAGMA schema_version")  # a backup would wait for ever to read
                 _copy(connection, draft)
                 connection = stack.enter_context(self._connect(draft.replace(self._overflow)))
             if not connection.in_transaction:

@@ -100,7 +100,8 @@ class RunFolder:
         """Lock it for writing, and have `evolution`, which must have its settings, go on from where it stands."""
         self.require(evolution.config)
         with locked(self.path):
-            snapshot, _, self.outcome = self.read()
+            snapshot, _, outcome = self.read()
+            self.outcome = None if self.edits else outcome
             try:
                 if snapshot.arrays:
                     evolution.restore(snapshot)

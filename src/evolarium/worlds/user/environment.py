@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -21,7 +20,7 @@ from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError
 from evolarium.worlds.problem import Simulation, Tables
 from evolarium.worlds.user.base import Origin, UserProblem
-from evolarium.worlds.user.modules import hashes_for, source_hash, users_modules
+from evolarium.worlds.user.modules import hashes_for, import_as_it_is, source_hash, users_modules
 from evolarium.worlds.view import View
 
 if TYPE_CHECKING:
@@ -153,7 +152,7 @@ def environment(identity: str) -> type[UserProblem]:
     module, colon, registered = identity.rpartition(":")
     try:
         if module:
-            import_module(module)
+            import_as_it_is(module)
         namespace, name, version = parse_env_id(registered)
         registered = get_env_id(namespace, name, find_highest_version(namespace, name) if version is None else version)
         return _define(PREFIX + module + colon + registered, replace(spec(registered)))

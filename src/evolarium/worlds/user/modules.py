@@ -2,23 +2,31 @@
 
 import functools
 import hashlib
+import importlib
 import inspect
 import linecache
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from evolarium.core.errors import InputError, blame, is_users
+from evolarium.jit.linker import nested
 
+_SYSTEM_FILE, _CACHE = (
+    re.compile(r"/(dev|etc|proc|sys|usr/(lib|share))/"),
+    re.compile(r"(^|/)(\.\w|__pycache__|Caches/)"),
+)
 _readers: list[list[str]] = []
+_imported: dict[str, dict[str, "SourceFile"]] = {}
 
 
 class SourceFile(NamedTuple):
@@ -48,7 +56,7 @@ class Loaded(NamedTuple):
     namespace: dict[str, Any]
     modules: dict[str, SourceFile]
     hashes: dict[str, str]
-    """Of the user's modules that it imported, and the data files nearby that it read."""
+    """Of the user's modules that it imported, and the data files that it read."""
 
 
 def users_modules() -> dict[str, ModuleType]:
@@ -57,49 +65,87 @@ def users_modules() -> dict[str, ModuleType]:
     return {name: sys.modules[name] for name, file in files.items() if _is_users_source(file) and name[:2] != "__"}
 
 
+def has_other_code(name: str) -> bool:
+    """Whether a module's functions are no longer those in its file."""
+    module = sys.modules.get(name)
+    if not module or not isinstance(module.__loader__, SourceFileLoader):
+        return False
+    members = [*vars(module).values()]
+    members += [member for kind in members if isinstance(kind, type) for member in vars(kind).values()]
+    codes = [getattr(_unwrapped(member), "__code__", None) for member in members]
+    own = {code for code in codes if isinstance(code, CodeType) and code.co_filename == module.__file__}
+    with suppress(InputError, SyntaxError):
+        file = SourceFile.read(Path(str(module.__file__)))
+        return not own <= {*nested(compile(file.text, file.path, "exec", dont_inherit=True))}
+    return True
+
+
 def source_hash(code: Any) -> str:
-    with suppress(OSError, TypeError):  # not everything that can be called has a source
-        return hashlib.sha256(inspect.getsource(getattr(code, "py_func", code)).encode()).hexdigest()
-    return ""
+    return hashlib.sha256(source.encode()).hexdigest() if (source := _source(code)) else ""
 
 
 def hashes_for(code: Any) -> dict[str, str]:
-    """Of each module that the user has imported, and of what `code` calls in the program, whose rest may change."""
-    hashes, program = {}, vars(sys.modules["__main__"])
+    """Of each module that the user has imported, and of what `code` names in the program, whose rest may change."""
+    hashes, program, pending = {}, vars(sys.modules["__main__"]), [code, getattr(code, "__self__", None)]
     for name, module in users_modules().items() if code else ():
         with suppress(InputError):  # the file may be gone
             hashes[name] = SourceFile.read(Path(str(module.__file__))).sha256
-    pending = [code]
     while pending:
-        with suppress(OSError, TypeError):
-            for name in re.findall(r"\w+", inspect.getsource(getattr(used := pending.pop(), "py_func", used))):
-                if (
-                    name not in hashes
-                    and callable(helper := program.get(name))
-                    and getattr(helper, "__module__", "") == "__main__"
-                ):
-                    hashes[name] = source_hash(helper)
-                    pending.append(helper)
+        for name in {*re.findall(r"\w+", _source(pending.pop()))} & program.keys() - hashes.keys():
+            if name.isupper() and isinstance(value := program[name], int | float | str):
+                hashes[name] = hashlib.sha256(repr(value).encode()).hexdigest()
+            elif getattr(value := program[name], "__module__", "") == "__main__":
+                hashes[name] = source_hash(value)
+                pending.append(value)
     return hashes
+
+
+def _unwrapped(code: Any) -> Any:
+    inner = (getattr(code, name, None) for name in ("py_func", "func", "__wrapped__") if callable(code))
+    return next(filter(inspect.isfunction, inner), code)
+
+
+def _source(code: Any) -> str:
+    """Of a function or a class, or of an object's class."""
+    code = _unwrapped(code)
+    with suppress(OSError, TypeError):  # not everything has one
+        return inspect.getsource(code if inspect.isroutine(code) or inspect.isclass(code) else type(code))
+    return ""
+
+
+def import_as_it_is(name: str) -> None:
+    """Import a module, or do so again if its files have been edited since the last time."""
+    before = _imported.get(name, {})
+    if any(not Path(file.path).exists() or SourceFile.read(Path(file.path)) != file for file in before.values()):
+        for stale in before.keys() & sys.modules.keys():
+            del sys.modules[stale]
+    sys.meta_path.insert(0, importer := _Importer({}))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of what it registers once more
+            file = getattr(importlib.import_module(name), "__file__", None)
+    finally:
+        sys.meta_path.remove(importer)
+    if _is_users_source(file):
+        _imported[name] = importer.sources or before or {name: SourceFile.read(Path(str(file)))}
 
 
 def run_file(file: SourceFile, known: Mapping[str, SourceFile]) -> Loaded:
     """The modules in `known` need not be on this machine."""
-    importer, module = _Importer(known), ModuleType(f"__world_{file.sha256[:16]}__")
+    importer, module, folder = _Importer(known), ModuleType(f"__world_{file.sha256[:16]}__"), Path(file.path).parent
     sys.modules[module.__name__] = module
-    folder = Path(file.path).parent
     with _imports_set_aside(importer, str(folder)), _noting_reads() as opened:
         try:
             file.execute(module)
         except Exception as error:
             raise blame(error) from error
     hashes = {name: source.sha256 for name, source in importer.sources.items()}
-    for path in (Path(name).absolute() for name in opened if is_users(name) and not name.endswith((".py", ".pyc"))):
-        home = next((home for home in (folder, Path.cwd()) if path.is_relative_to(home)), None)
-        name = path.relative_to(home).as_posix() if home else "."
-        if path.is_file() and not re.search(r"(^|/)\.\w|^\.$", name):  # hidden folders hold libraries' caches
+    code = {Path(source.path).resolve() for source in (file, *importer.sources.values())}
+    for path in {Path(name).resolve() for name in opened if is_users(name)} - code:
+        name = path.name if path.drive != folder.drive else Path(os.path.relpath(path, folder.resolve())).as_posix()
+        if path.is_file() and not _SYSTEM_FILE.match(path.as_posix()) and not _CACHE.search(name):
             with path.open("rb") as data:
                 hashes[name] = hashlib.file_digest(data, "sha256").hexdigest()
+    hashes["the set of files"] = hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()
     return Loaded(vars(module), importer.sources, hashes)
 
 
@@ -117,7 +163,8 @@ def _noting_reads() -> Iterator[list[str]]:
 @functools.cache
 def _hear_of_reads() -> None:
     def note(event: str, details: tuple[Any, ...]) -> None:
-        if _readers and event == "open" and "r" in (details[1] or "") and not isinstance(details[0], int):
+        reads = _readers and (event == "sqlite3.connect" or (event == "open" and "r" in (details[1] or "")))
+        if reads and not isinstance(details[0], int):
             _readers[-1].append(os.fsdecode(details[0]))
 
     sys.addaudithook(note)
