@@ -79,7 +79,6 @@ def main():
         {"tuned DEAP": deap(np.count_nonzero, BITS), "JAX by hand": rate(ga_jax.onemax_by_hand(1000, POPULATION))},
         {
             "Numba": ours(compiled_onemax, BITS, 2000),
-            "batch, X.sum(1, dtype=X.dtype)": ours(lambda rows: rows.sum(1, dtype=rows.dtype), BITS, 2000, True),
             "batch, X.sum(1)": ours(lambda rows: rows.sum(1), BITS, 1000, True),
             "plain": ours(np.count_nonzero, BITS, 300),
         },

@@ -2,9 +2,7 @@
 
 import operator
 from collections.abc import Generator, Sequence
-from contextlib import nullcontext
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -42,7 +40,7 @@ class CpuEngine(ReplayEngine):
         self._step_cost = genes + _STEP_IN_GENES
         self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
         self._episode_cost, own = float("inf"), isinstance(world, UserProblem)
-        self._watching_loops: Any = loops.watched_by if own else nullcontext
+        self._work = self._work_watching_loops if own else self._work_through
         loop = episode_loop(world, policies, self._lanes)
         self._uncompiled = self._kernel = uncompiled(loop)
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
@@ -79,16 +77,19 @@ class CpuEngine(ReplayEngine):
     def _fresh_lanes(self) -> tuple[Array, Array]:
         return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)
 
-    def _work(self, job: Job, heartbeat: Heartbeat) -> int:
+    def _work_through(self, job: Job, heartbeat: Heartbeat) -> int:
         lanes, claim = self._fresh_lanes()
         total = 0
-        with self._watching_loops(heartbeat):
-            while True:
-                steps, finished = self._advance(lanes, claim, job, self._ticks)
-                total += steps
-                if finished:
-                    return total
-                heartbeat()
+        while True:
+            steps, finished = self._advance(lanes, claim, job, self._ticks)
+            total += steps
+            if finished:
+                return total
+            heartbeat()
+
+    def _work_watching_loops(self, job: Job, heartbeat: Heartbeat) -> int:
+        with loops.watched_by(heartbeat):
+            return self._work_through(job, heartbeat)
 
     def _advance(self, lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
         try:

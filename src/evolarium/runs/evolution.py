@@ -4,6 +4,7 @@ Each method does all its playing before it changes anything, so one that is aban
 """
 
 import logging
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -178,8 +179,10 @@ class Evolution:
             self.champions.offer(genomes[row].copy(), self.validator.merit(scores.values[row]))
 
     def _count_invalid(self, scores: Scores) -> None:
-        invalid = int(np.count_nonzero(np.isnan(scores.fitness)))
-        self._invalid_in_a_row = self._invalid_in_a_row + invalid if invalid == len(scores) else 0
+        objective = scores.values[:, 0]
+        any_nan = math.isnan(objective[objective.argmax()])  # several times quicker than a count
+        invalid = int(np.isnan(objective).sum()) if any_nan else 0
+        self._invalid_in_a_row = self._invalid_in_a_row + invalid if invalid == len(objective) else 0
         if self._invalid_in_a_row >= _MOST_INVALID:
             raise self._nothing_to_select(self.progress.generations + 1)
         self.progress.invalid += invalid

@@ -62,10 +62,11 @@ def summarise(scores: Array, signs: Array) -> Array:
 
     NaN is left out, and so is infinity from the mean and median, unless there is nothing else.
     """
-    columns = scores.transpose(0, 2, 1)
+    columns = np.ascontiguousarray(scores.transpose(0, 2, 1))
     best = np.fmax.reduce(columns * signs[:, None], axis=2, keepdims=True) * signs[:, None]
-    ordered = np.sort(np.where(np.isfinite(columns), columns, np.nan), axis=2)  # which puts NaN last
-    count = np.count_nonzero(~np.isnan(ordered), axis=2)[..., None]
+    finite = np.isfinite(columns)
+    ordered, count = np.where(finite, columns, np.nan), finite.sum(axis=2, keepdims=True)
+    ordered.sort()  # which puts NaN last
     last = np.maximum(count - 1, 0)
     with np.errstate(invalid="ignore", over="ignore"):
         lower, upper = (np.take_along_axis(ordered, place, 2) for place in (last // 2, (last + 1) // 2))

@@ -33,7 +33,7 @@ class Recorder:
         number, _, scores, best, yardstick = generation
         if not self._store.keeps_history:  # the display needs only the latest
             self._pending.clear()
-        elif self._pending and len(scores) != len(self._pending[0][1]):
+        elif self._pending and len(scores.values) != len(self._pending[0][1]):
             self._summarise()
         self._pending.append((number, scores.values, best, yardstick))
         if len(self._pending) * scores.values.size >= _SCORES_A_BATCH:
