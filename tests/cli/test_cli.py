@@ -53,6 +53,7 @@ def test_help_and_list_do_not_import_numba(command):
     imports = python("-X", "importtime", "-m", "evolarium", command).stderr
     assert "typer" in imports
     assert "llvmlite" not in imports and " numba" not in imports
+    assert command == "list" or "pydantic" not in imports
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from evolarium.brains.base import Brain, Diagram, Policy, shown
 from evolarium.brains.circuit import Circuit, Signal
 from evolarium.brains.layers import WIDEST, Layer, acting, chain, dense, identity, tanh
 from evolarium.core.body import Body
-from evolarium.core.settings import split_numbers
+from evolarium.core.numerals import split_numbers
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 

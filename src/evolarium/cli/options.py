@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from evolarium.core.errors import InputError
-from evolarium.core.settings import cut_number
+from evolarium.core.numerals import cut_number
 
 
 def count(text: str) -> int:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from evolarium.core.errors import InputError
-from evolarium.core.settings import SettingError, number_hint
+from evolarium.core.numerals import number_hint
+from evolarium.core.settings import SettingError
 from evolarium.runs.config.model import PLAIN_TABLES, ROLES
 from evolarium.worlds.problem import Problem, Tables
 
