@@ -75,5 +75,5 @@ class CudaEngine(Engine):
             cpu.play(batch.part(slice(row, row + 1), slice(column, column + 1)))
         return InputError(
             "The world raised an error or used an index out of range on the GPU, but not in the same episode on the "
-            "processor, which trials differently and allows longer loops. Train with --backend cpu to find the line."
+            "processor, which rounds differently and allows longer loops. Train with --backend cpu to find the line."
         )
