@@ -68,9 +68,11 @@ def _finished(config: Config, path: Path) -> Tally | None:
 
 
 def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iterator[tuple[int, Tally]]:
+    configs = {path.parent: config for config, path in runs}  # a variant's runs differ only in their seed
+
     @functools.cache
     def packed(variant: Path) -> bytes:
-        return shipping.pack(next(config for config, path in runs if path.parent == variant), backend.pool)
+        return shipping.pack(configs[variant], backend.pool)
 
     if backend.backend == "dask" and runs:
         tasks = [(packed(path.parent), config.seed, _stored(path)) for config, path in runs]
