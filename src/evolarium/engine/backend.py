@@ -53,12 +53,13 @@ class Backend(Settings):
 
     @cached_property
     def pool(self) -> Pool:
-        pool: Pool = Processes(self.cores)
         if self.backend == "dask":
             require("dask", "distributed")
             from evolarium.engine.parallel.dask import Cluster
 
-            pool = Cluster(self.scheduler, self.cores)
+            pool: Pool = Cluster(self.scheduler, self.cores)
+        else:
+            pool = Processes(self.cores)
         self._cleanup.callback(pool.close)
         return pool
 

@@ -33,9 +33,8 @@ class FunctionEngine(Engine):
         if is_compiled(world):
             function: Any = world.call
             self._loop, self._row_type = scoring_loop(function, world.space().dtype)
-            self._threads = ThreadPool(
-                1 if function.targetoptions.get("parallel") else threads
-            )  # it has threads of its own
+            has_own_threads = function.targetoptions.get("parallel")
+            self._threads = ThreadPool(1 if has_own_threads else threads)
             self._score, self._seconds_each = self._compiled, _SLICE_SECONDS
 
     def play(self, batch: Batch) -> Scores:

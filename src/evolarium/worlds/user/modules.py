@@ -44,7 +44,7 @@ class SourceFile(NamedTuple):
 
     @property
     def sha256(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()
+        return _sha256(self.text)
 
     def execute(self, module: ModuleType) -> None:
         module.__file__ = self.path
@@ -81,7 +81,7 @@ def has_other_code(name: str) -> bool:
 
 
 def source_hash(code: Any) -> str:
-    return hashlib.sha256(source.encode()).hexdigest() if (source := _source(code)) else ""
+    return _sha256(source) if (source := _source(code)) else ""
 
 
 def hashes_for(code: Any) -> dict[str, str]:
@@ -92,12 +92,17 @@ def hashes_for(code: Any) -> dict[str, str]:
             hashes[name] = SourceFile.read(Path(str(module.__file__))).sha256
     while pending:
         for name in {*re.findall(r"\w+", _source(pending.pop()))} & program.keys() - hashes.keys():
-            if name.isupper() and isinstance(value := program[name], int | float | str):
-                hashes[name] = hashlib.sha256(repr(value).encode()).hexdigest()
-            elif getattr(value := program[name], "__module__", "") == "__main__":
+            value = program[name]
+            if name.isupper() and isinstance(value, int | float | str):
+                hashes[name] = _sha256(repr(value))
+            elif getattr(value, "__module__", "") == "__main__":
                 hashes[name] = source_hash(value)
                 pending.append(value)
     return hashes
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _unwrapped(code: Any) -> Any:
@@ -145,7 +150,7 @@ def run_file(file: SourceFile, known: Mapping[str, SourceFile]) -> Loaded:
         if path.is_file() and not _SYSTEM_FILE.match(path.as_posix()) and not _CACHE.search(name):
             with path.open("rb") as data:
                 hashes[name] = hashlib.file_digest(data, "sha256").hexdigest()
-    hashes["the set of files"] = hashlib.sha256(repr(sorted(hashes)).encode()).hexdigest()
+    hashes["the set of files"] = _sha256(repr(sorted(hashes)))
     return Loaded(vars(module), importer.sources, hashes)
 
 
