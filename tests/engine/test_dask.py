@@ -145,6 +145,18 @@ def test_a_lost_scheduler_ends_with_a_message_and_a_run_that_resumes(cluster):
     )
 
 
+def test_dask_prints_no_traceback_of_its_own_in_the_middle_of_a_run(dask):
+    program = f"""
+import logging, evolarium as evo
+def lose(step):
+    logging.getLogger("distributed.batched").info("Batched Comm Closed", exc_info=OSError())
+    logging.getLogger("distributed.client").error("Lost", exc_info=OSError())
+evo.maximize(sum, evo.Bits(5), generations=1, callback=lose, **{dask!r})
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, encoding="utf-8", check=True)
+    assert done.stderr == ""
+
+
 def test_a_worker_with_other_code_is_refused(cluster):
     copy = shutil.copytree(Path(evo.__file__).parent, Path("other", "evolarium").absolute())
     (copy / "newer.py").write_text("NEWER = True", "utf-8")

@@ -34,6 +34,8 @@ class Cluster(Pool):
     def __init__(self, address: str | None, workers: int) -> None:
         self._processes: list[subprocess.Popen[bytes]] = []
         with ExitStack() as stack:
+            # Dask's threads would log tracebacks, at any moment, for losses that we report ourselves.
+            stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
             self._address, security = address, None
             if not address:
                 self._address, security, self._processes = stack.enter_context(local_cluster(workers))
@@ -69,8 +71,7 @@ class Cluster(Pool):
             self._poll()
 
     def _leave(self) -> None:
-        """Dask would log a traceback for a scheduler whose loss we have reported."""
-        with distributed.utils.silence_logging_cmgr(logging.CRITICAL), suppress(OSError, TimeoutError, AttributeError):
+        with suppress(OSError, TimeoutError, AttributeError):
             self._client.close(timeout=2)
 
     def _check(self) -> None:
