@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,18 @@ class Whiskers(NamedTuple):
     instincts: tuple[Instinct, ...]
 
 
+class Branch(NamedTuple):
+    """One of several choices that an agent makes at once."""
+
+    name: str
+    options: int
+    """How many it picks one from; 0 if it is a number in [-1, 1]."""
+
+
+WAIT = -1
+"""In place of an index, where no action or option is legal."""
+
+
 @dataclass(frozen=True)
 class Body:
     """An agent's senses and actions, by name and in order."""
@@ -43,6 +56,12 @@ class Body:
     """The index of the first action, where they are discrete."""
     action_dtype: str = "float32"
     """What the world takes bounded actions as. If these are whole numbers, the nearest is taken."""
+    branches: tuple[Branch, ...] = ()
+    """If given, they share out `actions` in order: one for each option, or one for a number. None is `continuous`."""
+    masked: bool = False
+    """Beside its senses the agent has a flag for each action, and takes only those that are set."""
+    rated: bool = False
+    """The senses describe one action. The brain rates each legal action by them, and takes the best."""
 
     def __post_init__(self) -> None:
         """One may come from a file, and kernels check no index."""
@@ -51,11 +70,35 @@ class Body:
             raise ValueError("the scales do not fit the senses and actions")
         if self.action_dtype not in np.sctypeDict or np.dtype(self.action_dtype).kind not in "biuf":
             raise ValueError("the actions are not numbers")
+        sizes = [len(self.actions)] * (not self.branches) + [max(branch.options, 1) for branch in self.branches]
+        if sum(sizes) != len(self.actions) or bool(self.branches) + self.continuous + self.rated > 1:
+            raise ValueError("the branches do not fit the actions")
+
+    @property
+    def discrete(self) -> bool:
+        """Whether an action is one index. If not, it is a row of numbers."""
+        return not (self.continuous or self.branches)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """What a network works out from one row of senses."""
+        return ("rating",) if self.rated else self.actions
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return (len(self.actions), len(self.senses)) if self.rated else (len(self.senses),)
+
+    def spans(self) -> list[tuple[Branch, range]]:
+        """Each choice that the agent makes, with its part of `actions`. Without branches, an index is one choice."""
+        numbers = tuple(Branch(name, 0) for name in self.actions)
+        branches = self.branches or (numbers if self.continuous else (Branch("action", len(self.actions)),))
+        starts = accumulate((max(branch.options, 1) for branch in branches), initial=0)
+        return [(branch, range(*ends)) for branch, ends in zip(branches, pairwise(starts), strict=True)]
 
     @property
     def action_type(self) -> np.dtype:
         """What one agent does in one step."""
-        return np.dtype((np.float32, len(self.actions))) if self.continuous else np.dtype(np.int32)
+        return np.dtype(np.int32) if self.discrete else np.dtype((np.float32, (len(self.branches or self.actions),)))
 
     @property
     def whole_actions(self) -> bool:
