@@ -1,10 +1,10 @@
 from .api.authoring import check as check
-from .api.authoring import new as new
 from .api.evaluator import Evaluator as Evaluator
 from .api.export import export as export
 from .api.export import plot as plot
 from .api.load import Run as Run
 from .api.load import load as load
+from .api.new import new as new
 from .api.optimize import Result as Result
 from .api.optimize import maximize as maximize
 from .api.optimize import minimize as minimize

@@ -1,15 +1,12 @@
-"""Help with writing a world: one to start from, and a test of the contract."""
+"""A test of a user's world against the contract."""
 
-import sys
 from collections.abc import Iterator
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from evolarium.core.errors import InputError
-from evolarium.core.outputs import check_output, write_output
 from evolarium.core.scene import Moment
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
@@ -24,18 +21,6 @@ from evolarium.worlds.base import World
 _EPISODES, _UNCOMPILED_TICKS = 12, 1000
 _UNCOMPILED_SECONDS = 5  # long loops are then left to compiled code, which tells them from endless ones sooner
 _LARGE_SENSE = 100
-
-
-def new(name: str | Path, *, force: bool = False) -> Path:
-    """Write a small working world to NAME.py, and return that path."""
-    file = Path(name if str(name).lower().endswith(".py") else f"{name}.py")
-    check_output(file, (".py",), force)
-    if file.stem in (*sys.stdlib_module_names, "evolarium", "numba", "numpy"):
-        raise InputError(f"{file.name} would hide Python's own module {file.stem}. Choose another name.")
-    template = resources.files("evolarium.worlds.user").joinpath("template.py").read_text("utf-8")
-    shown = file.name if file.stem.replace("-", "_").isidentifier() else "FILE.py"  # it goes into a docstring
-    write_output(file, template.replace("NAME.py", shown).encode())
-    return file
 
 
 def check(world: str | Path, *, settings: dict[str, Any] | None = None) -> list[str]:

@@ -28,9 +28,13 @@ def list_(
 
 
 @app.command()
-def new(name: Annotated[str, typer.Argument(metavar="NAME")], force: Force = False) -> None:
-    """Write a small working world to NAME.py, to make your own from."""
-    file = evo.new(name, force=force)
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    like: Annotated[str, typer.Option(help="The example to copy: catch, car, blocks or four.")] = "catch",
+    force: Force = False,
+) -> None:
+    """Write a working world to NAME.py, to make your own from."""
+    file = evo.new(name, like=like, force=force)
     print(f"Wrote {file}. To see it learn: {output.command('train', file, '--watch')}")
 
 
