@@ -15,9 +15,11 @@ import evolarium as evo
 from evolarium.brains.scaling import scaled
 from evolarium.core.body import Body
 from evolarium.exports.blueprint import blueprint
+from evolarium.exports.c import c_header
+from evolarium.exports.csharp import csharp_class
+from evolarium.exports.javascript import javascript_module
 from evolarium.exports.model import onnx_model
-from evolarium.exports.source import c_header, csharp_class
-from evolarium.exports.statements import literal
+from evolarium.exports.statements import Dialect
 from evolarium.render.replay import Replayer
 from evolarium.runs.player import Player
 from growing import grown
@@ -35,7 +37,12 @@ STEERING = Body(
     NASTY, NASTY[:2], True, sense_scales=((5, 2), (0, 1), (-3, 0.5), (0, 9)), action_bounds=((-2, 7), (3, 3))
 )
 CHOOSING = Body(NASTY, NASTY[:3], first_action=-1)
-WRITERS = {"onnx": lambda plan, _: onnx_model(plan), "c": c_header, "csharp": csharp_class}
+WRITERS = {
+    "onnx": lambda plan, _: onnx_model(plan),
+    "c": c_header,
+    "csharp": csharp_class,
+    "javascript": lambda plan, _: javascript_module(plan),
+}
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +74,7 @@ def test_10_000_recorded_observations_give_the_engines_actions(recorded, brain, 
     evo.export(run, file, to=to)
     assert len(rows) == 10_000
     assert len(np.unique(actions)) > 1
-    assert abs(runtime(file, rows, run.champion.body.continuous).ravel() - actions.ravel()).max() < 1e-4
+    assert abs(runtime(file, rows, run.champion.body).ravel() - actions.ravel()).max() < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -94,12 +101,12 @@ def test_scales_memory_and_odd_names_come_through(brain, body):
         actions.append(player.act(senses))
     for to, (file, runtime) in RUNTIMES.items():
         Path(file).write_bytes(WRITERS[to](blueprint("test", brain, body, genome, to), Path(file).stem))
-        assert abs(runtime(file, rows, body.continuous).ravel() - np.ravel(actions)).max() < 1e-4, to
+        assert abs(runtime(file, rows, body).ravel() - np.ravel(actions)).max() < 1e-4, to
 
 
 @given(st.floats(width=32, allow_nan=False, allow_infinity=False))
 def test_a_literal_is_exact_and_a_float_in_both_languages(value):
-    text = literal(value)
+    text = Dialect().literal(value)
     assert np.float32(text.removesuffix("f")) == value
     assert {".", "e"} & set(text)
     assert ".f" not in text
@@ -166,3 +173,14 @@ def test_the_manuals_c_and_csharp_compile(finished):
     evo.export(finished, "SnakeBrain.cs", to="C#")
     call("cc", *C_FLAGS, "-c", "game.c")
     call("mcs", "-warnaserror", "-target:library", "Game.cs", "SnakeBrain.cs")
+
+
+def test_javascript_refuses_senses_that_it_would_silently_misread(finished):
+    evo.export(finished, "brain.js", to="js")
+    Path("package.json").write_text('{"type": "module"}', "utf-8")
+    script = """import Brain from "./brain.js";
+    for (const senses of [[0, 0, 0], undefined, [0, undefined, 0, 0], [0, 0, 0 / 0, 0], [0, 0, 0, null]])
+        try { console.log(new Brain().act(senses)); } catch (error) { console.log(error.message); }"""
+    said = call("node", "--input-type=module", "-e", script).splitlines()
+    assert said[:2] == ["senses should be an array of 4 numbers."] * 2
+    assert [line.split()[0] for line in said[2:]] == ["senses[1]", "senses[2]", "senses[3]"]

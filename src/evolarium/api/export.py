@@ -8,11 +8,20 @@ from evolarium.core.errors import InputError, require
 from evolarium.core.outputs import check_output, write_output
 from evolarium.core.settings import choose
 from evolarium.exports.blueprint import blueprint
-from evolarium.exports.source import c_header, csharp_class
+from evolarium.exports.c import c_header
+from evolarium.exports.csharp import csharp_class
+from evolarium.exports.javascript import javascript_module
 from evolarium.runs.config.model import table_of
 from evolarium.runs.run import StoredRun
 
-_FORMATS = {"gif": (".gif",), "html": (".html", ".htm"), "onnx": (".onnx",), "c": (".h",), "csharp": (".cs",)}
+_FORMATS = {
+    "gif": (".gif",),
+    "html": (".html", ".htm"),
+    "onnx": (".onnx",),
+    "c": (".h",),
+    "csharp": (".cs",),
+    "javascript": (".mjs", ".js"),
+}
 
 
 def plot(
@@ -39,11 +48,12 @@ def export(
 ) -> None:
     """Write the champion, or a generation's best, in the format `to`, or else the one that the name ends in.
 
-    `onnx`, `c` and `csharp` hold its brain, and `gif` and `html` a replay of an unseen `episode`.
+    `onnx`, `c`, `csharp` and `javascript` hold its brain, and `gif` and `html` a replay of an unseen `episode`.
     """
     path = Path(out)
     named = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes}
-    to = str(to or named.get(path.suffix.lower(), path.suffix[1:])).lower().replace("c#", "csharp")
+    to = str(to or path.suffix[1:]).lower().replace("c#", "csharp")
+    to = named.get(f".{to}", to)
     check_output(path, choose(_FORMATS, to, "The format"), force)
     if to == "gif":
         from evolarium.render.gif import replay_gif
@@ -62,6 +72,8 @@ def _brain_file(run: StoredRun, generation: int | None, to: str, stem: str) -> b
         raise InputError(f"{run.path} is of a fitness function, so it has no brain to export to {to}.")
     player = run.champion if generation is None else run.best(generation)
     plan = blueprint(table_of(brain)["name"], brain, player.body, player.genome, to)
+    if to == "javascript":
+        return javascript_module(plan)
     if to != "onnx":
         return (c_header if to == "c" else csharp_class)(plan, stem)
     require("onnx", "onnx")

@@ -9,18 +9,21 @@ from numpy.typing import ArrayLike
 
 from evolarium.core.types import Array
 
-Operation: TypeAlias = Literal["input", "affine", "join", "tanh", "floor", "+", "-", "*", "/", "min", "max", "at_least"]
+Elementwise: TypeAlias = Literal["tanh", "floor", "+", "-", "*", "/", "min", "max", "at_least", "where"]
+Operation: TypeAlias = Elementwise | Literal["input", "affine", "join", "part", "argmax", "stack", "row"]
 Operand: TypeAlias = "Signal | Array"
-"""An array is a float32 constant. One of no dimensions stands for each element."""
+"""An array is a float32 constant. One of no dimensions, or a signal of one value, stands for each element."""
 
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """A row of float32 values, as the operation that makes it. All but `affine` and `join` work element by element."""
+    """A row of float32 values, as the operation that makes it."""
 
     size: int
     operation: Operation = "input"
     operands: tuple[Operand, ...] = ()
+    start: int = 0
+    """Where a `part` begins in its operand."""
 
     def affine(self, weights: ArrayLike, biases: ArrayLike = 0) -> "Signal":
         """`self @ weights + biases`."""
@@ -41,6 +44,25 @@ class Signal:
         """1 where it is, and 0 where not."""
         return self._with("at_least", threshold)
 
+    def where(self, flags: "Signal", otherwise: "Signal | float") -> "Signal":
+        """Itself where the flag is 1, and `otherwise` where it is 0."""
+        return self._with("where", flags, otherwise)
+
+    def part(self, span: range) -> "Signal":
+        return self if len(span) == self.size else Signal(len(span), "part", (self,), span.start)
+
+    def argmax(self, flags: "Signal | None") -> "Signal":
+        """The index of the first largest value, among those that are flagged if there are flags; -1 if none is."""
+        return Signal(1, "argmax", (self, flags) if flags else (self,))
+
+    def stack(self, rows: int) -> "Signal":
+        """Its values for each row of the observation, end to end."""
+        return Signal(rows * self.size, "stack", (self,))
+
+    def row(self, index: "Signal", size: int) -> "Signal":
+        """One row of a stack."""
+        return Signal(size, "row", (self, index))
+
     def __add__(self, other: "Signal | ArrayLike") -> "Signal":
         return self._with("+", other)
 
@@ -53,9 +75,9 @@ class Signal:
     def __truediv__(self, other: "Signal | ArrayLike") -> "Signal":
         return self._with("/", other)
 
-    def _with(self, operation: Operation, other: "Signal | ArrayLike") -> "Signal":
-        operand = other if isinstance(other, Signal) else np.asarray(other, np.float32)
-        return Signal(self.size, operation, (self, operand))
+    def _with(self, operation: Operation, *others: "Signal | ArrayLike") -> "Signal":
+        operands = (other if isinstance(other, Signal) else np.asarray(other, np.float32) for other in others)
+        return Signal(self.size, operation, (self, *operands))
 
 
 def join(*parts: Signal) -> Signal:
@@ -71,7 +93,7 @@ class Memory(NamedTuple):
 
 class Circuit(NamedTuple):
     outputs: Signal
-    """Continuous actions, or else a value for each action, of which the first largest is taken."""
+    """From a brain, these are continuous actions, or else the body's `outputs`, from which an action is chosen."""
     memory: Memory | None = None
 
     def steps(self) -> list[Signal]:

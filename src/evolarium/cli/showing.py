@@ -71,7 +71,7 @@ def export(
     path: RunPath,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
     to: Annotated[
-        str | None, typer.Option(metavar="onnx|c|csharp|gif|html", help="As the file's name ends, unless given.")
+        str | None, typer.Option(metavar="onnx|c|csharp|js|gif|html", help="As the file's name ends, unless given.")
     ] = None,
     generation: Generation = None,
     episode: Annotated[int, typer.Option(metavar="N", help="Which unseen episode to replay, from 0.")] = 0,

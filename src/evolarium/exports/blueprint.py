@@ -1,39 +1,30 @@
 """The one description of a brain that every format is written from."""
 
-import json
 from typing import NamedTuple
 
 import numpy as np
 
 from evolarium.brains.base import Brain
-from evolarium.brains.circuit import Circuit, Signal
+from evolarium.brains.circuit import Circuit, Memory, Signal, join
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 
 
 class Blueprint(NamedTuple):
-    """From the world's own senses to its own actions: the body's scales are inside the circuit."""
+    """From the world's own senses to its own actions: the body's scales and the choosing are inside the circuit."""
 
     kind: str
     """The brain's name, such as `mlp`."""
     body: Body
     observation: Signal
+    """One row of senses."""
+    allowed: Signal | None
+    """1 for each legal action and 0 for the rest, if the body is masked."""
     circuit: Circuit
-
-    def legend(self) -> list[str]:
-        """The senses and actions in order, as lines of ASCII in which every name is a quoted string."""
-        body = self.body
-        lines = ["Senses, by their index in the observation:"]
-        lines += [f"  {index} {json.dumps(name)}" for index, name in enumerate(body.senses)]
-        if not body.continuous:
-            numbered = enumerate(body.actions, body.first_action)
-            return [*lines, "Actions, of which it picks one:", *(f"  {i} {json.dumps(name)}" for i, name in numbered)]
-        lines.append("Actions, each a number:")
-        for index, name in enumerate(body.actions):
-            low, high = body.action_bounds[index] if body.action_bounds else (-1, 1)
-            lines.append(f"  {index} {json.dumps(name)}, from {low:g} to {high:g}")
-        return lines
+    """Its outputs are the action. An index counts from 0."""
+    per_row: Circuit | None
+    """Where actions are rated, the part of `circuit` that is worked out for each row, up to its stacks."""
 
 
 def blueprint(kind: str, brain: Brain, body: Body, genome: Array, to: str) -> Blueprint:
@@ -41,14 +32,44 @@ def blueprint(kind: str, brain: Brain, body: Body, genome: Array, to: str) -> Bl
     if body.sense_scales:
         centres, spreads = np.array(body.sense_scales, np.float32).T
         senses = (observation - centres) / spreads
-    circuit = brain.circuit(body, genome, senses)
-    if circuit is None:
+    network = brain.circuit(body, genome, senses)
+    if network is None:
         raise InputError(f"The {kind} brain cannot be exported to {to}. Export a replay instead, as gif or html.")
-    if body.action_bounds:
-        lows, highs = np.array(body.action_bounds, np.float32).T
-        stretched = circuit.outputs * (highs / 2 - lows / 2) + (lows / 2 + highs / 2)
-        actions = stretched.clip(lows, highs)
-        circuit = circuit._replace(outputs=(actions - lows + 0.5).floor() + lows if body.whole_actions else actions)
+    count, (outputs, memory) = len(body.actions), network
+    allowed, per_row = Signal(count) if body.masked else None, None
+    if body.rated:
+        per_row = Circuit(outputs.stack(count), memory and memory._replace(after=memory.after.stack(count)))
+        outputs, memory = per_row
+    action = _action(body, outputs, allowed)
+    if memory and body.rated:
+        cells = memory.before.size
+        memory = Memory(Signal(cells), memory.after.row(action.clip(0, count), cells))
+    if memory and allowed:
+        acting = allowed.affine(np.ones((count, 1))).at_least(1)
+        memory = memory._replace(after=memory.after.where(acting, memory.before))
+    circuit = Circuit(action, memory)
     if not all(np.isfinite(constant).all() for constant in circuit.constants()):
         raise InputError(f"This {kind} brain cannot be exported: some of its numbers are not finite.")
-    return Blueprint(kind, body, observation, circuit)
+    return Blueprint(kind, body, observation, allowed, circuit, per_row)
+
+
+def _action(body: Body, outputs: Signal, allowed: Signal | None) -> Signal:
+    if body.continuous:
+        return _stretched(body, _unless_forbidden(outputs, allowed))
+    choices = []
+    for branch, span in body.spans():
+        values, flags = outputs.part(span), allowed and allowed.part(span)
+        choices.append(values.argmax(flags) if branch.options else _unless_forbidden(values.tanh(), flags))
+    return join(*choices)
+
+
+def _unless_forbidden(numbers: Signal, flags: Signal | None) -> Signal:
+    return numbers.where(flags, 0) if flags else numbers
+
+
+def _stretched(body: Body, numbers: Signal) -> Signal:
+    if not body.action_bounds:
+        return numbers
+    lows, highs = np.array(body.action_bounds, np.float32).T
+    numbers = (numbers * (highs / 2 - lows / 2) + (lows / 2 + highs / 2)).clip(lows, highs)
+    return (numbers - lows + 0.5).floor() + lows if body.whole_actions else numbers

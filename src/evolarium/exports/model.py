@@ -5,6 +5,7 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from evolarium.brains.circuit import Operand, Signal
 from evolarium.exports.blueprint import Blueprint
+from evolarium.exports.legend import legend
 
 _OPSET, _IR_VERSION = 13, 7  # old enough for the runtimes in game engines
 _OPERATORS = {
@@ -26,7 +27,7 @@ class _Graph:
         self.constants: list[TensorProto] = []
         self.names: dict[Signal, str] = {}
 
-    def add(self, operator: str, *inputs: str, output: str = "", **attributes: int) -> str:
+    def add(self, operator: str, *inputs: str, output: str = "", **attributes: int | list[int]) -> str:
         output = output or f"{operator.lower()}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output], name=output, **attributes))  # type: ignore[arg-type]
         return output
@@ -37,43 +38,80 @@ class _Graph:
         self.constants.append(numpy_helper.from_array(operand, f"constant_{len(self.constants)}"))
         return self.constants[-1].name
 
-    def compute(self, signal: Signal) -> None:
+    def integers(self, *values: int) -> str:
+        return self.name(np.array(values, np.int64))
+
+    def reshape(self, tensor: str, *shape: int, output: str = "") -> str:
+        """With as many rows as it takes."""
+        return self.add("Reshape", tensor, self.integers(-1, *shape), output=output)
+
+    def cast(self, tensor: str, to: int = TensorProto.FLOAT) -> str:
+        return self.add("Cast", tensor, to=to)
+
+    def where(self, flags: str, values: str, otherwise: str) -> str:
+        return self.add("Where", self.cast(flags, TensorProto.BOOL), values, otherwise)
+
+    def compute(self, signal: Signal) -> str:
         inputs = [*map(self.name, signal.operands)]
-        if signal.operation == "join":
-            self.names[signal] = self.add("Concat", *inputs, axis=1)
-        elif signal.operation == "at_least":
-            self.names[signal] = self.add("Cast", self.add("GreaterOrEqual", *inputs), to=TensorProto.FLOAT)
-        else:
-            self.names[signal] = self.add(_OPERATORS[signal.operation], *inputs)
+        match signal.operation, inputs:
+            case "join", parts:
+                return self.add("Concat", *parts, axis=1)
+            case "part", [whole]:
+                return self.add(
+                    "Gather", whole, self.integers(*range(signal.start, signal.start + signal.size)), axis=1
+                )
+            case "at_least", _:
+                return self.cast(self.add("GreaterOrEqual", *inputs))
+            case "where", [values, flags, otherwise]:
+                return self.where(flags, values, otherwise)
+            case "argmax", [values]:
+                return self.cast(self.add("ArgMax", values, axis=1))
+            case "argmax", [values, flags]:
+                lowest, none = self.name(np.array(-np.inf, np.float32)), self.name(np.array(-1, np.float32))
+                best = self.cast(self.add("ArgMax", self.where(flags, values, lowest), axis=1))
+                return self.where(self.add("ReduceMax", flags, axes=[1]), best, none)
+            case "stack", [rows]:
+                return self.reshape(rows, signal.size)
+            case "row", [stack, index]:
+                rows = self.reshape(stack, signal.operands[0].size // signal.size, signal.size)
+                return self.add("GatherND", rows, self.cast(index, TensorProto.INT64), batch_dims=1)
+        return self.add(_OPERATORS[signal.operation], *inputs)
 
 
 def onnx_model(blueprint: Blueprint) -> bytes:
-    """Inputs `observation` and perhaps `memory`; outputs `action` and perhaps `next_memory`. Each row is one agent."""
-    body, (outputs, memory), graph = blueprint.body, blueprint.circuit, _Graph()
-    graph.names = {blueprint.observation: "observation"} | ({memory.before: "memory"} if memory else {})
-    takes = [_rows(name, signal) for signal, name in graph.names.items()]
-    for signal in blueprint.circuit.steps():
-        graph.compute(signal)
-    if body.continuous:
-        gives = [_rows(graph.add("Identity", graph.name(outputs), output="action"), outputs)]
-    else:
-        index = graph.add(
-            "ArgMax", graph.name(outputs), output="" if body.first_action else "action", axis=1, keepdims=0
-        )
-        if body.first_action:
-            graph.add("Add", index, graph.name(np.array(body.first_action, np.int64)), output="action")
-        gives = [helper.make_tensor_value_info("action", TensorProto.INT64, ["batch"])]
+    """Inputs `observation`, perhaps `allowed` and `memory`; outputs `action`, perhaps `next_memory`; a row an agent."""
+    _, body, observation, allowed, (action, memory), per_row = blueprint
+    graph, count = _Graph(), len(body.actions)
+    takes = [_batch("observation", *body.observation_shape)]
+    # Where actions are rated, the network sees each agent's rows as so many agents with the same memory.
+    graph.names[observation] = graph.reshape("observation", observation.size) if per_row else "observation"
+    if allowed:
+        takes.append(_batch("allowed", count, kind=TensorProto.BOOL))
+        graph.names[allowed] = graph.cast("allowed")
     if memory:
-        gives.append(_rows(graph.add("Identity", graph.name(memory.after), output="next_memory"), memory.after))
+        takes.append(_batch("memory", memory.before.size))
+        graph.names[memory.before] = "memory"
+    if per_row and per_row.memory:
+        before = per_row.memory.before
+        graph.names[before] = graph.reshape(graph.add("Tile", "memory", graph.integers(1, count)), before.size)
+    for signal in blueprint.circuit.steps():
+        graph.names[signal] = graph.compute(signal)
+    if body.discrete:
+        index = graph.add("Add", graph.cast(graph.name(action), TensorProto.INT64), graph.integers(body.first_action))
+        gives = [_batch(graph.reshape(index, output="action"), kind=TensorProto.INT64)]
+    else:
+        gives = [_batch(graph.add("Identity", graph.name(action), output="action"), action.size)]
+    if memory:
+        gives.append(_batch(graph.add("Identity", graph.name(memory.after), output="next_memory"), memory.after.size))
     model = helper.make_model(
         helper.make_graph(graph.nodes, blueprint.kind, takes, gives, graph.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="Evolarium",
-        doc_string="\n".join(blueprint.legend()),
+        doc_string="\n".join(legend(body)),
     )
     return model.SerializeToString()
 
 
-def _rows(name: str, signal: Signal) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", signal.size])
+def _batch(name: str, *shape: int, kind: int = TensorProto.FLOAT) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, kind, ["batch", *shape])

@@ -100,7 +100,7 @@ def test_whole_actions_are_the_same_in_training_in_python_and_in_exports(echo):
     assert run.champion.act([0]) == Echo.given[-5]  # the first step of the last test episode
     for to, (file, runtime) in RUNTIMES.items():
         evo.export(run, file, to=to)
-        assert runtime(file, rows, True).ravel().tolist() == np.ravel(actions).tolist()
+        assert runtime(file, rows, run.champion.body).ravel().tolist() == np.ravel(actions).tolist()
 
 
 def test_the_largest_float_stands_for_no_bound(echo):

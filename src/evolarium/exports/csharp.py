@@ -1,0 +1,37 @@
+"""A brain as one C# class."""
+
+from evolarium.exports.blueprint import Blueprint
+from evolarium.exports.layout import block, heading, paragraphs, text, words
+from evolarium.exports.statements import Dialect, Statements
+
+_CSHARP = Dialect(all_allowed="allowed == null", squash="Squash")
+_TAKEN = {"Act", "Reset", "Squash", "SenseCount", "ActionCount", "BranchCount", "System"}  # no class can have these
+
+
+def csharp_class(blueprint: Blueprint, stem: str) -> bytes:
+    """C# 4, which every Unity compiles. The class is named after the file, as Unity expects."""
+    name, body = "".join(word[0].upper() + word[1:] for word in words(stem)), blueprint.body
+    name += "Brain" * (name in _TAKEN)
+    code = Statements(blueprint, _CSHARP)
+    counts = {"Sense": len(body.senses), "Action": len(body.actions)}
+    counts |= {"Branch": len(body.branches)} if body.branches else {}
+    lengths = {"observation": "ActionCount * SenseCount" if body.rated else "SenseCount"}
+    lengths |= {"allowed": "ActionCount"} if body.masked else {}
+    lengths |= {} if body.discrete else {"action": "BranchCount" if body.branches else "ActionCount"}
+    parameters = ", ".join(f"{'bool' if array == 'allowed' else 'float'}[] {array}" for array in lengths)
+    call = f"{'int action = ' * body.discrete}brain.Act({', '.join(lengths)});"
+    usage = [f"var brain = new {name}();", "brain.Reset();", call + "  // null allows all" * body.masked]
+    checks = [
+        f"if ({'allowed != null && ' * (array == 'allowed')}{array}.Length != {length}) "
+        f'throw new System.ArgumentException("{array} needs a length of " + {length} + ".");'
+        for array, length in lengths.items()
+    ]
+    members = paragraphs(
+        [f"public const int {thing}Count = {count};" for thing, count in counts.items()],
+        [f"readonly float[] work = new float[{code.work}];", f"readonly float[] memory = new float[{code.memory}];"],
+        block("public void Reset()", ["System.Array.Clear(memory, 0, memory.Length);"]),
+        block(f"public {'int' if body.discrete else 'void'} Act({parameters})", [*checks, *code.lines]),
+        block("static float Squash(float x)", _CSHARP.tanh()) if code.squashes else [],
+        *(block(f"static readonly float[] {table} =", numbers, ";") for table, numbers in code.tables.items()),
+    )
+    return text(heading(blueprint, usage, "instance"), block(f"public sealed class {name}", members))

@@ -1,0 +1,65 @@
+"""A brain as one JavaScript module."""
+
+from math import prod
+
+from evolarium.exports.blueprint import Blueprint
+from evolarium.exports.layout import block, heading, indented, paragraphs, text
+from evolarium.exports.statements import Dialect, Statements
+
+_JAVASCRIPT = Dialect("let", "let", "", rounded="fround({})", as_integer="{}", as_real="{}", floor="Math.floor({})")
+# Nothing else in JavaScript would notice a value that is missing or misspelt: the brain would only play badly.
+_CHECKED = """function checked(values, length, name) {
+    if (values?.length !== length) throw new RangeError(`${name} should be an array of ${length} numbers.`);
+    const bad = values.findIndex((value) => value === null || !Number.isFinite(fround(value)));
+    if (bad >= 0) throw new RangeError(`${name}[${bad}] should be a finite number, but is ${values[bad]}.`);
+    return values;
+}""".splitlines()
+
+
+def javascript_module(blueprint: Blueprint) -> bytes:
+    """An ES module for browsers and Node, whose default export is the class."""
+    body, code = blueprint.body, Statements(blueprint, _JAVASCRIPT)
+    count, width, parameters = len(body.actions), len(body.senses), "senses" + ", allowed" * body.masked
+    call = f"const action = brain.act({parameters});" + "  // without allowed, all are" * body.masked
+    usage = ["const brain = new Brain();  // the default export", "brain.reset();", call]
+    arrays = {"observation": prod(body.observation_shape), "work": code.work, "memory": code.memory}
+    lines = [f"const {{ {', '.join(arrays)} }} = this;"]
+    if body.masked:
+        lines.append(
+            f'if (allowed && allowed.length !== {count}) throw new RangeError("allowed needs {count} flags.");'
+        )
+    if body.rated:
+        usage.append("// senses is one flat array, or an array of rows in which illegal ones may be missing")
+        lines += _rows(count, width)
+    else:
+        lines.append(f'observation.set(checked(senses, {width}, "senses"));')
+    lines += code.lines if body.discrete else ["const action = [];", *code.lines, "return action;"]
+    members = paragraphs(
+        [f"{array} = new Float32Array({size});" for array, size in arrays.items()],
+        block("reset()", ["this.memory.fill(0);"]),
+        block(f"act({parameters})", lines),
+    )
+    return text(
+        heading(blueprint, usage, "instance"),
+        ["const { fround } = Math;"],
+        block("export default class Brain", members),
+        _CHECKED,
+        block("function squash(x)", _JAVASCRIPT.tanh()) if code.squashes else [],
+        *([f"const {table} = new Float32Array([", *indented(numbers), "]);"] for table, numbers in code.tables.items()),
+    )
+
+
+def _rows(count: int, width: int) -> list[str]:
+    """Copies the rows of the legal actions into `observation`."""
+    return [
+        f"const flat = senses.length === {count * width} && !senses.some((row) => row?.length !== undefined);",
+        f"if (!flat && senses.length > {count})",
+        f'    throw new RangeError("senses should be {count} rows, or one array of {count * width} numbers.");',
+        *block(
+            f"{_JAVASCRIPT.each(count, 'row')} if (!allowed || allowed[row])",
+            [
+                f"const values = flat ? senses.slice(row * {width}, (row + 1) * {width}) : senses[row];",
+                f"observation.set(checked(values, {width}, `senses[${{row}}]`), row * {width});",
+            ],
+        ),
+    ]
