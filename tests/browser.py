@@ -58,9 +58,9 @@ def visiting(browser, url):
         page.close()
 
 
-def stage(page, left=320):
+def stage(page, left=320, top=60, width=690, height=620):
     """The pixels between the panels."""
-    shot = page.screenshot(clip={"x": left, "y": 60, "width": 690, "height": 620})
+    shot = page.screenshot(clip={"x": left, "y": top, "width": width, "height": height})
     return np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int)
 
 

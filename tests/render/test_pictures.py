@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 import evolarium as evo
-from evolarium.core.scene import MAGENTA, YELLOW, Scene
+from evolarium.core.colours import MAGENTA, YELLOW
+from evolarium.core.scene import Scene
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.render import curves
 from evolarium.render.painter import paint
@@ -49,7 +50,8 @@ def test_a_replay_is_the_test_episode_of_that_number(world, note):
 def test_a_maze_shows_this_generation_in_magenta_and_the_best_in_yellow():
     run = evo.train("maze")
     scene = list(film(run, 3, 0, 1, 2))[-1]
-    _, sizes, _, colours = scene.shapes("box")
+    boxes = np.concatenate([shapes for look, shapes in scene.parts if look == "box"])
+    sizes, colours = boxes["size"], boxes["colour"]
     lengths = {
         colour: (sizes[:, 0] - sizes[:, 1])[(colours == colour).all(axis=1)].sum() for colour in (MAGENTA, YELLOW)
     }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import evolarium as evo
@@ -52,10 +53,10 @@ def has(pixels, colour):
 @pytest.mark.parametrize(
     ("world", "colours"),
     [
-        ("snake", [(225, 60, 60), (92, 102, 130)]),
-        ("maze", [(235, 60, 205), (232, 211, 80), (190, 198, 218)]),
+        ("snake", [(235, 55, 60), (92, 102, 130)]),
+        ("maze", [(235, 40, 215), (255, 205, 0), (190, 198, 218)]),
         ("forage", [(104, 168, 84), (230, 130, 30), (30, 30, 30)]),
-        ("arena", [(80, 160, 235), (235, 100, 90)]),
+        ("arena", [(70, 160, 255), (255, 95, 85)]),
     ],
 )
 def test_each_world_is_drawn_and_moves(browser, world, colours):
@@ -113,7 +114,7 @@ def test_a_click_puts_a_wall_in_and_the_maze_is_solved_again(browser):
     run = evo.train("maze", settings={"world.layout": "...\nS.G\n..."}, out="<b>open")
     with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
         expect(page.get_by_text("<b>open: ")).to_be_visible()
-        eventually(page, lambda: has(stage(page), (232, 211, 80)))
+        eventually(page, lambda: has(stage(page), (255, 205, 0)))
         page.mouse.click(663, 384)
         eventually(page, lambda: scoreboard(page) == {"moves": "4", "goal": "reached"})
     assert evo.load("runs/maze-1").config.world.layout == "...\nS#G\n...\n"
@@ -154,7 +155,7 @@ def test_keys_steer_the_snake_and_escape_leaves(browser):
 
 def test_a_held_key_walks_the_fighter_and_a_released_one_does_not(browser):
     def me(page):
-        rows, columns = np.nonzero(abs(stage(page) - (232, 211, 80)).max(axis=2) < 30)
+        rows, columns = np.nonzero(abs(stage(page) - (255, 205, 0)).max(axis=2) < 30)
         return complex(np.median(columns), np.median(rows)) if len(rows) > 100 else None
 
     roomy = [
@@ -183,15 +184,52 @@ def test_a_held_key_walks_the_fighter_and_a_released_one_does_not(browser):
 def test_an_html_replay_plays_with_no_network(browser, finished):
     evo.export(finished, "replay.html")
     with visiting(browser, Path("replay.html").absolute().as_uri()) as page:
-        eventually(page, lambda: has(stage(page), (225, 60, 60)))
+        eventually(page, lambda: has(stage(page), (235, 55, 60)))
         before = stage(page)
         eventually(page, lambda: (abs(stage(page) - before).max(axis=2) > 60).sum() > 100)
 
 
 def test_a_users_own_world_is_watched_as_it_trains(browser):
     with serving("train", evo.new("catch"), "--watch", "--seconds=99") as (_, url), visiting(browser, url) as page:
-        eventually(page, lambda: "caught" in scoreboard(page) and has(stage(page), (232, 212, 80)))
+        eventually(page, lambda: "caught" in scoreboard(page) and has(stage(page), (255, 205, 0)))
         expect(page.locator("svg.brain")).to_contain_text("ball drift")
+
+
+STILL_LIFE = """
+def scene(state, level):
+    flag = [["red", "lime"], ["#0000", "#ffffff80"]]
+    picture = Scene(8, 8, ground=[["navy", "teal"]], notes={"<i>third": 1 / 3})
+    picture.add("box", -2 - 2j, 3, "gold")
+    picture.add("ball", -2 - 2j, 2.5, "crimson")
+    picture.text("<b>8", -2 - 2j, 1.3, heading=0.4)
+    picture.sprite(flag, [2 - 2j, 2.5 - 1j], 2, heading=[0, 1.57])
+    picture.sprite(flag[::-1], 2 + 0j, (3, 2), heading=-0.5)
+    picture.lines((-3, 2), (3, 0), 0.5, "orchid", z=1)
+    return picture
+"""
+
+
+def test_the_viewer_and_an_html_replay_show_what_a_gif_does(browser):
+    def like_the_gif(page):
+        pixels = stage(page, left=0, top=0, width=1366, height=768)
+        rows, columns = np.nonzero((pixels == (0, 0, 128)).all(axis=2) | (pixels == (0, 128, 128)).all(axis=2))
+        if not len(rows):
+            return False
+        ground = pixels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+        shown = np.asarray(Image.fromarray(ground.astype(np.uint8)).resize(gif.size), int)
+        return (abs(shown - gif).max(axis=2) > 30)[60:-40].mean() < 0.03
+
+    world = evo.new("still")
+    world.write_text(world.read_text("utf-8") + STILL_LIFE, "utf-8")
+    run = evo.train(world, settings={"world.max_steps": 2}, generations=1, workers=1, backend="python")
+    evo.export(run, "replay.html")
+    evo.export(run, "replay.gif")
+    with Image.open("replay.gif") as film:
+        gif = film.convert("RGB").crop((9, 9, 471, 471))
+    with serving("watch", run.path, "--world", world) as (_, url), visiting(browser, url) as page:
+        eventually(page, lambda: scoreboard(page) == {"<i>third": "0.3333"} and like_the_gif(page))
+    with visiting(browser, Path("replay.html").absolute().as_uri()) as page:
+        eventually(page, lambda: like_the_gif(page))
 
 
 def test_an_environment_is_watched_through_its_own_picture(browser):

@@ -1,19 +1,29 @@
-"""How a world looks at one moment, as plain shapes. The live page and the GIF writer both draw from this.
+"""How a world looks at one moment: shapes, sprites and text. The live page and the GIF writer both draw from this."""
 
-A place on the ground is a complex number: east is 1 and south is 1j. Heights are above the ground. A heading is any
-complex number that points that way. Every argument is one value, or an array with one for each shape.
-"""
-
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+import reprlib
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evolarium.core.colours import rgba
+from evolarium.core.errors import InputError, suggest
+from evolarium.core.pictures import Picture, as_pixels
 from evolarium.core.types import Array, Record
 
 Kind: TypeAlias = Literal["box", "ball", "cone"]
-MAGENTA, YELLOW = (235, 40, 215), (255, 205, 0)
+Align: TypeAlias = Literal["left", "centre", "right"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+MOST_LETTERS = 2000
+_MEANT = {
+    **dict.fromkeys(("sphere", "circle", "disc", "disk", "dot", "ellipse", "oval", "point", "cylinder"), "ball"),
+    **dict.fromkeys(("cube", "square", "rect", "rectangle", "block", "tile"), "box"),
+    **dict.fromkeys(("triangle", "pyramid", "arrow"), "cone"),
+    **dict.fromkeys(("line", "lines"), "the method lines"),
+    **dict.fromkeys(("text", "label"), "the method text"),
+    **dict.fromkeys(("sprite", "image", "picture"), "the method sprite"),
+}
 
 
 class Moment(NamedTuple):
@@ -32,60 +42,211 @@ class Moment(NamedTuple):
     """For each niche, whether the search has reached it."""
 
 
-class Shapes(NamedTuple):
-    """Shapes of one kind, in the renderers' axes: x east, y north, z up."""
-
-    centres: Array
-    sizes: Array
-    turns: Array
-    """(shapes, 2): the angle about z, and before that the tilt from upright towards the heading."""
-    colours: Array
+class Text(NamedTuple):
+    words: str
+    align: Align
 
 
-@dataclass
+Look: TypeAlias = Kind | Picture | Text
+SHAPE = np.dtype([("centre", float, 3), ("size", float, 3), ("turn", float, 2), ("colour", np.uint8, 3)])
+"""In the renderers' axes: x east, y north, z up. `turn` is the angle about z, and before that the tilt from upright."""
+
+
 class Scene:
-    """`width` by `height` around `centre` is what a camera should show: from straight above, if the scene is `flat`."""
+    """A picture of a world, `width` by `height` around `centre`: seen from straight above, if it is `flat`.
 
-    width: float
-    height: float
-    centre: complex = 0
-    flat: bool = True
-    ground: Array | None = None
-    """RGB pixels that cover the whole width and height."""
-    notes: dict[str, str] = field(default_factory=dict)
-    """The scoreboard."""
-    _parts: dict[Kind, list[Array]] = field(default_factory=dict)
+    A place is a complex number, in which 1 is east and 1j is south, or a tuple (x, y). A heading is an angle in radians
+    from east towards south, or a complex number that points that way. A colour is a name, a hex string, or red, green
+    and blue. Each argument is one value, or has one for each place. What has a greater `z`, or else comes later, is
+    on top. `ground` is a picture or a colour beneath it all, and `notes` is the scoreboard.
+    """
+
+    def __init__(
+        self,
+        width: float,
+        height: float,
+        centre: Any = 0,
+        flat: bool = True,
+        ground: Any = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.width, self.height, self.centre, self.flat, self.ground = width, height, centre, flat, ground
+        self.notes: Any = {} if notes is None else notes
+        self.parts: list[tuple[Look, Array]] = []
+        """The shapes of each look, in the order in which they were drawn."""
+        self._top = 0.0
+        self.finish()
+
+    @property
+    def ground(self) -> Any:
+        return self._ground
+
+    @ground.setter
+    def ground(self, picture: Any) -> None:
+        self._ground = None if picture is None else as_pixels(picture)
 
     def add(
         self,
         kind: Kind,
         at: ArrayLike,
         size: ArrayLike,
-        colour: ArrayLike,
+        colour: ArrayLike = "white",
         *,
         z: ArrayLike = 0,
-        heading: ArrayLike = 1,
+        heading: ArrayLike = 0,
         tilt: ArrayLike = 0,
     ) -> None:
-        """Shapes centred at `at` and `z`. `size` is (along the heading, across it, up); a cone points up."""
-        places = np.atleast_1d(np.asarray(at, complex))
-        rows = np.empty((len(places), 11))
-        rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:6] = places.real, -places.imag, z, size
-        rows[:, 6], rows[:, 7], rows[:, 8:] = -np.angle(np.asarray(heading, complex)), tilt, colour
-        self._parts.setdefault(kind, []).append(rows)
+        """Shapes centred at `at` and `z`. `size` is a number, or (along the heading, across it, up). Cones point up."""
+        if not isinstance(kind, str) or kind not in KINDS:
+            hint = f"Did you mean {meant}?" if (meant := _MEANT.get(str(kind).lower())) else suggest(str(kind), KINDS)
+            raise InputError(f"There is no kind of shape {reprlib.repr(kind)}. {hint}")
+        places = _places(at, "at")
+        self._keep(kind, self._shapes(places, _sides(size, places, (1, 1, 1)), colour, z, heading, tilt))
 
-    def lines(self, start: ArrayLike, end: ArrayLike, width: ArrayLike, colour: ArrayLike, *, z: ArrayLike = 0) -> None:
+    def lines(
+        self, start: ArrayLike, end: ArrayLike, width: ArrayLike, colour: ArrayLike = "white", *, z: ArrayLike = 0
+    ) -> None:
         """Flat bars with square ends."""
-        first, last = np.broadcast_arrays(np.atleast_1d(np.asarray(start, complex)), np.asarray(end, complex))
-        thickness = np.broadcast_to(np.asarray(width, float), first.shape)
-        size = np.column_stack([abs(last - first) + thickness, thickness, thickness / 20])
-        self.add("box", (first + last) / 2, size, colour, z=z, heading=last - first)
+        first, last = _places(start, "start"), _places(end, "end")
+        if first.size == 1:
+            first = np.broadcast_to(first.ravel()[0], last.shape)
+        way = _each(last, first, "end") - first
+        thickness = abs(_each(_numbers(width, "width"), first, "width"))
+        sides = np.stack([abs(way) + thickness, thickness, thickness / 20], axis=-1)
+        self._keep("box", self._shapes(first + way / 2, sides, colour, z, way))
 
-    def shapes(self, kind: Kind) -> Shapes:
-        rows = np.concatenate(self._parts.get(kind) or [np.zeros((0, 11))])
-        return Shapes(rows[:, :3], rows[:, 3:6], rows[:, 6:8], rows[:, 8:].clip(0, 255).astype(np.uint8))
+    def sprite(
+        self, picture: Any, at: ArrayLike, size: ArrayLike, *, z: ArrayLike | None = None, heading: ArrayLike = 0
+    ) -> None:
+        """A picture, from a file's path or an array, whose right edge leads along the heading.
+
+        `size` is its width, or (width, height). With no `z`, it lies on top of all that has been drawn so far.
+        """
+        pixels, places = as_pixels(picture), _places(at, "at")
+        sides = _sides(size, places, (1, pixels.shape[0] / pixels.shape[1], 0)) * (1, 1, 0)
+        self._keep(Picture.of(pixels), self._shapes(places, sides, 255, z, heading))
+
+    def text(
+        self,
+        text: Any,
+        at: ArrayLike,
+        size: ArrayLike,
+        colour: ArrayLike = "white",
+        *,
+        align: Align = "centre",
+        z: ArrayLike | None = None,
+        heading: ArrayLike = 0,
+    ) -> None:
+        """Words or numbers, in lines that are `size` high. With no `z`, they lie on top of all that is drawn so far."""
+        if align not in get_args(Align):
+            raise InputError(f"align cannot be {align!r}. {suggest(str(align), get_args(Align))}")
+        places = _places(at, "at")
+        sides = abs(_each(_numbers(size, "size"), places, "size"))[..., None] * (1, 1, 0)
+        shapes = self._shapes(places, sides, colour, z, heading)
+        for index, words in enumerate(map(_printed, _each(np.asarray(text, object), places, "text").flat)):
+            if len(words) > MOST_LETTERS:
+                raise InputError(f"The text has {len(words):,} letters, past the limit of {MOST_LETTERS:,}.")
+            self._keep(Text(words, align), shapes[index : index + 1])
+
+    def finish(self) -> Self:
+        """Check what may have been assigned since the scene was made, and turn the notes into text."""
+        for name in ("width", "height"):
+            side = _numbers(getattr(self, name), f"A scene's {name}")
+            if side.ndim or side <= 0:
+                raise InputError(f"A scene's {name} should be a number above 0, but is {side}.")
+            setattr(self, name, float(side))
+        if (centre := _places(self.centre, "centre")).size != 1:
+            raise InputError(f"A scene's centre should be one place, but is {reprlib.repr(self.centre)}.")
+        if not isinstance(self.notes, Mapping):
+            raise InputError(f'notes should be a dict such as {{"score": 3}}, but is {reprlib.repr(self.notes)}.')
+        self.centre = complex(centre.item())
+        self.notes = {_printed(name): _printed(note) for name, note in self.notes.items()}
+        return self
+
+    def _shapes(self, places: Array, sides: Array, colour: Any, z: Any, heading: Any, tilt: Any = 0) -> Array:
+        shapes = np.empty(places.shape, SHAPE)
+        if places.size:
+            colours, turns = rgba(colour), _numbers(heading, "heading", "biufc")
+            if (colours[..., 3] < 255).any():
+                raise InputError("Only a sprite can be transparent. Give a colour with no alpha.")
+            centres = shapes["centre"]
+            centres[..., 0], centres[..., 1] = places.real, -places.imag
+            centres[..., 2] = self._top if z is None else _each(_numbers(z, "z"), places, "z")
+            shapes["size"], shapes["colour"] = sides, _each(colours[..., :3], places, "colour", 3)
+            shapes["turn"][..., 0] = -_each(np.angle(turns) if turns.dtype.kind == "c" else turns, places, "heading")
+            shapes["turn"][..., 1] = _each(_numbers(tilt, "tilt"), places, "tilt")
+        return shapes.ravel()
+
+    def _keep(self, look: Look, shapes: Array) -> None:
+        if len(shapes):
+            tops = shapes["centre"][:, 2] + (0 if self.flat else shapes["size"][:, 2] / 2)
+            self._top = max(self._top, tops.max())
+            self.parts.append((look, shapes))
 
 
-def blend(first: ArrayLike, second: ArrayLike, share: ArrayLike) -> Array:
-    """Colours from `first` at a share of 0 to `second` at 1."""
-    return np.add(first, np.subtract(second, first) * np.asarray(share, float)[..., None])
+def _numbers(given: Any, name: str, kinds: str = "biuf") -> Array:
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise InputError(f"{name} mixes single numbers and rows, or rows of different lengths.") from None
+    if values.dtype.kind not in kinds:
+        wanted = "numbers" if "c" in kinds else "real numbers"
+        raise InputError(f"{name} should be {wanted}, but is {reprlib.repr(given)}.")
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"{name} should be finite, but has {values[~np.isfinite(values)][0]}. Look for a 0/0 or a 1/0."
+        )
+    return values if values.dtype.kind == "c" else values.astype(float)
+
+
+def _each(values: Array, places: Array, name: str, *width: int) -> Array:
+    """One for each place. A grid of places takes a grid of values, or the same in one row."""
+    shape = (*places.shape, *width)
+    if values.ndim == len(width) or values.shape == shape:
+        return values if values.shape == shape else np.full(shape, values)
+    try:
+        return values.reshape(shape) if values.size == np.prod(shape) else np.broadcast_to(values, shape)
+    except ValueError:
+        given, wanted = (
+            " x ".join(map(str, dims)) for dims in (values.shape[: values.ndim - len(width)], places.shape)
+        )
+        raise InputError(
+            f"{name} has {given} values, but there are {wanted} places. Give one, or one for each."
+        ) from None
+
+
+def _places(given: Any, name: str) -> Array:
+    """Complex numbers, from those or from (x, y) pairs."""
+    values = np.atleast_1d(_numbers(given, name, "biufc"))
+    if values.dtype.kind == "c":
+        return values
+    if values.shape == (2,) and not isinstance(given, tuple):
+        raise InputError(f"{name} could be one place or two. Write tuple(...) for one (x, y), or add 0j for two.")
+    if values.shape[-1] == 2:
+        return np.atleast_1d(values @ [1, 1j])
+    if values.ndim > 1 or (isinstance(given, tuple) and len(given) == 3):
+        raise InputError(f"{name} should be places such as x + 1j * y or (x, y), with any height given as z.")
+    return values + 0j
+
+
+def _sides(size: Any, places: Array, proportions: tuple[float, float, float]) -> Array:
+    """(..., 3). A tuple is the sides of one shape; any other row that fits the places has a number for each."""
+    sides = abs(_numbers(size, "size"))
+    if isinstance(size, tuple) and sides.shape in ((2,), (3,)):
+        pass
+    elif sides.shape == places.shape or not sides.ndim or sides.shape[-1] not in (1, 2, 3):
+        sides = _each(sides, places, "size")[..., None]
+    if sides.shape[-1] == 2:
+        sides = np.concatenate([sides, sides.min(axis=-1, keepdims=True)], axis=-1)
+    return _each(sides * proportions if sides.shape[-1] == 1 else sides, places, "size", 3)
+
+
+def _printed(value: Any) -> str:
+    """Floats get four digits, or all that are before the point."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_printed, value))
+    if isinstance(value, float | complex):
+        return f"{value:z.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
+    return str(value).encode(errors="replace").decode()

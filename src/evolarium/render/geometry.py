@@ -1,5 +1,6 @@
-"""The meshes of the three kinds of shape, and the camera, for both renderers."""
+"""The meshes of shapes, sprites and letters, and the camera, for both renderers."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -7,9 +8,11 @@ import numpy as np
 
 from evolarium.core.scene import Kind, Scene
 from evolarium.core.types import Array
+from evolarium.render.font import Glyph, outline
+from evolarium.render.layout import Model
 
 BACKGROUND = (20, 23, 33)
-KINDS: tuple[Kind, ...] = ("box", "ball", "cone")
+_SQUARE = np.array([[(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]])
 
 
 class Polyhedron(NamedTuple):
@@ -19,19 +22,27 @@ class Polyhedron(NamedTuple):
     faces: Array
 
 
-def mesh(kind: Kind, sides: int) -> Polyhedron:
-    """Each kind is an outline of (radius, height), turned about the z axis."""
-    latitudes = np.linspace(-np.pi / 2, np.pi / 2, sides // 2 + 1)
-    outline, sides = {
+def mesh(model: Model, sides: int, rings: int) -> Polyhedron:
+    if isinstance(model, str):
+        return _solid(model, sides, rings)
+    corners = (outline(model)[0] if isinstance(model, Glyph) else _SQUARE).reshape(-1, 2)
+    return Polyhedron(np.pad(corners, ((0, 0), (0, 1))), np.arange(len(corners)).reshape(-1, 4))
+
+
+@functools.cache
+def _solid(kind: Kind, sides: int, rings: int) -> Polyhedron:
+    """Each kind is a profile of (radius, height), turned about the z axis."""
+    latitudes = np.linspace(-np.pi / 2, np.pi / 2, rings + 1)
+    profile, sides = {
         "box": ([(0, -0.5), (0.5**0.5, -0.5), (0.5**0.5, 0.5), (0, 0.5)], 4),
         "ball": (list(zip(np.cos(latitudes) / 2, np.sin(latitudes) / 2, strict=True)), sides),
         "cone": ([(0, -0.5), (0.5, -0.5), (0, 0.5)], sides),
     }[kind]
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
-    vertices = [(radius * math.cos(angle), radius * math.sin(angle), z) for radius, z in outline for angle in angles]
+    vertices = [(radius * math.cos(angle), radius * math.sin(angle), z) for radius, z in profile for angle in angles]
     faces = [
         np.array([side, (side + 1) % sides, (side + 1) % sides + sides, side + sides]) + ring * sides
-        for ring in range(len(outline) - 1)
+        for ring in range(len(profile) - 1)
         for side in range(sides)
     ]
     return Polyhedron(np.array(vertices), np.array(faces))

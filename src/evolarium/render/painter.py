@@ -1,39 +1,59 @@
-"""Draws a scene with Pillow: flat-shaded faces, the farthest shape first."""
+"""Draws a scene with Pillow: flat-shaded faces and pictures, the farthest first."""
 
+import functools
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from evolarium.core.scene import Kind, Scene
+from evolarium.core.pictures import Picture
+from evolarium.core.scene import Scene
 from evolarium.core.types import Array
-from evolarium.render.geometry import BACKGROUND, KINDS, Camera, mesh, quaternions, rotate
+from evolarium.render.font import Glyph, font_file, outline
+from evolarium.render.geometry import BACKGROUND, Camera, mesh, quaternions, rotate
+from evolarium.render.layout import Model, lay_out
 
 _OVERSAMPLING = 2
 _SUN = np.array([-0.35, -0.5, 0.79])
-_MESHES = {kind: mesh(kind, sides=12) for kind in KINDS}
+_FAR_OFF = 1e6  # pixels; Pillow's whole numbers overflow not far beyond
+_LETTER_BOX, _LETTER_PIXELS = np.array([(-0.4, -0.4), (1.2, -0.4), (1.2, 1.2), (-0.4, 1.2)]), 640
+
+
+class _Face(NamedTuple):
+    depth: float
+    polygon: tuple[float, ...]
+    colour: tuple[int, ...]
+    model: Model
 
 
 def paint(scene: Scene, side: int) -> Image.Image:
     """A square picture, with the scoreboard in a strip below it."""
     camera, pixels = Camera.framing(scene, aspect=1), side * _OVERSAMPLING
-    picture = Image.new("RGB", (pixels, pixels), BACKGROUND)
-    if scene.ground is not None:
-        _lay_ground(picture, scene, scene.ground, camera)
-    pen = ImageDraw.Draw(picture)
-    depths, corners, colours = map(
-        np.concatenate, zip(*(_faces(scene, kind, camera, pixels) for kind in KINDS), strict=True)
-    )
-    order = np.argsort(-depths, kind="stable")
-    for polygon, colour in zip(corners[order].reshape(-1, 8).tolist(), colours[order].tolist(), strict=True):
-        pen.polygon(polygon, tuple(colour))
+    canvas = Image.new("RGB", (pixels, pixels), BACKGROUND)
+    faces = [face for model, shapes in lay_out(scene).items() for face in _faces(model, shapes, scene, camera, pixels)]
+    pen = ImageDraw.Draw(canvas)
+    for _, polygon, colour, model in sorted(faces, key=lambda face: -face.depth):
+        if isinstance(model, str):
+            pen.polygon(polygon, colour)
+        elif warped := _warped(model, polygon, pixels):
+            picture, corner = warped
+            canvas.paste(colour if isinstance(model, Glyph) else picture, corner, picture)
 
     strip = side // 14
     framed = Image.new("RGB", (side, side + strip), BACKGROUND)
-    framed.paste(picture.reduce(_OVERSAMPLING))
-    notes = "    ".join(f"{name} {value}" for name, value in scene.notes.items())
-    ImageDraw.Draw(framed).text((side / 2, side + strip / 2), notes, "#e6e9f2", ImageFont.load_default(strip / 2), "mm")
+    framed.paste(canvas.reduce(_OVERSAMPLING))
+    if notes := "    ".join(f"{name} {value}" for name, value in scene.notes.items())[:200].replace("\n", " "):
+        font = _font(strip / 2.2)
+        font = _font(max(1, font.size * min(1, 0.95 * side / font.getlength(notes))))
+        ImageDraw.Draw(framed).text((side / 2, side + strip / 2), notes, "#e6e9f2", font, "mm")
     return framed
+
+
+@functools.lru_cache(8)
+def _font(size: float) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font_file("DejaVuSans"), size)
 
 
 def _project(points: Array, camera: Camera, pixels: int) -> Array:
@@ -43,33 +63,59 @@ def _project(points: Array, camera: Camera, pixels: int) -> Array:
     return pixels / 2 * (1 + across / (offsets @ forward)[..., None] / math.tan(camera.field_of_view / 2))
 
 
-def _lay_ground(picture: Image.Image, scene: Scene, ground: Array, camera: Camera) -> None:
-    """Solve for the perspective that takes the ground's four corners on screen to those of its pixels."""
-    unit = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-    places = scene.centre + (unit - 0.5) @ [scene.width, 1j * scene.height]
-    screen = _project(np.column_stack([places.real, -places.imag, np.zeros(4)]), camera, picture.width)
-    source = unit * ground.shape[1::-1]
-    equations = [
-        row
-        for (x, y), (u, v) in zip(screen, source, strict=True)
-        for row in ([x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y])
-    ]
-    perspective = np.linalg.solve(equations, source.ravel()).tolist()
-    picture.paste(
-        Image.fromarray(ground).transform(picture.size, Image.Transform.PERSPECTIVE, perspective, fillcolor=BACKGROUND)
-    )
-
-
-def _faces(scene: Scene, kind: Kind, camera: Camera, pixels: int) -> tuple[Array, Array, Array]:
-    """For each face that can be seen: its shape's depth, its corners on screen and its colour."""
-    centres, sizes, turns, colours = scene.shapes(kind)
-    vertices, faces = _MESHES[kind]
-    corners = (centres[:, None] + rotate(sizes[:, None] * vertices, quaternions(turns)[:, None]))[:, faces]
+def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: int) -> Iterator[_Face]:
+    """Those that can be seen. A letter is one face with a picture, since Pillow would thicken its many small ones."""
+    centres, sizes = shapes["centre"], shapes["size"]
+    if isinstance(model, Glyph):
+        vertices, faces = np.pad(_LETTER_BOX, ((0, 0), (0, 1))), np.array([range(4)])
+    else:
+        vertices, faces = mesh(model, *(32, 4) if scene.flat else (12, 6))
+    offsets = rotate(sizes[:, None] * vertices, quaternions(shapes["turn"])[:, None])
+    corners = (centres[:, None] + offsets * (1, 1, not scene.flat))[:, faces]
     normals = np.cross(corners[:, :, 2] - corners[:, :, 0], corners[:, :, 3] - corners[:, :, 1])
     shape, face = np.nonzero((normals * (camera.position - corners[:, :, 0])).sum(axis=2) > 0)
     normals = normals[shape, face] / np.linalg.norm(normals[shape, face], axis=1, keepdims=True)
     light = np.ones(len(shape)) if scene.flat else 0.62 + 0.42 * (normals @ _SUN).clip(0)
     on_ground = scene.flat | (centres[:, 2] + sizes[:, 2] < scene.width / 100)
-    depths = np.where(on_ground, 1e9 - centres[:, 2], np.linalg.norm(centres - camera.position, axis=1))
-    lit = (colours[shape] * light[:, None]).clip(0, 255).astype(int)
-    return depths[shape], _project(corners[shape, face], camera, pixels), lit
+    distances = np.linalg.norm(centres - camera.position, axis=1)
+    depths = np.where(on_ground, 100 * camera.position[2] - centres[:, 2], distances)[shape]
+    lit = (shapes["colour"][shape] * light[:, None]).clip(0, 255).astype(int)
+    polygons = _project(corners[shape, face], camera, pixels).clip(-_FAR_OFF, _FAR_OFF).reshape(-1, 8)
+    for depth, polygon, colour in zip(depths.tolist(), polygons.tolist(), lit.tolist(), strict=True):
+        yield _Face(depth, tuple(polygon), tuple(colour), model)
+
+
+@functools.lru_cache(16)
+def _warped(
+    model: Picture | Glyph, polygon: tuple[float, ...], pixels: int
+) -> tuple[Image.Image, tuple[int, int]] | None:
+    """The picture in the perspective that takes its corners to the polygon's, and where on the canvas that goes."""
+    screen = np.reshape(polygon, (4, 2))
+    (left, top), (right, bottom) = np.array([screen.min(0), screen.max(0) + 1]).clip(0, pixels).astype(int).tolist()
+    sides = np.linalg.norm(screen[[1, 3]] - screen[0], axis=1)
+    if sides.min() < 0.1 or left == right or top == bottom:
+        return None
+    source = _shrunk(model, *np.ceil(sides).astype(int).tolist())
+    corners = np.multiply([(0, 1), (1, 1), (1, 0), (0, 0)], source.size)
+    equations = [
+        row
+        for (x, y), (u, v) in zip(screen - (left, top), corners, strict=True)
+        for row in ([x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y])
+    ]
+    perspective = np.linalg.lstsq(equations, corners.ravel())[0].tolist()
+    return source.transform((right - left, bottom - top), Image.Transform.PERSPECTIVE, perspective), (left, top)
+
+
+@functools.lru_cache(128)
+def _shrunk(model: Picture | Glyph, most_width: int, most_height: int) -> Image.Image:
+    picture = _stencil(model) if isinstance(model, Glyph) else Image.fromarray(model.pixels).convert("RGBA")
+    return picture.resize((min(picture.width, most_width), min(picture.height, most_height)), Image.Resampling.BOX)
+
+
+@functools.lru_cache(128)
+def _stencil(glyph: Glyph) -> Image.Image:
+    stencil = Image.new("L", (_LETTER_PIXELS, _LETTER_PIXELS))
+    trapezoids = (outline(glyph)[0] - _LETTER_BOX[3]) / (_LETTER_BOX[1] - _LETTER_BOX[3]) * _LETTER_PIXELS
+    for polygon in trapezoids.reshape(-1, 8).tolist():
+        ImageDraw.Draw(stencil).polygon(polygon, 255)
+    return stencil

@@ -2,7 +2,7 @@
 
 from evolarium.render.replay import film
 from evolarium.runs.run import StoredRun
-from evolarium.viewer.server import Server
+from evolarium.viewer.server import RENDERER_SCRIPT, Server
 from evolarium.viewer.stage import Stage
 
 _FRAMES_A_SECOND, _MOST_FRAMES = 30, 1800
@@ -23,4 +23,4 @@ def replay_html(run: StoredRun, generation: int | None = None, episode: int = 0)
             board.text = "   ".join(f"{name} {value}" for name, value in scene.notes.items())
             recording.insert_sleep(1 / _FRAMES_A_SECOND)
         recording.insert_sleep(_LAST_FRAME_SECONDS)
-        return recording.as_html(dark_mode=True).encode()
+        return f"{recording.as_html(dark_mode=True)}<script>{RENDERER_SCRIPT}</script>".encode()

@@ -15,6 +15,16 @@ from evolarium.core.errors import InputError
 from evolarium.viewer import address
 
 _swapping = threading.Lock()
+# viser has no setting for either: colours as they are given, and transparent pictures from the lowest to the highest.
+RENDERER_SCRIPT = """
+window.__THREE_DEVTOOLS__ ??= new EventTarget();
+__THREE_DEVTOOLS__.addEventListener("observe", ({detail: renderer}) => {
+  if (!renderer.isWebGLRenderer) return;
+  const height = (item) => item.object.matrixWorld.elements[13];
+  Object.defineProperty(renderer, "toneMapping", {get: () => 0, set() {}});
+  renderer.setTransparentSort((a, b) => a.renderOrder - b.renderOrder || height(a) - height(b));
+});
+"""
 
 
 class Server(viser.ViserServer):
@@ -30,7 +40,7 @@ class Server(viser.ViserServer):
                 if not (ours and address.is_page(request.path, self.url)):
                     return connection.respond(HTTPStatus.FORBIDDEN, "Open the address that Evolarium printed.\n")
                 request.headers.pop("Accept-Encoding", None)  # so that the page can be added to
-                return _finished(process_request(connection, Request("/", request.headers)), script)
+                return _finished(process_request(connection, Request("/", request.headers)), RENDERER_SCRIPT + script)
 
             guarded.set()
             return serve(handler, sock=listener, process_request=guard, **options)

@@ -1,24 +1,33 @@
-"""Draws scenes in viser: one batch of meshes for each kind of shape, and a picture for the ground."""
+"""Draws scenes in viser: one batch for each mesh, of which only what has changed is sent again."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 import viser
 
-from evolarium.core.scene import Kind, Scene
+from evolarium.core.pictures import Picture
+from evolarium.core.scene import SHAPE, Scene
 from evolarium.core.types import Array
-from evolarium.render.geometry import KINDS, Camera, mesh, quaternions
+from evolarium.render.geometry import Camera, mesh, quaternions
+from evolarium.render.layout import Model, lay_out
+from evolarium.viewer.sprites import Images, as_gltf
 
-_GROUND_PIXELS = 1024  # a small picture is enlarged to about this, or the browser would blur it
-_GAMMA = 2.2  # viser takes a batch's colours as linear light
 _USUAL_ASPECT = 1.0
+_SQUASH = 1e-6  # in a flat scene, so that no shape reaches through one that lies on it
+_THINNEST = 1e-4  # of a shape's longest side; with no thickness, it would have no normals to be lit by
+_MOST_IDLE = 128  # batches that are kept with nothing in them, for when their letter or picture comes back
+_LINEAR = np.interp(  # viser takes a batch's colours as linear light
+    range(256), 255 * np.maximum(1.055 * np.linspace(0, 1, 256) ** (1 / 2.4) - 0.055, 0), range(256)
+).round()
 
 
 class Stage:
     def __init__(self, server: viser.ViserServer) -> None:
-        self._server = server
-        self._batches: dict[Kind, viser.BatchedMeshHandle] = {}
-        self._ground: Array | None = None
+        self._server, self._names = server, (f"/{number}" for number in itertools.count())
+        self._batches: dict[Model, Any] = {}
+        self._shown: dict[Model, bytes] = {}
+        self._images = Images(server.scene)
         self._scene: Scene | None = None
         self._framed: dict[int, float] = {}
         server.scene.configure_default_lights(enabled=False)
@@ -27,14 +36,24 @@ class Stage:
         self._sun = server.scene.add_light_directional("/sun")
 
     def show(self, scene: Scene) -> None:
-        before, self._scene = self._scene, scene
+        before, self._scene, models = self._scene, scene, lay_out(scene)
         with self._server.atomic():
             if before is None or _extent(before) != _extent(scene):
                 self._set_up(scene)
-            if scene.ground is not None and not np.array_equal(scene.ground, self._ground):  # type: ignore[arg-type]
-                self._lay_ground(scene, scene.ground)
-            for kind in KINDS:
-                self._place(kind, scene)
+            lone = {
+                model: models.pop(model)[0]
+                for model in [*models]
+                if isinstance(model, Picture) and len(models[model]) == 1 and model not in self._batches
+            }
+            self._images.show(lone, max(scene.width, scene.height))
+            idle = [model for model in self._batches if model not in models]
+            for model in idle[:-_MOST_IDLE]:
+                self._batches.pop(model).remove()
+                self._shown.pop(model, None)
+            for model, shapes in (dict.fromkeys(idle[-_MOST_IDLE:], np.zeros(0, SHAPE)) | models).items():
+                if self._shown.get(model) != (content := shapes.tobytes()):
+                    self._shown[model] = content
+                    self._place(model, shapes, scene.flat)
 
     def frame_newcomers(self) -> None:
         """Fit the scene to each window that is new or has changed shape. Otherwise the camera is the visitor's."""
@@ -45,46 +64,49 @@ class Stage:
         self._framed = {number: client.camera.aspect for number, client in clients.items() if self._scene}
 
     def _set_up(self, scene: Scene) -> None:
-        self._ground, self._framed = None, {}
-        self._server.scene.remove_by_name("/ground")
-        self._sky.intensity, self._sun.intensity = (2.9, 0.6) if scene.flat else (1.9, 2.2)
+        self._shown, self._framed = {}, {}
+        self._sky.intensity, self._sun.intensity = (np.pi, 0) if scene.flat else (1.5, 2.0)
         self._sun.position = (-0.35 * scene.width, -0.5 * scene.width, 0.79 * scene.width)
         _aim(self._server.initial_camera, scene, _USUAL_ASPECT)
 
-    def _lay_ground(self, scene: Scene, ground: Array) -> None:
-        self._ground, scale = ground, max(1, _GROUND_PIXELS // max(ground.shape[:2]))
-        pixels, centre = ground.repeat(scale, 0).repeat(scale, 1), (scene.centre.real, -scene.centre.imag, 0)
-        self._server.scene.add_image(
-            "/ground", pixels, scene.width, scene.height, format="png", position=centre, wxyz=(0, 1, 0, 0)
-        )
-
-    def _place(self, kind: Kind, scene: Scene) -> None:
-        centres, sizes, turns, colours = scene.shapes(kind)
-        batch = self._batches.get(kind)
+    def _place(self, model: Model, shapes: Array, flat: bool) -> None:
+        batch = self._batches.get(model)
         room = len(batch.batched_positions) if batch else 0
-        if not room >= len(centres) >= (room - 64) // 8:
-            batch, room = None, 2 * len(centres) + 16
+        if not room >= len(shapes) >= (room - 64) // 8:
+            room = 2 * len(shapes) + 16
 
-        def padded(values: Array, dtype: type) -> Array:
+        def padded(values: Array, dtype: type = np.float32) -> Array:
             """The spare shapes have no size. With their number fixed, the browser need not build the batch anew."""
             full: Array = np.zeros((room, values.shape[1]), dtype)
             full[: len(values)] = values
             return full
 
-        arrays: dict[str, Any] = {
-            "batched_positions": padded(centres, np.float32),
-            "batched_wxyzs": quaternions(padded(turns, np.float32)),
-            "batched_scales": padded(sizes, np.float32),
-            "batched_colors": padded(255 * (colours / 255) ** _GAMMA + 0.5, np.uint8),
+        # The page draws transparent batches in the order of their own heights.
+        position = (0, 0, shapes["centre"][:, 2].mean() if isinstance(model, Picture) and len(shapes) else 0)
+        scale, sizes = (1, 1, _SQUASH if flat else 1), shapes["size"]
+        properties: dict[str, Any] = {
+            "position": position,
+            "scale": scale,
+            "batched_positions": padded((shapes["centre"] - position) / scale),
+            "batched_wxyzs": quaternions(padded(shapes["turn"])),
+            "batched_scales": padded(np.maximum(sizes, _THINNEST * sizes.max(axis=1, keepdims=True))),
         }
-        if batch:
-            for name, values in arrays.items():
-                setattr(batch, name, values)
-            return
-        vertices, quads = mesh(kind, sides=16)
+        if not isinstance(model, Picture):
+            properties["batched_colors"] = padded(_LINEAR[shapes["colour"]], np.uint8)
+        if batch and len(batch.batched_positions) == room:
+            for name, value in properties.items():
+                setattr(batch, name, value)
+        else:
+            name = batch.name if batch else next(self._names)
+            self._batches[model] = self._add(name, model, **properties, lod="off", cast_shadow=False)
+
+    def _add(self, name: str, model: Model, **options: Any) -> Any:
+        if isinstance(model, Picture):
+            return self._server.scene.add_batched_glb(name, as_gltf(model), **options)
+        vertices, quads = mesh(model, sides=32, rings=8)
         triangles = np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]])
-        self._batches[kind] = self._server.scene.add_batched_meshes_simple(
-            f"/{kind}", vertices, triangles, lod="off", flat_shading=kind != "ball", cast_shadow=False, **arrays
+        return self._server.scene.add_batched_meshes_simple(
+            name, vertices, triangles, flat_shading=model != "ball", **options
         )
 
 

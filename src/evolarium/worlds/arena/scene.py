@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.scene import YELLOW, Moment, Scene, blend
+from evolarium.core.colours import YELLOW, blend
+from evolarium.core.scene import Moment, Scene
 from evolarium.worlds.view import Controls, Key
 
 _FLOOR, _WALL, _FALLEN, _QUIET = (34, 40, 56), (120, 130, 158), (66, 70, 86), (52, 60, 82)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.scene import Moment, Scene, blend
+from evolarium.core.colours import blend
+from evolarium.core.scene import Moment, Scene
 from evolarium.core.types import Array
 
 _GRASS = np.array([(104, 168, 84), (112, 177, 90)], np.uint8)
@@ -60,7 +61,7 @@ def _draw_pandas(scene: Scene, places: Array, headings: Array, alive: Array, fra
     def part(offset: Any, height: float, size: tuple[float, ...], black: bool) -> None:
         colour = blend(_GHOST, _BLACK if black else _WHITE, np.where(alive, 1, 0.35))
         at, z = places + _PANDA_SCALE * offset * headings, _PANDA_SCALE * (height - np.where(alive, 0, 1.2))
-        scene.add("ball", at, np.multiply(size, _PANDA_SCALE), colour, z=z, heading=headings)
+        scene.add("ball", at, np.multiply([size], _PANDA_SCALE), colour, z=z, heading=headings)
 
     for offset, height, size, black in _PANDA:
         for side in {offset, offset.conjugate()}:

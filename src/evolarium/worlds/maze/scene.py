@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evolarium.core.scene import MAGENTA, YELLOW, Moment, Scene
+from evolarium.core.colours import MAGENTA, YELLOW
+from evolarium.core.scene import Moment, Scene
 from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Grid, widened
 
@@ -39,7 +40,7 @@ def draw(moment: Moment, grid: Grid) -> Scene:
         (grid.goals, 0.7, _GOAL, 0.1),
         ([(row, column)], 0.45, _WALKER, 0.2),
     ):
-        scene.add("ball", np.array(places) @ [1j, 1], np.array([size, size, 0.1]) * bold, colour, z=z * bold)
+        scene.add("ball", np.array(places) @ [1j, 1], size * bold, colour, z=z * bold)
     scene.notes = {"moves": f"{moment.state.moves:,}", "goal": "reached" if (row, column) in grid.goals else "not yet"}
     return scene
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from evolarium.core.scene import Moment, Scene, blend
+from evolarium.core.colours import blend
+from evolarium.core.scene import Moment, Scene
 from evolarium.worlds.snake.rules import WALL, Level
 from evolarium.worlds.snake.senses import EAST, SOUTH
 from evolarium.worlds.view import Controls, Key

@@ -82,8 +82,7 @@ class FileWorld(UserProblem, World):
             raise blame(error) from error
         if not isinstance(scene, Scene):
             raise InputError(f"{self.origin.name}: scene should return a Scene, but returned {scene!r}.")
-        scene.notes = {str(name): str(note) for name, note in scene.notes.items()}
-        return scene
+        return scene.finish()
 
 
 def _guarded(own: Rules, sense_count: int, niches: int) -> Rules:

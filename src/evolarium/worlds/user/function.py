@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from evolarium.core.colours import blend
 from evolarium.core.errors import InputError
-from evolarium.core.scene import Scene, blend
+from evolarium.core.scene import Scene
 from evolarium.core.scores import Columns, Metric
 from evolarium.core.spaces import Bits, Integers, Permutation, Reals, Space
 from evolarium.core.types import Array

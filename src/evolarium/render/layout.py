@@ -1,0 +1,64 @@
+"""A scene as both renderers take it: its shapes by mesh, with the ground as a sprite and text as letters."""
+
+from collections import defaultdict
+from typing import TypeAlias
+
+import numpy as np
+
+from evolarium.core.pictures import Picture
+from evolarium.core.scene import SHAPE, Kind, Look, Scene, Text
+from evolarium.core.types import Array
+from evolarium.render.font import Glyph, typeset
+
+Model: TypeAlias = Kind | Picture | Glyph
+_DEPTH = 0.02  # of the scene's size: too little to show as perspective, and enough for a depth buffer
+_FEWEST_LAYERS = 500
+
+
+def lay_out(scene: Scene) -> dict[Model, Array]:
+    """In a flat scene, each height is replaced by a small one that only says what lies on top of what."""
+    ground = _ground(scene)
+    if not (parts := [*ground, *scene.parts]):
+        return {}
+    shapes = np.frombuffer(bytearray().join(part.tobytes() for _, part in parts), SHAPE)  # np.concatenate is slower
+    calls = np.repeat(np.arange(len(parts)), [len(part) for _, part in parts])
+    heights, span = shapes["centre"][:, 2], max(scene.width, scene.height)
+    if scene.flat:
+        heights[: len(ground)] = heights.min()
+        heights[:] = span * _layers(heights, calls)
+    else:
+        thin = (shapes["size"][:, 2] == 0) & (calls >= len(ground))
+        heights[thin] += span * _layers(heights[thin], calls[thin]) / 10
+
+    rows: defaultdict[Model, list[int]] = defaultdict(list)
+    offsets: defaultdict[Model, list[complex]] = defaultdict(list)
+    first = 0
+    for look, part in parts:
+        if isinstance(look, Text):
+            for glyph, offset in typeset(look):
+                rows[glyph].append(first)
+                offsets[glyph].append(offset)
+        else:
+            rows[look] += range(first, first + len(part))
+        first += len(part)
+    models = {model: shapes[indices] for model, indices in rows.items()}
+    for model, shifts in offsets.items():
+        letters = models[model]
+        shift = np.multiply(shifts, letters["size"][:, 0] * np.exp(1j * letters["turn"][:, 0]))
+        letters["centre"][:, :2] += np.column_stack([shift.real, shift.imag])
+    return models
+
+
+def _ground(scene: Scene) -> list[tuple[Look, Array]]:
+    if scene.ground is None:
+        return []
+    shape = (scene.centre.real, -scene.centre.imag, 0), (scene.width, scene.height, 0), 0, 255
+    return [(Picture.of(scene.ground), np.array([shape], SHAPE))]
+
+
+def _layers(heights: Array, calls: Array) -> Array:
+    """Each shape is a step above the last. So is each call, which stays clear however many shapes there are."""
+    order = np.argsort(heights, kind="stable")
+    new_call = np.diff(calls[order], prepend=-1) != 0
+    steps = 1 / max(len(order), _FEWEST_LAYERS) + new_call / max(new_call.sum(), _FEWEST_LAYERS)
+    return (_DEPTH * steps.cumsum())[order.argsort()]
