@@ -84,7 +84,7 @@ class _Program:
         llvm.load_library_permanently(find_library("m") or "ucrtbase")
         called = {function.name for function in module.functions if function.is_declaration}
         missing = [name for name in called if not name.startswith("llvm.") and not llvm.address_of_symbol(name)]
-        assert not missing, "the emulation lacks these functions of NVIDIA's"
+        assert not missing, f"the emulation lacks these functions of NVIDIA's: {missing}"
         self._engine = llvm.create_mcjit_compiler(module, machine)
         self._engine.finalize_object()
         self._address = self._engine.get_function_address(library._entry_name)

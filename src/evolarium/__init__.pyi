@@ -26,6 +26,12 @@ from .core.spaces import Bits as Bits
 from .core.spaces import Integers as Integers
 from .core.spaces import Permutation as Permutation
 from .core.spaces import Reals as Reals
+from .jit.geometry import boxes_overlap as boxes_overlap
+from .jit.geometry import circle_box_overlap as circle_box_overlap
+from .jit.geometry import circles_overlap as circles_overlap
+from .jit.geometry import raycast_grid as raycast_grid
+from .jit.geometry import raycast_segments as raycast_segments
+from .jit.geometry import wrap_angle as wrap_angle
 from .jit.random import below as below
 from .jit.random import between as between
 from .jit.random import normal as normal

@@ -11,8 +11,9 @@ import evolarium as evo
 from helpers import EVOLARIUM, cli
 
 WORLD = """
-import math, numpy as np
+import math, numpy as np, evolarium as evo
 from evolarium import uniform
+WALLS, FENCE = np.array([np.zeros((3, 3)), np.eye(3, k=1)], bool), np.array([[2, -1, 2, 1]], np.float32)
 SENSES, ACTIONS, CONTINUOUS, MAX_STEPS = ["none"], ["push"], True, 40
 STATE = {"a": bool, "b": bool, "k": int, "count": int, "ticks": int, "small": np.int8, "big": np.uint64, "x": float,
          "single": np.float32, "cells": (np.uint8, 3)}
@@ -45,6 +46,11 @@ ANSWERS = {
     "state.big % 10": 9,
     "(state.k + 2**40) * 0x9E3779B97F4A7C15 & 0xFF": 0x15,
     "state.k >> 64": 0,
+    "state.small.bit_count() + 10 * state.big.bit_length()": 643,
+    "evo.raycast_grid(WALLS[state.k], 0.5, 1, 0) + evo.raycast_grid(WALLS[0].T, 1, 1, 0, max_distance=0.25)": 1.75,
+    "evo.raycast_segments(FENCE, 0, 0, evo.wrap_angle(math.tau * state.k))": 2,
+    "evo.circles_overlap(0, 0, 1, state.k, 1, 0.5) + evo.boxes_overlap(0, 0, 2, 2, state.k, 1, 1, 1)": 2,
+    "evo.circle_box_overlap(0, 0, state.k, 2, 2, 2, 2)": 0,
     "state.single * 3": 0.30000000447034836,
     "state.single == 0.1": 0,
     "state.a is True": 1,

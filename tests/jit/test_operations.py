@@ -33,6 +33,7 @@ CASES = [
     *itertools.product(SINGLE, "binfs"),
     *itertools.product(MATH, "f"),
     *itertools.product(["~A"], "inp"),
+    *itertools.product(["A.bit_count()", "A.bit_length()"], "binu"),
     *itertools.product(["(A * 2654435761 + B) & 0xFFFFFFFF", "(A * B << 7) % 2**20"], ["ii", "ui"]),
     ("sum((A, B, A))", "nn"), ("divmod(A, B)[1]", "ii"), ("2 ** -A", "n"), ("np.int8(A)", "i"), ("A is B", "bb"),
 ]  # fmt: skip

@@ -302,6 +302,25 @@ def whole(_typing: Any, function: Any, value: Any) -> Any:
     return _lowered(kind if kind == types.uint64 else types.int64, (function, kind), write) if kind in _REAL else None
 
 
+def _of_magnitude(value: Any, count: Callable[[Any, Any], Any]) -> Any:
+    def write(code: _Code, whole: _Value) -> _Value:
+        bits = whole.value if kind == types.uint64 else code.call(abs, code.cast(whole, types.int64)).value
+        return _Value(types.int64, count(code.builder, bits))
+
+    kind = _operand(value)
+    return _lowered(types.int64, (kind,), write) if kind in _REAL and kind != types.float64 else None
+
+
+@intrinsic
+def bit_count(_typing: Any, value: Any) -> Any:
+    return _of_magnitude(value, lambda builder, bits: builder.ctpop(bits))
+
+
+@intrinsic
+def bit_length(_typing: Any, value: Any) -> Any:
+    return _of_magnitude(value, lambda builder, bits: builder.sub(_INT(64), builder.ctlz(bits, cgutils.false_bit)))
+
+
 @intrinsic
 def in_domain(typing: Any, function: Any, arguments: Any) -> Any:
     def write(code: _Code, _function: _Value, packed: _Value) -> _Value:
@@ -360,5 +379,5 @@ def turn(_typing: Any, watch: Any, key: Any) -> Any:
 CHECKED: dict[Callable[..., Any], Any] = {
     getattr(loops if native in (enter, turn) else operations, native.__name__): native
     for native in (number, index, identity, assigned, unary, binary, wrapping, small_power, whole, in_domain, stored,
-                   enter, turn)
+                   bit_count, bit_length, enter, turn)
 }  # fmt: skip

@@ -121,6 +121,14 @@ def whole(function: Operator, value: Any) -> Any:
     return value if isinstance(value, np.uint64) else _fitted(function(value))
 
 
+def bit_count(value: Any) -> int:
+    return operator.index(number(value)).bit_count()
+
+
+def bit_length(value: Any) -> int:
+    return operator.index(number(value)).bit_length()
+
+
 def in_domain(function: Operator, arguments: tuple[Any, ...]) -> Any:
     """For the functions of `math`, which raise where compiled ones give NaN or infinity."""
     return function(*arguments)

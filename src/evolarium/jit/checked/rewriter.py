@@ -292,6 +292,8 @@ class _Rewriter(ast.NodeTransformer):
             keyword.value = self._wrapped(ops.number, keyword.value)
         if node.keywords or any(isinstance(part, ast.Starred) for part in node.args):
             return node
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("bit_count", "bit_length") and not count:
+            return _call(getattr(ops, node.func.attr), node.func.value)
         if isinstance(node.func, ast.Attribute) and node.func.attr == "fill" and count == 1:
             node.args = [_call(ops.stored, node.func.value, None, *node.args)]
         return self._library_call(function, node) if linker.is_library(function) and callable(function) else node

@@ -1,0 +1,95 @@
+"""Rays, overlaps and angles for a world's rules.
+
+As in a `Scene` and in pictures, x is east and y is south. Angles are in radians: 0 is east, and pi / 2 is south.
+A ray whose start or angle is not finite has the length NaN. Our code has no index checks, so these guard their own.
+"""
+
+import math
+
+from evolarium.core.types import Array
+from evolarium.jit.checked.operations import number
+
+
+def wrap_angle(angle: float) -> float:
+    """The same direction, from -pi to pi. `wrap_angle(target - heading)` is the shorter turn."""
+    return angle * 1.0 if -math.pi <= angle < math.pi else (angle + math.pi) % math.tau - math.pi
+
+
+def circles_overlap(x1: float, y1: float, radius1: float, x2: float, y2: float, radius2: float) -> bool:
+    """Whether two circles overlap. Shapes that only touch do not."""
+    return _is_within(x1 - x2, y1 - y2, radius1 + radius2)
+
+
+def boxes_overlap(
+    x1: float, y1: float, width1: float, height1: float, x2: float, y2: float, width2: float, height2: float
+) -> bool:
+    """Whether two upright boxes overlap. Each is given by its centre and size, as in a `Scene`."""
+    return abs(x1 - x2) < (width1 + width2) / 2 and abs(y1 - y2) < (height1 + height2) / 2
+
+
+def circle_box_overlap(
+    x: float, y: float, radius: float, box_x: float, box_y: float, width: float, height: float
+) -> bool:
+    """Whether a circle overlaps an upright box, which is given by its centre and size."""
+    east, south = abs(x - box_x) - width / 2, abs(y - box_y) - height / 2
+    return (east < 0 and south < 0) or _is_within(0.0 if east < 0 else east, 0.0 if south < 0 else south, radius)
+
+
+def _is_within(east: float, south: float, distance: float) -> bool:
+    return distance > 0 and 1.0 * east * east + 1.0 * south * south < 1.0 * distance * distance
+
+
+def raycast_grid(walls: Array, x: float, y: float, angle: float, max_distance: float = math.inf) -> float:
+    """How far a ray goes before it enters a cell that is not zero, or leaves the grid; at most `max_distance`.
+
+    `walls[row, column]` covers x from `column` to `column + 1`, and y from `row` to `row + 1`.
+    """
+    if not abs(x) + abs(y) + abs(angle) < math.inf:
+        return math.nan
+    rows, columns = walls.shape
+    if not (0 <= x < columns and 0 <= y < rows):
+        return 0.0
+    # Amanatides and Woo's traversal: always cross whichever grid line comes next.
+    column, column_step, next_column, column_gap = _crossings(x, math.cos(angle))
+    row, row_step, next_row, row_gap = _crossings(y, math.sin(angle))
+    distance = 0.0
+    while 0 <= column < columns and 0 <= row < rows and not walls[row, column]:
+        if next_column < next_row:
+            distance, column, next_column = next_column, column + column_step, next_column + column_gap
+        else:
+            distance, row, next_row = next_row, row + row_step, next_row + row_gap
+        if distance >= max_distance:
+            return max_distance * 1.0
+    return distance
+
+
+def _crossings(start: float, speed: float) -> tuple[int, int, float, float]:
+    """Along one axis: the first cell, the step to the next, the distance to it, and that between later ones."""
+    cell = int(start)
+    if abs(speed) < 1e-15:  # the cosine of a right angle is not quite 0
+        return cell, 1, math.inf, math.inf
+    gap = 1 / abs(speed)
+    return (cell, 1, (cell + 1 - start) * gap, gap) if speed > 0 else (cell, -1, (start - cell) * gap, gap)
+
+
+def raycast_segments(segments: Array, x: float, y: float, angle: float, max_distance: float = math.inf) -> float:
+    """How far a ray goes before it crosses a segment; at most `max_distance`. Each segment is (x1, y1, x2, y2)."""
+    if not abs(x) + abs(y) + abs(angle) < math.inf:
+        return math.nan
+    east, south, nearest = math.cos(angle), math.sin(angle), max_distance * 1.0
+    for segment in segments:
+        if len(segment) != 4:
+            raise ValueError("Each segment should be four numbers: x1, y1, x2, y2.")
+        x1, y1 = number(segment[0]) - x, number(segment[1]) - y
+        x2, y2 = number(segment[2]) - x, number(segment[3]) - y
+        # An end's side of the ray depends on that end alone, so no ray slips between two segments that share it.
+        side1, side2 = east * y1 - south * x1, east * y2 - south * x2
+        if side1 <= 0 <= side2 or side2 <= 0 <= side1:
+            ahead1, ahead2 = east * x1 + south * y1, east * x2 + south * y2
+            if side1 != side2:
+                distance = ahead1 + (ahead2 - ahead1) * side1 / (side1 - side2)
+            else:  # it lies along the ray
+                distance = 0.0 if ahead1 * ahead2 <= 0 else min(ahead1, ahead2)
+            if 0 <= distance < nearest:
+                nearest = distance
+    return nearest
