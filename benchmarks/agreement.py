@@ -31,7 +31,7 @@ class Pair:
         That is the world's step, the senses that follow, and all that the brain makes of them.
         """
         before, after = np.array(list(islice(self._recorded_steps(), steps))).T
-        engine, teams = self.gpu.engine, [self.genomes, *[self.genomes[:0]] * bool(self.gpu.config.contest)]
+        engine, teams = self.gpu.engine, self.gpu.alone.together(self.genomes, self.gpu.schedule(KEY, range(1))).teams
         lineups = np.zeros((steps, 1, self.gpu.config.world.agents), np.int64)
         job = engine.sender.send(Batch(self.gpu.levels[FINAL_STAGE], teams, lineups, KEY, range(1)))
         parked = before.copy().view(np.uint64).reshape(steps, -1).T

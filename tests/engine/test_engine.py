@@ -69,13 +69,13 @@ class Tally(World):
         return Level(20)
 
 
-def count_up(genes, memory, senses, actions, agent):
+def count_up(genes, memory, senses, allowed, actions, agent):
     memory[0] += genes[0]
     actions[agent, 0] = memory[0]
     return False
 
 
-def echo(genes, memory, senses, actions, agent):
+def echo(genes, memory, senses, allowed, actions, agent):
     actions[agent, 0] = -senses[0] * genes[1]
     return False
 

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.core.scores import Columns, Metric, Scores
-from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.random import stream
 from evolarium.runs.matchmaking.shared import deal
 from evolarium.runs.matchmaking.sides import verdicts
@@ -45,7 +44,7 @@ def test_the_side_with_more_wins_and_a_tie_counts_half():
     kills = np.array([[3, 0, 1, 1], [1, 1, 2, 0], [0, 0, 0, 2]], float)
     results = np.stack([99 - kills, kills], axis=2)[None]
     scores = Scores(results, Columns({"fitness": Metric()}, {"kills": Metric()}))
-    assert verdicts(scores, "kills").values.tolist() == [[[1, 1.5, 1], [0, 1, 0.5], [-2, 0, 0]]]
+    assert verdicts(scores, "kills").values.tolist() == [[[-1, 1.5, 1], [0, 1, 0.5], [2, 0, 0]]]
 
 
 @pytest.mark.parametrize(
@@ -100,13 +99,14 @@ def test_eval_plays_against_the_chaser(rivals):
     assert scores["metrics"]["won"]["mean"] < rivals[0].metrics["won"].mean
 
 
-def test_training_never_compiles_the_chaser(monkeypatch):
-    policies, start = [], CpuEngine.__init__
-    monkeypatch.setattr(
-        CpuEngine, "__init__", lambda self, *given, **more: (policies.extend(given[1]), start(self, *given, **more))[1]
+def test_the_history_shows_the_chaser_which_changes_nothing_that_evolves():
+    shown, unseen = (
+        evo.train("arena", settings=QUICK | MLP | changes, generations=4)
+        for changes in ({}, {"scoring.yardsticks": "random"})
     )
-    evo.train("arena", settings=QUICK | MLP, generations=3)
-    assert {policy.act.__module__ for policy in policies} == {"evolarium.brains.layers", "evolarium.brains.reflex"}
+    assert shown.champion.sha256 == unseen.champion.sha256
+    assert shown.history.dtype.names == (*unseen.history.dtype.names, "won_against_chaser", "lead_against_chaser")
+    assert shown.history[[*unseen.history.dtype.names]].tolist() == unseen.history.tolist()
 
 
 def test_an_impossible_opponent_is_refused(rivals, finished):

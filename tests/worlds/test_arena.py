@@ -130,7 +130,7 @@ def test_a_compiled_round_follows_the_reference_in_every_tick(teams, round_):
     results = engine.play(
         Batch(level, [genomes], np.arange(30)[None, None], np.uint64(1), range(round_, round_ + 1))
     ).values
-    assert results[0, 0].tolist() == [[me.score, me.kills, me.alive] for me in fighters]
+    assert results[0, 0].tolist() == [[me.kills if teams else me.score, me.kills, me.alive] for me in fighters]
     assert (state["tick"], sum(me.kills for me in fighters) >= 3) == (360, True)
 
 
@@ -145,7 +145,7 @@ def test_the_chaser_is_what_its_whisker_genes_would_be():
         np.zeros((1, 3)),
     )
     for senses in np.maximum(dice.uniform(-1, 1, (300, 15)), 0).astype(np.float32):
-        chase(senses, actions, 0)
+        chase(None, None, 0, senses, None, actions, None)
         assert actions[0].tolist() == twin.act(senses).tolist()
 
 
@@ -175,7 +175,7 @@ def test_classic_improves_against_fixed_opponents():
         ({"world.fighters": 300}, "more than the 36 starting points. Set world.size to 76"),
         ({"world.size": -28}, "size should be greater than 0"),
         ({"world.spacing": 0.1}, "at least a fighter's width"),
-        ({"brain.name": "route"}, "these are continuous"),
+        ({"brain.name": "route"}, "^brain.name cannot be .route. here: it takes one action"),
     ],
 )
 def test_what_cannot_work_is_refused(settings, cause):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.brains.chance import act_at_random, random_policy
 from evolarium.core.errors import InputError
 from evolarium.core.scene import Moment
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.engine.stepper import Stepper
-from evolarium.engine.uncompiled import random_actions
 from evolarium.jit.checked import loops
 from evolarium.jit.random import Purpose, derive, stream_key
 from evolarium.runs.config.sources import build_config
@@ -62,9 +62,10 @@ def _check_uncompiled(world: World, largest: Array) -> None:
         ticks = []
         for state in _episode(world, stepper, episode):
             ticks.append(state)
-            for sense in np.flatnonzero(~np.isfinite(stepper.senses).all(axis=0)):
+            senses = stepper.senses.reshape(-1, len(names))
+            for sense in np.flatnonzero(~np.isfinite(senses).all(axis=0)):
                 raise InputError(f"The sense {names[sense]} was not a finite number, after {len(ticks) - 1} steps.")
-            largest[:] = np.maximum(largest, abs(stepper.senses).max(axis=0))
+            largest[:] = np.maximum(largest, abs(senses).max(axis=0))
             if len(ticks) <= 2:
                 view.draw(Moment(stepper.states[0], stepper.senses))
         view.draw(Moment(stepper.states[0], stepper.senses))
@@ -77,12 +78,12 @@ def _check_uncompiled(world: World, largest: Array) -> None:
 
 def _episode(world: World, stepper: Stepper, number: int) -> Iterator[int]:
     """A hash of each tick. Even episodes act at random, and odd ones hold one action."""
-    body, generator, ended = world.body(), np.random.default_rng(number), 0
+    random, ended = random_policy(world.body()), 0
     stepper.reset(derive(0, number))
     for tick in range(_UNCOMPILED_TICKS // world.agents):
         yield hash(stepper.senses.tobytes() + stepper.results.tobytes())
         if ended:
             return
-        if not (tick and number % 2):
-            stepper.actions[:] = random_actions(body, stepper.actions.shape, generator)
+        seed = number * _UNCOMPILED_TICKS + (0 if number % 2 else tick)
+        act_at_random(random, seed, stepper.acting, stepper.allowed, stepper.actions)
         ended = stepper.step()

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from evolarium.core.settings import Settings
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 
+Act: TypeAlias = Callable[[Array, Array, Array, Array, Array, int], bool]
+
 
 class Policy(NamedTuple):
     """A brain fitted to a body."""
@@ -19,9 +21,10 @@ class Policy(NamedTuple):
     space: Space
     decode: Callable[[Array], Array]
     """Turns genomes (rows of `space`) into the rows that `act` reads, once before they play."""
-    act: Callable[[Array, Array, Array, Array, int], bool]
-    """`act(row, memory, senses, actions, agent)` sets `actions[agent]`, and is compiled together with the world.
+    act: Act
+    """`act(row, memory, senses, allowed, actions, agent)` sets `actions[agent]`, and is compiled with the world.
 
+    It reads `allowed` only if the body is masked, and then at least one flag is set.
     It returns True if that action was its last, which ends the episode.
     """
     memory: int
@@ -30,6 +33,8 @@ class Policy(NamedTuple):
     """It never reads `senses`, so nobody need fill them."""
     only_pads: bool = False
     """`decode` only adds a fixed number of zeros to each genome, which a GPU does sooner itself."""
+    script: str = ""
+    """If given, the world's script of this name plays in place of `act`."""
 
 
 class Diagram(NamedTuple):
@@ -62,4 +67,9 @@ class Brain(Settings):
 
 def shown(body: Body, action: Array) -> Array:
     """An action as the last column of a diagram."""
-    return action if body.continuous else np.eye(len(body.actions))[action]
+    if body.rated:
+        return np.ones(1)
+    values = zip(body.spans(), np.atleast_1d(action), strict=True)
+    return np.hstack(
+        [np.arange(branch.options) == x if branch.options else x for (branch, _), x in values], dtype=float
+    )

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from evolarium.brains.base import Brain, Diagram, Policy, shown
+from evolarium.brains.choosing import Network, acting
 from evolarium.brains.circuit import Circuit, Memory, Signal, join
-from evolarium.brains.layers import acting
 from evolarium.brains.programs import Places, arrange, first_output, programs_of, runner
 from evolarium.core.body import Body
 from evolarium.core.graphs import BIAS, FIRST_OUTPUT, Frame, Graphs, links_of
@@ -37,21 +37,21 @@ class Graph(Brain):
 
     def policy(self, body: Body) -> Policy:
         frame = self._frame(body)
-        act = acting(runner(frame, body.continuous), body, first_output(frame))
-        memory = first_output(frame) + width_for(frame.outputs)
-        return Policy(Graphs(frame, self.max_links), partial(programs_of, frame), act, memory)
+        first, run = first_output(frame), runner(frame, body.continuous)
+        network = Network(run, first, first + width_for(frame.outputs), range(first * self.recurrent))
+        return Policy(Graphs(frame, self.max_links), partial(programs_of, frame), *acting(network, body))
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         columns, slots, weights, _ = _wiring(self._frame(body), genome)
         activations = [senses, *(memory[slots[units - len(senses)]] for units in columns[1:-1]), shown(body, action)]
         pairs = product(range(len(columns) - 1), range(1, len(columns)))
         blocks = {(source, target): weights[np.ix_(columns[source], columns[target])] for source, target in pairs}
-        return Diagram(body.senses, body.actions, activations, {at: x for at, x in blocks.items() if x.any()})
+        return Diagram(body.senses, body.outputs, activations, {at: x for at, x in blocks.items() if x.any()})
 
     def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
         """A layer for each depth, which reads the layers before it and, from the step before, all hidden units."""
         columns, _, weights, biases = _wiring(self._frame(body), genome)
-        hidden = np.concatenate(columns)[senses.size : -len(body.actions)]
+        hidden = np.concatenate(columns)[senses.size : -len(body.outputs)]
         before, layers = Signal(len(hidden)), [senses]
         forwards, backwards = np.triu(weights, 1), np.tril(weights)[hidden]
         for depth, units in enumerate(columns[1:], 1):
@@ -62,7 +62,7 @@ class Graph(Brain):
         return Circuit(layers[-1], Memory(before, join(*layers[1:-1])) if backwards.any() else None)
 
     def _frame(self, body: Body) -> Frame:
-        return Frame(len(body.senses), len(body.actions), self.max_hidden, self.recurrent, self.weight_limit)
+        return Frame(len(body.senses), len(body.outputs), self.max_hidden, self.recurrent, self.weight_limit)
 
 
 class _Wiring(NamedTuple):

@@ -6,7 +6,6 @@ A layer's outputs sit side by side in SIMD registers, which is as quick for one 
 from collections.abc import Callable
 from typing import TypeAlias
 
-from evolarium.core.body import Body
 from evolarium.core.types import Array
 from evolarium.jit.primitives import Vector, clamp, load, store, width_for, zeros
 
@@ -61,25 +60,3 @@ def chain(earlier: Layer, later: Layer) -> Layer:
         later(weights, results, results)
 
     return both
-
-
-def acting(think: Layer, body: Body, first: int) -> Callable[[Array, Array, Array, Array, int], bool]:
-    """The `act` of a network for which `think(row, senses, memory)` leaves the outputs at `memory[first:]`."""
-    count = len(body.actions)
-
-    def choose(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
-        think(row, senses, memory)
-        best, largest = 0, memory[first]
-        for action in range(1, count):
-            if memory[first + action] > largest:
-                best, largest = action, memory[first + action]
-        actions[agent] = best
-        return False
-
-    def steer(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
-        think(row, senses, memory)
-        for action in range(count):
-            actions[agent, action] = memory[first + action]
-        return False
-
-    return steer if body.continuous else choose

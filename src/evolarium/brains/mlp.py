@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from evolarium.brains.base import Brain, Diagram, Policy, shown
+from evolarium.brains.choosing import Network, acting
 from evolarium.brains.circuit import Circuit, Signal
-from evolarium.brains.layers import WIDEST, Layer, acting, chain, dense, identity, tanh
+from evolarium.brains.layers import WIDEST, Layer, chain, dense, identity, tanh
 from evolarium.core.body import Body
 from evolarium.core.numerals import split_numbers
 from evolarium.core.spaces import Space
@@ -39,13 +40,13 @@ class MLP(Brain):
         return self._policy(body, forward, genes, first_output)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
-        layers = self._unpack(genome, len(senses), *self.hidden, len(body.actions))
+        layers = self._unpack(genome, len(senses), *self.hidden, len(body.outputs))
         hidden = np.split(memory, np.cumsum(self.hidden, dtype=int))[:-1]
         weights = {(depth, depth + 1): matrix for depth, (matrix, _) in enumerate(layers)}
-        return Diagram(body.senses, body.actions, [senses, *hidden, shown(body, action)], weights)
+        return Diagram(body.senses, body.outputs, [senses, *hidden, shown(body, action)], weights)
 
     def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
-        *hidden, last = self._unpack(genome, senses.size, *self.hidden, len(body.actions))
+        *hidden, last = self._unpack(genome, senses.size, *self.hidden, len(body.outputs))
         outputs = reduce(lambda values, layer: values.affine(*layer).tanh(), hidden, senses).affine(*last)
         return Circuit(outputs.tanh() if body.continuous else outputs)
 
@@ -53,7 +54,7 @@ class MLP(Brain):
         """The layers with weights from `at` and units from `target`; where the weights end and the outputs begin."""
         layers = []
         source = 0
-        for depth, (before, units) in enumerate(pairwise((inputs, *self.hidden, len(body.actions)))):
+        for depth, (before, units) in enumerate(pairwise((inputs, *self.hidden, len(body.outputs)))):
             activation = tanh if body.continuous or depth < len(self.hidden) else identity
             layers.append(
                 dense(before, units, biased=self.biases, activation=activation, at=at, source=source, target=target)
@@ -62,11 +63,11 @@ class MLP(Brain):
             source, target = target, target + units
         return reduce(chain, layers), at, source
 
-    def _policy(self, body: Body, think: Layer, genes: int, first_output: int) -> Policy:
+    def _policy(self, body: Body, think: Layer, genes: int, first_output: int, remembered: range = range(0)) -> Policy:
         first = min(self.first_weight_limit, self.weight_limit)
         space = Space(genes, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
-        memory = first_output + len(body.actions) + WIDEST
-        return Policy(space, _with_spare_room, acting(think, body, first_output), memory, only_pads=True)
+        network = Network(think, first_output, first_output + len(body.outputs) + WIDEST, remembered)
+        return Policy(space, _with_spare_room, *acting(network, body), only_pads=True)
 
     def _unpack(self, genes: Array, *sizes: int) -> list[tuple[Array, Array]]:
         """The weights and biases of layers of these sizes, from the start of `genes`."""

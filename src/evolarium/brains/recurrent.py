@@ -53,7 +53,7 @@ class Recurrent(MLP):
                 store(memory, count + cell, gate * (before + -1.0 * gate * value) + value)
             forward(weights, memory, memory)
 
-        return self._policy(body, think, length, first_output)
+        return self._policy(body, think, length, first_output, range(count, count + cells))
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         """The cells are the second column, with the links that write their values."""

@@ -38,7 +38,7 @@ class Reflex(Brain):
         count, kinds, axes = whiskers.number, len(whiskers.kinds), len(body.actions)
         votes_at, width = count * kinds, width_for(axes)
 
-        def act(wiring: Array, votes: Array, senses: Array, actions: Array, agent: int) -> bool:
+        def act(wiring: Array, votes: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
             total = zeros(width)
             for whisker in range(count):
                 firing = 0

@@ -30,10 +30,10 @@ def unscaled(body: Body, senses: Array, action: Array) -> tuple[Array, Array]:
 def _with_sense_scales(policy: Policy, centres: Array, spreads: Array) -> Policy:
     inner, start, count = policy.act, policy.memory, len(centres)
 
-    def act(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+    def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
         for sense in range(count):
             memory[start + sense] = (senses[sense] - centres[sense]) / spreads[sense]
-        return inner(row, memory, memory[start : start + count], actions, agent)
+        return inner(row, memory, memory[start : start + count], allowed, actions, agent)
 
     return policy._replace(act=act, memory=start + count)
 
@@ -41,8 +41,8 @@ def _with_sense_scales(policy: Policy, centres: Array, spreads: Array) -> Policy
 def _with_action_bounds(policy: Policy, lows: Array, highs: Array, whole: bool) -> Policy:
     inner, middles, reaches = policy.act, lows / 2 + highs / 2, highs / 2 - lows / 2
 
-    def act(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
-        last = inner(row, memory, senses, actions, agent)
+    def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
+        last = inner(row, memory, senses, allowed, actions, agent)
         for axis in range(len(lows)):
             stretched = middles[axis] + reaches[axis] * actions[agent, axis]
             actions[agent, axis] = min(max(stretched, lows[axis]), highs[axis])
@@ -56,8 +56,8 @@ def _with_action_bounds(policy: Policy, lows: Array, highs: Array, whole: bool) 
 def _with_first_action(policy: Policy, first: int) -> Policy:
     inner = policy.act
 
-    def act(row: Array, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
-        last = inner(row, memory, senses, actions, agent)
+    def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
+        last = inner(row, memory, senses, allowed, actions, agent)
         actions[agent] += first
         return last
 

@@ -88,6 +88,11 @@ class Body:
     def observation_shape(self) -> tuple[int, ...]:
         return (len(self.actions), len(self.senses)) if self.rated else (len(self.senses),)
 
+    @property
+    def waiting(self) -> Array:
+        """For each choice, what it is when nothing is legal."""
+        return np.array([WAIT if branch.options else 0 for branch, _ in self.spans()], self.action_type.base)
+
     def spans(self) -> list[tuple[Branch, range]]:
         """Each choice that the agent makes, with its part of `actions`. Without branches, an index is one choice."""
         numbers = tuple(Branch(name, 0) for name in self.actions)

@@ -87,6 +87,11 @@ def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputErro
     return InputError("\n".join(filter(None, lines)))
 
 
+def at_definition(function: Any, problem: str, hint: str = "") -> InputError:
+    """A problem with a whole function of the user's."""
+    return at_line(function.__code__.co_filename, function.__code__.co_firstlineno, problem, hint)
+
+
 def blame(error: BaseException) -> InputError:
     """An exception from the user's code, as a message with the last line of theirs that it passed through."""
     if isinstance(error, SyntaxError) and error.filename and error.lineno:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from pydantic_core import ErrorDetails
 
 from evolarium.core.errors import InputError, suggest
@@ -12,6 +12,14 @@ from evolarium.core.numerals import number_hint
 
 Entry = TypeVar("Entry")
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def split_texts(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(split_texts)]
+"""A list of names, which may be given as `a,b`."""
 
 
 class SettingError(InputError):

@@ -26,7 +26,9 @@ class EnvironmentEngine(ReplayEngine):
         self._world, self._policy, self._body = world, policy, world.body()
         self._env: Env[Any, Any] | None = None
         lane, nobody = self._lane(), policy.decode(np.zeros((1, policy.space.length), policy.space.dtype))
-        self._act = Kernel(policy.act, "the brain").prepare(nobody[0], lane.memory[0], lane.senses[0], lane.actions, 0)
+        self._act = Kernel(policy.act, "the brain").prepare(
+            nobody[0], lane.memory[0], lane.senses[0], None, lane.actions, 0
+        )
 
     def play(self, batch: Batch) -> Scores:
         _, teams, lineups, key, trials, *_ = batch
@@ -76,7 +78,7 @@ class EnvironmentEngine(ReplayEngine):
         observation, _ = env.reset(seed=seed)
         while lane.playing:
             senses[:] = flat(observation)
-            last = act(row, memory, senses, actions, 0)
+            last = act(row, memory, senses, None, actions, 0)
             self._heartbeat()
             if shown:
                 yield total, steps

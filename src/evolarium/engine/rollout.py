@@ -12,6 +12,7 @@ import numpy as np
 from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
+from evolarium.engine.observing import observer
 from evolarium.jit.primitives import fetch_add
 from evolarium.jit.random import derive
 from evolarium.worlds.base import World
@@ -63,20 +64,23 @@ def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
         ("out_of_actions", np.bool_),
         ("episode", np.int64),
         ("ticks", np.int64),
+        ("idle_ticks", np.int64),
         ("rng", np.uint64, (1,)),
         ("genomes", np.uint64, (agents,)),
         ("actions", body.action_type.base, (agents, *body.action_type.shape)),
-        ("senses", np.float32, (agents, len(body.senses))),
+        ("senses", np.float32, (agents, *body.observation_shape)),
         ("memory", np.float32, (agents, max(policy.memory for policy in policies))),
         ("state", world.state_type()),
+        ("acting", np.bool_, (agents,)),
+        ("allowed", np.bool_, (agents, len(body.actions) if body.masked else 1)),
     ]
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
-    reset, sense, step, score, alive, niche = world.rules()
-    act = _any_team(policies)
-    agents, sighted = world.agents, not all(policy.blind for policy in policies)
+    rules, agents, act = world.rules(), world.agents, _any_team(world, policies)
+    reset, step, score, niche, masked = rules.reset, rules.step, rules.score, rules.niche, world.body().masked
+    observe = observer(rules, world.body(), sighted=not all(policy.blind for policy in policies))
 
     def begin(lane: Record, claim: Array, job: Job) -> None:
         """Start the next episode, if any is left. `claim` is the range of those that this worker holds."""
@@ -85,7 +89,7 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             claim[1] = claim[0] + job.chunk
         if claim[0] >= len(job.results):
             return
-        lane.playing, lane.episode, lane.ticks = True, claim[0], 0
+        lane.playing, lane.episode, lane.ticks, lane.idle_ticks = True, claim[0], 0, 0
         claim[0] += 1
         lineup, trial = divmod(lane.episode, job.trials)
         lane.rng[0] = derive(job.key, job.first_trial + trial)
@@ -104,21 +108,23 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
         if len(job.saved.states):
             saved, row = job.saved, lane.episode
             saved.states[row], saved.niches[row] = lane.state, niche(lane.state, job.level)
-            saved.steps[row], saved.ended[row] = saved.steps[row] + lane.ticks, ending != 0
+            saved.steps[row], saved.ended[row] = saved.steps[row] + lane.ticks - lane.idle_ticks, ending != 0
         lane.playing = False
 
     def decide(lane: Record, job: Job) -> int:
-        """Have each live agent choose its action, and return how many did."""
+        """Have each agent that is acting choose its action, and return how many did."""
         acted, last = 0, False
         for agent in range(agents):
-            if alive(lane.state, agent):
-                last |= act(job.teams, lane.genomes[agent], lane.memory[agent], lane.senses[agent], lane.actions, agent)
+            if lane.acting[agent]:
+                last |= act(job.teams, lane.genomes[agent], lane, job.level, agent)
                 acted += 1
+        if masked:
+            lane.idle_ticks += acted == 0
         lane.out_of_actions = last
         return acted
 
     def play(lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
-        """Advance each lane by up to `ticks`. Returns the steps of live agents, and whether the work is finished.
+        """Advance each lane by up to `ticks`. Returns the steps that agents took, and whether the work is finished.
 
         Between ticks a lane holds a state together with what was sensed in it and decided.
         """
@@ -139,8 +145,9 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
                 if lane.playing:
                     busy = True
                     for agent in range(agents):
-                        if sighted and alive(lane.state, agent):
-                            sense(lane.state, job.level, agent, lane.senses[agent])
+                        lane.acting[agent] = observe(
+                            lane.state, job.level, agent, lane.senses, lane.allowed, lane.actions
+                        )
             if not busy:
                 return steps, True
             for index in range(lane_count):
@@ -151,21 +158,31 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
     return play
 
 
-def _any_team(policies: Sequence[Policy], team: int = 0) -> Callable[..., bool]:
+def _any_team(world: World, policies: Sequence[Policy], team: int = 0) -> Callable[..., bool]:
     """One `act` for teams with different brains: it hands a genome's number to the team that it falls in."""
-    act = policies[team].act
-
-    def this(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
-        return act(teams[team][genome], memory, senses, actions, agent)
-
+    this = _one_team(world, policies[team], team)
     if team == len(policies) - 1:
         return this
-    later = _any_team(policies, team + 1)
+    later = _any_team(world, policies, team + 1)
 
-    def this_or_later(teams: Any, genome: np.uint64, memory: Array, senses: Array, actions: Array, agent: int) -> bool:
+    def this_or_later(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:
         size = np.uint64(len(teams[team]))
         if genome < size:
-            return this(teams, genome, memory, senses, actions, agent)
-        return later(teams, genome - size, memory, senses, actions, agent)
+            return this(teams, genome, lane, level, agent)
+        return later(teams, genome - size, lane, level, agent)
 
     return this_or_later
+
+
+def _one_team(world: World, policy: Policy, team: int) -> Callable[..., bool]:
+    act: Any = world.scripts[policy.script] if policy.script else policy.act
+
+    def think(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:
+        row, memory = teams[team][genome], lane.memory[agent]
+        return act(row, memory, lane.senses[agent], lane.allowed[agent], lane.actions, agent)
+
+    def follow(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:
+        act(lane.state, level, agent, lane.senses[agent], lane.allowed[agent], lane.actions, lane.rng)
+        return False
+
+    return follow if policy.script else think

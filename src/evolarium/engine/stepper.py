@@ -7,6 +7,7 @@ import numpy as np
 
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
+from evolarium.engine.observing import observer
 from evolarium.engine.rollout import result_type
 from evolarium.engine.uncompiled import traced, uncompiled
 from evolarium.jit import Kernel
@@ -18,22 +19,21 @@ _RESET, _STEP, _SENSE = range(3)
 
 
 class Stepper:
-    """After each call, `senses`, `living` and `results` (the score if it ended now) have a row for each agent."""
+    """After each call, its arrays have a row for each agent.
+
+    Attributes:
+        living, acting: an agent acts if it lives and has a legal action. Set `actions` only for those that do.
+        senses, allowed: what it last sensed, and a flag for each action.
+        results: the score if the episode ended now.
+    """
 
     def __init__(self, world: World, *, compiled: bool = True) -> None:
-        body, agents = world.body(), world.agents
-        reset, sense, step, score, alive, _ = world.rules()
+        body, agents, rules = world.body(), world.agents, world.rules()
+        reset, sense, step, score, alive = rules[:5]
+        observe, last_look = observer(rules, body, sighted=True), body.masked and not body.rated
 
-        def tick(
-            phase: int,
-            states: Array,
-            level: Any,
-            rng: Stream,
-            actions: Array,
-            senses: Array,
-            living: Array,
-            results: Array,
-        ) -> int:
+        def tick(phase: int, states: Array, level: Any, rng: Stream, arrays: tuple[Array, ...]) -> int:
+            actions, senses, allowed, living, acting, results = arrays
             state, ending = states[0], 0
             if phase == _RESET:
                 reset(state, level, rng)
@@ -41,20 +41,23 @@ class Stepper:
                 ending = step(state, level, actions, rng)
             for agent in range(agents):
                 living[agent] = alive(state, agent)
-                if living[agent] and not ending:
+                acting[agent] = not ending and observe(state, level, agent, senses, allowed, actions)
+                if last_look and phase == _SENSE and living[agent]:  # a game often ends with no legal move
                     sense(state, level, agent, senses[agent])
                 if phase == _STEP:
                     score(state, level, agent, results[agent])
             return ending
 
-        self._uncompiled, self._may_fail = uncompiled(tick), isinstance(world, UserProblem)
+        self._uncompiled, self._may_fail, self._rated = uncompiled(tick), isinstance(world, UserProblem), body.rated
         self._tick = Kernel(tick, type(world).__name__) if compiled else self._uncompiled
         self.states, self.level, self._rng = np.zeros(1, (np.record, world.state_type())), world.level(), stream(0)
-        self.actions, self.senses = np.zeros(agents, body.action_type), np.zeros((agents, len(body.senses)), np.float32)
-        self.living, self.results = np.zeros(agents, np.bool_), np.zeros(agents, result_type(world))
+        self.actions, self.results = np.zeros(agents, body.action_type), np.zeros(agents, result_type(world))
+        self.senses = np.zeros((agents, *body.observation_shape), np.float32)
+        self.living, self.acting = np.zeros((2, agents), np.bool_)
+        self.allowed = np.ones((agents, len(body.actions)), np.bool_)
 
     def reset(self, seed: int) -> None:
-        self._rng[0], self.results[:] = seed, 0
+        self._rng[0], self.results[:], self.senses[:] = seed, 0, 0
         self._call(_RESET)
 
     def step(self) -> int:
@@ -70,12 +73,15 @@ class Stepper:
             self.senses[:] = before
 
     def _call(self, phase: int) -> int:
-        outputs = self.senses, self.living, self.results
-        states, rng = (self.states.copy(), self._rng.copy()) if self._may_fail else (self.states, self._rng)
+        arrays = self.senses, self.allowed, self.living, self.acting, self.results
+        inputs = self.states, self._rng, self.actions
+        states, rng, actions = map(np.ndarray.copy, inputs) if self._may_fail else inputs
         try:
-            return int(self._tick(phase, self.states, self.level, self._rng, self.actions, *outputs))
+            ending = int(self._tick(phase, self.states, self.level, self._rng, (self.actions, *arrays)))
         except InputError:
             raise
         except Exception as error:
-            again = partial(self._uncompiled, phase, states, self.level, rng, self.actions, *outputs)
-            raise traced(error, again) from None
+            raise traced(error, partial(self._uncompiled, phase, states, self.level, rng, (actions, *arrays))) from None
+        if self._rated:
+            self.senses[~self.allowed] = 0
+        return ending

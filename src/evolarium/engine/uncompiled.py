@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.brains.chance import act_at_random, random_policy
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError, at_line, blame, is_users
 from evolarium.core.types import Array
@@ -47,16 +48,13 @@ def traced(error: Exception, again: Callable[[], object]) -> InputError:
     return blame(error)
 
 
-def random_actions(body: Body, shape: tuple[int, ...], generator: np.random.Generator) -> Array:
-    return generator.uniform(-1, 1, shape) if body.continuous else generator.integers(len(body.actions), size=shape)
-
-
 def compare(compiled: Play, plain: Play, lanes: Array, claim: Array, job: Job, body: Body) -> None:
     """Play some ticks both ways, each from the same state, and raise if they differ."""
-    generator = np.random.default_rng(0)
+    random = random_policy(body)
     with loops.at_most(_COMPARED_SECONDS) as heartbeat, contextlib.redirect_stdout(io.StringIO()):
-        for _ in range(_COMPARED_TICKS):
-            lanes["actions"] = random_actions(body, lanes["actions"].shape, generator)
+        for tick in range(_COMPARED_TICKS):
+            for index, lane in enumerate(lanes):
+                act_at_random(random, tick * len(lanes) + index, lane.acting, lane.allowed, lane.actions)
             before = copied(lanes, claim, job)
             try:
                 _, finished = compiled(lanes, claim, job, 1)
@@ -85,7 +83,7 @@ def _values(lanes: Array, job: Job) -> Iterator[tuple[str, Array]]:
     """All that a user's rules write."""
     for owner, records in (("state", lanes["state"]["own"]), ("result", job.results)):
         yield from ((f"{owner}.{name}", records[name]) for name in records.dtype.names or ())
-    yield from (("a sense", lanes["senses"]), ("rng", lanes["rng"]))
+    yield from (("a sense", lanes["senses"]), ("a flag of allowed", lanes["allowed"]), ("rng", lanes["rng"]))
 
 
 def _last_change(plain: Play, arguments: tuple[Array, Array, Job], name: str, where: Any) -> tuple[str, int]:

@@ -18,6 +18,7 @@ from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.config.model import Config
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.matchmaking.base import Schedule
+from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.run import StoredRun
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import Simulation
@@ -36,8 +37,8 @@ class Backdrop(NamedTuple):
 class Replayer:
     """Replays genomes of one config, on its test episodes and under its final rules."""
 
-    def __init__(self, config: Config) -> None:
-        self.config, self.matchmaker, world = config, Matchmaker(config, Backend(workers=1)), config.world
+    def __init__(self, config: Config, against: str | Opponent | None = None) -> None:
+        self.config, self.matchmaker, world = config, Matchmaker(config, Backend(workers=1), against), config.world
         assert isinstance(world, Simulation) and isinstance(self.matchmaker.engine, ReplayEngine)
         self.view, self.level, self._engine = (
             world.make_view(),
@@ -49,11 +50,23 @@ class Replayer:
         self.body, self._key = world.body(), stream_key(config.seed, 0, Purpose.TEST)
 
     def replay(self, genomes: Array, episode: int = 0, *, steered: bool = False) -> "Replay":
-        """The genomes fill the seats in turn. In a world with a contest, one alone meets random opponents."""
+        """The genomes fill the seats in turn. In a world with a contest, one alone meets the opponent."""
         schedule = self.matchmaker.schedule(self._key, range(episode, episode + 1))
         sides = None if steered else self.matchmaker.sides
         batch = sides.batch(genomes, schedule) if sides else self.matchmaker.alone.together(genomes, schedule)
-        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, steered)
+        seat = int(batch.lineups.argmin())
+        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, steered, seat)
+
+    def steered(self, seat: int, episode: int = 0) -> "Replay":
+        """The opponent, or else a blank brain, is in every seat. A person overrules the actions of one."""
+        matchmaker, opponent = self.matchmaker, self.matchmaker.opponent
+        blank = np.zeros((1, matchmaker.space.length), matchmaker.space.dtype)
+        batch = matchmaker.alone.together(blank, matchmaker.schedule(self._key, range(episode, episode + 1)))
+        if opponent:
+            teams, players = [*batch.teams], opponent.draw(np.uint64(episode), range(self.config.agents))
+            teams[opponent.team] = players
+            batch = batch._replace(teams=teams, lineups=1 + np.arange(self.config.agents)[None, None] % len(players))
+        return Replay(self, blank[0], self._engine.replay(batch), False, True, seat)
 
     def backdrop(self, run: StoredRun) -> Backdrop:
         if not (self.niches and self.matchmaker.alone.exact and run.generations):
@@ -71,13 +84,22 @@ class Replayer:
 
 
 class Replay:
+    """`seat` is the genome's first, or the person's."""
+
     def __init__(
-        self, replayer: Replayer, genome: Array, lanes: Generator[Record, None, None], in_teams: bool, steered: bool
+        self,
+        replayer: Replayer,
+        genome: Array,
+        lanes: Generator[Record, None, None],
+        in_teams: bool,
+        steered: bool,
+        seat: int,
     ) -> None:
-        self._replayer, self._genome, self._lanes = replayer, genome, lanes
+        self._replayer, self._genome, self._lanes, self.seat = replayer, genome, lanes, seat
         self._in_teams, self._steered = in_teams, steered
         self.trail: list[int] = []
         self.ticks = -1
+        self._diagram: Diagram | None = None
         self._tick()
 
     @property
@@ -103,14 +125,20 @@ class Replay:
     def scene(self, backdrop: Backdrop, *, trail: bool = True) -> Scene:
         shown = np.array(self.trail if trail else [], int)
         moment = Moment(self.lane.state, self.lane.senses, self._in_teams, self._steered, shown, *backdrop)
-        return self._replayer.view.draw(moment)
+        scene, contest = self._replayer.view.draw(moment), self._replayer.config.contest
+        if contest and self._in_teams and not contest.symmetric:
+            scene.notes["brain plays"] = "second side" if self.seat else "first side"
+        return scene
 
     def diagram(self) -> Diagram:
-        """What the brain in the first seat is doing."""
+        """What the brain in the genome's seat is doing or, while it waits, last did."""
         lane, body, brain = self.lane, self._replayer.body, self._replayer.config.brain
         assert brain
-        senses, action = unscaled(body, lane.senses[0], lane.actions[0])
-        return brain.diagram(body, self._genome, senses, lane.memory[0], action)
+        if lane.acting[self.seat] or not self._diagram:
+            senses, action = unscaled(body, lane.senses[self.seat], lane.actions[self.seat])
+            senses = senses[action] if body.rated else senses
+            self._diagram = brain.diagram(body, self._genome, senses.copy(), lane.memory[self.seat].copy(), action)
+        return self._diagram
 
 
 def film(

@@ -42,8 +42,9 @@ class Generation(NamedTuple):
 class Evolution:
     def __init__(self, config: Config, backend: Backend) -> None:
         self.config, self.progress = config, Progress()
+        space = config.space()
         with within("search"):
-            check_size(config.space(), config.search.population)  # before anything is compiled
+            check_size(space, config.search.population)  # before anything is compiled
         self.matchmaker = Matchmaker(config, backend)
         with within("search"):
             self.search = config.search.start(self.matchmaker.space, seed=config.seed, spec=self.matchmaker.spec())
@@ -107,7 +108,7 @@ class Evolution:
         count = self.budget.affordable(len(genomes) - done, matchmaker.trials)
         played = genomes if count == len(genomes) else genomes[done : done + count]
         scores = matchmaker.train(played, progress.generations, progress.stage, self.champions.hall, search.starts)
-        yardstick = self.validator.yardstick(played[scores.fitness.argmax()]) if matchmaker.sides else []
+        yardstick = self.validator.yardstick(played[scores.fitness.argmax()]) if matchmaker.yardsticks else []
 
         self._count_invalid(scores)
         self._charge(scores.steps)

@@ -10,7 +10,6 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from evolarium.runs.config.model import YARDSTICKS
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.run import StoredRun
 from evolarium.runs.statistics import SUMMARIES
@@ -56,7 +55,8 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
         if evolution.progress.seconds >= next_line_at:
             next_line_at = evolution.progress.seconds + _SECONDS_BETWEEN_LINES
             best = (f"{name} {number(row[f'{name}_best'])}" for name in evolution.config.world.score_columns().ranked)
-            console.print(f"{_headline(evolution)}; best {', '.join(best)}", soft_wrap=True)
+            against = "".join(f"; {note}" for note in _against(evolution, row))
+            console.print(f"{_headline(evolution)}; best {', '.join(best)}{against}", soft_wrap=True)
 
     yield print_line
 
@@ -70,6 +70,10 @@ def _headline(evolution: Evolution) -> str:
     return f"Generation {progress.generations:,}: {work} in {progress.seconds:.1f} s ({rate}/s)"
 
 
+def _against(evolution: Evolution, row: dict[str, float]) -> list[str]:
+    return [f"won {row[f'won_against_{name}']:.0%} against {name}" for name in evolution.config.yardsticks]
+
+
 def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
     config, progress = evolution.config, evolution.progress
     table = Table("", box=None, pad_edge=False)
@@ -77,7 +81,7 @@ def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
         table.add_column(summary, justify="right", min_width=10)
     for column in config.world.score_columns().ranked:
         table.add_row(column, *(number(row[f"{column}_{summary}"]) for summary in SUMMARIES))
-    notes = [f"{name.replace('_', ' ')} {number(row[name])}" for name in YARDSTICKS if name in row]
+    notes = _against(evolution, row)
     if evolution.stages.count > 1:
         notes.append(f"stage {progress.stage + 1} of {evolution.stages.count}")
     if progress.restarts:

@@ -26,7 +26,7 @@ from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.validation import STEP_BUDGET, Validator
 from evolarium.search.map_elites import Elites, MapElites
 from evolarium.worlds.lookup import Code
-from evolarium.worlds.problem import Simulation
+from evolarium.worlds.problem import RANDOM, SELF, Simulation
 
 
 class _Test(Settings):
@@ -145,12 +145,12 @@ class StoredRun:
         )
         config = self._changed(settings) if settings else self.config
         against = against or (self.finished and self.report.against) or None
-        opponent = None if against is None else self._opponent(against, config)
+        opponent = None if against is None else find_opponent(against, config, self._backend)
         genome = (self.champion if generation is None else self.best(generation)).genome
         genome, strongest = (each.astype(self._folder.space.dtype) for each in (genome, self.leader.genome))
         with self._backend:
             matchmaker = Matchmaker(config, self._backend, opponent)
-            seating = matchmaker.self_play if against == "self" else matchmaker.testing_for([strongest, genome])
+            seating = matchmaker.self_play if against == SELF else matchmaker.testing_for([strongest, genome])
             budget = STEP_BUDGET if episodes is None else math.inf
             report = Validator(matchmaker, seating).test(genome, test.seed, test.episodes, budget)
         return report._replace(against=str(getattr(against, "path", against))) if opponent else report
@@ -172,22 +172,6 @@ class StoredRun:
                 Budget.of(replace(self.config, stop=Stop()), progress),
             )
 
-    def _opponent(self, name: "str | Path | StoredRun", config: Config) -> Opponent | None:
-        if not isinstance(world := config.world, Simulation) or world.agents == 1:
-            raise InputError(f"{self.path} has no other agents in its world, so it cannot play against {name}.")
-        scripts = world.contest.scripts if world.contest else {}
-        if name in ("self", "random"):
-            return None if name == "self" else Opponent.random(world)
-        if isinstance(name, str) and name in scripts:
-            return Opponent.scripted(scripts[name])
-        if not isinstance(name, StoredRun) and not Path(name).exists():
-            names = ", ".join(["random", "self", *scripts])
-            raise InputError(f"There is no opponent {name}. Give a run folder, or one of: {names}.")
-        other = name if isinstance(name, StoredRun) else self.open(name, None, self._backend)
-        if other.config.body() != world.body():
-            raise InputError(f"{other.path} cannot play here: its brain evolved for other senses or actions.")
-        return Opponent.fixed(other.config.policy(), other.champion.genome)
-
     def _changed(self, settings: Mapping[str, Any]) -> Config:
         for key in settings:
             if not key.startswith("world.") or key == "world.name":
@@ -202,3 +186,20 @@ class StoredRun:
     def _individual(self, genome: Array | None) -> Individual:
         genome, body = self._checked(genome), self.config.body()
         return Player(genome, self.config.policy(), body) if body else Individual(genome)
+
+
+def find_opponent(
+    name: str | Path | StoredRun, config: Config, backend: Backend | None = None
+) -> str | Opponent | None:
+    """What a `Matchmaker` takes as `against`: None for `self`, a name that the world knows, or a run's champion."""
+    if not isinstance(world := config.world, Simulation) or world.agents == 1:
+        raise InputError(f"This world has no other agents, so it cannot be played against {name}.")
+    if isinstance(name, str) and name in (RANDOM, SELF, *world.scripts):
+        return None if name == SELF else name
+    if not isinstance(name, StoredRun) and not Path(name).exists():
+        names = ", ".join([RANDOM, SELF, *world.scripts])
+        raise InputError(f"There is no opponent {name}. Give a run folder, or one of: {names}.")
+    other = name if isinstance(name, StoredRun) else StoredRun.open(name, None, backend)
+    if other.config.body() != world.body():
+        raise InputError(f"{other.path} cannot play here: its brain evolved for other senses or actions.")
+    return Opponent.fixed(other.config.policy(), other.champion.genome)

@@ -12,6 +12,7 @@ from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.matchmaking.base import Schedule, Seating
 from evolarium.runs.state import Merit
 from evolarium.runs.statistics import Estimate, Evaluation, estimate
+from evolarium.worlds.problem import RANDOM
 
 STEP_BUDGET = 500_000_000
 """A validation or a closing report plays fewer episodes than asked, but at least `_FEWEST`, to stay near this."""
@@ -25,8 +26,9 @@ class Validator:
 
     def __init__(self, matchmaker: Matchmaker, seating: Seating | None = None) -> None:
         self.config, self.seating, self.steps = matchmaker.config, seating or matchmaker.testing, 0
-        self.against = "" if self.seating is matchmaker.alone else "random"
+        self.against = "" if self.seating is matchmaker.alone else RANDOM
         self._schedule, self._metrics = matchmaker.schedule, matchmaker.columns.ranked
+        self._yardsticks = matchmaker.yardsticks
         lower_is_better = (name for name, metric in self._metrics.items() if metric.lower_is_better)
         self._ranked_by = [self.config.scoring.metric, *matchmaker.columns.objectives, *lower_is_better]
         self._places = [(matchmaker.columns.names.index(name), self._metrics[name].sign) for name in self._ranked_by]
@@ -66,10 +68,12 @@ class Validator:
         return [self.merit(row) for row in means]
 
     def yardstick(self, genome: Array) -> list[float]:
-        """The share won and the mean lead in the same few matches against random genomes."""
+        """The share won and the mean lead against each fixed opponent in turn, always in the same few matches."""
         key, trials = stream_key(self.config.seed, 0, Purpose.YARDSTICK), range(self.config.scoring.yardstick_matches)
-        scores = self._play(genome[None], self._schedule(key, trials)).mean()
-        return [scores["won"].item(), scores["fitness"].item()]
+        assert self._yardsticks
+        scores = self._yardsticks.mean(genome[None], self._schedule(key, trials))
+        self.steps += scores.steps
+        return np.column_stack([scores["won"], scores["fitness"]]).ravel().tolist()
 
     def test(self, genome: Array, seed: int, episodes: int, budget: float, hurried: bool = False) -> Evaluation:
         """If it is `hurried`, it reports on the episodes that were finished when time ran out."""

@@ -46,6 +46,10 @@ class Rules(NamedTuple):
     """`alive(state, agent)`: an agent that is not alive neither senses nor acts, and its steps are not counted."""
     niche: Callable[[Record, Any], int] = _one_niche
     """`niche(state, level)` says which of the world's `niches()` the state falls in."""
+    legal: Callable[[Record, Any, int, Array], None] | None = None
+    """`legal(state, level, agent, allowed)`, for a masked body, sets flags that arrive false. With none, it waits."""
+    sense_action: Callable[[Record, Any, int, int, Array], None] | None = None
+    """`sense_action(state, level, agent, action, senses)`, for a rated body, takes the place of `sense`."""
 
 
 class World(Simulation):

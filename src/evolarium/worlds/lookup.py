@@ -1,5 +1,6 @@
 """From a name to a problem. A user's code is loaded only when the user names it, and never because a file does."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,14 +12,19 @@ from evolarium.worlds.problem import Problem
 from evolarium.worlds.user import function
 from evolarium.worlds.user.base import Outline, UnloadedProblem, UserProblem
 from evolarium.worlds.user.environment import PREFIX, environment
-from evolarium.worlds.user.file import load_file
+from evolarium.worlds.user.loading import OBJECT_PREFIX, load_file, load_object
 
-Code: TypeAlias = str | Path | Callable[..., Any]
-"""A user's own problem: the path of a world's file, a `gym:` id, or a fitness function."""
+Code: TypeAlias = str | Path | Callable[..., Any] | object
+"""A user's own problem: a world's file, class or module, a `gym:` id, or a fitness function."""
 
 
 def is_user_problem(name: object) -> bool:
     return _kind(name) in ("environment", "file")
+
+
+def is_world_object(code: object) -> bool:
+    """Whether it is a module, a class or an instance, and so no name and no plain function."""
+    return not (code is None or isinstance(code, str | Path) or inspect.isroutine(code))
 
 
 def needs_naming(name: object) -> bool:
@@ -36,10 +42,15 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
         if code is not None and str(code).lower() != str(name).lower():
             raise InputError(f"--world is for a world of your own, but {name} is built in. Leave it out.")
         return found
+    if kind == "file" and is_world_object(code):
+        return load_object(code)
     if code is not None and kind != ("function" if callable(code) else _kind(code)):
         raise InputError(f"This is for the {kind} {name}, and {code} is no {kind}.")
     if kind == "function":
         return function.function_problem(code if callable(code) else None)
+    if str(code or name).startswith(OBJECT_PREFIX):
+        shown = str(name).removeprefix(OBJECT_PREFIX)
+        raise InputError(f"This is for {shown}, which was defined in Python. There, add world={shown}.")
     if code is None and needs_naming(name):
         raise InputError(f"This is for {name}, which is run only if you name it. If you trust it, add --world {name}")
     return load_file(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
@@ -72,4 +83,5 @@ def _kind(name: object) -> str | None:
     text = str(name).lower()
     if text.startswith(PREFIX):
         return "environment"
-    return "file" if text.endswith(".py") else "function" if text == function.NAME else None
+    is_file = text.endswith(".py") or text.startswith(OBJECT_PREFIX)
+    return "file" if is_file else "function" if text == function.NAME else None

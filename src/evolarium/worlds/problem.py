@@ -8,11 +8,14 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 from evolarium.core.body import Body
 from evolarium.core.scores import Columns, Metric, Trait
 from evolarium.core.settings import Settings
-from evolarium.core.types import Array
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream
 from evolarium.worlds.view import View
 
-Script: TypeAlias = Callable[[Array, Array, int], None]
-"""`script(senses, actions, agent)`: a fixed way to play, compiled like the rules."""
+Script: TypeAlias = Callable[[Record, Any, int, Array, Array, Array, Stream], None]
+"""`script(state, level, agent, senses, allowed, actions, rng)` sets `actions[agent]`, compiled like the rules."""
+RANDOM, SELF = "random", "self"
+"""The opponents that every world has, beside its scripts."""
 Tables: TypeAlias = dict[str, Any]
 """A config, or one of its tables, as TOML gives it."""
 
@@ -59,23 +62,24 @@ class Problem(Configurable):
 
 
 class Contest(NamedTuple):
-    """Makes a world one of team matches: the first half of the agents against the second.
-
-    Its level needs a field `teams`, which is True in a match. It has no traits.
-    """
+    """Makes a world one of matches between two sides: the first half of the agents against the second."""
 
     decided_by: str
     """The metric whose greater total wins."""
-    random_brain: str
-    """The brain whose random genomes are the opponent `random`."""
-    scripts: Mapping[str, Script]
-    """Further opponents, for evaluation only."""
+    symmetric: bool = False
+    """Neither side differs from the other, so a genome need not play both."""
+    random_brain: str = ""
+    """If given, the opponent `random` is this brain's random genomes, and not random actions."""
+    level_for: Callable[[Any], Any] = lambda level: level
+    """The level in a match, if the world is also played without sides."""
 
 
 class Simulation(Problem):
     """A problem in which agents play episodes, so that each genome needs a brain."""
 
     contest: ClassVar[Contest | None] = None
+    scripts: ClassVar[Mapping[str, Script]] = {}
+    """Opponents with a fixed way to play."""
     agents_compete: ClassVar[bool | None] = None
     """Whether one agent's gain can be another's loss. If this is None, matchmaking finds out."""
 

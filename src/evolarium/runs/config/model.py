@@ -20,13 +20,10 @@ from evolarium.runs.statistics import SUMMARIES
 from evolarium.search import SEARCHES
 from evolarium.search.base import SearchSettings
 from evolarium.worlds import WORLDS
-from evolarium.worlds.problem import Contest, Problem, Simulation, Tables
+from evolarium.worlds.problem import RANDOM, SELF, Contest, Problem, Simulation, Tables
 from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.function import Function
-
-YARDSTICKS = ("won_against_random", "lead_against_random")
-
 
 ROLES: dict[str, Mapping[str, type[Settings]]] = {"world": WORLDS, "brain": BRAINS, "search": SEARCHES}
 """The tables whose `name` says which settings they take."""
@@ -55,6 +52,7 @@ class Config:
             )
         if self.scoring.seating == "teams" and not self.contest:
             raise SettingError("scoring.seating", "cannot be 'teams': this world has no team matches.")
+        self._check_opponents()
         if self.scoring.seating == "shared" and (not self.brain or isinstance(self.world, Environment)):
             raise SettingError("scoring.seating", "cannot be 'shared' here: only agents in a world share episodes.")
         if self.stop.settled and not self.search.settles and self.stop == Stop(settled=True):
@@ -67,6 +65,17 @@ class Config:
             name, needed = table_of(part)["name"], partner(other, part.encoding)
             raise SettingError(f"{other}.name", f'should be "{needed}": the {name} {role} works with no other.')
         self.stages()
+
+    def _check_opponents(self) -> None:
+        known, scoring = [RANDOM, *getattr(self.world, "scripts", ())], self.scoring
+        for key, names, valid in (
+            ("opponent", [scoring.opponent], [SELF, *known]),
+            ("yardsticks", scoring.yardsticks, known),
+        ):
+            for name in sorted({*names} - {*valid}):
+                raise SettingError(f"scoring.{key}", f"cannot be {name!r}. {suggest(name, valid)}")
+        if scoring.opponent != RANDOM and not self.contest:
+            raise SettingError("scoring.opponent", "is for a world with a CONTEST between two sides.")
 
     @classmethod
     def from_tables(cls, tables: Tables, world: type[Problem] | None = None) -> "Config":
@@ -129,17 +138,27 @@ class Config:
         return columns.with_verdict() if self.contest else columns
 
     @property
+    def yardsticks(self) -> list[str]:
+        """The opponents against which the history shows progress."""
+        return [*dict.fromkeys(self.scoring.yardsticks)] if self.contest else []
+
+    @property
+    def yardstick_columns(self) -> list[str]:
+        return [f"{result}_against_{name}" for name in self.yardsticks for result in ("won", "lead")]
+
+    @property
     def history_columns(self) -> list[str]:
         """The columns of the history, after `generation`."""
         summaries = [f"{column}_{summary}" for column in self.world.score_columns().ranked for summary in SUMMARIES]
-        return [*summaries, *(YARDSTICKS if self.contest else ())]
+        return [*summaries, *self.yardstick_columns]
 
     @property
     def charted(self) -> dict[str, dict[str, str]]:
         """The curves worth drawing: for each title, the history's column for each of best, median and mean."""
         names = [*self.world.score_columns().ranked][:2]
         charts = {name: {summary: f"{name}_{summary}" for summary in SUMMARIES[::-1]} for name in names}
-        return charts | ({"lead against random": {"best": YARDSTICKS[1]}} if self.contest else {})
+        result = "won" if self.scoring.metric == "won" else "lead"
+        return charts | {f"{result} against {name}": {"best": f"{result}_against_{name}"} for name in self.yardsticks}
 
     def stages(self) -> list[Problem]:
         with within("curriculum.stages"):

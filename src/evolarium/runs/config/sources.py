@@ -14,6 +14,7 @@ from evolarium.worlds import WORLDS
 from evolarium.worlds.lookup import Code, find_world, is_user_problem
 from evolarium.worlds.problem import Problem, Tables
 from evolarium.worlds.user.base import UserProblem
+from evolarium.worlds.user.loading import load_object
 
 _BREEDING = ("brain", "search")
 
@@ -40,16 +41,15 @@ def as_settings(
     return {**tables, **(settings or {}), **{key: value for key, value in given.items() if value is not None}}
 
 
-def build_config(
-    source: str | Path | type[UserProblem], preset: str | None, settings: Mapping[str, Any], code: Code | None = None
-) -> Config:
+def build_config(source: Code, preset: str | None, settings: Mapping[str, Any], code: Code | None = None) -> Config:
     """The config for a world or a TOML file, with `settings` such as `{"world.width": 8}` on top.
 
     `code` is the user's own world, if the file is for one.
     """
     changes = nest(settings)
-    if isinstance(source, type):
-        return _layered(source, {"world": {"name": source.origin.name}}, preset, changes)
+    if not isinstance(source, str | Path):
+        own = source if isinstance(source, type) and issubclass(source, UserProblem) else load_object(source)
+        return _layered(own, {"world": {"name": own.origin.name}}, preset, changes)
     if not is_config_file(source):
         world = find_world(source, source if is_user_problem(source) else code)
         return _layered(world, {"world": {"name": source}}, preset, changes)

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from evolarium.core.errors import suggest
-from evolarium.core.settings import SettingError, Settings, Share
+from evolarium.core.settings import SettingError, Settings, Share, Texts
 from evolarium.jit.random import MAX_SEED
 from evolarium.worlds.base import World
-from evolarium.worlds.problem import Problem, Simulation
+from evolarium.worlds.problem import RANDOM, Problem, Simulation
 
 MAX_EPISODES = 10_000_000
 Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
@@ -22,14 +22,18 @@ class Scoring(Settings):
     episodes: Episodes = Field(1, description="Episodes for each genome in each generation.")
     seating: Literal["alone", "shared", "teams", "auto"] = Field(
         "alone",
-        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a team "
+        description="Where agents share an episode: a genome fills every seat, is dealt in among others, or is a side "
         "whose fitness is its lead. auto is shared if they compete, and otherwise alone.",
     )
     hall_of_fame: int = Field(50, ge=1, le=10_000, description="Past champions kept; one joins at each validation.")
     hall_share: Share = Field(0.0, description="The share of shared seats, or of opposing teams, that they get.")
-    yardstick_matches: int = Field(
-        4, ge=1, le=10_000, description="Matches of each generation's fittest against random genomes, for the history."
+    opponent: str = Field(
+        RANDOM, description="Who else a side trains against: self (others of its generation), random, or a script."
     )
+    yardsticks: Texts = Field(
+        (RANDOM,), description="In a contest, each generation's fittest plays these opponents, for the history."
+    )
+    yardstick_matches: int = Field(4, ge=1, le=10_000, description="Matches against each of them.")
     metric: str = Field("fitness", description="What the champion is chosen by. Fitness breaks ties.")
     caution: float = Field(
         0.0,

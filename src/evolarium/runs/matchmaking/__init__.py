@@ -18,7 +18,7 @@ from evolarium.runs.matchmaking.rivalry import Relation, relation
 from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
 from evolarium.worlds.base import World
-from evolarium.worlds.problem import Simulation
+from evolarium.worlds.problem import RANDOM, SELF, Simulation
 
 log = logging.getLogger(__name__)
 
@@ -27,26 +27,30 @@ _ANY_KEY = np.uint64(0)
 
 
 class Matchmaker:
-    """Where agents may compete, the engine has a second brain: that of `opponent`, or else of the random one.
+    """Genomes are judged `against` a named opponent or another run's champion; unless given, against `random`.
+
+    Where agents may compete, the engine has a further brain for each opponent that they may meet.
 
     Attributes:
         levels: one for each stage of the curriculum.
         alone: the seating in which a genome meets only copies of itself.
         sides: in a world with a contest, the seating for its matches.
+        yardsticks: there too, the seating for the matches that the history shows.
     """
 
-    def __init__(self, config: Config, backend: Backend, opponent: Opponent | None = None) -> None:
+    def __init__(self, config: Config, backend: Backend, against: str | Opponent | None = None) -> None:
         self.config, self.space, self.columns, problem = config, config.space(), config.reported(), config.world
-        self.levels, self.sides = [stage.level() for stage in config.stages()], None
-        self._known_relation = Relation.RIVALS if opponent else _known_relation(config)
-        if isinstance(problem, Simulation) and self._known_relation is not Relation.PARTNERS:
-            opponent = opponent or Opponent.random(problem)
-        self._opponent, others = opponent, [opponent.policy] if opponent else []
+        self.levels = [stage.level() for stage in config.stages()]
+        self._known_relation = Relation.RIVALS if against else _known_relation(config)
+        self._opponents = {} if self._known_relation is Relation.PARTNERS else _opponents(config, against)
+        self.opponent = against if isinstance(against, Opponent) else self._opponents.get(against or RANDOM)
+        others = [opponent.policy for opponent in self._opponents.values()]
         self.engine = backend.engine(problem, [config.policy(), *others] if config.brain else [])
         self._table = self.engine, config.agents, [policy.space.none() for policy in others]
         self.alone = (Exact if problem.deterministic else Alone)(*self._table)
-        if opponent and config.contest:
-            self.sides = Sides(*self._table, opponent, config.contest.decided_by)
+        self.sides = self._sides([self.opponent]) if self.opponent else None
+        measured = [self._opponents[name] for name in config.yardsticks if name in self._opponents]
+        self.yardsticks = self._sides(measured) if measured else None
 
     @cached_property
     def testing(self) -> Seating:
@@ -61,9 +65,9 @@ class Matchmaker:
     @cached_property
     def training(self) -> Seating:
         """In doubt, genomes are dealt in together: partners learn so too, while a rival learns nothing alone."""
-        seating = self.config.scoring.seating
-        if seating == "teams":
-            return self.testing
+        seating, opponent = self.config.scoring.seating, self.config.scoring.opponent
+        if seating == "teams" and (sides := self._sides([] if opponent == SELF else [self._opponents[opponent]])):
+            return sides
         if seating == "shared" or (seating == "auto" and self._relation is not Relation.PARTNERS):
             return Shared(*self._table)
         if self._relation is Relation.RIVALS:
@@ -75,7 +79,7 @@ class Matchmaker:
     @property
     def self_play(self) -> Seating:
         if self.sides:
-            raise InputError("A team always draws with itself. Play against random, or against another run.")
+            raise InputError("A side always draws with itself. Play against random, or against another run.")
         return self.alone
 
     @property
@@ -90,7 +94,8 @@ class Matchmaker:
 
     def spec(self) -> ProblemSpec:
         problem, spec = self.config.world, ProblemSpec(self.columns.traits, noisy=not self.training.exact)
-        if isinstance(problem, World) and self.training.exact:
+        # Agents that take turns are at different places in a route, which a saved state does not hold.
+        if isinstance(problem, World) and self.training.exact and not (problem.agents > 1 and problem.body().masked):
             return spec._replace(niches=problem.niches(), state_bytes=problem.state_type().itemsize)
         return spec
 
@@ -102,22 +107,41 @@ class Matchmaker:
     ) -> Scores:
         """Scores by genome, on seeds that the whole generation shares and no other sees."""
         key = _ANY_KEY if self.training.exact else stream_key(self.config.seed, generation, Purpose.TRAINING)
-        schedule = Schedule(self.levels[stage], key, range(self.trials), hall, self.config.scoring.hall_share, starts)
+        first = generation * self.trials % 2 if self._changes_sides else 0  # or an odd number would favour one
+        trials = range(first, first + self.trials)
+        schedule = Schedule(self.levels[stage], key, trials, hall, self.config.scoring.hall_share, starts)
         return self.training.mean(genomes, schedule)
+
+    @cached_property
+    def _changes_sides(self) -> bool:
+        return isinstance(self.training, Sides) and not self.training.contest.symmetric
+
+    def _sides(self, opponents: Sequence[Opponent]) -> Sides | None:
+        return Sides(*self._table, opponents, self.config.contest) if self.config.contest else None
 
     @cached_property
     def _relation(self) -> Relation:
         return self._known_relation or self._find_relation(self.space.none())
 
     def _find_relation(self, genomes: Array) -> Relation:
-        assert self._opponent
+        assert self.opponent
         dealt = self.config.scoring.seating == "shared"
-        return relation(self.engine, self.levels[FINAL_STAGE], self.config.agents, genomes, self._opponent, dealt)
+        return relation(self.engine, self.levels[FINAL_STAGE], self.config.agents, genomes, self.opponent, dealt)
 
     def _seating_for(self, relation: Relation) -> Seating:
-        if not self._opponent or relation is not Relation.RIVALS:
+        if not self.opponent or relation is not Relation.RIVALS:
             return self.alone
-        return self.sides or OneSeat(*self._table, self._opponent)
+        return self.sides or OneSeat(*self._table, [self.opponent])
+
+
+def _opponents(config: Config, against: str | Opponent | None) -> dict[str, Opponent]:
+    """In the world's own order, so that training and evaluating mostly share a kernel."""
+    if isinstance(against, Opponent):
+        return {"": against}
+    world, wanted = config.world, {RANDOM, against, config.scoring.opponent, *config.yardsticks}
+    assert isinstance(world, Simulation)
+    names = [name for name in (RANDOM, *world.scripts) if name in wanted]
+    return {name: Opponent.named(name, world)._replace(team=team) for team, name in enumerate(names, 1)}
 
 
 def _known_relation(config: Config) -> Relation | None:

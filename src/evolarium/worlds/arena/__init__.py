@@ -9,8 +9,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evolarium.core.body import Body, Instinct, Whiskers
-from evolarium.core.scene import Moment as Moment
-from evolarium.core.scene import Scene as Scene
 from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError
 from evolarium.core.types import Array
@@ -42,7 +40,10 @@ class Arena(World):
 
     presets: ClassVar = Path(__file__).with_name("presets")
     metrics: ClassVar = {"kills": Metric(), "survived": Metric(share=True)}
-    contest: ClassVar = Contest(decided_by="kills", random_brain="reflex", scripts={"chaser": chase})
+    contest: ClassVar = Contest(
+        "kills", symmetric=True, random_brain="reflex", level_for=lambda level: level._replace(teams=True)
+    )
+    scripts: ClassVar = {"chaser": chase}
 
     fighters: int = Field(30, ge=2, le=2000, description="Fighters in a round; even, since matches have two teams.")
     size: Length = Field(28.0, description="The side of the floor.")

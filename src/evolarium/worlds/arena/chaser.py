@@ -1,13 +1,16 @@
 """A scripted opponent to measure against. It has no part in training, or in choosing the champion."""
 
-from evolarium.core.types import Array
+from typing import Any
+
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream
 from evolarium.worlds.arena.senses import ENEMY, WALL
 
 _MIDDLE_LENGTH = 0.4  # of the full reach: 2.4 of 6
 _WALL_THRESHOLD = 0.7
 
 
-def chase(senses: Array, actions: Array, agent: int) -> None:
+def chase(state: Record, level: Any, agent: int, senses: Array, allowed: Array, actions: Array, rng: Stream) -> None:
     """Walk forward, turn left from a wall and towards an enemy at the side, and swing at one close ahead."""
     whiskers = len(senses) // 3
     turn, swing = 0, False

@@ -147,4 +147,5 @@ def score(state: Record, level: Any, agent: int, result: Record) -> None:
     spree = fighter.kills * (fighter.kills - 1) // 2
     for_kills = level.kill_points * fighter.kills + level.spree_points * spree
     ticks_alive = state.tick if fighter.alive else fighter.died_at
-    result.fitness = for_kills + level.move_points * fighter.moved + ticks_alive // level.ticks_a_point
+    points = for_kills + level.move_points * fighter.moved + ticks_alive // level.ticks_a_point
+    result.fitness = fighter.kills if level.teams else points

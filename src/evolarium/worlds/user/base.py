@@ -9,8 +9,11 @@ from pydantic import BaseModel, ConfigDict
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError
 from evolarium.core.scores import Metric, Trait
-from evolarium.worlds.problem import Problem, Simulation
+from evolarium.worlds.problem import Contest, Problem, Simulation
 from evolarium.worlds.view import View
+
+LOADED = "level."
+"""Among the hashes of files, this starts the name of a value that `load` gave."""
 
 
 class Origin(NamedTuple):
@@ -34,10 +37,13 @@ class Outline(BaseModel):
     deterministic: bool
     body: Body | None = None
     agents: int = 1
+    contest: str = ""
+    scripts: tuple[str, ...] = ()
 
     def check_fits(self, now: "Outline", name: str) -> None:
         """Refuse a problem that the run's brains and history do not fit."""
         parts = {"metrics": "metrics", "traits": "traits", "agents": "number of agents", "deterministic": "use of luck"}
+        parts["contest"] = "CONTEST"
         different = [part for field, part in parts.items() if repr(getattr(now, field)) != repr(getattr(self, field))]
         if self.body and now.body and replace(self.body, action_dtype=now.body.action_dtype) != now.body:
             different.insert(0, "senses or actions")
@@ -49,6 +55,7 @@ class Outline(BaseModel):
         edited = [module for module, sha256 in now.modules.items() if self.modules.get(module, sha256) != sha256]
         if now.sha256 not in ("", self.sha256) and self.sha256:
             return name
+        edited = [module for module in edited if not module.startswith(LOADED)] or edited
         return f"{', '.join(edited)}, which {name} uses," if edited else ""
 
 
@@ -61,7 +68,10 @@ class UserProblem(Problem):
         return _rebuild, (self.origin.make, self.model_dump())
 
     def outline(self) -> Outline:
-        agents: dict[str, Any] = {"body": self.body(), "agents": self.agents} if isinstance(self, Simulation) else {}
+        agents: dict[str, Any] = {}
+        if isinstance(self, Simulation):
+            contest = self.contest.decided_by if self.contest else ""
+            agents = {"body": self.body(), "agents": self.agents, "contest": contest, "scripts": tuple(self.scripts)}
         return Outline(
             sha256=self.origin.sha256,
             modules=self.origin.modules(),
@@ -89,6 +99,8 @@ class UnloadedProblem(UserProblem, Simulation):
             origin: ClassVar = Origin(name, lambda: cls.define(name, outline, why))
             metrics: ClassVar = outline.metrics
             deterministic: ClassVar = outline.deterministic
+            contest: ClassVar = Contest(outline.contest) if outline.contest else None
+            scripts: ClassVar[Any] = dict.fromkeys(outline.scripts)
             reason: ClassVar = why
             remembered: ClassVar = outline
 

@@ -1,70 +1,115 @@
 """The names that a user's world file defines, checked."""
 
 import difflib
-import inspect
 import keyword
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from evolarium.core.body import Body, Branch
+from evolarium.core.errors import suggest
 from evolarium.core.scores import Trait
 from evolarium.core.settings import SettingError, Settings
-from evolarium.jit.checked import checked
+from evolarium.worlds.problem import RANDOM, SELF
 
 MAX_STATE_BYTES = 16 * 2**20
-SIGNATURES = {
-    "reset": "state, level, rng",
-    "sense": "state, level, agent, senses",
-    "step": "state, level, actions, rng",
-    "score": "state, level, agent, result",
-    "alive": "state, agent",
-    "niche": "state, level",
-    "scene": "state, level",
-}
-_OPTIONAL = ("alive", "niche", "scene")
+MAX_NAMES = 100_000
+_COMMON_WORDS: dict[str, type] = {"CONTEST": str, "OPPONENTS": Mapping, "KEYS": Mapping, "IDLE": str}
+"""A world may have its own use for these, with a value of another type."""
 
-Names = Annotated[tuple[str, ...], Field(min_length=1, max_length=100_000)]
+Names = Annotated[
+    tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], Field(min_length=1, max_length=MAX_NAMES)
+]
 
 
 class Declarations(Settings):
     SENSES: Names
     ACTIONS: Names
+    """Or a dict, which `branches` reads."""
     STATE: dict[str, Any] = Field(min_length=1)
     CONTINUOUS: bool = False
     AGENTS: int = Field(1, ge=1, le=2000)
     COMPETITIVE: bool | None = None
-    SETTINGS: dict[str, StrictBool | StrictInt | StrictFloat] = {}
+    CONTEST: str = ""
+    OPPONENTS: dict[str, Any] = {}
+    SETTINGS: dict[str, Any] = {}
     METRICS: tuple[str, ...] = ()
     TRAITS: dict[str, Trait] = {}
     MAX_STEPS: int | None = Field(None, ge=1, le=10**12)
     DETERMINISTIC: bool = False
     NICHES: int = Field(0, ge=0, le=10**8)
     PACE: int = Field(30, ge=1, le=10_000)
+    KEYS: Any = None
+    IDLE: Any = None
     CONFIG: dict[str, Any] = {}
 
     @classmethod
     def read(cls, namespace: Mapping[str, Any], source: str) -> Self:
+        def mentions(name: str) -> int:
+            return len(re.findall(rf"\b{name}\b", source))
+
         for name in filter(str.isupper, namespace.keys() - cls.model_fields.keys()):
             meant = difflib.get_close_matches(name, cls.model_fields.keys() - namespace.keys(), n=1, cutoff=0.85)
-            if meant and len(re.findall(rf"\b{name}\b", source)) == 1:
+            if meant and mentions(name) == 1:
                 raise SettingError(name, f"is never used. Did you mean {meant[0]}?")
-        return cls(**{name: namespace[name] for name in cls.model_fields if name in namespace})
+        given = {name: namespace[name] for name in cls.model_fields if name in namespace}
+        own = (name for name, kind in _COMMON_WORDS.items() if not isinstance(given.get(name), kind))
+        return cls(**{name: given[name] for name in given.keys() - {name for name in own if mentions(name) > 1}})
+
+    @field_validator("ACTIONS", mode="wrap")
+    @classmethod
+    def _names_or_branches(cls, value: Any, as_names: Any) -> Any:
+        if not (value and isinstance(value, Mapping)):
+            return as_names(value)
+        return {name: _branch_kind(name, kind) for name, kind in value.items()}
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         results = ("fitness", *self.METRICS, *self.TRAITS)
-        for key in ("STATE", "METRICS", "TRAITS", "SETTINGS"):
-            for name in getattr(self, key):
-                if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("_"):
-                    raise SettingError(key, f"has {name!r}, which cannot follow a dot. Use a name such as top_speed.")
-                if key != "SETTINGS" and (hasattr(np.record, name) or results.count(name) > 1):
-                    raise SettingError(key, f"has {name!r}, but that name is taken. Choose another.")
+        for key in ("STATE", "METRICS", "TRAITS", "SETTINGS", "ACTIONS"):
+            for name in self.branches if key == "ACTIONS" else getattr(self, key):
+                twice = key != "ACTIONS" and results.count(name) > 1
+                if fault := name_fault(name, taken=key != "SETTINGS" and (hasattr(np.record, str(name)) or twice)):
+                    raise SettingError(key, f"has {name!r}, {fault}")
         if (size := self.state_type().itemsize) > MAX_STATE_BYTES:
             raise SettingError("STATE", f"takes {size:,} bytes, past the limit of {MAX_STATE_BYTES:,}.")
+        if self.branches and self.CONTINUOUS:
+            raise SettingError("CONTINUOUS", "is for a list of ACTIONS. In a dict, give a number as float.")
         return self
+
+    @model_validator(mode="after")
+    def _check_the_contest(self) -> Self:
+        if self.CONTEST and self.CONTEST not in (results := ("fitness", *self.METRICS)):
+            raise SettingError(
+                "CONTEST", f"names one of METRICS, but got {self.CONTEST!r}. {suggest(self.CONTEST, results)}"
+            )
+        if self.CONTEST and self.AGENTS % 2:
+            raise SettingError("AGENTS", f"should be even, to make the two sides of a CONTEST, but is {self.AGENTS}.")
+        if self.OPPONENTS and self.AGENTS == 1:
+            raise SettingError("OPPONENTS", "need seats. Set AGENTS = 2, or more.")
+        for name in self.OPPONENTS:
+            if name in (RANDOM, SELF):
+                raise SettingError("OPPONENTS", f"has {name!r}, which every world has already. Choose another name.")
+            if not re.fullmatch(r"\w([\w. -]*\w)?", name):
+                raise SettingError("OPPONENTS", f"has {name!r}. Use letters and digits, as in one_ahead.")
+        return self
+
+    @cached_property
+    def branches(self) -> dict[str, Any]:
+        """For each choice that is made at once: `float`, `bool`, or the names of its options."""
+        return dict(self.ACTIONS) if isinstance(self.ACTIONS, dict) else {}
+
+    def body(self, *, masked: bool = False, rated: bool = False) -> Body:
+        options = {name: {float: (), bool: ("no", "yes")}.get(kind, kind) for name, kind in self.branches.items()}
+        actions = [label for name, each in options.items() for label in [f"{name}: {x}" for x in each] or [name]]
+        branches = tuple(Branch(name, len(each)) for name, each in options.items())
+        return Body(
+            self.SENSES, tuple(actions) or self.ACTIONS, self.CONTINUOUS, branches=branches, masked=masked, rated=rated
+        )
 
     def state_type(self) -> np.dtype:
         return np.dtype([(name, _field_type(name, kind)) for name, kind in self.STATE.items()], align=True)
@@ -79,15 +124,17 @@ def _field_type(name: str, kind: Any) -> np.dtype:
     raise SettingError("STATE", f"has {name!r}: {kind!r}. Give its type: float, int, bool, or an array as (float, 8).")
 
 
-def functions(namespace: Mapping[str, Any]) -> dict[str, Callable[..., Any]]:
-    """Those of `SIGNATURES` that the file has. All but `scene` are rules, and are rewritten to be compiled."""
-    found: dict[str, Any] = {}
-    for name, parameters in SIGNATURES.items():
-        if name not in namespace and name in _OPTIONAL:
-            continue
-        found[name] = getattr(namespace.get(name), "py_func", namespace.get(name))  # it may have @njit
-        try:
-            inspect.signature(found[name]).bind(*parameters.split())
-        except TypeError:
-            raise SettingError(name, f"should be a function: def {name}({parameters}).") from None
-    return found | checked({name: rule for name, rule in found.items() if name != "scene"})
+def _branch_kind(name: str, kind: Any) -> Any:
+    if kind is float or kind is bool:
+        return kind
+    options = range(kind) if type(kind) is int else kind
+    if isinstance(options, tuple | list | range) and 1 <= len(options) <= MAX_NAMES:
+        return tuple(map(str, options))
+    raise SettingError("ACTIONS", f'has {name!r}: {kind!r:.80}. Give float, bool, or options such as ("low", "high").')
+
+
+def name_fault(name: Any, *, taken: bool) -> str:
+    """Why this cannot be the name of a field; empty if it can."""
+    if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name) or name.startswith("_"):
+        return "which cannot follow a dot. Use a name such as top_speed."
+    return "but that name is taken. Choose another." * taken

@@ -81,17 +81,18 @@ def has_other_code(name: str) -> bool:
 
 
 def source_hash(code: Any) -> str:
-    return _sha256(source) if (source := _source(code)) else ""
+    return _sha256(source) if (source := source_of(code)) else ""
 
 
-def hashes_for(code: Any) -> dict[str, str]:
+def hashes_for(*code: Any, constants: Mapping[str, Any] = {}) -> dict[str, str]:
     """Of each module that the user has imported, and of what `code` names in the program, whose rest may change."""
-    hashes, program, pending = {}, vars(sys.modules["__main__"]), [code, getattr(code, "__self__", None)]
-    for name, module in users_modules().items() if code else ():
+    hashes = {name: _sha256(repr(value)) for name, value in constants.items() if isinstance(value, int | float | str)}
+    program, pending = vars(sys.modules["__main__"]), [*code, *(getattr(each, "__self__", None) for each in code)]
+    for name, module in users_modules().items() if any(code) else ():
         with suppress(InputError):  # the file may be gone
             hashes[name] = SourceFile.read(Path(str(module.__file__))).sha256
     while pending:
-        for name in {*re.findall(r"\w+", _source(pending.pop()))} & program.keys() - hashes.keys():
+        for name in {*re.findall(r"\w+", source_of(pending.pop()))} & program.keys() - hashes.keys():
             value = program[name]
             if name.isupper() and isinstance(value, int | float | str):
                 hashes[name] = _sha256(repr(value))
@@ -110,7 +111,7 @@ def _unwrapped(code: Any) -> Any:
     return next(filter(inspect.isfunction, inner), code)
 
 
-def _source(code: Any) -> str:
+def source_of(code: Any) -> str:
     """Of a function or a class, or of an object's class."""
     code = _unwrapped(code)
     with suppress(OSError, TypeError):  # not everything has one
@@ -136,33 +137,46 @@ def import_as_it_is(name: str) -> None:
 
 def run_file(file: SourceFile, known: Mapping[str, SourceFile]) -> Loaded:
     """The modules in `known` need not be on this machine."""
-    importer, module, folder = _Importer(known), ModuleType(f"__world_{file.sha256[:16]}__"), Path(file.path).parent
+    module, sources = ModuleType(f"__world_{file.sha256[:16]}__"), dict(known)
     sys.modules[module.__name__] = module
-    with _imports_set_aside(importer, str(folder)), _noting_reads() as opened:
+    with tracking(Path(file.path), sources) as hashes:
         try:
             file.execute(module)
         except Exception as error:
             raise blame(error) from error
-    hashes = {name: source.sha256 for name, source in importer.sources.items()}
-    code = {Path(source.path).resolve() for source in (file, *importer.sources.values())}
-    for path in {Path(name).resolve() for name in opened if is_users(name)} - code:
-        name = path.name if path.drive != folder.drive else Path(os.path.relpath(path, folder.resolve())).as_posix()
-        if path.is_file() and not _SYSTEM_FILE.match(path.as_posix()) and not _CACHE.search(name):
-            with path.open("rb") as data:
-                hashes[name] = hashlib.file_digest(data, "sha256").hexdigest()
     hashes["the set of files"] = _sha256(repr(sorted(hashes)))
-    return Loaded(vars(module), importer.sources, hashes)
+    return Loaded(vars(module), sources, hashes)
 
 
 @contextmanager
-def _noting_reads() -> Iterator[list[str]]:
+def tracking(world: Path, sources: dict[str, SourceFile]) -> Iterator[dict[str, str]]:
+    """Like `noting_reads`, for a world's file. Its imports come from `sources`, or else from the disk and join them."""
+    with _imports_set_aside(_Importer(sources), str(world.parent)), noting_reads(world.parent) as hashes:
+        yield hashes
+    for path in (world, *(Path(source.path) for source in sources.values())):
+        hashes.pop(_relative_name(path.resolve(), world.parent), None)
+    hashes |= {name: source.sha256 for name, source in sources.items()}
+
+
+@contextmanager
+def noting_reads(folder: Path) -> Iterator[dict[str, str]]:
+    """In the end the dict has the hash of each of the user's files that was read, by its path from `folder`."""
     _hear_of_reads()
     opened: list[str] = []
     _readers.append(opened)
     try:
-        yield opened
+        yield (hashes := dict[str, str]())
     finally:
         _readers.pop()
+    for path in {Path(name).resolve() for name in opened if is_users(name)}:
+        name = _relative_name(path, folder)
+        if path.is_file() and not _SYSTEM_FILE.match(path.as_posix()) and not _CACHE.search(name):
+            with path.open("rb") as data:
+                hashes[name] = hashlib.file_digest(data, "sha256").hexdigest()
+
+
+def _relative_name(path: Path, folder: Path) -> str:
+    return path.name if path.drive != folder.drive else Path(os.path.relpath(path, folder.resolve())).as_posix()
 
 
 @functools.cache
@@ -200,8 +214,8 @@ def _remove_users_modules() -> dict[str, ModuleType]:
 class _Importer(MetaPathFinder, Loader):
     """Runs the user's modules from their text, and keeps it. Cached bytecode would miss an edit within a second."""
 
-    def __init__(self, known: Mapping[str, SourceFile]) -> None:
-        self.sources = dict(known)
+    def __init__(self, sources: dict[str, SourceFile]) -> None:
+        self.sources = sources
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if name not in self.sources:

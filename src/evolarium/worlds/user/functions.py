@@ -1,0 +1,78 @@
+"""The functions that a user's world defines, checked."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from evolarium.core.errors import is_users
+from evolarium.core.settings import SettingError
+from evolarium.jit.checked import checked
+from evolarium.worlds.user.declarations import Declarations
+
+SIGNATURES = {
+    "reset": "state, level, rng",
+    "sense": "state, level, agent, senses",
+    "sense_action": "state, level, agent, action, senses",
+    "legal": "state, level, agent, allowed",
+    "step": "state, level, actions, rng",
+    "score": "state, level, agent, result",
+    "alive": "state, agent",
+    "niche": "state, level",
+    "scene": "state, level",
+    "load": "settings",
+}
+_NEEDED, _UNCOMPILED = ("reset", "step", "score"), ("scene", "load")
+_COMMON_WORDS = ("legal", "load")
+_OPPONENT = "state, level, agent, rng"
+
+Functions: TypeAlias = dict[str, Callable[..., Any]]
+
+
+def functions(namespace: Mapping[str, Any], source: str, declared: Declarations) -> tuple[Functions, Functions]:
+    """Those of `SIGNATURES` that the world has, and its opponents. Rules are rewritten to be compiled."""
+    found = {name: _plain(namespace[name]) for name in SIGNATURES if name in namespace}
+    found = {name: function for name, function in found.items() if not _is_a_helper(name, function, source)}
+    for name in dict.fromkeys((*_NEEDED, "sense_action" if "sense_action" in found else "sense", *found)):
+        if not takes(found.get(name), SIGNATURES[name]):
+            raise SettingError(name, f"should be a function: def {name}({SIGNATURES[name]}).")
+    if "sense_action" in found and "sense" in found:
+        raise SettingError("sense_action", "takes the place of sense. Keep one of them.")
+    if "sense_action" in found and not declared.body().discrete:
+        raise SettingError("sense_action", "needs a list of ACTIONS, of which one is taken.")
+    opponents = {name: _bound(_plain(function), namespace) for name, function in declared.OPPONENTS.items()}
+    for name, function in opponents.items():
+        if not takes(function, _OPPONENT):
+            raise SettingError("OPPONENTS", f"has {name!r}, which should be a function: def play({_OPPONENT}).")
+    rules = {name: rule for name, rule in found.items() if name not in _UNCOMPILED}
+    rules = checked(rules | {f"the opponent {name}": function for name, function in opponents.items()})
+    opponents = {name: rules.pop(f"the opponent {name}") for name in opponents}
+    return found | rules, opponents
+
+
+def takes(function: Any, parameters: str) -> bool:
+    try:
+        return bool(inspect.signature(function).bind(*parameters.split()))
+    except (TypeError, ValueError):
+        return False
+
+
+def _plain(function: Any) -> Any:
+    """It may have @njit, or be a static method that was named in the body of its class."""
+    return function.__func__ if isinstance(function, staticmethod) else getattr(function, "py_func", function)
+
+
+def _bound(function: Any, namespace: Mapping[str, Any]) -> Any:
+    """In the body of a class, a method's name still stands for a function that takes `self`."""
+    methods = (member for member in namespace.values() if inspect.ismethod(member) and member.__func__ is function)
+    return function if takes(function, _OPPONENT) else next(methods, function)
+
+
+def _is_a_helper(name: str, value: Any, source: str) -> bool:
+    """A world may have its own use for the word, as in `legal(state, column)` or `from json import load`."""
+    if name not in _COMMON_WORDS:
+        return False
+    if not (code := getattr(value, "__code__", None)) or not is_users(code.co_filename):
+        return True
+    as_shown = takes(value, SIGNATURES[name]) and SIGNATURES[name].split()[-1] in inspect.signature(value).parameters
+    return not as_shown and bool(re.search(rf"(?<!def )(?<![\w.]){name}\(|self\.{name}\(", source))

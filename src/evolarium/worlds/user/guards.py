@@ -1,0 +1,125 @@
+"""A user's rules as the engine's, wrapped so that none of their mistakes can corrupt or hang a run.
+
+The user's state and level are the fields `own` of ours.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evolarium.core.body import Body
+from evolarium.core.errors import InputError, at_definition
+from evolarium.core.types import Array, Record
+from evolarium.jit.random import Stream
+from evolarium.worlds.base import TERMINATED, TRUNCATED, Rules
+from evolarium.worlds.user import branches
+from evolarium.worlds.user.declarations import Declarations
+from evolarium.worlds.user.functions import Functions
+
+ENDLESS, LONGEST_WAIT = 1_000_000, 100_000
+_NEVER_ENDS = f"An episode has not ended after {ENDLESS:,} steps. Have step return True, or set MAX_STEPS."
+
+
+def state_type(declared: Declarations, defined: Functions) -> np.dtype:
+    fields: list[Any] = [("ticks", np.int64), ("own", declared.state_type())]
+    if "legal" in defined:
+        fields.append(("last_move", np.int64))
+    return np.dtype(fields + branches.fields(declared), align=True)
+
+
+def guarded(declared: Declarations, defined: Functions, body: Body) -> Rules:
+    """Each episode starts from zeros, so that nothing is left over from whichever one came before it."""
+    own_reset, own_score, own_alive, own_niche = map(defined.get, ("reset", "score", "alive", "niche"))
+    assert own_reset and own_score
+    niches, takes_turns = declared.NICHES, "legal" in defined
+
+    def reset(state: Record, level: Any, rng: Stream) -> None:
+        state.ticks, state.own = 0, level.blank[0]
+        if takes_turns:
+            state.last_move = 0
+        own_reset(state.own, level.own, rng)
+
+    def score(state: Record, level: Any, agent: int, result: Record) -> None:
+        own_score(state.own, level.own, agent, result)
+
+    rules = Rules(reset, _sense(declared, defined.get("sense", _nothing)), _step(declared, defined), score)
+    if own_alive:
+        rules = rules._replace(alive=lambda state, agent: bool(own_alive(state.own, agent)))
+    if own_niche:
+
+        def niche(state: Record, level: Any) -> int:
+            number = int(own_niche(state.own, level.own))
+            if not 0 <= number < niches:
+                raise InputError("niche should return a number from 0 to NICHES - 1.")
+            return number
+
+        rules = rules._replace(niche=niche)
+    if "sense_action" in defined:
+        rules = rules._replace(sense_action=_sense_action(declared, defined["sense_action"]), legal=_allow_all)
+    return rules._replace(legal=_legal(declared, defined["legal"], len(body.actions))) if takes_turns else rules
+
+
+def _nothing(state: Record, level: Any, agent: int, senses: Array) -> None:
+    pass
+
+
+def _allow_all(state: Record, level: Any, agent: int, allowed: Array) -> None:
+    for action in range(len(allowed)):
+        allowed[action] = True
+
+
+def _sense(declared: Declarations, own_sense: Callable[..., Any]) -> Callable[..., None]:
+    count = len(declared.SENSES)
+
+    def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
+        for index in range(count):
+            senses[index] = 0
+        own_sense(state.own, level.own, agent, senses)
+
+    return sense
+
+
+def _sense_action(declared: Declarations, own_sense: Callable[..., Any]) -> Callable[..., None]:
+    count = len(declared.SENSES)
+
+    def sense_action(state: Record, level: Any, agent: int, action: int, senses: Array) -> None:
+        for index in range(count):
+            senses[index] = 0
+        own_sense(state.own, level.own, agent, action, senses)
+
+    return sense_action
+
+
+def _legal(declared: Declarations, own_legal: Callable[..., Any], count: int) -> Callable[..., None]:
+    flag = branches.flagging(declared, own_legal)
+
+    def legal(state: Record, level: Any, agent: int, allowed: Array) -> None:
+        flag(state, level, agent, allowed)
+        moves = False
+        for action in range(count):
+            moves |= allowed[action]
+        if moves:
+            state.last_move = state.ticks + 1
+
+    return legal
+
+
+def _step(declared: Declarations, defined: Functions) -> Callable[..., int]:
+    own_step, takes_turns = branches.stepping(declared, defined["step"]), "legal" in defined
+    hint = "Set allowed[action] = True for each legal action, and have step return True when the game is over."
+    stuck = str(at_definition(defined["legal"], "nobody may move, and the game goes on.", hint)) if takes_turns else ""
+
+    def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
+        state.ticks += 1
+        ended = own_step(state, level, actions, rng)
+        if ended is not None and ended:  # a step that returns nothing goes on
+            return TERMINATED
+        cut_off = state.ticks == level.own.max_steps
+        if takes_turns and (state.ticks - state.last_move == LONGEST_WAIT or (cut_off and not state.last_move)):
+            raise InputError(stuck)
+        if state.ticks == ENDLESS and not level.own.max_steps:
+            raise InputError(_NEVER_ENDS)
+        return TRUNCATED if cut_off else 0
+
+    return step

@@ -1,0 +1,111 @@
+"""From a user's file, class or module to a subclass of `FileWorld`."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import Field, create_model
+
+from evolarium.core.errors import InputError, blame
+from evolarium.core.outputs import readable
+from evolarium.core.scores import Metric
+from evolarium.core.settings import SettingError
+from evolarium.worlds.problem import Contest
+from evolarium.worlds.user.base import Origin, UserProblem
+from evolarium.worlds.user.by_value import ByValue
+from evolarium.worlds.user.data import Data, Loader
+from evolarium.worlds.user.declarations import Declarations
+from evolarium.worlds.user.file import FileWorld
+from evolarium.worlds.user.functions import SIGNATURES, functions, takes
+from evolarium.worlds.user.modules import SourceFile, hashes_for, noting_reads, run_file, source_of, tracking
+from evolarium.worlds.user.scripts import script
+from evolarium.worlds.user.settings import setting_field
+
+OBJECT_PREFIX = "python:"
+"""Starts the name of a world that has no file of its own."""
+
+
+def load_file(file: Path) -> type[UserProblem]:
+    return _from_file(SourceFile.read(file), {}, [])
+
+
+def load_object(world: object) -> type[UserProblem]:
+    """A module, a class or an instance, as it is in memory."""
+    if world is None or inspect.isroutine(world):
+        raise InputError(f"{world!r} is no world. For a fitness function, use evo.maximize or evo.minimize.")
+    return _from_object(world, [])
+
+
+def _from_file(source: SourceFile, known: Mapping[str, SourceFile], data: list[Data]) -> type[UserProblem]:
+    file, (namespace, imported, hashes) = Path(source.path), run_file(source, known)
+    origin = Origin(readable(file.name), partial(_from_file, source, imported, data), source.sha256, hashes.copy)
+    return _define(origin, namespace, source.text, partial(tracking, file, imported), data)
+
+
+def _from_object(world: Any, data: list[Data]) -> type[UserProblem]:
+    if isinstance(world, ModuleType):
+        namespace, file = vars(world), getattr(world, "__file__", None)
+        name = readable(Path(file).name) if file else OBJECT_PREFIX + world.__name__
+    else:
+        namespace, file = _members(world), None
+        name = OBJECT_PREFIX + getattr(world, "__name__", type(world).__name__)
+    code = [value for value in namespace.values() if inspect.isfunction(value) or inspect.ismethod(value)]
+    source = (
+        SourceFile.read(Path(file)) if file and Path(file).exists() else SourceFile(name, "".join(map(source_of, code)))
+    )
+    constants = {key: value for key, value in namespace.items() if key.isupper() and not file}
+    make = partial(_from_object, ByValue(world), data)
+    origin = Origin(name, make, source.sha256, partial(hashes_for, *code, constants=constants))
+    return _define(
+        origin,
+        namespace,
+        source.text,
+        partial(noting_reads, Path(file).absolute().parent if file else Path.cwd()),
+        data,
+    )
+
+
+def _members(world: Any) -> dict[str, Any]:
+    """A rule may take `self` or not."""
+    try:
+        instance = world() if isinstance(world, type) else world
+    except Exception as error:
+        raise InputError(f"{blame(error)}\nA class that needs arguments is given as an instance.") from error
+    members = {name: getattr(instance, name) for name in dir(instance) if name == "__doc__" or name[0] != "_"}
+    for name, parameters in SIGNATURES.items():
+        plain = getattr(members.get(name), "__func__", None)
+        if plain and takes(plain, parameters) and not takes(members[name], parameters):
+            members[name] = plain
+    return members
+
+
+def _define(
+    origin: Origin, namespace: Mapping[str, Any], source: str, tracked: Callable[[], Any], data: list[Data]
+) -> type[UserProblem]:
+    try:
+        declared = Declarations.read(namespace, source)
+        defined, opponents = functions(namespace, source, declared)
+        for name in declared.SETTINGS:
+            if (
+                hasattr(FileWorld, name)
+                or hasattr(tuple, name)
+                or name in ("name", *FileWorld.model_fields, *FileWorld.__class_vars__)
+            ):
+                raise SettingError("SETTINGS", f"has {name!r}, but that name is taken. Choose another.")
+        fields: Any = {name: setting_field(name, value) for name, value in declared.SETTINGS.items()}
+    except SettingError as error:
+        raise InputError(f"{origin.name.removeprefix(OBJECT_PREFIX)}: {error}") from None
+    cut_off = "An episode is cut off after this many steps."
+    fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12, description=cut_off))
+    title = origin.name.removeprefix(OBJECT_PREFIX).removesuffix(".py")
+    kind = create_model(title, __base__=FileWorld, __doc__=namespace.get("__doc__"), **fields)
+    kind.origin, kind.declared, kind.defined = origin, declared, defined
+    kind._body = declared.body(masked=bool({"legal", "sense_action"} & defined.keys()), rated="sense_action" in defined)
+    kind._loader = Loader(defined["load"], tracked, data) if "load" in defined else None
+    kind.contest, kind.agents_compete = Contest(declared.CONTEST) if declared.CONTEST else None, declared.COMPETITIVE
+    kind.scripts = {name: script(name, opponent, kind._body) for name, opponent in opponents.items()}
+    kind.metrics, kind.deterministic = dict.fromkeys(declared.METRICS, Metric()), declared.DETERMINISTIC
+    return kind
