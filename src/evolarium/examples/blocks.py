@@ -129,7 +129,7 @@ def step(state, level, actions, rng):
         state.columns[column] = state.after[column]
     state.lines += full.bit_count()
     state.piece = below(rng, len(DRAWINGS))
-    for action in range(len(ACTIONS)):
+    for action in range(len(ACTIONS)):  # noqa: SIM110
         if fits(state, level, action):
             return False
     return True

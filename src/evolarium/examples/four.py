@@ -105,7 +105,7 @@ def score(state, level, agent, result):
 
 def completes_a_line(state, side, column):
     cell = landing(state, column)
-    for index in range(LINE_COUNTS[cell]):
+    for index in range(LINE_COUNTS[cell]):  # noqa: SIM110
         if state.discs[side, LINES_THROUGH[cell, index]] == 3:
             return True
     return False
