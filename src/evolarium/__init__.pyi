@@ -1,4 +1,4 @@
-from .api.authoring import check as check
+from .api.check import check as check
 from .api.evaluator import Evaluator as Evaluator
 from .api.export import export as export
 from .api.export import plot as plot

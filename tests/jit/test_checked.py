@@ -167,7 +167,7 @@ def test_an_endless_loop_is_stopped_and_named(statement, backend, monkeypatch):
 
 def test_check_finds_an_endless_loop_that_it_was_too_slow_to_judge_uncompiled(monkeypatch):
     monkeypatch.setattr("evolarium.jit.checked.loops.ENDLESS", 0.5)
-    monkeypatch.setattr("evolarium.api.authoring._UNCOMPILED_SECONDS", 0.1)
+    monkeypatch.setattr("evolarium.api.check._UNCOMPILED_SECONDS", 0.1)
     written()
     with pytest.raises(evo.InputError, match=f"^{place('# wander')}.*this loop does not seem to end"):
         evo.check("game.py", settings=choosing("wander(state)"))

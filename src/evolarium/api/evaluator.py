@@ -1,7 +1,6 @@
 """Our worlds at compiled speed, for any other library's search."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.player import Player
 from evolarium.runs.statistics import Evaluation
 from evolarium.runs.validation import STEP_BUDGET, Validator
+from evolarium.worlds.lookup import Code
 
 
 class Evaluator:
@@ -30,7 +30,7 @@ class Evaluator:
 
     def __init__(
         self,
-        world: str | Path,
+        world: Code,
         *,
         preset: str | None = None,
         brain: Brain | None = None,

@@ -21,7 +21,7 @@ def load(path: str | Path, *, world: Code | None = None, workers: int | None = N
     """Open a run folder for reading. It may be one that another process is still writing.
 
     Opening runs no code. A run of your own problem has its history and champion, but can play only if you give that
-    problem again as `world`: its file, its `gym:` id if that names a module, or its fitness function.
+    problem again as `world`: its file, class or module, its `gym:` id if that names a module, or its fitness function.
     """
     if backend == "dask":
         raise InputError("A cluster is for train, resume and sweep. To evaluate, use cpu, cuda or python.")

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from evolarium.api.callbacks import Step, asking
 from evolarium.api.options import backend_in
 from evolarium.core.errors import InputError
 from evolarium.core.signatures import spelled_out
@@ -17,32 +17,18 @@ from evolarium.runs.champion import Outcome
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import as_settings, build_config
-from evolarium.runs.evolution import Evolution, Generation
+from evolarium.runs.evolution import Evolution
 from evolarium.runs.loop import evolve
 from evolarium.runs.progress import display
 from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.store.memory import MemoryStore
 from evolarium.runs.store.places import refuse_if_taken
 from evolarium.runs.training import evolve_into, new_or_resumed
-from evolarium.search.base import SearchSettings, ranking
+from evolarium.search.base import SearchSettings
 from evolarium.search.ga import GA
 from evolarium.worlds.user.function import function_problem, settings_for
 
 Fitness: TypeAlias = Callable[[Array], Any]
-
-
-class Step(NamedTuple):
-    """What a callback is told after each generation."""
-
-    generation: int
-    evaluations: int
-    best: Array
-    """The best so far. Where fitness is noisy, the best validated or, until there is one, the latest."""
-    fitness: float
-    genomes: Array
-    """This generation's."""
-    scores: Array
-    """The fitness of each."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +121,7 @@ def _optimize(fitness: Fitness, space: Space, least: bool, options: Options) -> 
         evolution = Evolution(config, backend)
         if initial is not None and not stored:
             evolution.begin_with(space.checked(initial, "initial"))
-        enough = options["callback"] and _asking(options["callback"], evolution)
+        enough = asking(options["callback"], evolution)
         if out is None:
             with display(evolution, None, enabled=options["progress"]) as show:
                 outcome = evolve(evolution, memory := MemoryStore(evolution), show, enough)
@@ -160,20 +146,6 @@ def _config(fitness: Fitness, space: Space, least: bool, stored: Path | None, op
         changes["search"] = {key: value for key, value in changes["search"].items() if key not in unset}
     before = RunFolder.open(stored, problem).config
     return Config.from_tables(overlay(before.to_tables(), nest(changes), problem), problem)
-
-
-def _asking(callback: Callable[[Step], object], evolution: Evolution) -> Callable[[Generation], bool]:
-    def enough(generation: Generation) -> bool:
-        progress, scores = evolution.progress, generation.scores["fitness"].copy()
-        if progress.leader_merit:
-            best, fitness = evolution.champions.leader, evolution.validator.signed(progress.leader_merit[0])
-        else:
-            best, fitness = generation.best, float(scores[ranking(generation.scores.fitness)[0]])
-        step = Step(generation.number, progress.steps, widened(best), fitness, widened(generation.genomes), scores)
-        answer = callback(step)
-        return answer is True or answer is np.True_  # not whatever a lambda happens to return
-
-    return enough
 
 
 def _result(evolution: Evolution, outcome: Outcome, history: Array) -> Result:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+from evolarium.api.callbacks import TrainingStep, asking
 from evolarium.api.load import Run
 from evolarium.api.options import RunOptions, backend_in, limits_in, takes_run_options
 from evolarium.brains.base import Brain
@@ -12,7 +13,7 @@ from evolarium.engine.backend import Backend
 from evolarium.runs.config.model import table_of
 from evolarium.runs.config.sources import as_settings, build_config
 from evolarium.runs.config.tables import Stop
-from evolarium.runs.evolution import Evolution
+from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.store.places import numbered_folder, refuse_if_taken
 from evolarium.runs.training import evolve_into
@@ -22,7 +23,7 @@ from evolarium.worlds.lookup import Code
 
 @takes_run_options
 def train(
-    world: str | Path,
+    world: Code,
     *,
     preset: str | None = None,
     brain: Brain | None = None,
@@ -31,19 +32,21 @@ def train(
     seed: int | None = None,
     out: str | Path | None = None,
     code: Code | None = None,
+    callback: Callable[[TrainingStep], object] | None = None,
     on_start: Callable[[Path], object] | None = None,
     **options: Unpack[RunOptions],
 ) -> Run:
     """Evolve a player, store the run, and score its champion on unseen episodes.
 
     Args:
-        world: a world's name, a world's `.py` file, `gym:ID`, or a TOML config file.
+        world: a world's name, your own world's `.py` file, class or module, `gym:ID`, or a TOML config file.
         preset: the preset to start from; `default` unless the config file names another.
         brain, search: replace the preset's, as in `search=GA(population=50)`.
         settings: single changes, as in `{"world.width": 8}`.
         seed: decides the whole run; 0 unless the config file has one.
         out: a new or empty folder; `runs/WORLD-N` unless given.
         code: your own world, when `world` is a config file for it.
+        callback: is given a `TrainingStep` after each generation, and ends the run by returning True.
         on_start: is called with the run's folder once that can be opened, before the first generation.
     """
     config = build_config(world, preset, as_settings(settings, brain, search, seed, **limits_in(options)), code)
@@ -52,9 +55,10 @@ def train(
     config.world.check_solvable()
     with backend_in(options) as backend:
         evolution = Evolution(config, backend)
+        enough = asking(callback, evolution)
         path = numbered_folder(table_of(config.world)["name"]) if out is None else Path(out)
         with RunFolder.create(path, config) as folder:
-            return _finished(folder, evolution, on_start, options)
+            return _finished(folder, evolution, enough, on_start, options)
 
 
 @takes_run_options
@@ -62,18 +66,23 @@ def resume(
     path: str | Path,
     *,
     world: Code | None = None,
+    callback: Callable[[TrainingStep], object] | None = None,
     on_start: Callable[[Path], object] | None = None,
     **options: Unpack[RunOptions],
 ) -> Run:
-    """Go on with a run exactly as if it had never stopped. `world` is as for `load`, and `on_start` as for `train`."""
+    """Go on with a run exactly as if it had never stopped. `world` is as for `load`, and the rest as for `train`."""
     folder, limits = RunFolder.open(Path(path), world).announcing_edits(), limits_in(options)
     config = replace(folder.config, stop=Stop(**limits)) if limits else folder.config
     with backend_in(options) as backend, folder.resume(evolution := Evolution(config, backend)):
-        return _finished(folder, evolution, on_start, options)
+        return _finished(folder, evolution, asking(callback, evolution), on_start, options)
 
 
 def _finished(
-    folder: RunFolder, evolution: Evolution, on_start: Callable[[Path], object] | None, options: RunOptions
+    folder: RunFolder,
+    evolution: Evolution,
+    enough: Callable[[Generation], bool] | None,
+    on_start: Callable[[Path], object] | None,
+    options: RunOptions,
 ) -> Run:
-    evolve_into(folder, evolution, options["progress"], on_start, live=options["backend"] != "python")
+    evolve_into(folder, evolution, options["progress"], on_start, enough, live=options["backend"] != "python")
     return Run(folder, Backend(workers=options["workers"]))

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Generator, Sequence
 from functools import partial
+from time import perf_counter
 
 import numpy as np
 
@@ -18,12 +19,12 @@ from evolarium.jit import Kernel
 from evolarium.jit.checked import loops
 from evolarium.worlds.base import World
 from evolarium.worlds.user.base import UserProblem
+from evolarium.worlds.user.file import FileWorld
 
 _MOST_LANES = 8
 _FAST_MEMORY = 32 * 1024  # bytes: lanes pay only while all their weights stay in the first-level cache
-_GENES_A_SLICE = 200_000_000  # about 20 ms of work, after which Python gets a say
-_STEP_IN_GENES = 100  # what a world's own step costs, roughly
-_WORTH_A_THREAD = 1_000_000  # genes: about the time that it takes to wake one
+_SLICE_SECONDS, _MOST_GROWTH = 0.02, 4  # after each slice of ticks, Python gets a say
+_WORTH_A_THREAD = 1e-4  # seconds: about the time that it takes to wake one
 
 
 class CpuEngine(ReplayEngine):
@@ -37,9 +38,7 @@ class CpuEngine(ReplayEngine):
         genes = max(policy.space.length for policy in policies)
         alone = world.agents > 1 or not compiled
         self._lanes = 1 if alone else min(max(_FAST_MEMORY // (4 * genes), 1), _MOST_LANES)
-        self._step_cost = genes + _STEP_IN_GENES
-        self._ticks = max(1, _GENES_A_SLICE // (self._step_cost * self._lanes * world.agents) * compiled)
-        self._episode_cost, own = float("inf"), isinstance(world, UserProblem)
+        self._ticks, self._episode_seconds, own = 1, float("inf"), isinstance(world, UserProblem)
         self._work = self._work_watching_loops if own else self._work_through
         loop = episode_loop(world, policies, self._lanes)
         self._uncompiled = self._kernel = uncompiled(loop)
@@ -47,15 +46,22 @@ class CpuEngine(ReplayEngine):
         if compiled:  # now, while no clock is running
             kernel, none = Kernel(loop, f"{type(world).__name__} and its brain"), Batch.none(world, policies)
             test = partial(self._compare, world, none) if own else None
-            self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(none), 0, test=test)
+            try:
+                self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(none), 0, test=test)
+            except InputError:
+                raise
+            except Exception:  # no line of the user's is to blame, but what an opponent returns may be
+                if isinstance(world, FileWorld):
+                    uncompiled(world.try_the_opponents)()
+                raise
 
     def play(self, batch: Batch) -> Scores:
         saved = batch.starts.copy() if batch.starts else None
         job = self._job(batch, saved)
         episodes = len(job.results)
-        helpers = min(episodes - 1, episodes * self._episode_cost / _WORTH_A_THREAD)
-        steps = self._threads.run(partial(self._work, job), helpers, self._heartbeat)
-        self._episode_cost = steps * self._step_cost / episodes
+        helpers, busy = min(episodes - 1, episodes * self._episode_seconds / _WORTH_A_THREAD), list[float]()
+        steps = self._threads.run(partial(self._work, job, busy), helpers, self._heartbeat)
+        self._episode_seconds = sum(busy) / episodes
         return Scores(as_table(job.results, job.trials), self._columns, steps, saved)
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
@@ -77,19 +83,23 @@ class CpuEngine(ReplayEngine):
     def _fresh_lanes(self) -> tuple[Array, Array]:
         return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)
 
-    def _work_through(self, job: Job, heartbeat: Heartbeat) -> int:
+    def _work_through(self, job: Job, busy: list[float], heartbeat: Heartbeat) -> int:
+        """Returns its steps, and adds to `busy` the seconds that they took."""
         lanes, claim = self._fresh_lanes()
         total = 0
         while True:
-            steps, finished = self._advance(lanes, claim, job, self._ticks)
+            ticks, began = self._ticks, perf_counter()
+            steps, finished = self._advance(lanes, claim, job, ticks)
+            busy.append(seconds := perf_counter() - began)
             total += steps
             if finished:
                 return total
+            self._ticks = max(1, int(ticks * _SLICE_SECONDS / max(seconds, _SLICE_SECONDS / _MOST_GROWTH)))
             heartbeat()
 
-    def _work_watching_loops(self, job: Job, heartbeat: Heartbeat) -> int:
+    def _work_watching_loops(self, job: Job, busy: list[float], heartbeat: Heartbeat) -> int:
         with loops.watched_by(heartbeat):
-            return self._work_through(job, heartbeat)
+            return self._work_through(job, busy, heartbeat)
 
     def _advance(self, lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
         try:

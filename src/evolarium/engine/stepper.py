@@ -25,6 +25,7 @@ class Stepper:
         living, acting: an agent acts if it lives and has a legal action. Set `actions` only for those that do.
         senses, allowed: what it last sensed, and a flag for each action.
         results: the score if the episode ended now.
+        ending: what the last call returned.
     """
 
     def __init__(self, world: World, *, compiled: bool = True) -> None:
@@ -54,7 +55,7 @@ class Stepper:
         self.actions, self.results = np.zeros(agents, body.action_type), np.zeros(agents, result_type(world))
         self.senses = np.zeros((agents, *body.observation_shape), np.float32)
         self.living, self.acting = np.zeros((2, agents), np.bool_)
-        self.allowed = np.ones((agents, len(body.actions)), np.bool_)
+        self.allowed, self.ending = np.ones((agents, len(body.actions)), np.bool_), 0
 
     def reset(self, seed: int) -> None:
         self._rng[0], self.results[:], self.senses[:] = seed, 0, 0
@@ -77,11 +78,11 @@ class Stepper:
         inputs = self.states, self._rng, self.actions
         states, rng, actions = map(np.ndarray.copy, inputs) if self._may_fail else inputs
         try:
-            ending = int(self._tick(phase, self.states, self.level, self._rng, (self.actions, *arrays)))
+            self.ending = int(self._tick(phase, self.states, self.level, self._rng, (self.actions, *arrays)))
         except InputError:
             raise
         except Exception as error:
             raise traced(error, partial(self._uncompiled, phase, states, self.level, rng, (actions, *arrays))) from None
         if self._rated:
             self.senses[~self.allowed] = 0
-        return ending
+        return self.ending

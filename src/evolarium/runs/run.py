@@ -27,6 +27,7 @@ from evolarium.runs.validation import STEP_BUDGET, Validator
 from evolarium.search.map_elites import Elites, MapElites
 from evolarium.worlds.lookup import Code
 from evolarium.worlds.problem import RANDOM, SELF, Simulation
+from evolarium.worlds.user.base import UnloadedProblem
 
 
 class _Test(Settings):
@@ -202,4 +203,6 @@ def find_opponent(
     other = name if isinstance(name, StoredRun) else StoredRun.open(name, None, backend)
     if other.config.body() != world.body():
         raise InputError(f"{other.path} cannot play here: its brain evolved for other senses or actions.")
+    if not other.finished and isinstance(other.config.world, UnloadedProblem):  # choosing its champion needs the rules
+        other = StoredRun.open(other.path, type(world), backend)
     return Opponent.fixed(other.config.policy(), other.champion.genome)

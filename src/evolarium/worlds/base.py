@@ -89,6 +89,18 @@ def _level_type(fields: tuple[str, ...]) -> Any:
     return type("Level", (namedtuple("Level", fields),), travelling)
 
 
+def other_type(level: Any, other: Any) -> str:
+    """The name of a field that the two levels could not give to one kernel; empty if there is none."""
+    ours, theirs = level._asdict(), other._asdict()
+    for name in ours | theirs:
+        if all(hasattr(fields.get(name), "_asdict") for fields in (ours, theirs)):
+            if inner := other_type(ours[name], theirs[name]):
+                return inner
+        elif len({(value.dtype, value.ndim) for value in map(np.asarray, (ours.get(name), theirs.get(name)))}) > 1:
+            return name
+    return ""
+
+
 def capacity(needed: int, smallest: int) -> int:
     """`smallest`, quadrupled until it holds `needed`, so that most sizes share one kernel."""
     while smallest < needed:

@@ -19,7 +19,7 @@ from evolarium.worlds.lookup import Code
 
 @takes_run_options
 def sweep(
-    world: str | Path,
+    world: Code,
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
     seeds: int = 5,

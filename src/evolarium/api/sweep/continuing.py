@@ -34,10 +34,14 @@ def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[..., Config]
 
 
 def _worked_out(config: Config, with_scales: bool) -> dict[str, Any]:
-    """The defaults that a user's problem chose or measured, which need not come out the same again."""
+    """The defaults that were chosen or measured for it, which need not come out the same again."""
     scales = getattr(config.world, "sense_scales", None) if with_scales else None
     seating = {"scoring.seating": config.scoring.seating} if isinstance(config.world, UserProblem) else {}
-    return seating | ({} if scales is None else {"world.sense_scales": scales})
+    return (
+        {"scoring.yardsticks": config.scoring.yardsticks}
+        | seating
+        | ({} if scales is None else {"world.sense_scales": scales})
+    )
 
 
 def check_stored_runs(plan: SweepPlan, path: Path) -> None:

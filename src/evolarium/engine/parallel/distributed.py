@@ -1,5 +1,6 @@
 """Cuts a batch into parts for other processes, each of which plays them on an engine of its own."""
 
+import hashlib
 import itertools
 import logging
 import pickle
@@ -8,6 +9,7 @@ import time
 import uuid
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from evolarium.core.scores import Scores
 from evolarium.engine.base import Batch, Engine
@@ -19,8 +21,19 @@ log = logging.getLogger(__name__)
 _WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
 _PART_SECONDS = 0.03  # about ten times what it takes to hand one out
 _MOST_PARTS_EACH = 8
-_ENGINES_KEPT = 4
+_ENGINES_KEPT = _LEVELS_KEPT = 4
 _here = threading.local()
+
+
+class _Level(NamedTuple):
+    value: Any
+    pickled: bytes
+    digest: bytes
+
+    @classmethod
+    def of(cls, value: Any) -> "_Level":
+        pickled = pickle.dumps(value, 5)  # which keeps an array read-only, or not, as the kernel expects it
+        return cls(value, pickled, hashlib.sha256(pickled).digest())
 
 
 class DistributedEngine(Engine):
@@ -32,6 +45,7 @@ class DistributedEngine(Engine):
         self._seconds_each: float | None = None
         self._seconds_here, self._workers_have_it = 0.0, False
         self._problem, self._stays_here = (make_engine, reseed), False
+        self._level = _Level(None, b"", b"")
         shipping.pickled(make_engine)  # to refuse now what could never be sent
         self._local = make_engine()  # which refuses what cannot run, and fills this machine's cache
         if pool.remote:  # have the workers compile now, while no clock is running
@@ -72,14 +86,18 @@ class DistributedEngine(Engine):
 
     def _play_there(self, batch: Batch) -> Scores:
         rows, trials = self._cut(len(batch.lineups), len(batch.trials))
-        batch = batch._replace(pooled=batch.pooled and len(trials) == 1)
+        sent = self._level.digest
+        if batch.level is not self._level.value or not sent:
+            self._level = _Level.of(batch.level)
+        is_new, batch = self._level.digest != sent, batch._replace(level=None, pooled=batch.pooled and len(trials) == 1)
         # Pickled by hand, arrays arrive writable, as kernels expect them.
         waiting = dict(enumerate(pickle.dumps(batch.part(*place), 4) for place in itertools.product(rows, trials)))
         done: dict[int, Scores] = {}
         seconds = 0.0
         while waiting:
             indices, packed = list(waiting), None if self._workers_have_it else self._packed
-            tasks = [(self._token, packed, waiting[index]) for index in indices]
+            level = self._level.digest, self._level.pickled if packed or is_new else None
+            tasks = [(self._token, packed, *level, waiting[index]) for index in indices]
             self._workers_have_it = True
             for number, answer in self._pool.map(_play_part, tasks, self._heartbeat):
                 if answer is None:
@@ -103,13 +121,20 @@ def _slices(length: int, count: int) -> list[slice]:
     return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
 
 
-def _play_part(token: str, packed: bytes | None, pickled: bytes) -> tuple[Scores, float] | None:
-    """Runs in a worker. The problem may be large, so it is sent only at first, or when a newcomer answers None."""
+def _play_part(
+    token: str, packed: bytes | None, digest: bytes, level: bytes | None, pickled: bytes
+) -> tuple[Scores, float] | None:
+    """Runs in a worker. A problem or level may be large, so it is sent only at first, or after an answer of None."""
     if packed:
         _prepare(token, packed)
-    if (engine := _engines().get(token)) is None:
+    levels = vars(_here).setdefault("levels", {})
+    if level and (token, digest) not in levels:
+        levels[token, digest] = pickle.loads(level)
+        if len(levels) > _LEVELS_KEPT:
+            del levels[next(iter(levels))]
+    if (engine := _engines().get(token)) is None or (token, digest) not in levels:
         return None
-    batch, began = pickle.loads(pickled), time.perf_counter()
+    batch, began = pickle.loads(pickled)._replace(level=levels[token, digest]), time.perf_counter()
     scores = engine.play(batch)
     if batch.pooled:  # every episode's results would be most of the traffic
         scores = scores.replace(scores.mean().mean().values[:, None, None])

@@ -8,7 +8,7 @@ from pydantic import Field
 from evolarium.core.errors import suggest
 from evolarium.core.settings import SettingError, Settings, Share, Texts
 from evolarium.jit.random import MAX_SEED
-from evolarium.worlds.base import World
+from evolarium.worlds.base import World, other_type
 from evolarium.worlds.problem import RANDOM, Problem, Simulation
 
 MAX_EPISODES = 10_000_000
@@ -105,4 +105,6 @@ def _capped(world: Problem, caps: Mapping[str, float]) -> Problem:
         raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
     if isinstance(world, World) and stage.state_type().itemsize > world.state_type().itemsize:
         raise SettingError(", ".join(caps), "would make a stage larger than the world itself.")
+    if isinstance(world, World) and (field := other_type(stage.level(), world.level())):
+        raise SettingError(", ".join(caps), f"would change the type of level.{field}, which stays the same in a run.")
     return stage

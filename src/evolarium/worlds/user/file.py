@@ -12,6 +12,7 @@ from evolarium.core.body import Body
 from evolarium.core.errors import InputError, blame
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Trait
+from evolarium.jit.random import stream
 from evolarium.worlds.base import Rules, World, make_level
 from evolarium.worlds.problem import RANDOM, SELF, Tables
 from evolarium.worlds.user import guards
@@ -19,6 +20,7 @@ from evolarium.worlds.user.base import Outline, UserProblem
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import Functions
+from evolarium.worlds.user.scripts import check_form
 from evolarium.worlds.user.settings import is_text
 from evolarium.worlds.view import View
 
@@ -39,6 +41,7 @@ class FileWorld(UserProblem, World):
     sense_limit: ClassVar = float(np.finfo(np.float32).max)
     declared: ClassVar[Declarations]
     defined: ClassVar[Functions]
+    _opponents: ClassVar[Functions]
     _body: ClassVar[Body]
     _loader: ClassVar[Loader | None]
 
@@ -81,6 +84,13 @@ class FileWorld(UserProblem, World):
     def outline(self) -> Outline:
         outline = super().outline()
         return outline.model_copy(update={"modules": outline.modules | self._data().hashes})
+
+    def try_the_opponents(self) -> None:
+        """Raise if one returns the wrong kind of thing, which compiled code cannot say."""
+        state, level = np.zeros(1, (np.record, self.state_type()))[0], self.level()
+        for name, opponent in self._opponents.items():
+            self.rules().reset(state, level, rng := stream(0))
+            check_form(name, opponent, self._body, opponent(state.own, level.own, 0, rng))
 
     def _settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.declared.SETTINGS} | {"max_steps": self.max_steps or 0}

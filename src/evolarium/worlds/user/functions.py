@@ -22,6 +22,7 @@ SIGNATURES = {
     "scene": "state, level",
     "load": "settings",
 }
+MAX_RATED = 4_000_000
 _NEEDED, _UNCOMPILED = ("reset", "step", "score"), ("scene", "load")
 _COMMON_WORDS = ("legal", "load")
 _OPPONENT = "state, level, agent, rng"
@@ -40,6 +41,8 @@ def functions(namespace: Mapping[str, Any], source: str, declared: Declarations)
         raise SettingError("sense_action", "takes the place of sense. Keep one of them.")
     if "sense_action" in found and not declared.body().discrete:
         raise SettingError("sense_action", "needs a list of ACTIONS, of which one is taken.")
+    if "sense_action" in found and (size := declared.AGENTS * len(declared.ACTIONS) * len(declared.SENSES)) > MAX_RATED:
+        raise SettingError("sense_action", f"fills {size:,} senses in a tick, past the limit of {MAX_RATED:,}.")
     opponents = {name: _bound(_plain(function), namespace) for name, function in declared.OPPONENTS.items()}
     for name, function in opponents.items():
         if not takes(function, _OPPONENT):

@@ -48,7 +48,7 @@ def _from_file(source: SourceFile, known: Mapping[str, SourceFile], data: list[D
 def _from_object(world: Any, data: list[Data]) -> type[UserProblem]:
     if isinstance(world, ModuleType):
         namespace, file = vars(world), getattr(world, "__file__", None)
-        name = readable(Path(file).name) if file else OBJECT_PREFIX + world.__name__
+        name = readable(Path(file).name) if file and not hasattr(world, "__path__") else OBJECT_PREFIX + world.__name__
     else:
         namespace, file = _members(world), None
         name = OBJECT_PREFIX + getattr(world, "__name__", type(world).__name__)
@@ -102,7 +102,7 @@ def _define(
     fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12, description=cut_off))
     title = origin.name.removeprefix(OBJECT_PREFIX).removesuffix(".py")
     kind = create_model(title, __base__=FileWorld, __doc__=namespace.get("__doc__"), **fields)
-    kind.origin, kind.declared, kind.defined = origin, declared, defined
+    kind.origin, kind.declared, kind.defined, kind._opponents = origin, declared, defined, opponents
     kind._body = declared.body(masked=bool({"legal", "sense_action"} & defined.keys()), rated="sense_action" in defined)
     kind._loader = Loader(defined["load"], tracked, data) if "load" in defined else None
     kind.contest, kind.agents_compete = Contest(declared.CONTEST) if declared.CONTEST else None, declared.COMPETITIVE

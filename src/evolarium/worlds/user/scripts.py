@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.body import Body
+from evolarium.core.body import WAIT, Body
 from evolarium.core.errors import InputError, at_definition
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
@@ -15,23 +15,26 @@ from evolarium.worlds.user.branches import Copy, in_turn
 
 def script(name: str, opponent: Callable[..., Any], body: Body) -> Script:
     spans = np.array([(span.start, branch.options) for branch, span in body.spans()])
-    masked, illegal = body.masked, str(refusal(name, opponent, body, "an action that is not legal"))
+    masked, illegal = body.masked, str(_refusal(name, opponent, body, "an action that is not legal"))
 
     def is_legal(value: float, allowed: Array, branch: int) -> bool:
         start, options = spans[branch, 0], spans[branch, 1]
         if not options:
             return abs(value) <= 1 and (not masked or allowed[start] or value == 0)
         if not 0 <= value < options:
-            return masked and value == -1 and not allowed[start : start + options].any()
+            for option in range(options if masked and value == WAIT else 0):
+                if allowed[start + option]:
+                    return False
+            return masked and value == WAIT
         return value == int(value) and (not masked or allowed[start + int(value)])
 
     def choose(
         state: Record, level: Any, agent: int, senses: Array, allowed: Array, actions: Array, rng: Stream
     ) -> None:
         action = opponent(state.own, level.own, agent, rng)
-        if action is None or not is_legal(action + 0.0, allowed, 0):
+        if action is None or not is_legal(float(action), allowed, 0):
             raise InputError(illegal)
-        actions[agent] = action + 0
+        actions[agent] = int(action)
 
     if body.discrete:
         return choose
@@ -50,7 +53,14 @@ def script(name: str, opponent: Callable[..., Any], body: Body) -> Script:
     return steer
 
 
-def refusal(name: str, opponent: Callable[..., Any], body: Body, returned: str) -> InputError:
+def check_form(name: str, opponent: Callable[..., Any], body: Body, returned: Any) -> None:
+    count = len(body.spans())
+    parts = returned if count > 1 and isinstance(returned, tuple | np.ndarray) else [returned]
+    if len(parts) != count or not all(isinstance(part, int | float | np.number | np.bool_) for part in parts):
+        raise _refusal(name, opponent, body, f"{returned!r:.80}")
+
+
+def _refusal(name: str, opponent: Callable[..., Any], body: Body, returned: str) -> InputError:
     names = [branch.name for branch, _ in body.spans()]
     form = f"a tuple of ({', '.join(names)})" if len(names) > 1 else "one number"
     wanted = f"Have it return {'the index of a legal action' if body.discrete else form}."

@@ -1,0 +1,130 @@
+"""A test of a user's world against the contract."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evolarium.brains.chance import act_at_random, random_policy
+from evolarium.core.errors import InputError
+from evolarium.core.scene import Moment
+from evolarium.core.types import Array
+from evolarium.engine.backend import Backend
+from evolarium.engine.stepper import Stepper
+from evolarium.jit.checked import loops
+from evolarium.jit.random import Purpose, derive, stream_key
+from evolarium.render.painter import paint
+from evolarium.runs.config.model import Config
+from evolarium.runs.config.sources import build_config
+from evolarium.runs.evolution import Evolution
+from evolarium.worlds.base import World
+from evolarium.worlds.lookup import Code
+
+_EPISODES, _UNCOMPILED_TICKS = 12, 1000
+_UNCOMPILED_SECONDS = 5  # long loops are then left to compiled code, which tells them from endless ones sooner
+_LARGE_SENSE, _FRAME_SIDE = 100, 64
+
+
+@dataclass
+class _Seen:
+    """What the uncompiled episodes came across."""
+
+    largest_senses: Array
+    ever_allowed: Array
+    standstill: bool = False
+    """Nobody could move, and the state did not change either."""
+
+
+def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
+    """Test a world against the contract: raise `InputError` at the first breach, or return any advice.
+
+    It plays uncompiled with random and with unchanging actions, draws that, and then plays compiled with random brains.
+    """
+    config = build_config(world, None, settings or {})
+    if not isinstance(config.world, World):
+        raise InputError(f"check is for a world's .py file. For {world}, use gymnasium.utils.env_checker.")
+    body = config.world.body()
+    seen = _Seen(np.zeros(len(body.senses)), np.zeros(len(body.actions), bool))
+    with loops.at_most(_UNCOMPILED_SECONDS):
+        _check_uncompiled(config.world, seen)
+    fitness = _check_compiled(config)
+    advice = [
+        f"The sense {name} reached {size:.3g}. Brains learn best from senses near -1 to 1."
+        for name, size in zip(body.senses, seen.largest_senses, strict=True)
+        if size > _LARGE_SENSE
+    ]
+    if not seen.largest_senses.any():
+        advice.append("Every sense was always 0. Write each into its place, as in senses[0] = state.x.")
+    advice += [
+        f"In random play, legal never allowed {branch.name}. Set its flag wherever it may be used."
+        for branch, span in body.spans()
+        if not seen.ever_allowed[span].any()
+    ]
+    if seen.standstill:
+        advice.append(
+            "There came a tick from which nobody could move, and nothing changed. Have step return True there."
+        )
+    if np.ptp(fitness) == 0:
+        advice.append(f"Every random brain had fitness {fitness[0]:g}. Evolution needs some to do better.")
+    return advice
+
+
+def _check_compiled(config: Config) -> Array:
+    """Returns the fitness of some random brains."""
+    evolution = Evolution(config, Backend())
+    genomes, matchmaker = evolution.search.propose()[:32], evolution.matchmaker
+    schedule = matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(4))
+    outcomes, again = (matchmaker.alone.play(genomes[::way].copy(), schedule).values for way in (1, -1))
+    if not np.array_equal(outcomes, again[::-1], equal_nan=True):
+        raise InputError("The same genome and seed scored differently. Keep all that changes in the state.")
+    for name, values in zip(config.world.score_columns().names, outcomes.T, strict=True):
+        if np.isnan(values).any():
+            raise InputError(f"result.{name} was NaN. Look for 0/0.")
+        if config.world.deterministic and (values != values[0]).any():
+            raise InputError(f"The world is declared deterministic, but result.{name} depends on rng.")
+    if matchmaker.yardsticks:
+        matchmaker.yardsticks.play(genomes, schedule)
+    return (matchmaker.sides.play(genomes, schedule).values if matchmaker.sides else outcomes)[..., 0].ravel()
+
+
+def _check_uncompiled(world: World, seen: _Seen) -> None:
+    stepper, names, view = Stepper(world, compiled=False), world.body().senses, world.make_view()
+    for episode in range(_EPISODES):
+        ticks, waited_in = [], None
+        for tick in _episode(world, stepper, episode):
+            ticks.append(tick)
+            senses, state = stepper.senses.reshape(-1, len(names)), stepper.states[0]
+            for sense in np.flatnonzero(~np.isfinite(senses).all(axis=0)):
+                raise InputError(f"The sense {names[sense]} was not a finite number, after {len(ticks) - 1} steps.")
+            seen.largest_senses = np.maximum(seen.largest_senses, abs(senses).max(axis=0))
+            seen.ever_allowed |= stepper.allowed.any(axis=0)
+            waits_in = state.own.tobytes() if world.body().masked and not stepper.acting.any() else None
+            if waits_in == waited_in is not None and not stepper.ending:
+                seen.standstill = True
+                break
+            waited_in = waits_in
+            if len(ticks).bit_count() == 1:
+                view.draw(Moment(state, stepper.senses))
+        scene = view.draw(Moment(stepper.states[0], stepper.senses))
+        if episode < 2:
+            paint(scene, _FRAME_SIDE)
+            if ticks != list(itertools.islice(_episode(world, stepper, episode), len(ticks))):
+                raise InputError(
+                    "The same seed and actions gave different episodes. Take random numbers only from rng, and keep "
+                    "all that changes in the state."
+                )
+
+
+def _episode(world: World, stepper: Stepper, number: int) -> Iterator[int]:
+    """A hash of each tick. Even episodes act at random, and odd ones hold one action."""
+    random = random_policy(world.body())
+    stepper.reset(derive(0, number))
+    for tick in range(_UNCOMPILED_TICKS // world.agents):
+        yield hash(stepper.senses.tobytes() + stepper.results.tobytes())
+        if stepper.ending:
+            return
+        seed = number * _UNCOMPILED_TICKS + (0 if number % 2 else tick)
+        act_at_random(random, seed, stepper.acting, stepper.allowed, stepper.actions)
+        stepper.step()
