@@ -38,6 +38,8 @@ class Stage:
     def show(self, scene: Scene) -> None:
         before, self._scene, models = self._scene, scene, lay_out(scene)
         with self._server.atomic():
+            if before and before.flat != scene.flat:
+                self._remove([*self._batches])
             if before is None or _extent(before) != _extent(scene):
                 self._set_up(scene)
             lone = {
@@ -47,9 +49,7 @@ class Stage:
             }
             self._images.show(lone, max(scene.width, scene.height))
             idle = [model for model in self._batches if model not in models]
-            for model in idle[:-_MOST_IDLE]:
-                self._batches.pop(model).remove()
-                self._shown.pop(model, None)
+            self._remove(idle[:-_MOST_IDLE])
             for model, shapes in (dict.fromkeys(idle[-_MOST_IDLE:], np.zeros(0, SHAPE)) | models).items():
                 if self._shown.get(model) != (content := shapes.tobytes()):
                     self._shown[model] = content
@@ -64,10 +64,15 @@ class Stage:
         self._framed = {number: client.camera.aspect for number, client in clients.items() if self._scene}
 
     def _set_up(self, scene: Scene) -> None:
-        self._shown, self._framed = {}, {}
+        self._framed = {}
         self._sky.intensity, self._sun.intensity = (np.pi, 0) if scene.flat else (1.5, 2.0)
         self._sun.position = (-0.35 * scene.width, -0.5 * scene.width, 0.79 * scene.width)
         _aim(self._server.initial_camera, scene, _USUAL_ASPECT)
+
+    def _remove(self, models: list[Model]) -> None:
+        for model in models:
+            self._batches.pop(model).remove()
+            del self._shown[model]
 
     def _place(self, model: Model, shapes: Array, flat: bool) -> None:
         batch = self._batches.get(model)
@@ -98,12 +103,12 @@ class Stage:
                 setattr(batch, name, value)
         else:
             name = batch.name if batch else next(self._names)
-            self._batches[model] = self._add(name, model, **properties, lod="off", cast_shadow=False)
+            self._batches[model] = self._add(name, model, flat, **properties, lod="off", cast_shadow=False)
 
-    def _add(self, name: str, model: Model, **options: Any) -> Any:
+    def _add(self, name: str, model: Model, flat: bool, **options: Any) -> Any:
         if isinstance(model, Picture):
             return self._server.scene.add_batched_glb(name, as_gltf(model), **options)
-        vertices, quads = mesh(model, sides=32, rings=8)
+        vertices, quads = mesh(model, *(32, 4) if flat else (16, 8))
         triangles = np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]])
         return self._server.scene.add_batched_meshes_simple(
             name, vertices, triangles, flat_shading=model != "ball", **options
