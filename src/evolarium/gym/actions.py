@@ -1,0 +1,123 @@
+"""A body's actions as a Gymnasium space, and that space's values as the body's actions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from evolarium.core.body import WAIT, Body
+from evolarium.core.errors import InputError
+from evolarium.core.types import Array
+
+
+class IllegalActionError(InputError):
+    """The action is in the space, but the rules forbid it now."""
+
+
+class _Masked:
+    """Lets `sample` take our flat mask in any space. PettingZoo's own tests sample with that, and with none."""
+
+    body: Body
+    allowed: Array | None = None
+    """The mask where none is given."""
+
+    def sample(self, mask: Any = None, **options: Any) -> Any:
+        if mask is None and options.get("probability") is None:
+            mask = self.allowed
+        if isinstance(mask, np.ndarray) and mask.shape == (len(self.body.actions),):
+            flags = mask.astype(np.int8)
+            mask = self._mask(
+                {branch.name: flags[span] if branch.options else None for branch, span in self.body.spans()}
+            )
+        return super().sample(mask, **options)  # type: ignore[misc]
+
+    def _mask(self, parts: dict[str, Array | None]) -> Any:
+        return parts
+
+
+class _Discrete(_Masked, spaces.Discrete):  # type: ignore[misc,type-arg]
+    def _mask(self, parts: dict[str, Array | None]) -> Any:
+        return next(iter(parts.values()))
+
+
+class _MultiDiscrete(_Masked, spaces.MultiDiscrete):  # type: ignore[misc]
+    def _mask(self, parts: dict[str, Array | None]) -> Any:
+        return tuple(parts.values())
+
+
+class _Box(_Masked, spaces.Box):  # type: ignore[misc]
+    def _mask(self, parts: dict[str, Array | None]) -> Any:
+        return None
+
+
+class _Dict(_Masked, spaces.Dict):  # type: ignore[misc]
+    pass
+
+
+def action_space(body: Body, allowed: Array | None = None) -> Space[Any]:
+    """`allowed` is an agent's flags as they change, to which `sample` then keeps."""
+    discrete, multi_discrete, box, named = (
+        (_Discrete, _MultiDiscrete, _Box, _Dict)
+        if body.masked
+        else (spaces.Discrete, spaces.MultiDiscrete, spaces.Box, spaces.Dict)
+    )
+    options = [branch.options for branch, _ in body.spans()]
+    space: Space[Any]
+    if body.discrete:
+        space = discrete(len(body.actions))
+    elif all(options):
+        space = multi_discrete(options)
+    elif any(options):
+        space = named([(name, spaces.Discrete(n) if n else spaces.Box(-1, 1, (1,))) for name, n in body.branches])
+    else:
+        space = box(-1, 1, (len(options),))
+    if isinstance(space, _Masked):
+        space.body, space.allowed = body, allowed
+    return space
+
+
+class ActionReader:
+    """Our rules check no index, so each action is checked here."""
+
+    def __init__(self, body: Body) -> None:
+        self._body, self._spans = body, body.spans()
+        self._choices = [(index, span) for index, (branch, span) in enumerate(self._spans) if branch.options]
+        self._numbers = np.flatnonzero([not branch.options for branch, _ in self._spans])
+        self._flags_of_numbers = np.array([span.start for branch, span in self._spans if not branch.options], int)
+
+    def read(self, action: Any, allowed: Array) -> Any:
+        """From a value of the space, or from what `champion.act` returns. What cannot be chosen at all is ignored."""
+        values = self._values(action)
+        if len(numbers := self._numbers):
+            values[numbers] = np.where(allowed[self._flags_of_numbers], values[numbers].clip(-1, 1), 0)
+        for index, span in self._choices:
+            flags, value = allowed[span.start : span.stop], values[index]
+            if not flags.any():
+                values[index] = WAIT
+            elif not (0 <= value < len(span) and value.is_integer()):
+                raise self._malformed(action)
+            elif not flags[int(value)]:
+                name, legal = self._body.actions[span[int(value)]], np.flatnonzero(flags).tolist()
+                raise IllegalActionError(f"{value:.0f} ({name}) is not legal now. These are: {legal}.")
+        return values[0] if self._body.discrete else values
+
+    def _values(self, action: Any) -> Array:
+        try:
+            parts = [action[branch.name] for branch, _ in self._spans] if isinstance(action, Mapping) else action
+            values = np.array(np.hstack(parts) if isinstance(parts, list | tuple) else parts, float).ravel()
+        except (KeyError, TypeError, ValueError):
+            raise self._malformed(action) from None
+        if len(values) != len(self._spans) or np.isnan(values).any():
+            raise self._malformed(action)
+        return values
+
+    def _malformed(self, action: Any) -> InputError:
+        kinds = {
+            name: f"a whole number from 0 to {options - 1}" if options else "a number"
+            for (name, options), _ in self._spans
+        }
+        expected = f"{len(kinds)} numbers" if self._body.continuous else next(iter(kinds.values()))
+        if self._body.branches:
+            expected = ", then ".join(f"{kind} for {name}" for name, kind in kinds.items())
+        return InputError(f"An action is {expected}, but got {action}.")

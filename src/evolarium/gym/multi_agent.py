@@ -1,0 +1,163 @@
+"""PettingZoo's two interfaces."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pettingzoo
+
+from evolarium.core.errors import InputError
+from evolarium.gym.actions import action_space
+from evolarium.gym.episodes import Episodes
+from evolarium.worlds.lookup import Code
+from evolarium.worlds.user.base import UserProblem
+
+_TRIAL_STEPS = 2000
+
+
+class _Agents(Episodes):
+    """A world's agents by name: `agent_0` and so on."""
+
+    def __init__(
+        self, world: Code, *, preset: str | None = None, render_mode: str | None = None, **settings: Any
+    ) -> None:
+        super().__init__(world, preset, render_mode, settings)
+        self._seats = {f"agent_{seat}": seat for seat in range(self.world.agents)}
+        self.possible_agents, self.agents = list(self._seats), list[str]()
+        self.observation_spaces = {name: self._observation_space() for name in self._seats}
+        self.action_spaces = {
+            name: action_space(self._body, self._stepper.allowed[seat]) for name, seat in self._seats.items()
+        }
+        self._generator = np.random.default_rng()
+        self._deaths_are_final = not isinstance(self.world, UserProblem) or self._dead_stay_dead()
+
+    def observation_space(self, agent: str) -> gymnasium.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> gymnasium.Space[Any]:
+        return self.action_spaces[agent]
+
+    def _observation_space(self) -> gymnasium.Space[Any]:
+        if not self._body.masked:
+            return self._senses_space()
+        mask = gymnasium.spaces.Box(0, 1, (len(self._body.actions),), np.int8)
+        return gymnasium.spaces.Dict({"observation": self._senses_space(), "action_mask": mask})
+
+    def _dead_stay_dead(self) -> bool:
+        """Whether random play sees agents die, and none come back. A world may also use `alive` for turns."""
+        stepper, generator, space = self._stepper, np.random.default_rng(0), action_space(self._body)
+        space.seed(0)
+        steps, died = 0, False
+        while steps < _TRIAL_STEPS:
+            if self._ending:
+                self._begin(generator)
+            dead, seats = ~stepper.living, np.flatnonzero(stepper.acting).tolist()
+            for seat in seats:
+                self._choose(seat, space.sample(stepper.allowed[seat] if self._body.masked else None))
+            self._ending = stepper.step()
+            if (dead & stepper.living).any():
+                return False
+            steps, died = steps + (len(seats) or 1), died or not stepper.living.all()
+        return died
+
+    def _start(self, seed: int | None) -> None:
+        self._generator = self._generator if seed is None else np.random.default_rng(seed)
+        self._begin(self._generator)
+        self.agents = list(self._seats)
+
+    def _take(self, agent: str, action: Any) -> None:
+        try:
+            self._choose(self._seats[agent], action)
+        except InputError as error:
+            raise InputError(f"{agent}: {error}") from None
+
+    def _acting(self) -> list[str]:
+        acting = [name for name, seat in self._seats.items() if self._acts(seat)]
+        for name in set(acting).difference(self.agents):
+            raise InputError(f"{name} is alive again, after it was terminated. For a pause, use legal and not alive.")
+        return acting
+
+    def _observation(self, seat: int) -> Any:
+        senses = self._senses(seat)
+        return {"observation": senses, "action_mask": self._mask(seat)} if self._body.masked else senses
+
+    def _each(self, read: Any) -> dict[str, Any]:
+        return {name: read(self._seats[name]) for name in self.agents}
+
+
+class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
+    """A world with any number of agents, a tick in each step. The arguments are as for `Env`.
+
+    An agent that waits stays in `agents`. Its action may be left out, and is ignored.
+    """
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
+        self._start(seed)
+        return self._each(self._observation), self._each(self._metrics)
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        self._require(self.agents)
+        for name in self._acting():
+            if name not in actions:
+                raise InputError(f"Every agent that may act needs an action, and {name} has none.")
+            self._take(name, actions[name])
+        self._tick()
+        parts = self._observation, self._rewards().__getitem__, self._terminated, self._truncated, self._metrics
+        answer = _, _, terminated, truncated, _ = tuple(map(self._each, parts))
+        self.agents = [name for name in self.agents if not (terminated[name] or truncated[name])]
+        return answer
+
+
+class AECEnv(_Agents, pettingzoo.AECEnv):  # type: ignore[misc]
+    """A world with any number of agents, one of which acts in each step. The arguments are as for `Env`.
+
+    Those that act in the same tick are asked in turn, and then the tick is stepped. One that waits is not asked.
+    """
+
+    agent_selection: str
+    _turns: list[str]
+    """Those who have yet to act in this tick."""
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        self._start(seed)
+        self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0.0), dict.fromkeys(self.agents, 0.0)
+        self._skip_agent_selection = None
+        self._next_turns()
+        if not self._turns:  # otherwise the first tick gives these too, since PettingZoo expects none yet
+            self._reward()
+
+    def observe(self, agent: str) -> Any:
+        return self._observation(self._seats[agent])
+
+    def step(self, action: Any) -> None:
+        self._require(self.agents)
+        agent = self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:
+            self._was_dead_step(action)
+            return
+        self._take(agent, action)
+        self._cumulative_rewards[agent] = 0.0
+        self._clear_rewards()
+        if self._turns[1:]:
+            _, *self._turns = self._turns
+            self.agent_selection = self._turns[0]
+        else:
+            self._tick()
+            self._next_turns()
+            self._reward()
+
+    def close(self) -> None:
+        """There is nothing to release, but PettingZoo asks for this of whatever renders."""
+
+    def _next_turns(self) -> None:
+        """Pass the ticks in which all wait. Agents whose episode has ended are asked first, as PettingZoo has it."""
+        while not (self._ending or self._acting() or all(self._each(self._terminated).values())):
+            self._tick()
+        self.terminations, self.truncations = self._each(self._terminated), self._each(self._truncated)
+        self.infos, self._turns = self._each(self._metrics), self._acting()
+        self.agent_selection = (self._turns or self.agents)[0]
+        self._deads_step_first()
+
+    def _reward(self) -> None:
+        self.rewards = self._each(self._rewards().__getitem__)
+        self._accumulate_rewards()
