@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.brains.scaling import scaled
-from evolarium.core.body import Body
+from evolarium.core.body import Body, Branch
 from evolarium.exports.blueprint import blueprint
 from evolarium.exports.c import c_header
 from evolarium.exports.csharp import csharp_class
@@ -24,7 +24,7 @@ from evolarium.render.replay import Replayer
 from evolarium.runs.player import Player
 from growing import grown
 from helpers import ROOT, SMALL, cli
-from runtimes import C_FLAGS, RUNTIMES, call
+from runtimes import C_FLAGS, RUNTIMES, call, parts
 
 RUNS = {
     "mlp": ("snake", {"preset": "classic", "generations": 30}),
@@ -37,6 +37,9 @@ STEERING = Body(
     NASTY, NASTY[:2], True, sense_scales=((5, 2), (0, 1), (-3, 0.5), (0, 9)), action_bounds=((-2, 7), (3, 3))
 )
 CHOOSING = Body(NASTY, NASTY[:3], first_action=-1)
+BRANCHES = Branch("*/", 0), Branch("gear", 3), Branch("fire", 2), Branch("turn", 0)
+BRANCHING = Body(NASTY, tuple("abcdefg"), branches=BRANCHES)
+RATING = Body(NASTY, NASTY[:3], masked=True, rated=True)
 WRITERS = {
     "onnx": lambda plan, _: onnx_model(plan),
     "c": c_header,
@@ -85,20 +88,30 @@ def test_10_000_recorded_observations_give_the_engines_actions(recorded, brain, 
         (evo.Recurrent(cells=3, feedback=True, first_weight_limit=0.5), CHOOSING),
         (evo.Graph(recurrent=True), STEERING),
         (evo.Graph(max_hidden=0), replace(STEERING, sense_scales=())),
+        (evo.MLP(hidden=(3,)), BRANCHING),
+        (evo.MLP(hidden=(3,)), RATING),
+        (evo.Recurrent(cells=2), RATING),
+        (evo.Graph(recurrent=True), RATING),
+        (evo.Recurrent(cells=3), replace(BRANCHING, masked=True)),
+        (evo.Recurrent(cells=1), Body(NASTY, NASTY[:3], masked=True)),
+        (evo.Graph(recurrent=True), Body(NASTY, NASTY[:2], True, masked=True)),
     ],
 )
-def test_scales_memory_and_odd_names_come_through(brain, body):
+def test_scales_memory_legal_moves_and_odd_names_come_through(brain, body):
     policy, dice = scaled(brain.policy(body), body), np.random.default_rng(0)
     if isinstance(brain, evo.Graph):
         genome = grown(brain, body)[0]
     else:
         genome = dice.uniform(policy.space.genes.first_low, policy.space.genes.first_high).astype(np.float32)
-    rows = np.column_stack([np.arange(300) % 10 == 0, dice.normal(0, 3, (300, 4))]).astype(np.float32)
+    senses = dice.normal(0, 3, (300, np.prod(body.observation_shape)))
+    flags = dice.random((300, len(body.actions) * body.masked)) < dice.choice([0, 0.5, 0.9], (300, 1))
+    rows = np.column_stack([np.arange(300) % 10 == 0, senses, flags]).astype(np.float32)
     player, actions = Player(genome, policy, body), []
-    for start, *senses in rows:
+    for start, observation, allowed in zip(*parts(rows, body), strict=True):
         if start:
             player.reset()
-        actions.append(player.act(senses))
+        actions.append(player.act(observation, allowed if body.masked else None))
+    assert len(np.unique(actions)) > 1 + body.masked
     for to, (file, runtime) in RUNTIMES.items():
         Path(file).write_bytes(WRITERS[to](blueprint("test", brain, body, genome, to), Path(file).stem))
         assert abs(runtime(file, rows, body).ravel() - np.ravel(actions)).max() < 1e-4, to
@@ -165,14 +178,16 @@ def test_what_cannot_be_exported_is_refused_by_name(finished, monkeypatch):
         evo.export(finished, "brain.onnx")
 
 
-def test_the_manuals_c_and_csharp_compile(finished):
+def test_the_manuals_programs_work(finished):
     page = (ROOT / "docs" / "export.md").read_text("utf-8")
-    for language, file in (("c", "game.c"), ("csharp", "Game.cs")):
+    for language, file in (("c", "game.c"), ("csharp", "Game.cs"), ("js", "game.mjs")):
         Path(file).write_text(re.search(rf"```{language}\n(.*?)```", page, re.DOTALL)[1], "utf-8")
     evo.export(finished, "snake.h")
     evo.export(finished, "SnakeBrain.cs", to="C#")
     call("cc", *C_FLAGS, "-c", "game.c")
     call("mcs", "-warnaserror", "-target:library", "Game.cs", "SnakeBrain.cs")
+    evo.export(finished, "snake.mjs")
+    assert int(call("node", "game.mjs")) == evo.load(finished).champion.act([0, 1, 0, 0.25])
 
 
 def test_javascript_refuses_senses_that_it_would_silently_misread(finished):
