@@ -16,28 +16,37 @@ from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.store.places import numbered_folder
 from evolarium.search.ga import GA
 from evolarium.search.operators.selection import SELECTIONS
+from evolarium.viewer import markup
 from evolarium.viewer.page import Page
 from evolarium.viewer.playback import Playback
 from evolarium.worlds import WORLDS
 from evolarium.worlds.base import World
+from evolarium.worlds.user.examples import copy_example, examples
 
 
 class Launcher:
-    """Its controls take only numbers and names from a list, so a visitor can name no file."""
+    """Its controls take only numbers and names from a list, so a visitor can name no file.
+
+    An example is a user's code. Each run gets a fresh copy in its folder, so no file that was there before is run.
+    """
 
     def __init__(self, page: Page, playback: Playback, folder: Any) -> None:
         self._page, self._playback, self._folder, gui = page, playback, folder, page.gui
         self._path: Path | None = None
+        self._code: Path | None = None
+        """The run's own copy of an example."""
+        self._scratch = tempfile.TemporaryDirectory()
         self._process: subprocess.Popen[bytes] | None = None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         self._settings: dict[str, Any] = {}
         with folder:
-            self._world = gui.add_dropdown("World", list(WORLDS), order=0)
+            self._world = gui.add_dropdown("World", [*WORLDS, *examples()], order=0)
             self._preset = gui.add_dropdown("Preset", ["default"], order=1)
             self._start, self._pause, self._stop = (
                 gui.add_button(label, order=3 + index)
                 for index, label in enumerate(("Start", "Pause evolution", "Stop"))
             )
+            self._remark = gui.add_html("", order=6)
         self._world.on_update(page.later(self._offer_settings))
         self._preset.on_update(page.later(self._offer_settings))
         self._start.on_click(
@@ -53,10 +62,15 @@ class Launcher:
         self._page.say("Getting ready. The first time, a world takes a few seconds to compile.")
         Evolution(config, Backend(workers=1))  # refuses what cannot run, before there is a folder
         self._end_process()
-        self._path = numbered_folder(table_of(config.world)["name"])
+        name = table_of(config.world)["name"]
+        self._path, self._code, self._remark.content = numbered_folder(name), None, ""
         with RunFolder.create(self._path, config):
             pass
-        self._playback.open(StoredRun.open(self._path))
+        if name not in WORLDS:
+            self._code = self._path / name
+            copy_example(self._code.stem, self._code)
+            self._remark.content = markup.text("To open this run later, add:") + markup.text(f"--world {self._code}")
+        self._playback.open(StoredRun.open(self._path, self._code))
         self._pause_or_go_on()
 
     def frame(self) -> None:
@@ -70,10 +84,14 @@ class Launcher:
     def close(self) -> None:
         self._end_process()
         self._log.close()
+        self._scratch.cleanup()
 
     def _chosen(self, settings: dict[str, Any]) -> Config:
-        world = self._world.value if self._world.value in WORLDS else next(iter(WORLDS))
-        preset = self._preset.value if self._preset.value in presets(WORLDS[world]) else "default"
+        name = self._world.value if self._world.value in (*WORLDS, *examples()) else next(iter(WORLDS))
+        preset = self._preset.value if name in WORLDS and self._preset.value in presets(WORLDS[name]) else "default"
+        world = name if name in WORLDS else Path(self._scratch.name, f"{name}.py")
+        if isinstance(world, Path):
+            copy_example(name, world, force=True)
         unset = {key for key, control in self._settings.items() if control.hint and not control.value}
         return build_config(world, preset, {key: value for key, value in settings.items() if key not in unset})
 
@@ -109,6 +127,7 @@ class Launcher:
             self._log.seek(0)
             self._log.truncate()
             command = [sys.executable, "-m", "evolarium", "resume", str(self._path)]
+            command += ["--world", str(self._code)] if self._code else []
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=self._log, stderr=self._log)
         self._update_buttons()
 
