@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import evolarium as evo
 from browser import CHROMIUM, FLAGS, eventually, serving, stage, visiting
+from games import Nim, Tank, write
 from helpers import SMALL, SMALL_OPTIONS
 
 pytestmark = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("browser")]
@@ -110,6 +111,18 @@ def test_a_newcomer_starts_pauses_and_stops_evolution(browser):
         expect(page.get_by_role("button", name="Start")).to_be_visible()
 
 
+def test_an_example_is_trained_from_a_copy_in_its_own_run(browser):
+    with serving("watch") as (_, url), visiting(browser, url) as page:
+        choose(page, "World", "catch")
+        expect(field(page, "Width")).to_have_count(0)
+        press(page, "Start")
+        eventually(page, lambda: "caught" in scoreboard(page))
+        expect(page.get_by_text(re.compile(r"--world runs.catch-1.catch\.py"))).to_be_visible()
+        press(page, "Stop")
+        expect(page.get_by_role("button", name="Start")).to_be_visible()
+    evo.export(evo.load("runs/catch-1", world="runs/catch-1/catch.py"), "catch.gif")
+
+
 def test_a_click_puts_a_wall_in_and_the_maze_is_solved_again(browser):
     run = evo.train("maze", settings={"world.layout": "...\nS.G\n..."}, out="<b>open")
     with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
@@ -179,6 +192,41 @@ def test_a_held_key_walks_the_fighter_and_a_released_one_does_not(browser):
 
         eventually(page, at_rest)
         assert abs(me(page) - start) < 200
+
+
+def test_a_contest_is_played_by_turns_and_on_each_side(browser):
+    def move(key, sticks):
+        eventually(page, lambda: scoreboard(page) == {"sticks": sticks})
+        expect(page.get_by_text("Your turn")).to_be_visible()
+        page.keyboard.press(key)
+
+    def sticks_length():
+        return (abs(stage(page) - (255, 205, 0)).max(axis=2) < 30).any(axis=1).sum()
+
+    with serving("play", write(Nim), "--against=careful") as (_, url), visiting(browser, url) as page:
+        expect(page.get_by_text("You are the first side")).to_be_visible()
+        move("?", "6")
+        move("Shift+?", "2")
+        expect(page.get_by_text('"three" is not legal now')).to_be_visible()
+        eventually(page, sticks_length)
+        length = sticks_length()
+        page.keyboard.press("s", delay=400)  # which viser would take for its camera
+        page.keyboard.press("w")
+        expect(page.get_by_text("You won, with points 1 to 0")).to_be_visible()
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("You are the second side")).to_be_visible()
+        move("1", "5")
+        eventually(page, lambda: sticks_length() == length)
+        move("Shift+W", "3")
+        expect(page.get_by_text("You lost, with points 0 to 1")).to_be_visible()
+
+
+def test_several_choices_are_played_in_real_time(browser):
+    with serving("play", write(Tank), "--set=world.max_steps=99999") as (_, url), visiting(browser, url) as page:
+        expect(page.locator(".keys")).to_contain_text("gear: high")
+        page.keyboard.down("a")
+        page.keyboard.down("Space")
+        eventually(page, lambda: float(scoreboard(page)["x"]) < -3 and int(scoreboard(page)["shots"]) > 3)
 
 
 def test_an_html_replay_plays_with_no_network(browser, finished):

@@ -40,8 +40,10 @@ def watch_(
 
 @app.command()
 def play(
-    world: Annotated[str, typer.Argument(metavar="snake|arena")],
-    against: Annotated[Path | None, typer.Option(metavar="RUN", help="Fight copies of this run's champion.")] = None,
+    world: Annotated[str, typer.Argument(metavar="snake|arena|FILE.py")],
+    against: Annotated[
+        str | None, typer.Option(metavar="random|NAME|RUN", help="A name in OPPONENTS, or a run's champion.")
+    ] = None,
     changes: Changes = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Decides the games; new ones unless given.")] = None,
     host: Host = LOOPBACK,

@@ -29,10 +29,10 @@ class Page:
         self._message = self.gui.add_html("")
         self._scoreboard = self.gui.add_html("")
 
-    def later(self, chore: Callable[..., object], *, with_event: bool = False) -> Callable[[Any], None]:
-        """A handler for a control. viser calls those on any thread, so it only leaves the chore for `serve`."""
+    def later(self, chore: Callable[..., object], *, with_event: bool = False) -> Callable[[Any], Any]:
+        """A handler for a control, which leaves the chore for `serve`. viser calls only coroutines in order."""
 
-        def handle(event: Any) -> None:
+        async def handle(event: Any) -> None:
             if event.client is not None:  # None when we set the control ourselves
                 self._chores.put((lambda: chore(event)) if with_event else chore)
 

@@ -1,10 +1,8 @@
 """The page on which a person plays, by the same rules as in training."""
 
+import html
 import secrets
-from collections import deque
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,131 +12,192 @@ from evolarium.core.errors import InputError
 from evolarium.core.settings import choose
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
+from evolarium.engine.rollout import result_type
+from evolarium.engine.uncompiled import uncompiled
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.run import StoredRun
+from evolarium.runs.matchmaking.opponents import Opponent
+from evolarium.runs.run import StoredRun, find_opponent
+from evolarium.viewer import markup
 from evolarium.viewer.address import LOOPBACK
+from evolarium.viewer.keyboard import Keyboard
 from evolarium.viewer.page import Page
 from evolarium.viewer.server import Server
+from evolarium.viewer.steering import Steering
 from evolarium.worlds import WORLDS
 from evolarium.worlds.base import World
+from evolarium.worlds.lookup import Code, is_user_problem
+from evolarium.worlds.problem import RANDOM
+from evolarium.worlds.user import keys
+from evolarium.worlds.user.file import FileWorld
 from evolarium.worlds.view import Controls
 
 _RIVAL_GENERATIONS = 300
-# viser's camera also listens to the arrows, and its commands hear only presses. So keep the arrows from the camera,
-# drop repeats, and pass a release on as a press with Shift.
-_KEY_SCRIPT = """
-const ours = (event) => event.key.startsWith("Arrow") || event.key === " ";
-addEventListener("keydown", (event) => { if (ours(event) && event.repeat) event.stopPropagation(); }, true);
-document.documentElement.addEventListener("keydown", (event) => { if (ours(event)) event.stopPropagation(); });
-addEventListener("keyup", ({ key, code }) => {
-  const release = new KeyboardEvent("keydown", { key, code, shiftKey: true, bubbles: true });
-  if (ours(release)) document.body.dispatchEvent(release);
-});
-"""
+_MOVE_SECONDS = 0.6  # before each move of the other side, in a game that waits for the person
+_CAP = "display:inline-block;min-width:22px;padding:0 4px;margin-right:5px;text-align:center;border:1px solid #667"
+_CAPS = {"arrowleft": "←", "arrowright": "→", "arrowup": "↑", "arrowdown": "↓", "space": "Space"}
 
 
 class PlayPage(Page):
-    def __init__(self, server: Server, config: Config, rivals: Array, controls: Controls) -> None:
+    def __init__(self, server: Server, keyboard: Keyboard, replayer: Replayer, controls: Controls) -> None:
         super().__init__(server)
-        self._replayer, self._rivals, self._controls = Replayer(config), rivals, controls
-        self._held: set[str] = set()
-        self._pressed: deque[str] = deque(maxlen=3)
-        self._episode, self._due = 0, 0.0
-        for key, (label, *_) in controls.keys.items():
-            self._command(label, key, None, partial(self._press, key))
-            self._command(f"{label} (release)", key, "shift", partial(self._held.discard, key))
-        self._command("Leave", "escape", None, self._leave)
-        self._command("New game", "enter", None, self._set_up)
+        self._replayer, self._controls, self._steering = replayer, controls, Steering(replayer.body, controls)
+        contest = replayer.config.contest
+        self._contest = contest if contest and not contest.symmetric else None  # the arena is played without sides
+        self._episode = 0
+        keyboard.listen(self, self._press, self._steering.release)
+        self.gui.add_html(_legend(controls))
+        self.gui.add_html(markup.text(f"{controls.help} Enter sets up a new game, and Escape leaves."))
         self._set_up()
 
-    def _command(self, label: str, key: Any, modifier: Any, chore: Any) -> None:
-        self.gui.add_command(label, hotkey=key, modifier=modifier).on_trigger(self.later(chore))
-
     def _set_up(self) -> None:
+        seat = self._episode % 2 * self._replayer.config.agents // 2 if self._contest else 0
         self._episode += 1
-        self._replay, self._begun = self._replayer.replay(self._rivals, self._episode, steered=True), False
-        self._pressed.clear()
-        self.say(f"{self._controls.help} Any of these starts the game. Escape leaves.")
+        self._replay = self._replayer.steered(seat, self._episode)
+        self._running, self._due = not self._controls.real_time, 0.0
+        self._steering.restart()
         self.show(self._replay.scene(Backdrop()))
+        self._tell("Any of these starts the game:")
 
     def _press(self, key: str) -> None:
-        self._begun = True
-        self._held.add(key)
-        self._pressed.append(key)
-
-    def _leave(self) -> None:
-        self.say("You have left. This tab can be closed.")
-        self.server.flush()
-        self.closed = True
+        if key == "enter":
+            self._set_up()
+        elif key == "escape":
+            self.say("You have left. This tab can be closed.")
+            self.server.flush()
+            self._running, self.closed = False, True
+        elif self._running or not self._replay.ticks:
+            self._running = True
+            self._steering.press(key)
 
     def frame(self, seconds: float) -> None:
-        if not self._begun or self._replay.over:
+        if not self._running:
             return
-        ticks, self._due = divmod(self._due + seconds * self._controls.pace, 1)
-        for _ in range(int(ticks)):
-            self._steer()
-            self._replay.advance(1)
-        if ticks:
+        self._running, self._due, ticks = False, self._due + seconds, self._replay.ticks  # an error ends the game
+        stalled = self._advance()
+        if self._replay.ticks > ticks:
             self.show(self._replay.scene(Backdrop()))
+        self._running = not self._replay.over
         if self._replay.over:
-            self.say("Game over. Enter sets up a new one, and Escape leaves.")
+            self.say(f"Game over. {self._outcome()}")
+        elif refused := self._steering.refused:
+            self.say(f'"{refused.label}" is not legal now.', error=True)
+        elif stalled or not self._controls.real_time:
+            self._tell("Your turn." if self._replay.lane.acting[self._replay.seat] else "Wait for your turn.")
+        else:
+            self._tell("")
 
-    def _steer(self) -> None:
-        """A choice is made once for each press; a continuous action lasts as long as its key is down."""
-        actions = self._replay.lane.actions
-        if actions.ndim == 1:
-            actions[0] = self._controls.keys[self._pressed.popleft()].action if self._pressed else self._controls.idle
-            return
-        actions[0] = 0
-        for key in {*self._held, *self._pressed}:
-            actions[0, self._controls.keys[key].action] += self._controls.keys[key].value
-        self._pressed.clear()
+    def _advance(self) -> bool:
+        """Play the ticks that are due, and say whether the game now waits for a key."""
+        replay, body = self._replay, self._replayer.body
+        while not replay.over and self._due >= (pause := self._pause()):
+            if replay.lane.acting[replay.seat]:
+                allowed = replay.lane.allowed[replay.seat] if body.masked else np.ones(len(body.actions), bool)
+                if (action := self._steering.action(allowed)) is None:
+                    self._due = pause
+                    return True
+                replay.lane.actions[replay.seat] = action[0] if body.discrete else action
+            replay.advance(1)
+            self._due -= pause
+            if not pause:  # show the person's move before any other
+                self._due = 0
+                break
+        return False
+
+    def _pause(self) -> float:
+        """The seconds before the next tick."""
+        acting, tick = self._replay.lane.acting, 1 / self._controls.pace
+        if self._controls.real_time or not acting.any():
+            return tick
+        return 0 if acting[self._replay.seat] else max(tick, _MOVE_SECONDS)
+
+    def _tell(self, message: str) -> None:
+        side = f"You are the {'second' if self._replay.seat else 'first'} side. " if self._contest else ""
+        self.say(side + message)
+
+    def _outcome(self) -> str:
+        results, seat = self._results(), self._replay.seat
+        if not self._contest:
+            names = (*self._replayer.config.world.metrics, "fitness")
+            return "Your score: " + ", ".join(f"{name} {results[seat][name]:,.6g}" for name in names) + "."
+        first, second = results[self._contest.decided_by].reshape(2, -1).sum(axis=1)
+        yours, theirs = (second, first) if seat else (first, second)
+        verdict = "You won" if yours > theirs else "You lost" if yours < theirs else "It is a draw"
+        return f"{verdict}, with {self._contest.decided_by} {yours:,.6g} to {theirs:,.6g}."
+
+    def _results(self) -> Array:
+        world = self._replayer.config.world
+        assert isinstance(world, World)
+        results, score = np.zeros(world.agents, result_type(world)), uncompiled(world.rules().score)
+        for agent, result in enumerate(results):
+            score(self._replay.lane.state, self._replayer.level, agent, result)
+        return results
+
+
+def _legend(controls: Controls) -> str:
+    caps: dict[str, str] = {}
+    for name, (label, *_) in controls.keys.items():
+        caps[label] = caps.get(label, "") + f'<kbd style="{_CAP}">{html.escape(_CAPS.get(name, name.upper()))}</kbd>'
+    entries = "".join(f"<span>{shown}{html.escape(label)}</span>" for label, shown in caps.items())
+    style = "display:grid;grid-template-columns:1fr 1fr;gap:6px 10px;padding:0 12px 10px;font-size:13px"
+    return f'<div class="keys" style="{style}">{entries}</div>'
 
 
 def play(
-    world: str,
+    world: Code,
     *,
-    against: str | Path | None = None,
+    against: str | Path | StoredRun | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int | None = None,
     host: str = LOOPBACK,
     port: int | None = None,
     browser: bool = True,
 ) -> None:
-    """Play in the browser until Escape or Ctrl-C.
+    """Play `snake`, `arena` or a world of your own that has `KEYS`, in the browser, until Escape or Ctrl-C.
 
-    Any other agents are copies of the champion of the run `against`, or else a `classic` population evolved on the
-    spot. The games are new each time unless `seed` is given.
+    Any other agents are played by `against`: a run's champion, `random` or a name in `OPPONENTS`. Unless it is given,
+    they are `random` or, in the arena, evolved on the spot. The games are new each time unless `seed` is given.
     """
-    playable = {name: controls for name in WORLDS if (controls := _controls(name))}
-    controls, seed = choose(playable, world, "The world"), secrets.randbits(32) if seed is None else seed
-    config = build_config(world, controls.preset, {**(settings or {}), "seed": seed})
-    config, rivals = _champion_of(against, config) if against else (config, _evolved(config))
-    with Server(host, port, _KEY_SCRIPT) as server:
-        page = PlayPage(server, config, rivals, controls)
+    preset = None
+    if isinstance(world, str | Path) and not is_user_problem(world):
+        preset = choose(_presets(), world, "The world")
+    config = build_config(world, preset, {**(settings or {}), "seed": secrets.randbits(32) if seed is None else seed})
+    controls = _controls(config)
+    replayer = Replayer(config, _opponent(config, against))
+    keyboard = Keyboard([*controls.keys, "enter", "escape"])
+    with Server(host, port, keyboard.script) as server:
+        page = PlayPage(server, keyboard, replayer, controls)
         page.announce(browser)
         page.serve(page.frame)
 
 
-def _controls(name: str) -> Controls | None:
-    world = build_config(name, None, {}).world
-    return world.make_view().controls if isinstance(world, World) else None
+def _presets() -> dict[str, str]:
+    """For those of our worlds that can be played."""
+    worlds = {name: build_config(name, None, {}).world for name in WORLDS}
+    views = {name: world.make_view() for name, world in worlds.items() if isinstance(world, World)}
+    return {name: view.controls.preset for name, view in views.items() if view.controls}
 
 
-def _champion_of(path: str | Path, config: Config) -> tuple[Config, Array]:
-    run = StoredRun.open(path)
-    if config.agents == 1 or run.champion.body != config.body():
-        raise InputError(
-            f"{path} cannot be played against here: it needs to be a run of this world, with several agents."
-        )
-    return replace(config, brain=run.config.brain), np.array([run.champion.genome])
+def _controls(config: Config) -> Controls:
+    world = config.world
+    if isinstance(world, FileWorld):
+        return keys.controls(world.declared, world.origin.name)
+    if isinstance(world, World) and (controls := world.make_view().controls):
+        return controls
+    raise InputError("A Gymnasium environment names no keys, so it cannot be played here.")
 
 
-def _evolved(config: Config) -> Array:
+def _opponent(config: Config, against: str | Path | StoredRun | None) -> str | Opponent | None:
+    if against is not None:
+        if (opponent := find_opponent(against, config)) is None:
+            raise InputError("A person plays one agent, so give random, a name or a run for the others.")
+        return opponent
+    if config.agents == 1 or isinstance(config.world, FileWorld):
+        return RANDOM if config.agents > 1 else None
     evolution = Evolution(config, Backend())
-    for _ in range(_RIVAL_GENERATIONS if config.agents > 1 else 0):
+    for _ in range(_RIVAL_GENERATIONS):
         evolution.advance()
-    return evolution.search.propose().copy()
+    rivals = evolution.search.propose().copy()
+    return Opponent(config.policy(), lambda key, seats: rivals)

@@ -9,22 +9,27 @@ from evolarium.core.scene import Moment, Scene
 class Key(NamedTuple):
     label: str
     action: int
+    """Its index in the body's `actions`."""
     value: float = 1
-    """What it adds to that action, where actions are continuous."""
+    """What it adds to that action, if that is a number."""
 
 
 class Controls(NamedTuple):
-    """How a person plays agent 0."""
+    """How a person plays one agent."""
 
     keys: Mapping[str, Key]
-    """By name: `arrowleft`, `arrowright`, `arrowup`, `arrowdown` or `space`."""
+    """By name: `arrowleft`, `arrowright`, `arrowup`, `arrowdown`, `space`, or one character in lower case."""
     help: str
     pace: int
     """Ticks a second."""
-    preset: str
+    preset: str = "default"
     """Gives the rules, and evolves any other agents."""
-    idle: int = 0
-    """The action chosen when no key is pressed."""
+    idle: tuple[int, ...] = ()
+    """The actions that are chosen when no key is pressed: at most one for each choice."""
+    real_time: bool = True
+    """If not, the game waits at each of the person's turns."""
+    repeats: bool = False
+    """A key that is held chooses its action again in each tick. One for a number always does."""
 
 
 class View(NamedTuple):

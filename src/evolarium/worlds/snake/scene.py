@@ -17,7 +17,7 @@ CONTROLS = Controls(
     "The left and right arrows turn the snake to its own left and right; up goes straight on.",
     pace=5,
     preset="default",
-    idle=1,
+    idle=(1,),
 )
 
 
