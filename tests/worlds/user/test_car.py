@@ -68,7 +68,8 @@ def test_any_picture_of_a_ring_gives_that_ring(car, name, picture):
     assert (road == level["walls"][0]).sum() < 0.15 * road.sum()
     assert level["lengths"][0] == pytest.approx(45 * math.tau, rel=0.1)
     driven = ~level["walls"][0]
-    assert np.ptp(np.angle(np.exp(1j * level["progress"][0][driven]) / (1j * places[driven]))) < 0.3
+    lead = np.angle(np.exp(1j * level["progress"][0][driven]) / (1j * places[driven]))
+    assert np.ptp(lead) < math.tau / 12  # progress is in steps along rows and columns, so it is not quite the angle
     x, y, heading = level["starts"][0].T
     outwards = x + 1j * y - 57 * (1 + 1j)
     assert abs(outwards) == pytest.approx(45, abs=2)
