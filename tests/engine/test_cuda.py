@@ -202,7 +202,7 @@ def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, mon
 
 
 @pytest.mark.parametrize(
-    ("code", "hint"), [("cells[int(np.floor(state.luck))]", "and not NumPy"), ("cels[index]", "Declare a name")]
+    ("code", "hint"), [("cells[int(np.cbrt(state.luck))]", "and not NumPy"), ("cels[index]", "Declare a name")]
 )
 def test_code_that_does_not_compile_names_its_line(gpu, code, hint):
     Path("faulty.py").write_text(FAULTY.replace("cells[index]", code), "utf-8")

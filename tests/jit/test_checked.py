@@ -113,7 +113,7 @@ def backend(request, monkeypatch):
             pytest.importorskip("numba_cuda")
             from emulated_gpu import EmulatedGpu
 
-            monkeypatch.setattr("evolarium.jit.checked.lowering.GPU_TURNS", 10**5)
+            monkeypatch.setattr("evolarium.jit.checked.lowering.clock.GPU_TURNS", 10**5)
             stack.enter_context(EmulatedGpu().plugged_in())
         yield request.param
 

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from importlib import resources
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -17,6 +17,7 @@ from llvmlite import binding
 
 from evolarium.core.errors import is_ours
 from evolarium.jit import cache, diagnosis, linker
+from evolarium.jit.checked.lowering import tables
 from evolarium.jit.native import NATIVE
 
 log = logging.getLogger(__name__)
@@ -48,8 +49,8 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
         copy.__qualname__ += f"_{fingerprint[:16]}"
         return numba.njit(copy, **_OPTIONS, **options)
 
-    linked = linker.link(function, NATIVE, lambda helper: jit(helper, forceinline=True, no_cpython_wrapper=True))
-    kernel = jit(linked, nogil=True)
+    inlined = functools.partial(jit, forceinline=True, no_cpython_wrapper=True)
+    kernel = jit(linker.link(function, NATIVE, inlined, tables.constant), nogil=True)
     if cache.load(fingerprint, kernel, signature):
         kernel.disable_compile()
     else:
@@ -89,8 +90,9 @@ def _processor() -> list[str]:
 @functools.cache
 def _machinery() -> list[bytes]:
     """The files that turn a function into machine code, as this process has loaded them."""
-    names = ("compiler", "linker", "native", "checked/lowering", "checked/loops", "checked/operations")
-    return [hashlib.sha256(resources.files(__package__).joinpath(f"{name}.py").read_bytes()).digest() for name in names]
+    here = Path(__file__).parent
+    files = [*(here / f"{name}.py" for name in ("compiler", "linker", "native")), *sorted(here.glob("checked/**/*.py"))]
+    return [hashlib.sha256(file.read_bytes()).digest() for file in files]
 
 
 def _describe_type(kind: Any) -> Any:

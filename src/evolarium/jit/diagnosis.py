@@ -3,26 +3,46 @@
 import re
 import traceback
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Self
+
+from numba.core.errors import TypingError
 
 from evolarium.core.errors import InputError, at_line, is_users
+from evolarium.jit.rewrites import rewrite_for
 
-_UNCOMPILED = "To run it uncompiled, for print and pdb, add --backend python."
-_NO_ROOM = "Compiled rules cannot make lists, arrays or text. Keep arrays in STATE, and work on one number at a time."
+_NO_ROOM = "Compiled rules cannot make lists, arrays or text."
+_FIELDS = "Declare a name after `state.` in STATE, and after `result.` in METRICS or TRAITS."
 _HINTS = {
-    r"Untyped global name 'breakpoint'|f-strings": _UNCOMPILED,
-    r"^KeyError": "Declare a name after `state.` in STATE, and after `result.` in METRICS or TRAITS.",
-    r"Unknown attribute .* of type Level": "Declare a name after `level.` in SETTINGS.",
-    r"lowering Level|readonly|STORE_GLOBAL": "`level` and globals are constant. Keep all that changes in STATE.",
+    r"Untyped global name 'breakpoint'": "To run it uncompiled, for print and pdb, add --backend python.",
+    r"^There is no field": _FIELDS,
+    r"Unknown attribute .* of type Level": "A name after `level.` comes from SETTINGS, or from what `load` returns. "
+    "A setting that is text is only for `load` and `scene`.",
+    r"readonly|STORE_GLOBAL|setattr.*Module": "`level`, `self` and globals are constant. Keep what changes in STATE.",
     r"Cannot unify|Can't unify": "Keep each variable, and each function's result, to one type.",
     r"etitem\((nested)?array\(.*?\), float": "An index must be a whole number: use // or int().",
-    r"etitem\(nestedarray\(int32, \(\d+,\)\), (Uni)?Tuple": "A discrete action is just actions[agent].",
-    r">>> clip\(": "Write min(max(x, low), high).",
-    r"NRT|_allocate|list\(|DictType|unicode_type|>>> (\w+\(array|zeros|ones|empty|array)\(": _NO_ROOM,
+    r"item\((nested)?array\(int32, (\(\d+,\)|1d, C)\), (Uni)?Tuple": "A discrete action is just actions[agent].",
 }
-_USUAL_HINT = "Compiled rules may use numbers, tuples, loops, `math` and helpers that do the same."
+_NEEDS_ROOM = re.compile(
+    r"NRT|_allocate|list\(|DictType|unicode_type|f-strings|>>> (\w+\((readonly |nested)?array|zeros|ones|empty|array)\("
+)
+_USUAL_HINT = "Compiled rules may use numbers, tuples, loops, `math`, the arrays in STATE and helpers that do the same."
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|^\s*$|^During:|^No implementation of function")
-_PLACE = re.compile(r'File "(.+?)", line (\d+)|\b(?:at|from) (\S.*?\.py) \((\d+)\)')
+_PLACE = re.compile(r'File "(.+?)", line (\d+)|\b(?:at|from) (\S.*?\.py|<[^<>]+>) \((\d+)\)')
+
+
+class Refusal(TypingError):  # type: ignore[misc]  # noqa: N818
+    """Why one of our own operations does not take these types. Numba keeps only its text, so that is marked."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"«{reason}»")
+
+    @classmethod
+    def no_room(cls) -> Self:
+        return cls(_NO_ROOM)
+
+    @classmethod
+    def no_field(cls, name: str) -> Self:
+        return cls(f"There is no field {name!r}.\n{_FIELDS}")
 
 
 def explain(error: Exception, hint: str = "") -> InputError | None:
@@ -31,12 +51,24 @@ def explain(error: Exception, hint: str = "") -> InputError | None:
     report = re.sub(r"\w+\(Function\(<[^>]*?(\w+)'?>\), ", r"\1(", report)  # as it was before it was rewritten
     report = re.sub(r"'@(\w+?)_", r"'\1.", report)
     if isinstance(error, KeyError):
-        report = f"KeyError: there is no field {report}"
+        report = f"There is no {'field ' * isinstance(error.args[0], str)}{report}"
     for filename, line in _places(error, report):
-        if is_users(filename := str(Path(filename).resolve())):
-            hint = hint or next((text for sign, text in _HINTS.items() if re.search(sign, report)), _USUAL_HINT)
-            return at_line(filename, line, f"this cannot be compiled.{_reason(report) * (hint != _NO_ROOM)}", hint)
+        if is_users(filename):
+            reason, hint = _advice(report, filename, line, hint)
+            return at_line(filename, line, f"this cannot be compiled. {reason}", hint)
     return None
+
+
+def _advice(report: str, filename: str, line: int, hint: str) -> tuple[str, str]:
+    """What is wrong with a line of code, and what to do. `hint` is for all that nothing else explains."""
+    if refusal := re.search(r"«(.*?)»", report, re.DOTALL):
+        reason, _, remedy = refusal[1].partition("\n")
+        return reason, rewrite_for(filename, line, sure=True) if reason == _NO_ROOM else remedy.strip()
+    if known := next((text for sign, text in _HINTS.items() if re.search(sign, _reason(report))), ""):
+        return _reason(report), known
+    if rewrite := rewrite_for(filename, line, sure=bool(_NEEDS_ROOM.search(_reason(report)))):
+        return _NO_ROOM, rewrite
+    return _reason(report), hint or _USUAL_HINT
 
 
 def _places(error: Exception, report: str) -> Iterator[tuple[str, int]]:
@@ -52,4 +84,4 @@ def _places(error: Exception, report: str) -> Iterator[tuple[str, int]]:
 def _reason(report: str) -> str:
     first = next((line.strip() for line in report.splitlines() if not _PREAMBLE.search(line)), "")
     first = re.sub(r"(Record|Level)\(.*\)", r"\1", first.replace(">>>", "There is no"))
-    return " " + re.split(r", defined at|\. Raised from|: Cannot determine", first)[0][:200].rstrip(".") + "."
+    return re.split(r", defined at|\. Raised from|: Cannot determine", first)[0][:200].rstrip(".") + "."

@@ -21,6 +21,11 @@ from evolarium.core.errors import InputError, at_line, is_ours
 
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}  # Numba has its own versions of these
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
+SEQUENCES = (tuple, list, range, set, frozenset)
+NO_DICTS = (
+    "Number the keys and use a list, as in MOVES = [(0, -1), (0, 1)] with MOVES[action], or give each value a name "
+    "of its own. Read a setting as level.NAME."
+)
 _DRAW_FROM_RNG = "Import uniform, between, below, normal or shuffle from evolarium, and pass them `rng`."
 
 
@@ -46,8 +51,8 @@ def describe(
         return repr(value)
     if isinstance(value, np.ndarray):
         return [repr(value.dtype), value.shape, value.tobytes()]
-    if isinstance(value, tuple):
-        return [getattr(value, "_fields", None), *map(within, value)]
+    if isinstance(value, SEQUENCES):
+        return [getattr(value, "_fields", type(value).__name__), *map(within, value)]
     if _draws_at_random(value, attributes):
         raise _UnusableError("is a source of random numbers that no seed decides", _DRAW_FROM_RNG)
     if is_library(value) or value is InputError or (isinstance(value, FunctionType) and value in native):
@@ -59,12 +64,14 @@ def describe(
     if isinstance(value, FunctionType):
         code, names = value.__code__, attribute_names(value.__code__)
         parts = [_describe_code(code), is_ours(code.co_filename)]  # other code has its indices checked
-        for name, used in (*_globals(value).items(), *_captured(value).items(), ("a default", value.__defaults__)):
+        for name, used in (*_globals(value).items(), *captured(value).items(), ("a default", value.__defaults__)):
             try:
                 parts.append([name, within(used, names)])
             except _UnusableError as error:
                 problem, hint = error.args
-                raise at_line(code.co_filename, _first_use(code, name), f"{name} {problem}.", hint) from None
+                raise at_line(
+                    code.co_filename, _first_use(code, name), f"{name.lstrip('@')} {problem}.", hint
+                ) from None
         return parts
     if isinstance(value, ModuleType) or (isinstance(value, type) and issubclass(value, enum.Enum)):
         return [[name, within(member)] for name, member in _members(value, attributes).items()]
@@ -72,14 +79,17 @@ def describe(
         return [value._fields, within(value.__new__.__defaults__)]
     raise _UnusableError(
         f"is or holds a {type(value).__name__}, which compiled code cannot use",
-        "It can use functions, numbers, tuples, NumPy arrays, enums and modules.",
+        NO_DICTS if isinstance(value, dict) else "It can use functions, numbers, tuples, lists and NumPy arrays.",
     )
 
 
-def link(function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType], Any]) -> FunctionType:
+def link(
+    function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType], Any], constant: Callable[[Any], Any]
+) -> FunctionType:
     """A copy of `function` in which each helper is its `native` stand-in or else `jit` of a like copy.
 
-    The originals are left alone, so they still run as Python and another kernel may compile them afresh.
+    Each other value becomes `constant` of it. The originals are left alone, so they still run as Python and another
+    kernel may compile them afresh.
     """
     linked: dict[FunctionType, Any] = dict(native)
 
@@ -94,12 +104,12 @@ def link(function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType],
             for name, member in _members(value, attributes).items():
                 setattr(module, name, replace(member, attributes, (*parents, value)))
             return module
-        return value
+        return constant(value)
 
     def copy(original: FunctionType) -> FunctionType:
         names = attribute_names(original.__code__)
         scope = {name: replace(value, names) for name, value in _globals(original).items()}
-        cells = tuple(CellType(replace(value, names)) for value in _captured(original).values())
+        cells = tuple(CellType(replace(value, names)) for value in captured(original).values())
         scope["__name__"] = __name__  # Numba imports this module when it loads the cached code
         return FunctionType(original.__code__, scope, original.__name__, original.__defaults__, cells)
 
@@ -151,6 +161,21 @@ def attribute_names(code: CodeType) -> set[str]:
     return {name for part in nested(code) for name in part.co_names}
 
 
+def global_names(code: CodeType) -> set[str]:
+    return {step.argval for step in _instructions(code) if step.opname == "LOAD_GLOBAL"}
+
+
+def attributes_of(code: CodeType, name: str) -> set[str]:
+    """Those that follow this very name. One instruction may load two names, of which the second counts."""
+    pairs = itertools.pairwise(_instructions(code))
+    return {
+        following.argval
+        for step, following in pairs
+        if following.opname.endswith(("_ATTR", "_METHOD"))
+        and name == (step.argval[-1] if step.opname.count("_FAST") == 2 else step.argval)
+    }
+
+
 def _globals(function: FunctionType) -> dict[str, Any]:
     found = {}
     for step, following in itertools.pairwise(_instructions(function.__code__)):
@@ -166,7 +191,7 @@ def _globals(function: FunctionType) -> dict[str, Any]:
     return dict(sorted(found.items()))
 
 
-def _captured(function: FunctionType) -> dict[str, Any]:
+def captured(function: FunctionType) -> dict[str, Any]:
     cells = function.__closure__ or ()
     return {name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, cells, strict=True)}
 

@@ -1,4 +1,4 @@
-"""What each operation in a user's rules means, as plain Python. `lowering.py` does the same in machine code.
+"""What each operation in a user's rules means, as plain Python. `lowering` does the same in machine code.
 
 Numbers are Python's, with two differences. A whole number has 64 bits, and is an error if it needs more. And `/` by
 zero gives infinity or NaN, so that a score of 0/0 ranks last and does not end the run.
@@ -17,6 +17,7 @@ IN_PLACE = {
     getattr(operator, f"i{name.rstrip('_')}"): getattr(operator, name)
     for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and_", "or_", "xor")
 }
+WRAPPING = (operator.add, operator.sub, operator.mul, operator.lshift, operator.xor)
 _REAL, _WHOLE = (int, float, np.uint64), (int, np.uint64)
 
 
@@ -25,11 +26,6 @@ def number(value: Any) -> Any:
     if isinstance(value, np.number | np.bool_) and not isinstance(value, np.uint64):
         return value.item()
     return np.uint64(value) if type(value) is int and 2**63 <= value < 2**64 else value
-
-
-def index(value: Any) -> Any:
-    """To NumPy, a bool is a mask and not 0 or 1."""
-    return int(value) if isinstance(value, bool | np.bool_) else value
 
 
 def identity(value: Any) -> Any:
@@ -48,8 +44,14 @@ def unary(function: Operator, value: Any) -> Any:
     value = number(value)
     if function is operator.invert and isinstance(value, bool):
         raise TypeError("In Python, ~True is -2. Use `not`.")
+    if function is operator.not_:
+        return not value
     signed = isinstance(value, int) or (isinstance(value, np.uint64) and function is operator.neg)
     return _fitted(function(_fitted(int(value)))) if signed else function(value)
+
+
+def compared(function: Operator, left: Any, right: Any) -> Any:
+    return number(function(number(left), number(right)))
 
 
 def is_unsigned(function: Operator, left: bool, right: bool) -> bool:
@@ -134,29 +136,7 @@ def in_domain(function: Operator, arguments: tuple[Any, ...]) -> Any:
     return function(*arguments)
 
 
-def stored(owner: Any, field: Any, value: Any) -> Any:
-    """`value`, if the record's field or the array can hold it. Only floats may be rounded."""
-    if not isinstance(owner, np.ndarray | np.generic):
-        return value
-    fields = owner.dtype.fields or {}
-    kind: Any = (fields[field][0] if field in fields else owner.dtype).base
-    if kind.kind in "biu":
-        low, high = (0, 1) if kind.kind == "b" else (np.iinfo(kind).min, np.iinfo(kind).max)
-        for element in np.ravel(value).tolist():
-            if element % 1:
-                raise ValueError(f"{element} cannot be stored in {kind}. Round it, or declare a float in STATE.")
-            if not low <= whole(int, element) <= high:
-                raise ValueError(f"{element} cannot be stored in {kind}, which is from {low} to {high}.")
-    return value
-
-
 # The rest stand in for built-in functions, and are compiled as they are.
-
-
-def summed(values: Any, total: Any = 0) -> Any:
-    for value in values:
-        total = binary(operator.add, total, value)
-    return total
 
 
 def quotient_and_remainder(left: Any, right: Any) -> tuple[Any, Any]:

@@ -11,6 +11,7 @@ from numba import cuda
 
 from evolarium.core.errors import is_users
 from evolarium.jit import cache, compiler, diagnosis, linker
+from evolarium.jit.checked.lowering import tables
 from evolarium.jit.gpu import internals
 from evolarium.jit.gpu.device import SIMULATED, THREADS_A_PROCESSOR, WARP, find_gpu
 from evolarium.jit.gpu.simulator import simulated
@@ -62,7 +63,7 @@ def _build(function: Callable[..., None], signature: tuple[Any, ...], fingerprin
         return cuda.jit(helper, device=True, forceinline=True, lto=False)
 
     # There is only one module, so link-time optimisation would add nothing but time.
-    kernel = cuda.jit(linker.link(function, _NATIVE, jit), lto=False, launch_bounds=_BOUNDS)
+    kernel = cuda.jit(linker.link(function, _NATIVE, jit, tables.constant), lto=False, launch_bounds=_BOUNDS)
     if stored := cache.read(fingerprint):
         internals.restore(kernel, signature, stored)
     else:

@@ -2,11 +2,12 @@
 
 import pickle
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.errors import TypingError
 from numba.cuda.core.compiler_lock import global_compiler_lock
 from numba.cuda.core.config import ENABLE_CUDASIM
 from numba.cuda.cudadrv import driver, nvvm
@@ -28,7 +29,7 @@ def separate(native: Any) -> Any:
 
 def compile_to_bytes(kernel: Any, signature: tuple[Any, ...]) -> bytes:
     """Compile `kernel`, and return what `restore` needs. numba-cuda's own cache misses edits to helpers."""
-    with _indices_checked():
+    with _indices_checked(), _typing_retried():
         parts = kernel.compile(signature)._reduce_states()
     del parts["signature"]  # it may hold classes that another process cannot import
     return pickle.dumps(parts)
@@ -52,14 +53,32 @@ def unwrapped(value: Any) -> Any:
     return getattr(value, "_ary", value)
 
 
-@contextmanager
-def _indices_checked() -> Iterator[None]:
+def _indices_checked() -> AbstractContextManager[Any]:
     """numba-cuda has Numba's index checks but no switch for them, since it reports errors only when debugging."""
     from numba.cuda.target import CUDATargetContext
 
-    never = CUDATargetContext.enable_boundscheck
-    CUDATargetContext.enable_boundscheck = property(lambda context: context.fndesc.qualname.endswith(CHECKED))
+    checks = property(lambda context: context.fndesc.qualname.endswith(CHECKED))
+    return _replaced(CUDATargetContext, "enable_boundscheck", checks)
+
+
+def _typing_retried() -> AbstractContextManager[Any]:
+    """A call that fails while types are still being inferred is tried again, but only if the error is numba-cuda's."""
+    from numba.cuda.core import errors, typeinfer
+
+    def resolve_call(*arguments: Any, resolve: Any = typeinfer.TypeInferer.resolve_call) -> Any:
+        try:
+            return resolve(*arguments)
+        except TypingError as error:
+            raise errors.TypingError(str(error)) from error
+
+    return _replaced(typeinfer.TypeInferer, "resolve_call", resolve_call)
+
+
+@contextmanager
+def _replaced(owner: type, name: str, value: Any) -> Iterator[None]:
+    before = getattr(owner, name)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        CUDATargetContext.enable_boundscheck = never
+        setattr(owner, name, before)

@@ -13,7 +13,7 @@ from evolarium.jit.native import NATIVE
 
 def simulated(function: Callable[..., None]) -> Any:
     stand_ins = {plain: plain for plain in NATIVE} | {primitives.fetch_add: cuda.jit(_fetch_add, device=True)}
-    linked = cuda.jit(linker.link(function, stand_ins, lambda helper: helper), device=True)
+    linked = cuda.jit(linker.link(function, stand_ins, lambda helper: helper, lambda value: value), device=True)
 
     def thread(*arguments: Any) -> None:
         plain = unwrapped(arguments)

@@ -1,0 +1,80 @@
+"""`any(... for ...)` and its like as plain loops, which need no list and no generator."""
+
+import ast
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evolarium.jit.checked import arrays, assignment
+from evolarium.jit.checked.syntax import define, expression, filled, read
+
+
+class _Loop(NamedTuple):
+    """The statements before the loop, for each value, and after it."""
+
+    before: str
+    each: str
+    after: str
+    option: str = ""
+    """What a second argument is."""
+
+
+def _best(sign: str, chosen: str) -> _Loop:
+    each = f"rank = KEY\nif not count or rank {sign} PRESENT(best): best = rank; chosen = {chosen}\ncount += 1"
+    return _Loop("count = 0; best = chosen = None", each, "if not count: MISSING\nreturn PRESENT(chosen)")
+
+
+_LOOPS: dict[Any, _Loop] = {
+    sum: _Loop("total = START", "total = total + value", "return total", "start"),
+    any: _Loop("found = False", "if value:\n found = True\n STOP", "return found"),
+    all: _Loop("found = True", "if not value:\n found = False\n STOP", "return found"),
+    min: _best("<", "value"),
+    max: _best(">", "value"),
+    next: _Loop("", "return value", "MISSING", "default"),
+    len: _Loop("count = 0", "count += 1", "return count"),
+    np.argmin: _best("<", "count"),
+    np.argmax: _best(">", "count"),
+    np.mean: _Loop("total = count = 0", "total = total + value\ncount += 1", "return total / count"),
+}
+_LOOPS |= {np.sum: _LOOPS[sum], np.any: _LOOPS[any], np.all: _LOOPS[all], np.min: _LOOPS[min], np.max: _LOOPS[max]}
+_LAZY = (enumerate, zip, map, filter)
+
+
+def as_loop(function: Any, node: ast.Call, source: Any, name: str) -> tuple[ast.FunctionDef, list[ast.expr]] | None:
+    """A function that does what the call does, and its arguments. `source` is what the first argument calls."""
+    if function not in _LOOPS or not 1 <= len(node.args) <= 1 + bool(_LOOPS[function].option):
+        return None
+    (values, *others), loop = node.args, _LOOPS[function]
+    options = dict(zip([loop.option], others, strict=False)) | {str(word.arg): word.value for word in node.keywords}
+    if not options.keys() <= ({"key", "default"} if function in (min, max) else {loop.option}):
+        return None
+    if not isinstance(values, ast.GeneratorExp | ast.ListComp):
+        if function not in (sum, any, all, min, max) or not (options or source in _LAZY):
+            return None
+        values = filled("(item for item in VALUES)", node, VALUES=values)[0].value
+
+    # These are evaluated outside the loop, where its own names may mean something else.
+    outside, first = {option: options[option] for option in options if option != "key"}, values.generators[0]
+    if assignment.names([first.iter], ast.Load) & assignment.names(part.target for part in values.generators):
+        outside["values"], first.iter = first.iter, read(f".{len(outside)}")
+    parameters = {option: read(f".{place}") for place, option in enumerate(outside)}  # as Python names a generator's
+    blanks = parameters | {"VALUE": values.elt, "RANK": options.get("key", node)}
+    blanks |= {"ERROR": expression(ValueError), "PRESENT": expression(arrays.present)}
+
+    def fill(template: str) -> list[ast.stmt]:
+        for blank, text in {
+            "START": "start" if "start" in options else "0",
+            "KEY": "RANK(value)" if "key" in options else "value",
+            "STOP": "return found" if isinstance(values, ast.GeneratorExp) else "pass",  # a list is made in full
+            "MISSING": "return default" if "default" in options else "raise ERROR('There is nothing to choose from.')",
+        }.items():
+            template = template.replace(blank, text)
+        return filled(template, node, **blanks)
+
+    body = fill(f"value = VALUE\n{loop.each}")
+    for part in reversed(values.generators):
+        for condition in reversed(part.ifs):
+            body = [ast.copy_location(ast.If(condition, body, []), node)]
+        body = [ast.copy_location(ast.For(part.target, part.iter, body, []), node)]
+    body = fill(loop.before) + body + fill(loop.after)
+    return define(name, [parameter.id for parameter in parameters.values()], body), [*outside.values()]

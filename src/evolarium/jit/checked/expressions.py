@@ -1,0 +1,217 @@
+"""Rewrites the expressions in a user's function to call `operations` and `arrays`."""
+
+import ast
+import functools
+import inspect
+import math
+import operator
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from evolarium.jit import linker
+from evolarium.jit.checked import arrays
+from evolarium.jit.checked import operations as ops
+from evolarium.jit.checked.scope import OPERATORS, UNKNOWN, Scope, is_users_object
+from evolarium.jit.checked.syntax import call, expression
+
+_COMPARISONS = {
+    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}  # fmt: skip
+_STAND_INS: dict[tuple[Any, int], Any] = {(divmod, 2): ops.quotient_and_remainder, (round, 2): ops.rounded}
+"""Plain Python that takes the place of a library's function, called with so many arguments."""
+_ROUNDING = (round, math.floor, math.ceil, math.trunc)
+_SMALL_POWER = 16
+
+
+class Expressions(ast.NodeTransformer):
+    """Arithmetic on whole arrays has no room of its own, and is carried out by whatever stores or reduces it.
+
+    So it is allowed only where it is used `at_once`, before the arrays that it reads can change.
+    """
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._used_at_once: set[ast.AST] = set()
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, ast.pattern):  # Python needs it as it is written
+            return node
+        if isinstance(node, ast.BinOp | ast.UnaryOp):
+            value = self.scope.constant(node)
+            if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**64):
+                return ast.copy_location(ast.Constant(value), node)
+        new = super().visit(node)
+        for part in new if isinstance(new, list) else [new]:
+            ast.copy_location(part, node)
+        return new
+
+    def at_once(self, node: ast.expr) -> ast.expr:
+        self._used_at_once.add(node)
+        return node
+
+    def _operation(self, node: ast.AST, operation: Callable[..., Any], *arguments: Any) -> ast.Call:
+        """`operation`, which may take whole arrays if `node` is used at once. The arguments are yet to be visited."""
+        whole = node in self._used_at_once
+        visited = (
+            self.visit(self.at_once(part) if whole else part) if isinstance(part, ast.expr) else part
+            for part in arguments
+        )
+        return call(arrays.ELEMENTWISE[operation] if whole else operation, *visited)
+
+    def _number(self, node: ast.expr, function: Callable[[Any], Any] = ops.number) -> ast.expr:
+        """Constants are left bare, since Numba must see some of them."""
+        value, new = self.scope.constant(node), self.visit(node)
+        plain = isinstance(node, ast.BinOp | ast.Compare | ast.Lambda | ast.Tuple) and function is ops.number
+        bare = isinstance(node, ast.Starred) or not (value is UNKNOWN or isinstance(value, bool | np.generic))
+        return new if plain or bare else call(function, new)
+
+    # Names and containers
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if isinstance(node.ctx, ast.Load) and is_users_object(self.scope.constant(node.value)):
+            return self.scope.capture(node, self.scope.constant(node))
+        if node.attr == "flat" and node in self._used_at_once:
+            return call(arrays.ravel, self.visit(self.at_once(node.value)))
+        return self.generic_visit(node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        if isinstance(node.value, ast.Attribute):
+            self.at_once(node.value)  # Numba does not check an index of `flat`
+        if self._is_constant_index(node.slice) or not isinstance(node.ctx, ast.Load):  # Numba must see a tuple's
+            return self.generic_visit(node)
+        return call(arrays.item, self.visit(node.value), self.visit(node.slice))
+
+    def _is_constant_index(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Slice):
+            return all(map(self._is_constant_index, ast.iter_child_nodes(node)))
+        return type(self.scope.constant(node)) in (int, str)
+
+    def visit_List(self, node: ast.List) -> ast.AST:
+        self.generic_visit(node)
+        return call(arrays.listed, ast.Tuple(node.elts, ast.Load())) if isinstance(node.ctx, ast.Load) else node
+
+    def iterable(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Call) and (function := self.scope.constant(node.func)) in (range, enumerate, zip):
+            if function is range:
+                return self.visit(node)
+            count = 1 if function is enumerate else len(node.args)
+            parts = [*map(self.iterable, node.args[:count]), *map(self.visit, node.args[count:])]
+            starts = [self.visit(word.value) for word in node.keywords if word.arg == "start"]
+            if any(word.arg == "strict" and self.scope.constant(word.value) for word in node.keywords):
+                return call(zip, ast.Starred(call(arrays.alike, ast.Tuple(parts, ast.Load())), ast.Load()))
+            return call(function, *parts, *starts)
+        return self.visit(node) if isinstance(node, ast.Starred) else call(arrays.iterable, self.visit(node))
+
+    # Operators
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        operands, sign = [node.left, *node.comparators], type(node.ops[0])
+        if len(operands) == 2 and sign in (ast.In, ast.NotIn):
+            values = ast.Tuple(operands[1].elts, ast.Load()) if isinstance(operands[1], ast.Set) else operands[1]
+            found = call(arrays.among, self.visit(node.left), self.visit(self.at_once(values)))
+            return found if sign is ast.In else ast.UnaryOp(ast.Not(), found)
+        if len(operands) == 2 and sign in _COMPARISONS:
+            return self._operation(node, ops.compared, _COMPARISONS[sign], *operands)
+        same = sign in (ast.Is, ast.IsNot) and self.scope.constant(operands[1]) is not None
+        node.left, *node.comparators = (self._number(part, ops.identity if same else ops.number) for part in operands)
+        return node
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if isinstance(node.op, ast.Not):
+            return self.generic_visit(node)
+        return self._operation(node, ops.unary, OPERATORS[type(node.op)], node.operand)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.MatMult):
+            return self._array_call(node, arrays.dot, [node.left, node.right])
+        function, right = OPERATORS[type(node.op)], self.scope.constant(node.right)
+        if function is operator.pow and self.scope.is_between(node.right, 2, _SMALL_POWER):
+            return self._operation(node, ops.small_power, node.left, right)
+        if function is operator.pow and isinstance(getattr(node.right, "op", None), ast.USub):  # so a fraction
+            node.left = ast.copy_location(ast.BinOp(ast.Constant(1.0), ast.Mult(), node.left), node)
+        if self.scope.is_between(node.right, 0, 2**64 - 1) and (
+            function is operator.and_ or (function is operator.mod and right.bit_count() == 1)
+        ):
+            return self._low_bits(node, node, ops.binary)
+        return self._operation(node, ops.binary, function, node.left, node.right)
+
+    def _low_bits(self, masked: ast.BinOp, node: ast.BinOp, operation: Callable[..., Any]) -> ast.expr:
+        whole = masked in self._used_at_once
+
+        def operand(part: ast.expr, wraps: bool) -> ast.expr:
+            if wraps and isinstance(part, ast.BinOp) and OPERATORS.get(type(part.op)) in ops.WRAPPING:
+                return self._low_bits(masked, part, ops.wrapping)
+            return self.visit(self.at_once(part) if whole else part)
+
+        operands = operand(node.left, True), operand(node.right, not isinstance(node.op, ast.LShift | ast.Mod))
+        return call(arrays.ELEMENTWISE[operation] if whole else operation, OPERATORS[type(node.op)], *operands)
+
+    # Calls
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        function, count = self.scope.constant(node.func), len(node.args)
+        plain = not any(isinstance(part, ast.Starred) for part in node.args)
+        library = linker.is_library(function) and callable(function)
+        if function in (pow, abs) and plain and not node.keywords and count == 1 + (function is pow):
+            if function is abs:
+                return self._operation(node, ops.unary, abs, *node.args)
+            return self.visit_BinOp(self._like(node, ast.BinOp(node.args[0], ast.Pow(), node.args[1])))
+        if plain and (new := self._on_arrays(node, function if library else None)):
+            return new
+        if isinstance(function, FunctionType) and count and is_users_object(first := self.scope.constant(node.args[0])):
+            method = ast.Call(node.func, [node.args.pop(0)], [])  # as in Base.step(self, ...)
+            node.func = self.scope.capture(method, MethodType(function, first))
+        node.func, node.args = self.visit(node.func), [*map(self._number, node.args)]
+        for keyword in node.keywords:
+            keyword.value = self._number(keyword.value)
+        if library:
+            return self._library_call(function, node) if plain and not node.keywords else node
+        return call(arrays.received, node)
+
+    def _like(self, old: ast.expr, new: Any) -> Any:
+        return ast.copy_location(self.at_once(new) if old in self._used_at_once else new, old)
+
+    def _on_arrays(self, node: ast.Call, function: Any) -> ast.AST | None:
+        """The call as one of `arrays`, if there is one that takes these arguments."""
+        stand_in, arguments = arrays.FUNCTIONS.get(function), node.args
+        if isinstance(node.func, ast.Attribute) and self.scope.constant(node.func) is UNKNOWN:
+            stand_in, arguments = arrays.METHODS.get(node.func.attr), [node.func.value, *arguments]
+            if stand_in is arrays.reshape and len(arguments) > 2:
+                arguments[1:] = [ast.Tuple(arguments[1:], ast.Load())]
+        if stand_in is arrays.reshape and len(arguments) == 2 and self.scope.constant(arguments[1]) == -1:
+            stand_in, arguments = arrays.ravel, arguments[:1]
+        if stand_in is None:
+            return None
+        try:
+            bound = inspect.signature(stand_in).bind(*arguments, **{str(key.arg): key.value for key in node.keywords})
+        except TypeError:
+            return None
+        bound.apply_defaults()
+        return self._array_call(node, stand_in, [*bound.args])
+
+    def _array_call(self, node: ast.expr, function: Callable[..., Any], arguments: list[Any]) -> ast.AST:
+        if function is arrays.concatenate and isinstance(parts := arguments[0], ast.Tuple | ast.List):
+            self._used_at_once.update(parts.elts)
+        visited = (self.visit(self.at_once(part)) if isinstance(part, ast.expr) else part for part in arguments)
+        new = call(function, *visited)
+        return new if node in self._used_at_once else call(arrays.kept, new)
+
+    def _library_call(self, function: Any, node: ast.Call) -> ast.AST:
+        arguments, count = node.args, len(node.args)
+        if (function, count) in _STAND_INS:
+            return call(_STAND_INS[function, count], *arguments)
+        if function in (min, max) and count > 1:
+            return functools.reduce(lambda left, right: call(ops.binary, function, left, right), arguments)
+        if count == 1 and function in _ROUNDING:
+            return call(ops.whole, function, *arguments)
+        if count == 1 and function is int:
+            return call(ops.binary, operator.add, 0, call(ops.whole, int, *arguments))  # signed, even from uint64
+        if count == 1 and isinstance(function, type) and issubclass(function, np.integer):
+            return call(function, call(arrays.converted, *arguments, expression(function)))
+        if function in vars(math).values():
+            return call(ops.in_domain, function, ast.Tuple(arguments, ast.Load()))
+        return node

@@ -1,0 +1,127 @@
+"""Sums, extremes and the like, of whole arrays or along an axis."""
+
+import builtins
+import functools
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+
+from evolarium.jit.checked.lowering import elements as each
+from evolarium.jit.checked.lowering.code import REAL, Code, Value, defines, integer, lowered, result_type, wide
+from evolarium.jit.checked.lowering.elements import Elements, Form, elements, form_of, pending
+from evolarium.jit.checked.lowering.views import (
+    axis_of,
+    product,
+)
+from evolarium.jit.diagnosis import Refusal
+
+
+def _all(code: Code, values: Elements, dtype: Any) -> Value:
+    return code.call(operator.eq, each.count(code, values, dtype), integer(product(code, values.shape)))
+
+
+def _mean(code: Code, values: Elements, dtype: Any) -> Value:
+    kind = _fraction(dtype)
+    total = each.total(code, values._replace(at=lambda at: code.cast(values.at(at), kind)), kind)
+    return code.binary(operator.truediv, total, integer(product(code, values.shape)))
+
+
+def _norm(code: Code, values: Elements, dtype: Any) -> Value:
+    def squared(indices: list[Any]) -> Value:
+        size = code.call(abs, code.cast(values.at(indices), _fraction(dtype)))
+        return code.binary(operator.mul, size, size)
+
+    return code.call(math.sqrt, each.total(code, values._replace(at=squared), types.float64))
+
+
+def _fraction(dtype: Any) -> Any:
+    return types.float64 if dtype in REAL else dtype
+
+
+def _summed(dtype: Any) -> Any:
+    return types.int64 if dtype in (types.boolean, types.uint64) else dtype
+
+
+def _best(better: Any, part: int, nan_wins: bool = True) -> each.Reduce:
+    return lambda code, values, _dtype: each.best(code, values, better, nan_wins)[part]
+
+
+def _reduction(typing: Any, kinds: tuple[Any, ...], reduce: each.Reduce, result: Any, axis: int | None) -> Any:
+    """Of the first argument. `result` is a type, or gives one from that of the elements."""
+    ndim, dtype = form_of(typing, kinds[0])
+    dtype = wide(dtype)
+    if not isinstance(dtype, types.Number | types.Boolean):
+        return None
+
+    def build(code: Code, array: Value, *_: Value) -> Elements:
+        return each.reduced(code, reduce, elements(code, code.widened(array)), dtype, axis)
+
+    form = Form(0 if axis is None else ndim - 1, result if isinstance(result, types.Type) else result(dtype))
+    return pending(reduce, kinds, form, build)
+
+
+def _define_reduction(name: str, reduce: each.Reduce, result: Any) -> None:
+    def definition(typing: Any, a: Any, axis: Any) -> Any:
+        return _reduction(typing, (a, axis), reduce, result, axis_of(axis, form_of(typing, a).ndim))
+
+    defines(getattr(np, name))(definition)
+
+
+def _define_built_in(name: str, reduce: each.Reduce, result: Any) -> None:
+    def definition(typing: Any, values: Any) -> Any:
+        if (ndim := form_of(typing, values).ndim) > 1 and name != "sum":
+            raise Refusal(f"Python's {name} takes only one row.\nWrite np.{name}(...) for a whole array.")
+        return _reduction(typing, (values,), reduce, result, 0) if ndim else None
+
+    defines(getattr(builtins, name))(definition)
+
+
+for _define in (_define_reduction, _define_built_in):
+    _define("sum", each.total, _summed)
+    _define("any", each.some, types.boolean)
+    _define("all", _all, types.boolean)
+for _name, _better in (("min", operator.lt), ("max", operator.gt)):
+    _define_reduction(_name, _best(_better, 0), wide)
+    _define_reduction(f"arg{_name}", _best(_better, 1), types.int64)
+    _define_built_in(_name, _best(_better, 0, nan_wins=False), wide)
+_define_reduction("count_nonzero", each.count, types.int64)
+_define_reduction("mean", _mean, _fraction)
+
+
+@defines(np.linalg.norm)
+def norm(typing: Any, x: Any, ord: Any, axis: Any) -> Any:
+    chosen = axis_of(axis, form_of(typing, x).ndim)
+    return _reduction(typing, (x, ord, axis), _norm, types.float64, chosen) if ord == types.none else None
+
+
+@defines(np.dot)
+def dot(typing: Any, a: Any, b: Any) -> Any:
+    def build(code: Code, *pair: Value) -> Elements:
+        rows, column = (elements(code, value) for value in pair)
+        code.fail_if(code.builder.not_(code.all_equal(rows.shape[-1:], column.shape)))
+        products = each.mapped(code, functools.partial(code.binary, operator.mul), rows, column)
+        return each.reduced(code, each.total, products, dtype, left.ndim - 1)
+
+    left, right = form_of(typing, a), form_of(typing, b)
+    if left.ndim not in (1, 2) or right.ndim != 1:
+        raise Refusal("A product needs a row or a matrix on its left, and a row on its right.")
+    dtype = result_type(typing, operator.mul, left.dtype, right.dtype)
+    return pending(dot, (a, b), Form(left.ndim - 1, _summed(dtype)), build)
+
+
+@defines(np.array_equal)
+def array_equal(typing: Any, a1: Any, a2: Any) -> Any:
+    def write(code: Code, *pair: Value) -> Value:
+        builder, (left, right) = code.builder, (elements(code, value) for value in pair)
+        result = cgutils.alloca_once_value(builder, cgutils.false_bit)
+        if len(left.shape) == len(right.shape):
+            with builder.if_then(code.all_equal(left.shape, right.shape)):
+                same = each.mapped(code, functools.partial(code.call, operator.eq), left, right)
+                builder.store(_all(code, same, types.boolean).value, result)
+        return Value(types.boolean, builder.load(result))
+
+    return lowered(types.boolean, (a1, a2), write)

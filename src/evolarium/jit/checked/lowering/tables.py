@@ -1,0 +1,238 @@
+"""Constant lists in compiled code, however ragged: of numbers, tuples, arrays of any shapes, or other lists.
+
+All the lists at one depth share one constant array of items, and each list is a run of places in it.
+"""
+
+import hashlib
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl, lower_constant
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from evolarium.jit import linker
+from evolarium.jit.checked.lowering.code import INT, Code, Value
+from evolarium.jit.checked.lowering.views import View, is_whole
+
+_PLACES = types.Array(types.int64, 1, "A", readonly=True)
+
+
+class _Items(NamedTuple):
+    """Values of one type, and how to read the one at a place."""
+
+    kind: Any
+    read: Callable[[Code, Any], Value]
+
+
+class _UnlikeError(Exception):
+    """The values have no type in common."""
+
+
+class Table(types.IterableType):
+    """Its value is a view of the places of its items."""
+
+    def __init__(self, values: Sequence[Any]) -> None:
+        self.items, self.places = _items(values), np.arange(len(values))
+        digest = hashlib.sha256(repr(linker.describe(tuple(values), ())).encode()).hexdigest()
+        super().__init__(f"constant list {digest[:16]}")
+
+    @property
+    def iterator_type(self) -> Any:
+        return _TableIterator(self)
+
+    def view(self, code: Code, table: Any) -> View:
+        return View.of(code, Value(_PLACES, code.builder.extract_value(table, 0)))
+
+    def holding(self, code: Code, places: Value) -> Value:
+        return Value(self, cgutils.make_anonymous_struct(code.builder, [places.value]))
+
+    def item(self, code: Code, table: Any, index: Value) -> Value:
+        view = self.view(code, table)
+        return self.items.read(code, view.load(view.checked([index])).value)
+
+
+class _TableIterator(types.SimpleIteratorType):
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        super().__init__(f"iter({table})", table.items.kind)
+
+
+class _Constant:
+    def __init__(self, values: Sequence[Any]) -> None:
+        self._numba_type_ = Table(values)
+
+
+def constant(value: Any) -> Any:
+    """`value` as compiled code can take it."""
+    if isinstance(value, np.ndarray) and not (value.flags.c_contiguous or value.flags.f_contiguous):
+        return constant(value.copy())  # Numba would hold its address, and the code could not be cached
+    if isinstance(value, np.ndarray):
+        return np.lib.stride_tricks.as_strided(value, writeable=False)
+    if not isinstance(value, linker.SEQUENCES):
+        return value
+    values = [*value]
+    # Unpacking must keep whole numbers whole, so a row of mixed numbers stays a tuple.
+    mixed = not any(map(_is_sequence, values)) and len({*map(type, values)}) > 1
+    if not (mixed or hasattr(value, "_fields") or (type(value) is tuple and _is_plain(value))):
+        try:
+            return _Constant(values)
+        except _UnlikeError:
+            pass
+    return getattr(value, "_make", tuple)(map(constant, values))
+
+
+def _is_sequence(value: Any) -> bool:
+    return isinstance(value, (*linker.SEQUENCES, np.ndarray))
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    return itertools.chain(*map(_leaves, value)) if isinstance(value, tuple) else iter([value])
+
+
+def _is_plain(value: tuple[Any, ...]) -> bool:
+    """Whether Numba's own tuple will do: it can be indexed as it is, or else it is a record of unlike things."""
+    leaves = [*_leaves(value)]
+    if any(map(_is_sequence, leaves)):
+        return False
+    return len({*map(type, leaves)}) != 1 or isinstance(numba.typeof(value), types.UniTuple)
+
+
+def _array(code: Code, values: Any) -> View:
+    kind = types.Array(numba.from_dtype(values.dtype), values.ndim, "C", readonly=True)
+    return View.of(code, Value(kind, code.context.make_constant_array(code.builder, kind, values)))
+
+
+def _items(values: Sequence[Any]) -> _Items:
+    if all(isinstance(value, int | float | complex | np.number | np.bool_) for value in values):
+        return _numbers(values)
+    if all(isinstance(value, np.ndarray) for value in values):
+        return _arrays(values)
+    if not all(map(_is_sequence, values)):
+        raise _UnlikeError
+    if len({*map(len, values)}) > 1:
+        return _lists(values)
+    flat = not any(_is_sequence(part) for value in values for part in value)
+    if hasattr(values[0], "_fields") or (flat and (type(values[0]) is tuple or len({*map(type, values[0])}) > 1)):
+        return _tuples(values)
+    try:
+        return _lists(values)
+    except _UnlikeError:
+        return _tuples(values)
+
+
+def _numbers(values: Sequence[Any]) -> _Items:
+    whole = all(isinstance(value, int) for value in values) and max(values, default=0) >= 2**63
+    array = np.array(values, np.uint64 if whole and min(values) >= 0 and max(values) < 2**64 else None)
+    if array.dtype == object:
+        raise _UnlikeError
+    return _Items(numba.from_dtype(array.dtype), lambda code, place: _array(code, array).load([place]))
+
+
+def _arrays(values: Sequence[Any]) -> _Items:
+    if len({value.ndim for value in values}) > 1:
+        raise _UnlikeError
+    data, shapes = np.concatenate([value.ravel() for value in values]), np.array([value.shape for value in values])
+    starts = np.cumsum([0, *(value.size for value in values)])
+    kind = types.Array(numba.from_dtype(data.dtype), values[0].ndim, "C", readonly=True)
+
+    def read(code: Code, place: Any) -> Value:
+        first, table = _array(code, data).address([_array(code, starts).load([place]).value]), _array(code, shapes)
+        shape = [table.load([place, INT(axis)]).value for axis in range(kind.ndim)]
+        return View.packed(code, kind, first, shape).value(kind)
+
+    return _Items(kind, read)
+
+
+def _tuples(values: Sequence[Any]) -> _Items:
+    columns = [_items(column) for column in zip(*values, strict=True)]
+    named = type(values[0]) if hasattr(values[0], "_fields") else None
+    kind = types.BaseTuple.from_types([column.kind for column in columns], named)
+
+    def read(code: Code, place: Any) -> Value:
+        return code.tuple_of(kind, (column.read(code, place) for column in columns))
+
+    return _Items(kind, read)
+
+
+def _lists(values: Sequence[Any]) -> _Items:
+    kind, starts = Table([part for value in values for part in value]), np.cumsum([0, *map(len, values)])
+
+    def read(code: Code, place: Any) -> Value:
+        builder, bounds, places = code.builder, _array(code, starts), _array(code, kind.places)
+        start, stop = (bounds.load([index]).value for index in (place, builder.add(place, INT(1))))
+        length = INT(len(values[0])) if len({*map(len, values)}) == 1 else builder.sub(stop, start)
+        return kind.holding(code, places._replace(data=places.address([start]), shape=[length]).value(_PLACES))
+
+    return _Items(kind, read)
+
+
+@register_model(Table)
+class _TableModel(models.StructModel):
+    def __init__(self, manager: Any, table: Table) -> None:
+        super().__init__(manager, table, [("places", _PLACES)])
+
+
+@register_model(_TableIterator)
+class _IteratorModel(models.StructModel):
+    def __init__(self, manager: Any, iterator: _TableIterator) -> None:
+        super().__init__(manager, iterator, [("table", iterator.table), ("index", types.EphemeralPointer(types.intp))])
+
+
+@lower_constant(Table)
+def _lower_constant(context: Any, builder: Any, table: Table, _value: Any) -> Any:
+    code = Code(context, builder)
+    return table.holding(code, _array(code, table.places).value(_PLACES)).value
+
+
+@type_callable(len)
+def _type_length(_context: Any) -> Any:
+    return lambda table: types.intp if isinstance(table, Table) else None
+
+
+@lower_builtin(len, Table)
+def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return signature.args[0].view(Code(context, builder), arguments[0]).shape[0]
+
+
+@type_callable(operator.getitem)
+def _type_item(_context: Any) -> Any:
+    def typer(table: Any, key: Any) -> Any:
+        if isinstance(table, Table):
+            return table if isinstance(key, types.SliceType) else table.items.kind if is_whole(key) else None
+        return None
+
+    return typer
+
+
+@lower_builtin(operator.getitem, Table, types.Any)
+def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    code, table, key = Code(context, builder), signature.args[0], Value(signature.args[1], arguments[1])
+    if not isinstance(key.kind, types.SliceType):
+        return table.item(code, arguments[0], key).value
+    return table.holding(code, code.call(operator.getitem, table.view(code, arguments[0]).value(_PLACES), key)).value
+
+
+@lower_builtin("getiter", Table)
+def _iterator(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return cgutils.make_anonymous_struct(builder, [arguments[0], cgutils.alloca_once_value(builder, INT(0))])
+
+
+@iternext_impl(RefType.UNTRACKED)
+def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
+    code, table = Code(context, builder), signature.args[0].table
+    values, counter = cgutils.unpack_tuple(builder, arguments[0], 2)
+    places, index = table.view(code, values), builder.load(counter)
+    result.set_valid(more := builder.icmp_signed("<", index, places.shape[0]))
+    with builder.if_then(more):
+        result.yield_(table.items.read(code, places.load([index]).value).value)
+        builder.store(builder.add(index, INT(1)), counter)
+
+
+_next.__module__ = __name__  # numba-cuda takes no code that claims to be Numba's
+lower_builtin("iternext", _TableIterator)(_next)

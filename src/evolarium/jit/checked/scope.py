@@ -1,0 +1,97 @@
+"""What the names in one of the user's functions stand for, so far as that is known before it runs."""
+
+import ast
+import builtins
+import enum
+import operator
+import sys
+from difflib import get_close_matches
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from evolarium.core.errors import InputError, at_line, is_users
+from evolarium.jit import linker
+from evolarium.jit.checked.syntax import read
+
+OPERATORS: dict[type, Any] = {
+    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Pow: operator.pow, ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift, ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor,
+    ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert,
+}  # fmt: skip
+UNKNOWN = object()
+_DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
+
+
+def is_users_module(value: Any) -> bool:
+    members = vars(value) if isinstance(value, ModuleType) else {}
+    return any(is_users(place) for place in (members.get("__file__"), *members.get("__path__", ())) if place)
+
+
+def is_users_object(value: Any) -> bool:
+    """Whether it is a class of the user's or an instance of one, whose attributes are constants and helpers."""
+    kind = value if isinstance(value, type) else type(value)
+    if kind in (super, SimpleNamespace):
+        return kind is not value
+    if issubclass(kind, enum.Enum | tuple | list | BaseException):
+        return False
+    if kind.__module__ == "builtins":  # as is one that `exec` made
+        return bool(kind.__flags__ & _DEFINED_IN_PYTHON)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    return not linker.is_library(kind) and (file is None or is_users(file))
+
+
+class Scope:
+    def __init__(self, function: FunctionType, bound: dict[str, Any], changing: set[str]) -> None:
+        """`bound` holds the first parameter, if the function is a method."""
+        self.filename, self._bound = function.__code__.co_filename, bound
+        self.captured = linker.captured(function) | bound
+        """What the rewritten function has in its closure."""
+        self.locals: set[str] = set()
+        self._globals, self._changing = vars(builtins) | function.__globals__, changing
+
+    def constant(self, node: ast.AST) -> Any:
+        """The value of an expression made of literals, globals and the attributes of a world."""
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name) if name not in self.locals and name not in self._changing:
+                return self.captured.get(name, self._globals.get(name, UNKNOWN))
+            case ast.Attribute(owner):
+                return self._attribute(self.constant(owner), node)
+            case ast.Call(function, arguments) if self._bound and self.constant(function) is super:
+                given = [*map(self.constant, arguments)] or [self.captured["__class__"], *self._bound.values()]
+                return super(*given)
+            case ast.BinOp(op=op) | ast.UnaryOp(op=op) if type(op) in OPERATORS:
+                values = [self.constant(part) for part in ast.iter_child_nodes(node) if part is not op]
+                if all(type(value) in (int, float) for value in values):
+                    try:
+                        if not (isinstance(op, ast.Pow | ast.LShift) and values[1] > 1000):
+                            return OPERATORS[type(op)](*values)
+                    except (ArithmeticError, TypeError, ValueError):
+                        pass  # it is reported if that line is ever reached
+        return UNKNOWN
+
+    def _attribute(self, owner: Any, node: ast.Attribute) -> Any:
+        if isinstance(owner, ModuleType):
+            return vars(owner).get(node.attr, UNKNOWN)
+        if not is_users_object(owner):
+            return UNKNOWN
+        names = (name for name in dir(owner) if node.attr.startswith("__") and name.endswith(node.attr))
+        try:
+            return getattr(owner, next(names, node.attr))  # a private name has its class's in front
+        except AttributeError:
+            known = {name.lower(): name for name in dir(owner) if not name.startswith("_")}
+            hint = " ".join(f"Did you mean {known[name]}?" for name in get_close_matches(node.attr.lower(), known, n=1))
+            raise self.error(node, f"{ast.unparse(node)} is not defined.", hint) from None
+
+    def capture(self, node: ast.expr, value: Any) -> ast.Name:
+        """A name for `value`, which `node` has."""
+        self.captured[name := f"@{ast.unparse(node)}"] = value
+        return read(name)
+
+    def is_between(self, node: ast.AST, low: int, high: int) -> bool:
+        return type(value := self.constant(node)) is int and low <= value <= high
+
+    def error(self, node: Any, problem: str, hint: str) -> InputError:
+        return at_line(self.filename, node.lineno, problem, hint)

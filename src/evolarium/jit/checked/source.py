@@ -1,0 +1,70 @@
+"""Finds the syntax tree of a function: in a file, or in a notebook's cell."""
+
+import __future__
+
+import ast
+import copy
+import functools
+import inspect
+import warnings
+from types import CodeType, FunctionType
+from typing import NamedTuple
+
+from evolarium.jit import linker
+
+
+class Source(NamedTuple):
+    node: ast.FunctionDef | ast.Lambda
+    text: str
+    changing: set[str]
+    """The names that some function in the same file declares `global` or `nonlocal`."""
+
+
+def find(function: FunctionType) -> Source | None:
+    """None if Python kept no text, or if the text is no longer what was run."""
+    code = function.__code__
+    try:
+        lines = inspect.findsource(function)[0]
+        text, flags = "".join(lines), code.co_flags & __future__.annotations.compiler_flag
+        tree, changing = _parsed(text)
+        # A notebook compiles each statement alone, which gives other code than a whole file does.
+        if not any(code in _codes(text, flags, alone) for alone in (False, True)):
+            return None
+    except (OSError, SyntaxError):
+        return None
+    node = [node for node in ast.walk(tree) if _made(node, code)][-1]  # the innermost
+    assert isinstance(node, ast.FunctionDef | ast.Lambda)
+    return Source(copy.deepcopy(node), "".join(lines[node.lineno - 1 : node.end_lineno]), changing)
+
+
+def compiled(statements: list[ast.stmt], filename: str, flags: int = 0) -> list[CodeType]:
+    """The code of the statements, and of every function in them."""
+    module, flags = ast.fix_missing_locations(ast.Module(statements, [])), flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    with warnings.catch_warnings(action="ignore"):  # Python gave them when it first read the file
+        return [*linker.nested(compile(module, filename, "exec", flags, dont_inherit=True))]
+
+
+@functools.lru_cache(maxsize=16)
+def _parsed(text: str) -> tuple[ast.Module, set[str]]:
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(text)
+    shared = (node for node in ast.walk(tree) if isinstance(node, ast.Global | ast.Nonlocal))
+    return tree, {name for node in shared for name in node.names}
+
+
+@functools.lru_cache(maxsize=16)
+def _codes(text: str, flags: int, alone: bool) -> set[CodeType]:
+    statements = _parsed(text)[0].body
+    parts = [[statement] for statement in statements] if alone else [statements]
+    return {code for part in parts for code in compiled(part, "", flags)}
+
+
+def _made(node: ast.AST, code: CodeType) -> bool:
+    if isinstance(node, ast.FunctionDef):
+        line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+        return (node.name, line) == (code.co_name, code.co_firstlineno)
+    if not isinstance(node, ast.Lambda) or (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
+        return False
+    start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+    places = [(line, column) for line, _, column, last in code.co_positions() if last]
+    return all(start <= place < end for place in places)
