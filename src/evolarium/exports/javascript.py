@@ -20,7 +20,7 @@ def javascript_module(blueprint: Blueprint) -> bytes:
     """An ES module for browsers and Node, whose default export is the class."""
     body, code = blueprint.body, Statements(blueprint, _JAVASCRIPT)
     count, width, parameters = len(body.actions), len(body.senses), "senses" + ", allowed" * body.masked
-    call = f"const action = brain.act({parameters});" + "  // without allowed, all are" * body.masked
+    call = f"const action = brain.act({parameters});" + "  // leave out allowed to allow all" * body.masked
     usage = ["const brain = new Brain();  // the default export", "brain.reset();", call]
     arrays = {"observation": prod(body.observation_shape), "work": code.work, "memory": code.memory}
     lines = [f"const {{ {', '.join(arrays)} }} = this;"]

@@ -1,6 +1,6 @@
 """A body's actions as a Gymnasium space, and that space's values as the body's actions."""
 
-from collections.abc import Mapping
+import math
 from typing import Any
 
 import numpy as np
@@ -82,33 +82,30 @@ class ActionReader:
 
     def __init__(self, body: Body) -> None:
         self._body, self._spans = body, body.spans()
-        self._choices = [(index, span) for index, (branch, span) in enumerate(self._spans) if branch.options]
-        self._numbers = np.flatnonzero([not branch.options for branch, _ in self._spans])
-        self._flags_of_numbers = np.array([span.start for branch, span in self._spans if not branch.options], int)
 
     def read(self, action: Any, allowed: Array) -> Any:
         """From a value of the space, or from what `champion.act` returns. What cannot be chosen at all is ignored."""
-        values = self._values(action)
-        if len(numbers := self._numbers):
-            values[numbers] = np.where(allowed[self._flags_of_numbers], values[numbers].clip(-1, 1), 0)
-        for index, span in self._choices:
-            flags, value = allowed[span.start : span.stop], values[index]
-            if not flags.any():
+        values, flags = self._values(action), allowed.tolist()  # at these sizes, lists are quicker than arrays
+        for index, ((_, options), span) in enumerate(self._spans):
+            value = values[index]
+            if not options:
+                values[index] = min(max(value, -1), 1) if flags[span.start] else 0
+            elif not any(flags[span.start : span.stop]):
                 values[index] = WAIT
-            elif not (0 <= value < len(span) and value.is_integer()):
+            elif not (0 <= value < options and value.is_integer()):
                 raise self._malformed(action)
-            elif not flags[int(value)]:
-                name, legal = self._body.actions[span[int(value)]], np.flatnonzero(flags).tolist()
+            elif not flags[chosen := span[int(value)]]:
+                name, legal = self._body.actions[chosen], np.flatnonzero(allowed[span]).tolist()
                 raise IllegalActionError(f"{value:.0f} ({name}) is not legal now. These are: {legal}.")
         return values[0] if self._body.discrete else values
 
-    def _values(self, action: Any) -> Array:
+    def _values(self, action: Any) -> list[float]:
         try:
-            parts = [action[branch.name] for branch, _ in self._spans] if isinstance(action, Mapping) else action
-            values = np.array(np.hstack(parts) if isinstance(parts, list | tuple) else parts, float).ravel()
+            parts = [action[branch.name] for branch, _ in self._spans] if isinstance(action, dict) else action
+            values = np.asarray(np.hstack(parts) if isinstance(parts, (list, tuple)) else parts, float).ravel().tolist()
         except (KeyError, TypeError, ValueError):
             raise self._malformed(action) from None
-        if len(values) != len(self._spans) or np.isnan(values).any():
+        if len(values) != len(self._spans) or any(map(math.isnan, values)):
             raise self._malformed(action)
         return values
 

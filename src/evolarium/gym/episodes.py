@@ -1,5 +1,6 @@
 """What the three interfaces share: a world that is stepped from outside, with its agents known by their seats."""
 
+import operator
 from typing import Any
 
 import gymnasium
@@ -30,7 +31,7 @@ class Episodes:
         self.world, self.render_mode, self._body, self._stepper = found, render_mode, found.body(), Stepper(found)
         self._view, self._reader = found.make_view(), ActionReader(self._body)
         self.metadata = self.metadata | {"name": table_of(found)["name"], "render_fps": self._view.pace}
-        self._ending, self._rewarded = TERMINATED, np.zeros(found.agents)
+        self._ending, self._rewarded = TERMINATED, list[float]()
         self._deaths_are_final = True
 
     def render(self) -> Any:
@@ -46,14 +47,11 @@ class Episodes:
 
     def _begin(self, generator: np.random.Generator) -> None:
         self._stepper.reset(int(generator.integers(2**63)))
-        self._ending, self._rewarded[:] = 0, 0
+        self._ending, self._rewarded = 0, [0.0] * self.world.agents
 
     def _require(self, under_way: object) -> None:
         if not under_way:
             raise gymnasium.error.ResetNeeded("Call reset before the first step, and after an episode has ended.")
-
-    def _acts(self, seat: int) -> bool:
-        return not self._ending and bool(self._stepper.acting[seat])
 
     def _choose(self, seat: int, action: Any) -> None:
         self._stepper.actions[seat] = self._reader.read(action, self._stepper.allowed[seat])
@@ -65,8 +63,8 @@ class Episodes:
 
     def _rewards(self) -> list[float]:
         """Each agent's gain in fitness since this was last called."""
-        before, self._rewarded = self._rewarded, self._stepper.results["fitness"].astype(float)
-        return (self._rewarded - before).tolist()
+        before, self._rewarded = self._rewarded, self._stepper.results["fitness"].tolist()
+        return list(map(operator.sub, self._rewarded, before))
 
     def _senses(self, seat: int) -> Array:
         return self._stepper.senses[seat].clip(-self.world.sense_limit, self.world.sense_limit)
@@ -81,4 +79,5 @@ class Episodes:
         return bool(self._ending) and not self._terminated(seat)
 
     def _metrics(self, seat: int) -> dict[str, Any]:
-        return {name: float(self._stepper.results[seat][name]) for name in self.world.metrics}
+        result = self._stepper.results[seat]
+        return {name: float(result[name]) for name in self.world.metrics}

@@ -1,5 +1,6 @@
 """PettingZoo's two interfaces."""
 
+from itertools import compress
 from typing import Any
 
 import gymnasium
@@ -72,7 +73,7 @@ class _Agents(Episodes):
             raise InputError(f"{agent}: {error}") from None
 
     def _acting(self) -> list[str]:
-        acting = [name for name, seat in self._seats.items() if self._acts(seat)]
+        acting = [] if self._ending else list(compress(self._seats, self._stepper.acting.tolist()))
         for name in set(acting).difference(self.agents):
             raise InputError(f"{name} is alive again, after it was terminated. For a pause, use legal and not alive.")
         return acting

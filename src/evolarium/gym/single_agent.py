@@ -63,7 +63,7 @@ class Env(Episodes, gymnasium.Env[Any, Any]):
             self._ending = self._ending or TRUNCATED
 
     def _wait(self) -> None:
-        while not (self._ending or self._acts(0)):
+        while not (self._ending or self._stepper.acting[0]):
             self._tick()
 
     def _info(self) -> dict[str, Any]:

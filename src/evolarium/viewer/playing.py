@@ -121,11 +121,11 @@ class PlayPage(Page):
         results, seat = self._results(), self._replay.seat
         if not self._contest:
             names = (*self._replayer.config.world.metrics, "fitness")
-            return "Your score: " + ", ".join(f"{name} {results[seat][name]:,.6g}" for name in names) + "."
+            return "Your score: " + ", ".join(f"{name} {_short(results[seat][name])}" for name in names) + "."
         first, second = results[self._contest.decided_by].reshape(2, -1).sum(axis=1)
         yours, theirs = (second, first) if seat else (first, second)
         verdict = "You won" if yours > theirs else "You lost" if yours < theirs else "It is a draw"
-        return f"{verdict}, with {self._contest.decided_by} {yours:,.6g} to {theirs:,.6g}."
+        return f"{verdict}, with {self._contest.decided_by} {_short(yours)} to {_short(theirs)}."
 
     def _results(self) -> Array:
         world = self._replayer.config.world
@@ -134,6 +134,10 @@ class PlayPage(Page):
         for agent, result in enumerate(results):
             score(self._replay.lane.state, self._replayer.level, agent, result)
         return results
+
+
+def _short(number: float) -> str:
+    return f"{round(number, 2):z,.12g}"
 
 
 def _legend(controls: Controls) -> str:
