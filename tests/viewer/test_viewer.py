@@ -120,7 +120,7 @@ def test_an_example_is_trained_from_a_copy_in_its_own_run(browser):
         expect(page.get_by_text(re.compile(r"--world runs.catch-1.catch\.py"))).to_be_visible()
         press(page, "Stop")
         expect(page.get_by_role("button", name="Start")).to_be_visible()
-    evo.export(evo.load("runs/catch-1", world="runs/catch-1/catch.py"), "catch.gif")
+    assert evo.load("runs/catch-1", world="runs/catch-1/catch.py").generations
 
 
 def test_a_click_puts_a_wall_in_and_the_maze_is_solved_again(browser):
