@@ -41,3 +41,14 @@ def wait_for(condition):
 def blank(world):
     """A state for the world's rules to run on as plain Python."""
     return np.zeros(1, (np.record, world.state_type()))[0]
+
+
+def game(name, *changes):
+    """A copy, in this folder, of one of the worlds in `games`. The changes are pairs of old and new text."""
+    source = (ROOT / "tests" / "games" / name).read_text("utf-8")
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    Path(name).write_text(source, "utf-8")
+    Path("heaps.txt").write_text("9 10 11 12", "utf-8")
+    return name
