@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.brains.chance import act_at_random, random_policy
+from evolarium.brains.chance import act_at_random, random_action
 from evolarium.core.errors import InputError
 from evolarium.core.scene import Moment
 from evolarium.core.types import Array
@@ -119,7 +119,7 @@ def _check_uncompiled(world: World, seen: _Seen) -> None:
 
 def _episode(world: World, stepper: Stepper, number: int) -> Iterator[int]:
     """A hash of each tick. Even episodes act at random, and odd ones hold one action."""
-    random = random_policy(world.body())
+    random = random_action(world.body())
     stepper.reset(derive(0, number))
     for tick in range(_UNCOMPILED_TICKS // world.agents):
         yield hash(stepper.senses.tobytes() + stepper.results.tobytes())

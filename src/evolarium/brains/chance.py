@@ -1,5 +1,8 @@
 """The player that takes any legal action, each as likely as the next."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 
 from evolarium.brains.base import Policy
@@ -8,17 +11,19 @@ from evolarium.core.spaces import Integers
 from evolarium.core.types import Array
 from evolarium.jit.random import derive
 
+RandomAction: TypeAlias = Callable[[int, int, Array, Array, int], None]
+"""`take(seed, number, allowed, actions, agent)` sets `actions[agent]` to the seed's draw of that number."""
+
 _SEEDS = 2**52
 
 
-def random_policy(body: Body) -> Policy:
-    """Its two genes are a seed, and for how many steps it holds each draw: 1, unless they are changed."""
+def random_action(body: Body) -> RandomAction:
     spans = np.array([(span.start, branch.options) for branch, span in body.spans()])
     count, masked = len(body.actions), body.masked
 
-    def pick(row: Array, memory: Array, allowed: Array, branch: int) -> float:
+    def pick(seed: int, number: int, allowed: Array, branch: int) -> float:
         start, options = spans[branch, 0], spans[branch, 1]
-        draw = int(np.int64(derive(row[0], int(memory[0]) // row[1] * count + branch) >> 11)) * 2.0**-53
+        draw = int(np.int64(derive(seed, number * count + branch) >> 11)) * 2.0**-53
         if not masked:
             return int(draw * options) if options else 2 * draw - 1
         if not options:
@@ -33,21 +38,29 @@ def random_policy(body: Body) -> Policy:
                 return option
         return WAIT
 
-    def choose(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
-        actions[agent] = pick(row, memory, allowed, 0)
-        memory[0] += 1
-        return False
+    def choose(seed: int, number: int, allowed: Array, actions: Array, agent: int) -> None:
+        actions[agent] = pick(seed, number, allowed, 0)
 
-    def steer(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
+    def steer(seed: int, number: int, allowed: Array, actions: Array, agent: int) -> None:
         for branch in range(len(spans)):
-            actions[agent, branch] = pick(row, memory, allowed, branch)
+            actions[agent, branch] = pick(seed, number, allowed, branch)
+
+    return choose if body.discrete else steer
+
+
+def random_policy(body: Body) -> Policy:
+    """Its two genes are a seed, and for how many steps it holds each draw: 1, unless they are changed."""
+    take = random_action(body)
+
+    def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
+        take(row[0], int(memory[0]) // row[1], allowed, actions, agent)
         memory[0] += 1
         return False
 
-    return Policy(Integers(2, (0, 1), (_SEEDS, 1)), np.array, choose if body.discrete else steer, memory=1, blind=True)
+    return Policy(Integers(2, (0, 1), (_SEEDS, 1)), np.array, act, memory=1, blind=True)
 
 
-def act_at_random(policy: Policy, seed: int, acting: Array, allowed: Array, actions: Array) -> None:
-    """Have each of the agents that are `acting` follow `random_policy` for one step, uncompiled."""
+def act_at_random(take: RandomAction, seed: int, acting: Array, allowed: Array, actions: Array) -> None:
+    """For each agent that is `acting`, uncompiled."""
     for agent in np.flatnonzero(acting).tolist():
-        policy.act(np.array([seed, 1]), np.array([agent]), np.zeros(0), allowed[agent], actions, agent)
+        take(seed, agent, allowed[agent], actions, agent)

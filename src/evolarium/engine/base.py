@@ -17,6 +17,13 @@ Heartbeat: TypeAlias = Callable[[], None]
 """Is called many times a second during long work, and may raise to abandon it."""
 
 
+class Exploration(NamedTuple):
+    """In a contest, the genomes from number `first` on take a random action in this `share` of their steps."""
+
+    first: int = 2**62
+    share: float = 0.0
+
+
 class Batch(NamedTuple):
     """Episodes to be played: each line-up in each trial."""
 
@@ -32,6 +39,7 @@ class Batch(NamedTuple):
     """If given, there is one trial, and each line-up goes on from its row."""
     pooled: bool = False
     """Only each line-up's mean is wanted, so an engine may give that as if it were one trial of one agent."""
+    exploration: Exploration = Exploration()
 
     @classmethod
     def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":
@@ -52,9 +60,9 @@ class Batch(NamedTuple):
             for team, (start, stop) in zip(self.teams, ends, strict=True)
         ]
         starts = SavedStates(*(column[rows] for column in self.starts)) if self.starts else None
-        return Batch(
-            self.level, teams, seated.searchsorted(lineups), self.key, self.trials[trials], starts, self.pooled
-        )
+        exploration = self.exploration._replace(first=int(seated.searchsorted(self.exploration.first)))
+        lineups = seated.searchsorted(lineups)
+        return Batch(self.level, teams, lineups, self.key, self.trials[trials], starts, self.pooled, exploration)
 
 
 class Engine(ABC):

@@ -73,12 +73,24 @@ class CpuEngine(ReplayEngine):
             yield lanes[0]
 
     def _job(self, batch: Batch, saved: SavedStates | None = None) -> Job:
-        (level, teams, lineups, key, trials, _, _), episodes = batch, batch.episodes
+        (level, teams, lineups, key, trials, *_), episodes = batch, batch.episodes
         decoded = tuple(map(operator.call, self._decoders, teams))
         results, unclaimed = np.zeros((episodes, self._agents), self._result_type), np.zeros(1, np.int64)
         chunk = min(max(episodes // (64 * self._threads.size), 1), 64)
         saved = typed(saved, self._state_type) if saved else self._none_saved
-        return Job(level, decoded, lineups, key, trials.start, len(trials), results, unclaimed, chunk, saved)
+        return Job(
+            level,
+            decoded,
+            lineups,
+            key,
+            trials.start,
+            len(trials),
+            results,
+            unclaimed,
+            chunk,
+            saved,
+            *batch.exploration,
+        )
 
     def _fresh_lanes(self) -> tuple[Array, Array]:
         return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evolarium.brains.base import Policy
+from evolarium.brains.chance import random_action
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
 from evolarium.engine.observing import observer
 from evolarium.jit.primitives import fetch_add
-from evolarium.jit.random import derive
+from evolarium.jit.random import bits, derive, uniform
 from evolarium.worlds.base import World
 
 
@@ -39,6 +40,8 @@ class Job(NamedTuple):
     """How many episodes a worker claims at a time."""
     saved: SavedStates
     """A copy of `starts`, if any, which is overwritten with where each episode stops. Its `states` are records."""
+    first_exploring: int
+    exploration: float
 
 
 def result_type(world: World) -> np.dtype:
@@ -80,6 +83,7 @@ def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
 def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
     rules, agents, act = world.rules(), world.agents, _any_team(world, policies)
     reset, step, score, niche, masked = rules.reset, rules.step, rules.score, rules.niche, world.body().masked
+    contest, explore = bool(world.contest), random_action(world.body())
     observe = observer(rules, world.body(), sighted=not all(policy.blind for policy in policies))
 
     def begin(lane: Record, claim: Array, job: Job) -> None:
@@ -118,6 +122,12 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             if lane.acting[agent]:
                 last |= act(job.teams, lane.genomes[agent], lane, job.level, agent)
                 acted += 1
+                if (
+                    contest
+                    and np.int64(lane.genomes[agent]) >= job.first_exploring
+                    and uniform(lane.rng) < job.exploration
+                ):
+                    explore(bits(lane.rng), 0, lane.allowed[agent], lane.actions, agent)
         if masked:
             lane.idle_ticks += acted == 0
         lane.out_of_actions = last

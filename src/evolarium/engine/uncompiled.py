@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.brains.chance import act_at_random, random_policy
+from evolarium.brains.chance import act_at_random, random_action
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError, at_line, blame, is_users
 from evolarium.core.types import Array
@@ -50,7 +50,7 @@ def traced(error: Exception, again: Callable[[], object]) -> InputError:
 
 def compare(compiled: Play, plain: Play, lanes: Array, claim: Array, job: Job, body: Body) -> None:
     """Play some ticks both ways, each from the same state, and raise if they differ."""
-    random = random_policy(body)
+    random = random_action(body)
     with loops.at_most(_COMPARED_SECONDS) as heartbeat, contextlib.redirect_stdout(io.StringIO()):
         for tick in range(_COMPARED_TICKS):
             for index, lane in enumerate(lanes):

@@ -69,7 +69,7 @@ def test_load_runs_again_only_for_a_setting_that_it_read(capsys):
 
 
 def test_arrays_arrive_in_one_layout_whatever_load_made():
-    made = '{"turned": np.eye(3, 2).T, "big": np.ones(2, ">u2"), "half": np.ones(2, "f2"), "one": np.int8(3), "count": 1.5}'
+    made = 'dict(turned=np.eye(3, 2).T, big=np.ones(2, ">u2"), half=np.ones(2, "f2"), one=np.int8(3), count=1.5)'
     level = world(LOAD, f"import numpy as np; return {made}").level().own
     assert (level.turned.flags.c_contiguous, level.big.dtype, level.half.dtype) == (True, np.uint16, np.float32)
     assert [(type(value), value) for value in (level.one, level.count)] == [(int, 3), (float, 1.5)]

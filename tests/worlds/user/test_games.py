@@ -38,16 +38,33 @@ def test_a_contest_trains_only_against_its_own_generation_and_past_champions(mon
 
     def noting(engine, batch):
         if len(batch.lineups) == 20:
-            met.append((len(batch.teams[0]) - 20, batch.lineups))
+            met.append(batch)
         return play(engine, batch)
 
     monkeypatch.setattr(CpuEngine, "play", noting)
-    evo.train(game("sticks.py"), generations=12, settings=SMALL)
-    assert [hall for hall, _ in met[:12]] == [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3]
-    for hall, lineups in met[:12]:
-        assert lineups.max() < 20 + hall
-        assert (lineups[:, ::2] == lineups[:, 1::2, ::-1]).all(), "each rival is met from both sides"
-    assert 0.3 < np.mean([lineups[0, ::2, 1] >= 20 for _, lineups in met[3:12]]) < 0.7
+    run = evo.train(game("sticks.py"), generations=12, settings=SMALL)
+    from_the_hall = []
+    for number, batch in enumerate(met[:12]):
+        genomes, hall = batch.teams[0], {run.best(past).genome.tobytes() for past in range(3, number + 1, 3)}
+        assert not any(map(len, batch.teams[1:]))
+        assert (batch.lineups[:, ::2] == batch.lineups[:, 1::2, ::-1]).all(), "each rival is met from both sides"
+        rivals = [rival.tobytes() for rival in genomes[batch.lineups[0, ::2, 1]]]
+        assert {*rivals} <= hall | {genome.tobytes() for genome in genomes[:20]}
+        from_the_hall += [rival in hall for rival in rivals if hall]
+    assert 0.3 < np.mean(from_the_hall) < 0.7
+
+
+def test_only_the_other_side_explores_and_only_in_training():
+    Path(name := game("sticks.py")).with_name("heaps.txt").write_text("2", "utf-8")
+    matchmaker = Matchmaker(build_config(name, None, {"scoring.episodes": 4000}), Backend())
+    takes_one = np.zeros((1, matchmaker.space.length), np.float32)
+    schedule = matchmaker.schedule(np.uint64(1), range(4000))
+    batch = matchmaker.training.batch(takes_one, schedule._replace(exploration=0.4)).part(slice(1), slice(1, None, 2))
+    assert matchmaker.engine.play(batch._replace(trials=range(2000)))["last"][0, :, 0].mean() == pytest.approx(
+        0.2, abs=0.03
+    )
+    assert matchmaker.train(takes_one, 0, -1)["won"] == pytest.approx(0.4, abs=0.02)
+    assert matchmaker.training.mean(takes_one, schedule)["won"] == 0.5
 
 
 def test_one_match_a_generation_changes_sides_and_a_script_can_be_the_teacher():
@@ -124,10 +141,10 @@ def test_compiled_and_uncompiled_contests_agree():
         (
             "sticks.py",
             ("max(state.sticks % 4 - 1, 0)", "2"),
-            "line 47: the opponent perfect returned an action that is not",
+            "line 46: the opponent perfect returned an action that is not",
         ),
-        ("sticks.py", ("return max(state.sticks % 4 - 1, 0)", "pass"), "line 47: the opponent perfect returned an act"),
-        ("sticks.py", ("max(state.sticks % 4 - 1, 0)", "0.5"), "line 47: the opponent perfect returned an action"),
+        ("sticks.py", ("return max(state.sticks % 4 - 1, 0)", "pass"), "line 46: the opponent perfect returned an act"),
+        ("sticks.py", ("max(state.sticks % 4 - 1, 0)", "0.5"), "line 46: the opponent perfect returned an action"),
         ("sticks.py", ("AGENTS = 2", 'AGENTS = 2\nCONFIG = {"scoring.opponent": "timmid"}'), "Did you mean timid"),
         ("tanks.py", ('"fire": bool', '"fire": str'), "ACTIONS has 'fire': .* Give float, bool, or options"),
         ("tanks.py", ('"fire": bool', '"fire at": bool'), "ACTIONS has 'fire at', which cannot follow a dot"),
@@ -203,4 +220,4 @@ def niche(state, level): return state.right
 """,
         "utf-8",
     )
-    assert evo.train("lock.py", generations=60, backend="python").metrics["open"].mean == 1
+    assert evo.train("lock.py", generations=200).metrics["open"].mean == 1

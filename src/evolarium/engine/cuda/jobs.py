@@ -30,7 +30,7 @@ class Sender:
         """Has the types of every job."""
 
     def send(self, batch: Batch) -> Job:
-        level, teams, lineups, key, trials, starts, _ = batch
+        level, teams, lineups, key, trials, starts, _, (first_exploring, exploration) = batch
         upload, episodes = self._memory.upload, batch.episodes
         if level is not self._level:
             self._level = None  # in case Ctrl-C leaves half of each there
@@ -47,6 +47,8 @@ class Sender:
             unclaimed=upload("unclaimed", np.arange(0, episodes, run, dtype=np.int64)),
             chunk=run,
             saved=upload("saved", typed(starts or self._none_saved, self._state_type)),
+            first_exploring=first_exploring,
+            exploration=exploration,
         )
 
     def _blank_results(self, episodes: int) -> DeviceArray:

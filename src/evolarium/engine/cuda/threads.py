@@ -72,7 +72,18 @@ def _share(job: Job, warp: int) -> Job:
     """The job as one warp sees it, which ends where its run does."""
     results, unclaimed = job.results[: (warp + 1) * job.chunk], job.unclaimed[warp : warp + 1]
     return Job(
-        job.level, job.teams, job.lineups, job.key, job.first_trial, job.trials, results, unclaimed, 1, job.saved
+        job.level,
+        job.teams,
+        job.lineups,
+        job.key,
+        job.first_trial,
+        job.trials,
+        results,
+        unclaimed,
+        1,
+        job.saved,
+        job.first_exploring,
+        job.exploration,
     )
 
 

@@ -30,6 +30,9 @@ class Scoring(Settings):
     opponent: str = Field(
         RANDOM, description="Who else a side trains against: self (others of its generation), random, or a script."
     )
+    exploration: Share = Field(
+        0.0, description="In training, the share of the other side's actions that are random, so that games vary."
+    )
     yardsticks: Texts = Field(
         (RANDOM,), description="In a contest, each generation's fittest plays these opponents, for the history."
     )

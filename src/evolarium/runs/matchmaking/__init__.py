@@ -108,8 +108,8 @@ class Matchmaker:
         """Scores by genome, on seeds that the whole generation shares and no other sees."""
         key = _ANY_KEY if self.training.exact else stream_key(self.config.seed, generation, Purpose.TRAINING)
         first = generation * self.trials % 2 if self._changes_sides else 0  # or an odd number would favour one
-        trials = range(first, first + self.trials)
-        schedule = Schedule(self.levels[stage], key, trials, hall, self.config.scoring.hall_share, starts)
+        trials, scoring = range(first, first + self.trials), self.config.scoring
+        schedule = Schedule(self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration)
         return self.training.mean(genomes, schedule)
 
     @cached_property

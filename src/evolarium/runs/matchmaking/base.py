@@ -26,6 +26,8 @@ class Schedule(NamedTuple):
     """Past champions, who get `hall_share` of the other seats."""
     hall_share: float = 0
     starts: SavedStates | None = None
+    exploration: float = 0
+    """The share of the other side's actions that are random."""
 
 
 class Seating(ABC):
@@ -47,8 +49,8 @@ class Seating(ABC):
         return self.play(genomes, schedule).mean()
 
     def _batch(self, genomes: Array, lineups: Array, schedule: Schedule, pooled: bool = False) -> Batch:
-        level, key, trials, _, _, starts = schedule
-        return Batch(level, [genomes, *self._other_teams], lineups, key, trials, starts, pooled)
+        teams = [genomes, *self._other_teams]
+        return Batch(schedule.level, teams, lineups, schedule.key, schedule.trials, schedule.starts, pooled)
 
 
 class Alone(Seating):

@@ -7,7 +7,7 @@ import numpy as np
 
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
-from evolarium.engine.base import Batch, Engine
+from evolarium.engine.base import Batch, Engine, Exploration
 from evolarium.jit.random import below, derive, stream, uniform
 from evolarium.runs.matchmaking.base import OPPONENTS_STREAM, SEATING_STREAM, Schedule, Seating
 from evolarium.runs.matchmaking.opponents import Opponent
@@ -31,29 +31,31 @@ class Versus(Seating):
 
     def batch(self, genomes: Array, schedule: Schedule) -> Batch:
         """In a share of the trials the other seats go to one past champion, and otherwise to the opponent."""
-        level, key, trials, hall, _, _ = schedule
-        own, teams = self.own_seats(trials), [genomes if hall is None else np.concatenate([genomes, hall])]
-        rivals, seats = self._rivals(len(genomes), schedule), int(np.count_nonzero(~own[0]))
-        drawn, teams = range(trials.start * seats, trials.stop * seats), [*teams, *self._other_teams]
+        (level, key, trials, *_), own = schedule, self.own_seats(schedule.trials)
+        rivals, rival = self._rivals(genomes, schedule)
+        teams, seats = [np.concatenate([genomes, rivals]), *self._other_teams], int(np.count_nonzero(~own[0]))
+        drawn = range(trials.start * seats, trials.stop * seats)
         for opponent in self._opponents:
             teams[opponent.team] = opponent.draw(np.uint64(derive(key, OPPONENTS_STREAM)), drawn)
         others = np.zeros((max(len(self._opponents), 1), 1, *own.shape), np.int64)
         for (_, _, team), table in zip(self._opponents, others, strict=False):
             table[0, ~own] = sum(map(len, teams[:team])) + np.arange(len(drawn)) % len(teams[team])
-        lineups = np.where(own, np.arange(len(genomes))[:, None, None], np.where(rivals < 0, others, rivals))
-        return Batch(level, teams, lineups.reshape(-1, *own.shape), key, trials)
+        others = np.where(rival[:, None] < 0, others, len(genomes) + rival[:, None])
+        lineups = np.where(own, np.arange(len(genomes))[:, None, None], others).reshape(-1, *own.shape)
+        exploration = Exploration(len(genomes), schedule.exploration) if schedule.exploration else Exploration()
+        return Batch(level, teams, lineups, key, trials, exploration=exploration)
 
-    def _rivals(self, genomes: int, schedule: Schedule) -> Array:
-        """For each trial, one of the genomes or of the hall after them; or -1 for the opponent."""
-        _, key, trials, hall, hall_share, _ = schedule
-        rivals, past = np.full((len(trials), 1), -1), len(hall) if hall_share and hall is not None else 0
-        for row, number in enumerate(trials if past or not self._opponents else ()):
-            rng = stream(derive(derive(key, SEATING_STREAM), number // self._trials_a_rival))
-            if past and uniform(rng) < hall_share:
-                rivals[row] = genomes + below(rng, past)
+    def _rivals(self, genomes: Array, schedule: Schedule) -> tuple[Array, Array]:
+        """Those drawn from the hall and from `genomes`; and for each trial which of them plays, or else -1."""
+        hall = schedule.hall if schedule.hall_share and schedule.hall is not None else genomes[:0]
+        chosen, rival = dict[int, int](), np.full(len(schedule.trials), -1)
+        for row, number in enumerate(schedule.trials if len(hall) or not self._opponents else ()):
+            rng = stream(derive(derive(schedule.key, SEATING_STREAM), number // self._trials_a_rival))
+            if len(hall) and uniform(rng) < schedule.hall_share:
+                rival[row] = chosen.setdefault(below(rng, len(hall)), len(chosen))
             elif not self._opponents:
-                rivals[row] = below(rng, genomes)
-        return rivals
+                rival[row] = chosen.setdefault(len(hall) + below(rng, len(genomes)), len(chosen))
+        return np.concatenate([hall, genomes])[[*chosen]], rival
 
 
 class OneSeat(Versus):

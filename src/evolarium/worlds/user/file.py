@@ -28,6 +28,7 @@ _SELF_PLAY = {
     "scoring.seating": "teams",
     "scoring.opponent": SELF,
     "scoring.hall_share": 0.5,
+    "scoring.exploration": 0.4,  # or players with no luck would learn only the few games that they have with each other
     "scoring.episodes": 16,
     "scoring.metric": "won",
     "scoring.yardstick_matches": 20,
