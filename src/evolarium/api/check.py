@@ -21,6 +21,8 @@ from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
 from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
+from evolarium.worlds.user.file import FileWorld
+from evolarium.worlds.user.keys import controls
 
 _EPISODES, _UNCOMPILED_TICKS = 12, 1000
 _UNCOMPILED_SECONDS = 5  # long loops are then left to compiled code, which tells them from endless ones sooner
@@ -62,6 +64,11 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         for branch, span in body.spans()
         if not seen.ever_allowed[span].any()
     ]
+    if isinstance(config.world, FileWorld) and config.world.declared.KEYS:
+        try:
+            controls(config.world.declared, config.world.origin.name)
+        except InputError as error:
+            advice.append(f"It cannot be played by hand. {error}")
     if seen.standstill:
         advice.append(
             "There came a tick from which nobody could move, and nothing changed. Have step return True there."

@@ -129,10 +129,7 @@ def step(state, level, actions, rng):
         state.columns[column] = state.after[column]
     state.lines += full.bit_count()
     state.piece = below(rng, len(DRAWINGS))
-    for action in range(len(ACTIONS)):  # noqa: SIM110
-        if fits(state, level, action):
-            return False
-    return True
+    return not any(fits(state, level, action) for action in range(len(ACTIONS)))
 
 
 def repaint(state, level, turn, left, row, full):

@@ -2,6 +2,7 @@
 
 evolarium check NAME.py                     tests this file
 evolarium train NAME.py --watch             evolves a player while you watch
+evolarium play NAME.py                      lets you try it
 evolarium train NAME.py --backend python    runs it uncompiled, for print() and breakpoint()
 
 All but `scene` is compiled: use numbers, `math`, loops and your own helpers, and keep all that changes in `state`.
@@ -15,6 +16,7 @@ STATE = {"paddle": float, "x": float, "y": float, "drift": float, "caught": int}
 SETTINGS = {"paddle_speed": 0.06, "paddle_reach": 0.12}  # read from `level`; change with --set world.NAME=VALUE
 METRICS = ("caught",)  # reported besides fitness
 MAX_STEPS = 1000
+KEYS, IDLE = {"left": "left", "right": "right"}, "stay"  # a key for each action, and the action with no key down
 
 
 def drop_ball(state, rng):

@@ -105,10 +105,7 @@ def score(state, level, agent, result):
 
 def completes_a_line(state, side, column):
     cell = landing(state, column)
-    for index in range(LINE_COUNTS[cell]):  # noqa: SIM110
-        if state.discs[side, LINES_THROUGH[cell, index]] == 3:
-            return True
-    return False
+    return any(state.discs[side, LINES_THROUGH[cell, index]] == 3 for index in range(LINE_COUNTS[cell]))
 
 
 def blocker(state, level, agent, rng):

@@ -80,7 +80,8 @@ class Playback:
             self.open(newer)
         elif self._version(newer) != self._version(run):
             self._adopt(newer)
-        self._poll_at += (time.thread_time() - started) / _POLL_SHARE
+        if run.generations:  # the first drawing is dear, and comes only once
+            self._poll_at += (time.thread_time() - started) / _POLL_SHARE
 
     @staticmethod
     def _version(run: StoredRun) -> int:

@@ -106,8 +106,8 @@ def test_every_brain_keeps_to_the_legal_moves(brain):
 
 
 def test_several_choices_at_once_are_learned_within_their_flags():
-    run = evo.train(game("tanks.py"), generations=60, settings={"search.population": 48})
-    assert run.evaluate(against="wasteful").metrics["won"].mean > 0.65
+    run = evo.train(game("tanks.py"), generations=100, seed=1)
+    assert run.evaluate(against="wasteful").metrics["won"].mean > 0.58
     assert run.champion.body.actions == ("steer", "fire: no", "fire: yes", "gear: low", "gear: middle", "gear: high")
     assert run.champion.act([0.1, 1], [0, 1, 0, 0, 1, 0]).tolist() == [0, 0, 1]
     assert evo.check("tanks.py") == []

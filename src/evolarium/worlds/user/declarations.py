@@ -18,7 +18,7 @@ from evolarium.worlds.problem import RANDOM, SELF
 
 MAX_STATE_BYTES = 16 * 2**20
 MAX_NAMES = 100_000
-_COMMON_WORDS: dict[str, type] = {"CONTEST": str, "OPPONENTS": Mapping, "KEYS": Mapping, "IDLE": str}
+_COMMON_WORDS: dict[str, Any] = {"CONTEST": str, "OPPONENTS": Mapping, "KEYS": Mapping, "IDLE": str | tuple | Mapping}
 """A world may have its own use for these, with a value of another type."""
 
 Names = Annotated[
