@@ -1,5 +1,6 @@
 """What a user may hand to a `Scene`, judged by the picture that comes of it."""
 
+import io
 import math
 import re
 from pathlib import Path
@@ -14,6 +15,7 @@ import evolarium as evo
 from evolarium import Scene
 from evolarium.render.font import font_file
 from evolarium.render.geometry import BACKGROUND
+from evolarium.render.gif import encode
 from evolarium.render.painter import paint
 from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
@@ -137,11 +139,19 @@ def test_a_grid_of_numbers_is_written_on_a_grid_of_places():
     assert (together != painted()).any()
 
 
+def test_a_gif_keeps_apart_two_shades_that_fill_much_of_it():
+    scene = Scene(10, 10, ground=[[(88, 158, 76), (96, 168, 83)]])
+    scene.sprite(np.random.default_rng(0).random((50, 50, 3)), 0, 3)
+    with Image.open(io.BytesIO(encode([paint(scene, 104)]))) as gif:
+        assert seen(np.asarray(gif.convert("RGB")), -3, 3) == [(88, 158, 76), (96, 168, 83)]
+
+
 def test_notes_print_short():
     scene = Scene(1, 1, notes={"a": 1 / 3, "b": np.float32(2), 3: 123456.7, "c": -0.0, "d": np.array([0.1 + 0.2, 2])})
     scene.notes |= {"e": np.int8(7), "f": "1.23456789", "g": np.True_, "h": 1j / 3, "i": math.nan}
+    scene.notes["b"] += 1
     assert list(scene.finish().notes.values()) == [
-        *("0.3333", "2", "123457", "0", "0.3, 2", "7", "1.23456789", "True", "0+0.3333j", "nan")
+        *("0.3333", "3", "123457", "0", "0.3, 2", "7", "1.23456789", "True", "0+0.3333j", "nan")
     ]
 
 
@@ -156,8 +166,8 @@ def test_notes_print_short():
         ('add("box", 0, 1, None)', "None is not a colour"),
         ('add("box", 0, 1, "#ff000080")', "Only a sprite can be transparent"),
         ('add("box", [0, 1j, 2j], 1, ["red", "blue"])', "colour has 2 values, but there are 3 places"),
-        ('add("box", float("nan"), 1)', "at should be finite, but has nan"),
-        ('add("box", 0, (1, 1e999))', "size should be finite, but has inf"),
+        ('add("box", float("nan"), 1)', "at should be finite and below 1e+24, but has nan"),
+        ('add("box", 0, (1, 1e999))', "size should be finite and below 1e+24, but has inf"),
         ('add("box", 0, 1j)', "size should be real numbers"),
         ('add("box", 0, 1, heading="north")', "heading should be numbers, but is 'north'"),
         ('add("box", [1, 2], 1)', "one place or two"),
@@ -199,7 +209,7 @@ def test_the_viewer_is_sent_only_what_has_changed(monkeypatch):
         stage.show(board(10, 0))
         assert sent == []
         stage.show(board(10, 1))
-        assert [type(message).__name__ for message in sent] == ["SetPositionMessage"]
+        assert [list(message.updates) for message in sent] == [["batched_positions"]]
         stage.show(board(17, 1))
         assert {type(message).__name__ for message in sent[1:]} == {"SceneNodeUpdateMessage"}
         assert len({message.name for message in sent[1:]}) == 2  # the noughts and the sevens

@@ -15,7 +15,7 @@ from evolarium.core.types import Array, Record
 Kind: TypeAlias = Literal["box", "ball", "cone"]
 Align: TypeAlias = Literal["left", "centre", "right"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-MOST_LETTERS = 2000
+MOST_LETTERS, LARGEST = 2000, 1e24
 _MEANT = {
     **dict.fromkeys(("sphere", "circle", "disc", "disk", "dot", "ellipse", "oval", "point", "cylinder"), "ball"),
     **dict.fromkeys(("cube", "square", "rect", "rectangle", "block", "tile"), "box"),
@@ -75,7 +75,7 @@ class Scene:
         self.parts: list[tuple[Look, Array]] = []
         """The shapes of each look, in the order in which they were drawn."""
         self._top = 0.0
-        self.finish()
+        self._check()
 
     @property
     def ground(self) -> Any:
@@ -84,6 +84,11 @@ class Scene:
     @ground.setter
     def ground(self, picture: Any) -> None:
         self._ground = None if picture is None else as_pixels(picture)
+
+    @property
+    def caption(self) -> str:
+        """As much of the scoreboard as fits on one line."""
+        return "    ".join(f"{name} {note}" for name, note in self.notes.items())[:200].replace("\n", " ")
 
     def add(
         self,
@@ -138,8 +143,8 @@ class Scene:
         heading: ArrayLike = 0,
     ) -> None:
         """Words or numbers, in lines that are `size` high. With no `z`, they lie on top of all that is drawn so far."""
-        if align not in get_args(Align):
-            raise InputError(f"align cannot be {align!r}. {suggest(str(align), get_args(Align))}")
+        if str(align) not in get_args(Align):
+            raise InputError(f"align cannot be {reprlib.repr(align)}. {suggest(str(align), get_args(Align))}")
         places = _places(at, "at")
         sides = abs(_each(_numbers(size, "size"), places, "size"))[..., None] * (1, 1, 0)
         shapes = self._shapes(places, sides, colour, z, heading)
@@ -150,6 +155,11 @@ class Scene:
 
     def finish(self) -> Self:
         """Check what may have been assigned since the scene was made, and turn the notes into text."""
+        self._check()
+        self.notes = {_printed(name): _printed(note) for name, note in self.notes.items()}
+        return self
+
+    def _check(self) -> None:
         for name in ("width", "height"):
             side = _numbers(getattr(self, name), f"A scene's {name}")
             if side.ndim or side <= 0:
@@ -160,8 +170,6 @@ class Scene:
         if not isinstance(self.notes, Mapping):
             raise InputError(f'notes should be a dict such as {{"score": 3}}, but is {reprlib.repr(self.notes)}.')
         self.centre = complex(centre.item())
-        self.notes = {_printed(name): _printed(note) for name, note in self.notes.items()}
-        return self
 
     def _shapes(self, places: Array, sides: Array, colour: Any, z: Any, heading: Any, tilt: Any = 0) -> Array:
         shapes = np.empty(places.shape, SHAPE)
@@ -192,11 +200,10 @@ def _numbers(given: Any, name: str, kinds: str = "biuf") -> Array:
     if values.dtype.kind not in kinds:
         wanted = "numbers" if "c" in kinds else "real numbers"
         raise InputError(f"{name} should be {wanted}, but is {reprlib.repr(given)}.")
-    if not np.isfinite(values).all():
-        raise InputError(
-            f"{name} should be finite, but has {values[~np.isfinite(values)][0]}. Look for a 0/0 or a 1/0."
-        )
-    return values if values.dtype.kind == "c" else values.astype(float)
+    values = values if values.dtype.kind == "c" else values.astype(float)
+    if not (fine := abs(values) < LARGEST).all():
+        raise InputError(f"{name} should be finite and below {LARGEST:g}, but has {values[~fine][0]}.")
+    return values
 
 
 def _each(values: Array, places: Array, name: str, *width: int) -> Array:

@@ -1,8 +1,10 @@
 """Replays as animated GIFs."""
 
+import heapq
 import io
 from collections.abc import Sequence
 
+import numpy as np
 from PIL import Image
 
 from evolarium.render.painter import paint
@@ -25,6 +27,8 @@ def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:
     for index, sample in enumerate(samples):
         sheet.paste(sample, (0, index * sample.height))
     palette = sheet.quantize(colours, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    commonest = heapq.nlargest(colours // 4, sheet.getcolors(sheet.width * sheet.height) or [])  # these stay exact
+    palette.putpalette([*np.ravel([colour for _, colour in commonest]).tolist(), *(palette.getpalette() or [])])
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [1000 // FRAMES_A_SECOND] * len(rest) + [_LAST_FRAME_MILLISECONDS]
     first.save(buffer := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

@@ -3,7 +3,8 @@
 import functools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from operator import itemgetter
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -19,13 +20,7 @@ _OVERSAMPLING = 2
 _SUN = np.array([-0.35, -0.5, 0.79])
 _FAR_OFF = 1e6  # pixels; Pillow's whole numbers overflow not far beyond
 _LETTER_BOX, _LETTER_PIXELS = np.array([(-0.4, -0.4), (1.2, -0.4), (1.2, 1.2), (-0.4, 1.2)]), 640
-
-
-class _Face(NamedTuple):
-    depth: float
-    polygon: tuple[float, ...]
-    colour: tuple[int, ...]
-    model: Model
+_Face: TypeAlias = tuple[float, list[float], list[int], Model]  # its depth, its corners on screen and its colour
 
 
 def paint(scene: Scene, side: int) -> Image.Image:
@@ -34,17 +29,17 @@ def paint(scene: Scene, side: int) -> Image.Image:
     canvas = Image.new("RGB", (pixels, pixels), BACKGROUND)
     faces = [face for model, shapes in lay_out(scene).items() for face in _faces(model, shapes, scene, camera, pixels)]
     pen = ImageDraw.Draw(canvas)
-    for _, polygon, colour, model in sorted(faces, key=lambda face: -face.depth):
+    for _, polygon, colour, model in sorted(faces, key=itemgetter(0), reverse=True):
         if isinstance(model, str):
-            pen.polygon(polygon, colour)
-        elif warped := _warped(model, polygon, pixels):
+            pen.polygon(polygon, tuple(colour))
+        elif warped := _warped(model, tuple(polygon), pixels):
             picture, corner = warped
-            canvas.paste(colour if isinstance(model, Glyph) else picture, corner, picture)
+            canvas.paste(tuple(colour) if isinstance(model, Glyph) else picture, corner, picture)
 
     strip = side // 14
     framed = Image.new("RGB", (side, side + strip), BACKGROUND)
     framed.paste(canvas.reduce(_OVERSAMPLING))
-    if notes := "    ".join(f"{name} {value}" for name, value in scene.notes.items())[:200].replace("\n", " "):
+    if notes := scene.caption:
         font = _font(strip / 2.2)
         font = _font(max(1, font.size * min(1, 0.95 * side / font.getlength(notes))))
         ImageDraw.Draw(framed).text((side / 2, side + strip / 2), notes, "#e6e9f2", font, "mm")
@@ -69,20 +64,20 @@ def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: in
     if isinstance(model, Glyph):
         vertices, faces = np.pad(_LETTER_BOX, ((0, 0), (0, 1))), np.array([range(4)])
     else:
-        vertices, faces = mesh(model, *(32, 4) if scene.flat else (12, 6))
+        large = sizes.max() > scene.width / 20
+        vertices, faces = mesh(model, *(32 if large else 16, 4) if scene.flat else (12, 6))
     offsets = rotate(sizes[:, None] * vertices, quaternions(shapes["turn"])[:, None])
     corners = (centres[:, None] + offsets * (1, 1, not scene.flat))[:, faces]
     normals = np.cross(corners[:, :, 2] - corners[:, :, 0], corners[:, :, 3] - corners[:, :, 1])
     shape, face = np.nonzero((normals * (camera.position - corners[:, :, 0])).sum(axis=2) > 0)
-    normals = normals[shape, face] / np.linalg.norm(normals[shape, face], axis=1, keepdims=True)
+    normals = normals[shape, face] / np.hypot.reduce(normals[shape, face], axis=1, keepdims=True)
     light = np.ones(len(shape)) if scene.flat else 0.62 + 0.42 * (normals @ _SUN).clip(0)
     on_ground = scene.flat | (centres[:, 2] + sizes[:, 2] < scene.width / 100)
     distances = np.linalg.norm(centres - camera.position, axis=1)
     depths = np.where(on_ground, 100 * camera.position[2] - centres[:, 2], distances)[shape]
     lit = (shapes["colour"][shape] * light[:, None]).clip(0, 255).astype(int)
     polygons = _project(corners[shape, face], camera, pixels).clip(-_FAR_OFF, _FAR_OFF).reshape(-1, 8)
-    for depth, polygon, colour in zip(depths.tolist(), polygons.tolist(), lit.tolist(), strict=True):
-        yield _Face(depth, tuple(polygon), tuple(colour), model)
+    return zip(depths.tolist(), polygons.tolist(), lit.tolist(), [model] * len(lit), strict=True)
 
 
 @functools.lru_cache(16)

@@ -16,11 +16,13 @@ def replay_html(run: StoredRun, generation: int | None = None, episode: int = 0)
         stage = Stage(server)
         stage.show(first)
         corner = first.centre - complex(first.width, first.height) / 2
-        board = server.scene.add_label("/scoreboard", "", position=(corner.real, -corner.imag, 1))
+        board = server.scene.add_label(
+            "/scoreboard", first.caption, position=(corner.real, -corner.imag, 0), anchor="bottom-left"
+        )
         recording = server.get_scene_serializer()
         for scene in scenes:
             stage.show(scene)
-            board.text = "   ".join(f"{name} {value}" for name, value in scene.notes.items())
+            board.text = scene.caption
             recording.insert_sleep(1 / _FRAMES_A_SECOND)
         recording.insert_sleep(_LAST_FRAME_SECONDS)
         return f"{recording.as_html(dark_mode=True)}<script>{RENDERER_SCRIPT}</script>".encode()

@@ -16,11 +16,14 @@ _FLOAT, _STRIP, _NEAREST, _CLAMP = 5126, 5, 9728, 33071  # glTF's codes
 
 
 class Images:
-    """The pictures that appear once each, such as the ground. A new one takes over the image of one that has gone."""
+    """Pictures that appear once each. A new one takes over the image of one that has gone."""
 
     def __init__(self, scene: viser.SceneApi) -> None:
         self._scene = scene
         self._images: dict[Picture, viser.ImageHandle] = {}
+
+    def __contains__(self, picture: Picture) -> bool:
+        return picture in self._images
 
     def show(self, sprites: dict[Picture, Record], span: float) -> None:
         gone = [picture for picture in self._images if picture not in sprites]

@@ -28,6 +28,7 @@ class Stage:
         self._batches: dict[Model, Any] = {}
         self._shown: dict[Model, bytes] = {}
         self._images = Images(server.scene)
+        self._pictures: list[Picture] = []
         self._scene: Scene | None = None
         self._framed: dict[int, float] = {}
         server.scene.configure_default_lights(enabled=False)
@@ -42,12 +43,8 @@ class Stage:
                 self._remove([*self._batches])
             if before is None or _extent(before) != _extent(scene):
                 self._set_up(scene)
-            lone = {
-                model: models.pop(model)[0]
-                for model in [*models]
-                if isinstance(model, Picture) and len(models[model]) == 1 and model not in self._batches
-            }
-            self._images.show(lone, max(scene.width, scene.height))
+            images = {picture: models.pop(picture)[0] for picture in self._as_images(models, scene)}
+            self._images.show(images, max(scene.width, scene.height))
             idle = [model for model in self._batches if model not in models]
             self._remove(idle[:-_MOST_IDLE])
             for model, shapes in (dict.fromkeys(idle[-_MOST_IDLE:], np.zeros(0, SHAPE)) | models).items():
@@ -68,6 +65,21 @@ class Stage:
         self._sky.intensity, self._sun.intensity = (np.pi, 0) if scene.flat else (1.5, 2.0)
         self._sun.position = (-0.35 * scene.width, -0.5 * scene.width, 0.79 * scene.width)
         _aim(self._server.initial_camera, scene, _USUAL_ASPECT)
+
+    def _as_images(self, models: dict[Model, Array], scene: Scene) -> list[Picture]:
+        """The ground, and any lone picture that replaces another, since a new batch is blank while it loads.
+
+        Other pictures are better in batches: the page moves an image one frame before it moves those.
+        """
+        before, self._pictures = self._pictures, [model for model in models if isinstance(model, Picture)]
+        ground, replaced = self._pictures[: scene.ground is not None], any(old not in models for old in before)
+        return [
+            picture
+            for picture in self._pictures
+            if len(models[picture]) == 1
+            and picture not in self._batches
+            and (replaced or picture in ground or picture in self._images)
+        ]
 
     def _remove(self, models: list[Model]) -> None:
         for model in models:

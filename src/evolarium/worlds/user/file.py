@@ -118,7 +118,9 @@ class FileWorld(UserProblem, World):
     def _draw(self, moment: Moment, level: Any) -> Scene:
         state = moment.state.own
         if "scene" not in self.defined:
-            return Scene(1, 1, notes={name: state[name] for name in state.dtype.names[:6] if not state[name].ndim})
+            return Scene(
+                1, 1, notes={name: state[name] for name in state.dtype.names[:6] if not state[name].ndim}
+            ).finish()
         try:
             scene = self.defined["scene"](state.copy(), level)
         except Exception as error:
