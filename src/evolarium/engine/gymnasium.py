@@ -65,7 +65,8 @@ class EnvironmentEngine(ReplayEngine):
     def _lane(self) -> SimpleNamespace:
         body = self._body
         senses, memory = (np.zeros((1, length), np.float32) for length in (len(body.senses), self._policy.memory))
-        return SimpleNamespace(playing=True, senses=senses, memory=memory, actions=np.zeros(1, body.action_type))
+        actions = np.zeros(1, body.action_type)
+        return SimpleNamespace(playing=True, acting=[True], senses=senses, memory=memory, actions=actions)
 
     def _episode(
         self, env: Env[Any, Any], lane: Any, row: Array, key: np.uint64, trial: int, shown: bool = False
