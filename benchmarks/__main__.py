@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from evolarium.engine.parallel.threads import available_cores
 
-SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "cluster", "watching", "startup")
+SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "games", "cluster", "watching", "startup")
 SLOW_SUITES = ("learning", "neat", "environments", "sizes", "kills", "chip", "gpu")
 
 

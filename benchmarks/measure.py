@@ -43,4 +43,4 @@ def seconds_for(function, *arguments):
 def report(label, steps_a_second, *, ours=None, peer=None):
     """A rate, beside ours if it is a peer's, or beside a peer's if it is ours."""
     ratio = ours / steps_a_second if ours else steps_a_second / peer if peer else None
-    row(label, f"{steps_a_second / 1e6:.1f} M/s", f"ours is {ratio:.2f}x" if ratio else "")
+    row(label, f"{steps_a_second / 1e6:.{1 + (steps_a_second < 1e7)}f} M/s", f"ours is {ratio:.2f}x" if ratio else "")

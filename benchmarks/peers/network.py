@@ -16,7 +16,7 @@ def tanh(x):
     return np.float32(1) - np.float32(2) / (math.exp(min(x + x, np.float32(80))) + np.float32(1))
 
 
-def dense(inputs, outputs, at, squash):
+def dense(inputs, outputs, at, squash, tanh=tanh):
     @inline
     def layer(genome, source, target):
         for unit in range(outputs):
