@@ -21,7 +21,7 @@ from evolarium.jit.gpu import compiler
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.worlds import WORLDS
-from helpers import ROOT, SMALL, cli, outcome, python
+from helpers import ROOT, SMALL, cli, game, outcome, python
 
 pytestmark = pytest.mark.xdist_group("cuda")  # so that each kernel is compiled once
 
@@ -133,6 +133,20 @@ def test_team_matches_have_two_brains_and_other_seats_in_each_round(gpu):
             for matchmaker in (pair.cpu, pair.gpu)
         )
     )
+
+
+@pytest.mark.parametrize("name", ["sticks.py", "tanks.py"])
+def test_a_users_contest_with_data_legal_moves_and_branches_is_the_processors(gpu, name):
+    ours, theirs = (
+        evo.train(game(name), settings=SMALL | FEW | {"scoring.test_episodes": 20}, generations=4, backend=backend)
+        for backend in ("cuda", "cpu")
+    )
+    assert ours.history.tolist() == theirs.history.tolist()
+
+
+def test_rated_moves_agree(gpu):
+    pair = Pair(build_config(evo.new("blocks", like="blocks"), None, FEW | {"world.max_steps": 50}))
+    assert_same(*both(pair, pair.genomes, range(3)))
 
 
 def test_a_run_with_a_growing_board_is_the_processors(gpu):

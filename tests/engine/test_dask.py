@@ -19,7 +19,7 @@ from dask import config
 
 import evolarium as evo
 from evolarium.engine.backend import Backend
-from helpers import EVOLARIUM, SMALL, cli, outcome, python, wait_for
+from helpers import EVOLARIUM, SMALL, cli, game, outcome, python, wait_for
 
 pytestmark = pytest.mark.xdist_group("cluster")
 QUICK = SMALL | {"scoring.test_episodes": 9, "scoring.validation_episodes": 9}
@@ -80,6 +80,13 @@ def test_a_run_moves_to_the_cluster_and_back_unchanged(dask, world, preset):
     whole, part = (evo.train(world, preset=preset, settings=QUICK, generations=n, workers=1) for n in (6, 1))
     evo.resume(part.path, world=code, generations=4, **dask)
     assert outcome(evo.resume(part.path, world=code, generations=6, workers=1)) == outcome(whole)
+
+
+def test_a_contest_and_its_data_travel_to_workers_that_lack_the_file(dask):
+    there, here = (evo.train(game("sticks.py"), settings=QUICK, generations=5, **where) for where in (dask, {}))
+    assert outcome(there) == outcome(here)
+    evo.sweep("sticks.py", settings=QUICK, generations=5, seeds=1, out="sweep", **dask)
+    assert outcome(evo.load("sweep/preset/seed-0")) == outcome(here)
 
 
 def test_functions_and_their_errors_travel(dask):
