@@ -57,6 +57,15 @@ def test_a_ray_along_a_grid_line_keeps_to_its_row_or_column():
     assert [evo.raycast_grid(walls, 3, 2, turn * math.pi / 2) for turn in range(-4, 4)] == [4, 3, 3, 2] * 2
 
 
+def test_a_ray_through_the_corners_of_cells_misses_no_cell_on_its_way():
+    cast = both_ways(evo.raycast_grid)
+    for cell, (east, south), start in itertools.product(range(1, 20), itertools.product((-1, 1), repeat=2), (0.5, 0.1)):
+        walls = np.zeros((41, 41), bool)
+        walls[20 + south * cell, 20 + east * cell] = True
+        x, y = (20 + (start if way > 0 else 1 - start) for way in (east, south))
+        assert cast(walls, x, y, math.atan2(south, east), 99.0) == pytest.approx((cell - start) * 2**0.5)
+
+
 def test_a_ray_stops_at_the_nearest_segment(luck):
     cast = both_ways(evo.raycast_segments)
     for _ in range(200):

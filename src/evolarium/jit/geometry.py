@@ -6,8 +6,13 @@ A ray whose start or angle is not finite has the length NaN. Our code has no ind
 
 import math
 
+import numpy as np
+
 from evolarium.core.types import Array
 from evolarium.jit.checked.operations import number
+
+_FRACTION_BITS = 38  # which leaves room for 33 million rows
+_ONE = 2.0**_FRACTION_BITS
 
 
 def wrap_angle(angle: float) -> float:
@@ -49,27 +54,31 @@ def raycast_grid(walls: Array, x: float, y: float, angle: float, max_distance: f
     rows, columns = walls.shape
     if not (0 <= x < columns and 0 <= y < rows):
         return 0.0
-    # Amanatides and Woo's traversal: always cross whichever grid line comes next.
-    column, column_step, next_column, column_gap = _crossings(x, math.cos(angle))
-    row, row_step, next_row, row_gap = _crossings(y, math.sin(angle))
-    distance = 0.0
-    while 0 <= column < columns and 0 <= row < rows and not walls[row, column]:
-        if next_column < next_row:
-            distance, column, next_column = next_column, column + column_step, next_column + column_gap
-        else:
-            distance, row, next_row = next_row, row + row_step, next_row + row_gap
-        if distance >= max_distance:
-            return max_distance * 1.0
-    return distance
+    if walls[int(y), int(x)]:
+        return 0.0
+    east, south = math.cos(angle), math.sin(angle)
+    if abs(east) >= abs(south):
+        return _across_columns(walls, x, y, east, south, max_distance * 1.0)
+    return _across_columns(walls.T, y, x, south, east, max_distance * 1.0)
 
 
-def _crossings(start: float, speed: float) -> tuple[int, int, float, float]:
-    """Along one axis: the first cell, the step to the next, the distance to it, and that between later ones."""
-    cell = int(start)
-    if abs(speed) < 1e-15:  # the cosine of a right angle is not quite 0
-        return cell, 1, math.inf, math.inf
-    gap = 1 / abs(speed)
-    return (cell, 1, (cell + 1 - start) * gap, gap) if speed > 0 else (cell, -1, (start - cell) * gap, gap)
+def _across_columns(walls: Array, x: float, y: float, east: float, south: float, limit: float) -> float:
+    """For a ray that changes its row at most once in a column. Only the end of the loop is hard to predict."""
+    (rows, columns), column, gap = walls.shape, int(x), 1 / abs(east)
+    step, first, left = (1, column + 1 - x, columns - column) if east > 0 else (-1, x - column, column + 1)
+    # In fixed point, no rounding can make it skip a row, and the cosine of a right angle is 0.
+    rise = int(south * gap * _ONE)
+    height, crossed = int(y * _ONE) + int(first * rise), 0
+    reach = limit * abs(east) - first + 1
+    last = int(max(reach, 0.0)) if reach < left - 1 else left - 1
+    while True:
+        row = height >> _FRACTION_BITS
+        if not 0 <= row < rows or walls[np.uint64(row), np.uint64(column)]:
+            return min(((row + (south < 0)) - y) / south, (first + crossed) * gap, limit)
+        column += step
+        if crossed == last or walls[np.uint64(row), np.uint64(column)]:
+            return min((first + crossed) * gap, limit)
+        height, crossed = height + rise, crossed + 1
 
 
 def raycast_segments(segments: Array, x: float, y: float, angle: float, max_distance: float = math.inf) -> float:
