@@ -2,6 +2,8 @@
 
 import os
 import statistics
+import tempfile
+import time
 from pathlib import Path
 
 import evolarium as evo
@@ -48,7 +50,30 @@ def maze_successes():
             )
 
 
+def example(name, metric, form, **tests):
+    """With the file's own settings. Each of `tests` has the arguments for an evaluation."""
+    heading(f"The example {name}, seeds {FIRST_SEED} to {FIRST_SEED + 4}")
+    scores, seconds = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        file = evo.new(Path(folder, name), like=name)
+        for seed in range(FIRST_SEED, FIRST_SEED + 5):
+            began = time.perf_counter()
+            with trained(file, seed=seed) as run:
+                seconds.append(time.perf_counter() - began)
+                scores.append([run.evaluate(episodes=1000, **test).metrics[metric].mean for test in tests.values()])
+    for label, values in zip(tests, zip(*scores, strict=True), strict=True):
+        spread(f"{metric}, {label}", values, form)
+    spread("seconds, with the closing report", seconds, ".0f")
+
+
+def examples():
+    example("car", "finished", ".1%", unseen={"settings": {"world.tracks": "tracks/test"}})
+    example("blocks", "lines", ",.0f", unseen={})
+    example("four", "won", ".1%", random={"against": "random"}, blocker={"against": "blocker"})
+
+
 def main():
+    examples()
     maze_successes()
     survey("snake", "classic", 10, apples=".1f")
     survey("snake", "default", 10, won=".1%")
