@@ -11,7 +11,7 @@ import pytest
 
 from evolarium import InputError
 from evolarium.jit import Kernel
-from evolarium.jit.checked import checked
+from evolarium.jit.checked import checked, loops
 
 FIELDS = {"k": int, "x": float, "out": float, "done": bool, "a": (int, 6), "b": (int, 6), "v": (float, 6),
           "board": (int, (4, 4)), "wide": (int, (2, 3)), "small": (np.int8, 6), "mask": (bool, 6),
@@ -34,7 +34,7 @@ def run(case, states):
     s = states[0]
 """
 NUMBERS = """
-np.clip(s.x, -0.5, 0.5) + np.clip(s.k, 1, None) + np.clip(s.k, a_min=0.5, a_max=1)
+np.clip(s.x, -0.5, 0.5) + s.a.clip(min=1).sum() + np.clip(s.k, a_min=0.5, a_max=1)
 np.maximum(s.k, s.x) + np.sign(s.x) + np.floor(s.x) + np.round(3 * s.x) + np.hypot(s.k, s.x) + np.abs(s.x)
 s.board.max() + 10 * s.board[1].min() + 100 * np.sum(s.board[:, s.k])
 s.board.T.argmax() + 20 * np.argmin(s.board[::-1, 1:])
@@ -58,6 +58,8 @@ max((s.a[i], i) for i in range(6))[1] + sum(s for s in s.a) + sum(x * y for x, y
 MOVES[s.k][0] + ANGLES[s.k] + len(NAMES) + RULES[s.k % 2].weight + [1, 2.5, s.x][s.k] + s.wide[MOVES[s.k - 1]]
 SHAPES[s.k].shape[0] + 10 * shape_of(s.k).sum() + 100 * TURNS[s.k][-1][-1, 0] + 1000 * len(TURNS[s.k])
 sum(RAGGED[s.k]) + max(RAGGED[2][s.k :]) + sum(y * cell for y, row in enumerate(PICTURES[s.k]) for cell in row)
+s.board[[0, s.k]].sum() + (s.a + s.b)[s.k] + s.board.sum(0)[1] + s.wide[[0, 1], s.a[:2] % 3].max() + s.v[START[0]].min()
+math.dist((s.x, 1), s.v[:2]) + NAMES.index("b") + np.logical_or(np.logical_not(s.a), np.logical_and(s.b, s.mask)).sum()
 turned(s.board, s.k)[0, 1] + 10 * turned(s.board, 2)[s.k].sum() + s.board.flat[-s.k]
 """
 STATEMENTS = """
@@ -72,9 +74,11 @@ s.senses[:] = np.log2(np.maximum(s.board, 1)).reshape(-1) / 11
 s.senses[:3] = s.x, s.k, True; s.a[3:] = [1, 2, s.k]; s.v[:2] += MOVES[s.k]; s.wide[0] = np.array([s.k, 1, 2])
 s.senses[:] = np.concatenate([s.v / 4, s.mask, (s.x, 1, 2, 3)])
 s.v *= 0.9; s.b[:] = (s.v * 3).astype(int) % 4; s.mask[:] = s.a == 0; s.a[:4] = (s.board != 0).argmax(axis=0)
+s.senses[:] = [*s.a, s.x, *(s.v / 2), 1, 2, 3]
 row = s.board[s.k]; row += 1; turned(s.board, s.k)[0] = 9
 s.a[s.a > 1] = 0; s.v[s.mask] = s.x; s.b = s.a.copy(); s.a[:] = np.clip(s.a, 0, 1)
 s.board = np.zeros((4, 4), dtype=int); s.v[:] = np.full(6, s.x); s.a[:] = np.arange(6)
+s.a[:] = [s.a[5 - i] + 1 for i in range(6)]; s.x, s.out = s.v[:2] + s.v[4:]; s.wide[...] = 2; s.b[:] = s.b[s.b]
 for dx, dy in [(0, 1), (1, 0.5)]: s.x += dx * s.k + dy
 for i, angle in enumerate(ANGLES, start=1): s.v[i] = angle
 for count, weight in reversed(RULES): s.v[count] = s.x = s.x * weight + 1
@@ -86,6 +90,8 @@ WIDENED = {"s.out = (s.small * 100).max()": 300, "s.out = (s.small.astype(np.uin
 MISTAKES = {
     "s.a[:] = s.b[s.k :]": "broadcast",
     "s.small[:] = s.a * 100": "cannot be stored in int8",
+    "s.a[:] = [x for x in s.b[s.k :]]": "has 5 values",
+    "s.out = s.a[s.b + 6].sum()": "out of bounds",
     "s.a[:] = s.v": "cannot be stored in int64",
     "s.out = s.a[: s.k - 1].max()": "zero-size",
     "s.out = min(x for x in s.a if x > 9)": "nothing to choose from",
@@ -101,7 +107,7 @@ REFUSED = {
     "cells = []": "state.cells[state.cells_count] = value",
     "MOVES.append((1, 1))": "state.MOVES[state.MOVES_count] = (1, 1)",
     "row = [0] * 4": '"row": (int, 4)',
-    "s.a[:] = [x + 1 for x in s.b]": "for index, x in enumerate(s.b): s.a[index] = x + 1",
+    "for x in s.board.flatten(): pass": "write s.board.flat",
     "free = [i for i in range(6) if s.a[i]]": "`for i in range(6) if s.a[i]`",
     "s.out = s.a[s.a > 0].sum()": "np.where(s.a > 0, s.a, 0).sum()",
     "s.out = np.argwhere(s.a == 0)[0, 0]": "np.count_nonzero(s.a == 0)",
@@ -192,3 +198,16 @@ def test_what_needs_memory_is_shown_rewritten(line):
         InputError, match=rf"(?s)^arrays.py, line {HEAD.count(chr(10)) + 2}: .*{re.escape(REFUSED[line])}"
     ):
         Kernel(checked({"step": written([line])})["step"], "a test").prepare(0, np.zeros(1, STATE))
+
+
+def test_python_gets_a_say_during_work_on_large_arrays():
+    """No loop of the user's is watched here, so it ends only if the array's own loop calls back."""
+    Path("large.py").write_text("def add(values):\n    values += 1\n", "utf-8")
+    add, values = Kernel(checked({"step": runpy.run_path("large.py")["add"]})["step"], "a test"), np.zeros(10**6)
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), loops.watched_by(interrupt):
+        for _ in range(10**5):
+            add(values)

@@ -14,6 +14,7 @@ WORLD = """
 import math, numpy as np, evolarium as evo
 from evolarium import uniform
 WALLS, FENCE = np.array([np.zeros((3, 3)), np.eye(3, k=1)], bool), np.array([[2, -1, 2, 1]], np.float32)
+ROWS = [[1], [2, 3]]
 SENSES, ACTIONS, CONTINUOUS, MAX_STEPS = ["none"], ["push"], True, 40
 STATE = {"a": bool, "b": bool, "k": int, "count": int, "ticks": int, "small": np.int8, "big": np.uint64, "x": float,
          "single": np.float32, "cells": (np.uint8, 3)}
@@ -46,6 +47,7 @@ ANSWERS = {
     "state.big % 10": 9,
     "(state.k + 2**40) * 0x9E3779B97F4A7C15 & 0xFF": 0x15,
     "state.k >> 64": 0,
+    "np.clip(state.cells.max(), 0, 150) + sum(x > 0 for x in state.cells) + ROWS[state.k][-1]": 156,
     "state.small.bit_count() + 10 * state.big.bit_length()": 643,
     "evo.raycast_grid(WALLS[state.k], 0.5, 1, 0) + evo.raycast_grid(WALLS[0].T, 1, 1, 0, max_distance=0.25)": 1.75,
     "evo.raycast_segments(FENCE, 0, 0, evo.wrap_angle(math.tau * state.k))": 2,
@@ -79,6 +81,7 @@ MISTAKES = {
 LOOPS = {
     "while state.k: pass": ("while state.k: pass", "step"),
     "for _ in range(10**18): state.x += uniform(rng)": ("10**18", "step"),
+    "for _ in range(10**18 * state.k): state.x += 1": ("10**18 * state.k", "step"),
     "wander(state)": ("# wander", r"wander \(called by step\)"),
 }
 LONG = "for _ in range(state.ticks * 100_000): state.x += 1"

@@ -18,6 +18,7 @@ _HINTS = {
     r"Unknown attribute .* of type Level": "A name after `level.` comes from SETTINGS, or from what `load` returns. "
     "A setting that is text is only for `load` and `scene`.",
     r"readonly|STORE_GLOBAL|setattr.*Module": "`level`, `self` and globals are constant. Keep what changes in STATE.",
+    r"Type of variable .* cannot be determined": "If this function has `:=`, assign in a line of its own.",
     r"Cannot unify|Can't unify": "Keep each variable, and each function's result, to one type.",
     r"etitem\((nested)?array\(.*?\), float": "An index must be a whole number: use // or int().",
     r"item\((nested)?array\(int32, (\(\d+,\)|1d, C)\), (Uni)?Tuple": "A discrete action is just actions[agent].",
@@ -26,8 +27,10 @@ _NEEDS_ROOM = re.compile(
     r"NRT|_allocate|list\(|DictType|unicode_type|f-strings|>>> (\w+\((readonly |nested)?array|zeros|ones|empty|array)\("
 )
 _USUAL_HINT = "Compiled rules may use numbers, tuples, loops, `math`, the arrays in STATE and helpers that do the same."
-_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|^\s*$|^During:|^No implementation of function")
-_PLACE = re.compile(r'File "(.+?)", line (\d+)|\b(?:at|from) (\S.*?\.py|<[^<>]+>) \((\d+)\)')
+_PREAMBLE = re.compile(
+    r"Failed in \w+ mode pipeline|^\s*$|^During:|^No implementation of function|^- Resolution failure"
+)
+_PLACE = re.compile(r'File "(.+?)", line (\d+)|\b(?:at|from) ((?:(?! at ).)+?\.py|<[^<>]+>) \((\d+)\)')
 
 
 class Refusal(TypingError):  # type: ignore[misc]  # noqa: N818
@@ -53,7 +56,7 @@ def explain(error: Exception, hint: str = "") -> InputError | None:
     if isinstance(error, KeyError):
         report = f"There is no {'field ' * isinstance(error.args[0], str)}{report}"
     for filename, line in _places(error, report):
-        if is_users(filename):
+        if line and is_users(filename):
             reason, hint = _advice(report, filename, line, hint)
             return at_line(filename, line, f"this cannot be compiled. {reason}", hint)
     return None
@@ -79,6 +82,8 @@ def _places(error: Exception, report: str) -> Iterator[tuple[str, int]]:
         place = getattr(frame.f_locals.get("self"), "__dict__", {}).get("loc")
         if place and getattr(place, "line", None):
             yield place.filename, place.line
+        elif function := getattr(frame.f_locals.get("self"), "func_ir", None):
+            yield function.loc.filename, function.loc.line
 
 
 def _reason(report: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from evolarium.jit.linker import NO_DICTS
 
-_REDUCING = ("sum", "min", "max", "any", "all", "len", "argmin", "argmax", "mean")
+_REDUCING = ("sum", "min", "max", "any", "all", "len", "next", "argmin", "argmax", "mean")
 
 
 def rewrite_for(filename: str, line: int, *, sure: bool) -> str:
@@ -31,7 +31,7 @@ def _parts(node: ast.AST) -> Iterator[ast.AST]:
     """All but the statements inside it, and the comprehensions that become loops."""
     yield node
     for part in ast.iter_child_nodes(node):
-        if isinstance(part, ast.ListComp) and _called(node) in _REDUCING:
+        if isinstance(part, ast.ListComp | ast.GeneratorExp) and _called(node) in _REDUCING:
             yield from [*_parts(part)][1:]
         elif not isinstance(part, ast.stmt):
             yield from _parts(part)
@@ -77,15 +77,14 @@ def _for_part(node: ast.AST) -> str:
     match node, _called(node):
         case ast.Call(ast.Attribute(owner), [value]), "append":
             return _growing(text(owner).rpartition(".")[2], text(value))
+        case ast.GeneratorExp(_, [loop, *_]), _:
+            return f"Hand it straight to sum, min, max, any, all or next. Or write a loop, `{text(loop).strip()}`."
         case _, "pop" | "insert" | "remove" | "extend":
             return "Keep an array and a count in STATE. Close a gap with a[i:-1] = a[i + 1:]."
-        case ast.Assign([ast.Subscript(array, ast.Slice(None))], ast.ListComp(value, [loop])), _ if not loop.ifs:
-            head = f"for index, {text(loop.target)} in enumerate({text(loop.iter)}):"
-            return f"Write a loop: {head} {text(array)}[index] = {text(value)}"
         case ast.ListComp(value, loops), _:
             return (
-                f"Hand it straight to sum, min, max, any, all or len. Or write a loop, `{text(loops[0]).strip()}`, "
-                f"that stores each {text(value)} in an array in STATE and counts them."
+                f"Hand it straight to sum, min, max, any, all or len, or store it in a slice. Or write a loop, "
+                f"`{text(loops[0]).strip()}`, that stores each {text(value)} in an array in STATE and counts them."
             )
         case _, "sorted" | "sort" | "argsort":
             return "Find one with min(range(n), key=...) or a.argmin(). To order them all, swap within an array."
@@ -101,7 +100,8 @@ def _for_part(node: ast.AST) -> str:
             changed = text(ast.BinOp(array, sign, value))
             return f"Write {text(array)}[:] = np.where({text(test)}, {changed}, {text(array)})."
         case ast.Call(ast.Attribute(owner), [value]), "count":
-            return f"Write sum(each == {text(value)} for each in {text(owner)})."
+            owner = owner.args[0] if isinstance(owner, ast.Call) and _called(owner) == "list" else owner
+            return f"Write sum(each == {text(value)} for each in {text(owner).removesuffix('.tolist()')})."
         case ast.Call(ast.Attribute(owner), [value]), "index":
             return f"Write next(place for place, each in enumerate({text(owner)}) if each == {text(value)})."
         case (ast.JoinedStr(), _) | (_, "str" | "format"):
@@ -110,6 +110,14 @@ def _for_part(node: ast.AST) -> str:
             return f"{NO_DICTS} Keep what changes in STATE."
         case (ast.SetComp() | ast.Assign(value=ast.Set()), _) | (_, "set"):
             return "Keep an array of bools in STATE, as in state.seen[row, column] = True."
+        case ast.Call(ast.Attribute(array)), "tolist":
+            return f"Use {text(array)} itself."
+        case ast.Call(args=[index, shape]), "unravel_index":
+            return f"Write divmod({text(index)}, {text(shape)}[1])."
+        case ast.Call(args=[array]), "diag" | "trace":
+            return f"Write {text(array)}.diagonal(){'.sum()' * (_called(node) == 'trace')}."
+        case _, "eye" | "linspace" | "cumsum" | "tile" | "repeat" | "pad" | "stack" | "hstack" | "vstack" | "append":
+            return "If it is constant, make it at the top of the file. Otherwise fill slices of an array in STATE."
         case ast.Call(args=[value]), "list" | "tuple":
             return f"Use {text(value)} itself, or unpack it, as in x, y = {text(value)}."
     return ""
@@ -120,10 +128,14 @@ def _for_any(node: ast.AST) -> str:
     match node:
         case ast.If(ast.Compare(left, [_], [right]) as test) | ast.While(ast.Compare(left, [_], [right]) as test):
             return f"Write ({text(test)}).any(), ({text(test)}).all() or np.array_equal({text(left)}, {text(right)})."
+        case ast.Call(ast.Attribute(array, "flatten" | "ravel")):
+            return f"To loop over it, write {text(array)}.flat. To keep it, store it in an array in STATE."
         case ast.Return(ast.expr() as value):
             return f"Hand the helper an array from STATE as `out`, and write out[:] = {text(value)}."
         case ast.Assign([ast.Name(name)], value):
             return f"Store or reduce it in the same line. Or: {_spare(name, text(value))}"
+        case ast.Assign([ast.Subscript(array, ast.List() as places)], value):
+            return f"Write a loop: for place in {text(places)}: {text(array)}[place] = {text(value)}"
         case ast.Assign([ast.Subscript(ast.Name(name))]) | ast.AugAssign(ast.Subscript(ast.Name(name))):
             return f'If {name} is a list, it cannot change. Add "{name}" to STATE as an array, and write state.{name}.'
     return ""

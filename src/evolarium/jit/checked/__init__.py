@@ -26,6 +26,7 @@ def checked(rules: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., 
 
     A bound method becomes a function, to which its owner's attributes are constants.
     """
+    loops.start_clock()
     copier = _Copier()
     return {name: copier.replace(rule, set(), name) for name, rule in rules.items()}
 

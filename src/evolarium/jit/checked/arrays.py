@@ -46,6 +46,22 @@ def item(owner: Any, key: Any) -> Any:
     return owner[_index(key)]
 
 
+def picked(owner: Any, key: Any) -> Any:
+    """`item` where it is used at once, so that the owner may be an expression, and the key may hold arrays."""
+    return item(owner, key)
+
+
+def spare(target: Any) -> Any:
+    """Room for the values of a comprehension, which may read the target that they are then `moved` to."""
+    return np.empty_like(target)
+
+
+def moved(spare: Any, count: int, target: Any) -> None:
+    if count != len(target):
+        raise ValueError(f"This list has {count} values, and is stored in {len(target)} places.")
+    fill(target, spare)
+
+
 def set_item(value: Any, owner: Any, key: Any) -> None:
     owner[_index(key)] = _stored(owner, key if isinstance(key, str) else None, value)
 
@@ -102,6 +118,11 @@ def alike(parts: tuple[Any, ...]) -> tuple[Any, ...]:
     return parts
 
 
+def counted(values: Any, length: int) -> Any:
+    """Values that are about to be unpacked."""
+    return values
+
+
 def backwards(values: Any) -> Any:
     return values[::-1]
 
@@ -154,6 +175,21 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
 @_elementwise
 def where(condition: Any, x: Any, y: Any) -> Any:
     return type(binary(max, x, y))(x if condition else y)
+
+
+@_elementwise
+def logical_and(x1: Any, x2: Any) -> bool:
+    return bool(x1 and x2)
+
+
+@_elementwise
+def logical_or(x1: Any, x2: Any) -> bool:
+    return bool(x1 or x2)
+
+
+@_elementwise
+def logical_not(x: Any) -> bool:
+    return not x
 
 
 @_elementwise
@@ -284,6 +320,7 @@ _BY_NAME = (
     | {name: _of_floats(name) for name in FLOAT_FUNCTIONS}
     | {name: _keeping_whole(name) for name in ("floor", "ceil", "rint", "sign")}
     | {each.__name__: each for each in (minimum, maximum, clip, where, absolute, square, dot, diff)}
+    | {each.__name__: each for each in (logical_and, logical_or, logical_not)}
 )
 FUNCTIONS: dict[Any, Operator] = (
     {getattr(np, name): function for name, function in _BY_NAME.items()}

@@ -37,11 +37,30 @@ _LOOPS: dict[Any, _Loop] = {
     np.mean: _Loop("total = count = 0", "total = total + value\ncount += 1", "return total / count"),
 }
 _LOOPS |= {np.sum: _LOOPS[sum], np.any: _LOOPS[any], np.all: _LOOPS[all], np.min: _LOOPS[min], np.max: _LOOPS[max]}
+_FUNCTIONS = {
+    "ERROR": ValueError,
+    "LENGTH": len,
+    "PRESENT": arrays.present,
+    "SPARE": arrays.spare,
+    "MOVED": arrays.moved,
+}
 _LAZY = (enumerate, zip, map, filter)
 
 
-def as_loop(function: Any, node: ast.Call, source: Any, name: str) -> tuple[ast.FunctionDef, list[ast.expr]] | None:
-    """A function that does what the call does, and its arguments. `source` is what the first argument calls."""
+Helper = tuple[ast.FunctionDef, list[ast.expr]]
+"""A function, and the arguments to call it with."""
+
+
+def as_store(values: ast.ListComp, name: str) -> Helper:
+    """Its last argument is left to the caller: the array in which it stores the values."""
+    store = "if count < LENGTH(room): room[count] = value\ncount += 1"
+    loop = _Loop("room = SPARE(target); count = 0", store, "MOVED(room, count, target)")
+    function, arguments = _helper(loop, values, {"target": values}, name)
+    return function, arguments[:-1]
+
+
+def as_loop(function: Any, node: ast.Call, source: Any, name: str) -> Helper | None:
+    """What does the same as the call. `source` is what its first argument calls."""
     if function not in _LOOPS or not 1 <= len(node.args) <= 1 + bool(_LOOPS[function].option):
         return None
     (values, *others), loop = node.args, _LOOPS[function]
@@ -52,29 +71,33 @@ def as_loop(function: Any, node: ast.Call, source: Any, name: str) -> tuple[ast.
         if function not in (sum, any, all, min, max) or not (options or source in _LAZY):
             return None
         values = filled("(item for item in VALUES)", node, VALUES=values)[0].value
+    return _helper(loop, values, options, name)
 
+
+def _helper(loop: _Loop, node: ast.GeneratorExp | ast.ListComp, options: dict[str, ast.expr], name: str) -> Helper:
     # These are evaluated outside the loop, where its own names may mean something else.
-    outside, first = {option: options[option] for option in options if option != "key"}, values.generators[0]
-    if assignment.names([first.iter], ast.Load) & assignment.names(part.target for part in values.generators):
-        outside["values"], first.iter = first.iter, read(f".{len(outside)}")
+    outside, first = {option: options[option] for option in options if option != "key"}, node.generators[0]
+    if assignment.names([first.iter], ast.Load) & assignment.names(part.target for part in node.generators):
+        outside, first.iter = {"values": first.iter} | outside, read(".0")
     parameters = {option: read(f".{place}") for place, option in enumerate(outside)}  # as Python names a generator's
-    blanks = parameters | {"VALUE": values.elt, "RANK": options.get("key", node)}
-    blanks |= {"ERROR": expression(ValueError), "PRESENT": expression(arrays.present)}
+    blanks = parameters | {"VALUE": node.elt, "RANK": options.get("key", node)}
+    blanks |= {blank: expression(function) for blank, function in _FUNCTIONS.items()}
 
     def fill(template: str) -> list[ast.stmt]:
         for blank, text in {
             "START": "start" if "start" in options else "0",
             "KEY": "RANK(value)" if "key" in options else "value",
-            "STOP": "return found" if isinstance(values, ast.GeneratorExp) else "pass",  # a list is made in full
+            "STOP": "return found" if isinstance(node, ast.GeneratorExp) else "pass",  # a list is made in full
             "MISSING": "return default" if "default" in options else "raise ERROR('There is nothing to choose from.')",
         }.items():
             template = template.replace(blank, text)
         return filled(template, node, **blanks)
 
     body = fill(f"value = VALUE\n{loop.each}")
-    for part in reversed(values.generators):
+    for part in reversed(node.generators):
         for condition in reversed(part.ifs):
             body = [ast.copy_location(ast.If(condition, body, []), node)]
         body = [ast.copy_location(ast.For(part.target, part.iter, body, []), node)]
     body = fill(loop.before) + body + fill(loop.after)
-    return define(name, [parameter.id for parameter in parameters.values()], body), [*outside.values()]
+    function = define(name, [parameter.id for parameter in parameters.values()], body)
+    return ast.copy_location(function, node), [*outside.values()]

@@ -23,6 +23,7 @@ _COMPARISONS = {
 }  # fmt: skip
 _STAND_INS: dict[tuple[Any, int], Any] = {(divmod, 2): ops.quotient_and_remainder, (round, 2): ops.rounded}
 """Plain Python that takes the place of a library's function, called with so many arguments."""
+_OLDER_NAMES: dict[Any, str] = {"min": "a_min", "max": "a_max"}  # of the limits in np.clip
 _ROUNDING = (round, math.floor, math.ceil, math.trunc)
 _SMALL_POWER = 16
 
@@ -35,12 +36,14 @@ class Expressions(ast.NodeTransformer):
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
+        self.lists: set[str] = set()
+        """The variables that have been given a list."""
         self._used_at_once: set[ast.AST] = set()
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, ast.pattern):  # Python needs it as it is written
             return node
-        if isinstance(node, ast.BinOp | ast.UnaryOp):
+        if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call):
             value = self.scope.constant(node)
             if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**64):
                 return ast.copy_location(ast.Constant(value), node)
@@ -79,16 +82,38 @@ class Expressions(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
-        if isinstance(node.value, ast.Attribute):
-            self.at_once(node.value)  # Numba does not check an index of `flat`
-        if self._is_constant_index(node.slice) or not isinstance(node.ctx, ast.Load):  # Numba must see a tuple's
+        if not isinstance(node.ctx, ast.Load):
             return self.generic_visit(node)
-        return call(arrays.item, self.visit(node.value), self.visit(node.slice))
+        named = isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript)
+        if getattr(node.value, "attr", "") == "flat":  # Numba does not check its index
+            named = False
+        if self._is_constant_index(node.slice) and (named or isinstance(node.slice, ast.Slice)):
+            return self.generic_visit(node)  # Numba must see a tuple's
+        if named and node not in self._used_at_once:
+            return call(arrays.item, self.visit(node.value), self.index(node.slice))
+        if isinstance(node.slice, ast.Tuple):
+            self._used_at_once.update(node.slice.elts)
+        new = call(arrays.picked, self.visit(self.at_once(node.value)), self.index(node.slice))
+        return new if node in self._used_at_once else call(arrays.kept, new)
+
+    def index(self, node: ast.expr) -> ast.expr:
+        """To NumPy a list is an array of indices, and no tuple."""
+        is_list = isinstance(node, ast.List) or (isinstance(node, ast.Name) and node.id in self.lists)
+        new = self.visit(self.at_once(node))
+        return call(arrays.FUNCTIONS[np.array], new, None) if is_list else new
 
     def _is_constant_index(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Slice):
             return all(map(self._is_constant_index, ast.iter_child_nodes(node)))
         return type(self.scope.constant(node)) in (int, str)
+
+    def stored(self, node: ast.expr) -> ast.expr:
+        """The value of an assignment to a field or a slice."""
+        if not isinstance(node, ast.List | ast.Tuple) or not any(isinstance(part, ast.Starred) for part in node.elts):
+            return self.visit(self.at_once(node))
+        rows = [part.value if isinstance(part, ast.Starred) else ast.Tuple([part], ast.Load()) for part in node.elts]
+        rows = [self.visit(self.at_once(ast.copy_location(row, node))) for row in rows]
+        return call(arrays.concatenate, ast.Tuple(rows, ast.Load()))
 
     def visit_List(self, node: ast.List) -> ast.AST:
         self.generic_visit(node)
@@ -186,8 +211,9 @@ class Expressions(ast.NodeTransformer):
             stand_in, arguments = arrays.ravel, arguments[:1]
         if stand_in is None:
             return None
+        keywords = {_OLDER_NAMES.get(key.arg, str(key.arg)): key.value for key in node.keywords}
         try:
-            bound = inspect.signature(stand_in).bind(*arguments, **{str(key.arg): key.value for key in node.keywords})
+            bound = inspect.signature(stand_in).bind(*arguments, **keywords)
         except TypeError:
             return None
         bound.apply_defaults()
@@ -202,6 +228,8 @@ class Expressions(ast.NodeTransformer):
 
     def _library_call(self, function: Any, node: ast.Call) -> ast.AST:
         arguments, count = node.args, len(node.args)
+        if function is math.dist and count == 2:
+            return call(ops.distance, *(call(arrays.iterable, point) for point in arguments))
         if (function, count) in _STAND_INS:
             return call(_STAND_INS[function, count], *arguments)
         if function in (min, max) and count > 1:

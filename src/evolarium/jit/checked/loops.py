@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import CodeType
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,10 @@ SLOW, ENDLESS = 1.0, 20.0
 """The seconds in one loop after which it is named, and refused."""
 LONGEST_TURN = 20
 """In ticks. Any more is put down to a debugger or a sleeping computer."""
+FEW = 256
+"""So many turns are soon over, if they hold no other loop. Unwatched, LLVM can unroll them or take several at once."""
+NO_LOOP = 0
+"""The key of work on a whole array."""
 
 CLOCK = np.zeros(1, np.int64)
 _heartbeat: ContextVar[Callable[[], None]] = ContextVar("heartbeat", default=lambda: None)
@@ -56,6 +61,9 @@ _loops: dict[int, Loop] = {}
 
 def register(key: int, loop: Loop) -> None:
     _loops[key] = loop
+
+
+def start_clock() -> None:
     if not any(thread.name == __name__ for thread in threading.enumerate()):
         threading.Thread(target=_keep_time, name=__name__, daemon=True).start()
 
@@ -72,8 +80,8 @@ def _keep_time() -> None:
         CLOCK[0] += 1
 
 
-def enter() -> tuple[int, int]:
-    """The time last seen, and the ticks spent in the loop."""
+def enter(_values: Any) -> tuple[int, int]:
+    """The time last seen, and the ticks spent in the loop. Compiled, a loop over a few `values` is not watched."""
     return CLOCK.item(), 0
 
 
@@ -85,6 +93,8 @@ def turn(watch: tuple[int, int], key: int) -> tuple[int, int]:
 
 
 def poll(key: int, ticks: int) -> None:
+    if key == NO_LOOP:
+        return _heartbeat.get()()
     loop, seconds = _loops[key], ticks * TICK
     if seconds >= ENDLESS:
         error = EndlessLoopError(loop.message(f"does not seem to end, and was stopped after {ENDLESS:g} seconds"))
@@ -93,7 +103,7 @@ def poll(key: int, ticks: int) -> None:
     if seconds >= SLOW and not loop.named:
         loop.named = True
         log.warning("%s", loop.message("is taking long, and may be endless"))
-    _heartbeat.get()()
+    return _heartbeat.get()()
 
 
 @contextmanager

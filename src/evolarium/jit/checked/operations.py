@@ -143,6 +143,16 @@ def quotient_and_remainder(left: Any, right: Any) -> tuple[Any, Any]:
     return binary(operator.floordiv, left, right), binary(operator.mod, left, right)
 
 
+def distance(first: Any, second: Any) -> float:
+    total = 0.0
+    if len(first) != len(second):
+        raise ValueError("Both points must have the same number of dimensions.")
+    for axis in range(len(first)):
+        gap = 1.0 * number(first[axis]) - number(second[axis])
+        total += gap * gap
+    return math.sqrt(total)
+
+
 def rounded(value: Any, digits: int) -> float:
     scale = 10.0 ** abs(digits)
     scaled = value * scale if digits >= 0 else value / scale

@@ -7,15 +7,16 @@ import itertools
 from types import CodeType, FunctionType
 from typing import Any
 
+import numpy as np
+
 from evolarium.jit import linker
 from evolarium.jit.checked import arrays, assignment, comprehensions, loops, source
 from evolarium.jit.checked import operations as ops
 from evolarium.jit.checked.expressions import Expressions
-from evolarium.jit.checked.scope import OPERATORS, Scope, is_users_object
+from evolarium.jit.checked.scope import OPERATORS, UNKNOWN, Scope, is_users_object
 from evolarium.jit.checked.syntax import assign, call, define, read
 
 _IN_PLACE = {plain: in_place for in_place, plain in ops.IN_PLACE.items()}
-_SHORT_LOOP = 256
 
 
 def rewrite(function: FunctionType, *owner: Any) -> tuple[CodeType, dict[str, Any]] | None:
@@ -92,7 +93,7 @@ class _Rewriter(Expressions):
         inner = self.scope.constant(first.func) if isinstance(first, ast.Call) else None
         possible = linker.is_library(function) and not self._in_comprehension
         if possible and (loop := comprehensions.as_loop(function, node, inner, self._helper_name())):
-            return ast.Call(self._helper(ast.copy_location(loop[0], node)), [*map(self.visit, loop[1])], [])
+            return ast.Call(self._helper(loop[0]), [*map(self.visit, loop[1])], [])
         return super().visit_Call(node)
 
     def visit_ListComp(self, node: ast.expr) -> ast.AST:
@@ -124,11 +125,15 @@ class _Rewriter(Expressions):
     # Loops
 
     def visit_While(self, node: Any) -> list[ast.stmt]:
-        short = isinstance(node, ast.For) and self._is_short(node)
+        before: list[ast.stmt] = []
         statements: list[ast.stmt] = []
+        innermost = isinstance(node, ast.For) and self._is_innermost(node)
+        short, values = innermost and self._has_few_turns(node), None
         if isinstance(node, ast.For):
             target, node.target = node.target, ast.Name(self._fresh(), ast.Store())
             node.iter = self.iterable(node.iter)
+            if innermost and not short:
+                values = node.iter = self._kept(node.iter, before)
             self._store(target, read(node.target.id), statements)
         else:
             node.test = self.visit(node.test)
@@ -140,33 +145,52 @@ class _Rewriter(Expressions):
         key = int.from_bytes(hashlib.sha256(repr([self._text, watch]).encode()).digest()[:7])
         loops.register(key, loops.Loop(self.scope.filename, node.lineno, self._name))
         node.body.insert(0, assign(watch, call(loops.turn, read(watch), key)))
-        return [assign(watch, call(loops.enter)), node]
+        return [*before, assign(watch, call(loops.enter, values)), node]
 
     visit_For = visit_While
 
-    def _is_short(self, node: ast.For) -> bool:
-        """Whether it is sure to end soon, so that it is better left for LLVM to unroll."""
-        parts = [*ast.walk(node)][1:]
-        return (
-            isinstance(node.iter, ast.Call)
-            and self.scope.constant(node.iter.func) is range
-            and all(self.scope.is_between(limit, -_SHORT_LOOP, _SHORT_LOOP) for limit in node.iter.args)
-            and not any(isinstance(part, ast.For | ast.While | ast.comprehension) for part in parts)
-            and all(linker.is_library(self.scope.constant(part.func)) for part in parts if isinstance(part, ast.Call))
+    def _is_innermost(self, node: ast.For) -> bool:
+        parts = [part for statement in node.body for part in ast.walk(statement)]
+        called = (part.func for part in parts if isinstance(part, ast.Call))
+        return not any(isinstance(part, ast.For | ast.While | ast.comprehension) for part in parts) and all(
+            linker.is_library(function := self.scope.constant(callee))
+            or (function is UNKNOWN and getattr(callee, "attr", "") in arrays.METHODS)
+            for callee in called
         )
+
+    def _has_few_turns(self, node: ast.For) -> bool:
+        match node.iter:
+            case ast.Call(function, limits) if self.scope.constant(function) is range:
+                return all(self.scope.is_between(limit, -loops.FEW, loops.FEW) for limit in limits)
+        return False
 
     # Assignments
 
     def visit_Assign(self, node: Any) -> list[ast.stmt]:
         statements: list[ast.stmt] = []
-        if targets := assignment.targets(node):
-            stored = len(targets) == 1 and isinstance(targets[0], ast.Attribute | ast.Subscript)
-            value = self.visit(self.at_once(node.value) if stored else node.value)
-            if len(targets) > 1:
-                value = self._kept(value, statements)
-            for target in targets:
-                self._store(target, value, statements)
-        return statements or [node]
+        match assignment.targets(node):
+            case []:
+                return [node]
+            case [ast.Attribute() | ast.Subscript() as target] if values := self._comprehension(node.value):
+                self._place(copy.deepcopy(target))  # which refuses a constant
+                target.ctx, helper = ast.Load(), comprehensions.as_store(values, self._helper_name())
+                return [ast.Expr(ast.Call(self._helper(helper[0]), [*map(self.visit, (*helper[1], target))], []))]
+            case [ast.Attribute() | ast.Subscript()]:
+                value = self.stored(node.value)
+            case [ast.Tuple(parts)] if isinstance(node.value, ast.BinOp | ast.Call | ast.UnaryOp):
+                value = call(arrays.counted, self.visit(self.at_once(node.value)), len(parts))
+            case targets:
+                if isinstance(node.value, ast.List):
+                    self.lists |= assignment.names(targets)
+                value = self.visit(node.value) if len(targets) == 1 else self._kept(self.visit(node.value), statements)
+        for each in assignment.targets(node):
+            self._store(each, value, statements)
+        return statements
+
+    def _comprehension(self, node: ast.expr) -> ast.ListComp | None:
+        if isinstance(node, ast.Call) and self.scope.constant(node.func) is np.array and len(node.args) == 1:
+            node = node if node.keywords else node.args[0]
+        return node if isinstance(node, ast.ListComp) else None
 
     visit_AnnAssign = visit_Assign
 
@@ -191,7 +215,7 @@ class _Rewriter(Expressions):
         """What stores in the target, with its owner and its name or index."""
         if isinstance(target, ast.Subscript):
             owner = self.at_once(target.value) if isinstance(target.value, ast.Attribute) else target.value
-            return arrays.set_item, self.visit(owner), self.visit(self.at_once(target.slice))
+            return arrays.set_item, self.visit(owner), self.index(target.slice)
         if is_users_object(self.scope.constant(target.value)):
             hint = f'Many episodes share it. Declare "{target.attr}" in STATE, and write state.{target.attr}.'
             raise self.scope.error(target, f"the rules cannot change {ast.unparse(target)}.", hint)

@@ -62,6 +62,9 @@ class Scope:
             case ast.Call(function, arguments) if self._bound and self.constant(function) is super:
                 given = [*map(self.constant, arguments)] or [self.captured["__class__"], *self._bound.values()]
                 return super(*given)
+            case ast.Call(ast.Attribute(owner, "index"), [ast.Constant(str(name))]):  # as in ACTIONS.index("left")
+                names = self.constant(owner)
+                return names.index(name) if isinstance(names, list | tuple) and name in names else UNKNOWN
             case ast.BinOp(op=op) | ast.UnaryOp(op=op) if type(op) in OPERATORS:
                 values = [self.constant(part) for part in ast.iter_child_nodes(node) if part is not op]
                 if all(type(value) in (int, float) for value in values):

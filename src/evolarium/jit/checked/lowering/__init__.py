@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from evolarium.jit.checked.lowering import clock, containers, elementwise, numbers, rearranging, reductions, storing  # noqa: F401
 from evolarium.jit.checked.lowering.code import DEFINITIONS, Definition
 
-_CONSTANT = {"axis", "exponent", "key", "name"}
+_CONSTANT = {"axis", "exponent", "key", "length", "name"}
 """The parameters whose values a definition may need."""
 
 

@@ -1,5 +1,7 @@
 """`loops.py` as LLVM instructions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import binding, ir
@@ -12,13 +14,18 @@ from evolarium.jit.checked.lowering.code import (
     Code,
     Value,
     defines,
+    integer,
     lowered,
 )
+from evolarium.jit.checked.lowering.tables import Table
+from evolarium.jit.checked.lowering.views import product
 
 GPU_TURNS = 10**8
 """A GPU cannot call Python. There, a function gives up after so many turns of its loops."""
 
-_WATCH = types.UniTuple(types.int64, 2)
+_SMALL_ARRAY = 64
+_WATCH = types.Tuple([types.int64, types.int64, types.boolean])
+"""Beside what `loops.enter` gives, whether the loop is watched."""
 
 binding.add_symbol("evolarium_clock", loops.CLOCK.ctypes.data)
 binding.add_symbol("evolarium_poll", id(loops.poll))
@@ -33,44 +40,91 @@ def _now(code: Code) -> Any:
     return code.builder.load_atomic(_external(code, "evolarium_clock", INT), "monotonic", 8)
 
 
+def _poller(code: Code) -> Any:
+    """A function that calls `loops.poll`, and returns whether that raised. Apart, it leaves the loops small."""
+    kind = ir.FunctionType(cgutils.bool_t, [INT, INT])
+    function = cgutils.get_or_insert_function(code.builder.module, kind, "evolarium_call_poll")
+    if function.is_declaration:
+        function.linkage = "linkonce_odr"
+        for attribute in ("noinline", "cold", "noduplicate"):  # unrolling the callers would double the time to compile
+            function.attributes.add(attribute)
+        python = code.context.get_python_api(builder := ir.IRBuilder(function.append_basic_block()))
+        lock = python.gil_ensure()
+        arguments = [python.long_from_longlong(value) for value in function.args]
+        result = python.call_function_objargs(_external(code, "evolarium_poll", ir.IntType(8)), arguments)
+        for reference in (*arguments, result):
+            python.decref(reference)
+        python.gil_release(lock)
+        builder.ret(cgutils.is_null(builder, result))
+    return function
+
+
 def _poll(code: Code, key: Any, ticks: Any) -> None:
-    """Call `loops.poll`, and pass on whatever it raises."""
-    builder, python = code.builder, code.context.get_python_api(code.builder)
-    lock = python.gil_ensure()
-    arguments = [python.long_from_longlong(value) for value in (key, ticks)]
-    result = python.call_function_objargs(_external(code, "evolarium_poll", ir.IntType(8)), arguments)
-    for reference in (*arguments, result):
-        python.decref(reference)
-    python.gil_release(lock)
-    with builder.if_then(cgutils.is_null(builder, result), likely=False):
-        code.context.call_conv.return_exc(builder)
+    with code.builder.if_then(code.builder.call(_poller(code), [key, ticks]), likely=False):
+        code.context.call_conv.return_exc(code.builder)
+
+
+def _now_if(code: Code, watched: Any) -> Any:
+    now = cgutils.alloca_once_value(code.builder, INT(0))
+    if not code.on_gpu:
+        with code.builder.if_then(watched, likely=False):
+            code.builder.store(_now(code), now)
+    return code.builder.load(now)
+
+
+def _are_many(code: Code, values: Value) -> Any:
+    if isinstance(values.kind, types.RangeType):
+        start, stop, _ = code.parts(values, 3)
+        distance = code.builder.add(code.builder.sub(stop, start), start.type(loops.FEW))
+        return code.builder.icmp_unsigned(">", distance, start.type(2 * loops.FEW))
+    if isinstance(values.kind, types.Array | types.BaseTuple | Table):
+        return code.builder.icmp_signed(">", code.call(len, values).value, INT(loops.FEW))
+    return cgutils.true_bit
+
+
+@contextmanager
+def each_index(code: Code, shape: list[Any]) -> Iterator[list[Any]]:
+    """A loop over a whole array. Python gets a say after a large one, if the clock has moved meanwhile."""
+    builder = code.builder
+    large = builder.icmp_signed(">", product(code, shape), INT(_SMALL_ARRAY))
+    before = _now_if(code, large)
+    with cgutils.loop_nest(builder, shape, INT) as indices:
+        yield [*indices]
+    if not code.on_gpu:
+        with builder.if_then(builder.icmp_signed("!=", _now_if(code, large), before), likely=False):
+            _poll(code, INT(loops.NO_LOOP), INT(0))
 
 
 @defines(loops.enter)
-def enter(_typing: Any) -> Any:
-    def write(code: Code) -> Value:
-        return Value(_WATCH, cgutils.pack_array(code.builder, [INT(0) if code.on_gpu else _now(code), INT(0)]))
+def enter(_typing: Any, values: Any) -> Any:
+    def write(code: Code, values: Value) -> Value:
+        watched = _are_many(code, values)
+        return code.tuple_of(_WATCH, [integer(_now_if(code, watched)), integer(0), Value(types.boolean, watched)])
 
-    return lowered(_WATCH, (), write)
+    return lowered(_WATCH, (values,), write)
 
 
 @defines(loops.turn)
-def turn(_typing: Any, watch: Any, key: Any) -> Any:
-    def write(code: Code, watch: Value, key: Value) -> Value:
+def turn(_typing: Any, _watch: Any, _key: Any) -> Any:
+    def count(code: Code) -> None:
         builder = code.builder
-        if code.on_gpu:
-            if not hasattr(builder.function, "turns"):
-                builder.function.turns = cgutils.alloca_once(builder, INT)  # it starts at zero
-            builder.store(turns := builder.add(builder.load(builder.function.turns), INT(1)), builder.function.turns)
-            code.fail_if(builder.icmp_signed(">", turns, INT(GPU_TURNS)))
-            return watch
-        (seen, spent), now = cgutils.unpack_tuple(builder, watch.value), _now(code)
-        result = cgutils.alloca_once_value(builder, watch.value)
-        with builder.if_then(builder.icmp_signed("!=", now, seen), likely=False):
-            passed, most = builder.sub(now, seen), INT(loops.LONGEST_TURN)
-            spent = builder.add(spent, builder.select(builder.icmp_signed("<", passed, most), passed, most))
-            _poll(code, key.value, spent)
-            builder.store(cgutils.pack_array(builder, [now, spent]), result)
-        return Value(_WATCH, builder.load(result))
+        if not hasattr(builder.function, "turns"):
+            builder.function.turns = cgutils.alloca_once(builder, INT)  # it starts at zero
+        builder.store(turns := builder.add(builder.load(builder.function.turns), INT(1)), builder.function.turns)
+        code.fail_if(builder.icmp_signed(">", turns, INT(GPU_TURNS)))
+
+    def look(code: Code, seen: Any, spent: Any, key: Value) -> None:
+        builder, now = code.builder, _now(code)
+        with builder.if_then(builder.icmp_signed("!=", now, builder.load(seen)), likely=False):
+            passed = code.binary(min, integer(builder.sub(now, builder.load(seen))), integer(loops.LONGEST_TURN))
+            builder.store(now, seen), builder.store(builder.add(builder.load(spent), passed.value), spent)
+            _poll(code, key.value, builder.load(spent))
+
+    def write(code: Code, watch: Value, key: Value) -> Value:
+        *times, watched = code.unpacked(watch)
+        seen, spent = (cgutils.alloca_once_value(code.builder, time.value) for time in times)
+        with code.builder.if_then(watched.value, likely=False):
+            count(code) if code.on_gpu else look(code, seen, spent, key)
+        return code.tuple_of(_WATCH, [*(integer(code.builder.load(time)) for time in (seen, spent)), watched])
 
     return lowered(_WATCH, (_WATCH, types.int64), write)

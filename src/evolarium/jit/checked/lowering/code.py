@@ -175,7 +175,7 @@ class Code:
             return self.call(function, left, right)
         function = operations.IN_PLACE.get(function, function)
         if function in (operator.lshift, operator.rshift):
-            return self._shift(function, self.cast(left, kind), self.exactly(right, types.uint64).value, wraps)
+            return self._shift(function, self.cast(left, kind), right, wraps)
         convert = self.cast if wraps or function is operator.and_ or kind == types.float64 else self.exactly
         left, right = convert(left, kind), convert(right, kind)
         if function in (min, max):
@@ -195,20 +195,37 @@ class Code:
             return Value(kind, builder.extract_value(both, 0))
         if function is operator.pow:
             return self._power(left, self.exactly(right, types.uint64).value)
-        if function is operator.floordiv and kind.signed:
-            lowest = builder.icmp_signed("==", left.value, INT(-(2**63)))
-            self.fail_if(builder.and_(lowest, builder.icmp_signed("==", right.value, INT(-1))))
-        return self.cast(self.call(function, left, right), kind)
+        if not kind.signed:
+            return self.cast(self.call(function, left, right), kind)
 
-    def _shift(self, function: Any, bits: Value, count: Any, wraps: bool) -> Value:
+        def of_any_signs() -> Any:
+            if function is operator.floordiv:
+                self.fail_if(self.all_equal([left.value, right.value], [INT(-(2**63)), INT(-1)]))
+            return self.call(function, left, right).value
+
+        usual = (builder.udiv if function is operator.floordiv else builder.urem)(left.value, right.value)
+        return Value(kind, self.mostly(usual, self.negative(builder.or_(left.value, right.value)), of_any_signs))
+
+    def mostly(self, usual: Any, rare: Any, otherwise: Callable[[], Any]) -> Any:
+        """`usual`, but what `otherwise` writes if `rare` holds. LLVM can often prove that it does not."""
+        result = cgutils.alloca_once_value(self.builder, usual)
+        with self.builder.if_then(rare, likely=False):
+            self.builder.store(otherwise(), result)
+        return self.builder.load(result)
+
+    def _shift(self, function: Any, bits: Value, count: Value, wraps: bool) -> Value:
         builder, (kind, value) = self.builder, bits
-        beyond = builder.icmp_unsigned(">", count, INT(63))
-        count, back = builder.select(beyond, INT(63), count), builder.ashr if kind.signed else builder.lshr
-        if function is operator.rshift:
-            return Value(kind, back(back(value, count), builder.zext(beyond, INT)))
-        shifted = builder.shl(builder.shl(value, count), builder.zext(beyond, INT))
-        if kind.signed and not wraps:
-            self.fail_if(builder.icmp_signed("!=", back(shifted, count), value))
+        places, back = self.cast(count, types.int64).value, builder.ashr if kind.signed else builder.lshr
+        shift = back if function is operator.rshift else builder.shl
+
+        def all_out() -> Any:
+            self.exactly(count, types.uint64)
+            return shift(shift(value, INT(63)), INT(1))
+
+        within = builder.and_(places, INT(63))
+        shifted = self.mostly(shift(value, within), builder.icmp_unsigned(">", places, INT(63)), all_out)
+        if function is operator.lshift and kind.signed and not wraps:
+            self.fail_if(builder.icmp_signed("!=", back(shifted, within), value))
         return Value(kind, shifted)
 
     def _power(self, base: Value, exponent: Any) -> Value:

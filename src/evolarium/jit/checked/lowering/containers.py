@@ -119,6 +119,21 @@ def alike(_typing: Any, parts: Any) -> Any:
     return lowered(parts, (parts,), write)
 
 
+@defines(arrays.counted)
+def counted(_typing: Any, values: Any, count: Any) -> Any:
+    def write(code: Code, values: Value, _count: Value) -> Value:
+        found = elements(code, values)
+        code.fail_if(code.builder.icmp_signed("!=", found.shape[0], INT(len(result))))
+        return code.tuple_of(result, (found.at([INT(place)]) for place in range(len(result))))
+
+    if not isinstance(values, Pending):
+        return lowered(values, (values, count), lambda _code, same, _: same)
+    if values.form.ndim > 1:
+        raise Refusal.no_room()
+    result = types.UniTuple(values.form.dtype, count.literal_value)
+    return lowered(result, (values, count), write)
+
+
 @defines(arrays.backwards)
 def backwards(typing: Any, values: Any) -> Any:
     def of_range(code: Code, forwards: Value) -> Value:

@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from evolarium.jit.checked.lowering.clock import each_index
 from evolarium.jit.checked.lowering.code import INT, Code, Value, integer, lowered, wide
 from evolarium.jit.checked.lowering.tables import Table
 from evolarium.jit.checked.lowering.views import View, plain, product
@@ -160,7 +161,7 @@ def spread(code: Code, values: Elements, shape: list[Any]) -> Elements:
     return Elements(shape, at, values.reads)
 
 
-def mapped(code: Code, function: Callable[..., Value], *operands: Elements) -> Elements:
+def mapped(code: Code, function: Callable[..., Any], *operands: Elements) -> Elements:
     builder, shape = code.builder, [INT(1)] * max(len(operand.shape) for operand in operands)
     for operand in operands:
         for axis, length in enumerate(operand.shape, len(shape) - len(operand.shape)):
@@ -203,8 +204,8 @@ def folded(code: Code, values: Elements, start: list[Value], step: Callable[...,
     def so_far() -> list[Value]:
         return [Value(value.kind, builder.load(slot)) for value, slot in zip(start, slots, strict=True)]
 
-    with cgutils.loop_nest(builder, values.shape, INT) as indices:
-        for value, slot in zip(step(values.at([*indices]), *so_far()), slots, strict=True):
+    with each_index(code, values.shape) as indices:
+        for value, slot in zip(step(values.at(indices), *so_far()), slots, strict=True):
             builder.store(value.value, slot)
     return so_far()
 
@@ -250,8 +251,8 @@ def copy_into(code: Code, target: View, values: Elements, room: int | None = Non
     builder, values = code.builder, spread(code, values, target.shape)
 
     def copy(into: View, at: Callable[[list[Any]], Value]) -> None:
-        with cgutils.loop_nest(builder, target.shape, INT) as indices:
-            into.store([*indices], at([*indices]))
+        with each_index(code, target.shape) as indices:
+            into.store(indices, at(indices))
 
     clashes = []
     for view, in_step in values.reads:
@@ -264,31 +265,37 @@ def copy_into(code: Code, target: View, values: Elements, room: int | None = Non
         with apart:
             copy(target, values.at)
         with clashing:
-            aside, free = _set_aside(code, target, room)
+            aside = set_aside(code, target, room)
             copy(aside, values.at)
             copy(target, aside.load)
-            free()
+            give_back(code, aside, room)
     return None
 
 
-def _set_aside(code: Code, target: View, room: int | None) -> tuple[View, Callable[[], None]]:
-    """Room for a copy of the target, and what gives it back."""
-    builder, needed = code.builder, product(code, target.shape)
+def _room(code: Code, view: View, room: int | None) -> tuple[int, Any]:
+    """How many elements the stack is given, and whether the view has more."""
     room = (room or _ON_A_GPU) if code.on_gpu else min(room or _ON_THE_STACK, _ON_THE_STACK)
+    return room, code.builder.icmp_signed(">", product(code, view.shape), INT(room))
+
+
+def set_aside(code: Code, target: View, room: int | None = None) -> View:
+    """Memory for a copy of the target, until `give_back`."""
+    builder, (room, large) = code.builder, _room(code, target, room)
     with builder.goto_entry_block():  # `alloca_once` would fill it with zeros
         stack = builder.alloca(code.context.get_data_type(target.kind.dtype), room)
     aside = View.packed(code, plain(target.kind, layout="C"), stack, target.shape)
-    large = builder.icmp_signed(">", needed, INT(room))
     if code.on_gpu:
         code.fail_if(large)
-        return aside, lambda: None
-    slot = cgutils.alloca_once_value(builder, builder.bitcast(stack, cgutils.voidptr_t))
+        return aside
+    slot = cgutils.alloca_once_value(builder, stack)
     with builder.if_then(large, likely=False):
-        builder.store(code.external("PyMem_RawMalloc", cgutils.voidptr_t, builder.mul(needed, target.itemsize)), slot)
-        code.fail_if(cgutils.is_null(builder, builder.load(slot)))
+        heap = code.external("PyMem_RawMalloc", cgutils.voidptr_t, product(code, [target.itemsize, *target.shape]))
+        code.fail_if(cgutils.is_null(builder, heap))
+        builder.store(builder.bitcast(heap, stack.type), slot)
+    return aside._replace(data=builder.load(slot))
 
-    def free() -> None:
-        with builder.if_then(large, likely=False):
-            code.external("PyMem_RawFree", ir.VoidType(), builder.load(slot))
 
-    return aside._replace(data=builder.load(slot)), free
+def give_back(code: Code, aside: View, room: int | None = None) -> None:
+    if not code.on_gpu:
+        with code.builder.if_then(_room(code, aside, room)[1], likely=False):
+            code.external("PyMem_RawFree", ir.VoidType(), code.builder.bitcast(aside.data, cgutils.voidptr_t))

@@ -106,6 +106,21 @@ def where(typing: Any, condition: Any, x: Any, y: Any) -> Any:
     return _of_reals(typing, (condition, x, y), write, slice(1, None))
 
 
+@_elementwise(np.logical_and)
+def logical_and(_typing: Any, *_pair: Any) -> Any:
+    return lowered(types.boolean, (types.boolean,) * 2, lambda code, *pair: code.binary(operator.and_, *pair))
+
+
+@_elementwise(np.logical_or)
+def logical_or(_typing: Any, *_pair: Any) -> Any:
+    return lowered(types.boolean, (types.boolean,) * 2, lambda code, *pair: code.binary(operator.or_, *pair))
+
+
+@_elementwise(np.logical_not)
+def logical_not(_typing: Any, _x: Any) -> Any:
+    return lowered(types.boolean, (types.boolean,), lambda code, x: code.call(operator.not_, x))
+
+
 @_elementwise(np.absolute)
 def absolute(typing: Any, x: Any) -> Any:
     found = numbers.unary(typing, function := typing.resolve_value_type(abs), x)

@@ -9,9 +9,9 @@ from evolarium.jit.checked import arrays, operations
 from evolarium.jit.checked.lowering import elements as each
 from evolarium.jit.checked.lowering.code import DEFINITIONS, Code, Value, defines, lowered, operand_type, typed
 from evolarium.jit.checked.lowering.containers import uniform
-from evolarium.jit.checked.lowering.elements import Pending, elements, form_of, is_array
+from evolarium.jit.checked.lowering.elements import Elements, Form, Pending, elements, form_of, is_array, pending
 from evolarium.jit.checked.lowering.tables import Table
-from evolarium.jit.checked.lowering.views import View, fitted, index_types, indices_in, is_whole, plain
+from evolarium.jit.checked.lowering.views import View, fitted, index_types, indices_in, is_whole, plain, position
 from evolarium.jit.diagnosis import Refusal
 
 
@@ -25,6 +25,12 @@ def _without_bools(key: Any) -> Any:
 def item(typing: Any, owner: Any, key: Any) -> Any:
     if isinstance(owner, Pending) or any(is_array(part) or isinstance(part, Table) for part in index_types(key)):
         raise Refusal.no_room()
+    if isinstance(owner, types.BaseTuple) and isinstance(key, types.IntegerLiteral):
+        place = key.literal_value
+        if -len(owner) <= place < len(owner):
+            return lowered(owner[place], (owner, key), lambda code, parts, _: code.unpacked(parts)[place])
+    if isinstance(owner, types.Array) and key == types.ellipsis:
+        return lowered(owner, (owner, key), lambda _code, array, _: array)
     if isinstance(owner, types.Array) and any(isinstance(part, types.Float) for part in index_types(key)):
         raise Refusal("An index must be a whole number: use // or int().")
     if isinstance(owner, types.Array) and all(map(is_whole, index_types(key))) and len(index_types(key)) <= owner.ndim:
@@ -45,6 +51,52 @@ def item(typing: Any, owner: Any, key: Any) -> Any:
     if isinstance(owner, types.Record) and isinstance(key, types.StringLiteral):
         return lowered(_field(owner, key), (owner, key), lambda code, record, _: code.field(record, key.literal_value))
     return lowered(typed(typing, operator.getitem, *kinds), (owner, key), fetch)
+
+
+@defines(arrays.picked)
+def picked(typing: Any, owner: Any, key: Any) -> Any:
+    def build(code: Code, array: Value, key: Value) -> Elements:
+        values = elements(code, array)
+        chosen = [elements(code, part) for part in indices_in(code, key)]
+        outer, inner = each.mapped(code, lambda *parts: parts, *chosen), values.shape[len(chosen) :]
+
+        def at(indices: list[Any]) -> Value:
+            given: Any = outer.at(indices[: len(outer.shape)])
+            places = (position(code, *pair) for pair in zip(given, values.shape, strict=False))
+            return values.at([*places, *indices[len(outer.shape) :]])
+
+        return values._replace(reads=values.reads + outer.reads).rearranged(outer.shape + inner, at)
+
+    parts = index_types(key)
+    several = any(is_array(part) or isinstance(part, Table) for part in parts)
+    if not (isinstance(owner, Pending) or (isinstance(owner, types.Array) and several)):
+        return item(typing, owner, key)
+    ndim, dtype = form_of(typing, owner)
+    forms = [form_of(typing, part) for part in parts]
+    if len(parts) > ndim or any(not is_whole(kind) or (many and kind == types.boolean) for many, kind in forms):
+        raise Refusal.no_room()
+    return pending(picked, (owner, key), Form(max(form.ndim for form in forms) + ndim - len(parts), dtype), build)
+
+
+@defines(arrays.spare)
+def spare(typing: Any, target: Any) -> Any:
+    if form_of(typing, target).ndim != 1:
+        raise Refusal.no_room()
+    _check_store(typing, target, types.int64)
+    result = plain(target, layout="C")
+    return lowered(result, (target,), lambda code, array: each.set_aside(code, View.of(code, array)).value(result))
+
+
+@defines(arrays.moved)
+def moved(_typing: Any, spare: Any, count: Any, target: Any) -> Any:
+    def write(code: Code, spare: Value, count: Value, target: Value) -> Value:
+        aside = View.of(code, spare)
+        code.fail_if(code.builder.icmp_signed("!=", count.value, aside.shape[0]))
+        each.copy_into(code, View.of(code, target), Elements(aside.shape, aside.load))
+        each.give_back(code, aside)
+        return code.nothing()
+
+    return lowered(types.none, (spare, types.int64, target), write)
 
 
 def _field(record: Any, name: Any) -> Any:

@@ -38,15 +38,23 @@ def plain(array: Any, ndim: int | None = None, layout: str | None = None) -> Any
     return types.Array(array.dtype, ndim, layout or array.layout, not array.mutable, aligned=array.aligned)
 
 
-def position(code: Code, index: Value, length: Any) -> Any:
-    """An index from 0, checked. One comparison passes the usual case, and LLVM can often prove that it holds."""
-    builder, kind = code.builder, operand_type(index.kind)
-    given = code.cast(index, types.uint64 if kind == types.uint64 else types.int64).value
-    result = cgutils.alloca_once_value(builder, given)
-    with builder.if_then(builder.icmp_unsigned(">=", given, length), likely=False):
-        builder.store(wrapped := given if kind == types.uint64 else builder.add(given, length), result)
-        code.fail_if(builder.icmp_unsigned(">=", wrapped, length))
-    return builder.load(result)
+def position(code: Code, index: Value, length: Any, leading: bool = False) -> Any:
+    """An index from 0, checked.
+
+    One comparison passes the usual case. But a `leading` index seldom changes within a loop, so it gets no branch for
+    the negative case, and LLVM lifts its whole check out of the loop.
+    """
+    builder, signed = code.builder, operand_type(index.kind) != types.uint64
+    given = code.cast(index, types.int64 if signed else types.uint64).value
+
+    def from_either_end() -> Any:
+        place = builder.select(code.negative(given), builder.add(given, length), given) if signed else given
+        code.fail_if(builder.icmp_unsigned(">=", place, length))
+        return place
+
+    if leading:
+        return from_either_end()
+    return code.mostly(given, builder.icmp_unsigned(">=", given, length), from_either_end)
 
 
 def product(code: Code, lengths: list[Any]) -> Any:
@@ -107,7 +115,10 @@ class View(NamedTuple):
         return None if self.kind.aligned else 1
 
     def checked(self, indices: list[Value]) -> list[Any]:
-        return [position(self.code, index, length) for index, length in zip(indices, self.shape, strict=False)]
+        return [
+            position(self.code, index, self.shape[axis], axis < len(self.shape) - 1)
+            for axis, index in enumerate(indices)
+        ]
 
     def part(self, indices: list[Any]) -> Self:
         rest = slice(len(indices), None)
