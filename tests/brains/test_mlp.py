@@ -29,6 +29,8 @@ def test_tanh_is_within_a_millionth():
     [
         ((4, 6, 3), True, False),
         ((1, 1), True, True),
+        ((11, 16, 1, 9, 1), True, True),
+        ((8, 1, 2), False, True),
         ((14, 12, 6, 2), False, True),
         ((32, 64, 64, 3), True, False),
         ((5, 33, 1, 70, 37), True, True),

@@ -33,6 +33,8 @@ class Policy(NamedTuple):
     """It never reads `senses`, so nobody need fill them."""
     only_pads: bool = False
     """`decode` only adds a fixed number of zeros to each genome, which a GPU does sooner itself."""
+    remembers: bool = False
+    """A network leaves something in `memory` for its next step."""
     script: str = ""
     """If given, the world's script of this name plays in place of `act`."""
 

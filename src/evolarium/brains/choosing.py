@@ -97,13 +97,13 @@ def _rating(network: Network, count: int) -> Act:
     def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
         for cell in range(cells):
             memory[spare + cell] = memory[first_cell + cell]
-        best, last, highest = WAIT, WAIT, np.float32(0)
+        best, highest = WAIT, np.float32(0)
         for action in range(count):
             if allowed[action]:
-                last, value = action, rate(row, memory, senses[action])
+                value = rate(row, memory, senses[action])
                 if (best == WAIT) | (value > highest):
                     best, highest = action, value
-        if best != last:  # its memory, and the viewer, should hold the move that it made
+        if cells:  # it remembers the move that it made, and not the last that it considered
             rate(row, memory, senses[best])
         actions[agent] = best
         return False

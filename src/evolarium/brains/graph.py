@@ -39,7 +39,9 @@ class Graph(Brain):
         frame = self._frame(body)
         first, run = first_output(frame), runner(frame, body.continuous)
         network = Network(run, first, first + width_for(frame.outputs), range(first * self.recurrent))
-        return Policy(Graphs(frame, self.max_links), partial(programs_of, frame), *acting(network, body))
+        return Policy(
+            Graphs(frame, self.max_links), partial(programs_of, frame), *acting(network, body), remembers=self.recurrent
+        )
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         columns, slots, weights, _ = _wiring(self._frame(body), genome)

@@ -6,8 +6,10 @@ A layer's outputs sit side by side in SIMD registers, which is as quick for one 
 from collections.abc import Callable
 from typing import TypeAlias
 
+import numpy as np
+
 from evolarium.core.types import Array
-from evolarium.jit.primitives import Vector, clamp, load, store, width_for, zeros
+from evolarium.jit.primitives import Vector, clamp, load, store, summed, width_for, zeros
 
 Activation: TypeAlias = Callable[[Vector], Vector]
 Layer: TypeAlias = Callable[[Array, Array, Array], None]
@@ -49,7 +51,16 @@ def dense(
                 total = total + values[source + index] * load(weights, at + index * outputs + first, width)
             store(results, target + first, activation(total))
 
-    return layer
+    def one_output(weights: Array, values: Array, results: Array) -> None:
+        """Here it is the inputs that sit side by side."""
+        products, total = zeros(4), weights[at + inputs] if biased else np.float32(0)
+        for index in range(0, inputs - 3, 4):
+            products = products + load(values, source + index, 4) * load(weights, at + index, 4)
+        for index in range(inputs // 4 * 4, inputs):
+            total += values[source + index] * weights[at + index]
+        store(results, target, activation(zeros(4) + (total + summed(products))))
+
+    return one_output if outputs == 1 and inputs >= 8 else layer
 
 
 def chain(earlier: Layer, later: Layer) -> Layer:

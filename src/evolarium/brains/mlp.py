@@ -67,7 +67,7 @@ class MLP(Brain):
         first = min(self.first_weight_limit, self.weight_limit)
         space = Space(genes, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
         network = Network(think, first_output, first_output + len(body.outputs) + WIDEST, remembered)
-        return Policy(space, _with_spare_room, *acting(network, body), only_pads=True)
+        return Policy(space, _with_spare_room, *acting(network, body), only_pads=True, remembers=bool(remembered))
 
     def _unpack(self, genes: Array, *sizes: int) -> list[tuple[Array, Array]]:
         """The weights and biases of layers of these sizes, from the start of `genes`."""

@@ -112,6 +112,18 @@ def _clamp(_typing: Any, vector: Any, limit: Any) -> Any:
 
 
 @intrinsic
+def _summed(_typing: Any, vector: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        (value,), index = arguments, ir.IntType(32)
+        while half := value.type.count // 2:
+            halves = (ir.VectorType(index, half)([*range(start, start + half)]) for start in (0, half))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, places) for places in halves))
+        return builder.extract_element(value, index(0))
+
+    return types.float32(vector), lower
+
+
+@intrinsic
 def _fetch_add(_typing: Any, counter: Any, amount: Any) -> Any:
     def lower(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         data = context.make_array(counter)(context, builder, arguments[0]).data
@@ -125,5 +137,6 @@ NATIVE: dict[Callable[..., Any], Any] = CHECKED | {
     primitives.load: _load,
     primitives.store: _store,
     primitives.clamp: _clamp,
+    primitives.summed: _summed,
     primitives.fetch_add: _fetch_add,
 }

@@ -35,6 +35,13 @@ def clamp(vector: Vector, limit: float) -> Vector:
     return np.clip(vector, -limit, limit)
 
 
+def summed(vector: Vector) -> np.float32:
+    """The sum of its elements, taken in halves. Its width must be a power of 2."""
+    while len(vector) > 1:
+        vector = vector[: len(vector) // 2] + vector[len(vector) // 2 :]
+    return vector[0]
+
+
 def fetch_add(counter: NDArray[np.int64], amount: int) -> int:
     """Add to `counter[0]` and return what it held before. Compiled, this is atomic."""
     before = int(counter[0])

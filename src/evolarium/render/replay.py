@@ -47,7 +47,7 @@ class Replayer:
         )
         self.niches = world.niches() if isinstance(world, World) else 0
         self.niche = world.rules().niche if isinstance(world, World) and self.niches else None
-        self.body, self._key = world.body(), stream_key(config.seed, 0, Purpose.TEST)
+        self.body, self.policy, self._key = world.body(), config.policy(), stream_key(config.seed, 0, Purpose.TEST)
 
     def replay(self, genomes: Array, episode: int = 0, *, steered: bool = False) -> "Replay":
         """The genomes fill the seats in turn. In a world with a contest, one alone meets the opponent."""
@@ -136,8 +136,11 @@ class Replay:
         assert brain
         if lane.acting[self.seat] or not self._diagram:
             senses, action = unscaled(body, lane.senses[self.seat], lane.actions[self.seat])
-            senses = senses[action] if body.rated else senses
-            self._diagram = brain.diagram(body, self._genome, senses.copy(), lane.memory[self.seat].copy(), action)
+            senses, memory = senses.copy(), lane.memory[self.seat].copy()
+            if body.rated and not (policy := self._replayer.policy).remembers:  # its units hold the last move it rated
+                row, chosen = policy.decode(self._genome[None])[0], np.arange(len(senses)) == action
+                policy.act(row, memory, senses, chosen | ~chosen.any(), np.zeros(1, int), 0)
+            self._diagram = brain.diagram(body, self._genome, senses[action] if body.rated else senses, memory, action)
         return self._diagram
 
 

@@ -1,10 +1,11 @@
 """The examples of falling blocks and four in a row."""
 
 import numpy as np
+import pytest
 
 import evolarium as evo
 from evolarium.render.replay import Backdrop, Replayer
-from reference import games
+from reference import games, network
 
 
 def test_blocks_learns_to_clear_lines_by_the_true_rules():
@@ -51,9 +52,14 @@ def test_four_in_a_row_learns_against_itself_by_the_true_rules():
                     ]:
                         assert column in fours
                         break
+            else:
+                senses, hidden, _ = replay.diagram().activations
+                assert senses.tolist() == replay.lane.senses[side, column].tolist()
+                assert hidden == pytest.approx(
+                    np.tanh(network.outputs(run.champion.genome[:304], (18, 16), senses)), abs=1e-5
+                )
             discs[side].add((heights[column], column))
             replay.advance(1)
-            assert replay.diagram().activations[-1].shape == (1,)
         assert games.has_four(discs[side]) == replay.lane.state.own.over
         assert replay.lane.state.own.over or replay.ticks == 42
         assert replay.scene(Backdrop()).notes["brain plays"] == ("first side", "second side")[episode % 2]
