@@ -45,6 +45,8 @@ def test_the_side_with_more_wins_and_a_tie_counts_half():
     results = np.stack([99 - kills, kills], axis=2)[None]
     scores = Scores(results, Columns({"fitness": Metric()}, {"kills": Metric()}))
     assert verdicts(scores, "kills").values.tolist() == [[[-1, 1.5, 1], [0, 1, 0.5], [2, 0, 0]]]
+    results[..., 0] = 0
+    assert verdicts(scores, "kills").fitness.tolist() == [[1, 0, -2]]
 
 
 @pytest.mark.parametrize(

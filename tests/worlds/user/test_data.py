@@ -43,6 +43,13 @@ def test_a_changed_file_is_named_and_a_missing_one_has_its_line(caplog):
     assert evo.load(run.path).generations == 3
 
 
+def test_a_file_that_is_only_beside_the_world_is_pointed_out(monkeypatch):
+    file = Path(game("sticks.py")).absolute()
+    monkeypatch.chdir(file.parent.parent)
+    with pytest.raises(evo.InputError, match=r"line 17: FileNotFoundError(.*\n){2}It is beside your world"):
+        evo.train(file)
+
+
 def test_data_that_comes_from_no_file_we_saw_is_known_by_its_key(monkeypatch):
     outlines = []
     for heap in "57":

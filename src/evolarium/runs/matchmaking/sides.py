@@ -93,10 +93,13 @@ class Sides(Versus):
 
 
 def verdicts(scores: Scores, decided_by: str) -> Scores:
-    """For the first half of the agents: their lead in fitness, their mean of each metric, and 1, 0.5 or 0 as `won`."""
+    """For the first half of the agents: their lead in fitness, their mean of each metric, and 1, 0.5 or 0 as `won`.
+
+    Where the fitness of the sides is level, as when a world sets none, the lead is that in the deciding metric.
+    """
     ours, theirs = (scores.replace(side) for side in np.split(scores.values, 2, axis=2))
     fitness, lead = (ours[name].sum(axis=2) - theirs[name].sum(axis=2) for name in ("fitness", decided_by))
     means, columns = ours.mean(), scores.columns.with_verdict()
-    verdict = {"fitness": fitness, "won": (np.sign(lead) + 1) / 2}
+    verdict = {"fitness": np.where(fitness == 0, lead, fitness), "won": (np.sign(lead) + 1) / 2}
     values = [verdict[name] if name in verdict else means[name] for name in columns.names]
     return Scores(np.stack(values, axis=-1), columns, scores.steps)

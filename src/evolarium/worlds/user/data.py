@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,11 +39,18 @@ class Loader(NamedTuple):
             try:
                 given = self.load(watched := _Settings(settings))
             except Exception as error:
-                raise blame(error) from error
+                raise InputError(f"{blame(error)}{self._hint(error)}") from error
         values = self._checked(given)
         hashes |= {f"{LOADED}{name}": _digest(value) for name, value in values.items()}
         self.loaded.append(Data(watched._seen, values, hashes))
         return self.loaded[-1]
+
+    def _hint(self, error: Exception) -> str:
+        missing = isinstance(error, FileNotFoundError) and isinstance(error.filename, str) and error.filename
+        beside = missing and Path(self.load.__code__.co_filename).parent.joinpath(missing).exists()
+        return "\nIt is beside your world, but not in the working folder. Open Path(__file__).parent / name." * bool(
+            beside
+        )
 
     def _checked(self, given: Any) -> dict[str, Any]:
         if not isinstance(given, Mapping):
