@@ -224,6 +224,13 @@ def test_code_that_does_not_compile_names_its_line(gpu, code, hint):
         Matchmaker(build_config("faulty.py", None, FEW), Backend(backend="cuda"))
 
 
+def test_the_arrays_in_a_level_cannot_be_written(gpu):
+    source = FAULTY.replace("mark(state, level.cell)", "level.grid[0] = 1")
+    Path("faulty.py").write_text(f"{source}def load(settings): return {{'grid': np.zeros(3)}}", "utf-8")
+    with pytest.raises(InputError, match=r"line 22: .*the rules cannot change them"):
+        Matchmaker(build_config("faulty.py", None, FEW), Backend(backend="cuda"))
+
+
 def test_a_kernel_comes_back_from_the_disk(gpu, monkeypatch):
     faulty()
     monkeypatch.setattr(compiler, "_loaded", {})

@@ -113,6 +113,8 @@ REFUSED = {
     "s.out = np.argwhere(s.a == 0)[0, 0]": "np.count_nonzero(s.a == 0)",
     "s.out = sorted(s.a)[0]": "min(range(n), key=...)",
     "s.out = {0: 1, 1: 5}[s.k]": "Number the keys and use a list",
+    "seen = {}": "Keep what changes in STATE",
+    "s.out = s.a[s.k, 0]": "has 2 indices, but the array takes 1",
     "print(f'{s.x:.2f}')": "as a note",
     "if s.a == s.b: pass": "np.array_equal(s.a, s.b)",
     "s.senses[:] = s.board": "Flatten it with .ravel()",

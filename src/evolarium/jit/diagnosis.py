@@ -1,8 +1,11 @@
 """Numba's account of why code does not compile, as one message about the user's own line."""
 
+import linecache
+import os
 import re
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Self
 
 from numba.core.errors import TypingError
@@ -21,12 +24,9 @@ _HINTS = {
     r"Type of variable .* cannot be determined": "If this function has `:=`, assign in a line of its own.",
     r"Cannot unify|Can't unify": "Keep each variable, and each function's result, to one type.",
     r"etitem\((nested)?array\(.*?\), float": "An index must be a whole number: use // or int().",
-    r"item\((nested)?array\(int32, (\(\d+,\)|1d, C)\), (Uni)?Tuple": "A discrete action is just actions[agent].",
 }
-_NEEDS_ROOM = re.compile(
-    r"NRT|_allocate|list\(|DictType|unicode_type|f-strings|>>> (\w+\((readonly |nested)?array|zeros|ones|empty|array)\("
-)
-_USUAL_HINT = "Compiled rules may use numbers, tuples, loops, `math`, the arrays in STATE and helpers that do the same."
+_NEEDS_ROOM = re.compile(r"NRT|_allocate|list\(|unicode_type|f-strings|no (zeros|ones|empty|array)\(")
+_USUAL_HINT = "Write it with numbers, tuples, loops and `math`. The manual's rules.md lists all that compiles."
 _PREAMBLE = re.compile(
     r"Failed in \w+ mode pipeline|^\s*$|^During:|^No implementation of function|^- Resolution failure"
 )
@@ -56,6 +56,8 @@ def explain(error: Exception, hint: str = "") -> InputError | None:
     if isinstance(error, KeyError):
         report = f"There is no {'field ' * isinstance(error.args[0], str)}{report}"
     for filename, line in _places(error, report):
+        if not filename.startswith("<"):  # Numba makes it relative, and a notebook's text is kept under its full name
+            linecache.checkcache(filename := os.path.normpath(Path(filename).absolute()))
         if line and is_users(filename):
             reason, hint = _advice(report, filename, line, hint)
             return at_line(filename, line, f"this cannot be compiled. {reason}", hint)

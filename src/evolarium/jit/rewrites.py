@@ -61,6 +61,8 @@ def _for_name(node: ast.AST) -> str:
             maker, options = _called(call), [*map(text, arguments), *(text(word.value) for word in keywords)]
             if maker in ("zeros", "ones", "empty") and options:
                 return _spare(name, str(int(maker == "ones")), f"({[*options, 'float'][1]}, {options[0]})")
+            if maker in ("zeros_like", "ones_like", "empty_like"):
+                return _spare(name, str(int(maker == "ones_like")))
             if maker in ("copy", "deepcopy", "list") and (options or isinstance(function, ast.Attribute)):
                 return _spare(name, options[0] if options else text(function).removesuffix(".copy"))
             if maker == "array" and options:
@@ -86,6 +88,8 @@ def _for_part(node: ast.AST) -> str:
                 f"Hand it straight to sum, min, max, any, all or len, or store it in a slice. Or write a loop, "
                 f"`{text(loops[0]).strip()}`, that stores each {text(value)} in an array in STATE and counts them."
             )
+        case ast.BinOp(ast.List([value]), ast.Mult()), _:
+            return f"Fill a slice of an array in STATE, as in row[count:] = {text(value)}."
         case _, "sorted" | "sort" | "argsort":
             return "Find one with min(range(n), key=...) or a.argmin(). To order them all, swap within an array."
         case ast.Call(args=[test]), "where" | "argwhere" | "nonzero" | "flatnonzero":

@@ -78,7 +78,7 @@ def _stored(owner: Any, field: str | None, value: Any) -> Any:
         raise ValueError(f"{READ_ONLY} {COPY_TO_STATE}")
     fields: Any = owner.dtype.fields or {}
     kind: Any = (fields[field][0] if field in fields else owner.dtype).base
-    if kind.kind in "biu":
+    if kind.kind in "biu" and not (isinstance(value, np.ndarray) and np.can_cast(value.dtype, kind)):
         low, high = (0, 1) if kind.kind == "b" else (np.iinfo(kind).min, np.iinfo(kind).max)
         for element in np.ravel(value).tolist():
             if element % 1:
@@ -127,8 +127,8 @@ def backwards(values: Any) -> Any:
     return values[::-1]
 
 
-iterable, kept, present, returned, received = (
-    _named(name, lambda value: value) for name in ("iterable", "kept", "present", "returned", "received")
+iterable, kept, present, received, refused, returned = (
+    _named(name, lambda value: value) for name in ("iterable", "kept", "present", "received", "refused", "returned")
 )
 
 
@@ -142,6 +142,8 @@ def _elementwise(operation: Operator, kinds: Any = _SEQUENCES) -> Operator:
     def each(*arguments: Any) -> Any:
         if not any(isinstance(part, kinds) for part in arguments):
             return operation(*arguments)
+        if operation is ops.compared:  # it cannot overflow, so NumPy's own is right, and far quicker
+            return arguments[0](*map(_widened, arguments[1:]))
         if operation in (ops.unary, binary) and all(np.asarray(part).dtype == bool for part in arguments[1:]):
             arguments = FOR_BOOLS.get(arguments[0], arguments[0]), *arguments[1:]
         spread = np.broadcast(*(part if isinstance(part, _SEQUENCES) else np.array(part, object) for part in arguments))

@@ -24,6 +24,15 @@ _COMPARISONS = {
 _STAND_INS: dict[tuple[Any, int], Any] = {(divmod, 2): ops.quotient_and_remainder, (round, 2): ops.rounded}
 """Plain Python that takes the place of a library's function, called with so many arguments."""
 _OLDER_NAMES: dict[Any, str] = {"min": "a_min", "max": "a_max"}  # of the limits in np.clip
+_CONTAINERS = {
+    ast.Dict: dict,
+    ast.DictComp: dict,
+    ast.Set: set,
+    ast.SetComp: set,
+    ast.ListComp: list,
+    ast.GeneratorExp: iter,
+}
+_ALLOCATING = (dict, list, set, sorted, np.sort, np.argsort, np.unique)
 _ROUNDING = (round, math.floor, math.ceil, math.trunc)
 _SMALL_POWER = 16
 
@@ -115,6 +124,12 @@ class Expressions(ast.NodeTransformer):
         rows = [self.visit(self.at_once(ast.copy_location(row, node))) for row in rows]
         return call(arrays.concatenate, ast.Tuple(rows, ast.Load()))
 
+    def allocating(self, node: ast.expr) -> ast.AST:
+        self.generic_visit(node)
+        return ast.Call(call(arrays.refused, _CONTAINERS[type(node)]), [node], [])
+
+    visit_Dict = visit_Set = allocating
+
     def visit_List(self, node: ast.List) -> ast.AST:
         self.generic_visit(node)
         return call(arrays.listed, ast.Tuple(node.elts, ast.Load())) if isinstance(node.ctx, ast.Load) else node
@@ -190,7 +205,10 @@ class Expressions(ast.NodeTransformer):
         if isinstance(function, FunctionType) and count and is_users_object(first := self.scope.constant(node.args[0])):
             method = ast.Call(node.func, [node.args.pop(0)], [])  # as in Base.step(self, ...)
             node.func = self.scope.capture(method, MethodType(function, first))
+        sorts = function is UNKNOWN and getattr(node.func, "attr", "") in ("sort", "argsort")
         node.func, node.args = self.visit(node.func), [*map(self._number, node.args)]
+        if sorts or (library and function in _ALLOCATING):
+            node.func = call(arrays.refused, node.func)
         for keyword in node.keywords:
             keyword.value = self._number(keyword.value)
         if library:

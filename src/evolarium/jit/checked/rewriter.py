@@ -99,9 +99,9 @@ class _Rewriter(Expressions):
     def visit_ListComp(self, node: ast.expr) -> ast.AST:
         """One that is kept runs only uncompiled. A helper outside it would not see its names."""
         outer, self._in_comprehension = self._in_comprehension, True
-        self.generic_visit(node)
+        new = self.allocating(node)
         self._in_comprehension = outer
-        return node
+        return new
 
     visit_GeneratorExp = visit_SetComp = visit_DictComp = visit_ListComp
 

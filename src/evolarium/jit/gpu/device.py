@@ -11,7 +11,7 @@ from numba import cuda
 
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
-from evolarium.jit.gpu.internals import ENABLE_CUDASIM, driver, nvvm
+from evolarium.jit.gpu.internals import ENABLE_CUDASIM, driver, make_read_only, nvvm
 
 log = logging.getLogger(__name__)
 
@@ -110,4 +110,6 @@ class DeviceMemory:
         copy = self.room(name, array.shape, array.dtype)
         if array.size:
             copy.copy_to_device(array)
+        if not array.flags.writeable:
+            make_read_only(copy)
         return copy

@@ -67,6 +67,12 @@ def present(_typing: Any, value: Any) -> Any:
     return _same(value.type, value.type) if isinstance(value, types.Optional) else None
 
 
+@defines(arrays.refused)
+def refused(_typing: Any, _value: Any) -> Any:
+    """For what needs memory. Numba would find that out too, but an older one only after many minutes."""
+    raise Refusal.no_room()
+
+
 @defines(arrays.returned)
 def returned(_typing: Any, value: Any) -> Any:
     """Numba lets no function return a view, lest it be of a local array. Here none is, so it goes in a tuple."""

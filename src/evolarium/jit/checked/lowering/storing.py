@@ -33,8 +33,10 @@ def item(typing: Any, owner: Any, key: Any) -> Any:
         return lowered(owner, (owner, key), lambda _code, array, _: array)
     if isinstance(owner, types.Array) and any(isinstance(part, types.Float) for part in index_types(key)):
         raise Refusal("An index must be a whole number: use // or int().")
-    if isinstance(owner, types.Array) and all(map(is_whole, index_types(key))) and len(index_types(key)) <= owner.ndim:
-        left = owner.ndim - len(index_types(key))
+    if isinstance(owner, types.Array) and all(map(is_whole, index_types(key))):
+        if (left := owner.ndim - len(index_types(key))) < 0:
+            hint = "A discrete action is just actions[agent]." * (owner.dtype == types.int32)
+            raise Refusal(f"This has {len(index_types(key))} indices, but the array takes {owner.ndim}.\n{hint}")
         result = plain(owner, left, "C" if owner.layout == "C" else "A") if left else owner.dtype
 
         def write(code: Code, array: Value, key: Value) -> Value:
