@@ -51,7 +51,7 @@ def rules_in(file):
 
 
 def loop(file, world, hidden):
-    """`play(genome, episodes)` gives the steps, and the mean fitness. Copies of the genome fill all seats."""
+    """`play(genomes, episodes)` gives the steps, and the mean fitness. Copies of one genome fill all seats."""
     names, own, body = rules_in(file), world.level().own, world.body()
     reset, step, score, agents = names["reset"], names["step"], names["score"], world.agents
     senses, outputs = len(body.senses), len(body.outputs)
@@ -75,14 +75,14 @@ def loop(file, world, hidden):
                 return steps, results[0].fitness
 
     @parallel
-    def play(genome, level, episodes):
+    def play(genomes, level, episodes):
         steps, total = 0, 0.0
-        for _ in numba.prange(episodes):
-            more, result = play_episode(genome, level)
+        for episode in numba.prange(episodes):
+            more, result = play_episode(genomes[np.int64(episode) % len(genomes)], level)
             steps, total = steps + more, total + result
         return steps, total / episodes
 
-    return lambda genome, episodes: play(genome, level, episodes)
+    return lambda genomes, episodes: play(genomes, level, episodes)
 
 
 def network(senses, hidden, outputs, squash):

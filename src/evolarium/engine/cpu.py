@@ -36,7 +36,7 @@ class CpuEngine(ReplayEngine):
         self._agents, self._state_type, self._columns = world.agents, world.state_type(), world.score_columns()
         self._lane_type, self._result_type = lane_type(world, policies), result_type(world)
         genes = max(policy.space.length for policy in policies)
-        alone = world.agents > 1 or not compiled
+        alone = world.agents > 1 or world.body().rated or not compiled  # those have work to overlap in one episode
         self._lanes = 1 if alone else min(max(_FAST_MEMORY // (4 * genes), 1), _MOST_LANES)
         self._ticks, self._episode_seconds, own = 1, float("inf"), isinstance(world, UserProblem)
         self._work = self._work_watching_loops if own else self._work_through
