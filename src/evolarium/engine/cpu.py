@@ -24,7 +24,8 @@ from evolarium.worlds.user.file import FileWorld
 _MOST_LANES = 8
 _FAST_MEMORY = 32 * 1024  # bytes: lanes pay only while all their weights stay in the first-level cache
 _SLICE_SECONDS, _MOST_GROWTH = 0.02, 4  # after each slice of ticks, Python gets a say
-_WORTH_A_THREAD = 1e-4  # seconds: about the time that it takes to wake one
+_FIRST_SLICE_GENES = 1_000_000
+_WORTH_A_THREAD = 1.5e-4  # seconds: about twice the time that it takes to wake one
 
 
 class CpuEngine(ReplayEngine):
@@ -38,7 +39,8 @@ class CpuEngine(ReplayEngine):
         genes = max(policy.space.length for policy in policies)
         alone = world.agents > 1 or world.body().rated or not compiled  # those have work to overlap in one episode
         self._lanes = 1 if alone else min(max(_FAST_MEMORY // (4 * genes), 1), _MOST_LANES)
-        self._ticks, self._episode_seconds, own = 1, float("inf"), isinstance(world, UserProblem)
+        self._episode_seconds, own = float("inf"), isinstance(world, UserProblem)
+        self._ticks = 1 if own else 1 + _FIRST_SLICE_GENES // (genes * world.agents)  # a user's step may cost anything
         self._work = self._work_watching_loops if own else self._work_through
         loop = episode_loop(world, policies, self._lanes)
         self._uncompiled = self._kernel = uncompiled(loop)
@@ -59,7 +61,8 @@ class CpuEngine(ReplayEngine):
         saved = batch.starts.copy() if batch.starts else None
         job = self._job(batch, saved)
         episodes = len(job.results)
-        helpers, busy = min(episodes - 1, episodes * self._episode_seconds / _WORTH_A_THREAD), list[float]()
+        helpers = min(episodes - 1, episodes * self._episode_seconds / _WORTH_A_THREAD)
+        busy: list[float] = []
         steps = self._threads.run(partial(self._work, job, busy), helpers, self._heartbeat)
         self._episode_seconds = sum(busy) / episodes
         return Scores(as_table(job.results, job.trials), self._columns, steps, saved)

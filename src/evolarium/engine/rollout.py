@@ -83,7 +83,7 @@ def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
 def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
     rules, agents, act = world.rules(), world.agents, _any_team(world, policies)
     reset, step, score, niche, masked = rules.reset, rules.step, rules.score, rules.niche, world.body().masked
-    contest, explore = bool(world.contest), random_action(world.body())
+    explore = random_action(world.body()) if world.contest else None
     observe = observer(rules, world.body(), sighted=not all(policy.blind for policy in policies))
 
     def begin(lane: Record, claim: Array, job: Job) -> None:
@@ -123,7 +123,7 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
                 last |= act(job.teams, lane.genomes[agent], lane, job.level, agent)
                 acted += 1
                 if (
-                    contest
+                    explore is not None
                     and np.int64(lane.genomes[agent]) >= job.first_exploring
                     and uniform(lane.rng) < job.exploration
                 ):

@@ -3,7 +3,9 @@
 Kernel code carries no decorators, so all of it also runs as ordinary Python. Numba is imported on first use.
 """
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -18,10 +20,23 @@ class Kernel:
     def prepare(self, *arguments: Any, test: Callable[[Any], None] | None = None) -> Callable[..., Any]:
         """Compile, or load from the cache, without running. New code is cached only if `test` of it does not raise."""
         if self._compiled is None:
-            from evolarium.jit.compiler import compile_kernel
+            with _no_collecting():
+                from evolarium.jit.compiler import compile_kernel
 
-            self._compiled = compile_kernel(self._function, arguments, self._label, test)
+                self._compiled = compile_kernel(self._function, arguments, self._label, test)
         return self._compiled
 
     def __call__(self, *arguments: Any) -> Any:
         return (self._compiled or self.prepare(*arguments))(*arguments)
+
+
+@contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Numba makes millions of objects that last, and the collector would go through them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
