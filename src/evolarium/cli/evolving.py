@@ -32,6 +32,7 @@ from evolarium.cli.options import (
     parse_changes,
     parse_variations,
 )
+from evolarium.cli.preloading import preload
 from evolarium.core.outputs import check_output
 from evolarium.core.signatures import spelled_out
 from evolarium.viewer.address import LOOPBACK
@@ -68,6 +69,7 @@ def train(
     **options: Unpack[_RunOptions],
 ) -> None:
     """Evolve a player, and score it on unseen episodes. Any limit given replaces all of the preset's."""
+    preload()
     own = _own(world, code)
     with output.saying_how_to_go_on(own), _viewer(watch, own, host, port, browser) as show:
         with output.chatter_aside(as_json):
@@ -100,6 +102,7 @@ def resume(
     """Go on with a run, or a sweep, exactly where it stopped. Limits are totals for a run."""
     from evolarium.runs.store.folder import SWEEP_FILE
 
+    preload()
     with output.saying_how_to_go_on(code):
         if (path / SWEEP_FILE).exists():
             with output.chatter_aside(as_json):
@@ -128,6 +131,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a run's champion on unseen episodes."""
+    preload()
     with output.chatter_aside(as_json):
         run = evo.load(path, world=code, workers=workers, backend=backend)
         evaluation = run.evaluate(
@@ -153,6 +157,7 @@ def sweep(
     **options: Unpack[_RunOptions],
 ) -> None:
     """Compare settings over several seeds, in a table and a plot with intervals."""
+    preload()
     with output.saying_how_to_go_on(_own(world, code)), output.chatter_aside(as_json):
         result = evo.sweep(
             world,
@@ -183,6 +188,7 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Evolve a route through a maze. The exit status is 1 if none is found."""
+    preload()
     if picture:
         from evolarium.api.solve import PICTURE_FORMATS
 

@@ -12,6 +12,7 @@ from evolarium.cli.options import (
     Json,
     parse_changes,
 )
+from evolarium.cli.preloading import preload
 
 app = typer.Typer()
 
@@ -41,5 +42,6 @@ def new(
 @app.command()
 def check(file: Annotated[str, typer.Argument(metavar="FILE.py")], changes: Changes = None) -> None:
     """Test your world: it compiles, stays within its arrays, repeats from a seed, and ends."""
+    preload()
     advice = evo.check(file, settings=parse_changes(changes))
     print(f"{file} keeps the contract.", *advice, sep="\n")
