@@ -9,7 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 run: .venv/.run
 	$(BIN)/evolarium train snake --watch
 
+# Hundreds of tests start a process, which would otherwise compile the source afresh where Python may not cache it.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup
 
 lint: .venv/.dev
