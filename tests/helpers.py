@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -19,6 +20,11 @@ def python(*arguments, **environment):
 
 def cli(*arguments, **environment):
     return python("-m", "evolarium", *arguments, **environment)
+
+
+def hear_ctrl_c():
+    """Runs in a new process, which a background shell would leave deaf to it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def contents(folder):

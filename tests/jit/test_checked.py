@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import evolarium as evo
-from helpers import EVOLARIUM, cli
+from helpers import EVOLARIUM, cli, hear_ctrl_c
 
 WORLD = """
 import math, numpy as np, evolarium as evo
@@ -186,7 +186,9 @@ def test_an_endless_loop_yields_to_the_time_limit_and_to_ctrl_c():
     timed = cli(*command, "--seconds=2")
     assert place("# wander") + "in wander (called by step)" in timed.stderr
     assert "does not seem to end" not in timed.stderr
-    with subprocess.Popen([*EVOLARIUM, *command, "--out=run"], stderr=subprocess.PIPE, encoding="utf-8") as process:
+    with subprocess.Popen(
+        [*EVOLARIUM, *command, "--out=run"], stderr=subprocess.PIPE, encoding="utf-8", preexec_fn=hear_ctrl_c
+    ) as process:
         next(line for line in process.stderr if place("# wander") in line)
         process.send_signal(signal.SIGINT)
         assert "Stopped and saved" in process.stderr.read()

@@ -15,7 +15,7 @@ import pytest
 
 import evolarium as evo
 from evolarium.runs.store.folder import locked
-from helpers import EVOLARIUM, SMALL, SMALL_OPTIONS, contents, outcome, python, wait_for
+from helpers import EVOLARIUM, SMALL, SMALL_OPTIONS, contents, hear_ctrl_c, outcome, python, wait_for
 
 ENDLESS = [
     *EVOLARIUM,
@@ -67,9 +67,6 @@ os._exit(1)
 
 @posix_only
 def test_ctrl_c_saves_and_says_how_to_go_on():
-    def hear_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background shell would pass it on ignored
-
     with subprocess.Popen(ENDLESS, stderr=subprocess.PIPE, encoding="utf-8", preexec_fn=hear_ctrl_c) as process:
         assert any("Generation 1:" in line for line in process.stderr)
         assert evo.load(RUN).evaluate(episodes=3).episodes == 3

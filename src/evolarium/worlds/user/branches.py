@@ -50,10 +50,8 @@ def flagging(declared: Declarations, own_legal: Callable[..., Any]) -> Callable[
     if not declared.branches:
         return flag
     spans = [(span.start, branch.name, declared.branches[branch.name]) for branch, span in declared.body().spans()]
-    spread, switches = (
-        in_turn(_spreading(*span) for span in spans),
-        np.array([x for x, _, k in spans if k is bool], int),
-    )
+    spread = in_turn(_spreading(*span) for span in spans)
+    switches = np.array([start for start, _, kind in spans if kind is bool], int)
 
     def flag_by_name(state: Record, level: Any, agent: int, allowed: Array) -> None:
         state.allowed = state.none_allowed
