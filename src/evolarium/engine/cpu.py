@@ -50,11 +50,9 @@ class CpuEngine(ReplayEngine):
             test = partial(self._compare, world, none) if own else None
             try:
                 self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(none), 0, test=test)
-            except InputError:
-                raise
-            except Exception:  # no line of the user's is to blame, but what an opponent returns may be
+            except Exception as error:
                 if isinstance(world, FileWorld):
-                    uncompiled(world.try_the_opponents)()
+                    uncompiled(world.explain)(error)
                 raise
 
     def play(self, batch: Batch) -> Scores:

@@ -189,6 +189,11 @@ def test_an_opponent_that_returns_the_wrong_form_is_named():
         evo.train(game("tanks.py", "> 0, 1\n", "> 0\n"))
 
 
+def test_reading_a_choice_by_its_index_is_answered_with_the_names():
+    with pytest.raises(evo.InputError, match=r"(?s)line 39: .*actions\[agent\].NAME .* steer, fire, gear"):
+        evo.train(game("tanks.py", "action.steer * level", "actions[tank, 0] * level"))
+
+
 def test_a_world_may_have_its_own_use_for_the_newer_names():
     source = (
         evo.new("old").read_text("utf-8").replace("    state.x += state.drift\n", "    state.x += legal(state.drift)\n")

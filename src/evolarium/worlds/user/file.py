@@ -1,5 +1,6 @@
 """A user's world, as the engine needs it. Each file, class or module becomes a subclass when it is loaded."""
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -86,8 +87,13 @@ class FileWorld(UserProblem, World):
         outline = super().outline()
         return outline.model_copy(update={"modules": outline.modules | self._data().hashes})
 
-    def try_the_opponents(self) -> None:
-        """Raise if one returns the wrong kind of thing, which compiled code cannot say."""
+    def explain(self, error: Exception) -> None:
+        """Raise a better error than this one from compiling, if the form of the actions may be its cause."""
+        if isinstance(error, InputError):
+            if (names := [*self.declared.branches]) and re.search(r"^    .*\b(actions?|allowed)\b", str(error), re.M):
+                form = f"actions[agent].NAME and allowed.NAME, where NAME is one of {', '.join(names)}"
+                raise InputError(f"{error}\nSince ACTIONS is a dict, the rules use {form}.") from None
+            return
         state, level = np.zeros(1, (np.record, self.state_type()))[0], self.level()
         for name, opponent in self._opponents.items():
             self.rules().reset(state, level, rng := stream(0))
