@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 
@@ -19,6 +20,15 @@ def pytest_configure(config):
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def with_the_log_put_back(monkeypatch):
+    """The command line turns it up, and a later test would hear of whatever it happened to compile first."""
+    log = logging.getLogger("evolarium")
+    monkeypatch.setattr(log, "handlers", [])
+    yield
+    log.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
