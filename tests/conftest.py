@@ -23,12 +23,10 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def with_the_log_put_back(monkeypatch):
+def with_the_log_put_back():
     """The command line turns it up, and a later test would hear of whatever it happened to compile first."""
-    log = logging.getLogger("evolarium")
-    monkeypatch.setattr(log, "handlers", [])
     yield
-    log.setLevel(logging.NOTSET)
+    logging.getLogger("evolarium").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
