@@ -18,7 +18,7 @@ _SEEDS = 2**52
 
 
 def random_action(body: Body) -> RandomAction:
-    spans = np.array([(span.start, branch.options) for branch, span in body.spans()])
+    spans = np.array(body.span_table())
     count, masked = len(body.actions), body.masked
 
     def pick(seed: int, number: int, allowed: Array, branch: int) -> float:

@@ -68,7 +68,7 @@ def _largest(first: int, masked: bool) -> Callable[[Array, Array, int, int], int
 
 def _branching(network: Network, body: Body) -> Act:
     think, first, spare, _ = network
-    spans, masked = tuple((span.start, branch.options) for branch, span in body.spans()), body.masked
+    spans, masked = body.span_table(), body.masked
     largest = _largest(first, masked)
 
     def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:

@@ -100,6 +100,10 @@ class Body:
         starts = accumulate((max(branch.options, 1) for branch in branches), initial=0)
         return [(branch, range(*ends)) for branch, ends in zip(branches, pairwise(starts), strict=True)]
 
+    def span_table(self) -> tuple[tuple[int, int], ...]:
+        """`spans` as plain numbers, for compiled code: where each starts, and its `options`."""
+        return tuple((span.start, branch.options) for branch, span in self.spans())
+
     @property
     def action_type(self) -> np.dtype:
         """What one agent does in one step."""

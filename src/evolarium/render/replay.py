@@ -49,13 +49,13 @@ class Replayer:
         self.niche = world.rules().niche if isinstance(world, World) and self.niches else None
         self.body, self.policy, self._key = world.body(), config.policy(), stream_key(config.seed, 0, Purpose.TEST)
 
-    def replay(self, genomes: Array, episode: int = 0, *, steered: bool = False) -> "Replay":
+    def replay(self, genomes: Array, episode: int = 0) -> "Replay":
         """The genomes fill the seats in turn. In a world with a contest, one alone meets the opponent."""
         schedule = self.matchmaker.schedule(self._key, range(episode, episode + 1))
-        sides = None if steered else self.matchmaker.sides
+        sides = self.matchmaker.sides
         batch = sides.batch(genomes, schedule) if sides else self.matchmaker.alone.together(genomes, schedule)
         seat = int(batch.lineups.argmin())
-        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, steered, seat)
+        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, False, seat)
 
     def steered(self, seat: int, episode: int = 0) -> "Replay":
         """The opponent, or else a blank brain, is in every seat. A person overrules the actions of one."""

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from types import CodeType
 from typing import Any
 
-from evolarium.worlds.user.modules import users_modules
+from evolarium.worlds.user.modules import SourceFile, users_modules
 
 
 class ByValue:
@@ -34,10 +34,10 @@ class ByValue:
 
 
 def _with_its_text(code: CodeType) -> tuple[Any, ...]:
-    return _restored, (marshal.dumps(code), linecache.getlines(code.co_filename))
+    return _restored, (marshal.dumps(code), "".join(linecache.getlines(code.co_filename)))
 
 
-def _restored(marshalled: bytes, lines: list[str]) -> CodeType:
+def _restored(marshalled: bytes, text: str) -> CodeType:
     code = marshal.loads(marshalled)
-    linecache.cache[code.co_filename] = (sum(map(len, lines)), None, lines, code.co_filename)
+    SourceFile(code.co_filename, text).cache_lines()
     return code

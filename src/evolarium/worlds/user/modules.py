@@ -46,9 +46,13 @@ class SourceFile(NamedTuple):
     def sha256(self) -> str:
         return _sha256(self.text)
 
+    def cache_lines(self) -> None:
+        """For a worker, which has no such file to quote and rewrite."""
+        linecache.cache[self.path] = (len(self.text), None, self.text.splitlines(True), self.path)
+
     def execute(self, module: ModuleType) -> None:
         module.__file__ = self.path
-        linecache.cache[self.path] = (len(self.text), None, self.text.splitlines(True), self.path)  # for a worker
+        self.cache_lines()
         exec(compile(self.text, self.path, "exec"), vars(module))
 
 

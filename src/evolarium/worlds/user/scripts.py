@@ -14,7 +14,7 @@ from evolarium.worlds.user.branches import Copy, in_turn
 
 
 def script(name: str, opponent: Callable[..., Any], body: Body) -> Script:
-    spans = np.array([(span.start, branch.options) for branch, span in body.spans()])
+    spans = np.array(body.span_table())
     masked, illegal = body.masked, str(_refusal(name, opponent, body, "an action that is not legal"))
 
     def is_legal(value: float, allowed: Array, branch: int) -> bool:
