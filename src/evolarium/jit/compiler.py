@@ -18,6 +18,7 @@ from llvmlite import binding
 from evolarium.core.errors import is_ours
 from evolarium.jit import cache, diagnosis, linker
 from evolarium.jit.checked.lowering import tables
+from evolarium.jit.helpers import HelperCompiler
 from evolarium.jit.native import NATIVE
 
 log = logging.getLogger(__name__)
@@ -43,13 +44,13 @@ def compile_kernel(
 
 
 def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint: str, label: str, test: Any) -> Any:
-    def jit(copy: FunctionType, **options: bool) -> Any:
+    def jit(copy: FunctionType, **options: Any) -> Any:
         options["boundscheck"] = not is_ours(copy.__code__.co_filename)
         # LLVM links by name, and two kernels cached by different processes could otherwise share one.
         copy.__qualname__ += f"_{fingerprint[:16]}"
         return numba.njit(copy, **_OPTIONS, **options)
 
-    inlined = functools.partial(jit, forceinline=True, no_cpython_wrapper=True)
+    inlined = functools.partial(jit, forceinline=True, no_cpython_wrapper=True, pipeline_class=HelperCompiler)
     kernel = jit(linker.link(function, NATIVE, inlined, tables.constant), nogil=True)
     if cache.load(fingerprint, kernel, signature):
         kernel.disable_compile()
@@ -91,7 +92,7 @@ def _processor() -> list[str]:
 def _machinery() -> list[bytes]:
     """The files that turn a function into machine code, as this process has loaded them."""
     here = Path(__file__).parent
-    files = [*(here / f"{name}.py" for name in ("compiler", "linker", "native")), *sorted(here.glob("checked/**/*.py"))]
+    files = [*(here / f"{name}.py" for name in ("compiler", "helpers", "linker", "native")), *sorted(here.glob("checked/**/*.py"))]
     return [hashlib.sha256(file.read_bytes()).digest() for file in files]
 
 
