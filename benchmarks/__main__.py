@@ -7,9 +7,9 @@ import sys
 from importlib.metadata import version
 from importlib.util import find_spec
 
-from evolarium.engine.parallel.threads import available_cores
+from evolarium.jit.threads import available_cores
 
-SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "games", "cluster", "watching", "startup")
+SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "games", "scaling", "cluster", "watching", "startup")
 SLOW_SUITES = ("learning", "neat", "environments", "sizes", "kills", "chip", "gpu")
 
 

@@ -7,7 +7,7 @@ import psutil
 
 from benchmarks.measure import heading, report, row, trained
 from evolarium.engine.backend import Backend
-from evolarium.engine.parallel.threads import available_cores
+from evolarium.jit.threads import available_cores
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
 

@@ -14,7 +14,8 @@ import numpy as np
 from benchmarks.measure import heading, rate, report, row, trained
 from evolarium.brains import BRAINS
 from evolarium.core.errors import InputError, require
-from evolarium.runs.config.sources import build_config
+from evolarium.runs.config.sources import build_config, presets
+from evolarium.worlds import WORLDS
 
 FLAPPY = str(Path(__file__).parents[1] / "examples" / "flappy.py")
 CASES = [*product(("snake", "maze", "forage", "arena"), ("classic", "default")), (FLAPPY, "default")]
@@ -36,10 +37,16 @@ def main():
         heading(f"On the {find_gpu().name}. Rates are of live steps, and include all transfers.")
     except InputError as error:
         sys.exit(str(error))
-    agreed = [check_and_time(world, preset, SIMULATED) for world, preset in CASES]
-    agreed += [check_and_time("snake", "classic", SIMULATED, brain) for brain in OTHER_BRAINS]
-    agreed.append(go_explore(SIMULATED))
-    classic_snake(SIMULATED)
+    from benchmarks.agreement import on_the_gpu
+
+    with on_the_gpu():
+        agreed = [check_and_time(world, preset, SIMULATED) for world, preset in CASES]
+        agreed += [check_and_time("snake", "classic", SIMULATED, brain) for brain in OTHER_BRAINS]
+        agreed += [go_explore(SIMULATED), *(breeding(preset, SIMULATED) for preset in ("classic", "default"))]
+        classic_snake(SIMULATED)
+    if not SIMULATED:
+        whole_trainings()
+        large_presets()
     if not all(agreed):
         sys.exit("The GPU and the processor DISAGREE.")
     heading("The GPU and the processor agree.")
@@ -54,7 +61,7 @@ def check_and_time(world, preset, tiny, brain=None):
     row("single steps within the tolerance", f"{steps.sum()} of {steps.size}")
     row("mean scores within their intervals", f"{means.sum()} of {means.size}")
     if not tiny:
-        row("a thread's registers, and local bytes", "{}, {:,}".format(*pair.gpu.engine.kernel.needs()))
+        row("a thread's registers, and local bytes", "{}, {:,}".format(*pair.gpu.engine.gpu.player(1).kernel.needs()))
     crowd = pair.cpu.config.world.agents > 1
     episodes = 2 if tiny else POPULATION // 2 if crowd else POPULATION * 4
     genomes = np.resize(pair.genomes, (episodes, pair.genomes.shape[1]))
@@ -72,6 +79,39 @@ def go_explore(tiny):
         same = (cpu.champion.sha256, cpu.steps) == (gpu.champion.sha256, gpu.steps)
     row("the same champion, after as many steps", "yes" if same else "NO")
     return same
+
+
+def breeding(preset, tiny):
+    from benchmarks.agreement import Pair
+
+    heading(f"The search of Snake {preset}, with its population on the GPU")
+    close = Pair(case("snake", preset, tiny)).bred_genes(2 if tiny else 20)
+    row("genes within the tolerance of the processor's", f"{close.sum():,} of {close.size:,}")
+    return close.all()
+
+
+def whole_trainings(seconds=2):
+    heading(f"Whole training for {seconds} s with --backend cuda, beside all cores")
+    grown = [
+        ("snake", "classic", {"search.population": POPULATION}),
+        ("snake", "default", {"search.population": 16_384}),
+    ]
+    for world, preset, settings in grown + [(name, preset, {}) for name in WORLDS for preset in presets(WORLDS[name])]:
+        rates = []
+        for backend in ("cpu", "cuda"):
+            with trained(world, preset=preset, settings=settings, seconds=seconds, backend=backend) as run:
+                rates.append(run.steps / run.seconds)
+        report(f"{world} {preset}, {run.config.search.population:,} genomes", rates[1], peer=rates[0])
+
+
+def large_presets(most_seconds=30):
+    for world, metric in (("snake", "won"), ("forage", "carrots"), ("arena", "won")):
+        heading(f"{world}: default on all cores, and large on the GPU")
+        for preset, backend in (("default", "cpu"), ("large", "cuda")):
+            limits = build_config(world, preset, {}).to_tables()["stop"] | {"seconds": most_seconds}
+            with trained(world, preset=preset, settings={"stop": limits}, backend=backend, seed=101) as run:
+                scores = run.evaluate(against="chaser").metrics if world == "arena" else run.metrics
+                row(f"{preset}: {metric}", f"{scores[metric].mean:.3g}", f"after {run.seconds:.1f} s")
 
 
 def classic_snake(tiny):

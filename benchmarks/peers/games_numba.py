@@ -10,10 +10,8 @@ from numba.extending import intrinsic, overload_method
 
 import evolarium as evo
 from benchmarks.peers.network import dense, inline, parallel, serial
-from evolarium.brains.layers import TANH_ABOVE, TANH_BELOW, TANH_REACH
 
 rule = numba.njit(fastmath=True, error_model="numpy", forceinline=True)
-ABOVE, BELOW, REACH = tuple(np.float32(TANH_ABOVE)), tuple(np.float32(TANH_BELOW)), np.float32(TANH_REACH)
 GENERATOR = "return not any(fits(state, level, action) for action in range(len(ACTIONS)))"
 WRITTEN_OUT = """for action in range(len(ACTIONS)):
         if fits(state, level, action):
@@ -28,14 +26,6 @@ def count_bits(_, value):
 
 overload_method(numba.types.Integer, "bit_count")(lambda value: lambda value: count_bits(value))
 overload_method(numba.types.Integer, "bit_length")(lambda value: lambda value: 64 - leading_zeros(np.int64(value)))
-
-
-@inline
-def tanh(x):
-    x = min(max(x, -REACH), REACH)
-    s = x * x
-    above = ((ABOVE[0] * s + ABOVE[1]) * s + ABOVE[2]) * s + ABOVE[3]
-    return x * above / ((((BELOW[0] * s + BELOW[1]) * s + BELOW[2]) * s + BELOW[3]) * s + BELOW[4])
 
 
 def rules_in(file):
@@ -86,8 +76,8 @@ def loop(file, world, hidden):
 
 
 def network(senses, hidden, outputs, squash):
-    first = dense(senses, hidden, 0, True, tanh)
-    second = dense(hidden, outputs, (senses + 1) * hidden, squash, tanh)
+    first = dense(senses, hidden, 0, True)
+    second = dense(hidden, outputs, (senses + 1) * hidden, squash)
 
     @inline
     def layered(genome, seen, units, out):

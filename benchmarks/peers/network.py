@@ -1,10 +1,11 @@
 """A layer as plain Numba loops, in whichever order is the quicker for its width."""
 
-import math
-
 import numba
 import numpy as np
 
+from evolarium.jit.primitives import TANH_ABOVE, TANH_BELOW, TANH_REACH
+
+ABOVE, BELOW, REACH = tuple(np.float32(TANH_ABOVE)), tuple(np.float32(TANH_BELOW)), np.float32(TANH_REACH)
 inline = numba.njit(fastmath=True, error_model="numpy", inline="always")
 serial = numba.njit(fastmath=True, error_model="numpy")
 parallel = numba.njit(fastmath=True, error_model="numpy", parallel=True)
@@ -12,11 +13,14 @@ parallel = numba.njit(fastmath=True, error_model="numpy", parallel=True)
 
 @inline
 def tanh(x):
-    """Through `exp`, which is several times quicker than `tanh` in some C libraries."""
-    return np.float32(1) - np.float32(2) / (math.exp(min(x + x, np.float32(80))) + np.float32(1))
+    """Ours, which is quicker than the C library's, and than one made from `exp`."""
+    x = min(max(x, -REACH), REACH)
+    s = x * x
+    above = ((ABOVE[0] * s + ABOVE[1]) * s + ABOVE[2]) * s + ABOVE[3]
+    return x * above / ((((BELOW[0] * s + BELOW[1]) * s + BELOW[2]) * s + BELOW[3]) * s + BELOW[4])
 
 
-def dense(inputs, outputs, at, squash, tanh=tanh):
+def dense(inputs, outputs, at, squash):
     @inline
     def layer(genome, source, target):
         for unit in range(outputs):

@@ -1,14 +1,14 @@
-"""Snake as a practised Numba user would write it: constant sizes, fastmath, and prange over the genomes."""
-
-import math
+"""Snake as a practised Numba user would write it: constant sizes, fastmath, prange, and our tanh and angle table."""
 
 import numba
 import numpy as np
 
 from benchmarks.peers.network import dense, inline, parallel
+from evolarium.worlds.snake.senses import bearings
 
 SIDE, CELLS = 10, 100
 EAST, SOUTH = np.array([0, 1, 0, -1]), np.array([-1, 0, 1, 0])
+ANGLES = bearings(SIDE, SIDE)
 CORNERS = ((1, -1), (1, 1), (-1, 1), (-1, -1))
 FARTHER = (
     *((ahead, right) for ahead in (2, -2) for right in (-1, 0, 1)),
@@ -70,7 +70,7 @@ def player(senses, hidden, games, hunger_cap):
                     across, down = apple % SIDE - x, apple // SIDE - y
                     ahead, right = np.float32(east * across + south * down), np.float32(east * down - south * across)
                     if senses == 4:
-                        seen[3] = math.atan2(right, ahead) / np.float32(math.pi)
+                        seen[3] = ANGLES[heading, np.uint64(down + SIDE), np.uint64(across + SIDE)]
                     else:
                         for index in range(4):
                             on, aside = CORNERS[index]

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from evolarium.brains.layers import tanh
 from evolarium.core.body import Body
 from evolarium.jit import Kernel
-from evolarium.jit.primitives import load, store
+from evolarium.jit.primitives import load, store, tanh
 from evolarium.runs.player import Player
 from reference import network
 

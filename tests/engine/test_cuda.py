@@ -12,14 +12,13 @@ pytest.importorskip("numba_cuda")
 
 import evolarium as evo
 from benchmarks import gpu as benchmark
-from benchmarks.agreement import KEY, Pair
+from benchmarks.agreement import KEY, Pair, on_the_gpu
 from emulated_gpu import EmulatedGpu
 from evolarium.brains import BRAINS
 from evolarium.core.errors import InputError
-from evolarium.engine.backend import Backend
 from evolarium.jit.gpu import compiler
 from evolarium.runs.config.sources import build_config
-from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
+from evolarium.runs.matchmaking import FINAL_STAGE
 from evolarium.worlds import WORLDS
 from helpers import ROOT, SMALL, cli, game, outcome, python
 
@@ -60,12 +59,16 @@ def score(state, level, agent, result):
 
 @pytest.fixture
 def gpu():
-    with EmulatedGpu().plugged_in() as emulated:
+    with EmulatedGpu().plugged_in() as emulated, on_the_gpu():
         yield emulated
 
 
 def classic_snake(**settings):
     return Pair(build_config("snake", "classic", FEW | settings))
+
+
+def kernel_of(pair):
+    return pair.gpu.engine.gpu.player(pair.gpu.trials).kernel
 
 
 def both(pair, genomes, rounds):
@@ -91,7 +94,7 @@ def test_every_world_compiles_and_agrees(gpu, world, preset):
     pair = Pair(build_config(world, preset, FEW | BRIEF.get(world, {})))
     assert pair.single_steps(300).all()
     assert pair.mean_scores().all()
-    ptx = pair.gpu.engine.kernel._kernel.inspect_asm().popitem()[1]
+    ptx = kernel_of(pair)._kernel.inspect_asm().popitem()[1]
     # A store that names no space would mean that the compiler had lost track of the lane, as behind a call.
     assert set(re.findall(r"\bst\.(\w+)", ptx)) - {"param"} == {"global", "local"}
 
@@ -166,8 +169,8 @@ def test_go_explore_takes_the_same_routes(gpu):
 
 def test_launches_are_bounded_and_a_job_can_be_abandoned(gpu, monkeypatch):
     pair, asked = classic_snake(), []
-    launch = pair.gpu.engine.kernel.launch
-    monkeypatch.setattr(pair.gpu.engine.kernel, "launch", lambda *parts: (asked.append(parts[3]), launch(*parts)))
+    launch = kernel_of(pair).launch
+    monkeypatch.setattr(kernel_of(pair), "launch", lambda *parts: (asked.append(parts[3]), launch(*parts)))
 
     def interrupt():
         raise KeyboardInterrupt
@@ -221,14 +224,14 @@ def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, mon
 def test_code_that_does_not_compile_names_its_line(gpu, code, hint):
     Path("faulty.py").write_text(FAULTY.replace("cells[index]", code), "utf-8")
     with pytest.raises(InputError, match=f"(?s)faulty.py, line 18: this cannot be compiled.*{hint}"):
-        Matchmaker(build_config("faulty.py", None, FEW), Backend(backend="cuda"))
+        evo.train("faulty.py", settings=FEW, backend="cuda")
 
 
 def test_the_arrays_in_a_level_cannot_be_written(gpu):
     source = FAULTY.replace("mark(state, level.cell)", "level.grid[0] = 1")
     Path("faulty.py").write_text(f"{source}def load(settings): return {{'grid': np.zeros(3)}}", "utf-8")
     with pytest.raises(InputError, match=r"line 22: .*the rules cannot change them"):
-        Matchmaker(build_config("faulty.py", None, FEW), Backend(backend="cuda"))
+        evo.train("faulty.py", settings=FEW, backend="cuda")
 
 
 def test_a_kernel_comes_back_from_the_disk(gpu, monkeypatch):
@@ -255,6 +258,7 @@ def test_an_unfit_gpu_is_refused(gpu, fault, message):
 
 def test_running_out_of_memory_is_explained(gpu):
     pair = classic_snake()
+    kernel_of(pair)
     gpu.memory = 1000
     with pytest.raises(InputError, match=r"out of memory.*search\.population"):
         pair.gpu.train(pair.genomes, 0, FINAL_STAGE)

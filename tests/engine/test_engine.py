@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from evolarium.brains.base import Policy
+from evolarium.brains.base import Policy, as_they_are
 from evolarium.core.body import Body
 from evolarium.core.scores import Metric
 from evolarium.engine.base import Batch
 from evolarium.engine.cpu import CpuEngine
+from evolarium.jit.device import Device
 from evolarium.jit.random import below, derive, stream
+from evolarium.jit.threads import Threads
 from evolarium.worlds.base import Rules, World
 from helpers import SMALL, cli
 
@@ -80,14 +82,16 @@ def echo(genes, memory, senses, allowed, actions, agent):
     return False
 
 
-POLICIES = [Policy(evo.Integers(1, 0, 9), np.array, count_up, 1), Policy(evo.Reals(2, 0, 9), np.array, echo, 0)]
+POLICIES = [Policy(evo.Integers(1, 0, 9), as_they_are, count_up, 1), Policy(evo.Reals(2, 0, 9), as_they_are, echo, 0)]
 TEAMS = [np.array([[2], [3]]), np.array([[0, 5.0], [0, 7.0]])]
 LINEUPS = np.array([[[0, 1, 2]], [[3, 3, 0]], [[2, 1, 1]]])
 
 
 @pytest.mark.parametrize("workers", [1, 2, 8])
 def test_each_seat_plays_its_own_genome_with_fresh_memory(workers):
-    scores = CpuEngine(Tally(), POLICIES, workers).play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700)))
+    scores = CpuEngine(Tally(), POLICIES, Device(Threads(workers))).play(
+        Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700))
+    )
     rngs = [stream(derive(4, number)) for number in range(700)]
     lives = np.array([[1 + below(rng, 20) for _ in range(3)] for rng in rngs])
     factors = np.array([2, 3, -5, -7])[LINEUPS]
@@ -100,7 +104,7 @@ def test_endless_episodes_can_be_abandoned_and_the_engine_used_again():
     def give_up():
         raise TimeoutError
 
-    engine = CpuEngine(Tally(), POLICIES, workers=2)
+    engine = CpuEngine(Tally(), POLICIES, Device(Threads(2)))
     before = engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).values
     with engine.watched_by(give_up), pytest.raises(TimeoutError):
         engine.play(Batch(Level(10**15), TEAMS, LINEUPS, np.uint64(4), range(5000)))

@@ -157,12 +157,12 @@ def running(function, backend):
         return
     pytest.importorskip("numba_cuda")
     from emulated_gpu import EmulatedGpu
+    from evolarium.jit.gpu.arrays import GpuMemory
     from evolarium.jit.gpu.compiler import GpuKernel
-    from evolarium.jit.gpu.device import DeviceMemory, download
 
     def launch(case, states):
-        kernel._kernel[1, 1](case, there := DeviceMemory().upload("states", states))
-        states[:] = download(there)
+        kernel._kernel[1, 1](case, (there := GpuMemory().put(states)).buffer)
+        states[:] = np.asarray(there)
 
     def thread(case, states):
         function(case, states)

@@ -6,9 +6,9 @@ import pytest
 pytest.importorskip("numba_cuda")
 
 from emulated_gpu import EmulatedGpu
-from evolarium.jit import Kernel, primitives
+from evolarium.jit import Kernel, atomics
 from evolarium.jit.gpu import compiler
-from evolarium.jit.gpu.device import DeviceMemory, download
+from evolarium.jit.gpu.arrays import GpuMemory
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def gpu(monkeypatch):
 
 def adding(amount):
     def add(counter):
-        primitives.fetch_add(counter, np.int64(amount))
+        atomics.fetch_add(counter, 0, np.int64(amount))
 
     return add
 
@@ -29,9 +29,9 @@ def adding(amount):
 def launched(function):
     """The kernel, and what one block of it leaves in a counter."""
     counter = np.zeros(1, np.int64)
-    kernel, copy = compiler.GpuKernel(function, (counter,), "a test"), DeviceMemory().upload("counter", counter)
+    kernel, copy = compiler.GpuKernel(function, (counter,), "a test"), GpuMemory().put(counter)
     kernel.launch(1, copy)
-    return kernel, download(copy)[0]
+    return kernel, copy[0]
 
 
 def test_a_stored_kernel_needs_no_compiler_and_a_launch_checks_no_types(monkeypatch):
@@ -45,7 +45,7 @@ def test_a_stored_kernel_needs_no_compiler_and_a_launch_checks_no_types(monkeypa
 
 def test_a_users_index_is_checked():
     def add(counter):
-        primitives.fetch_add(counter, 1 + abs(counter[1] % 2))
+        atomics.fetch_add(counter, 0, 1 + abs(counter[1] % 2))
 
     def add_after_a_bad_index(counter):
         add(counter)

@@ -129,9 +129,7 @@ def test_a_damaged_genome_is_refused_and_could_not_leave_its_memory_anyway(data)
     genome[gene] = data.draw(st.sampled_from([np.nan, np.inf, -1, 1.5, 4.5, 1e30, FIRST_OUTPUT + 2]))
     assert not policy.space.holds(genome)
     # As plain Python, every index is checked.
-    policy.act(
-        policy.decode(genome[None])[0], np.zeros(policy.memory, np.float32), np.ones(3), None, np.zeros((1, 2)), 0
-    )
+    policy.act(policy.rows(genome[None])[0], np.zeros(policy.memory, np.float32), np.ones(3), None, np.zeros((1, 2)), 0)
 
 
 def test_a_saved_state_with_a_broken_genome_is_refused():

@@ -115,7 +115,7 @@ def test_a_compiled_round_follows_the_reference_in_every_tick(teams, round_):
         fighters = fighters or [*map(reference.Fighter, places, facings)]
         assert state["fighters"]["alive"].tolist() == [me.alive for me in fighters]
         assert places + facings == pytest.approx(
-            [me.place for me in fighters] + [me.facing for me in fighters], abs=1e-9
+            [me.place for me in fighters] + [me.facing for me in fighters], abs=1e-5
         )
         if not lane["playing"]:
             break
@@ -163,7 +163,8 @@ def test_classic_keeps_the_better_half_of_any_population(population, stay):
 
 
 def test_classic_improves_against_fixed_opponents():
-    lead = evo.train("arena", preset="classic", generations=200).history["lead_against_random"]
+    runs = (evo.train("arena", preset="classic", generations=200, seed=seed) for seed in range(4))
+    lead = np.mean([run.history["lead_against_random"] for run in runs], axis=0)
     assert lead[-50:].mean() > lead[0] + 3
 
 
@@ -192,7 +193,7 @@ def test_what_cannot_work_is_refused(settings, cause):
 def test_the_lists_of_neighbours_miss_nobody(turn, fan, stride, round_):
     world = Arena(turn=turn, fan=fan, forward=stride, backward=stride / 2, ticks=120)
     engine, level = CpuEngine(world, [POLICY]), world.level()
-    everyone = level._replace(feeling_range=99.0, touching_range=99.0)
+    everyone = level._replace(feeling_range=np.float32(99), touching_range=np.float32(99))
     games = Batch(level, [lively_genomes(30)], np.arange(30)[None, None], np.uint64(1), range(round_, round_ + 1))
     listed, all_seen = (
         [lane["senses"].copy() for lane in engine.replay(games._replace(level=each))] for each in (level, everyone)

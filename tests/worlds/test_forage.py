@@ -13,6 +13,7 @@ from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.random import stream
 from evolarium.worlds import nearby
 from evolarium.worlds.forage import Forage
+from evolarium.worlds.forage.rules import UNITS_OF_LIFE
 from helpers import blank
 from reference import forage as reference
 
@@ -82,8 +83,8 @@ def test_a_panda_that_never_eats_dies_in_frame_500():
 
 def test_one_carrot_a_frame_gives_30_up_to_the_cap():
     scene = Scene(carrots=[3.1, -1, 3.2j])
-    scene.panda["life"] = 50
-    lives = [(scene.step(), scene.panda["life"])[1] for _ in range(3)]
+    scene.panda["life"] = 50 * UNITS_OF_LIFE
+    lives = [(scene.step(), scene.panda["life"] / UNITS_OF_LIFE)[1] for _ in range(3)]
     assert (lives, scene.panda["carrots"]) == (pytest.approx([79.8, 100, 99.8]), 2)
 
 
@@ -142,10 +143,10 @@ def test_a_compiled_shared_field_follows_the_reference_in_every_frame(round_):
                 )
             place, facing = reference.move(*pose(before), *lane["actions"][agent].tolist())
             eaten = reference.meal(place, carrots)
-            life = min(before["life"] - 0.2 + 30 * (eaten is not None), 100)
+            life = min(before["life"] / UNITS_OF_LIFE - 0.2 + 30 * (eaten is not None), 100)
             if eaten is not None:
                 carrots[eaten] = new_carrots[eaten]
-            assert (*pose(after), after["life"]) == pytest.approx((place, facing, life))
+            assert (*pose(after), after["life"] / UNITS_OF_LIFE) == pytest.approx((place, facing, life), abs=1e-5)
             assert after["alive"] == (life > 1e-6 and not reference.spiked(place, spikes))
         assert carrots == new_carrots
     assert lanes[-1]["state"]["pandas"]["carrots"].sum() > 10
@@ -155,7 +156,7 @@ def test_a_compiled_shared_field_follows_the_reference_in_every_frame(round_):
 def test_a_search_by_cells_misses_nothing_however_things_move(moves, reach):
     mesh, filed = nearby.Mesh.over(100, 15, 20), np.zeros(1, (np.record, nearby.things_type(20)))[0]
     filed.x[:20], filed.y[:20] = np.random.default_rng(0).uniform(-50, 50, (2, 20))
-    nearby.sort(filed, mesh, 20)
+    nearby.sort(filed, mesh, range(20))
     for thing, x, y in moves:
         filed.x[thing], filed.y[thing] = y, x
         nearby.moved(filed, mesh, thing)

@@ -81,7 +81,7 @@ def _training(evolution: Evolution) -> Callable[[Generation], TrainingStep]:
             steps=evolution.progress.steps,
             best=Player(best.copy(), policy, body),
             fitness=float(np.fmax.reduce(scores.fitness)),
-            genomes=genomes.copy(),
+            genomes=np.array(genomes),
             scores=scores.fitness,
             metrics={name: scores[name].copy() for name in scores.columns.metrics},
             against=dict(zip(config.yardsticks, yardstick[::2], strict=True)),

@@ -7,20 +7,38 @@ from typing import ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from evolarium.brains.circuit import Circuit, Signal
+from evolarium.brains.layers import Layer
 from evolarium.core.body import Body
 from evolarium.core.settings import Settings
 from evolarium.core.spaces import Space
-from evolarium.core.types import Array
+from evolarium.core.types import Array, read_only
+from evolarium.jit.device import Device
 
 Act: TypeAlias = Callable[[Array, Array, Array, Array, Array, int], bool]
+Listen: TypeAlias = Callable[[Array, Array, Array], Array]
+"""`listen(row, senses, memory)` returns an array that starts with the first layer's inputs."""
+Choose: TypeAlias = Callable[[Array, int, Array, Array, int], None]
+"""`choose(units, first, allowed, actions, agent)` sets `actions[agent]` from the outputs at `units[first:]`."""
+
+_ONE_THREAD = Device()
+
+
+class Stack(NamedTuple):
+    """A brain's `act` in three parts, so that an engine can take many agents through the layers together."""
+
+    listen: Listen
+    memory: int
+    """How much of it `listen` uses."""
+    layers: tuple[Layer, ...]
+    choose: Choose
 
 
 class Policy(NamedTuple):
     """A brain fitted to a body."""
 
     space: Space
-    decode: Callable[[Array], Array]
-    """Turns genomes (rows of `space`) into the rows that `act` reads, once before they play."""
+    decode: Callable[[Array, Device], Array]
+    """Turns genomes (rows of `space`) into the rows that `act` reads, once before they play, on a processor."""
     act: Act
     """`act(row, memory, senses, allowed, actions, agent)` sets `actions[agent]`, and is compiled with the world.
 
@@ -31,12 +49,15 @@ class Policy(NamedTuple):
     """How many float32 values `act` may keep in `memory`. They are 0 when an episode starts."""
     blind: bool = False
     """It never reads `senses`, so nobody need fill them."""
-    only_pads: bool = False
-    """`decode` only adds a fixed number of zeros to each genome, which a GPU does sooner itself."""
+    stack: Stack | None = None
+    """`act` in parts, if it ends in fully connected layers."""
     remembers: bool = False
     """A network leaves something in `memory` for its next step."""
     script: str = ""
     """If given, the world's script of this name plays in place of `act`."""
+
+    def rows(self, genomes: Array, device: Device | None = None) -> Array:
+        return self.decode(np.asarray(genomes, self.space.dtype), device or _ONE_THREAD)
 
 
 class Diagram(NamedTuple):
@@ -65,6 +86,11 @@ class Brain(Settings):
     def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit | None:
         """What `act` works out from `senses` for this genome, if it can be exported."""
         return None
+
+
+def as_they_are(genomes: Array, device: Device) -> Array:
+    """The `decode` of a brain that reads its genes themselves."""
+    return read_only(np.ascontiguousarray(genomes))
 
 
 def shown(body: Body, action: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evolarium.brains.base import Policy
+from evolarium.brains.base import Policy, as_they_are
 from evolarium.core.body import WAIT, Body
 from evolarium.core.spaces import Integers
 from evolarium.core.types import Array
@@ -57,7 +57,7 @@ def random_policy(body: Body) -> Policy:
         memory[0] += 1
         return False
 
-    return Policy(Integers(2, (0, 1), (_SEEDS, 1)), np.array, act, memory=1, blind=True)
+    return Policy(Integers(2, (0, 1), (_SEEDS, 1)), as_they_are, act, memory=1, blind=True)
 
 
 def act_at_random(take: RandomAction, seed: int, acting: Array, allowed: Array, actions: Array) -> None:

@@ -1,21 +1,18 @@
 """From a network's outputs to an action: the largest that is legal, a number for each, or the best-rated move."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from evolarium.brains.base import Act
-from evolarium.brains.layers import Layer, tanh
+from evolarium.brains.base import Act, Choose
+from evolarium.brains.layers import Think
 from evolarium.core.body import WAIT, Body
 from evolarium.core.types import Array
-from evolarium.jit.primitives import load, store
-
-_VECTOR = 4
+from evolarium.jit.primitives import load, summed, tanh
 
 
 class Network(NamedTuple):
-    think: Layer
+    think: Think
     """`think(row, senses, memory)` leaves its outputs at `memory[first_output:]`."""
     first_output: int
     memory: int
@@ -27,61 +24,56 @@ def acting(network: Network, body: Body) -> tuple[Act, int]:
     """The network's `act`, and how much memory that needs."""
     if body.rated:
         return _rating(network, len(body.actions)), network.memory + len(network.remembered)
-    if body.branches:
-        return _branching(network, body), network.memory + _VECTOR
-    think, first, count, masked = network.think, network.first_output, len(body.actions), body.masked
-    largest = _largest(first, masked)
-
-    def choose(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
-        think(row, senses, memory)
-        actions[agent] = largest(memory, allowed, 0, count)
-        return False
-
-    def steer(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
-        think(row, senses, memory)
-        for action in range(count):
-            actions[agent, action] = memory[first + action] if not masked or allowed[action] else np.float32(0)
-        return False
-
-    return steer if body.continuous else choose, network.memory
-
-
-def _largest(first: int, masked: bool) -> Callable[[Array, Array, int, int], int]:
-    """Which of the `count` outputs from `start` is the first largest."""
-
-    def of_all(memory: Array, allowed: Array, start: int, count: int) -> int:
-        best, largest = 0, memory[first + start]
-        for option in range(1, count):
-            if memory[first + start + option] > largest:
-                best, largest = option, memory[first + start + option]
-        return best
-
-    def of_legal(memory: Array, allowed: Array, start: int, count: int) -> int:
-        best, largest = WAIT, np.float32(0)
-        for option in range(count):
-            if allowed[start + option] & ((best == WAIT) | (memory[first + start + option] > largest)):
-                best, largest = option, memory[first + start + option]
-        return best
-
-    return of_legal if masked else of_all
-
-
-def _branching(network: Network, body: Body) -> Act:
-    think, first, spare, _ = network
-    spans, masked = body.span_table(), body.masked
-    largest = _largest(first, masked)
+    think, first, choose = network.think, network.first_output, chooser(body)
 
     def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
         think(row, senses, memory)
-        for branch, (start, options) in enumerate(spans):
-            if options:
-                actions[agent, branch] = largest(memory, allowed, start, options)
-            else:
-                store(memory, spare, tanh(load(memory, first + start, _VECTOR)))
-                actions[agent, branch] = memory[spare] if not masked or allowed[start] else np.float32(0)
+        choose(memory, first, allowed, actions, agent)
         return False
 
-    return act
+    return act, network.memory
+
+
+def chooser(body: Body) -> Choose:
+    count, masked, spans = len(body.actions), body.masked, body.span_table()
+    largest = _largest_legal if masked else _largest
+
+    def pick(units: Array, first: int, allowed: Array, actions: Array, agent: int) -> None:
+        actions[agent] = largest(units, first, allowed, 0, count)
+
+    def steer(units: Array, first: int, allowed: Array, actions: Array, agent: int) -> None:
+        for action in range(count):
+            output = units[np.uint64(first + action)]
+            actions[agent, action] = output if not masked or allowed[action] else np.float32(0)
+
+    def branch(units: Array, first: int, allowed: Array, actions: Array, agent: int) -> None:
+        for index, (start, options) in enumerate(spans):
+            if options:
+                actions[agent, index] = largest(units, first, allowed, start, options)
+            else:
+                output = summed(tanh(load(units, first + start, 1)))
+                actions[agent, index] = output if not masked or allowed[start] else np.float32(0)
+
+    return branch if body.branches else steer if body.continuous else pick
+
+
+def _largest(units: Array, first: int, allowed: Array, start: int, count: int) -> int:
+    """Which of the `count` outputs from `start` is the first largest."""
+    best, largest = 0, units[np.uint64(first + start)]
+    for option in range(1, count):
+        output = units[np.uint64(first + start + option)]
+        if output > largest:
+            best, largest = option, output
+    return best
+
+
+def _largest_legal(units: Array, first: int, allowed: Array, start: int, count: int) -> int:
+    best, largest = WAIT, np.float32(0)
+    for option in range(count):
+        output = units[np.uint64(first + start + option)]
+        if allowed[start + option] & ((best == WAIT) | (output > largest)):
+            best, largest = option, output
+    return best
 
 
 def _rating(network: Network, count: int) -> Act:

@@ -1,73 +1,112 @@
 """Fully connected layers as kernel code, with every size a compile-time constant.
 
-A layer's outputs sit side by side in SIMD registers, which is as quick for one genome as for many.
+A layer's outputs sit side by side in SIMD registers. Each is summed in one order, however the code is arranged.
 """
 
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from evolarium.core.types import Array
-from evolarium.jit.primitives import Vector, clamp, load, store, summed, width_for, zeros
+from evolarium.jit.primitives import (
+    Vector,
+    load,
+    multiply_add,
+    padded,
+    register_width,
+    store,
+    summed,
+    tanh,
+    width_for,
+    zeros,
+)
 
 Activation: TypeAlias = Callable[[Vector], Vector]
-Layer: TypeAlias = Callable[[Array, Array, Array], None]
+Weigh: TypeAlias = Callable[[Array, Array, int, Array, int], None]
+"""`weigh(weights, values, source, results, target)` sets `results[target:]` from `values[source:]`."""
+Think: TypeAlias = Callable[[Array, Array, Array], None]
+"""`think(weights, inputs, units)`."""
 
-WIDEST = 32
-"""The most outputs summed at once. A layer reads and writes whole vectors, so its arrays need this much to spare."""
-
-# A minimax fit of tanh, within 1e-6: x times the ratio of two polynomials in x squared, with x held within the reach.
-TANH_REACH = 7.6
-TANH_ABOVE = (1.1730847e-05, 0.0029773428, 0.12949447, 0.9999996)
-TANH_BELOW = (2.5595742e-07, 0.00024249328, 0.023921166, 0.46282625, 1.0)
+_AT_ONCE = 32  # outputs
 
 
-def tanh(x: Vector) -> Vector:
-    x = clamp(x, TANH_REACH)
-    s = x * x
-    above = ((TANH_ABOVE[0] * s + TANH_ABOVE[1]) * s + TANH_ABOVE[2]) * s + TANH_ABOVE[3]
-    below = (((TANH_BELOW[0] * s + TANH_BELOW[1]) * s + TANH_BELOW[2]) * s + TANH_BELOW[3]) * s + TANH_BELOW[4]
-    return x * above / below  # type: ignore[return-value]
+class Layer(NamedTuple):
+    """From `weights[at]` lies one row of `outputs` weights for each input, and then the biases if there are any."""
+
+    inputs: int
+    outputs: int
+    at: int
+    biased: bool
+    squashed: bool
+
+    @property
+    def end(self) -> int:
+        return self.at + (self.inputs + self.biased) * self.outputs
 
 
 def identity(x: Vector) -> Vector:
     return x
 
 
-def dense(
-    inputs: int, outputs: int, *, biased: bool, activation: Activation, at: int, source: int, target: int
-) -> Layer:
-    """`layer(weights, values, results)` sets `results[target:]` from `values[source:]`.
+def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = False, twice: bool = False) -> Weigh:
+    """If `results` is `roomy`, this fills a processor's registers, and may write 3 values past the last output.
 
-    From `weights[at]` lies one row of `outputs` weights for each input, and then the biases if there are any.
+    With `twice`, a second agent's inputs and outputs follow the first's, and each weight is read once for both.
     """
-    width = min(WIDEST, width_for(outputs))
+    inputs, outputs, at, biased, _ = layer
+    exact, biases = min(outputs, max(_AT_ONCE, 4 * register_width()) if roomy else _AT_ONCE), at + inputs * outputs
+    width = width_for(exact) if roomy and biased and outputs > 2 else exact  # a row may run on into the biases
 
-    def layer(weights: Array, values: Array, results: Array) -> None:
-        for first in range(0, outputs, width):
-            total = load(weights, at + inputs * outputs + first, width) if biased else zeros(width)
+    def wide(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
+        for block in range(0, outputs, exact):
+            first = min(block, outputs - exact)
+            one = other = padded(load(weights, biases + first, exact), width) if biased else zeros(width)
             for index in range(inputs):
-                total = total + values[source + index] * load(weights, at + index * outputs + first, width)
-            store(results, target + first, activation(total))
+                row = load(weights, at + index * outputs + first, width)
+                one = multiply_add(values[np.uint64(source + index)], row, one)
+                if twice:
+                    other = multiply_add(values[np.uint64(source + inputs + index)], row, other)
+            store(results, target + first, activation(one))
+            if twice:
+                store(results, target + outputs + first, activation(other))
 
-    def one_output(weights: Array, values: Array, results: Array) -> None:
+    def narrow(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
+        """One register would wait for each sum in turn, so the even and the odd inputs have one each."""
+        even, odd = padded(load(weights, biases, exact), width) if biased else zeros(width), zeros(width)
+        for index in range(0, inputs, 2):
+            row = at + index * outputs
+            even = multiply_add(values[np.uint64(source + index)], load(weights, row, width), even)
+            if index + 1 < inputs:
+                odd = multiply_add(values[np.uint64(source + index + 1)], load(weights, row + outputs, width), odd)
+        store(results, target, activation(even + odd))
+
+    def single(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
         """Here it is the inputs that sit side by side."""
-        products, total = zeros(4), weights[at + inputs] if biased else np.float32(0)
+        products, total = zeros(4), load(weights, biases, 1) if biased else zeros(1)
         for index in range(0, inputs - 3, 4):
-            products = products + load(values, source + index, 4) * load(weights, at + index, 4)
+            products = multiply_add(load(values, source + index, 4), load(weights, at + index, 4), products)
         for index in range(inputs // 4 * 4, inputs):
-            total += values[source + index] * weights[at + index]
-        store(results, target, activation(zeros(4) + (total + summed(products))))
+            total = multiply_add(values[np.uint64(source + index)], load(weights, at + index, 1), total)
+        store(results, target, activation(total + summed(products)))
 
-    return one_output if outputs == 1 and inputs >= 8 else layer
+    return wide if outputs > 4 or inputs < 8 else narrow if outputs > 1 else single
 
 
-def chain(earlier: Layer, later: Layer) -> Layer:
-    """`later` reads what `earlier` wrote."""
+def forward(layers: Sequence[Layer], first_unit: int) -> Think:
+    """One agent's way through the layers, whose units lie one after another from `units[first_unit]`."""
+    *earlier, last = layers
+    weigh, target = dense(last, tanh if last.squashed else identity), first_unit + sum(x.outputs for x in earlier)
 
-    def both(weights: Array, values: Array, results: Array) -> None:
-        earlier(weights, values, results)
-        later(weights, results, results)
+    def only(weights: Array, inputs: Array, units: Array) -> None:
+        weigh(weights, inputs, 0, units, target)
 
-    return both
+    if not earlier:
+        return only
+    before, source = forward(earlier, first_unit), target - last.inputs
+
+    def in_turn(weights: Array, inputs: Array, units: Array) -> None:
+        before(weights, inputs, units)
+        weigh(weights, units, source, units, target)
+
+    return in_turn

@@ -1,16 +1,16 @@
 """The multi-layer perceptron."""
 
 from functools import reduce
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Annotated
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from evolarium.brains.base import Brain, Diagram, Policy, shown
-from evolarium.brains.choosing import Network, acting
+from evolarium.brains.base import Brain, Diagram, Listen, Policy, Stack, as_they_are, shown
+from evolarium.brains.choosing import Network, acting, chooser
 from evolarium.brains.circuit import Circuit, Signal
-from evolarium.brains.layers import WIDEST, Layer, chain, dense, identity, tanh
+from evolarium.brains.layers import Layer, forward
 from evolarium.core.body import Body
 from evolarium.core.numerals import split_numbers
 from evolarium.core.spaces import Space
@@ -36,38 +36,41 @@ class MLP(Brain):
     )
 
     def policy(self, body: Body) -> Policy:
-        forward, genes, first_output = self._layers(body, len(body.senses), at=0, target=0)
-        return self._policy(body, forward, genes, first_output)
+        return self._policy(body, self._layers(body, len(body.senses), at=0), _the_senses, 0)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         layers = self._unpack(genome, len(senses), *self.hidden, len(body.outputs))
-        hidden = np.split(memory, np.cumsum(self.hidden, dtype=int))[:-1]
+        units = accumulate(layers[:-1], lambda values, layer: np.tanh(values @ layer[0] + layer[1]), initial=senses)
         weights = {(depth, depth + 1): matrix for depth, (matrix, _) in enumerate(layers)}
-        return Diagram(body.senses, body.outputs, [senses, *hidden, shown(body, action)], weights)
+        return Diagram(body.senses, body.outputs, [*units, shown(body, action)], weights)
 
     def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
         *hidden, last = self._unpack(genome, senses.size, *self.hidden, len(body.outputs))
         outputs = reduce(lambda values, layer: values.affine(*layer).tanh(), hidden, senses).affine(*last)
         return Circuit(outputs.tanh() if body.continuous else outputs)
 
-    def _layers(self, body: Body, inputs: int, at: int, target: int) -> tuple[Layer, int, int]:
-        """The layers with weights from `at` and units from `target`; where the weights end and the outputs begin."""
+    def _layers(self, body: Body, inputs: int, at: int) -> tuple[Layer, ...]:
+        """With weights from `at`."""
         layers = []
-        source = 0
-        for depth, (before, units) in enumerate(pairwise((inputs, *self.hidden, len(body.outputs)))):
-            activation = tanh if body.continuous or depth < len(self.hidden) else identity
-            layers.append(
-                dense(before, units, biased=self.biases, activation=activation, at=at, source=source, target=target)
-            )
-            at += (before + self.biases) * units
-            source, target = target, target + units
-        return reduce(chain, layers), at, source
+        for depth, sizes in enumerate(pairwise((inputs, *self.hidden, len(body.outputs)))):
+            layers.append(Layer(*sizes, at, self.biases, squashed=body.continuous or depth < len(self.hidden)))
+            at = layers[-1].end
+        return tuple(layers)
 
-    def _policy(self, body: Body, think: Layer, genes: int, first_output: int, remembered: range = range(0)) -> Policy:
-        first = min(self.first_weight_limit, self.weight_limit)
-        space = Space(genes, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
-        network = Network(think, first_output, first_output + len(body.outputs) + WIDEST, remembered)
-        return Policy(space, _with_spare_room, *acting(network, body), only_pads=True, remembers=bool(remembered))
+    def _policy(
+        self, body: Body, layers: tuple[Layer, ...], listen: Listen, memory: int, remembered: range = range(0)
+    ) -> Policy:
+        """The layers' units follow the `memory` that `listen` uses."""
+        first, through = min(self.first_weight_limit, self.weight_limit), forward(layers, memory)
+        space = Space(layers[-1].end, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
+
+        def think(weights: Array, senses: Array, units: Array) -> None:
+            through(weights, listen(weights, senses, units), units)
+
+        end = memory + sum(layer.outputs for layer in layers)
+        network = Network(think, end - len(body.outputs), end, remembered)
+        stack = None if body.rated else Stack(listen, memory, layers, chooser(body))
+        return Policy(space, as_they_are, *acting(network, body), stack=stack, remembers=bool(remembered))
 
     def _unpack(self, genes: Array, *sizes: int) -> list[tuple[Array, Array]]:
         """The weights and biases of layers of these sizes, from the start of `genes`."""
@@ -79,8 +82,5 @@ class MLP(Brain):
         return layers
 
 
-def _with_spare_room(genomes: Array) -> Array:
-    count, length = genomes.shape
-    weights = np.zeros((count, (length // WIDEST + 2) * WIDEST), np.float32)  # whole vectors, so that rows are aligned
-    weights[:, :length] = genomes
-    return weights
+def _the_senses(weights: Array, senses: Array, memory: Array) -> Array:
+    return senses

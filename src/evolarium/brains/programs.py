@@ -6,14 +6,15 @@ four weights for each input, linked or not; and for each of those links, its sou
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from evolarium.brains.layers import Layer, identity, tanh
+from evolarium.brains.layers import Think, identity
 from evolarium.core.graphs import FIRST_OUTPUT, LINK, Frame, list_hidden, size
-from evolarium.core.types import Array
-from evolarium.jit import Kernel
-from evolarium.jit.primitives import Vector, load, store, width_for
+from evolarium.core.types import Array, read_only
+from evolarium.jit.device import Device, Loop
+from evolarium.jit.primitives import Vector, load, multiply_add, store, tanh, width_for
 
 SQUAD = 4
 _ENTRY = 1 + SQUAD
@@ -100,31 +101,34 @@ def _slot(target: float, places: Places, count: int, squads: int, frame: Frame) 
     return _NOWHERE if hidden == _NOWHERE else places.slots[hidden]
 
 
-def _write_all(programs: Array, genomes: Array, places: Places, frame: Frame) -> int:
-    """Returns the room that any of the programs may need. They are written only where there is that much."""
-    most = 1
-    for row in range(len(genomes)):
-        links = genomes[row, : size(genomes[row])]
-        squads = list_hidden(links, places.units) + width_for(frame.outputs) // SQUAD
-        most = max(most, 1 + squads * (1 + SQUAD * (1 + frame.inputs)) + _ENTRY * len(links))
-        if most <= programs.shape[1]:
-            _write(programs[row], links, places, frame)
-    return most
+def _write_if_it_fits(row: int, worker: int, arguments: tuple[Array, Array, Array, Places, Frame]) -> None:
+    """`needs` gets the room that the program may need. `scratch` has a row for each worker."""
+    programs, needs, genomes, scratch, frame = arguments
+    links, most = genomes[row, : size(genomes[row])], frame.max_hidden
+    places = Places(scratch.units[worker, :most], scratch.depths[worker, :most], scratch.slots[worker, :most])
+    squads = list_hidden(links, places.units) + width_for(frame.outputs) // SQUAD
+    needs[row] = 1 + squads * (1 + SQUAD * (1 + frame.inputs)) + _ENTRY * len(links)
+    if needs[row] <= programs.shape[1]:
+        for place in range(needs[row]):
+            programs[row, place] = 0
+        _write(programs[row], links, places, frame)
 
 
-_WRITE_ALL = Kernel(_write_all, "the graph brain")
+_writers = WeakKeyDictionary[Device, Loop]()
 
 
-def programs_of(frame: Frame, genomes: Array) -> Array:
-    links, places = np.ascontiguousarray(genomes, np.float32).view(LINK), Places.blank(frame)
-    links.setflags(write=False)  # one type, and so one kernel, whether or not the genomes may be written
-    room = _WRITE_ALL(np.zeros((len(links), 0), np.float32), links, places, frame)
-    programs = np.zeros((len(links), room), np.float32)
-    _WRITE_ALL(programs, links, places, frame)
+def programs_of(frame: Frame, genomes: Array, device: Device) -> Array:
+    if device not in _writers:
+        _writers[device] = device.loop(_write_if_it_fits, "the graph brain")
+    links, needs = read_only(np.ascontiguousarray(genomes).view(LINK)), np.ones(len(genomes), np.int64)
+    scratch = Places(*(device.scratch(len(links), frame.max_hidden, part.dtype) for part in Places.blank(frame)))
+    _writers[device](len(links), (np.empty((len(links), 0), np.float32), needs, links, scratch, frame))
+    programs = np.empty((len(links), needs.max(initial=1)), np.float32)
+    _writers[device](len(links), (programs, needs, links, scratch, frame))
     return programs
 
 
-def runner(frame: Frame, squash_outputs: bool) -> Layer:
+def runner(frame: Frame, squash_outputs: bool) -> Think:
     """`run(program, senses, slots)`. Units fire in place, so a link that leads backwards reads the step before."""
     inputs, outputs, outputs_at = frame.inputs, frame.outputs, first_output(frame)
     finish = tanh if squash_outputs else identity
@@ -133,10 +137,10 @@ def runner(frame: Frame, squash_outputs: bool) -> Layer:
         """The sums of the squad at `program[start]`, and where the next squad starts."""
         total = load(program, start + 1, SQUAD)
         for sense in range(inputs):
-            total = total + senses[sense] * load(program, start + 1 + SQUAD * (1 + sense), SQUAD)
+            total = multiply_add(senses[sense], load(program, start + 1 + SQUAD * (1 + sense), SQUAD), total)
         end = start + 1 + SQUAD * (1 + inputs)
         for _ in range(int(program[np.uint64(start)])):
-            total = total + slots[np.uint64(program[np.uint64(end)])] * load(program, end + 1, SQUAD)
+            total = multiply_add(slots[np.uint64(program[np.uint64(end)])], load(program, end + 1, SQUAD), total)
             end += _ENTRY
         return total, end
 

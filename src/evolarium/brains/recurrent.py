@@ -7,11 +7,11 @@ from pydantic import Field
 
 from evolarium.brains.base import Diagram, Policy
 from evolarium.brains.circuit import Circuit, Memory, Signal, join
-from evolarium.brains.layers import dense, identity, tanh
+from evolarium.brains.layers import Layer, dense
 from evolarium.brains.mlp import MLP
 from evolarium.core.body import Body
 from evolarium.core.types import Array
-from evolarium.jit.primitives import clamp, load, store
+from evolarium.jit.primitives import clamp, load, multiply_add, store, tanh
 
 _AT_ONCE = 4  # cells
 _KEEP = 1.0  # added to every gate, so that random cells tend to remember
@@ -35,31 +35,31 @@ class Recurrent(MLP):
 
     def policy(self, body: Body) -> Policy:
         # Memory holds the senses, the cells, the gates, the values and then the MLP's units.
-        count, cells, heard = len(body.senses), self.cells, self._heard(body)
+        count, cells = len(body.senses), self.cells
         gates = count + cells + _AT_ONCE
-        values, genes = gates + cells, (heard + self.biases) * cells
-        set_gates = dense(heard, cells, biased=self.biases, activation=identity, at=0, source=0, target=gates)
-        set_values = dense(heard, cells, biased=self.biases, activation=tanh, at=genes, source=0, target=values)
-        forward, length, first_output = self._layers(body, count + cells, at=2 * genes, target=self._first_unit(body))
+        gating = Layer(self._heard(body), cells, 0, self.biases, squashed=False)
+        writing, values = gating._replace(at=gating.end), gates + cells
+        set_gates, set_values = dense(gating), dense(writing, tanh)
 
-        def think(weights: Array, senses: Array, memory: Array) -> None:
+        def listen(weights: Array, senses: Array, memory: Array) -> Array:
             for sense in range(count):
                 memory[sense] = senses[sense]
-            set_gates(weights, memory, memory)
-            set_values(weights, memory, memory)
+            set_gates(weights, memory, 0, memory, gates)
+            set_values(weights, memory, 0, memory, values)
             for cell in range(0, cells, _AT_ONCE):
                 gate = clamp(load(memory, gates + cell, _AT_ONCE) + _KEEP, 1.0)
                 before, value = load(memory, count + cell, _AT_ONCE), load(memory, values + cell, _AT_ONCE)
-                store(memory, count + cell, gate * (before + -1.0 * gate * value) + value)
-            forward(weights, memory, memory)
+                store(memory, count + cell, multiply_add(gate, before - gate * value, value))
+            return memory
 
-        return self._policy(body, think, length, first_output, range(count, count + cells))
+        layers = self._layers(body, count + cells, at=writing.end)
+        return self._policy(body, layers, listen, values + cells + _AT_ONCE, range(count, count + cells))
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         """The cells are the second column, with the links that write their values."""
         count = len(senses)
         _, (writing, _), rest = self._parts(body, genome)
-        inner = super().diagram(body, rest, memory[: count + self.cells], memory[self._first_unit(body) :], action)
+        inner = super().diagram(body, rest, memory[: count + self.cells], memory, action)
         weights = {(source + 1, target + 1): matrix for (source, target), matrix in inner.weights.items()}
         weights[0, 2], weights[1, 2] = np.split(weights[1, 2], [count])
         weights[0, 1], weights[1, 1] = writing[:count], writing[count:] if self.feedback else np.eye(self.cells)
@@ -78,9 +78,6 @@ class Recurrent(MLP):
     def _heard(self, body: Body) -> int:
         """How many inputs the gates and values have."""
         return len(body.senses) + self.cells * self.feedback
-
-    def _first_unit(self, body: Body) -> int:
-        return len(body.senses) + _AT_ONCE + 3 * self.cells
 
     def _parts(self, body: Body, genome: Array) -> tuple[tuple[Array, Array], tuple[Array, Array], Array]:
         """The gates' layer, the values' layer and the MLP's genes."""

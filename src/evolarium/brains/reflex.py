@@ -1,6 +1,7 @@
 """The reflex brain: whiskers wired straight to instincts."""
 
 import math
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -12,6 +13,7 @@ from evolarium.core.body import Body, Whiskers
 from evolarium.core.settings import SettingError, Share
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
+from evolarium.jit.device import Device
 from evolarium.jit.primitives import clamp, load, store, width_for, zeros
 
 _SHORTEST, _FIRST_SHORTEST = 1 / 12, 1 / 3  # of the full reach: 0.5 and 2 of 6
@@ -50,7 +52,7 @@ class Reflex(Brain):
                 actions[agent, axis] = votes[axis]
             return False
 
-        return Policy(self._space(whiskers), lambda genomes: _wire(genomes, whiskers, axes, width), act, memory=width)
+        return Policy(self._space(whiskers), _wirer(whiskers, axes, width), act, memory=width)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         """The rules: what each whisker may feel, and the instincts that it then votes for."""
@@ -108,12 +110,14 @@ def _effects(whiskers: Whiskers, axes: int) -> Array:
     return effects
 
 
-def _wire(genomes: Array, whiskers: Whiskers, axes: int, spare: int) -> Array:
-    """For each sense, the value at which it fires; then for each whisker and set of firing kinds, its votes."""
-    kinds = len(whiskers.kinds)
-    firing_points, switches = _rules(genomes, whiskers)
-    firings = np.arange(1 << kinds)[:, None] >> np.arange(kinds) & 1
-    voters = np.column_stack([firings, ~firings.any(axis=1)])
-    votes = switches @ np.kron(voters.T, _effects(whiskers, axes))
-    parts = (firing_points, votes, np.zeros((len(genomes), 1, spare)))
-    return np.hstack([part.reshape(len(genomes), math.prod(part.shape[1:])) for part in parts], dtype=np.float32)
+def _wirer(whiskers: Whiskers, axes: int, spare: int) -> Callable[[Array, Device], Array]:
+    firings = np.arange(1 << len(whiskers.kinds))[:, None] >> np.arange(len(whiskers.kinds)) & 1
+    effects = np.kron(np.column_stack([firings, ~firings.any(axis=1)]).T, _effects(whiskers, axes))
+
+    def wire(genomes: Array, device: Device) -> Array:
+        """For each sense, the value at which it fires; then for each whisker and set of firing kinds, its votes."""
+        firing_points, switches = _rules(genomes, whiskers)
+        parts = (firing_points, switches @ effects, np.zeros((len(genomes), 1, spare)))
+        return np.hstack([part.reshape(len(genomes), math.prod(part.shape[1:])) for part in parts], dtype=np.float32)
+
+    return wire

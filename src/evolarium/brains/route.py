@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from evolarium.brains.base import Brain, Diagram, Policy, shown
+from evolarium.brains.base import Brain, Diagram, Policy, as_they_are, shown
 from evolarium.core.body import Body
 from evolarium.core.settings import SettingError
 from evolarium.core.spaces import PADDING, Steps
@@ -38,7 +38,7 @@ class Route(Brain):
             memory[0] = 0 if last else memory[0] + 1
             return last
 
-        return Policy(Steps(self.moves, width), np.array, act, memory=1, blind=True)
+        return Policy(Steps(self.moves, width), as_they_are, act, memory=1, blind=True)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         chosen = shown(body, action)

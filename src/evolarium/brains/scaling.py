@@ -35,7 +35,7 @@ def _with_sense_scales(policy: Policy, centres: Array, spreads: Array) -> Policy
             memory[start + sense] = (senses[sense] - centres[sense]) / spreads[sense]
         return inner(row, memory, memory[start : start + count], allowed, actions, agent)
 
-    return policy._replace(act=act, memory=start + count)
+    return policy._replace(stack=None, act=act, memory=start + count)
 
 
 def _with_action_bounds(policy: Policy, lows: Array, highs: Array, whole: bool) -> Policy:
@@ -50,7 +50,7 @@ def _with_action_bounds(policy: Policy, lows: Array, highs: Array, whole: bool) 
                 actions[agent, axis] = int(actions[agent, axis] - lows[axis] + np.float32(0.5)) + lows[axis]
         return last
 
-    return policy._replace(act=act)
+    return policy._replace(stack=None, act=act)
 
 
 def _with_first_action(policy: Policy, first: int) -> Policy:
@@ -61,4 +61,4 @@ def _with_first_action(policy: Policy, first: int) -> Policy:
         actions[agent] += first
         return last
 
-    return policy._replace(act=act)
+    return policy._replace(stack=None, act=act)

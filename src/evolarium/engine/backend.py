@@ -13,7 +13,8 @@ from evolarium.core.settings import SettingError, Settings
 from evolarium.engine.base import Engine
 from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.parallel.processes import Pool, Processes
-from evolarium.engine.parallel.threads import available_cores
+from evolarium.jit.device import Device
+from evolarium.jit.threads import Threads, available_cores
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import Problem
 from evolarium.worlds.user.base import UnloadedProblem
@@ -40,7 +41,8 @@ class Backend(Settings):
         return self
 
     def __exit__(self, *_: object) -> None:
-        vars(self).pop("pool", None)
+        for name in ("pool", "processor"):
+            vars(self).pop(name, None)
         self._cleanup.close()
 
     @cached_property
@@ -50,6 +52,10 @@ class Backend(Settings):
     @property
     def cores(self) -> int:
         return 1 if self.backend == "python" else self.workers or available_cores()
+
+    @cached_property
+    def processor(self) -> Device:
+        return Device(Threads(self.cores))
 
     @cached_property
     def pool(self) -> Pool:
@@ -72,13 +78,13 @@ class Backend(Settings):
         if isinstance(problem, UnloadedProblem):
             raise InputError(problem.reason)
         if self.backend == "cuda":
-            return _on_a_gpu(problem, policies)
+            return _on_a_gpu(problem, policies, self.processor)
         if self.backend == "dask" or (self.cores > 1 and self._needs_processes(problem)):
             from evolarium.engine.parallel.distributed import DistributedEngine
 
             own_noise = isinstance(problem, Function) and problem.noisy
-            return DistributedEngine(partial(_in_this_process, problem, policies, 1), self.pool, reseed=own_noise)
-        return _in_this_process(problem, policies, self.cores, compiled=self.backend != "python")
+            return DistributedEngine(partial(_in_this_process, problem, policies), self.pool, reseed=own_noise)
+        return _in_this_process(problem, policies, self.processor, compiled=self.backend != "python")
 
     def _needs_processes(self, problem: Problem) -> bool:
         """A Python function may rely on this process's variables, so it leaves only when told to."""
@@ -89,20 +95,22 @@ class Backend(Settings):
         return isinstance(problem, Environment)
 
 
-def _in_this_process(problem: Problem, policies: Sequence[Policy], threads: int, compiled: bool = True) -> Engine:
+def _in_this_process(
+    problem: Problem, policies: Sequence[Policy], device: Device | None = None, compiled: bool = True
+) -> Engine:
     if isinstance(problem, Function):
         from evolarium.engine.function import FunctionEngine
 
-        return FunctionEngine(problem, threads)
+        return FunctionEngine(problem, (device or Device()).threads)
     if isinstance(problem, Environment):
         from evolarium.engine.gymnasium import EnvironmentEngine
 
         return EnvironmentEngine(problem, policies[0])
     assert isinstance(problem, World)
-    return CpuEngine(problem, policies, threads, compiled=compiled)
+    return CpuEngine(problem, policies, device, compiled=compiled)
 
 
-def _on_a_gpu(problem: Problem, policies: Sequence[Policy]) -> Engine:
+def _on_a_gpu(problem: Problem, policies: Sequence[Policy], processor: Device) -> Engine:
     if not isinstance(problem, World):
         raise InputError(
             "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
@@ -110,4 +118,4 @@ def _on_a_gpu(problem: Problem, policies: Sequence[Policy]) -> Engine:
     require("cuda", "numba_cuda")
     from evolarium.engine.cuda import CudaEngine
 
-    return CudaEngine(problem, policies)
+    return CudaEngine(problem, policies, processor)

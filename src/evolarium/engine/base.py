@@ -2,19 +2,18 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array, Record
+from evolarium.jit.device import Device
+from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.problem import Simulation
-
-Heartbeat: TypeAlias = Callable[[], None]
-"""Is called many times a second during long work, and may raise to abandon it."""
 
 
 class Exploration(NamedTuple):
@@ -40,6 +39,8 @@ class Batch(NamedTuple):
     pooled: bool = False
     """Only each line-up's mean is wanted, so an engine may give that as if it were one trial of one agent."""
     exploration: Exploration = Exploration()
+    validating: bool = False
+    """It chooses among genomes, which is done on the processor whatever its size."""
 
     @classmethod
     def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":
@@ -62,7 +63,9 @@ class Batch(NamedTuple):
         starts = SavedStates(*(column[rows] for column in self.starts)) if self.starts else None
         exploration = self.exploration._replace(first=int(seated.searchsorted(self.exploration.first)))
         lineups = seated.searchsorted(lineups)
-        return Batch(self.level, teams, lineups, self.key, self.trials[trials], starts, self.pooled, exploration)
+        return self._replace(
+            teams=teams, lineups=lineups, trials=self.trials[trials], starts=starts, exploration=exploration
+        )
 
 
 class Engine(ABC):
@@ -74,6 +77,10 @@ class Engine(ABC):
     @abstractmethod
     def play(self, batch: Batch) -> Scores:
         """Scores by (line-up, trial, agent)."""
+
+    def expect(self, lineups: int, trials: int) -> Device | None:
+        """Get ready for batches of this size. Returns the device that will play them, if it is not the processor."""
+        return None
 
     def close(self) -> None:  # noqa: B027 (most engines hold nothing)
         """Let go of whatever it holds outside Python. It may still be used afterwards."""

@@ -1,9 +1,9 @@
 """Plays a compiled world on this machine's processor."""
 
-import operator
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -11,73 +11,85 @@ from evolarium.brains.base import Policy
 from evolarium.core.errors import InputError
 from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array, Record
-from evolarium.engine.base import Batch, Heartbeat, ReplayEngine
-from evolarium.engine.parallel.threads import ThreadPool
-from evolarium.engine.rollout import Job, as_table, episode_loop, lane_type, result_type, typed
-from evolarium.engine.uncompiled import Play, compare, copied, traced, uncompiled
-from evolarium.jit import Kernel
+from evolarium.engine.base import Batch, ReplayEngine
+from evolarium.engine.rollout import Job, Play, as_table, episode_loop, result_type, typed
+from evolarium.engine.uncompiled import Advance, compare, copied, traced, uncompiled
+from evolarium.engine.workspace import Layout, workspace_type
+from evolarium.jit.atomics import exchange
 from evolarium.jit.checked import loops
+from evolarium.jit.device import Device
+from evolarium.jit.threads import LINE, Task
 from evolarium.worlds.base import World
 from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.file import FileWorld
 
-_MOST_LANES = 8
-_FAST_MEMORY = 32 * 1024  # bytes: lanes pay only while all their weights stay in the first-level cache
-_SLICE_SECONDS, _MOST_GROWTH = 0.02, 4  # after each slice of ticks, Python gets a say
-_FIRST_SLICE_GENES = 1_000_000
-_WORTH_A_THREAD = 1.5e-4  # seconds: about twice the time that it takes to wake one
+_PIECE_STEPS, _PIECE_GENES = 1000, 1_000_000  # a piece of work has at most so many steps, and reads so many genes
+_WORTH_A_THREAD = 2e-5  # seconds
+_FEW_EPISODES = 8  # for each worker
 
 
 class CpuEngine(ReplayEngine):
     """A world fused with its brains into one kernel. Uncompiled, it plays one episode at a time in plain Python."""
 
-    def __init__(self, world: World, policies: Sequence[Policy], workers: int = 1, *, compiled: bool = True) -> None:
+    def __init__(
+        self, world: World, policies: Sequence[Policy], device: Device | None = None, *, compiled: bool = True
+    ) -> None:
         super().__init__()
-        self._decoders, self._threads = [policy.decode for policy in policies], ThreadPool(workers if compiled else 1)
+        self._policies, self._device = policies, device or Device()
         self._agents, self._state_type, self._columns = world.agents, world.state_type(), world.score_columns()
-        self._lane_type, self._result_type = lane_type(world, policies), result_type(world)
-        genes = max(policy.space.length for policy in policies)
-        alone = world.agents > 1 or world.body().rated or not compiled  # those have work to overlap in one episode
-        self._lanes = 1 if alone else min(max(_FAST_MEMORY // (4 * genes), 1), _MOST_LANES)
-        self._episode_seconds, own = float("inf"), isinstance(world, UserProblem)
-        self._ticks = 1 if own else 1 + _FIRST_SLICE_GENES // (genes * world.agents)  # a user's step may cost anything
-        self._work = self._work_watching_loops if own else self._work_through
-        loop = episode_loop(world, policies, self._lanes)
-        self._uncompiled = self._kernel = uncompiled(loop)
+        self._layout = layout = Layout.for_a_processor(world, policies) if compiled else Layout()
+        self._result_type = result_type(world)
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
-        if compiled:  # now, while no clock is running
-            kernel, none = Kernel(loop, f"{type(world).__name__} and its brain"), Batch.none(world, policies)
-            test = partial(self._compare, world, none) if own else None
+        self._workspace_type = workspace_type(world, policies, layout, margin=LINE)
+        steps = min(_PIECE_STEPS, _PIECE_GENES // max(policy.space.length for policy in policies))
+        self._ticks, self._episode_seconds = max(1, steps // (layout.lanes * world.agents)), float("inf")
+        work = _taking_turns(episode_loop(world, policies, layout))
+        self._uncompiled = uncompiled(partial(work, 0))
+        self._task = Task(work, f"{type(world).__name__} and its brain") if compiled else None
+        self._advance = self._task or self._uncompiled
+        if self._task:  # now, while no clock is running
+            none = Batch.none(world, policies)
+            self._device.threads.prepare()
+            test = partial(self._compare, world, none) if isinstance(world, UserProblem) else None
             try:
-                self._kernel = kernel.prepare(*self._fresh_lanes(), self._job(none), 0, test=test)
+                self._task.prepare(self._workspaces(1), self._job(none), 0, test=test)
             except Exception as error:
                 if isinstance(world, FileWorld):
                     uncompiled(world.explain)(error)
                 raise
 
     def play(self, batch: Batch) -> Scores:
-        saved = batch.starts.copy() if batch.starts else None
-        job = self._job(batch, saved)
-        episodes = len(job.results)
-        helpers = min(episodes - 1, episodes * self._episode_seconds / _WORTH_A_THREAD)
-        busy: list[float] = []
-        steps = self._threads.run(partial(self._work, job, busy), helpers, self._heartbeat)
-        self._episode_seconds = sum(busy) / episodes
-        return Scores(as_table(job.results, job.trials), self._columns, steps, saved)
+        saved, episodes = batch.starts.copy() if batch.starts else None, batch.episodes
+        workers = int(min(self._device.threads.size, episodes, 1 + episodes * self._episode_seconds / _WORTH_A_THREAD))
+        # Where a few long episodes do not divide evenly among the workers, they take turns.
+        extra = episodes % workers if self._layout.lanes == 1 and episodes < _FEW_EPISODES * workers else 0
+        workspaces, job, began = self._workspaces(workers + extra), self._job(batch, saved, workers), perf_counter()
+        with loops.watched_by(self._heartbeat):
+            self._explained(partial(self._finish, workspaces, job), workspaces, job)
+        self._episode_seconds = workers * (perf_counter() - began) / episodes
+        return Scores(as_table(job.results, job.trials), self._columns, sum(workspaces["steps"].tolist()), saved)
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
-        job = self._job(batch)
-        lanes, claim = self._fresh_lanes()
-        finished = False
-        while not finished:
-            _, finished = self._advance(lanes, claim, job, 1)
-            yield lanes[0]
+        workspaces, job, more = self._workspaces(1), self._job(batch), True
+        while more:
+            more = self._explained(partial(self._advance, workspaces, job, 1), workspaces, job)
+            yield workspaces["lanes"][0, 0]
 
-    def _job(self, batch: Batch, saved: SavedStates | None = None) -> Job:
+    def _finish(self, workspaces: Array, job: Job) -> None:
+        if self._task:
+            self._device.threads.run(self._task.post, (workspaces, job, self._ticks), job.workers, self._heartbeat)
+        else:
+            while self._uncompiled(workspaces, job, 1):
+                self._heartbeat()
+
+    def _job(self, batch: Batch, saved: SavedStates | None = None, workers: int = 1) -> Job:
         (level, teams, lineups, key, trials, *_), episodes = batch, batch.episodes
-        decoded = tuple(map(operator.call, self._decoders, teams))
+        decoded = tuple(policy.rows(team, self._device) for policy, team in zip(self._policies, teams, strict=True))
         results, unclaimed = np.zeros((episodes, self._agents), self._result_type), np.zeros(1, np.int64)
-        chunk = min(max(episodes // (64 * self._threads.size), 1), 64)
+        chunk = min(max(episodes // (64 * workers), 1), 64)
+        if self._layout.lineups < self._layout.lanes:  # one line-up's trials should meet in the lanes
+            together = min(len(trials), self._layout.lanes, max(episodes // (4 * workers), 1))
+            chunk = -(-chunk // together) * together
         saved = typed(saved, self._state_type) if saved else self._none_saved
         return Job(
             level,
@@ -89,54 +101,59 @@ class CpuEngine(ReplayEngine):
             results,
             unclaimed,
             chunk,
+            workers,
             saved,
             *batch.exploration,
         )
 
-    def _fresh_lanes(self) -> tuple[Array, Array]:
-        return np.zeros(self._lanes, self._lane_type), np.zeros(2, np.int64)
+    def _workspaces(self, count: int) -> Array:
+        return np.zeros(count, self._workspace_type)
 
-    def _work_through(self, job: Job, busy: list[float], heartbeat: Heartbeat) -> int:
-        """Returns its steps, and adds to `busy` the seconds that they took."""
-        lanes, claim = self._fresh_lanes()
-        total = 0
-        while True:
-            ticks, began = self._ticks, perf_counter()
-            steps, finished = self._advance(lanes, claim, job, ticks)
-            busy.append(seconds := perf_counter() - began)
-            total += steps
-            if finished:
-                return total
-            self._ticks = max(1, int(ticks * _SLICE_SECONDS / max(seconds, _SLICE_SECONDS / _MOST_GROWTH)))
-            heartbeat()
-
-    def _work_watching_loops(self, job: Job, busy: list[float], heartbeat: Heartbeat) -> int:
-        with loops.watched_by(heartbeat):
-            return self._work_through(job, busy, heartbeat)
-
-    def _advance(self, lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
+    def _explained(self, playing: Callable[[], Any], workspaces: Array, job: Job) -> Any:
         try:
-            return self._kernel(lanes, claim, job, ticks)
-        except (InputError, InterruptedError):  # the second is a thread's heartbeat
+            return playing()
+        except (InputError, InterruptedError):
             raise
         except Exception as error:
-            raise traced(error, partial(self._fail_again, lanes, job)) from None
+            stopped = workspaces[workspaces["taken"][:, 0] > 0]
+            if suspects := [lane for workspace in stopped for lane in workspace.lanes[: workspace.busy]]:
+                raise traced(error, partial(self._fail_again, suspects, job)) from None
+            raise
 
-    def _fail_again(self, lanes: Array, job: Job) -> None:
-        """Play each suspect up to where it was. The tick that then fails is played uncompiled."""
-        for suspect in lanes[lanes["playing"]]:
+    def _fail_again(self, suspects: list[Record], job: Job) -> None:
+        """Play each up to where it was. The tick that then fails is played uncompiled."""
+        for suspect in suspects:
             episode = int(suspect.episode)
-            alone = job._replace(results=job.results[: episode + 1], unclaimed=np.array([episode]), chunk=1)
-            again = *self._fresh_lanes(), alone
-            self._kernel(*again, int(suspect.ticks))
+            alone = job._replace(results=job.results[: episode + 1], unclaimed=np.array([episode]), chunk=1, workers=1)
+            again = self._workspaces(1), alone
+            self._advance(*again, int(suspect.ticks))
             for _ in range(2):
                 before = copied(*again)
                 try:
-                    self._kernel(*again, 1)
+                    self._advance(*again, 1)
                 except Exception:
                     self._uncompiled(*before, 1)
 
-    def _compare(self, world: World, none: Batch, kernel: Play) -> None:
+    def _compare(self, world: World, none: Batch, compiled: Advance) -> None:
         teams = [np.zeros((1, team.shape[1]), team.dtype) for team in none.teams]
         batch = none._replace(teams=teams, lineups=np.zeros((1, 1, self._agents), np.int64), trials=range(32))
-        compare(kernel, self._uncompiled, *self._fresh_lanes(), self._job(batch), world.body())
+        compare(compiled, self._uncompiled, self._workspaces(1), self._job(batch), world.body())
+
+
+def _taking_turns(play: Play) -> Callable[[int, Array, Job, int], bool]:
+    """A worker keeps to its own workspace, unless there are more of those than workers. A finished one stays taken."""
+
+    def work(worker: int, workspaces: Array, job: Job, ticks: int) -> bool:
+        count, own = len(workspaces), workspaces[worker]
+        shared = count > job.workers
+        own.turn += shared
+        for offset in range(count if shared else 1):
+            workspace = workspaces[(worker + own.turn + offset) % count]
+            if not exchange(workspace.taken, 0, 1):
+                if play(workspace, job, ticks):
+                    exchange(workspace.taken, 0, 0)
+                    return True
+                return shared
+        return False
+
+    return work

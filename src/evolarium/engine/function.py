@@ -9,14 +9,14 @@ import numpy as np
 
 from evolarium.core.errors import FitnessError, InputError
 from evolarium.core.scores import Scores, as_numbers
-from evolarium.core.types import Array, widened
-from evolarium.engine.base import Batch, Engine, Heartbeat
-from evolarium.engine.parallel.threads import ThreadPool
-from evolarium.jit.fitness import scoring_loop
+from evolarium.core.types import Array, read_only, widened
+from evolarium.engine.base import Batch, Engine
+from evolarium.jit.fitness import NO_GENOME, scoring_task
+from evolarium.jit.threads import LINE, Threads
 from evolarium.worlds.user.function import Function
 
-_SLICE_SECONDS = 0.02  # after which Python gets a say
-_WORTH_A_THREAD = 0.0002  # seconds
+_PIECE_SECONDS = 0.002
+_WORTH_A_THREAD = 3e-5  # seconds
 
 
 def is_compiled(world: Function) -> bool:
@@ -26,16 +26,17 @@ def is_compiled(world: Function) -> bool:
 class FunctionEngine(Engine):
     """The function is always handed a copy, as int64 or float64, so that it may keep or change its argument."""
 
-    def __init__(self, world: Function, threads: int) -> None:
+    def __init__(self, world: Function, threads: Threads) -> None:
         super().__init__()
         self._world, self._score = world, self._in_one_batch if world.batch else self._one_by_one
         self._columns = world.score_columns()
         if is_compiled(world):
             function: Any = world.call
-            self._loop, self._row_type = scoring_loop(function, world.space().dtype)
+            self._task, self._row_type = scoring_task(function, world.space().dtype)
             has_own_threads = function.targetoptions.get("parallel")
-            self._threads = ThreadPool(1 if has_own_threads else threads)
-            self._score, self._seconds_each = self._compiled, _SLICE_SECONDS
+            self._threads = Threads() if has_own_threads else threads
+            self._threads.prepare()
+            self._score, self._seconds_each = self._compiled, _PIECE_SECONDS
 
     def play(self, batch: Batch) -> Scores:
         if self._world.call is None:
@@ -73,27 +74,18 @@ class FunctionEngine(Engine):
         return fitness
 
     def _compiled(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
-        fitness, genomes = np.empty(len(order)), genomes.view()
-        genomes.setflags(write=False)
-        size = int(max(1, min(_SLICE_SECONDS / self._seconds_each, -(-len(order) // self._threads.size))))
-        starts = iter(range(0, len(order), size))
-
-        def work(heartbeat: Heartbeat) -> int:
-            row, reached, began = (
-                np.empty(genomes.shape[1], self._row_type),
-                np.zeros(1, np.int64),
-                time.perf_counter_ns(),
-            )
-            for start in starts:
-                heartbeat()
-                try:
-                    self._loop(genomes, order[start : start + size], fitness[start:], row, reached)
-                except Exception as error:
-                    raise FitnessError.raised(error, genomes[reached[0]]) from error
-            return time.perf_counter_ns() - began
-
-        helpers = len(order) * self._seconds_each / _WORTH_A_THREAD
-        self._seconds_each = (1 + self._threads.run(work, helpers, self._heartbeat)) / 1e9 / len(order)
+        count, fitness, began = len(order), np.empty(len(order)), time.perf_counter()
+        workers = int(min(self._threads.size, count, 1 + count * self._seconds_each / _WORTH_A_THREAD))
+        piece = int(max(1, min(_PIECE_SECONDS / self._seconds_each, count / (4 * workers))))
+        rows, at = np.empty((workers, genomes.shape[1] + 8 * LINE), self._row_type), np.full((workers, LINE), NO_GENOME)
+        try:
+            arguments = np.zeros(1, np.int64), piece, read_only(genomes), order, fitness, rows, at
+            self._threads.run(self._task, arguments, workers, self._heartbeat)
+        except Exception as error:
+            if at.max() == NO_GENOME:
+                raise
+            raise FitnessError.raised(error, genomes[at.max()]) from error
+        self._seconds_each = workers * (time.perf_counter() - began) / count
         return fitness
 
 

@@ -25,14 +25,14 @@ class EnvironmentEngine(ReplayEngine):
         super().__init__()
         self._world, self._policy, self._body = world, policy, world.body()
         self._env: Env[Any, Any] | None = None
-        lane, nobody = self._lane(), policy.decode(np.zeros((1, policy.space.length), policy.space.dtype))
+        lane, nobody = self._lane(), policy.rows(np.zeros((1, policy.space.length), policy.space.dtype))
         self._act = Kernel(policy.act, "the brain").prepare(
             nobody[0], lane.memory[0], lane.senses[0], None, lane.actions, 0
         )
 
     def play(self, batch: Batch) -> Scores:
         _, teams, lineups, key, trials, *_ = batch
-        rows, results = self._policy.decode(teams[0]), np.zeros((len(lineups), len(trials), 1, 3))
+        rows, results = self._policy.rows(teams[0]), np.zeros((len(lineups), len(trials), 1, 3))
         seats = np.broadcast_to(lineups[..., 0], results.shape[:2])
         with self._world.running():
             if self._env is None:
@@ -46,7 +46,7 @@ class EnvironmentEngine(ReplayEngine):
         return scores
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
-        lane, row = self._lane(), self._policy.decode(batch.teams[0])[batch.lineups.item()]
+        lane, row = self._lane(), self._policy.rows(batch.teams[0])[batch.lineups.item()]
         generators: list[Any] = []
         with self._world.running(generators):
             env = self._world.make(drawn=True)

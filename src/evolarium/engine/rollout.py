@@ -1,21 +1,23 @@
 """The episode loop: the one place where a world meets its brains.
 
-A worker keeps a few episodes going side by side, one in each lane. A single episode is one long chain of dependent
-instructions; with several, the processor overlaps them. A lane whose episode ends takes the next at once.
+A worker keeps a few episodes going side by side, one in each lane, and does each part of a tick for all of them before
+the next part. That fills SIMD registers, and lets the processor overlap the rest. A lane whose episode ends takes the
+next at once.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from evolarium.brains.base import Policy
-from evolarium.brains.chance import random_action
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
+from evolarium.engine.deciding import Locate, decider, in_place
 from evolarium.engine.observing import observer
-from evolarium.jit.primitives import fetch_add
-from evolarium.jit.random import bits, derive, uniform
+from evolarium.engine.workspace import Layout
+from evolarium.jit.atomics import fetch_add
+from evolarium.jit.random import derive
 from evolarium.worlds.base import World
 
 
@@ -38,10 +40,18 @@ class Job(NamedTuple):
     """Holds the first episode that no worker has claimed."""
     chunk: int
     """How many episodes a worker claims at a time."""
+    workers: int
     saved: SavedStates
     """A copy of `starts`, if any, which is overwritten with where each episode stops. Its `states` are records."""
     first_exploring: int
     exploration: float
+
+
+Play: TypeAlias = Callable[[Record, Job, int], bool]
+"""`play(workspace, job, ticks)` advances each lane by up to `ticks`, and says whether there is more to play.
+
+Between ticks a lane holds a state together with what was sensed in it and decided.
+"""
 
 
 def result_type(world: World) -> np.dtype:
@@ -59,50 +69,34 @@ def typed(saved: SavedStates, state_type: np.dtype) -> SavedStates:
     return SavedStates(np.ndarray(len(saved.states), state_type, saved.states), *saved[1:])
 
 
-def lane_type(world: World, policies: Sequence[Policy]) -> np.dtype:
-    """All that changes during one episode. Kernels allocate nothing, so lanes are made beforehand, zeroed."""
-    agents, body = world.agents, world.body()
-    fields = [
-        ("playing", np.bool_),
-        ("out_of_actions", np.bool_),
-        ("episode", np.int64),
-        ("ticks", np.int64),
-        ("idle_ticks", np.int64),
-        ("rng", np.uint64, (1,)),
-        ("genomes", np.uint64, (agents,)),
-        ("actions", body.action_type.base, (agents, *body.action_type.shape)),
-        ("senses", np.float32, (agents, *body.observation_shape)),
-        ("memory", np.float32, (agents, max(policy.memory for policy in policies))),
-        ("state", world.state_type()),
-        ("acting", np.bool_, (agents,)),
-        ("allowed", np.bool_, (agents, len(body.actions) if body.masked else 1)),
-    ]
-    return np.dtype((np.record, np.dtype(fields, align=True)))
-
-
-def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> Callable[..., tuple[int, bool]]:
-    rules, agents, act = world.rules(), world.agents, _any_team(world, policies)
-    reset, step, score, niche, masked = rules.reset, rules.step, rules.score, rules.niche, world.body().masked
-    explore = random_action(world.body()) if world.contest else None
+def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locate: Locate = in_place) -> Play:
+    rules, agents, decide = world.rules(), world.agents, decider(world, policies, layout, locate)
+    reset, step, score, niche = rules.reset, rules.step, rules.score, rules.niche
     observe = observer(rules, world.body(), sighted=not all(policy.blind for policy in policies))
+    last, most_lineups, starts_every = layout.lanes - 1, layout.lineups, layout.starts_every
 
-    def begin(lane: Record, claim: Array, job: Job) -> None:
-        """Start the next episode, if any is left. `claim` is the range of those that this worker holds."""
-        if claim[0] == claim[1] < len(job.results):
-            claim[0] = fetch_add(job.unclaimed, job.chunk)
-            claim[1] = claim[0] + job.chunk
-        if claim[0] >= len(job.results):
-            return
-        lane.playing, lane.episode, lane.ticks, lane.idle_ticks = True, claim[0], 0, 0
-        claim[0] += 1
-        lineup, trial = divmod(lane.episode, job.trials)
+    def claim(workspace: Record, job: Job) -> bool:
+        """Whether this worker should start its `next` episode now."""
+        episodes = len(job.results)
+        if workspace.next == workspace.end < episodes:
+            # Towards the end it keeps fewer lanes, so that the last episodes are spread over all the workers.
+            if workspace.busy * (job.workers - 1) > 2 * max(episodes - job.unclaimed[0], 0):
+                return False
+            workspace.next = fetch_add(job.unclaimed, 0, job.chunk)
+            workspace.end = workspace.next + job.chunk
+        weights_fit = workspace.busy < most_lineups or workspace.next % job.trials > 0
+        return workspace.next < episodes and weights_fit
+
+    def begin(lane: Record, episode: int, job: Job) -> None:
+        lane.playing, lane.episode, lane.ticks, lane.idle_ticks = True, episode, 0, 0
+        lineup, trial = divmod(episode, job.trials)
         lane.rng[0] = derive(job.key, job.first_trial + trial)
         for agent in range(agents):
             lane.genomes[agent] = job.lineups[lineup, min(trial, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
-        if len(job.saved.states) and job.saved.steps[lane.episode]:
-            lane.state = job.saved.states[lane.episode]
+        if len(job.saved.states) and job.saved.steps[episode]:
+            lane.state = job.saved.states[episode]
         else:
             reset(lane.state, job.level, lane.rng)
 
@@ -115,84 +109,29 @@ def episode_loop(world: World, policies: Sequence[Policy], lane_count: int) -> C
             saved.steps[row], saved.ended[row] = saved.steps[row] + lane.ticks - lane.idle_ticks, ending != 0
         lane.playing = False
 
-    def decide(lane: Record, job: Job) -> int:
-        """Have each agent that is acting choose its action, and return how many did."""
-        acted, last = 0, False
-        for agent in range(agents):
-            if lane.acting[agent]:
-                last |= act(job.teams, lane.genomes[agent], lane, job.level, agent)
-                acted += 1
-                if (
-                    explore is not None
-                    and np.int64(lane.genomes[agent]) >= job.first_exploring
-                    and uniform(lane.rng) < job.exploration
-                ):
-                    explore(bits(lane.rng), 0, lane.allowed[agent], lane.actions, agent)
-        if masked:
-            lane.idle_ticks += acted == 0
-        lane.out_of_actions = last
-        return acted
-
-    def play(lanes: Array, claim: Array, job: Job, ticks: int) -> tuple[int, bool]:
-        """Advance each lane by up to `ticks`. Returns the steps that agents took, and whether the work is finished.
-
-        Between ticks a lane holds a state together with what was sensed in it and decided.
-        """
-        steps = 0
-        for _ in range(ticks):
-            busy = False
-            for index in range(lane_count):
-                lane = lanes[index]
-                if lane.playing:
-                    ending = step(lane.state, job.level, lane.actions, lane.rng)
-                    lane.ticks += 1
-                    if ending or lane.out_of_actions:
-                        finish(lane, ending, job)
-            for index in range(lane_count):
-                lane = lanes[index]
-                if not lane.playing:
-                    begin(lane, claim, job)
-                if lane.playing:
-                    busy = True
-                    for agent in range(agents):
-                        lane.acting[agent] = observe(
-                            lane.state, job.level, agent, lane.senses, lane.allowed, lane.actions
-                        )
-            if not busy:
-                return steps, True
-            for index in range(lane_count):
-                if lanes[index].playing:
-                    steps += decide(lanes[index], job)
-        return steps, False
+    def play(workspace: Record, job: Job, ticks: int) -> bool:
+        lanes = workspace.lanes  # `& last` changes no index, but tells LLVM its range
+        for tick in range(ticks):
+            for index in range(workspace.busy - 1, -1, -1):
+                lane = lanes[index & last]
+                ending = step(lane.state, job.level, lane.actions, lane.rng)
+                lane.ticks += 1
+                if ending or lane.out_of_actions:
+                    finish(lane, ending, job)
+                    workspace.busy -= 1
+                    if last and index < workspace.busy:
+                        lanes[index] = lanes[workspace.busy]
+            if tick % starts_every == 0:
+                while workspace.busy <= last and claim(workspace, job):
+                    workspace.busy, workspace.next = workspace.busy + 1, workspace.next + 1
+                    begin(lanes[workspace.busy - 1 & last], workspace.next - 1, job)
+                if not workspace.busy:
+                    return False
+            for index in range(workspace.busy):
+                lane = lanes[index & last]
+                for agent in range(agents):
+                    lane.acting[agent] = observe(lane.state, job.level, agent, lane.senses, lane.allowed, lane.actions)
+            workspace.steps += decide(workspace, job)
+        return True
 
     return play
-
-
-def _any_team(world: World, policies: Sequence[Policy], team: int = 0) -> Callable[..., bool]:
-    """One `act` for teams with different brains: it hands a genome's number to the team that it falls in."""
-    this = _one_team(world, policies[team], team)
-    if team == len(policies) - 1:
-        return this
-    later = _any_team(world, policies, team + 1)
-
-    def this_or_later(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:
-        size = np.uint64(len(teams[team]))
-        if genome < size:
-            return this(teams, genome, lane, level, agent)
-        return later(teams, genome - size, lane, level, agent)
-
-    return this_or_later
-
-
-def _one_team(world: World, policy: Policy, team: int) -> Callable[..., bool]:
-    act: Any = world.scripts[policy.script] if policy.script else policy.act
-
-    def think(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:
-        row, memory = teams[team][genome], lane.memory[agent]
-        return act(row, memory, lane.senses[agent], lane.allowed[agent], lane.actions, agent)
-
-    def follow(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:
-        act(lane.state, level, agent, lane.senses[agent], lane.allowed[agent], lane.actions, lane.rng)
-        return False
-
-    return follow if policy.script else think

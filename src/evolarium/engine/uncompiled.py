@@ -15,7 +15,8 @@ from evolarium.core.types import Array
 from evolarium.engine.rollout import Job
 from evolarium.jit.checked import loops
 
-Play = Callable[[Array, Array, Job, int], tuple[int, bool]]
+Advance = Callable[[Array, Job, int], bool]
+"""`advance(workspaces, job, ticks)` is the episode loop in the first of them."""
 
 _COMPARED_TICKS, _COMPARED_SECONDS = 200, 0.1
 _ROUNDING = 1e-5  # a sum of float32 may be taken in another order
@@ -48,47 +49,48 @@ def traced(error: Exception, again: Callable[[], object]) -> InputError:
     return blame(error)
 
 
-def compare(compiled: Play, plain: Play, lanes: Array, claim: Array, job: Job, body: Body) -> None:
+def compare(compiled: Advance, plain: Advance, workspaces: Array, job: Job, body: Body) -> None:
     """Play some ticks both ways, each from the same state, and raise if they differ."""
-    random = random_action(body)
+    random, lanes = random_action(body), workspaces["lanes"][0]
     with loops.at_most(_COMPARED_SECONDS) as heartbeat, contextlib.redirect_stdout(io.StringIO()):
         for tick in range(_COMPARED_TICKS):
             for index, lane in enumerate(lanes):
                 act_at_random(random, tick * len(lanes) + index, lane.acting, lane.allowed, lane.actions)
-            before = copied(lanes, claim, job)
+            before = copied(workspaces, job)
             try:
-                _, finished = compiled(lanes, claim, job, 1)
+                more = compiled(workspaces, job, 1)
             except Exception:
                 return  # it is reported if the run itself meets it
             ours = copied(*before)
             plain(*ours, 1)
-            for (name, fast), (_, slow) in zip(_values(lanes, job), _values(ours[0], ours[2]), strict=True):
+            for (name, fast), (_, slow) in zip(_values(workspaces, job), _values(*ours), strict=True):
                 exact = fast.dtype.kind in "biu"
                 same = fast == slow if exact else np.isclose(fast, slow, _ROUNDING, _ROUNDING, equal_nan=True)
                 if not same.all():
                     where = np.unravel_index(same.argmin(), same.shape)
                     problem = f"{name} is {fast[where]} compiled, but {slow[where]} in Python."
                     raise at_line(*_last_change(plain, copied(*before), name, where), problem, _MIXED_TYPES)
-            if finished:
+            if not more:
                 return
             heartbeat()
 
 
-def copied(lanes: Array, claim: Array, job: Job) -> tuple[Array, Array, Job]:
+def copied(workspaces: Array, job: Job) -> tuple[Array, Job]:
     """With all that a tick changes."""
-    return lanes.copy(), claim.copy(), job._replace(results=job.results.copy(), unclaimed=job.unclaimed.copy())
+    return workspaces.copy(), job._replace(results=job.results.copy(), unclaimed=job.unclaimed.copy())
 
 
-def _values(lanes: Array, job: Job) -> Iterator[tuple[str, Array]]:
+def _values(workspaces: Array, job: Job) -> Iterator[tuple[str, Array]]:
     """All that a user's rules write."""
+    lanes = workspaces["lanes"][0]
     for owner, records in (("state", lanes["state"]["own"]), ("result", job.results)):
         yield from ((f"{owner}.{name}", records[name]) for name in records.dtype.names or ())
     yield from (("a sense", lanes["senses"]), ("a flag of allowed", lanes["allowed"]), ("rng", lanes["rng"]))
 
 
-def _last_change(plain: Play, arguments: tuple[Array, Array, Job], name: str, where: Any) -> tuple[str, int]:
+def _last_change(plain: Advance, arguments: tuple[Array, Job], name: str, where: Any) -> tuple[str, int]:
     """The user's line that gave a value, or their last line if none changed it."""
-    values = dict(_values(arguments[0], arguments[2]))[name]
+    values = dict(_values(*arguments))[name]
     lines: list[tuple[str, int, bytes]] = []
 
     def note(frame: Any, *_: object) -> Any:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from evolarium.brains.circuit import Operand, Signal
-from evolarium.brains.layers import TANH_ABOVE, TANH_BELOW, TANH_REACH
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 from evolarium.exports.blueprint import Blueprint
 from evolarium.exports.layout import block
+from evolarium.jit.primitives import TANH_ABOVE, TANH_BELOW, TANH_REACH
 
 MOST_NUMBERS = 2_000_000
 

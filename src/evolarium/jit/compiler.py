@@ -92,7 +92,8 @@ def _processor() -> list[str]:
 def _machinery() -> list[bytes]:
     """The files that turn a function into machine code, as this process has loaded them."""
     here = Path(__file__).parent
-    files = [*(here / f"{name}.py" for name in ("compiler", "helpers", "linker", "native")), *sorted(here.glob("checked/**/*.py"))]
+    files = [here / f"{name}.py" for name in ("compiler", "helpers", "linker", "primitives", "atomics")]
+    files += sorted([*here.glob("native/*.py"), *here.glob("checked/**/*.py")])
     return [hashlib.sha256(file.read_bytes()).digest() for file in files]
 
 

@@ -51,6 +51,7 @@ class Refusal(TypingError):  # type: ignore[misc]  # noqa: N818
 def explain(error: Exception, hint: str = "") -> InputError | None:
     """None if no line of the user's is to blame."""
     report = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    report = re.sub(r"(?s)\A.*?<intrinsic _hand_over>.*?specific error:\s*\w+: ", "", report)  # what its task raised
     report = re.sub(r"\w+\(Function\(<[^>]*?(\w+)'?>\), ", r"\1(", report)  # as it was before it was rewritten
     report = re.sub(r"'@(\w+?)_", r"'\1.", report)
     if isinstance(error, KeyError):

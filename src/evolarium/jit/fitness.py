@@ -10,17 +10,27 @@ import numba
 import numpy as np
 
 from evolarium.core.errors import InputError
-from evolarium.core.types import Array
+from evolarium.core.types import Array, read_only
 from evolarium.jit import diagnosis
+from evolarium.jit.atomics import fetch_add, hand_over
+from evolarium.jit.native import NATIVE
+from evolarium.jit.threads import Post
 
 _MAY_WRAP = re.compile(
     r"(?<!readonly )array\(u?int8|(list|set|List|Dict)\w*[(\[][^)]*int8|(class|dtype)\(int8|arrayexpr|Dispatcher|ufunc"
 )
 
 
+NO_GENOME = -1
+
+
 @lru_cache(maxsize=16)
-def scoring_loop(function: Any, genes: np.dtype) -> tuple[Any, np.dtype | None]:
-    """A loop that calls the function without Python, and the type of the copy that it takes, if it needs one."""
+def scoring_task(function: Any, genes: np.dtype) -> tuple[Post, np.dtype | None]:
+    """A task that calls the function without Python, and the type of the copy that it takes, if it needs one.
+
+    Its arguments are a counter, the size of a piece, the genomes, their `order`, room for their fitness, and for each
+    worker a row for that copy and a place to note the genome that it is scoring.
+    """
     row_type = _row_type(function, genes)
     copies = row_type is not None
 
@@ -31,20 +41,36 @@ def scoring_loop(function: Any, genes: np.dtype) -> tuple[Any, np.dtype | None]:
 
     score = numba.njit(copy_and_score if copies else lambda genome, row: function(genome), inline="always")
 
-    def loop(genomes: Array, order: Array, fitness: Array, row: Array, reached: Array) -> None:
-        for index in range(len(order)):
-            reached[0] = order[index]
+    def work(
+        worker: int, unclaimed: Array, piece: int, genomes: Array, order: Array, fitness: Array, rows: Array, at: Array
+    ) -> bool:
+        first, row = claim(unclaimed, 0, piece), rows[worker, : genomes.shape[1]]
+        for index in range(first, min(first + piece, len(order))):
+            at[worker, 0] = order[index]
             value = score(genomes[order[index]], row)
             fitness[index] = np.nan if value is None else value
+        at[worker, 0] = NO_GENOME
+        return first + piece < len(order)
 
-    genomes, whole = np.zeros((1, 1), genes), np.zeros(1, np.int64)
-    genomes.setflags(write=False)
-    signature = tuple(map(numba.typeof, (genomes, whole, np.zeros(1), np.zeros(1, row_type), whole)))
+    claim, leave, whole = NATIVE[fetch_add], NATIVE[hand_over], np.zeros(1, np.int64)
+    arguments = (
+        whole,
+        0,
+        read_only(np.zeros((1, 1), genes)),
+        whole,
+        np.zeros(1),
+        np.zeros((1, 1), row_type),
+        whole[None],
+    )
+    kinds = numba.typeof(arguments)
     try:
-        return numba.njit(signature, nogil=True)(loop), row_type
+        compiled = numba.njit((numba.intp, *kinds), no_cpython_wrapper=True, no_cfunc_wrapper=True)(work)
+        # The arrays outlive this call, so it must not count references to them.
+        post = numba.njit((numba.uint8[::1], kinds), _nrt=False)(lambda block, given: leave(block, compiled, given))
     except numba.core.errors.NumbaError as error:
         problem = InputError("A Numba fitness function should take one row of genes, and return one number.")
         raise diagnosis.explain(error, "Without @njit it runs as plain Python.") or problem from error
+    return post, row_type
 
 
 def _row_type(function: Any, genes: np.dtype) -> np.dtype | None:

@@ -7,7 +7,7 @@ why a result depends neither on the number of workers nor on where a run was int
 import math
 from enum import IntEnum
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,14 @@ def between(rng: Stream, low: float, high: float) -> float:
 
 def below(rng: Stream, limit: int) -> int:
     """A whole number in [0, limit)."""
+    if 0 < limit < 2**23 and limit == int(limit):  # with no float64, which most GPUs are slow at
+        return int(np.int64(bits(rng) >> 24)) * int(limit) >> 40
     return int(uniform(rng) * limit)
+
+
+def signed_unit(rng: Stream) -> Any:
+    """A float32 in [-1, 1)."""
+    return np.float32(np.int64(bits(rng) >> 40) - 2**23) * np.float32(2**-23)
 
 
 def normal(rng: Stream) -> float:

@@ -138,7 +138,7 @@ class Replay:
             senses, action = unscaled(body, lane.senses[self.seat], lane.actions[self.seat])
             senses, memory = senses.copy(), lane.memory[self.seat].copy()
             if body.rated and not (policy := self._replayer.policy).remembers:  # its units hold the last move it rated
-                row, chosen = policy.decode(self._genome[None])[0], np.arange(len(senses)) == action
+                row, chosen = policy.rows(self._genome[None])[0], np.arange(len(senses)) == action
                 policy.act(row, memory, senses, chosen | ~chosen.any(), np.zeros(1, int), 0)
             self._diagram = brain.diagram(body, self._genome, senses[action] if body.rated else senses, memory, action)
         return self._diagram

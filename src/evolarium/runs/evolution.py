@@ -47,7 +47,8 @@ class Evolution:
             check_size(space, config.search.population)  # before anything is compiled
         self.matchmaker = Matchmaker(config, backend)
         with within("search"):
-            self.search = config.search.start(self.matchmaker.space, seed=config.seed, spec=self.matchmaker.spec())
+            spec, device = self.matchmaker.spec(), self.matchmaker.prepare_to_train() or backend.processor
+            self.search = config.search.start(self.matchmaker.space, seed=config.seed, spec=spec, device=device)
         self.latest = self.search.propose()[0].copy()
         self.validator, self.budget = Validator(self.matchmaker), Budget.of(config, self.progress)
         self.champions = Champions(config, self.progress, self.latest)
@@ -72,7 +73,7 @@ class Evolution:
 
     def snapshot(self) -> Snapshot:
         """Its arrays are the search's own, so store them before the next generation."""
-        arrays = {f"search.{name}": array for name, array in self.search.state.items()}
+        arrays = {f"search.{name}": np.asarray(array) for name, array in self.search.state.items()}
         arrays |= {"latest": self.latest, "leader": self.champions.leader, "hall": self.champions.hall}
         partial = self._partial.values if self._partial else np.zeros(0)
         return Snapshot(replace(self.progress), arrays | {"partial": partial})

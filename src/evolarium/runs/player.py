@@ -28,7 +28,7 @@ class Player(Individual):
     def __init__(self, genome: Array, policy: Policy, body: Body) -> None:
         super().__init__(genome)
         self.genome, self.body = genome, body
-        self._row = policy.decode(genome[None])[0]
+        self._row = policy.rows(genome[None])[0]
         self._memory = np.zeros(policy.memory, np.float32)
         self._act, self._all_allowed = Kernel(policy.act, "the brain"), np.ones(len(body.actions), np.bool_)
 

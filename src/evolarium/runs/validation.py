@@ -55,7 +55,8 @@ class Validator:
         stage: int = FINAL_STAGE,
     ) -> list[Merit]:
         """Each genome's merit on the validation seeds. Where agents compete, it mostly meets the `hall`."""
-        schedule = self._schedule(self._key, range(episodes), stage)._replace(hall=hall, hall_share=_HALL_SHARE)
+        schedule = self._schedule(self._key, range(episodes), stage)
+        schedule = schedule._replace(hall=hall, hall_share=_HALL_SHARE, validating=True)
         scores = Scores.join(self._sample(genomes, schedule, budget), axis=1)
         for name in self._ranked_by[:2]:  # or a genome that mostly fails could win by its few good episodes
             values, sign = scores[name], self._metrics[name].sign

@@ -12,11 +12,13 @@ from evolarium.core.errors import InputError
 from evolarium.core.scores import Columns, Metric, ProblemSpec, SavedStates, Scores, as_numbers
 from evolarium.core.settings import SettingError, Settings
 from evolarium.core.spaces import Space
-from evolarium.core.types import Array, widened
+from evolarium.core.types import Array, read_only, widened
+from evolarium.jit.device import Device
 from evolarium.jit.random import MAX_SEED, Purpose, stream_key
 
 MAX_POPULATION_GENES = 500_000_000
 MAX_POPULATION = 1_000_000
+_MOST_KEPT_IN_ORDER = 4096  # NumPy's SIMD sort is several times quicker, but not stable
 _ONLY_FITNESS = Columns({"fitness": Metric()})
 
 
@@ -27,12 +29,16 @@ class SearchSettings(Settings):
     """The special kind of genome that it breeds, if any. It works only with a brain that names the same."""
     settles: ClassVar[bool] = False
     """Its searches can tell when they have nothing left to try."""
+    portable: ClassVar[bool] = False
+    """Its searches can keep their population on any device. The others are given the processor."""
 
     population: int = Field(200, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
 
     @abstractmethod
-    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> "Search":
-        """A search of `space`, at its first generation."""
+    def start(
+        self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
+    ) -> "Search":
+        """A search of `space`, at its first generation. Unless a `device` is given, it works on one thread."""
 
     def reached(self, state: Mapping[str, Array], niches_of: Callable[[Array], Array]) -> Array:
         """The niches that a search with this `state` stands in. `niches_of` plays genomes to see where they end."""
@@ -79,9 +85,8 @@ class Search(ABC):
 
     def propose(self) -> Array:
         """`ask` for an engine, which takes genes in the narrow type that the space holds them in."""
-        genomes = self._propose().view()
-        genomes.setflags(write=False)
-        return genomes
+        genomes = self._propose()
+        return read_only(genomes) if isinstance(genomes, np.ndarray) else genomes  # which is then on a GPU
 
     def tell(self, fitness: Scores | ArrayLike) -> None:
         """Take the fitness of each genome from `ask`, or all its scores, and move on."""
@@ -134,15 +139,16 @@ def _as_scores(fitness: ArrayLike) -> Scores:
 
 
 def ranking(fitness: Array) -> Array:
-    """Indices from the fittest to the least fit, and then those of NaN."""
-    return (-fitness).argsort(kind="stable")
+    """Indices from the fittest to the least fit, and then those of NaN. Among few genomes, ties keep their order."""
+    return (-fitness).argsort(kind="stable" if len(fitness) <= _MOST_KEPT_IN_ORDER else None)
 
 
 def shared_ranks(fitness: Array) -> Array:
     """Ranks that rise with fitness. Ties share one, so that a flat landscape has no gradient."""
-    fitness = np.nan_to_num(fitness, nan=-np.inf)
-    ordered = np.sort(fitness)
-    return (ordered.searchsorted(fitness, "left") + ordered.searchsorted(fitness, "right")) / 2
+    fitness = np.fmax(fitness, -np.inf)
+    ordered, ranks = fitness[order := fitness.argsort()], np.empty(len(fitness))
+    ranks[order] = (ordered.searchsorted(ordered, "left") + ordered.searchsorted(ordered, "right")) / 2
+    return ranks
 
 
 def check_size(space: Space, population: int) -> None:

@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 from evolarium.core.scores import ProblemSpec
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
+from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose
 from evolarium.search.base import Search, SearchSettings, ranking
 from evolarium.search.distribution import DistributionSearch
@@ -30,7 +31,9 @@ class CMA(SearchSettings):
         150, ge=1, le=2000, description="With more genes than this it learns each one's step, but not how they relate."
     )
 
-    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+    def start(
+        self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
+    ) -> Search:
         self._require_reals(space)
         return CMAES(self, space, seed)
 

@@ -4,7 +4,7 @@ Steps of a given size are taken by Adam (Salimans et al., 2017). Others follow t
 form of Schaul et al. (2011).
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -13,12 +13,12 @@ from evolarium.core.scores import ProblemSpec
 from evolarium.core.settings import Share
 from evolarium.core.spaces import Reals, Space
 from evolarium.core.types import Array
-from evolarium.jit import Kernel
-from evolarium.jit.random import Purpose, Stream, below, normal, stream
+from evolarium.jit.device import Device
+from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
+from evolarium.search.directions import Directions
 from evolarium.search.distribution import DistributionSearch
 
-_NOISE_OFFSETS = 1 << 17
 _MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
 _SIGMA_OF_WEIGHTS, _RATE_OF_WEIGHTS = 0.1, 0.05
 
@@ -30,6 +30,8 @@ class ES(SearchSettings):
 
     Genomes come in mirrored pairs around the centre. In an odd population the last is the centre itself.
     """
+
+    portable: ClassVar = True
 
     population: int = Field(256, ge=2, le=MAX_POPULATION, description="Genomes in each generation.")
     sigma: StepSize = Field(
@@ -45,37 +47,30 @@ class ES(SearchSettings):
     )
     decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
 
-    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+    def start(
+        self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
+    ) -> Search:
         self._require_reals(space)
-        return EvolutionStrategy(self, space, seed)
+        return EvolutionStrategy(self, space, seed, device or Device())
 
 
 class EvolutionStrategy(DistributionSearch):
-    """Each direction is a window on one table of normal numbers, since drawing them afresh costs more than playing."""
-
     _age = "age"
 
-    def __init__(self, settings: ES, space: Space, seed: int) -> None:
+    def __init__(self, settings: ES, space: Space, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
         self._settings, self._sigma, self._rate = settings, settings.sigma, settings.learning_rate
         if not isinstance(space, Reals):  # a network's weights have a scale of their own, whatever their bounds
             self._sigma = _SIGMA_OF_WEIGHTS if self._sigma == "auto" else self._sigma
             self._rate = _RATE_OF_WEIGHTS if self._rate == "auto" else self._rate
-        self._bounds = space.genes.low.astype(space.dtype), space.genes.high.astype(space.dtype)
         self._range = space.genes.first_high - space.genes.first_low
-        self._noise = np.empty(_NOISE_OFFSETS + space.length, np.float32)
-        Kernel(_fill_normal, "the evolution strategy")(self._noise, stream(self._key(Purpose.NOISE)))
-        self._scatter = Kernel(_scatter, "the evolution strategy")
-        self._weigh = Kernel(_weigh, "the evolution strategy")
+        self._directions = Directions(space, self.population, self._key(Purpose.NOISE), device)
         self.restart()
-        self._weigh.prepare(self.state["centre"], self.state["centre"], self._noise, stream(0))
-        self._propose()
 
     def restart(self, genome: Array | None = None) -> None:
         genes = self.space.genes
-        start = below(stream(self._key(Purpose.FIRST_GENOMES)), _NOISE_OFFSETS)
         # Normal about the middle of the first range, which spans six standard deviations.
-        spread = np.clip(self._noise[start : start + self.space.length] / 6 + 0.5, 0, 1)
+        spread = np.clip(self._directions.one(self._key(Purpose.FIRST_GENOMES)) / 6 + 0.5, 0, 1)
         centre = genes.first_low + spread * self._range if genome is None else genome.astype(float)
         self.state = {
             "centre": centre,
@@ -98,9 +93,7 @@ class EvolutionStrategy(DistributionSearch):
         return self.state["sigma"] if self._sigma == "auto" else np.full(self.space.length, self._sigma, np.float32)
 
     def _sample(self) -> Array:
-        genomes = np.empty((self.population, self.space.length), self.space.dtype)
-        self._scatter(genomes, self._centre(), *self._bounds, self._sigmas(), self._noise, stream(self._key()))
-        return genomes
+        return self._directions.scatter(self._centre(), self._sigmas(), self._key())
 
     def _update(self, fitness: Array) -> Array:
         ranks = shared_ranks(fitness)[: self.population // 2 * 2] / self.population
@@ -137,37 +130,10 @@ class EvolutionStrategy(DistributionSearch):
         return np.exp(min(0.25, (population / length) ** 0.5 / 20) * gradient + cosine / (2 * population))
 
     def _gradient(self, weights: Array) -> Array:
-        gradient = np.zeros(self.space.length)
-        self._weigh(gradient, weights[0::2] - weights[1::2], self._noise, stream(self._key()))
-        return gradient
+        return self._directions.weigh(weights[0::2] - weights[1::2], self._key())
 
 
 def _utility(ranks: Array) -> Array:
     """Weights that favour the better half, and sum to 0."""
     weights = np.maximum(0, -np.log(2 - 2 * ranks))
     return (weights - weights.mean()) / (weights.sum() or 1)
-
-
-def _fill_normal(noise: Array, rng: Stream) -> None:
-    for index in range(len(noise)):
-        noise[index] = normal(rng)
-
-
-def _scatter(genomes: Array, centre: Array, low: Array, high: Array, sigma: Array, noise: Array, rng: Stream) -> None:
-    for pair in range(len(genomes) // 2):
-        direction = noise[below(rng, _NOISE_OFFSETS) :]
-        for row, side in ((2 * pair, np.float32(1)), (2 * pair + 1, np.float32(-1))):
-            for gene in range(len(centre)):
-                step = side * sigma[gene] * direction[gene]
-                genomes[row, gene] = min(max(centre[gene] + step, low[gene]), high[gene])
-    if len(genomes) % 2:
-        for gene in range(len(centre)):
-            genomes[-1, gene] = centre[gene]
-
-
-def _weigh(gradient: Array, leads: Array, noise: Array, rng: Stream) -> None:
-    """Sum the directions that `_scatter` drew from the same stream, each by its pair's lead."""
-    for lead in leads:
-        direction = noise[below(rng, _NOISE_OFFSETS) :]
-        for gene in range(len(gradient)):
-            gradient[gene] += lead * direction[gene]

@@ -1,6 +1,6 @@
 """The genetic algorithm."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -9,6 +9,7 @@ from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.settings import SettingError, Share
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
+from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose
 from evolarium.search.base import Search, ranking
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
@@ -22,6 +23,8 @@ else:
 
 class GA(VariationSettings):
     """A genetic algorithm over bits, integers, reals or permutations."""
+
+    portable: ClassVar = True
 
     selection: SelectionName = Field("tournament", description="How parents are chosen.")
     tournament: int = Field(3, ge=1, le=1000, description="Genomes in a tournament.")
@@ -58,18 +61,21 @@ class GA(VariationSettings):
             )
         return self
 
-    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
-        return GeneticAlgorithm(self, space, seed)
+    def start(
+        self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
+    ) -> Search:
+        return GeneticAlgorithm(self, space, seed, device or Device())
 
 
 class GeneticAlgorithm(Search):
-    def __init__(self, settings: GA, space: Space, seed: int) -> None:
+    def __init__(self, settings: GA, space: Space, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
         self._pool = MatingPool(np.zeros(self.population), settings.survivor_count, settings.tournament)
         self._breeder = Breeder(
             settings,
             space,
             SELECTIONS[settings.selection],
+            device,
             elites=settings.elite_count,
             immigrants=settings.immigrants,
             one_couple=settings.reproduction == "parents_by_epoch",
@@ -87,7 +93,11 @@ class GeneticAlgorithm(Search):
         self.state = {"genomes": fresh}
 
     def begin_with(self, genomes: Array) -> None:
-        self.state["genomes"][: len(genomes)] = genomes
+        self.state = {
+            "genomes": np.concatenate(
+                [genomes, self.state["genomes"][len(genomes) :]], dtype=self.space.dtype, casting="unsafe"
+            )
+        }
 
     def _propose(self) -> Array:
         return self.state["genomes"]

@@ -12,6 +12,7 @@ from evolarium.core.scores import ProblemSpec, Scores, Trait
 from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
+from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION_GENES, Search, ranking
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
@@ -38,15 +39,16 @@ class MapElites(VariationSettings):
     bins: int | None = Field(None, ge=1, le=_MOST_CELLS, description="Cells along each trait, if not the world's own.")
     replayed: float = Field(0.25, ge=0, lt=1, description="The share of a generation that plays elites again.")
 
-    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+    def start(
+        self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
+    ) -> Search:
         if spec is None or not spec.traits:
             raise SettingError("name", "cannot be 'map_elites' here: it needs a world with traits, such as forage.")
         cells = math.prod(trait.bins for trait in self._axes(spec.traits).values())
         if cells > _MOST_CELLS or cells * space.length > MAX_POPULATION_GENES // 5:
             raise SettingError("bins", f"makes {cells:,} cells of {space.length:,} genes, which is too many.")
-        return MapElitesSearch(
-            self, space, seed, self._axes(spec.traits), int(self.replayed * self.population * spec.noisy)
-        )
+        replays = int(self.replayed * self.population * spec.noisy)
+        return MapElitesSearch(self, space, seed, self._axes(spec.traits), replays, device or Device())
 
     def elites(self, traits: Mapping[str, Trait], state: Mapping[str, Array]) -> Elites:
         """The archive in a search's `state`."""
@@ -59,11 +61,13 @@ class MapElites(VariationSettings):
 
 
 class MapElitesSearch(Search):
-    def __init__(self, settings: MapElites, space: Space, seed: int, axes: Mapping[str, Trait], replays: int) -> None:
+    def __init__(
+        self, settings: MapElites, space: Space, seed: int, axes: Mapping[str, Trait], replays: int, device: Device
+    ) -> None:
         super().__init__(space, settings.population, seed)
         self._low, self._high, bins = np.array(list(axes.values()), float).T
         self._bins, self._replays = bins.astype(int), replays
-        self._breeder = Breeder(settings, space, SELECTIONS["random"])
+        self._breeder = Breeder(settings, space, SELECTIONS["random"], device)
         self.restart()
         self.recommended = self.state["genomes"][0].copy()
 

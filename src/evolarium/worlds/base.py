@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple
 
@@ -13,8 +13,16 @@ from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
 from evolarium.worlds.problem import Simulation
 
+
+def single(value: Any) -> Any:
+    """As float32. Compiled, a plain number would widen such arithmetic to float64, which most GPUs are slow at."""
+    return np.float32(value)
+
+
 Length = Annotated[float, Field(gt=0, le=1e6)]
 Amount = Annotated[float, Field(ge=0, le=1e6)]
+
+ZERO, HALF, ONE = single(0), single(0.5), single(1)
 
 TERMINATED, TRUNCATED = 1, 2
 """How an episode ends, as flags: by the rules, for which True will do, or by a time limit."""
@@ -58,6 +66,11 @@ class World(Simulation):
     sense_limit: ClassVar[float] = 1.0
     """Every sense lies within plus or minus this."""
 
+    @property
+    def single_precision(self) -> bool:
+        """Whether it is a user's world whose state is float32, so that a GPU need not widen its arithmetic."""
+        return False
+
     def niches(self) -> int:
         """How many kinds of state `Rules.niche` tells apart; 0 if it tells none."""
         return 0
@@ -73,9 +86,18 @@ class World(Simulation):
     def level(self) -> Any:
         """A named tuple of numbers and arrays. Other values of the same types compile nothing anew."""
 
-    def numbers(self, **derived: Any) -> Any:
-        """A level that holds every numeric setting under its own name, and the `derived` values."""
-        return make_level({name: value for name, value in self if isinstance(value, int | float)} | derived)
+    def numbers(self, *, scoring: Collection[str] = (), **derived: Any) -> Any:
+        """A level that holds every numeric setting under its own name, and the `derived` values.
+
+        Its fractions are float32, unless they are settings for `scoring`.
+        """
+        values = {name: value for name, value in self if isinstance(value, int | float)} | derived
+        narrow = (
+            name
+            for name, value in values.items()
+            if name not in scoring and type(value) in (float, np.float64, np.ndarray)
+        )
+        return make_level(values | {name: single(values[name]) for name in narrow})
 
 
 def make_level(values: dict[str, Any]) -> Any:

@@ -10,12 +10,13 @@ along a row then lie side by side, so a search is a few short ranges:
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from evolarium.core.types import Record
-from evolarium.worlds.base import capacity
+from evolarium.worlds.base import capacity, single
 
 _CELLS_A_THING = 4  # finer than this, the empty cells would cost more than they save
 
@@ -25,22 +26,23 @@ class Mesh(NamedTuple):
 
     side: int
     cells_a_unit: float
+    middle: float
 
     @classmethod
     def over(cls, floor: float, cell: float, things: int) -> "Mesh":
         side = max(1, min(round(floor / cell), math.isqrt(_CELLS_A_THING * things)))
-        return cls(side, side / floor)
+        return cls(side, single(side / floor), single(side / 2))
 
 
 def things_type(count: int) -> np.dtype:
     """Room for `count` things, each with a place."""
     room = capacity(count, smallest=128)
     indices = [("cell", np.uint32, room), ("order", np.uint32, room), ("starts", np.uint32, _CELLS_A_THING * room + 1)]
-    return np.dtype([("x", np.float64, room), ("y", np.float64, room), *indices], align=True)
+    return np.dtype([("x", np.float32, room), ("y", np.float32, room), *indices], align=True)
 
 
 def _line(mesh: Mesh, position: float) -> int:
-    return min(max(int(position * mesh.cells_a_unit + mesh.side / 2), 0), mesh.side - 1)
+    return min(max(int(position * mesh.cells_a_unit + mesh.middle), 0), mesh.side - 1)
 
 
 def _cell(things: Record, mesh: Mesh, thing: int) -> int:
@@ -56,17 +58,17 @@ def slots(things: Record, mesh: Mesh, row: int, left: int, right: int) -> range:
     return range(things.starts[np.uint64(row * mesh.side + left)], things.starts[np.uint64(row * mesh.side + right)])
 
 
-def sort(things: Record, mesh: Mesh, count: int) -> None:
-    """File the first `count` things afresh."""
+def sort(things: Record, mesh: Mesh, chosen: Iterable[int]) -> None:
+    """File these things afresh, and leave out all others."""
     cells = mesh.side * mesh.side + 1
     for cell in range(cells):
         things.starts[cell] = 0
-    for thing in range(count):
+    for thing in chosen:
         things.cell[thing] = _cell(things, mesh, thing)
         things.starts[things.cell[thing]] += 1
     for cell in range(1, cells):
         things.starts[cell] += things.starts[cell - 1]
-    for thing in range(count):
+    for thing in chosen:
         things.starts[things.cell[thing]] -= 1
         things.order[things.starts[things.cell[thing]]] = thing
 

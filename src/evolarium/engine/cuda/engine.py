@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,57 +11,84 @@ from evolarium.core.errors import InputError
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine
-from evolarium.engine.cpu import CpuEngine
-from evolarium.engine.cuda.jobs import Sender
+from evolarium.engine.cuda.jobs import Jobs
 from evolarium.engine.cuda.limits import most_warps
-from evolarium.engine.cuda.threads import FAILED, PAUSED, Threads, lane_words, player
-from evolarium.engine.rollout import Job, as_table, typed
-from evolarium.jit.gpu.compiler import GpuKernel
-from evolarium.jit.gpu.device import WARP, DeviceMemory, download, driver_errors_explained
+from evolarium.engine.cuda.threads import FAILED, LAYOUT, PAUSED, Threads, player
+from evolarium.engine.cuda.weights import Weights
+from evolarium.engine.rollout import typed
+from evolarium.engine.workspace import workspace_type
+from evolarium.jit.device import Device
+from evolarium.jit.gpu.compiler import GpuKernel, Tuning
+from evolarium.jit.gpu.device import WARP, driver_errors_explained
+from evolarium.jit.gpu.loops import GpuDevice
 from evolarium.worlds.base import World
 
 _SECONDS_A_LAUNCH = 0.05  # then Python gets a say. A display's watchdog allows 2 s
 _MOST_GROWTH = 4  # of the ticks, from one launch to the next
-_MOST_FIRST_TICKS = 256  # the last job's pace is only a guide, since this one may be far larger
+_MOST_FIRST_TICKS = 1024  # the last job's pace is only a guide, since this one may be far larger
 
 
-class CudaEngine(Engine):
-    def __init__(self, world: World, policies: Sequence[Policy]) -> None:
+class Player(NamedTuple):
+    """The episode loop, compiled for one place of the weights."""
+
+    kernel: GpuKernel
+    weights: Weights
+    most_warps: int
+
+
+class GpuEngine(Engine):
+    """`cpu` plays the same world, and finds the line at which an episode failed."""
+
+    def __init__(self, world: World, policies: Sequence[Policy], processor: Device, cpu: Engine) -> None:
         super().__init__()
-        self._world, self._policies, self._memory = world, policies, DeviceMemory()
-        self._state_type, self._words = world.state_type(), lane_words(world, policies)
-        self._columns, self._first_ticks = world.score_columns(), 1
-        with driver_errors_explained():
-            warps = most_warps(8 * self._words)
-            self.sender = Sender(world, policies, warps)
-            example = (Threads.made_by(self._memory.room, 0, self._words), self.sender.example, 0, False)
-            try:
-                self.kernel = GpuKernel(player(world, policies), example, f"{type(world).__name__} for the GPU")
-            except InputError:
-                CpuEngine(world, policies)  # if the code is wrong there too, that message is the more helpful
-                raise
+        self._world, self._policies, self._cpu, self.device = world, policies, cpu, GpuDevice()
+        self.jobs, self._players = Jobs(world, policies, self.device, processor), dict[Weights, Player]()
+        self.workspace_type, self._columns = workspace_type(world, policies, LAYOUT), world.score_columns()
+        self._first_ticks = 1
+
+    def expect(self, lineups: int, trials: int) -> Device:
+        self.player(trials)
+        return self.device
+
+    def player(self, trials: int) -> Player:
+        weights = Weights.best(self._world, self._policies, trials)
+        if weights not in self._players:
+            with driver_errors_explained():
+                self._players[weights] = self._compile(weights)
+        return self._players[weights]
 
     def play(self, batch: Batch) -> Scores:
+        kernel, weights, warps = self.player(len(batch.trials))
         with driver_errors_explained():
-            job = self.sender.send(batch)
-            threads = Threads.made_by(self._memory.room, len(job.unclaimed) * WARP, self._words)
-            if len(failed := self._run(threads, job)):
-                episode = int(download(threads.claims)[failed, 0].min()) - 1
-                raise self._traced(episode, batch)
+            job = self.jobs.send(batch, weights, warps)
+            threads = self._threads(len(job.unclaimed) * WARP)
+            if len(failed := self._run(kernel, threads, job)):
+                raise self._traced(failed[0] // WARP * job.chunk, job.chunk, batch)
             saved = batch.starts.copy() if batch.starts else None
             if saved:
-                for here, there in zip(typed(saved, self._state_type), job.saved, strict=True):
-                    here[:] = download(there)
-            results, steps = download(job.results), download(threads.steps)
-        return Scores(as_table(results, len(batch.trials)), self._columns, int(steps.sum()), saved)
+                for here, there in zip(typed(saved, self._world.state_type()), job.saved, strict=True):
+                    here[:] = np.asarray(there)
+            return Scores(self.jobs.results(job, batch.pooled), self._columns, int(np.sum(threads.steps)), saved)
 
-    def _run(self, threads: Threads, job: Job) -> Array:
+    def _compile(self, weights: Weights) -> Player:
+        world, policies = self._world, self._policies
+        tuning = Tuning(weights.threads_a_processor(policies[0].space.length), world.single_precision)
+        warps = most_warps(self.workspace_type.itemsize, tuning.threads_a_processor)
+        job = self.jobs.send(Batch.none(world, policies), weights, warps)
+        self.jobs.results(job, pooled=True)
+        label, example = f"{type(world).__name__} for the GPU", (self._threads(0), job, 0, False)
+        return Player(GpuKernel(player(world, policies, weights), example, label, tuning), weights, warps)
+
+    def _threads(self, count: int) -> Threads:
+        return Threads.empty(self.device.memory, count, self.workspace_type.itemsize // 8)
+
+    def _run(self, kernel: GpuKernel, threads: Threads, job: Any) -> Array:
         """Launch until all threads have finished, or some have failed. Returns those."""
         ticks, first = self._first_ticks, True
         while True:
             began = perf_counter()
-            self.kernel.launch(len(threads.status), threads, job, ticks, first)
-            status = download(threads.status)
+            kernel.launch(len(threads.status), threads, job, ticks, first)
+            status = np.asarray(threads.status)
             ticks = max(1, int(ticks * min(_SECONDS_A_LAUNCH / (perf_counter() - began), _MOST_GROWTH)))
             if first:
                 self._first_ticks, first = min(ticks, _MOST_FIRST_TICKS), False
@@ -68,11 +96,12 @@ class CudaEngine(Engine):
                 return np.flatnonzero(status == FAILED)
             self._heartbeat()
 
-    def _traced(self, episode: int, batch: Batch) -> InputError:
-        """A GPU says only that an episode failed. Played again on the processor, it raises with the cause and line."""
-        row, column = divmod(episode, len(batch.trials))
-        with (cpu := CpuEngine(self._world, self._policies)).watched_by(self._heartbeat):
-            cpu.play(batch.part(slice(row, row + 1), slice(column, column + 1)))
+    def _traced(self, first: int, count: int, batch: Batch) -> InputError:
+        """A GPU says only that one of these episodes failed. Played on the processor, it raises with its line."""
+        (row, column), last_row = divmod(first, len(batch.trials)), (first + count - 1) // len(batch.trials)
+        with self._cpu.watched_by(self._heartbeat):
+            trials = slice(column, column + count) if row == last_row else slice(None)
+            self._cpu.play(batch.part(slice(row, last_row + 1), trials))
         return InputError(
             "The world raised an error or used an index out of range on the GPU, but not in the same episode on the "
             "processor, which rounds differently and allows longer loops. Train with --backend cpu to find the line."

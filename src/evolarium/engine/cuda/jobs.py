@@ -1,6 +1,7 @@
-"""Puts a job in the GPU's memory, laid out for its threads."""
+"""Puts a job in the GPU's memory, laid out for its threads, and fetches its results."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,73 +9,80 @@ from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array
 from evolarium.engine.base import Batch
-from evolarium.engine.cuda.threads import clear, pad
-from evolarium.engine.rollout import Job, result_type, typed
-from evolarium.jit.gpu.compiler import GpuKernel
-from evolarium.jit.gpu.device import WARP, DeviceArray, DeviceMemory, find_gpu
+from evolarium.engine.cuda.weights import Weights, transpose
+from evolarium.engine.rollout import Job, as_table, result_type, typed
+from evolarium.jit.device import Device
+from evolarium.jit.gpu.arrays import GpuArray
+from evolarium.jit.gpu.device import WARP
+from evolarium.jit.gpu.loops import GpuDevice
 from evolarium.worlds.base import World
 
 
-class Sender:
-    """Each job takes the place of the last."""
-
-    def __init__(self, world: World, policies: Sequence[Policy], most_warps: int) -> None:
-        self._most_warps, self._memory = most_warps, DeviceMemory()
+class Jobs:
+    def __init__(self, world: World, policies: Sequence[Policy], gpu: GpuDevice, processor: Device) -> None:
+        self._policies, self._gpu, self._processor = policies, gpu, processor
         self._agents, self._state_type, self._result_type = world.agents, world.state_type(), result_type(world)
-        self._teams = [_Team(policy) for policy in policies]
-        self._clear = GpuKernel(clear, (np.zeros(0),), "the clearing of results")
+        self._columns = len(world.score_columns().names)
         self._none_saved = SavedStates.empty(0, self._state_type.itemsize)
-        self._level = self._level_there = None
-        empty = self.send(Batch.none(world, policies))
-        self.example = empty._replace(teams=tuple(team.example for team in self._teams))
-        """Has the types of every job."""
+        self._transpose = [gpu.loop(transpose, "the layout of genomes") for _ in policies]
+        self._clear, self._average = gpu.loop(_clear, "the results"), gpu.loop(_average, "the results")
+        self._sent: dict[str, tuple[Any, Any]] = {}
 
-    def send(self, batch: Batch) -> Job:
-        level, teams, lineups, key, trials, starts, _, (first_exploring, exploration) = batch
-        upload, episodes = self._memory.upload, batch.episodes
-        if level is not self._level:
-            self._level = None  # in case Ctrl-C leaves half of each there
-            self._level_there, self._level = upload("level", level), level
-        run = max(WARP, -(-episodes // self._most_warps))
+    def send(self, batch: Batch, weights: Weights, most_warps: int) -> Job:
+        level, teams, lineups, key, trials, starts, *_ = batch
+        gpu, episodes = self._gpu, batch.episodes
+        results, run = gpu.empty((episodes, self._agents), self._result_type), max(WARP, -(-episodes // most_warps))
+        self._clear(episodes * self._agents * self._columns, self._numbers(results))
         return Job(
-            level=self._level_there,
-            teams=tuple(team.send(genomes) for team, genomes in zip(self._teams, teams, strict=True)),
-            lineups=upload("lineups", np.asarray(lineups, np.int64)),
-            key=key,
-            first_trial=trials.start,
-            trials=len(trials),
-            results=self._blank_results(episodes),
-            unclaimed=upload("unclaimed", np.arange(0, episodes, run, dtype=np.int64)),
-            chunk=run,
-            saved=upload("saved", typed(starts or self._none_saved, self._state_type)),
-            first_exploring=first_exploring,
-            exploration=exploration,
+            self._unless_sent("level", level),
+            tuple(self._laid_out(team, genomes, weights) for team, genomes in enumerate(teams)),
+            self._unless_sent("lineups", np.asarray(lineups, np.int64)),
+            key,
+            trials.start,
+            len(trials),
+            results,
+            gpu.put(np.arange(0, episodes, run, dtype=np.int64)),
+            run,
+            1,
+            gpu.put(typed(starts or self._none_saved, self._state_type)),
+            *batch.exploration,
         )
 
-    def _blank_results(self, episodes: int) -> DeviceArray:
-        results = self._memory.room("results", (episodes, self._agents), self._result_type)
-        if episodes:
-            values = results.ravel().view(np.float64)
-            self._clear.launch(min(values.size, find_gpu().resident_threads), values)
-        return results
+    def results(self, job: Any, pooled: bool) -> Array:
+        """By (line-up, trial, agent, column). If they are `pooled`, only each line-up's means need come back."""
+        if pooled:
+            means = self._gpu.empty((len(job.lineups), self._columns), np.float64)
+            self._average(len(means) * self._columns, (self._numbers(job.results), means, job.trials * self._agents))
+            if not np.isnan(means := np.asarray(means)).any():  # NaN has rules of its own
+                return means[:, None, None]
+        return as_table(np.asarray(job.results), job.trials)
+
+    def _unless_sent(self, name: str, value: Any) -> Any:
+        if self._sent.get(name, (None,))[0] is not value:
+            self._sent[name] = value, self._gpu.put(value)
+        return self._sent[name][1]
+
+    def _laid_out(self, team: int, genomes: Array, weights: Weights) -> Any:
+        """Genomes that were bred on the GPU never leave it."""
+        bred_there = isinstance(genomes, GpuArray)
+        rows: Any = genomes if bred_there else self._gpu.put(self._policies[team].rows(genomes, self._processor))
+        if weights is not Weights.BY_GENE:
+            return rows
+        columns = self._gpu.memory.empty(rows.shape, rows.dtype, "F")
+        self._transpose[team](rows.shape[0] * rows.shape[1], (rows, columns))
+        return columns
+
+    def _numbers(self, results: GpuArray) -> Any:
+        return results.buffer.ravel().view(np.float64) if len(results) else np.zeros(0)
 
 
-class _Team:
-    """Genomes as their brain expresses them, but stored gene by gene."""
+def _clear(index: int, worker: int, numbers: Array) -> None:
+    numbers[index] = 0
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy, self._memory = policy, DeviceMemory()
-        blank = policy.decode(np.zeros((1, policy.space.length), policy.space.dtype))
-        self._padded_length = blank.shape[1] if policy.only_pads else 0
-        self.example = np.zeros((2, 2), blank.dtype, order="F")  # with any fewer, its type would not show the order
-        self._pad = GpuKernel(pad, (self.example.copy(order="C"), self.example), "the layout of genomes")
 
-    def send(self, genomes: Array) -> DeviceArray:
-        """The GPU transposes and, where it can, pads: the host would take longer over that than the games last."""
-        rows = np.asarray(genomes if self._padded_length else self._policy.decode(genomes), self.example.dtype)
-        shape = (len(rows), self._padded_length or rows.shape[1])
-        decoded = self._memory.room("decoded", shape, rows.dtype, order="F")
-        if len(rows):
-            threads = min(decoded.size, find_gpu().resident_threads)
-            self._pad.launch(threads, self._memory.upload("rows", rows), decoded)
-        return decoded
+def _average(index: int, worker: int, arguments: tuple[Array, Array, int]) -> None:
+    numbers, means, count = arguments
+    (lineup, column), total = divmod(index, means.shape[1]), 0.0
+    for seat in range(lineup * count, (lineup + 1) * count):
+        total += numbers[seat * means.shape[1] + column]
+    means[lineup, column] = total / count

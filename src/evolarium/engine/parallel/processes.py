@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, ClassVar
 
 from evolarium.core.errors import InputError
-from evolarium.engine.base import Heartbeat
+from evolarium.jit.threads import Heartbeat
 
 _IDLE_SECONDS = 60
 

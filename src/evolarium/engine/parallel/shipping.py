@@ -17,8 +17,8 @@ import cloudpickle
 import numpy as np
 
 from evolarium.core.errors import InputError
-from evolarium.engine.base import Heartbeat
 from evolarium.engine.parallel.processes import Pool
+from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.user.modules import has_other_code, users_modules
 
 Place: TypeAlias = tuple[str, str, str]

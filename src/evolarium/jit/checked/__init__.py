@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from evolarium.core.errors import is_users
-from evolarium.jit import linker
+from evolarium.jit import clock, linker
 from evolarium.jit.checked import loops, rewriter, syntax
 from evolarium.jit.checked.scope import is_users_module, is_users_object
 
@@ -26,7 +26,7 @@ def checked(rules: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., 
 
     A bound method becomes a function, to which its owner's attributes are constants.
     """
-    loops.start_clock()
+    clock.start()
     copier = _Copier()
     return {name: copier.replace(rule, set(), name) for name, rule in rules.items()}
 

@@ -1,10 +1,9 @@
 """Keeps a user's loops in touch with Python, so that Ctrl-C and time limits work, and an endless one is stopped.
 
-A thread advances a clock. Each turn of a loop reads it, and calls `poll` only if it has moved.
+Each turn of a loop reads the clock, and calls `poll` only if it has moved.
 """
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,14 +12,12 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
-import numpy as np
-
 from evolarium.core.errors import InputError, at_line
 from evolarium.jit import linker
+from evolarium.jit.clock import CLOCK, TICK
 
 log = logging.getLogger(__name__)
 
-TICK = 0.05
 SLOW, ENDLESS = 1.0, 20.0
 """The seconds in one loop after which it is named, and refused."""
 LONGEST_TURN = 20
@@ -30,7 +27,6 @@ FEW = 256
 NO_LOOP = 0
 """The key of work on a whole array."""
 
-CLOCK = np.zeros(1, np.int64)
 _heartbeat: ContextVar[Callable[[], None]] = ContextVar("heartbeat", default=lambda: None)
 
 
@@ -63,21 +59,10 @@ def register(key: int, loop: Loop) -> None:
     _loops[key] = loop
 
 
-def start_clock() -> None:
-    if not any(thread.name == __name__ for thread in threading.enumerate()):
-        threading.Thread(target=_keep_time, name=__name__, daemon=True).start()
-
-
 def reached(code: CodeType, rule: str) -> None:
     for part in linker.nested(code):
         for key in _loops.keys() & part.co_consts:
             _loops[key].rules.add(rule)
-
-
-def _keep_time() -> None:
-    while True:
-        time.sleep(TICK)
-        CLOCK[0] += 1
 
 
 def enter(_values: Any) -> tuple[int, int]:

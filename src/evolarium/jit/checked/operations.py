@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.jit.checked import sines
+
 Operator = Callable[..., Any]
 
 IN_PLACE = {
@@ -133,7 +135,7 @@ def bit_length(value: Any) -> int:
 
 def in_domain(function: Operator, arguments: tuple[Any, ...]) -> Any:
     """For the functions of `math`, which raise where compiled ones give NaN or infinity."""
-    return function(*arguments)
+    return sines.evaluate(function, *arguments) if function in sines.QUARTER_TURNS else function(*arguments)
 
 
 # The rest stand in for built-in functions, and are compiled as they are.

@@ -5,25 +5,36 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import cuda
 
 from evolarium.core.errors import is_users
 from evolarium.jit import cache, compiler, diagnosis, linker
-from evolarium.jit.checked.lowering import tables
+from evolarium.jit.checked.lowering import as_intrinsic, tables
+from evolarium.jit.checked.lowering.single import SINGLE_DEFINITIONS
 from evolarium.jit.gpu import internals
-from evolarium.jit.gpu.device import SIMULATED, THREADS_A_PROCESSOR, WARP, find_gpu
+from evolarium.jit.gpu.arrays import buffers, examples
+from evolarium.jit.gpu.device import SIMULATED, WARP, find_gpu
 from evolarium.jit.gpu.simulator import simulated
 from evolarium.jit.native import NATIVE
 
 BLOCK = 2 * WARP
 """Threads in a block. Small blocks spread a small population over many processors."""
 
-_BOUNDS = (BLOCK, THREADS_A_PROCESSOR // BLOCK)
+THREADS_A_PROCESSOR = 512
+"""How many we usually give each of a GPU's processors, which leaves them 128 registers each."""
+
 _NATIVE = {plain: internals.separate(native) for plain, native in NATIVE.items()}
+_SINGLE = _NATIVE | {plain: as_intrinsic(plain, definition) for plain, definition in SINGLE_DEFINITIONS.items()}
 _NOT_ON_A_GPU = "On a GPU, call `math` and not NumPy. Or use --backend cpu."
 _loaded: dict[tuple[str, Any], Any] = {}
+
+
+class Tuning(NamedTuple):
+    threads_a_processor: int = THREADS_A_PROCESSOR
+    single: bool = False
+    """A user's arithmetic on float32 stays float32."""
 
 
 class GpuKernel:
@@ -32,38 +43,44 @@ class GpuKernel:
     A launch checks no types. A thread that raises just stops, so a kernel must itself record that it reached its end.
     """
 
-    def __init__(self, function: Callable[..., None], arguments: tuple[Any, ...], label: str) -> None:
-        self._kernel = simulated(function) if SIMULATED else _compiled(function, arguments, label)
+    def __init__(
+        self, function: Callable[..., None], arguments: tuple[Any, ...], label: str, tuning: Tuning | None = None
+    ) -> None:
+        compiled = not SIMULATED and _compiled(function, examples(arguments), label, tuning or Tuning())
+        self._kernel: Any = compiled or simulated(function)
 
     def launch(self, threads: int, *arguments: Any) -> None:
         """Start whole blocks of at least `threads` threads, and return at once."""
         with warnings.catch_warnings(action="ignore"):  # it warns of too few blocks
             configured = self._kernel[-(-threads // BLOCK), BLOCK]
-        configured(*arguments)
+        configured(*buffers(arguments))
 
     def needs(self) -> tuple[int, int]:
         """The registers and the bytes of local memory that each thread uses."""
         return self._kernel.get_regs_per_thread(), self._kernel.get_local_mem_per_thread()
 
 
-def _compiled(function: Callable[..., None], arguments: tuple[Any, ...], label: str) -> Any:
+def _compiled(function: Callable[..., None], arguments: tuple[Any, ...], label: str, tuning: Tuning) -> Any:
     signature = tuple(map(internals.typeof, arguments))
     tools = [version("numba-cuda"), version("cuda-core"), cuda.runtime.get_version()]
     tools += [Path(file).read_bytes() for file in (__file__, internals.__file__)]
-    fingerprint = compiler.fingerprint(function, signature, [find_gpu().capability, _BOUNDS, tools])
+    fingerprint = compiler.fingerprint(function, signature, [find_gpu().capability, BLOCK, tuning, tools])
     with internals.global_compiler_lock:
         if (fingerprint, signature) not in _loaded:
-            _loaded[fingerprint, signature] = _build(function, signature, fingerprint, label)
+            _loaded[fingerprint, signature] = _build(function, signature, fingerprint, label, tuning)
     return _loaded[fingerprint, signature]
 
 
-def _build(function: Callable[..., None], signature: tuple[Any, ...], fingerprint: str, label: str) -> Any:
+def _build(
+    function: Callable[..., None], signature: tuple[Any, ...], fingerprint: str, label: str, tuning: Tuning
+) -> Any:
     def jit(helper: FunctionType) -> Any:
         helper.__qualname__ += internals.CHECKED * is_users(helper.__code__.co_filename)
         return cuda.jit(helper, device=True, forceinline=True, lto=False)
 
     # There is only one module, so link-time optimisation would add nothing but time.
-    kernel = cuda.jit(linker.link(function, _NATIVE, jit, tables.constant), lto=False, launch_bounds=_BOUNDS)
+    native, bounds = _SINGLE if tuning.single else _NATIVE, (BLOCK, tuning.threads_a_processor // BLOCK)
+    kernel = cuda.jit(linker.link(function, native, jit, tables.constant), lto=False, launch_bounds=bounds)
     if stored := cache.read(fingerprint):
         internals.restore(kernel, signature, stored)
     else:

@@ -1,27 +1,21 @@
-"""The GPU itself: whether there is one, how much it holds, and arrays in its memory."""
+"""The GPU itself: whether there is one, how much it holds, and what its errors mean."""
 
 import functools
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-import numpy as np
 from numba import cuda
 
 from evolarium.core.errors import InputError
-from evolarium.core.types import Array
-from evolarium.jit.gpu.internals import ENABLE_CUDASIM, driver, make_read_only, nvvm
+from evolarium.jit.gpu.internals import ENABLE_CUDASIM, driver, nvvm
 
 log = logging.getLogger(__name__)
-
-DeviceArray: TypeAlias = Any
 
 SIMULATED = bool(ENABLE_CUDASIM)
 WARP = 2 if SIMULATED else 32
 """Threads that move in step. A simulated thread is a Python thread, so there are few."""
-THREADS_A_PROCESSOR = 512
-"""How many we give each of a GPU's processors, which leaves them 128 registers each."""
 
 _OLDEST_CARD = (7, 5)
 _INSTEAD = "or use --backend cpu."
@@ -66,11 +60,6 @@ def total_memory() -> float:
     return cuda.current_context().get_memory_info().total
 
 
-def download(array: DeviceArray) -> Array:
-    """This waits for every launch to end."""
-    return array.copy_to_host()
-
-
 @contextmanager
 def driver_errors_explained() -> Iterator[None]:
     try:
@@ -84,32 +73,3 @@ def driver_errors_explained() -> Iterator[None]:
         if "CUDA_ERROR_" in str(error):
             raise InputError(f"The GPU failed: {error}\nCheck it with nvidia-smi, {_INSTEAD}") from error
         raise
-
-
-class DeviceMemory:
-    """Arrays on the GPU by name. Allocating is slow, so each is kept for as long as its shape stays the same."""
-
-    def __init__(self) -> None:
-        self._arrays: dict[str, DeviceArray] = {}
-
-    def room(self, name: str, shape: tuple[int, ...], dtype: Any, order: str = "C") -> DeviceArray:
-        """An array that holds whatever was left in it."""
-        kept = self._arrays.get(name)
-        if kept is None or (kept.shape, kept.dtype) != (shape, dtype):
-            self._arrays[name] = cuda.device_array(shape, dtype, order=order)
-        return self._arrays[name]
-
-    def upload(self, name: str, value: Any) -> Any:
-        """`value` with each array on the GPU, however deep in tuples it lies."""
-        if isinstance(value, tuple):
-            parts = (self.upload(f"{name}.{index}", part) for index, part in enumerate(value))
-            return getattr(value, "_make", tuple)(parts)
-        return self._copy(name, value) if isinstance(value, np.ndarray) else value
-
-    def _copy(self, name: str, array: Array) -> DeviceArray:
-        copy = self.room(name, array.shape, array.dtype)
-        if array.size:
-            copy.copy_to_device(array)
-        if not array.flags.writeable:
-            make_read_only(copy)
-        return copy

@@ -46,12 +46,6 @@ def specialize(kernel: Any) -> None:
     kernel._specialized = True
 
 
-def make_read_only(array: Any) -> None:
-    """To the kernels that are compiled for it. A device array has no such flag."""
-    if not ENABLE_CUDASIM:
-        array._numba_type_ = typeof(array).copy(readonly=True)
-
-
 def unwrapped(value: Any) -> Any:
     """With the NumPy array inside each of the simulator's own, which cannot copy a record."""
     if isinstance(value, tuple):

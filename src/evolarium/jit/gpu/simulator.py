@@ -6,13 +6,13 @@ from typing import Any
 
 from numba import cuda
 
-from evolarium.jit import linker, primitives
+from evolarium.jit import atomics, linker
 from evolarium.jit.gpu.internals import unwrapped
 from evolarium.jit.native import NATIVE
 
 
 def simulated(function: Callable[..., None]) -> Any:
-    stand_ins = {plain: plain for plain in NATIVE} | {primitives.fetch_add: cuda.jit(_fetch_add, device=True)}
+    stand_ins = {plain: plain for plain in NATIVE} | {atomics.fetch_add: cuda.jit(_fetch_add, device=True)}
     linked = cuda.jit(linker.link(function, stand_ins, lambda helper: helper, lambda value: value), device=True)
 
     def thread(*arguments: Any) -> None:
@@ -23,5 +23,5 @@ def simulated(function: Callable[..., None]) -> Any:
     return cuda.jit(thread)
 
 
-def _fetch_add(counter: Any, amount: int) -> int:
-    return cuda.atomic.add(counter, 0, amount)
+def _fetch_add(counters: Any, index: int, amount: int) -> int:
+    return cuda.atomic.add(counters, index, amount)

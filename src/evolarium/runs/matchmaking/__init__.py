@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from evolarium.brains.base import as_they_are
 from evolarium.core.errors import InputError
 from evolarium.core.scores import ProblemSpec, SavedStates, Scores
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
+from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.config.model import Config
 from evolarium.runs.matchmaking.base import Alone, Exact, Schedule, Seating
@@ -98,6 +100,14 @@ class Matchmaker:
         if isinstance(problem, World) and self.training.exact and not (problem.agents > 1 and problem.body().masked):
             return spec._replace(niches=problem.niches(), state_bytes=problem.state_type().itemsize)
         return spec
+
+    def prepare_to_train(self) -> Device | None:
+        """Returns the device, if not the processor, on which the search should keep its population."""
+        search, scoring = self.config.search, self.config.scoring
+        device = self.engine.expect(self.training.lineups(search.population, scoring.hall_share), self.trials)
+        if device and search.portable and type(self.training) is Alone and self.config.policy().decode is as_they_are:
+            return device  # nothing on the processor reads the genomes before they play
+        return None
 
     def schedule(self, key: np.uint64, trials: range, stage: int = FINAL_STAGE) -> Schedule:
         return Schedule(self.levels[stage], key, trials)

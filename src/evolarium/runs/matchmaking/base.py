@@ -28,6 +28,7 @@ class Schedule(NamedTuple):
     starts: SavedStates | None = None
     exploration: float = 0
     """The share of the other side's actions that are random."""
+    validating: bool = False
 
 
 class Seating(ABC):
@@ -48,9 +49,14 @@ class Seating(ABC):
         """Scores by genome."""
         return self.play(genomes, schedule).mean()
 
+    def lineups(self, genomes: int, hall_share: float) -> int:
+        """How many so many genomes make."""
+        return genomes
+
     def _batch(self, genomes: Array, lineups: Array, schedule: Schedule, pooled: bool = False) -> Batch:
         teams = [genomes, *self._other_teams]
-        return Batch(schedule.level, teams, lineups, schedule.key, schedule.trials, schedule.starts, pooled)
+        level, key, trials, *_ = schedule
+        return Batch(level, teams, lineups, key, trials, schedule.starts, pooled, validating=schedule.validating)
 
 
 class Alone(Seating):

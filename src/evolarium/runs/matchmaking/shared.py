@@ -33,6 +33,13 @@ class Shared(Seating):
         scores = self._engine.play(self._batch(np.concatenate([genomes, guests]), lineups, schedule))
         return scores.replace(scores.values.reshape(lineups.size, -1)[scored])
 
+    def lineups(self, genomes: int, hall_share: float) -> int:
+        return _tables(self._agents, genomes, round(hall_share * self._agents))
+
+
+def _tables(seats: int, population: int, guest_seats: int) -> int:
+    return -(-population // (seats - min(guest_seats, seats - 1)))
+
 
 def deal(seats: int, population: int, guests: int, guest_seats: int, trials: int, rng: Stream) -> Deal:
     """Give each genome exactly one scored seat in each trial, among others drawn afresh.
@@ -40,7 +47,7 @@ def deal(seats: int, population: int, guests: int, guest_seats: int, trials: int
     At least `guest_seats` at each table go to guests, such as past champions. So do the seats left over, which
     are spread evenly over the tables; with no guests, members of the population fill those unscored.
     """
-    tables = -(-population // (seats - (min(guest_seats, seats - 1) if guests else 0)))
+    tables = _tables(seats, population, guest_seats if guests else 0)
     dealt = Deal(np.empty((tables, trials, seats), np.int64), np.empty((population, trials), np.int64))
     _kernel(dealt, guests, np.arange(population), np.arange(seats), rng)
     return dealt

@@ -43,7 +43,7 @@ class Versus(Seating):
         others = np.where(rival[:, None] < 0, others, len(genomes) + rival[:, None])
         lineups = np.where(own, np.arange(len(genomes))[:, None, None], others).reshape(-1, *own.shape)
         exploration = Exploration(len(genomes), schedule.exploration) if schedule.exploration else Exploration()
-        return Batch(level, teams, lineups, key, trials, exploration=exploration)
+        return Batch(level, teams, lineups, key, trials, exploration=exploration, validating=schedule.validating)
 
     def _rivals(self, genomes: Array, schedule: Schedule) -> tuple[Array, Array]:
         """Those drawn from the hall and from `genomes`; and for each trial which of them plays, or else -1."""

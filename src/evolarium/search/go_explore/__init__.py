@@ -11,6 +11,7 @@ from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space, Steps
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
+from evolarium.jit.device import Device
 from evolarium.jit.random import stream
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings
 from evolarium.search.go_explore import archive
@@ -38,7 +39,9 @@ class Explore(SearchSettings):
         160, ge=1, le=10**9, description="It has settled once each route has had this many children since it improved."
     )
 
-    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+    def start(
+        self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
+    ) -> Search:
         if not (spec and spec.niches) or not isinstance(space, Steps):
             needs = 'brain.name = "route" and a deterministic world with niches, such as maze'
             raise SettingError("name", f"cannot be 'explore' here: it needs {needs}.")

@@ -1,7 +1,7 @@
 """NEAT, which grows networks (after Stanley and Miikkulainen, 2002)."""
 
 import math
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -12,11 +12,12 @@ from evolarium.core.settings import SettingError, Share
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
+from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose, stream
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, ranking
-from evolarium.search.neat.breeding import Population, ReproductionSettings, Workspace, breed
+from evolarium.search.neat.breeding import Breeding, ReproductionSettings, breed, share_out
 from evolarium.search.neat.mutation import Rates, draw_first
-from evolarium.search.neat.species import SPECIES
+from evolarium.search.neat.species import SPECIES, Speciation, match
 
 _FIRST_REACH, _LEAST_REACH, _GREATEST_REACH = 3.0, 0.01, 1e9
 _ROOM = 2  # for this many times the species that are wanted
@@ -51,21 +52,24 @@ class NEAT(SearchSettings):
     redraw_rate: Share = Field(0.05, description="The share of those mutations that draw the weight anew.")
     first_links: Share = Field(1.0, description="The share of links from senses to actions that a first genome has.")
 
-    def start(self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None) -> Search:
+    def start(
+        self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
+    ) -> Search:
         if not isinstance(space, Graphs):
             raise SettingError("name", "cannot be 'neat' here: it grows only the graph brain's networks. Use 'ga'.")
-        return NEATSearch(self, space, seed)
+        return NEATSearch(self, space, seed, device or Device())
 
 
 class NEATSearch(Search):
-    def __init__(self, settings: NEAT, space: Graphs, seed: int) -> None:
+    def __init__(self, settings: NEAT, space: Graphs, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
         self._wanted, self._frame = settings.species, space.frame
         self._plan = ReproductionSettings(*(getattr(settings, name) for name in ReproductionSettings._fields))
         self._rates = Rates(*(getattr(settings, name) for name in Rates._fields))
-        kinds, rows = np.zeros((2, self.population), np.int64)
-        self._scratch = Workspace(kinds, rows, np.zeros(space.frame.max_hidden, np.float32))
-        self._draw_first, self._breed = Kernel(draw_first, "NEAT"), Kernel(breed, "NEAT")
+        rooms = (1, np.uint64), (space.frame.max_hidden, np.float32)
+        self._scratch = [device.scratch(self.population, *room) for room in rooms]
+        self._draw_first, self._share_out = Kernel(draw_first, "NEAT"), Kernel(share_out, "NEAT")
+        self._match, self._breed = device.loop(match, "NEAT"), device.loop(breed, "NEAT")
         self.restart()
         self._reproduce(np.zeros(self.population))  # compiles now, while no clock is running
         self.restart()
@@ -95,12 +99,15 @@ class NEATSearch(Search):
         state, order, reach = self.state, ranking(fitness), float(self.state["reach"])
         self.best_row = order[0]
         self.recommended = state["genomes"][self.best_row].copy()
-        fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in Population._fields}
-        young, old = (Population(each["genomes"].view(LINK), each["models"].view(LINK)) for each in (fresh, state))
-        fixtures = self._plan, self._rates, self._frame, self._scratch
-        count = self._breed(
-            young, old, state["species"].view(SPECIES), reach, fitness, order, *fixtures, stream(self._key())
-        )
+        fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in ("genomes", "models")}
+        species, old, models = state["species"].view(SPECIES), state["genomes"].view(LINK), state["models"].view(LINK)
+        species["links"] = np.count_nonzero(models["target"], axis=1)
+        kinds, rows = np.empty((2, self.population), np.int64)
+        speciation = Speciation(species, models, old, kinds, reach, self._plan.weight_importance)
+        self._match(self.population, speciation)
+        count = self._share_out(speciation, fitness, order, rows, fresh["models"].view(LINK), self._plan.stagnation)
+        fixtures: Any = self._plan, self._rates, self._frame, *self._scratch
+        self._breed(self.population, Breeding(fresh["genomes"].view(LINK), old, species, rows, self._key(), *fixtures))
         # Too many species widen the reach at once. It narrows gently, since genomes drift apart by themselves.
         reach *= max(math.sqrt(count / self._wanted), 0.95)
         self.state = state | fresh | {"reach": np.array(min(max(reach, _LEAST_REACH), _GREATEST_REACH))}

@@ -1,14 +1,16 @@
-"""One generation of NEAT, as a kernel."""
+"""One generation of NEAT, as kernels."""
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from evolarium.core.graphs import Frame, size
 from evolarium.core.types import Array
-from evolarium.jit.random import Stream, below, uniform
+from evolarium.jit.random import below, derive, uniform
 from evolarium.search.neat.alignment import copy, cross
 from evolarium.search.neat.mutation import Rates, mutate
-from evolarium.search.neat.species import apportion, line_up, speciate, take_census
+from evolarium.search.neat.species import Speciation, apportion, found_species, line_up, take_census
 
 
 class ReproductionSettings(NamedTuple):
@@ -21,54 +23,53 @@ class ReproductionSettings(NamedTuple):
     crossover_rate: float
 
 
-class Population(NamedTuple):
-    genomes: Array
-    models: Array
-    """For each species, the genome that newcomers are compared with: the best of its parents."""
+class Breeding(NamedTuple):
+    """The blank `young` is filled from `old`."""
 
-
-class Workspace(NamedTuple):
-    kinds: Array
+    young: Array
+    old: Array
+    species: Array
     rows: Array
+    """Those of `old`, species by species and fittest first."""
+    key: np.uint64
+    plan: ReproductionSettings
+    rates: Rates
+    frame: Frame
+    streams: Array
+    """A row of scratch space for each worker, as `hidden` has."""
     hidden: Array
 
 
-def breed(
-    young: Population,
-    old: Population,
-    species: Array,
-    reach: float,
-    fitness: Array,
-    order: Array,
-    plan: ReproductionSettings,
-    rates: Rates,
-    frame: Frame,
-    scratch: Workspace,
-    rng: Stream,
-) -> int:
-    """Fill the blank `young` from `old`, whose rows `order` ranks. Returns how many species `old` had."""
-    kinds, rows, hidden = scratch
-    speciate(species, old.models, kinds, old.genomes, order, reach, plan.weight_importance)
-    count = take_census(species, kinds, fitness, order, plan.stagnation)
+def share_out(speciation: Speciation, fitness: Array, order: Array, rows: Array, models: Array, stagnation: int) -> int:
+    """Settle each species' members and places, and fill `rows` and the blank `models`. Returns how many there were."""
+    species, kinds = speciation.species, speciation.kinds
+    found_species(speciation, order)
+    count = take_census(species, kinds, fitness, order, stagnation)
     apportion(species, len(order), kinds[order[0]])
     line_up(rows, species, kinds, order)
-    row = 0
     for kind in range(len(species)):
-        members, places, ranked = species[kind].members, species[kind].places, rows[species[kind].start :]
-        if places:
-            copy(young.models[kind], old.genomes[ranked[0]])
-        parents, elites = max(math.ceil(plan.survivors * members), 1), min(plan.elites, members, places - 1)
-        for place in range(places - 1, -1, -1):  # elites come last, so that a child which ties with one outranks it
-            fitter = other = place if place < elites else below(rng, parents)
-            if place >= elites and uniform(rng) < plan.crossover_rate:
-                mate = below(rng, parents)
-                fitter, other = min(fitter, mate), max(fitter, mate)
-            child, mother, father = young.genomes[row], old.genomes[ranked[fitter]], old.genomes[ranked[other]]
-            links = size(mother)
-            copy(child, mother[:links])
-            if fitter != other:
-                cross(child[:links], father[: size(father)], rng)
-            if place >= elites:
-                mutate(child, hidden, frame, rates, rng)
-            row += 1
+        if species[kind].places:
+            copy(models[kind], speciation.genomes[rows[species[kind].start]])
     return count
+
+
+def breed(row: int, worker: int, breeding: Breeding) -> None:
+    young, old, species, rows, key, plan, rates, frame, streams, hidden = breeding
+    kind, end, rng = 0, species[0].places, streams[worker, :1]
+    while row >= end:
+        kind += 1
+        end += species[kind].places
+    rng[0], members, ranked = derive(key, row), species[kind].members, rows[species[kind].start :]
+    parents, elites = max(math.ceil(plan.survivors * members), 1), min(plan.elites, members, species[kind].places - 1)
+    place = end - 1 - row  # elites come last, so that a child which ties with one outranks it
+    fitter = other = place if place < elites else below(rng, parents)
+    if place >= elites and uniform(rng) < plan.crossover_rate:
+        mate = below(rng, parents)
+        fitter, other = min(fitter, mate), max(fitter, mate)
+    child, mother, father = young[row], old[ranked[fitter]], old[ranked[other]]
+    links = size(mother)
+    copy(child, mother[:links])
+    if fitter != other:
+        cross(child[:links], father[: size(father)], rng)
+    if place >= elites:
+        mutate(child, hidden[worker, : frame.max_hidden], frame, rates, rng)

@@ -1,6 +1,7 @@
 """Who is of which species, which species live on, and how many places each has in the next generation."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,32 +27,47 @@ SPECIES = np.dtype(
 _SPARED = 2
 
 
-def speciate(
-    species: Array, models: Array, kinds: Array, genomes: Array, order: Array, reach: float, weight_importance: float
-) -> None:
-    """Set each genome's entry in `kinds` to the first species whose model is within `reach`, or else a new one.
+class Speciation(NamedTuple):
+    species: Array
+    models: Array
+    """For each species, the genome that newcomers are compared with: the best of its parents."""
+    genomes: Array
+    kinds: Array
+    """Each genome's species, or its complement if even the nearest is out of `reach`."""
+    reach: float
+    weight_importance: float
 
-    If there is no room for a new one, the nearest has to do. The fittest go first, so it is they that found species.
-    """
+
+def match(row: int, worker: int, speciation: Speciation) -> None:
+    """Find a genome the first species whose model is within reach, or else the nearest."""
+    species, models, genomes, kinds, reach, weight_importance = speciation
+    genome, nearest, least = genomes[row, : size(genomes[row])], 0, np.inf
     for kind in range(len(species)):
-        species[kind].links = size(models[kind])
-    for row in order:
-        genome = genomes[row, : size(genomes[row])]
-        nearest, least, free = 0, np.inf, -1
-        for kind in range(len(species)):
-            if not species[kind].links:
-                free = kind if free < 0 else free
-                continue
+        if species[kind].links and least > reach:
             gap = distance(genome, models[kind, : species[kind].links], weight_importance)
             if gap < least:
                 nearest, least = kind, gap
-            if gap <= reach:
-                break
-        if least > reach and free >= 0:
-            nearest = free
+    kinds[row] = nearest if least <= reach else ~nearest
+
+
+def found_species(speciation: Speciation, order: Array) -> None:
+    """Each genome that `match` left out starts a species, unless one before it has started one within reach.
+
+    If there is no room for a new one, the nearest has to do. The fittest go first, so it is they that found species.
+    """
+    species, models, genomes, kinds, _, _ = speciation
+    free, founded = 0, False
+    for row in order:
+        if kinds[row] < 0 and founded:
+            match(row, 0, speciation)
+        while free < len(species) and species[free].links:
+            free += 1
+        if kinds[row] < 0 and free < len(species):
+            genome = genomes[row, : size(genomes[row])]
             species[free].links, species[free].record, species[free].stale = len(genome), -np.inf, 0
             copy(models[free], genome)
-        kinds[row] = nearest
+            kinds[row], founded = free, True
+        kinds[row] = max(kinds[row], ~kinds[row])
 
 
 def take_census(species: Array, kinds: Array, fitness: Array, order: Array, stagnation: int) -> int:

@@ -1,4 +1,7 @@
-"""One generation of the genetic algorithm, as a kernel put together from the chosen operators."""
+"""One generation of the genetic algorithm, as kernels put together from the chosen operators.
+
+Each couple has a random stream of its own, so any number of threads can breed them, on a processor or a GPU.
+"""
 
 import math
 from collections.abc import Callable
@@ -8,9 +11,13 @@ import numpy as np
 
 from evolarium.core.spaces import Genes
 from evolarium.core.types import Array
+from evolarium.jit.device import Body
 from evolarium.jit.random import Stream, derive, shuffle, uniform
 from evolarium.search.operators.crossover import Inheritance, Pattern
 from evolarium.search.operators.selection import MatingPool, Selection, fill_wheel
+
+# Under a generation's key. The streams of its pairs of rows count from 0.
+_TIES_STREAM, _ONE_COUPLE_STREAM, _SURVIVORS_STREAM = range(2**62, 2**62 + 3)
 
 
 class Operators(NamedTuple):
@@ -29,23 +36,28 @@ class BreedingSettings(NamedTuple):
     elites: int = 0
     immigrants: int = 0
     one_couple: bool = False
-    mutate_survivors: bool = False
     mutate_elites: bool = False
 
 
-class Scratch(NamedTuple):
-    rng: Stream
-    swapped: Array
-    displaced: Array
+class Breeding(NamedTuple):
+    """`young` is filled from `old`, whose rows `order` ranks from fittest to least fit."""
+
+    young: Array
+    old: Array
+    order: Array
+    pool: MatingPool
+    key: np.uint64
+    plan: BreedingSettings
+    genes: Genes
+    streams: Array
+    """A row of scratch space for each worker."""
+    flags: Array
+    """Likewise, with room for two genomes."""
 
 
-def _copy(target: Array, source: Array) -> None:
-    for gene in range(len(target)):
-        target[gene] = source[gene]
-
-
-def _shuffle_ties(order: Array, fitness: Array, rng: Stream) -> None:
-    start = 0
+def rank_parents(order: Array, wheel: Array, fitness: Array, key: np.uint64, rng: Stream) -> None:
+    """Shuffle those that tie in `order`, and fill the roulette wheel."""
+    start, rng[0] = 0, derive(key, _TIES_STREAM)
     for rank in range(1, len(order) + 1):
         # NaN ranks last, so all that follow one tie with it.
         if rank == len(order) or not (
@@ -53,52 +65,54 @@ def _shuffle_ties(order: Array, fitness: Array, rng: Stream) -> None:
         ):
             shuffle(rng, order[start:rank])
             start = rank
+    fill_wheel(wheel, fitness, order)
 
 
-def breeder(operators: Operators) -> Callable[..., None]:
+def _copy(target: Array, source: Array) -> None:
+    for gene in range(len(target)):
+        target[gene] = source[gene]
+
+
+def breeder(operators: Operators) -> Body:
     select, pattern, inherit, mutate, randomise = operators
 
-    def breed(
-        young: Array,
-        old: Array,
-        fitness: Array,
-        order: Array,
-        key: np.uint64,
-        plan: BreedingSettings,
-        pool: MatingPool,
-        genes: Genes,
-        scratch: Scratch,
-    ) -> None:
-        """Fill `young` from `old`, whose rows `order` ranks from fittest to least fit."""
-        rng, swapped, displaced = scratch
-        rng[0] = derive(key, 0)
-        _shuffle_ties(order, fitness, rng)
-        fill_wheel(pool.wheel, fitness, order)
-        if plan.mutate_survivors:
-            for rank in range(pool.survivors):
-                mutate(old[order[rank]], plan.mutation_rate, genes, rng)
-        mother = father = 0
-        crossed = False
-        for row in range(len(young)):
-            child = row - plan.elites
+    def breed(pair: int, worker: int, breeding: Breeding) -> None:
+        """Two rows, which are siblings if they are children. The pairs go up to half the population."""
+        young, old, order, pool, key, plan, genes, streams, flags = breeding
+        length, first, rng = young.shape[1], 2 * pair - plan.elites % 2, streams[worker, :1]
+        swapped, displaced = flags[worker, :length], flags[worker, length : 2 * length]
+        rng[0] = derive(key, _ONE_COUPLE_STREAM if plan.one_couple else pair)
+        couple = max(first - plan.elites, 0) >> 1
+        mother, father = select(pool, 0 if plan.one_couple else couple, rng)
+        if plan.one_couple:
+            rng[0] = derive(key, pair)
+        crossed = plan.elites <= first < len(young) - plan.immigrants and uniform(rng) < plan.crossover_rate
+        if crossed:
+            pattern(swapped, genes.block, rng)
+        for row in range(max(first, 0), min(first + 2, len(young))):
             if row >= len(young) - plan.immigrants:
                 randomise(young[row], genes, rng)
                 continue
-            if child < 0:
-                mother = row
-            elif child & 1:
-                mother, father = father, mother  # the sibling gets what the first child did not
-            else:
-                if child == 0 or not plan.one_couple:
-                    mother, father = select(pool, child >> 1, rng)
-                crossed = uniform(rng) < plan.crossover_rate
-                if crossed:
-                    pattern(swapped, genes.block, rng)
             if crossed:
                 inherit(young[row], old[order[mother]], old[order[father]], swapped, displaced)
             else:
-                _copy(young[row], old[order[mother]])
-            if child >= 0 or plan.mutate_elites:
+                _copy(young[row], old[order[row if row < plan.elites else mother]])
+            if row >= plan.elites or plan.mutate_elites:
                 mutate(young[row], plan.mutation_rate, genes, rng)
+            mother, father = father, mother  # the sibling gets what the first child did not
 
     return breed
+
+
+def survivor_mutator(operators: Operators) -> Body:
+    mutate = operators.mutate
+
+    def copy_and_mutate(rank: int, worker: int, breeding: Breeding) -> None:
+        """Each genome keeps its row, and only the survivors change."""
+        row, rng = breeding.order[rank], breeding.streams[worker, :1]
+        _copy(breeding.young[row], breeding.old[row])
+        if rank < breeding.pool.survivors:
+            rng[0] = derive(derive(breeding.key, _SURVIVORS_STREAM), rank)
+            mutate(breeding.young[row], breeding.plan.mutation_rate, breeding.genes, rng)
+
+    return copy_and_mutate

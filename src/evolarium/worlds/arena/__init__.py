@@ -101,7 +101,7 @@ class Arena(World):
         return Body(names, ("turn", "move", "swing"), continuous=True, whiskers=whiskers)
 
     def rules(self) -> Rules:
-        return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)
+        return Rules(rules.reset, senses.sensing(self.whiskers), rules.step, rules.score, rules.alive)
 
     def make_view(self) -> View:
         return View(partial(draw, level=self.level()), pace=60, featured=("fighters", "size"), controls=CONTROLS)
@@ -114,6 +114,7 @@ class Arena(World):
         # How far round the whiskers can get before the slack is used, and the neighbours are listed again.
         sweep = math.radians(min(self.fan + self.turn * np.floor(slack / (2 * stride) + 1e-6), 180) if stride else 180)
         return self.numbers(
+            scoring=("kill_points", "spree_points", "move_points"),
             slack=slack,
             feeling_range=self.reach + max(self.radius, blade) + slack,
             touching_range=self.radius + max(self.radius, blade) + slack,
@@ -122,11 +123,11 @@ class Arena(World):
             teams=False,
             grid=self._grid,
             mesh=Mesh.over(self.size, self.reach, self.fighters),
-            turn_cosine=math.cos(math.radians(self.turn)),
-            turn_sine=math.sin(math.radians(self.turn)),
+            turns=_fanned(self.turn, 3),
+            strides=np.array([-self.backward, 0, self.forward]),
             fan_cosine=math.cos(math.radians(self.fan)),
             fan_sine=math.sin(math.radians(self.fan)),
-            whisker_ways=_fanned(self.fan, self.whiskers),
+            whisker_ways=_fanned(self.fan, self.whiskers).T.copy(),
             blade_path=_fanned(self.swing_arc, self.swing_ticks) * self.blade_reach,
         )
 

@@ -5,9 +5,10 @@ from typing import Any
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
 from evolarium.worlds.arena.senses import ENEMY, WALL
+from evolarium.worlds.base import ONE, single
 
-_MIDDLE_LENGTH = 0.4  # of the full reach: 2.4 of 6
-_WALL_THRESHOLD = 0.7
+_MIDDLE_LENGTH = single(0.4)  # of the full reach: 2.4 of 6
+_WALL_THRESHOLD = single(0.7)
 
 
 def chase(state: Record, level: Any, agent: int, senses: Array, allowed: Array, actions: Array, rng: Stream) -> None:
@@ -16,8 +17,8 @@ def chase(state: Record, level: Any, agent: int, senses: Array, allowed: Array, 
     turn, swing = 0, False
     for whisker in range(whiskers):
         side = int(2 * whisker > whiskers - 1) - int(2 * whisker < whiskers - 1)
-        length = 1.0 if side else _MIDDLE_LENGTH
-        enemy = 1 - senses[3 * whisker + ENEMY] < length
-        turn += side * enemy - (1 - (1 - senses[3 * whisker + WALL]) / length >= _WALL_THRESHOLD)
+        length = ONE if side else _MIDDLE_LENGTH
+        enemy = ONE - senses[3 * whisker + ENEMY] < length
+        turn += side * enemy - (ONE - (ONE - senses[3 * whisker + WALL]) / length >= _WALL_THRESHOLD)
         swing |= enemy and not side
     actions[agent, 0], actions[agent, 1], actions[agent, 2] = min(max(turn, -1), 1), 1, swing

@@ -12,32 +12,29 @@ def list_type(fighters: int) -> np.dtype:
     return np.dtype([("count", np.int64), ("members", np.uint16, (fighters,))], align=True)
 
 
-def _add(group: Record, member: int, belongs: bool) -> None:
-    group.members[np.uint64(group.count)] = member
-    group.count += belongs
-
-
 def relist(state: Record, level: Any) -> None:
     """List the living, and for each those that it could feel and those that it could touch, until the slack is used."""
     bodies, count, far = state.bodies, len(state.fighters), max(level.feeling_range, level.touching_range)
-    nearby.sort(bodies, level.mesh, count)
     state.living.count, state.slack = 0, level.slack
     for agent in range(count):
+        state.living.members[state.living.count] = agent  # with no branch: the next takes its place if it is dead
+        state.living.count += state.fighters[agent].alive
+    living = state.living.members[: state.living.count]
+    nearby.sort(bodies, level.mesh, living)
+    for agent in living:
         fighter, x, y = state.fighters[agent], bodies.x[agent], bodies.y[agent]
-        if not fighter.alive:
-            continue
-        _add(state.living, agent, True)
-        fighter.in_sight.count = fighter.in_reach.count = 0
-        east, south = fighter.east, fighter.south
+        east, south, in_sight, in_reach = fighter.east, fighter.south, 0, 0
         top, bottom, left, right = nearby.cells_within(level.mesh, x - far, y - far, x + far, y + far)
         for row in range(top, bottom):
             for slot in nearby.slots(bodies, level.mesh, row, left, right):
                 other = bodies.order[slot]
                 across, down = bodies.x[other] - x, bodies.y[other] - y
-                square, present = across * across + down * down, state.fighters[other].alive & (other != agent)
+                square, present = across * across + down * down, other != agent
                 ahead, aside = across * east + down * south, down * east - across * south
                 in_sweep = (
                     abs(aside) * level.sweep_cosine - ahead * level.sweep_sine <= level.feeling_range - level.reach
                 )
-                _add(fighter.in_sight, other, present & in_sweep & (square <= level.feeling_range**2))
-                _add(fighter.in_reach, other, present & (square <= level.touching_range**2))
+                fighter.in_sight.members[np.uint64(in_sight)] = fighter.in_reach.members[np.uint64(in_reach)] = other
+                in_sight += present & in_sweep & (square <= level.feeling_range * level.feeling_range)
+                in_reach += present & (square <= level.touching_range * level.touching_range)
+        fighter.in_sight.count, fighter.in_reach.count = in_sight, in_reach

@@ -12,20 +12,21 @@ from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream, below, between
 from evolarium.worlds import nearby
 from evolarium.worlds.arena import neighbours
-from evolarium.worlds.base import TRUNCATED
+from evolarium.worlds.base import HALF, ONE, TRUNCATED, ZERO, single
+from evolarium.worlds.headings import turned
 
-_FIRM = 1 / 3  # a turn or a move weaker than this is none
+_FIRM = single(1 / 3)  # a turn or a move weaker than this is none
 
 
 def state_type(fighters: int) -> np.dtype:
-    reals = [(name, np.float64) for name in ("east", "south", "blade_x", "blade_y", "push_x", "push_y")]
+    reals = [(name, np.float32) for name in ("east", "south", "blade_x", "blade_y", "push_x", "push_y")]
     counts = [(name, np.int32) for name in ("swing", "kills", "died_at")]
     flags = [(name, np.bool_) for name in ("alive", "swinging", "struck", "moved")]
     group = neighbours.list_type(fighters)
     fighter = np.dtype([*reals, *counts, *flags, ("in_sight", group), ("in_reach", group)], align=True)
     fields = [
         ("tick", np.int64),
-        ("slack", np.float64),
+        ("slack", np.float32),
         ("living", group),
         ("fighters", fighter, (fighters,)),
         ("bodies", nearby.things_type(fighters)),
@@ -62,33 +63,32 @@ def _firmly(action: float) -> int:
 def _act(state: Record, level: Any, agent: int, actions: Array) -> None:
     fighter = state.fighters[agent]
     turn, move = _firmly(actions[agent, 0]), _firmly(actions[agent, 1])
-    cosine, sine = level.turn_cosine if turn else 1.0, level.turn_sine * turn
-    east, south = fighter.east * cosine - fighter.south * sine, fighter.south * cosine + fighter.east * sine
-    fighter.east, fighter.south = east, south
-    distance = move * (level.forward if move > 0 else level.backward)
+    cosine, sine = level.turns[np.uint64(turn + 1), 0], level.turns[np.uint64(turn + 1), 1]
+    fighter.east, fighter.south = east, south = turned(fighter.east, fighter.south, cosine, sine)
+    distance = level.strides[np.uint64(move + 1)]
     _shift(state, level, agent, distance * east, distance * south)
     fighter.moved |= move != 0
     swing = 0 if fighter.swing == level.swing_ticks + level.recovery_ticks else fighter.swing
-    fighter.swing = swing + ((swing > 0) | (actions[agent, 2] > 0))
+    fighter.swing = swing + ((swing > 0) | (actions[agent, 2] > ZERO))
     fighter.swinging = (fighter.swing > 0) & (fighter.swing <= level.swing_ticks)
 
 
 def _shift(state: Record, level: Any, agent: int, east: float, south: float) -> None:
-    bodies, edge = state.bodies, level.size / 2 - level.radius
+    bodies, edge = state.bodies, level.size * HALF - level.radius
     bodies.x[agent] = min(max(bodies.x[agent] + east, -edge), edge)
     bodies.y[agent] = min(max(bodies.y[agent] + south, -edge), edge)
 
 
 def _feel_pushes(state: Record, level: Any, agent: int) -> float:
     """Each of two overlapping fighters gives way by half the overlap. Returns at least the length of the push."""
-    bodies, fighter, reach = state.bodies, state.fighters[agent], 2 * level.radius
-    fighter.push_x = fighter.push_y = 0.0
+    bodies, fighter, reach = state.bodies, state.fighters[agent], level.radius + level.radius
+    fighter.push_x = fighter.push_y = ZERO
     for index in range(fighter.in_reach.count):
         other = fighter.in_reach.members[index]
         east, south = bodies.x[agent] - bodies.x[other], bodies.y[agent] - bodies.y[other]
         square = east * east + south * south
-        if (square < reach * reach) & (square > 0):
-            share = (reach / math.sqrt(square) - 1) / 2
+        if (square < reach * reach) & (square > ZERO):
+            share = (reach / math.sqrt(square) - ONE) * HALF
             fighter.push_x += share * east
             fighter.push_y += share * south
     return abs(fighter.push_x) + abs(fighter.push_y)
@@ -102,15 +102,16 @@ def _strike(state: Record, level: Any, agent: int) -> bool:
     half, hit = len(state.fighters) // 2, False
     for index in range(fighter.in_reach.count):
         other = fighter.in_reach.members[index]
-        if (bodies.x[other] - x) ** 2 + (bodies.y[other] - y) ** 2 <= reach * reach:
+        across, down = bodies.x[other] - x, bodies.y[other] - y
+        if across * across + down * down <= reach * reach:
             hit = state.fighters[other].struck = True
             fighter.kills += not level.teams or (agent < half) != (other < half)
     return hit
 
 
 def _use_slack(state: Record, level: Any, farthest_move: float) -> None:
-    state.slack -= 2 * farthest_move
-    if state.slack < 0:
+    state.slack -= farthest_move + farthest_move
+    if state.slack < ZERO:
         neighbours.relist(state, level)
 
 
@@ -119,7 +120,7 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
     for index in range(count):
         _act(state, level, living[index], actions)
     _use_slack(state, level, max(level.forward, level.backward))
-    farthest = 0.0
+    farthest = ZERO
     for index in range(count):
         farthest = max(farthest, _feel_pushes(state, level, living[index]))
     if farthest:

@@ -45,7 +45,7 @@ def draw(moment: Moment, level: Any) -> Scene:
 
     at, facing, width = places[alive], headings[alive], 2 * level.radius
     felt = moment.senses[alive].reshape(-1, 3)
-    strength, ways = felt.max(axis=1, initial=0), np.outer(facing, level.whisker_ways @ [1, 1j]).ravel()
+    strength, ways = felt.max(axis=1, initial=0), np.outer(facing, [1, 1j] @ level.whisker_ways).ravel()
     roots = at.repeat(level.whiskers)
     lengths = level.reach * np.where(strength > 0, 1 - strength, 0.3)
     glow = blend(_QUIET, _FELT[felt.argmax(axis=1)], np.where(strength > 0, 0.15 + 0.85 * strength, 0))

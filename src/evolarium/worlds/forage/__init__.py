@@ -103,6 +103,10 @@ class Forage(World):
     def level(self) -> Any:
         ring, half_view = self._ring(), math.radians(self.view / 2)
         return self.numbers(
+            scoring=("survival_bonus",),
+            life_units=round(self.life * rules.UNITS_OF_LIFE),
+            hunger_units=round(self.hunger * rules.UNITS_OF_LIFE),
+            carrot_units=round(self.carrot_life * rules.UNITS_OF_LIFE),
             ring=ring,
             first_carrot=len(ring) + self.spikes,
             mesh=Mesh.over(self.size, self.sight / 3, len(ring) + self.spikes + self.carrots),

@@ -6,19 +6,25 @@ from typing import Any
 import numpy as np
 
 from evolarium.core.types import Array, Record
-from evolarium.jit.random import Stream, between
+from evolarium.jit.random import Stream, signed_unit
 from evolarium.worlds import nearby
-from evolarium.worlds.base import TRUNCATED
+from evolarium.worlds.base import HALF, ONE, TRUNCATED, ZERO, single
+from evolarium.worlds.headings import turned
 
 NOTHING = -1
 _PLACING_TRIES = 10_000  # the settings leave room, so this only rules out a hang
-_SMALL_ANGLE = 0.2  # below this the Taylor series are good to 1e-13, in a fraction of the time
-_EMPTY = 1e-9  # life is spent in steps that do not sum exactly
+_PI = single(math.pi)
+_SMALL_ANGLE = single(0.2)  # below this the Taylor series are as good, in a fraction of the time
+_COSINE, _SINE = tuple(single([-1 / 2, 1 / 24, -1 / 720])), tuple(single([-1 / 6, 1 / 120]))
+# What is summed over an episode is counted in whole units, which neither drift nor need float64.
+UNITS_OF_LIFE = 10**9
+_UNITS_OF_ACTION = single(2**24)
 
 
 def state_type(pandas: int, things: int) -> np.dtype:
-    reals = [(name, np.float64) for name in ("x", "y", "east", "south", "life", "walked", "turned")]
-    panda = np.dtype([*reals, ("carrots", np.int64), ("frames", np.int64), ("alive", np.bool_)], align=True)
+    reals = [(name, np.float32) for name in ("x", "y", "east", "south")]
+    counts = [(name, np.int64) for name in ("life", "turning", "speeding", "carrots", "frames")]
+    panda = np.dtype([*reals, *counts, ("alive", np.bool_)], align=True)
     fields = [("frame", np.int64), ("pandas", panda, (pandas,)), ("things", nearby.things_type(things))]
     return np.dtype(fields, align=True)
 
@@ -30,11 +36,15 @@ def alive(state: Record, agent: int) -> bool:
 def _turn(panda: Record, angle: float) -> None:
     if abs(angle) < _SMALL_ANGLE:
         s = angle * angle
-        cosine = 1 + s * (-1 / 2 + s * (1 / 24 + s * (-1 / 720 + s * (1 / 40320))))
-        sine = angle * (1 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880)))))
+        cosine = ONE + s * (_COSINE[0] + s * (_COSINE[1] + s * _COSINE[2]))
+        sine = angle * (ONE + s * (_SINE[0] + s * _SINE[1]))
     else:
         cosine, sine = math.cos(angle), math.sin(angle)
-    panda.east, panda.south = panda.east * cosine - panda.south * sine, panda.south * cosine + panda.east * sine
+    panda.east, panda.south = turned(panda.east, panda.south, cosine, sine)
+
+
+def _square(across: float, down: float) -> float:
+    return across * across + down * down
 
 
 def _touching(
@@ -47,23 +57,23 @@ def _touching(
     for row in range(top, bottom):
         for slot in nearby.slots(things, level.mesh, row, left, right):
             thing = things.order[slot]
-            square = (things.x[thing] - x) ** 2 + (things.y[thing] - y) ** 2
-            if square < reach * reach:
+            square = _square(things.x[thing] - x, things.y[thing] - y)
+            if square <= reach * reach:
                 if thing < level.first_carrot:
-                    spiked |= square < spike_reach * spike_reach
+                    spiked |= square <= spike_reach * spike_reach
                 elif square < nearest:
                     carrot, nearest = int(np.int64(thing)), square
     return spiked, carrot
 
 
 def _free_spot(state: Record, level: Any, spread: float, from_spikes: bool, rng: Stream) -> tuple[float, float]:
-    x = y = 0.0
+    x = y = ZERO
     for _ in range(_PLACING_TRIES):
-        x, y = between(rng, -spread, spread), between(rng, -spread, spread)
-        crowded = from_spikes and _touching(state, level, x, y, level.clearance, 0.0)[0]
+        x, y = spread * signed_unit(rng), spread * signed_unit(rng)
+        crowded = from_spikes and _touching(state, level, x, y, level.clearance, ZERO)[0]
         for agent in range(len(state.pandas)):
             panda = state.pandas[agent]
-            crowded |= panda.alive & ((panda.x - x) ** 2 + (panda.y - y) ** 2 < level.clearance**2)
+            crowded |= panda.alive & (_square(panda.x - x, panda.y - y) < _square(level.clearance, ZERO))
         if not crowded:
             break
     return x, y
@@ -76,17 +86,17 @@ def reset(state: Record, level: Any, rng: Stream) -> None:
     for agent in range(len(state.pandas)):
         panda = state.pandas[agent]
         panda.x, panda.y = _free_spot(state, level, level.spread, False, rng)
-        panda.alive, panda.life, panda.carrots, panda.frames = True, level.life, 0, 0
-        panda.east, panda.south, panda.walked, panda.turned = 1.0, 0.0, 0.0, 0.0
-        _turn(panda, between(rng, 0.0, 2 * math.pi))
+        panda.alive, panda.life, panda.carrots, panda.frames = True, level.life_units, 0, 0
+        panda.east, panda.south, panda.turning, panda.speeding = 1, 0, 0, 0
+        _turn(panda, _PI * signed_unit(rng))
     for spike in range(len(level.ring)):
         things.x[spike], things.y[spike] = level.ring[spike, 0], level.ring[spike, 1]
     for spike in range(len(level.ring), level.first_carrot):
         things.x[spike], things.y[spike] = _free_spot(state, level, level.spike_spread, False, rng)
-    nearby.sort(things, level.mesh, level.first_carrot)
+    nearby.sort(things, level.mesh, range(level.first_carrot))
     for carrot in range(level.first_carrot, level.first_carrot + level.carrots):
         things.x[carrot], things.y[carrot] = _free_spot(state, level, level.spread, True, rng)
-    nearby.sort(things, level.mesh, level.first_carrot + level.carrots)
+    nearby.sort(things, level.mesh, range(level.first_carrot + level.carrots))
 
 
 def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
@@ -94,22 +104,24 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
     for agent in range(count):
         panda = state.pandas[agent]
         if panda.alive:
-            _turn(panda, float(actions[agent, 0]) * level.turn_radians)
-            distance = (float(actions[agent, 1]) + 1) * level.top_speed / 2
+            _turn(panda, actions[agent, 0] * level.turn_radians)
+            distance = (actions[agent, 1] + ONE) * level.top_speed * HALF
             panda.x, panda.y = panda.x + distance * panda.east, panda.y + distance * panda.south
-            panda.walked, panda.turned = panda.walked + distance, panda.turned + actions[agent, 0]
+            panda.turning += int(actions[agent, 0] * _UNITS_OF_ACTION)
+            panda.speeding += int(actions[agent, 1] * _UNITS_OF_ACTION)
     anyone = False
     for turn in range(count):
         panda = state.pandas[(state.frame + turn) % count]  # who gets a disputed carrot goes round
         if panda.alive:
             spiked, carrot = _touching(state, level, panda.x, panda.y, level.spike_reach, level.carrot_reach)
-            panda.life -= level.hunger
+            panda.life -= level.hunger_units
             panda.frames += 1
             if carrot != NOTHING:
-                panda.life, panda.carrots = min(panda.life + level.carrot_life, level.life), panda.carrots + 1
+                panda.life = min(panda.life + level.carrot_units, level.life_units)
+                panda.carrots += 1
                 state.things.x[carrot], state.things.y[carrot] = _free_spot(state, level, level.spread, True, rng)
                 nearby.moved(state.things, level.mesh, carrot)
-            panda.alive = not spiked and panda.life > _EMPTY
+            panda.alive = not spiked and panda.life > 0
             anyone |= panda.alive
     state.frame += 1
     return (not anyone) | TRUNCATED * (state.frame == level.frames)
@@ -118,5 +130,9 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
 def score(state: Record, level: Any, agent: int, result: Record) -> None:
     panda = state.pandas[agent]
     result.carrots, result.survived, result.steps = panda.carrots, panda.alive, panda.frames
-    result.speed, result.turning = panda.walked / max(panda.frames, 1), level.turn * panda.turned / max(panda.frames, 1)
+    units = np.float64(max(panda.frames, 1)) * _UNITS_OF_ACTION
+    result.speed, result.turning = (
+        level.top_speed * (panda.speeding / units + 1) / 2,
+        level.turn * panda.turning / units,
+    )
     result.fitness = panda.carrots + level.survival_bonus * panda.alive

@@ -44,7 +44,7 @@ def draw(moment: Moment, level: Any) -> Scene:
     pandas = state.pandas
     places, headings, alive = pandas["x"] + 1j * pandas["y"], pandas["east"] + 1j * pandas["south"], pandas["alive"]
     _draw_pandas(scene, places, headings, alive, pandas["frames"])
-    life = np.clip(pandas["life"][alive] / level.life, 0.01, 1)
+    life = np.clip(pandas["life"][alive] / level.life_units, 0.01, 1)
     for middle, share, colour in ((life - 1, life, blend(_STARVING, _FULL, life)), (life, 1 - life, _BLACK)):
         scene.add("box", places[alive] + 5 * middle, np.add(np.outer(share, [10, 0, 0]), [0, 0.6, 1.2]), colour, z=12)
     for agent in np.flatnonzero(alive)[:1]:

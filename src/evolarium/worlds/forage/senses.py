@@ -7,8 +7,9 @@ import numpy as np
 
 from evolarium.core.types import Array, Record
 from evolarium.worlds import nearby
+from evolarium.worlds.base import ONE, ZERO
 
-SPIKE, CARROT = -1, 1
+SPIKE, CARROT = -ONE, ONE
 
 
 def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
@@ -19,10 +20,10 @@ def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
     # The box around the half disc ahead: towards a side that the panda has its back to, only its flanks reach out.
     top, bottom, left, right = nearby.cells_within(
         level.mesh,
-        x - sight * (1 if east < 0 else abs(south)),
-        y - sight * (1 if south < 0 else abs(east)),
-        x + sight * (1 if east > 0 else abs(south)),
-        y + sight * (1 if south > 0 else abs(east)),
+        x - sight * (ONE if east < ZERO else abs(south)),
+        y - sight * (ONE if south < ZERO else abs(east)),
+        x + sight * (ONE if east > ZERO else abs(south)),
+        y + sight * (ONE if south > ZERO else abs(east)),
     )
     east, south = east / sight, south / sight
     for row in range(top, bottom):
@@ -31,14 +32,14 @@ def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
             across, down = things.x[thing] - x, things.y[thing] - y
             ahead, aside = across * east + down * south, down * east - across * south
             square = ahead * ahead + aside * aside
-            if (square < 1) & (ahead * level.view_sine >= abs(aside) * level.view_cosine):
+            if (square < ONE) & (ahead * level.view_sine >= abs(aside) * level.view_cosine):
                 sector = 0
                 for edge in range(sectors - 1):
                     sector += aside >= ahead * level.edge_slopes[edge]
                 place = np.uint64(2 * sector)
                 nearest, kind = senses[place], senses[place + np.uint64(1)]
-                seen = np.float32(SPIKE if thing < level.first_carrot else CARROT)
-                senses[place] = min(nearest, np.float32(square))
-                senses[place + np.uint64(1)] = seen if np.float32(square) < nearest else kind
+                seen = SPIKE if thing < level.first_carrot else CARROT
+                senses[place] = min(nearest, square)
+                senses[place + np.uint64(1)] = seen if square < nearest else kind
     for sector in range(sectors):
         senses[2 * sector] = math.sqrt(senses[2 * sector])

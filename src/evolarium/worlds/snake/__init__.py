@@ -83,4 +83,5 @@ class Snake(World):
             columns=columns,
             rows=rows,
             bearings=senses.bearings(self.width, self.height),
+            scales=senses.scales(self.width, self.height),
         )

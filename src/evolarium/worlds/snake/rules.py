@@ -27,6 +27,7 @@ class Level(NamedTuple):
     columns: Array
     rows: Array
     bearings: Array
+    scales: tuple[float, ...]
 
 
 def state_type(cells: int) -> np.dtype:

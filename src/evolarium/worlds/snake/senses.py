@@ -3,6 +3,7 @@
 import numpy as np
 
 from evolarium.core.types import Array, Record
+from evolarium.worlds.base import ONE, single
 from evolarium.worlds.snake.rules import WALL, Level, blocked, turned
 
 _SIDES = ("left", "ahead", "right")
@@ -19,6 +20,7 @@ FULL = (
 
 EAST, SOUTH = np.array([0, 1, 0, -1]), np.array([-1, 0, 1, 0])
 """For each heading, how far a move goes east and south."""
+_EAST, _SOUTH = single([EAST, SOUTH])
 
 
 def bearings(width: int, height: int) -> Array:
@@ -26,6 +28,11 @@ def bearings(width: int, height: int) -> Array:
     south, east = np.mgrid[-height : height + 1, -width : width + 1]
     angles = [np.arctan2(x * south - y * east, x * east + y * south) for x, y in zip(EAST, SOUTH, strict=True)]
     return (np.array(angles) / np.pi).astype(np.float32)
+
+
+def scales(width: int, height: int) -> tuple[float, ...]:
+    """What the apple's two distances, the column, the row and the length are multiplied by."""
+    return tuple(single([1 / width, 1 / height, 2 / (width - 1), 2 / (height - 1), 2 / (width * height)]))
 
 
 def _apple_offset(state: Record, level: Level) -> tuple[int, int]:
@@ -56,11 +63,11 @@ def sense_full(state: Record, level: Level, agent: int, senses: Array) -> None:
     senses[5] = blocked(state, head - ahead + right)
     senses[6] = blocked(state, head - ahead - right)
     east, south = _apple_offset(state, level)
-    across, down = east * (1 / level.width), south * (1 / level.height)  # LLVM then divides once, not every step
-    senses[10] = EAST[heading] * across + SOUTH[heading] * down
-    senses[11] = EAST[heading] * down - SOUTH[heading] * across
+    across, down = np.float32(east) * level.scales[0], np.float32(south) * level.scales[1]
+    senses[10] = _EAST[heading] * across + _SOUTH[heading] * down
+    senses[11] = _EAST[heading] * down - _SOUTH[heading] * across
     for compass in range(4):
         senses[12 + compass] = heading == compass
-    senses[16] = level.columns[np.uint64(head)] * (2 / (level.width - 1)) - 1
-    senses[17] = level.rows[np.uint64(head)] * (2 / (level.height - 1)) - 1
-    senses[18] = state.length * (2 / (level.width * level.height)) - 1
+    senses[16] = np.float32(level.columns[np.uint64(head)]) * level.scales[2] - ONE
+    senses[17] = np.float32(level.rows[np.uint64(head)]) * level.scales[3] - ONE
+    senses[18] = np.float32(state.length) * level.scales[4] - ONE

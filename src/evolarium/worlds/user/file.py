@@ -65,6 +65,11 @@ class FileWorld(UserProblem, World):
     def agents(self) -> int:
         return self.declared.AGENTS
 
+    @property
+    def single_precision(self) -> bool:
+        state = self.declared.state_type()
+        return {state[name].base for name in state.names or () if state[name].base.kind in "fc"} == {np.dtype("f4")}
+
     def body(self) -> Body:
         return self._body
 

@@ -17,7 +17,7 @@ _CONSTANT = {"axis", "exponent", "key", "length", "name"}
 """The parameters whose values a definition may need."""
 
 
-def _intrinsic(function: Callable[..., Any], definition: Definition) -> Any:
+def as_intrinsic(function: Callable[..., Any], definition: Definition) -> Any:
     def define(typing: Any, *kinds: Any) -> Any:
         return definition(typing, *kinds)
 
@@ -27,4 +27,4 @@ def _intrinsic(function: Callable[..., Any], definition: Definition) -> Any:
     return intrinsic(prefer_literal=bool(_CONSTANT & {*names}))(define)
 
 
-CHECKED = {function: _intrinsic(function, definition) for function, definition in DEFINITIONS.items()}
+CHECKED = {function: as_intrinsic(function, definition) for function, definition in DEFINITIONS.items()}

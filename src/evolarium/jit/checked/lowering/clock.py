@@ -19,6 +19,7 @@ from evolarium.jit.checked.lowering.code import (
 )
 from evolarium.jit.checked.lowering.tables import Table
 from evolarium.jit.checked.lowering.views import product
+from evolarium.jit.clock import CLOCK
 
 GPU_TURNS = 10**8
 """A GPU cannot call Python. There, a function gives up after so many turns of its loops."""
@@ -27,7 +28,7 @@ _SMALL_ARRAY = 64
 _WATCH = types.Tuple([types.int64, types.int64, types.boolean])
 """Beside what `loops.enter` gives, whether the loop is watched."""
 
-binding.add_symbol("evolarium_clock", loops.CLOCK.ctypes.data)
+binding.add_symbol("evolarium_clock", CLOCK.ctypes.data)
 binding.add_symbol("evolarium_poll", id(loops.poll))
 
 

@@ -1,6 +1,7 @@
 """What every operation needs to write its LLVM instructions: types, arithmetic and checks."""
 
 import functools
+import hashlib
 import math
 import operator
 from collections.abc import Callable, Iterable
@@ -130,7 +131,8 @@ class Code:
 
     def exceeds(self, value: Any, limit: float) -> Any:
         """Whether a float is NaN, or as far from zero as `limit`."""
-        return self.builder.fcmp_unordered(">=", self.call(math.fabs, Value(types.float64, value)).value, FLOAT(limit))
+        kind = types.float64 if value.type == FLOAT else types.float32
+        return self.builder.fcmp_unordered(">=", self.call(math.fabs, Value(kind, value)).value, value.type(limit))
 
     def negative(self, value: Any) -> Any:
         return self.builder.icmp_signed("<", value, INT(0))
@@ -153,14 +155,9 @@ class Code:
 
     def in_domain(self, function: Any, *values: Value) -> Value:
         """CPython's own test: NaN may come only from NaN, and infinity only from infinity."""
-        builder, floats = self.builder, [value.value for value in values if value.kind == types.float64]
-        if function in (math.sin, math.cos) and floats:  # a branch between the two would stop LLVM from fusing them
-            self.fail_if(
-                builder.and_(self.exceeds(floats[0], math.inf), builder.fcmp_ordered("ord", floats[0], floats[0]))
-            )
-            return self.call(function, *values)
+        builder, floats = self.builder, [value.value for value in values if isinstance(value.kind, types.Float)]
         result = self.call(function, *values)
-        if result.kind == types.float64:
+        if isinstance(result.kind, types.Float):
             with builder.if_then(self.exceeds(result.value, math.inf), likely=False):
                 excused, infinite = cgutils.false_bit, builder.fcmp_ordered("ord", result.value, result.value)
                 for value in floats:
@@ -266,3 +263,12 @@ def typed(typing: Any, function: Any, *kinds: Any) -> Any:
 
 def integer(value: Any) -> Value:
     return Value(types.int64, INT(value) if isinstance(value, int) else value)
+
+
+def from_memory(builder: Any, constant: Any) -> Any:
+    """The address of a constant that LLVM cannot see, and so neither rebuilds nor copies wherever it is used."""
+    module, name = builder.module, f"evolarium_{hashlib.sha256(str(constant).encode()).hexdigest()[:16]}"
+    if name not in module.globals:
+        variable = ir.GlobalVariable(module, constant.type, name)
+        variable.linkage, variable.initializer, variable.align = "weak", constant, 16
+    return module.globals[name]

@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from evolarium.jit.checked import operations
+from evolarium.jit.checked import operations, sines
 from evolarium.jit.checked.lowering.code import (
     INT,
     REAL,
@@ -22,6 +22,7 @@ from evolarium.jit.checked.lowering.code import (
     result_type,
     wide,
 )
+from evolarium.jit.checked.lowering.sines import sine
 
 
 @defines(operations.number)
@@ -133,7 +134,10 @@ def bit_length(_typing: Any, value: Any) -> Any:
 @defines(operations.in_domain)
 def in_domain(typing: Any, function: Any, arguments: Any) -> Any:
     def write(code: Code, _function: Value, packed: Value) -> Value:
-        return code.in_domain(function.typing_key, *map(code.cast, code.unpacked(packed), kinds))
+        values = [*map(code.cast, code.unpacked(packed), kinds)]
+        if function.typing_key in sines.QUARTER_TURNS and not code.on_gpu:
+            return sine(code, function.typing_key, code.cast(values[0], types.float64))
+        return code.in_domain(function.typing_key, *values)
 
     kinds = tuple(types.int64 if kind == types.boolean else operand_type(kind) for kind in arguments)
     signature = typing.resolve_function_type(function, kinds, {})
