@@ -1,5 +1,6 @@
 """The CUDA back end against the processor: in numba-cuda's simulator, and compiled, on an emulated GPU."""
 
+import ctypes
 import itertools
 import re
 import sys
@@ -16,14 +17,19 @@ from benchmarks.agreement import KEY, Pair, on_the_gpu
 from emulated_gpu import EmulatedGpu
 from evolarium.brains import BRAINS
 from evolarium.core.errors import InputError
+from evolarium.engine import cuda
+from evolarium.engine.backend import Backend
 from evolarium.jit.gpu import compiler
 from evolarium.runs.config.sources import build_config
-from evolarium.runs.matchmaking import FINAL_STAGE
+from evolarium.runs.evolution import Evolution
+from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
+from evolarium.runs.validation import Validator
 from evolarium.worlds import WORLDS
 from helpers import ROOT, SMALL, cli, game, outcome, python
 
 pytestmark = pytest.mark.xdist_group("cuda")  # so that each kernel is compiled once
 
+OUTSIDE_A_STEP = {"reset", "between", "below", "uniform", "score", "int_power", "explore", "pick"}
 FEW = {"search.population": 6, "scoring.episodes": 2}
 BRIEF = {"forage": {"world.frames": 60}, "arena": {"world.ticks": 40}}
 FAULTY = """
@@ -55,6 +61,31 @@ def step(state, level, actions, rng):
 def score(state, level, agent, result):
     result.fitness = state.luck + state.cells[2]
 """
+SPRING = """
+import math
+import numpy as np
+from evolarium import between
+SENSES = ("x", "speed")
+ACTIONS = ("push",)
+CONTINUOUS = True
+STATE = {"x": np.float32, "speed": np.float32, "steps": int}
+SETTINGS = {"stiffness": 3.3}
+MAX_STEPS = 50
+
+def reset(state, level, rng):
+    state.x = between(rng, -1, 1)
+
+def sense(state, level, agent, senses):
+    senses[0], senses[1] = state.x % 1.1 / 2, -abs(state.speed) ** 1.5
+
+def step(state, level, actions, rng):
+    state.speed += 0.1 * (actions[0, 0] - level.stiffness * math.sin(state.x) - state.speed**3 * math.exp(-state.x))
+    state.x = min(max(state.x + state.speed / 7, -2.2), 2.2)
+    return state.x > 2.1
+
+def score(state, level, agent, result):
+    result.fitness = state.x
+"""
 
 
 @pytest.fixture
@@ -69,6 +100,15 @@ def classic_snake(**settings):
 
 def kernel_of(pair):
     return pair.gpu.engine.gpu.player(pair.gpu.trials).kernel
+
+
+def with_float64(pair):
+    """The names of the functions that do arithmetic in it."""
+    (compiled,) = kernel_of(pair)._kernel.overloads.values()
+    functions = "\n".join(compiled.library.llvm_strs).split("\ndefine ")
+    wide = (text for text in functions if re.search(r"= (f(add|sub|mul|div|cmp \w+)|call) double", text))
+    names = (re.match(r".*?@\S*?\d+([a-z_]+?)(_checked)?B\d+v", text) for text in wide)
+    return {name[1] for name in names if name}
 
 
 def both(pair, genomes, rounds):
@@ -97,6 +137,8 @@ def test_every_world_compiles_and_agrees(gpu, world, preset):
     ptx = kernel_of(pair)._kernel.inspect_asm().popitem()[1]
     # A store that names no space would mean that the compiler had lost track of the lane, as behind a call.
     assert set(re.findall(r"\bst\.(\w+)", ptx)) - {"param"} == {"global", "local"}
+    if world in ("snake", "forage", "arena"):
+        assert {"score"} <= with_float64(pair) <= OUTSIDE_A_STEP
 
 
 @pytest.mark.parametrize("brain", BRAINS)
@@ -160,6 +202,54 @@ def test_a_run_with_a_growing_board_is_the_processors(gpu):
     )
     assert gpu.launches
     assert outcome(ours) == outcome(theirs)
+
+
+@pytest.mark.parametrize(
+    ("preset", "trials", "place"),
+    [("classic", 2, "IN_REGISTERS"), ("default", 2, "BY_GENE"), ("default", 8, "BY_GENOME")],
+)
+def test_each_place_of_the_weights_agrees(gpu, preset, trials, place):
+    pair = Pair(build_config("snake", preset, FEW | {"scoring.episodes": trials, "search.population": 40}))
+    assert_same(*both(pair, pair.genomes, range(trials)))
+    player = pair.gpu.engine.gpu.player(trials)
+    assert player.weights.name == place
+    (local_bytes,) = re.findall(r"__local_depot\d+\[(\d+)\]", player.kernel._kernel.inspect_asm().popitem()[1])
+    assert int(local_bytes) == pair.gpu.engine.gpu.workspace_type.itemsize, "no weight should lie in local memory"
+
+
+@pytest.mark.parametrize("preset", ["classic", "default"])
+def test_a_population_stays_on_the_gpu_and_is_bred_as_on_the_processor(gpu, preset, monkeypatch):
+    copied, settings = [], SMALL | FEW | {"search.population": 33}
+    for name in ("cuMemcpyHtoD", "cuMemcpyDtoH"):
+        monkeypatch.setattr(gpu, name, lambda *parts: (copied.append(parts[2]), ctypes.memmove(*parts)))
+    evolution = Evolution(build_config("snake", preset, settings), Backend(backend="cuda"))
+    evolution.advance()
+    copied.clear()
+    evolution.advance()
+    assert max(copied) < 33 * evolution.search.space.length * 4 / 3
+
+    ours = evo.train("snake", preset=preset, settings=settings, generations=3, backend="cuda")
+    ours = evo.resume(ours.path, generations=6, backend="cuda")
+    assert outcome(ours) == outcome(evo.train("snake", preset=preset, settings=settings, generations=6))
+
+
+def test_small_batches_and_validations_are_played_on_the_processor(gpu, monkeypatch, caplog):
+    monkeypatch.setattr(cuda, "FEWEST_EPISODES", 13)
+    settings = SMALL | FEW | {"scoring.validate_every": 1, "scoring.test_episodes": 8}
+    run = evo.train("snake", preset="classic", settings=settings, generations=2, backend="cuda")
+    assert (gpu.launches, "A generation of 12 episodes is quicker on the processor" in caplog.text) == (0, True)
+    validator = Validator(Matchmaker(run.config, Backend(backend="cuda")))
+    validator.compare(run.champion.genome[None], 100, 10**9)
+    assert not gpu.launches
+    validator.test(run.champion.genome, 0, 100, 10**9)
+    assert gpu.launches
+
+
+def test_a_float32_state_keeps_its_arithmetic_in_float32(gpu):
+    Path("spring.py").write_text(SPRING, "utf-8")
+    pair = Pair(build_config("spring.py", None, FEW))
+    assert pair.single_steps(100).all()
+    assert with_float64(pair) <= {"reset", "between", "uniform"}
 
 
 def test_go_explore_takes_the_same_routes(gpu):

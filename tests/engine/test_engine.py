@@ -14,6 +14,7 @@ from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.device import Device
 from evolarium.jit.random import below, derive, stream
 from evolarium.jit.threads import Threads
+from evolarium.runs.player import Player
 from evolarium.worlds.base import Rules, World
 from helpers import SMALL, cli
 
@@ -37,11 +38,13 @@ def alive(state, agent):
 
 
 def step(state, level, actions, rng):
-    for agent in range(3):
+    left = 0
+    for agent in range(len(actions)):
         if alive(state, agent):
             state.total[agent] += actions[agent, 0]
             state.life[agent] -= 1
-    return state.life[0] + state.life[1] + state.life[2] == 0
+            left += state.life[agent]
+    return left == 0
 
 
 def score(state, level, agent, result):
@@ -84,16 +87,18 @@ def echo(genes, memory, senses, allowed, actions, agent):
 
 POLICIES = [Policy(evo.Integers(1, 0, 9), as_they_are, count_up, 1), Policy(evo.Reals(2, 0, 9), as_they_are, echo, 0)]
 TEAMS = [np.array([[2], [3]]), np.array([[0, 5.0], [0, 7.0]])]
+LIFE = 2000
 LINEUPS = np.array([[[0, 1, 2]], [[3, 3, 0]], [[2, 1, 1]]])
 
 
-@pytest.mark.parametrize("workers", [1, 2, 8])
-def test_each_seat_plays_its_own_genome_with_fresh_memory(workers):
+@pytest.mark.parametrize(("workers", "trials"), [(1, 700), (2, 700), (8, 700), (2, 1), (4, 3)])
+def test_each_seat_plays_its_own_genome_with_fresh_memory(workers, trials):
+    """With few trials, the episodes do not divide evenly, and the workers take turns at them."""
     scores = CpuEngine(Tally(), POLICIES, Device(Threads(workers))).play(
-        Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(700))
+        Batch(Level(LIFE), TEAMS, LINEUPS, np.uint64(4), range(trials))
     )
-    rngs = [stream(derive(4, number)) for number in range(700)]
-    lives = np.array([[1 + below(rng, 20) for _ in range(3)] for rng in rngs])
+    rngs = [stream(derive(4, number)) for number in range(trials)]
+    lives = np.array([[1 + below(rng, LIFE) for _ in range(3)] for rng in rngs])
     factors = np.array([2, 3, -5, -7])[LINEUPS]
     assert (scores["fitness"] == factors * (lives * (lives + 1) // 2)).all()
     assert (scores["seat"] == [0, 1, 2]).all()
@@ -109,6 +114,30 @@ def test_endless_episodes_can_be_abandoned_and_the_engine_used_again():
     with engine.watched_by(give_up), pytest.raises(TimeoutError):
         engine.play(Batch(Level(10**15), TEAMS, LINEUPS, np.uint64(4), range(5000)))
     assert (engine.play(Batch(Level(20), TEAMS, LINEUPS, np.uint64(4), range(5))).values == before).all()
+
+
+class Solo(Tally):
+    """One of Tally's agents alone, so that a worker has many lanes."""
+
+    agents: ClassVar = 1
+
+
+@pytest.mark.parametrize(
+    ("world", "brain"),
+    [(Solo(), evo.MLP(hidden=[40, 37, 3])), (Tally(), evo.Recurrent(hidden=[70, 19], cells=3, biases=False))],
+)
+def test_a_batch_of_agents_acts_exactly_as_each_would_alone(world, brain):
+    """Those of one genome share its weights, and with every lane and partner the sums must be the same."""
+    policy, dice = brain.policy(world.body()), np.random.default_rng(0)
+    genomes = dice.normal(0, 0.2, (5, policy.space.length)).astype(np.float32)
+    lineups = dice.integers(5, size=(20, 1, world.agents))
+    engine = CpuEngine(world, [policy], Device(Threads(3)))
+    totals = engine.play(Batch(Level(20), [genomes], lineups, np.uint64(4), range(7)))["fitness"]
+    players = [Player(genome, policy, world.body()) for genome in genomes]
+    for (lineup, trial, agent), total in np.ndenumerate(totals):
+        player, rng = players[lineups[lineup, 0, agent]].clone(), stream(derive(4, trial))
+        life = [1 + below(rng, 20) for _ in range(3)][agent]
+        assert total == sum(float(player.act([left])[0]) for left in range(life, 0, -1))
 
 
 @pytest.mark.parametrize("preset", ["classic", "default"])

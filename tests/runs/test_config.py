@@ -106,3 +106,9 @@ def test_a_mistake_names_the_file_the_key_and_the_fix(text, message):
 def test_a_mistake_on_the_command_line_is_not_blamed_on_the_file(change, message):
     with pytest.raises(evo.InputError, match="^" + re.escape(message)):
         from_file(SNAKE, **parse_changes([change]))
+
+
+def test_the_large_preset_keeps_its_size_and_limits_over_a_worlds_own():
+    config = build_config(evo.new("racer", like="car"), "large", {})
+    assert (config.search.population * config.scoring.episodes, config.stop.generations) == (65_536, 200)
+    assert build_config("racer.py", "large", {"search.population": 10}).search.population == 10

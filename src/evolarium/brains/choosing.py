@@ -8,7 +8,7 @@ from evolarium.brains.base import Act, Choose
 from evolarium.brains.layers import Think
 from evolarium.core.body import WAIT, Body
 from evolarium.core.types import Array
-from evolarium.jit.primitives import load, summed, tanh
+from evolarium.jit.primitives import load, store, tanh
 
 
 class Network(NamedTuple):
@@ -51,8 +51,8 @@ def chooser(body: Body) -> Choose:
             if options:
                 actions[agent, index] = largest(units, first, allowed, start, options)
             else:
-                output = summed(tanh(load(units, first + start, 1)))
-                actions[agent, index] = output if not masked or allowed[start] else np.float32(0)
+                store(units, first + start, tanh(load(units, first + start, 1)))
+                actions[agent, index] = units[first + start] if not masked or allowed[start] else np.float32(0)
 
     return branch if body.branches else steer if body.continuous else pick
 

@@ -11,12 +11,13 @@ import numpy as np
 from evolarium.core.types import Array
 from evolarium.jit.primitives import (
     Vector,
+    folded,
     load,
     multiply_add,
     padded,
     register_width,
+    repeated,
     store,
-    summed,
     tanh,
     width_for,
     zeros,
@@ -57,6 +58,7 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
     inputs, outputs, at, biased, _ = layer
     exact, biases = min(outputs, max(_AT_ONCE, 4 * register_width()) if roomy else _AT_ONCE), at + inputs * outputs
     width = width_for(exact) if roomy and biased and outputs > 2 else exact  # a row may run on into the biases
+    four_rows = 4 * outputs
 
     def wide(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
         for block in range(0, outputs, exact):
@@ -81,16 +83,17 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
                 odd = multiply_add(values[np.uint64(source + index + 1)], load(weights, row + outputs, width), odd)
         store(results, target, activation(even + odd))
 
-    def single(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
-        """Here it is the inputs that sit side by side."""
-        products, total = zeros(4), load(weights, biases, 1) if biased else zeros(1)
+    def narrowest(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
+        """One or two outputs would not fill a register, so the rows of four inputs sit side by side."""
+        products, total = zeros(four_rows), load(weights, biases, outputs) if biased else zeros(outputs)
         for index in range(0, inputs - 3, 4):
-            products = multiply_add(load(values, source + index, 4), load(weights, at + index, 4), products)
+            spread = repeated(load(values, source + index, 4), outputs)
+            products = multiply_add(spread, load(weights, at + index * outputs, four_rows), products)
         for index in range(inputs // 4 * 4, inputs):
-            total = multiply_add(values[np.uint64(source + index)], load(weights, at + index, 1), total)
-        store(results, target, activation(total + summed(products)))
+            total = multiply_add(values[np.uint64(source + index)], load(weights, at + index * outputs, outputs), total)
+        store(results, target, activation(total + folded(products, outputs)))
 
-    return wide if outputs > 4 or inputs < 8 else narrow if outputs > 1 else single
+    return wide if outputs > 4 or inputs < 8 else narrow if outputs > 2 else narrowest
 
 
 def forward(layers: Sequence[Layer], first_unit: int) -> Think:

@@ -86,8 +86,13 @@ def tanh(vector: Vector) -> Vector:
     return np.asarray(x * above / below, np.float32)
 
 
-def summed(vector: Vector) -> np.float32:
-    """The sum of its elements, taken in halves. Its width must be a power of 2."""
-    while len(vector) > 1:
+def repeated(vector: Vector, times: int) -> Vector:
+    """Each element so many times in a row."""
+    return vector.repeat(times)
+
+
+def folded(vector: Vector, width: int) -> Vector:
+    """Its halves added together, until it has this width."""
+    while len(vector) > width:
         vector = vector[: len(vector) // 2] + vector[len(vector) // 2 :]
-    return vector[0]
+    return vector

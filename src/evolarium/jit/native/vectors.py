@@ -218,15 +218,24 @@ def _tanh(_typing: Any, vector: Any) -> Any:
     return vector(vector), lower
 
 
-@intrinsic
-def _summed(_typing: Any, vector: Any) -> Any:
-    def lower(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        (value,) = arguments
-        while half := value.type.count // 2:
-            value = builder.fadd(*(_picked(builder, value, range(start, start + half)) for start in (0, half)))
-        return builder.extract_element(value, _INDEX(0))
+@intrinsic(prefer_literal=True)
+def _repeated(_typing: Any, vector: Any, times: Any) -> Any:
+    result = VectorType(vector.width * times.literal_value)
+    places = [place // times.literal_value for place in range(result.llvm.count)]
+    return result(vector, times), lambda _, builder, __, values: _picked(builder, values[0], places)
 
-    return types.float32(vector), lower
+
+@intrinsic(prefer_literal=True)
+def _folded(_typing: Any, vector: Any, width: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        value, size = arguments[0], vector.width
+        while size > width.literal_value:
+            size //= 2
+            count = VectorType(size).llvm.count
+            value = builder.fadd(*(_picked(builder, value, range(start, start + count)) for start in (0, size)))
+        return value
+
+    return VectorType(width.literal_value)(vector, width), lower
 
 
 VECTORS: dict[Callable[..., Any], Any] = {
@@ -240,6 +249,7 @@ VECTORS: dict[Callable[..., Any], Any] = {
     primitives.root: _root,
     primitives.unless_negative: _unless_negative,
     primitives.interleave: _interleave,
+    primitives.repeated: _repeated,
+    primitives.folded: _folded,
     primitives.tanh: _tanh,
-    primitives.summed: _summed,
 }

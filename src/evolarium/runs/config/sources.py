@@ -66,6 +66,8 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
     tables = read_tables(choose(presets(world), preset or named_preset, "preset"))
     with within("world"):
         own = nest(world.config_defaults(overlay(given, changes, world)))
+    if str(preset or named_preset).lower() == "large":
+        own = _without_sizes(own, tables)
     if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
         own["stop"] |= tables["stop"]
     for layer, beside in ((own, Path()), (given, folder), (changes, Path())):
@@ -73,6 +75,16 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
     if str(tables["world"]["name"]).lower() != str(name).lower():
         raise SettingError("world.name", "cannot be changed. Name the world itself.")
     return Config.from_tables(tables, world)
+
+
+def _without_sizes(own: Tables, large: Tables) -> Tables:
+    """A world's own settings were chosen for a processor, so the sizes and limits of the `large` preset hold."""
+    sizes = {
+        "search": {"population": large["search"]["population"]},
+        "scoring": {"episodes": large["scoring"]["episodes"]},
+    }
+    target = {key: value for key, value in own.get("stop", {}).items() if key == "target"}
+    return own | {table: own.get(table, {}) | size for table, size in sizes.items()} | {"stop": target}
 
 
 def _paired(tables: Tables) -> Tables:
