@@ -43,7 +43,7 @@ class Pair:
         batch = self.gpu.alone.together(self.genomes, schedule)._replace(lineups=lineups)
         kernel, weights, warps = engine.player(self.gpu.trials)
         workspaces = np.zeros(steps, engine.workspace_type)
-        workspaces["busy"], workspaces["next"], workspaces["end"] = 1, steps, steps
+        workspaces[["busy", "used", "next", "end"]] = 1, 1, steps, steps
         for name in COMPARED:
             workspaces["lanes"][name][:, 0] = before[name]
         memory = workspaces["lanes"]["memory"][:, 0]

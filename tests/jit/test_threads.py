@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from evolarium.jit import device
 from evolarium.jit.atomics import fetch_add, peek
 from evolarium.jit.threads import Task, Threads
 from helpers import SMALL, outcome
@@ -61,7 +60,7 @@ def test_the_helpers_end_with_their_owner():
     ("world", "preset"), [("snake", "classic"), ("snake", "default"), ("snake", "neat"), ("arena", "classic")]
 )
 def test_breeding_on_many_threads_gives_what_one_does(world, preset, monkeypatch):
-    monkeypatch.setattr(device, "_WORTH_A_THREAD", 1e-12)
+    monkeypatch.setattr("evolarium.jit.threads._WORTH_A_THREAD", 1e-12)
     settings = SMALL | {"search.population": 301, "scoring.episodes": 1}
     one, many = (evo.train(world, preset=preset, settings=settings, generations=6, workers=count) for count in (1, 5))
     assert outcome(one) == outcome(many)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -18,13 +17,12 @@ from evolarium.engine.workspace import Layout, workspace_type
 from evolarium.jit.atomics import exchange
 from evolarium.jit.checked import loops
 from evolarium.jit.device import Device
-from evolarium.jit.threads import LINE, Task
+from evolarium.jit.threads import LINE, Pace, Task
 from evolarium.worlds.base import World
 from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.file import FileWorld
 
 _PIECE_STEPS, _PIECE_GENES = 1000, 1_000_000  # a piece of work has at most so many steps, and reads so many genes
-_WORTH_A_THREAD = 2e-5  # seconds
 _FEW_EPISODES = 8  # for each worker
 
 
@@ -42,7 +40,7 @@ class CpuEngine(ReplayEngine):
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
         self._workspace_type = workspace_type(world, policies, layout, margin=LINE)
         steps = min(_PIECE_STEPS, _PIECE_GENES // max(policy.space.length for policy in policies))
-        self._ticks, self._episode_seconds = max(1, steps // (layout.lanes * world.agents)), float("inf")
+        self._ticks, self._pace = max(1, steps // (layout.lanes * world.agents)), Pace(seconds=1.0)
         work = _taking_turns(episode_loop(world, policies, layout))
         self._uncompiled = uncompiled(partial(work, 0))
         self._task = Task(work, f"{type(world).__name__} and its brain") if compiled else None
@@ -60,13 +58,12 @@ class CpuEngine(ReplayEngine):
 
     def play(self, batch: Batch) -> Scores:
         saved, episodes = batch.starts.copy() if batch.starts else None, batch.episodes
-        workers = int(min(self._device.threads.size, episodes, 1 + episodes * self._episode_seconds / _WORTH_A_THREAD))
+        workers = self._pace.workers(episodes, self._device.threads)
         # Where a few long episodes do not divide evenly among the workers, they take turns.
         extra = episodes % workers if self._layout.lanes == 1 and episodes < _FEW_EPISODES * workers else 0
-        workspaces, job, began = self._workspaces(workers + extra), self._job(batch, saved, workers), perf_counter()
+        workspaces, job = self._workspaces(workers + extra), self._job(batch, saved, workers)
         with loops.watched_by(self._heartbeat):
             self._explained(partial(self._finish, workspaces, job), workspaces, job)
-        self._episode_seconds = workers * (perf_counter() - began) / episodes
         return Scores(as_table(job.results, job.trials), self._columns, sum(workspaces["steps"].tolist()), saved)
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
@@ -77,7 +74,9 @@ class CpuEngine(ReplayEngine):
 
     def _finish(self, workspaces: Array, job: Job) -> None:
         if self._task:
-            self._device.threads.run(self._task.post, (workspaces, job, self._ticks), job.workers, self._heartbeat)
+            threads, arguments = self._device.threads, (workspaces, job, self._ticks)
+            seconds = threads.run(self._task.post, arguments, job.workers, self._heartbeat)
+            self._pace.note(len(job.results), job.workers, seconds)
         else:
             while self._uncompiled(workspaces, job, 1):
                 self._heartbeat()
@@ -116,7 +115,7 @@ class CpuEngine(ReplayEngine):
             raise
         except Exception as error:
             stopped = workspaces[workspaces["taken"][:, 0] > 0]
-            if suspects := [lane for workspace in stopped for lane in workspace.lanes[: workspace.busy]]:
+            if suspects := [lane for workspace in stopped for lane in workspace.lanes if lane["playing"]]:
                 raise traced(error, partial(self._fail_again, suspects, job)) from None
             raise
 

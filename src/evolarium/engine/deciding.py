@@ -17,6 +17,8 @@ from evolarium.worlds.base import World
 Locate: TypeAlias = Callable[[Any, np.uint64], np.uint64]
 """`locate(teams, genome)` says in which of its team's rows a genome lies, after fetching it if need be."""
 
+_COPIED_AT_ONCE = 32  # inputs
+
 
 def in_place(teams: Any, genome: np.uint64) -> np.uint64:
     return genome
@@ -33,8 +35,10 @@ def decider(world: World, policies: Sequence[Policy], layout: Layout, locate: Lo
 
     def decide(workspace: Record, job: Any) -> int:
         steps = seats = 0
-        for index in range(workspace.busy):
+        for index in range(workspace.used):
             lane, acted, last = workspace.lanes[index & last_lane], 0, False
+            if not lane.playing:
+                continue
             for agent in range(agents):
                 if not lane.acting[agent]:
                     continue
@@ -62,6 +66,7 @@ def _together(stack: Stack, agents: int) -> Callable[[Record, int, Array], None]
     listen, _, layers, choose = stack
     think, outputs_at, _, shares_weights = batched(layers)
     inputs, outputs, per_lane = layers[0].inputs, layers[-1].outputs, np.uint64(agents)
+    width = min(inputs, _COPIED_AT_ONCE)
 
     def pair_up(seats: Array, lanes: Array) -> None:
         """Bring pairs of seats that have the same genome to the front, if they are close to each other."""
@@ -86,7 +91,9 @@ def _together(stack: Stack, agents: int) -> Callable[[Record, int, Array], None]
                 lane, agent = lanes[seat // per_lane], seat % per_lane
                 genomes[place] = lane.genomes[agent]
                 heard = listen(rows[genomes[place]], lane.senses[agent], lane.memory[agent])
-                store(units, place * inputs, load(heard, 0, inputs))
+                for block in range(0, inputs, width):
+                    start = min(block, inputs - width)
+                    store(units, place * inputs + start, load(heard, start, width))
             think(rows, genomes, size, units)
             for place in range(size):
                 seat = seats[np.uint64(first + place)]
@@ -100,10 +107,10 @@ def _exploring(world: World, last_lane: int) -> Callable[[Record, Any], None]:
     agents, take = world.agents, random_action(world.body())
 
     def explore(workspace: Record, job: Any) -> None:
-        for index in range(workspace.busy if job.exploration else 0):
+        for index in range(workspace.used if job.exploration else 0):
             lane = workspace.lanes[index & last_lane]
             for agent in range(agents):
-                explores = lane.acting[agent] and np.int64(lane.genomes[agent]) >= job.first_exploring
+                explores = lane.playing and lane.acting[agent] and np.int64(lane.genomes[agent]) >= job.first_exploring
                 if explores and uniform(lane.rng) < job.exploration:
                     take(bits(lane.rng), 0, lane.allowed[agent], lane.actions, agent)
 

@@ -1,6 +1,5 @@
 """Scores genomes by a fitness function: plain Python, a NumPy batch, or compiled by Numba."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,11 +11,10 @@ from evolarium.core.scores import Scores, as_numbers
 from evolarium.core.types import Array, read_only, widened
 from evolarium.engine.base import Batch, Engine
 from evolarium.jit.fitness import NO_GENOME, scoring_task
-from evolarium.jit.threads import LINE, Threads
+from evolarium.jit.threads import LINE, Pace, Threads
 from evolarium.worlds.user.function import Function
 
 _PIECE_SECONDS = 0.002
-_WORTH_A_THREAD = 3e-5  # seconds
 
 
 def is_compiled(world: Function) -> bool:
@@ -36,7 +34,7 @@ class FunctionEngine(Engine):
             has_own_threads = function.targetoptions.get("parallel")
             self._threads = Threads() if has_own_threads else threads
             self._threads.prepare()
-            self._score, self._seconds_each = self._compiled, _PIECE_SECONDS
+            self._score, self._pace = self._compiled, Pace(_PIECE_SECONDS)
 
     def play(self, batch: Batch) -> Scores:
         if self._world.call is None:
@@ -74,18 +72,17 @@ class FunctionEngine(Engine):
         return fitness
 
     def _compiled(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
-        count, fitness, began = len(order), np.empty(len(order)), time.perf_counter()
-        workers = int(min(self._threads.size, count, 1 + count * self._seconds_each / _WORTH_A_THREAD))
-        piece = int(max(1, min(_PIECE_SECONDS / self._seconds_each, count / (4 * workers))))
+        count, fitness = len(order), np.empty(len(order))
+        workers = self._pace.workers(count, self._threads)
+        piece = int(max(1, min(_PIECE_SECONDS / (self._pace.seconds + 1e-12), count / (4 * workers))))
         rows, at = np.empty((workers, genomes.shape[1] + 8 * LINE), self._row_type), np.full((workers, LINE), NO_GENOME)
         try:
             arguments = np.zeros(1, np.int64), piece, read_only(genomes), order, fitness, rows, at
-            self._threads.run(self._task, arguments, workers, self._heartbeat)
+            self._pace.note(count, workers, self._threads.run(self._task, arguments, workers, self._heartbeat))
         except Exception as error:
             if at.max() == NO_GENOME:
                 raise
             raise FitnessError.raised(error, genomes[at.max()]) from error
-        self._seconds_each = workers * (time.perf_counter() - began) / count
         return fitness
 
 

@@ -109,28 +109,36 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
             saved.steps[row], saved.ended[row] = saved.steps[row] + lane.ticks - lane.idle_ticks, ending != 0
         lane.playing = False
 
+    def fill(workspace: Record, job: Job) -> None:
+        index = 0
+        while workspace.busy <= last and claim(workspace, job):
+            while workspace.lanes[index & last].playing:
+                index += 1
+            workspace.busy, workspace.next = workspace.busy + 1, workspace.next + 1
+            workspace.used = max(workspace.used, index + 1)
+            begin(workspace.lanes[index & last], workspace.next - 1, job)
+
     def play(workspace: Record, job: Job, ticks: int) -> bool:
-        lanes = workspace.lanes  # `& last` changes no index, but tells LLVM its range
         for tick in range(ticks):
-            for index in range(workspace.busy - 1, -1, -1):
-                lane = lanes[index & last]
-                ending = step(lane.state, job.level, lane.actions, lane.rng)
-                lane.ticks += 1
-                if ending or lane.out_of_actions:
-                    finish(lane, ending, job)
-                    workspace.busy -= 1
-                    if last and index < workspace.busy:
-                        lanes[index] = lanes[workspace.busy]
+            for index in range(workspace.used):
+                lane = workspace.lanes[index & last]  # this changes no index, but tells LLVM its range
+                if lane.playing:
+                    ending = step(lane.state, job.level, lane.actions, lane.rng)
+                    lane.ticks += 1
+                    if ending or lane.out_of_actions:
+                        finish(lane, ending, job)
+                        workspace.busy -= 1
             if tick % starts_every == 0:
-                while workspace.busy <= last and claim(workspace, job):
-                    workspace.busy, workspace.next = workspace.busy + 1, workspace.next + 1
-                    begin(lanes[workspace.busy - 1 & last], workspace.next - 1, job)
+                fill(workspace, job)
                 if not workspace.busy:
                     return False
-            for index in range(workspace.busy):
-                lane = lanes[index & last]
-                for agent in range(agents):
-                    lane.acting[agent] = observe(lane.state, job.level, agent, lane.senses, lane.allowed, lane.actions)
+            for index in range(workspace.used):
+                lane = workspace.lanes[index & last]
+                if lane.playing:
+                    for agent in range(agents):
+                        lane.acting[agent] = observe(
+                            lane.state, job.level, agent, lane.senses, lane.allowed, lane.actions
+                        )
             workspace.steps += decide(workspace, job)
         return True
 

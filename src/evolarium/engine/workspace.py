@@ -57,11 +57,11 @@ def lane_type(world: World, policies: Sequence[Policy], layout: Layout) -> np.dt
 
 
 def workspace_type(world: World, policies: Sequence[Policy], layout: Layout, margin: int = 0) -> np.dtype:
-    """Its first `busy` lanes are playing, and it has claimed the episodes from `next` to `end`.
+    """Of its first `used` lanes, `busy` are playing. It has claimed the episodes from `next` to `end`.
 
     A `margin` of so many words keeps the next workspace out of this one's cache lines.
     """
-    fields: list[Any] = [(name, np.int64) for name in ("busy", "next", "end", "steps", "turn")]
+    fields: list[Any] = [(name, np.int64) for name in ("busy", "used", "next", "end", "steps", "turn")]
     fields += [("taken", np.int64, (1,)), ("lanes", lane_type(world, policies, layout), (layout.lanes,))]
     if layout.batched and (stack := policies[0].stack):
         seats = layout.lanes * world.agents

@@ -8,14 +8,13 @@ import numpy as np
 
 from evolarium.core.types import Array
 from evolarium.jit.atomics import fetch_add
-from evolarium.jit.threads import LINE, Task, Threads
+from evolarium.jit.threads import LINE, Pace, Task, Threads
 
 Body: TypeAlias = Callable[[int, int, Any], None]
 """`body(index, worker, arguments)` is one turn of a loop. Its result depends on neither the worker nor other turns."""
 Loop: TypeAlias = Callable[[int, Any], None]
 """`loop(count, arguments)` takes every turn. It is compiled for the types of its first call, which may have none."""
 
-_WORTH_A_THREAD = 3e-5  # seconds
 _PIECES = 8  # for each worker
 
 
@@ -35,23 +34,22 @@ class Device:
                 body(index, worker, arguments)
             return first + piece < count
 
-        task, threads, seconds_a_turn = Task(work, label), self.threads, 0.0
+        task, threads, pace = Task(work, label), self.threads, Pace(0.0)
 
         def loop(count: int, arguments: Any) -> None:
-            nonlocal seconds_a_turn
-            workers = int(min(1 + count * seconds_a_turn / _WORTH_A_THREAD, threads.size))
-            piece = 1 + count // (_PIECES * workers) if workers > 1 else count
-            shared = np.zeros(1, np.int64), count, piece, arguments
-            if not count:
-                task.prepare(*shared)
+            unclaimed, workers, began = np.zeros(1, np.int64), pace.workers(count, threads), perf_counter()
+            if workers > 1:
+                seconds = threads.run(
+                    task.post, (unclaimed, count, 1 + count // (_PIECES * workers), arguments), workers
+                )
+                pace.note(count, workers, seconds)
+            elif count:
+                task(unclaimed, count, count, arguments)
+                pace.note(count, workers, perf_counter() - began)
+            else:
+                task.prepare(unclaimed, count, count, arguments)
                 if threads.size > 1:
                     threads.prepare()
-                return
-            began = perf_counter()
-            threads.run(task.post, shared, workers) if workers > 1 else task(*shared)
-            # Time that was lost in waiting for the others should not ask for yet more of them.
-            took = workers * (perf_counter() - began) / count
-            seconds_a_turn = min(took, 1.1 * seconds_a_turn) if workers > 1 else took
 
         return loop
 

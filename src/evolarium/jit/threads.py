@@ -11,6 +11,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +34,7 @@ _CALL, _CLOSED, _YIELD, _ACQUIRE, _RELEASE = range(_ABANDONED + 1, _ABANDONED + 
 _SLEEPERS = 3 * LINE
 _LOOKS_BEFORE_SLEEP = 3000
 _LEADER = -1
+_WORTH_A_THREAD = 3e-5  # seconds
 
 
 def available_cores() -> int:
@@ -65,11 +67,24 @@ class Task:
         return self._kernel(block, arguments, False)
 
 
+class Pace:
+    """How long one item of some repeated work takes, and so how many workers it is worth. No result depends on it."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+    def workers(self, items: int, threads: "Threads") -> int:
+        return int(max(1, min(threads.size, items, 1 + items * self.seconds / _WORTH_A_THREAD)))
+
+    def note(self, items: int, workers: int, seconds: float) -> None:
+        self.seconds = workers * seconds / items
+
+
 class Threads:
     """The calling thread and `size - 1` helpers, which start when they are first needed."""
 
     def __init__(self, size: int = 1) -> None:
-        self.size, self._one_task = size, threading.RLock()
+        self.size, self._one_task = size, threading.Lock()
         self._board = np.zeros(_SLEEPERS + 2 * (size - 1), np.int64)
         self._helpers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
@@ -79,14 +94,17 @@ class Threads:
         """Compile now, while no clock is running."""
         _take_part.prepare(self._board, clock.CLOCK, 0, 0)
 
-    def run(self, post: Post, arguments: tuple[Any, ...], workers: int, heartbeat: Heartbeat = lambda: None) -> None:
-        """Do all of a task, on up to so many threads. If one of them raises, the others stop."""
+    def run(self, post: Post, arguments: tuple[Any, ...], workers: int, heartbeat: Heartbeat = lambda: None) -> float:
+        """Do all of a task, on up to so many threads. Returns the seconds that they took.
+
+        If one of them raises, the others stop.
+        """
         block = _block()
-        call = post(block, arguments)
+        call, began = post(block, arguments), perf_counter()
         if not isinstance(call, int):  # the compiler is switched off
             while take_up(call, 0):
                 heartbeat()
-            return
+            return perf_counter() - began
         with self._one_task:
             board, seats = self._board, min(workers, self.size) - 1
             if len(self._helpers) < seats or not board[_YIELD]:
@@ -103,6 +121,7 @@ class Threads:
                 first, *_ = self._errors
                 self._errors.clear()
                 raise first
+            return perf_counter() - began
 
     def _hire(self, helpers: int) -> None:
         clock.start()
