@@ -14,7 +14,7 @@ STATE = {"side": int, "length": int, "place": int, "lamp": float, "correct": boo
 SETTINGS = {"shortest": 10, "longest": 30}
 METRICS = ("correct",)
 PACE = 10
-CONFIG = {"brain.name": "recurrent", "scoring.episodes": 16, "stop.generations": 300}
+CONFIG = {"brain.name": "recurrent", "stop.generations": 300}
 
 
 def reset(state, level, rng):

@@ -37,6 +37,7 @@ from .jit.random import between as between
 from .jit.random import normal as normal
 from .jit.random import shuffle as shuffle
 from .jit.random import uniform as uniform
+from .search.adaptive import Adaptive as Adaptive
 from .search.cma import CMA as CMA
 from .search.es import ES as ES
 from .search.ga import GA as GA

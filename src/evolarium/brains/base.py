@@ -9,6 +9,7 @@ import numpy as np
 from evolarium.brains.circuit import Circuit, Signal
 from evolarium.brains.layers import Layer
 from evolarium.core.body import Body
+from evolarium.core.prior import Prior
 from evolarium.core.settings import Settings
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array, read_only
@@ -55,6 +56,7 @@ class Policy(NamedTuple):
     """A network leaves something in `memory` for its next step."""
     script: str = ""
     """If given, the world's script of this name plays in place of `act`."""
+    prior: Prior | None = None
 
     def rows(self, genomes: Array, device: Device | None = None) -> Array:
         return self.decode(np.asarray(genomes, self.space.dtype), device or _ONE_THREAD)

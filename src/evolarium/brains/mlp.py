@@ -11,10 +11,14 @@ from evolarium.brains.base import Brain, Diagram, Listen, Policy, Stack, as_they
 from evolarium.brains.choosing import Network, acting, chooser
 from evolarium.brains.circuit import Circuit, Signal
 from evolarium.brains.layers import Layer, forward
+from evolarium.brains.priors import network_prior, reader
 from evolarium.core.body import Body
 from evolarium.core.numerals import split_numbers
+from evolarium.core.prior import Prior
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
+
+_USUAL_LIMIT = 100.0
 
 Sizes = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], BeforeValidator(split_numbers)]
 
@@ -28,15 +32,19 @@ class MLP(Brain):
 
     hidden: Sizes = Field((16,), max_length=16, description="Units in each hidden layer.")
     biases: bool = Field(True, description="Whether units have a bias.")
-    weight_limit: Annotated[float, Field(gt=0, le=1e6)] = Field(
-        1.0, description="Weights stay within plus or minus this."
+    weight_limit: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
+        None,
+        description=f"Weights stay within plus or minus this: {_USUAL_LIMIT:g} unless given, or none for adaptive.",
     )
     first_weight_limit: Annotated[float, Field(ge=0)] = Field(
         1.0, description="Random weights are drawn within plus or minus this, or weight_limit if that is less."
     )
 
     def policy(self, body: Body) -> Policy:
-        return self._policy(body, self._layers(body, len(body.senses), at=0), _the_senses, 0)
+        layers = self._layers(body, len(body.senses), at=0)
+        return self._policy(body, layers, _the_senses, 0)._replace(
+            prior=self._prior(body, network_prior(layers), layers[0])
+        )
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         layers = self._unpack(genome, len(senses), *self.hidden, len(body.outputs))
@@ -61,8 +69,9 @@ class MLP(Brain):
         self, body: Body, layers: tuple[Layer, ...], listen: Listen, memory: int, remembered: range = range(0)
     ) -> Policy:
         """The layers' units follow the `memory` that `listen` uses."""
-        first, through = min(self.first_weight_limit, self.weight_limit), forward(layers, memory)
-        space = Space(layers[-1].end, -self.weight_limit, self.weight_limit, first=(-first, first), dtype=np.float32)
+        limit = self.weight_limit or _USUAL_LIMIT
+        first, through = min(self.first_weight_limit, limit), forward(layers, memory)
+        space = Space(layers[-1].end, -limit, limit, first=(-first, first), dtype=np.float32)
 
         def think(weights: Array, senses: Array, units: Array) -> None:
             through(weights, listen(weights, senses, units), units)
@@ -71,6 +80,15 @@ class MLP(Brain):
         network = Network(think, end - len(body.outputs), end, remembered)
         stack = None if body.rated else Stack(listen, memory, layers, chooser(body))
         return Policy(space, as_they_are, *acting(network, body), stack=stack, remembers=bool(remembered))
+
+    def _prior(self, body: Body, genes: Prior, *readers: Layer) -> Prior:
+        """The more choices it makes at once, the less each should change."""
+        return genes._replace(
+            step=genes.step / np.sqrt(len(body.spans())),
+            senses=len(body.senses),
+            readers=tuple(map(reader, readers)),
+            limit=self.weight_limit or genes.limit,
+        )
 
     def _unpack(self, genes: Array, *sizes: int) -> list[tuple[Array, Array]]:
         """The weights and biases of layers of these sizes, from the start of `genes`."""

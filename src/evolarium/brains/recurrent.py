@@ -1,7 +1,5 @@
 """The recurrent brain: a network with cells that it can write to and read again."""
 
-from typing import Annotated
-
 import numpy as np
 from pydantic import Field
 
@@ -9,7 +7,9 @@ from evolarium.brains.base import Diagram, Policy
 from evolarium.brains.circuit import Circuit, Memory, Signal, join
 from evolarium.brains.layers import Layer, dense
 from evolarium.brains.mlp import MLP
+from evolarium.brains.priors import layer_prior, network_prior
 from evolarium.core.body import Body
+from evolarium.core.prior import Prior, joined
 from evolarium.core.types import Array
 from evolarium.jit.primitives import clamp, load, multiply_add, store, tanh
 
@@ -28,9 +28,6 @@ class Recurrent(MLP):
     cells: int = Field(8, ge=1, le=4096, description="Memory cells.")
     feedback: bool = Field(
         False, description="Gates and values also read the cells. It can do more, but can magnify rounding errors."
-    )
-    weight_limit: Annotated[float, Field(gt=0, le=1e6)] = Field(
-        10.0, description="Weights stay within plus or minus this."
     )
 
     def policy(self, body: Body) -> Policy:
@@ -53,7 +50,10 @@ class Recurrent(MLP):
             return memory
 
         layers = self._layers(body, count + cells, at=writing.end)
-        return self._policy(body, layers, listen, values + cells + _AT_ONCE, range(count, count + cells))
+        policy = self._policy(body, layers, listen, values + cells + _AT_ONCE, range(count, count + cells))
+        genes = joined([_gates_prior(gating), layer_prior(writing, spread=0.5, step=0.15), network_prior(layers)])
+        genes = genes._replace(step=genes.step / 2)  # memory carries each change on into later steps
+        return policy._replace(prior=self._prior(body, genes, gating, writing, layers[0]))
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         """The cells are the second column, with the links that write their values."""
@@ -84,3 +84,11 @@ class Recurrent(MLP):
         heard = self._heard(body)
         gating, writing, rest = np.split(genome, (heard + self.biases) * self.cells * np.array([1, 2]))
         return self._unpack(gating, heard, self.cells)[0], self._unpack(writing, heard, self.cells)[0], rest
+
+
+def _gates_prior(layer: Layer) -> Prior:
+    """The cells start as running means of the senses, over spans from one step to many. Their gates change slowly."""
+    prior = layer_prior(layer, step=0.1)
+    if layer.biased:
+        prior.mean[-1] = -np.linspace(0.9, 0.03, layer.outputs)
+    return prior

@@ -51,7 +51,10 @@ class Body:
     sense_scales: tuple[tuple[float, float], ...] = ()
     """If given, a (centre, spread) for each sense. The brain sees (sense - centre) / spread."""
     action_bounds: tuple[tuple[float, float], ...] = ()
-    """If given, a (low, high) for each continuous action, to which the brain's -1 to 1 is stretched."""
+    """If given, a (low, high) for each continuous action, to which the brain's -1 to 1 is stretched.
+
+    With `branches`, these are the numbers of each one's first and last option.
+    """
     first_action: int = 0
     """The index of the first action, where they are discrete."""
     action_dtype: str = "float32"
@@ -65,7 +68,7 @@ class Body:
 
     def __post_init__(self) -> None:
         """One may come from a file, and kernels check no index."""
-        bounded = len(self.actions) * self.continuous
+        bounded = len(self.branches) or len(self.actions) * self.continuous
         if len(self.sense_scales) not in (0, len(self.senses)) or len(self.action_bounds) not in (0, bounded):
             raise ValueError("the scales do not fit the senses and actions")
         if self.action_dtype not in np.sctypeDict or np.dtype(self.action_dtype).kind not in "biuf":
@@ -99,6 +102,11 @@ class Body:
         branches = self.branches or (numbers if self.continuous else (Branch("action", len(self.actions)),))
         starts = accumulate((max(branch.options, 1) for branch in branches), initial=0)
         return [(branch, range(*ends)) for branch, ends in zip(branches, pairwise(starts), strict=True)]
+
+    @cached_property
+    def choices(self) -> list[slice]:
+        """The parts of `actions` from each of which one is picked."""
+        return [slice(span.start, span.stop) for branch, span in self.spans() if branch.options]
 
     def span_table(self) -> tuple[tuple[int, int], ...]:
         """`spans` as plain numbers, for compiled code: where each starts, and its `options`."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evolarium.core.prior import Prior
 from evolarium.core.types import Array
 
 
@@ -82,6 +83,11 @@ class ProblemSpec(NamedTuple):
     niches: int = 0
     """How many kinds of saved state there are to return to."""
     state_bytes: int = 0
+    relative: bool = False
+    """A score is against rivals who evolve too, so it does not show progress."""
+    most_genomes: int = 1_000_000
+    """How many can be scored in one generation."""
+    prior: Prior | None = None
 
 
 @dataclass(slots=True)

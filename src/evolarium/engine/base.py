@@ -78,6 +78,10 @@ class Engine(ABC):
     def play(self, batch: Batch) -> Scores:
         """Scores by (line-up, trial, agent)."""
 
+    def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
+        """What the agents sense in every so many ticks of the only episode, as rows, and the steps that it took."""
+        raise NotImplementedError
+
     def expect(self, lineups: int, trials: int) -> Device | None:
         """Get ready for batches of this size. Returns the device that will play them, if it is not the processor."""
         return None

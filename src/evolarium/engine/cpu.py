@@ -72,6 +72,16 @@ class CpuEngine(ReplayEngine):
             more = self._explained(partial(self._advance, workspaces, job, 1), workspaces, job)
             yield workspaces["lanes"][0, 0]
 
+    def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
+        workspaces, job, ticks, seen = self._workspaces(1), self._job(batch), 1, []
+        senses, acting, allowed = (workspaces["lanes"][name][0, 0] for name in ("senses", "acting", "allowed"))
+        with loops.watched_by(self._heartbeat):
+            while self._explained(partial(self._advance, workspaces, job, ticks), workspaces, job):
+                seen.append(senses[acting[:, None] & allowed if senses.ndim > 2 else acting])
+                ticks = stride
+                self._heartbeat()
+        return np.concatenate(seen), int(workspaces["steps"][0])
+
     def _finish(self, workspaces: Array, job: Job) -> None:
         if self._task:
             threads, arguments = self._device.threads, (workspaces, job, self._ticks)

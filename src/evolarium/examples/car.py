@@ -27,7 +27,7 @@ STATE = {"track": int, "way": int, "ticks": int, "idle": int, "crashed": bool}
 STATE |= dict.fromkeys(("x", "y", "heading", "speed", "laps", "farthest"), float)
 SETTINGS = {"tracks": ["tracks/train"], "laps": 1, "top_speed": 1.6, "grip": 0.06}  # pictures, folders or patterns
 METRICS = ("finished", "laps", "speed")
-CONFIG = {"brain.hidden": [8], "search.population": 64, "scoring.episodes": 6, "stop.steps": 50_000_000}
+CONFIG = {"stop.steps": 50_000_000}
 ENGINE, BRAKES, TIGHTEST_TURN, NOSE, SIGHT, PATIENCE, VERGE = 0.03, 0.06, 2.5, 1.0, 30.0, 90, 7  # in cells and ticks
 
 

@@ -60,7 +60,8 @@ def _action(body: Body, outputs: Signal, allowed: Signal | None) -> Signal:
     for branch, span in body.spans():
         values, flags = outputs.part(span), allowed and allowed.part(span)
         choices.append(values.argmax(flags) if branch.options else _unless_forbidden(values.tanh(), flags))
-    return join(*choices)
+    firsts = np.array([low for low, _ in body.action_bounds], np.float32)
+    return join(*choices) + firsts if firsts.any() else join(*choices)
 
 
 def _unless_forbidden(numbers: Signal, flags: Signal | None) -> Signal:

@@ -25,11 +25,11 @@ def _actions(body: Body) -> list[str]:
         return ["Actions, of which it picks one:", *_numbered(body.actions, body.first_action)]
     lines = ["Its choices, by their index in the action:"]
     for index, (branch, span) in enumerate(body.spans()):
+        low, high = body.action_bounds[index] if body.action_bounds else (0 if branch.options else -1, 1)
         if branch.options:
             lines.append(f"  {index} {_quoted(branch.name)}, one of:")
-            lines += [f"    {line}" for line in _numbered(body.actions[span.start : span.stop])]
+            lines += [f"    {line}" for line in _numbered(body.actions[span.start : span.stop], int(low))]
         else:
-            low, high = body.action_bounds[index] if body.action_bounds else (-1, 1)
             lines.append(f"  {index} {_quoted(branch.name)}, a number from {low:g} to {high:g}")
     return lines
 

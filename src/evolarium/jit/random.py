@@ -29,6 +29,7 @@ class Purpose(IntEnum):
     NOISE = 4
     FIRST_GENOMES = 5
     YARDSTICK = 6
+    SURVEY = 7
 
 
 def _mix(value: int) -> int:

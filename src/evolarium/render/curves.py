@@ -15,6 +15,7 @@ from evolarium.core.scores import moments
 from evolarium.core.types import Array
 from evolarium.render import heat_map
 from evolarium.runs.run import StoredRun
+from evolarium.runs.statistics import turning_points
 
 _STYLES: dict[str, tuple[Any, float]] = {"best": ("-", 1.6), "median": ("--", 1.1), "mean": (":", 1.3)}
 _MOST_POINTS, _MOST_ARCHIVES = 250, 4
@@ -35,6 +36,7 @@ def figure(runs: Sequence[StoredRun]) -> Figure:
                 style, width = _STYLES[summary]
                 x, y = _smoothed(run.history["generation"]), _smoothed(run.history[column])
                 axes.plot(x, y, style, color=f"C{index}", linewidth=width, marker="o" if len(x) == 1 else "")
+            _mark(axes, turning_points(run.history), f"C{index}", named=len(runs) == 1 and name == panels[0])
         _dress(axes, name)
     top.axes[-1].set_xlabel("generation")
     handles = [Line2D([], [], color=f"C{index}", linewidth=3) for index in range(len(runs))]
@@ -55,6 +57,18 @@ def as_bytes(runs: Sequence[StoredRun], kind: str) -> bytes:
 def _smoothed(values: Array) -> Array:
     spans = np.array_split(np.where(np.isfinite(values), values, np.nan), min(len(values), _MOST_POINTS))
     return np.array([moments(span[:, None])[0].item() for span in spans])
+
+
+def _mark(axes: Axes, points: list[tuple[int, str]], colour: str, *, named: bool) -> None:
+    """A line at each restart and new stage, and their names where there is room."""
+    along, free_from = axes.get_xaxis_transform(), 0.0
+    axes.vlines([generation for generation, _ in points], 0, 1, colour, transform=along, linewidth=0.6, alpha=0.4)
+    for generation, word in points if named else ():
+        if generation >= free_from:
+            axes.text(
+                generation, 1.01, word, transform=along, rotation=90, ha="center", va="bottom", size=7, color="0.4"
+            )
+            free_from = generation + axes.dataLim.width / 60
 
 
 def _dress(axes: Axes, name: str) -> None:

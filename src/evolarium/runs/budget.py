@@ -28,6 +28,7 @@ class Budget:
     def __init__(self, config: Config, progress: Progress) -> None:
         self._progress, limits = progress, (config.stop.generations, config.stop.steps, config.stop.seconds)
         self._generations, self._steps, self._seconds = (limit or math.inf for limit in limits)
+        self._validation_share = config.scoring.validation_share
         self.start_the_clock()
 
     @staticmethod
@@ -66,6 +67,10 @@ class Budget:
 
     def affords(self, episodes: int) -> bool:
         return True
+
+    def affords_to_validate(self, episodes: int) -> bool:
+        done, steps = self._progress, episodes * self._progress.steps_to_validate
+        return self.affords(episodes) and done.validation_steps + steps <= self._validation_share * (done.steps + steps)
 
     def closing_episodes(self) -> float:
         return math.inf

@@ -17,8 +17,8 @@ from evolarium.runs.statistics import Evaluation
 from evolarium.runs.validation import STEP_BUDGET, Validator
 
 _FIRST_HEAT, _FINALISTS = 16, 8
-_HEATS_SHARE, _FINAL_SHARE = 0.1, 0.5  # of the run's steps
-_LEAST_FOR_A_FINAL = 1_000_000  # steps
+_CHOOSING_SHARE = 0.75  # of what validations may take
+_LEAST_HEAT = 4
 _CANDIDATES, _CANDIDATE_GENES = 1000, 10_000_000
 
 
@@ -31,7 +31,7 @@ class Champions:
 
     def offer(self, genome: Array, merit: Merit) -> None:
         if self._progress.leader_merit is None or merit > self._progress.leader_merit:
-            self._progress.leader_merit, self.leader = merit, genome
+            self._progress.leader_merit, self.leader, self._progress.exploring = merit, genome, False
 
     def admit_to_the_hall(self, genome: Array) -> None:
         if self._room:
@@ -44,12 +44,10 @@ class Outcome(NamedTuple):
 
 
 class Allowance(NamedTuple):
-    """What a knock-out may spend. Steps are aims, while `calls` of a fitness function are a hard limit."""
+    """How many episodes a knock-out may give each finalist, and play in all."""
 
     final_episodes: int
-    heat_steps: float = STEP_BUDGET
-    final_steps: float = STEP_BUDGET
-    calls: float = math.inf
+    episodes: float
 
 
 def candidate_count(genes: int) -> int:
@@ -75,9 +73,10 @@ def finish(
         elif bests := latest_bests():
             hall, in_time = arrays["hall"], budget.steps_in(seconds / 2)
             opponents = np.array([*hall, *bests[: max(0, scoring.hall_of_fame - len(hall))]])
-            heats = min(_HEATS_SHARE * progress.steps, in_time / 4)
-            final = min(max(_FINAL_SHARE * progress.steps, _LEAST_FOR_A_FINAL), in_time / 2, STEP_BUDGET)
-            allowance = Allowance(scoring.test_episodes, heats, final, episodes - tests)
+            steps = min(_steps_to_choose(progress, scoring.validation_share, budget), in_time / 2, STEP_BUDGET)
+            allowance = Allowance(
+                scoring.test_episodes, min(steps / _episode_steps(validator, progress, champion), episodes - tests)
+            )
             champion = knock_out(validator, np.array([*leader, *hall[::-1], *bests]), opponents, allowance)
     with _until(began + seconds, matchmaker, budget):
         report = validator.test(champion, matchmaker.config.seed, tests, STEP_BUDGET, hurried=seconds < math.inf)
@@ -88,24 +87,40 @@ def finish(
 def knock_out(validator: Validator, candidates: Array, opponents: Array, allowance: Allowance) -> Array:
     """The winner on the validation seeds, under the final rules. Where agents compete, they meet the `opponents`.
 
-    As many candidates enter the heats as the allowance permits, and the first has a bye to the final.
+    The first candidate has a bye to the final. As many others enter the heats as half of the allowance permits, and if
+    those are not all, they are drawn mostly from the front.
     """
-    episodes, began = min(_FIRST_HEAT, allowance.final_episodes), validator.steps
-    if allowance.calls == math.inf:
-        validator.compare(candidates[:1], 2, math.inf)  # to learn how long an episode is
-    steps_each = max((validator.steps - began) / 2, 1)
-    entrants = max(1, int(min(allowance.heat_steps, allowance.calls / 2) / (3 * episodes * steps_each)))
-    favourite, field = candidates[:1], candidates[1 : 1 + entrants]
-    while episodes < allowance.final_episodes and len(field) > _FINALISTS:
-        merits = validator.compare(field, episodes, math.inf, opponents)
+    finalists = int(np.clip(math.sqrt(allowance.episodes) / 8, 1, _FINALISTS))
+    episodes, left = int(np.clip(math.sqrt(allowance.episodes) / 4, _LEAST_HEAT, _FIRST_HEAT)), allowance.episodes
+    favourite, field = candidates[:1], candidates[1:]
+    if (entrants := max(finalists, int(left / (4 * episodes)))) < len(field):
+        field = field[
+            np.arange(entrants) + ((len(field) - entrants) * (np.arange(entrants) / entrants) ** 3).astype(int)
+        ]
+    while len(field) > finalists and episodes < allowance.final_episodes and 2 * episodes * len(field) <= left:
+        merits, left = validator.compare(field, episodes, math.inf, opponents), left - episodes * len(field)
         ranked = sorted(range(len(field)), key=merits.__getitem__, reverse=True)
-        field, episodes = field[ranked[: max(_FINALISTS, len(field) // 4)]], 4 * episodes
+        field, episodes = field[ranked[: max(finalists, len(field) // 6)]], 3 * episodes
     field = np.concatenate([favourite, field])
-    episodes = int(min(allowance.final_episodes, (allowance.calls - (validator.steps - began)) / len(field)))
+    episodes = int(min(allowance.final_episodes, left / len(field)))
     if not episodes or len(field) == 1:
         return field[0]
-    merits = validator.compare(field, episodes, allowance.final_steps, opponents)
+    merits = validator.compare(field, episodes, math.inf, opponents)
     return field[merits.index(max(merits))]
+
+
+def _steps_to_choose(progress: Progress, validation_share: float, budget: Budget) -> float:
+    """A fitness function has calls set aside for this."""
+    share = min((1 + _CHOOSING_SHARE) * validation_share, 0.5)
+    return math.inf if budget.counts_calls else max(share * progress.steps - progress.validation_steps, 0)
+
+
+def _episode_steps(validator: Validator, progress: Progress, genome: Array) -> float:
+    """Unless a validation has shown it, one episode does, since the rules in training may have been easier."""
+    if progress.validated_episode_steps or validator.config.world.unit != "steps":
+        return max(progress.steps_to_validate, 1)
+    validator.compare(genome[None], 1, math.inf)
+    return max(progress.episode_steps, validator.episode_steps, 1)
 
 
 def _until(deadline: float, matchmaker: Matchmaker, budget: Budget) -> AbstractContextManager[None]:

@@ -55,7 +55,10 @@ class Evolution:
         self.stages = Stages(self.validator, len(self.matchmaker.levels), self.progress)
         self._restarts, self._exact = Restarts(self.validator, self.progress), self.matchmaker.exact
         # An exact score is final, so only a restart could be worth more calls of a user's function.
-        self._validates = not (self._exact and self.budget.counts_calls) or bool(config.curriculum.patience)
+        self._validates = not (self._exact and self.budget.counts_calls) or config.curriculum.patience not in (
+            0,
+            "auto",
+        )
         self._partial: Scores | None = None
         self._invalid_in_a_row, self._restored = 0, False
 
@@ -105,14 +108,21 @@ class Evolution:
     def advance(self) -> Generation | None:
         """Evolve one generation or, where the budget allows no more at once, score a part of it and return None."""
         progress, search, matchmaker = self.progress, self.search, self.matchmaker
+        if search.wants_senses:
+            senses, steps = matchmaker.survey(
+                search.propose(), progress.generations, progress.stage, progress.episode_steps
+            )
+            search.observe(senses)
+            self._charge(steps)
         genomes, done = search.propose(), len(self._partial or ())
         count = self.budget.affordable(len(genomes) - done, matchmaker.trials)
         played = genomes if count == len(genomes) else genomes[done : done + count]
-        scores = matchmaker.train(played, progress.generations, progress.stage, self.champions.hall, search.starts)
+        scores = matchmaker.train(played, progress.generations, progress.stage, self.champions.hall, search)
         yardstick = self.validator.yardstick(played[scores.fitness.argmax()]) if matchmaker.yardsticks else []
 
         self._count_invalid(scores)
         self._charge(scores.steps)
+        progress.episode_steps = scores.steps / (len(played) * matchmaker.trials)
         if played is genomes:
             search.tell(scores)
             self._offer_if_exact(genomes, scores, search.best_row)
@@ -135,27 +145,33 @@ class Evolution:
     def validate_if_due(self) -> None:
         progress, scoring = self.progress, self.config.scoring
         due = self._validates and progress.generations >= progress.validated_at + scoring.validate_every
-        if not due or self._partial or not self.budget.affords(1 if self._exact else scoring.validation_episodes):
+        episodes = 1 if self._exact else scoring.validation_episodes
+        if not due or self._partial or not self.budget.affords_to_validate(episodes):
             return
         stage = self.stages.validated_in
         merit = self.validator.validate(self.latest, stage)
+        episode_steps = self.validator.episode_steps
         passed = self.stages.is_passed(merit)
-        restart = not passed and self._restarts.is_due(merit)
+        restart = not passed and self._restarts.is_due(merit, self.search.stalled)
         # What a restart is about to forget may still be the best that the run finds.
         final_merit = merit if stage == FINAL_STAGE else self.validator.validate(self.latest) if restart else None
-        starting_point = self._restarts.starting_point(self.champions) if restart else None
+        starting_point = (
+            self._restarts.starting_point(self.champions, self.latest, final_merit) if restart and final_merit else None
+        )
 
+        progress.validation_steps += self.validator.steps
         self._charge()
-        progress.validated_at = progress.generations
+        progress.validated_at, progress.validated_episode_steps = progress.generations, episode_steps
         self.champions.admit_to_the_hall(self.latest)
         if final_merit:
             self.champions.offer(self.latest, final_merit)
         if passed:
             self.stages.go_to(progress.stage + 1)
+            self.search.change_problem()
         elif restart:
             self.search.restart(starting_point)
             self.stages.go_to(0)
-            progress.restarts += 1
+            self._restarts.count(afresh=starting_point is None)
         else:
             self._restarts.note(merit)
 
@@ -166,7 +182,7 @@ class Evolution:
         return on_target or spent or bool(stop.settled and self.search.settled)
 
     def require_a_valid_genome(self) -> None:
-        scored = self.progress.generations * self.search.population + len(self._partial or ())
+        scored = self.progress.generations * self.config.search.population + len(self._partial or ())
         if 0 < scored == self.progress.invalid:
             raise self._nothing_to_select(1)
 

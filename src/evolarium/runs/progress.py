@@ -12,7 +12,6 @@ from rich.text import Text
 
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.run import StoredRun
-from evolarium.runs.statistics import SUMMARIES
 from evolarium.runs.store.recorder import Display
 
 _SECONDS_BETWEEN_LINES = 5
@@ -54,9 +53,9 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
         nonlocal next_line_at
         if evolution.progress.seconds >= next_line_at:
             next_line_at = evolution.progress.seconds + _SECONDS_BETWEEN_LINES
-            best = (f"{name} {number(row[f'{name}_best'])}" for name in evolution.config.world.score_columns().ranked)
-            against = "".join(f"; {note}" for note in _against(evolution, row))
-            console.print(f"{_headline(evolution)}; best {', '.join(best)}{against}", soft_wrap=True)
+            best = (f"{name} {number(row[name])}" for name in evolution.config.world.score_columns().ranked)
+            notes = "".join(f"; {note}" for note in _notes(evolution, row))
+            console.print(f"{_headline(evolution)}; the fittest has {', '.join(best)}{notes}", soft_wrap=True)
 
     yield print_line
 
@@ -70,22 +69,25 @@ def _headline(evolution: Evolution) -> str:
     return f"Generation {progress.generations:,}: {work} in {progress.seconds:.1f} s ({rate}/s)"
 
 
-def _against(evolution: Evolution, row: dict[str, float]) -> list[str]:
-    return [f"won {row[f'won_against_{name}']:.0%} against {name}" for name in evolution.config.yardsticks]
+def _notes(evolution: Evolution, row: dict[str, float]) -> list[str]:
+    notes = [f"won {row[f'won_against_{name}']:.0%} against {name}" for name in evolution.config.yardsticks]
+    if "stage" in row:
+        notes.append(f"stage {row['stage']:.0f} of {evolution.stages.count}")
+    if row.get("attempt", 1) > 1:
+        notes.append(f"attempt {row['attempt']:.0f}")
+    if evolution.search.population != evolution.config.search.population:
+        notes.append(f"population {evolution.search.population:,}")
+    return notes
 
 
 def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
     config, progress = evolution.config, evolution.progress
     table = Table("", box=None, pad_edge=False)
-    for summary in SUMMARIES:
+    for summary in ("mean", "median", "fittest"):
         table.add_column(summary, justify="right", min_width=10)
     for column in config.world.score_columns().ranked:
-        table.add_row(column, *(number(row[f"{column}_{summary}"]) for summary in SUMMARIES))
-    notes = _against(evolution, row)
-    if evolution.stages.count > 1:
-        notes.append(f"stage {progress.stage + 1} of {evolution.stages.count}")
-    if progress.restarts:
-        notes.append(f"attempt {progress.restarts + 1}")
+        table.add_row(column, *(number(row[name]) for name in (f"{column}_mean", f"{column}_median", column)))
+    notes = _notes(evolution, row)
     if progress.invalid:
         notes.append(f"{progress.invalid:,} invalid")
     if progress.leader_merit:

@@ -14,8 +14,10 @@ class Restarts:
     def __init__(self, validator: Validator, progress: Progress) -> None:
         self._validator, self._settings, self._progress = validator, validator.config.curriculum, progress
 
-    def is_due(self, merit: Merit) -> bool:
+    def is_due(self, merit: Merit, stalled: bool) -> bool:
         settings, progress = self._settings, self._progress
+        if settings.patience == "auto":
+            return stalled
         patience = settings.patience * settings.patience_growth ** min(progress.restarts, 100)
         return not self._is_a_gain(merit) and 0 < patience <= progress.generations - progress.improved_at
 
@@ -23,13 +25,29 @@ class Restarts:
         if self._is_a_gain(merit):
             self._progress.stage_merit, self._progress.improved_at = merit, self._progress.generations
 
-    def starting_point(self, champions: Champions) -> Array | None:
-        """The best so far, if the coming restart is to be from it, and None for a random start."""
+    def starting_point(self, champions: Champions, genome: Array, merit: Merit) -> Array | None:
+        """The best so far, if the coming restart is to be from it, and None for a random start.
+
+        `genome` is where this attempt has ended. By default, new starts that lead nowhere get up to half of the steps.
+        """
+        progress = self._progress
+        if self._settings.patience == "auto":
+            leads = progress.leader_merit is None or merit > progress.leader_merit
+            wasted = progress.explored_steps + (progress.exploring and not leads) * (
+                progress.steps - progress.restarted_at
+            )
+            return (genome if leads else champions.leader) if 2 * wasted > progress.steps else None
         if not self._settings.comeback or (self._progress.restarts + 1) % self._settings.comeback:
             return None
         if not len(champions.hall):
             return champions.leader if self._progress.leader_merit else None
-        return knock_out(self._validator, champions.hall[::-1], champions.hall, Allowance(_COMEBACK_EPISODES))
+        allowance = Allowance(_COMEBACK_EPISODES, _COMEBACK_EPISODES * len(champions.hall))
+        return knock_out(self._validator, champions.hall[::-1], champions.hall, allowance)
+
+    def count(self, *, afresh: bool) -> None:
+        progress = self._progress
+        progress.explored_steps += progress.exploring * (progress.steps - progress.restarted_at)
+        progress.restarts, progress.restarted_at, progress.exploring = progress.restarts + 1, progress.steps, afresh
 
     def _is_a_gain(self, merit: Merit) -> bool:
         if self._progress.stage_merit is None:

@@ -19,12 +19,28 @@ class Progress:
     restarts: int = 0
     invalid: int = 0
     """How many genomes had a fitness of NaN."""
+    validation_steps: int = 0
+    episode_steps: float = 0.0
+    """The mean length of an episode in the last generation."""
+    validated_episode_steps: float = 0.0
+    """The same in the last validation."""
+    restarted_at: int = 0
+    """In steps."""
+    explored_steps: int = 0
+    """Those of new starts that did not beat the leader."""
+    exploring: bool = False
+    """This attempt is a new start, and has not beaten the leader yet."""
     validated_at: int = 0
     improved_at: int = 0
     stage_merit: Merit | None = None
     """The best validation in this stage since the last restart."""
     leader_merit: Merit | None = None
     """The best validation ever, under the final rules."""
+
+    @property
+    def steps_to_validate(self) -> float:
+        """About what one episode of the search's best takes."""
+        return max(self.episode_steps, self.validated_episode_steps)
 
 
 class Snapshot(NamedTuple):

@@ -81,6 +81,15 @@ def as_history(rows: Iterable[tuple[int, Array]], columns: Sequence[str]) -> Arr
     return np.fromiter(((generation, *summary.tolist()) for generation, summary in rows), fields)
 
 
+def turning_points(history: Array) -> list[tuple[int, str]]:
+    """The generations that began a new attempt or stage, each with a word for it. The history may be a sample."""
+    points: dict[int, str] = {}
+    for name in (name for name in ("stage", "attempt") if name in (history.dtype.names or ())):
+        for row in history[1:][np.diff(history[name]) > 0]:
+            points[int(row["generation"])] = "restart" if name == "attempt" else f"stage {row[name]:.0f}"
+    return sorted(points.items())
+
+
 def estimate(values: Array, *, share: bool) -> Estimate:
     """Wilson's interval for a share of yes and no, and Student's for anything else. NaN is left out."""
     values = values[~np.isnan(values)]

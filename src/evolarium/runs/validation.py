@@ -22,10 +22,11 @@ _HALL_SHARE = 0.8  # random opponents hardly tell good from better
 
 
 class Validator:
-    """`steps` counts those of all that it has played."""
+    """`steps` counts those of all that it has played, and `episode_steps` is their mean in the latest episodes."""
 
     def __init__(self, matchmaker: Matchmaker, seating: Seating | None = None) -> None:
         self.config, self.seating, self.steps = matchmaker.config, seating or matchmaker.testing, 0
+        self.episode_steps = 0.0
         self.against = "" if self.seating is matchmaker.alone else RANDOM
         self._schedule, self._metrics = matchmaker.schedule, matchmaker.columns.ranked
         self._yardsticks = matchmaker.yardsticks
@@ -113,5 +114,6 @@ class Validator:
 
     def _play(self, genomes: Array, schedule: Schedule) -> Scores:
         scores = self.seating.play(genomes, schedule)
+        self.episode_steps = scores.steps / (len(genomes) * len(schedule.trials))
         self.steps += scores.steps
         return scores

@@ -1,5 +1,6 @@
 """Searches know genomes and their fitness, and nothing of worlds or brains."""
 
+from evolarium.search.adaptive import Adaptive
 from evolarium.search.base import SearchSettings
 from evolarium.search.cma import CMA
 from evolarium.search.es import ES
@@ -12,6 +13,7 @@ SEARCHES: dict[str, type[SearchSettings]] = {
     "ga": GA,
     "es": ES,
     "cma": CMA,
+    "adaptive": Adaptive,
     "map_elites": MapElites,
     "explore": Explore,
     "neat": NEAT,

@@ -29,6 +29,8 @@ class SearchSettings(Settings):
     """The special kind of genome that it breeds, if any. It works only with a brain that names the same."""
     settles: ClassVar[bool] = False
     """Its searches can tell when they have nothing left to try."""
+    stalls: ClassVar[bool] = False
+    """Its searches can tell when they would do better to restart."""
     portable: ClassVar[bool] = False
     """Its searches can keep their population on any device. The others are given the processor."""
 
@@ -61,6 +63,8 @@ class Search(ABC):
     """Where `recommended` was in the generation just told, if it was there."""
     starts: SavedStates | None = None
     """Where each proposed genome starts its episode, if not at the beginning."""
+    paired = False
+    """Rows 0 and 1, 2 and 3 and so on are pairs, each of which is best given episodes of its own."""
 
     def __init__(self, space: Space, population: int, seed: int) -> None:
         check_size(space, population)
@@ -109,6 +113,22 @@ class Search(ABC):
     def settled(self) -> bool:
         """Whether the search, by its own rule, has nothing left to try."""
         return False
+
+    @property
+    def stalled(self) -> bool:
+        """Whether the search, by its own rule, would now do better to restart."""
+        return False
+
+    @property
+    def wants_senses(self) -> bool:
+        """Whether it should `observe` what some of its genomes sense, before they are scored."""
+        return False
+
+    def observe(self, senses: Array) -> None:  # noqa: B027 (most have no use for them)
+        """Take a sample, with a row for each moment. The generation may then have other genomes."""
+
+    def change_problem(self) -> None:  # noqa: B027
+        """The scores to come do not compare with those so far."""
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         """Go on exactly as the search that these were taken from would have."""

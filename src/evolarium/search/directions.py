@@ -20,8 +20,8 @@ _LABEL = "the evolution strategy"
 
 
 class Directions:
-    def __init__(self, space: Space, population: int, key: np.uint64, device: Device) -> None:
-        self._space, self._population, self._device = space, population, device
+    def __init__(self, space: Space, key: np.uint64, device: Device) -> None:
+        self._space, self._device = space, device
         self._table = np.empty(2**_WINDOW_BITS + space.length, np.float32)
         Kernel(_fill_normal, _LABEL)(self._table, stream(key))
         self._noise = device.put(self._table)
@@ -33,11 +33,11 @@ class Directions:
     def one(self, key: np.uint64) -> Array:
         return self._table[_window(key, 0) :][: self._space.length]
 
-    def scatter(self, centre: Array, sigma: Array, key: np.uint64) -> Array:
+    def scatter(self, population: int, centre: Array, sigma: Array, key: np.uint64) -> Array:
         """A population whose pairs lie on both sides of the centre. If it is odd, the last is the centre itself."""
-        genomes = self._device.empty((self._population, self._space.length), self._space.dtype)
+        genomes = self._device.empty((population, self._space.length), self._space.dtype)
         scattering = _Scattering(genomes, *self._device.put((centre, sigma)), *self._bounds)
-        self._scatter((self._population + 1) // 2 * self._runs, (scattering, self._windows(key)))
+        self._scatter((population + 1) // 2 * self._runs, (scattering, self._windows(key)))
         return genomes
 
     def weigh(self, leads: Array, key: np.uint64) -> Array:

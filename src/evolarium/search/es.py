@@ -64,7 +64,7 @@ class EvolutionStrategy(DistributionSearch):
             self._sigma = _SIGMA_OF_WEIGHTS if self._sigma == "auto" else self._sigma
             self._rate = _RATE_OF_WEIGHTS if self._rate == "auto" else self._rate
         self._range = space.genes.first_high - space.genes.first_low
-        self._directions = Directions(space, self.population, self._key(Purpose.NOISE), device)
+        self._directions = Directions(space, self._key(Purpose.NOISE), device)
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
@@ -93,13 +93,13 @@ class EvolutionStrategy(DistributionSearch):
         return self.state["sigma"] if self._sigma == "auto" else np.full(self.space.length, self._sigma, np.float32)
 
     def _sample(self) -> Array:
-        return self._directions.scatter(self._centre(), self._sigmas(), self._key())
+        return self._directions.scatter(self.population, self._centre(), self._sigmas(), self._key())
 
     def _update(self, fitness: Array) -> Array:
         ranks = shared_ranks(fitness)[: self.population // 2 * 2] / self.population
         settings, state, age = self._settings, dict(self.state), int(self.state["age"]) + 1
         if self._rate == "auto":
-            gradient, last = self._gradient(_utility(ranks)), state["mean"]
+            gradient, last = self._gradient(utility(ranks)), state["mean"]
             cosine = (gradient * last).sum() / (np.sqrt((gradient**2).sum() * (last**2).sum()) or 1)
             # Momentum carries the centre along a valley, as far as the gradient can be trusted, until it overshoots.
             state["mean"] = gradient + (cosine > 0) * self.population / (self.population + len(last) / 2) * last
@@ -125,7 +125,7 @@ class EvolutionStrategy(DistributionSearch):
             return 1.2
         population, length = self.population, self.space.length
         steps = (self._sample()[: len(ranks)] - self.state["centre"]) / self.state["sigma"].clip(1e-300)  # as bounded
-        gradient = np.einsum("i,ij,ij->j", _utility(ranks), steps, steps)
+        gradient = np.einsum("i,ij,ij->j", utility(ranks), steps, steps)
         gradient += np.median(gradient) * length**1.5 / (length + population)  # many genes together are surer than one
         return np.exp(min(0.25, (population / length) ** 0.5 / 20) * gradient + cosine / (2 * population))
 
@@ -133,7 +133,7 @@ class EvolutionStrategy(DistributionSearch):
         return self._directions.weigh(weights[0::2] - weights[1::2], self._key())
 
 
-def _utility(ranks: Array) -> Array:
+def utility(ranks: Array) -> Array:
     """Weights that favour the better half, and sum to 0."""
     weights = np.maximum(0, -np.log(2 - 2 * ranks))
     return (weights - weights.mean()) / (weights.sum() or 1)

@@ -9,10 +9,12 @@ import viser
 
 from evolarium.runs.progress import number
 from evolarium.runs.run import StoredRun
+from evolarium.runs.statistics import turning_points
 
 _POINTS = 300
 _ARCHIVE_SECONDS = 4
 _COLOURS = {"best": "#ffcd00", "median": "#eb28d7", "mean": "#40a8ff"}
+_MARKS = {"attempt": ("restart", "#ff5a4f"), "stage": ("new stage", "#4fdc8b")}
 
 
 class Charts:
@@ -20,10 +22,15 @@ class Charts:
 
     def __init__(self, gui: viser.GuiApi, run: StoredRun) -> None:
         self._plots, self._archive, self._archive_at = [], gui.add_html(""), 0.0
+        self._marks = dict(_MARKS[column] for column in run.config.course_columns)
         for title, columns in run.config.charted.items():
             series: Any = (
                 {"label": "generation"},
                 *({"label": name, "stroke": _COLOURS[name], "width": 1.5} for name in columns),
+                *(
+                    {"label": name, "stroke": colour, "width": 0, "points": {"show": True, "size": 9, "fill": colour}}
+                    for name, colour in self._marks.items()
+                ),
             )
             options: Any = {
                 "scales": {"x": {"time": False}},
@@ -45,8 +52,14 @@ class Charts:
             )
             self._archive.content = f'<img class="archive" style="width:100%" src="data:image/png;base64,{picture}">'
         history = run.sampled_history(_POINTS)
+        points = turning_points(history)
+        marked = [
+            np.isin(history["generation"], [at for at, word in points if (word == "restart") == (name == "restart")])
+            for name in self._marks
+        ]
         for plot, title, columns in self._plots:
             curves = [np.where(np.isfinite(history[column]), history[column], np.nan) for column in columns]
+            curves += [np.where(rows, curves[-1], np.nan) for rows in marked]
             largest = np.nanmax(np.abs(curves), initial=0)
             unit = 1000 ** int(np.log10(largest) // 3) if largest >= 10_000 else 1  # the axis has room for few digits
             plot.title = title if unit == 1 else f"{title}, in units of {number(unit)}"

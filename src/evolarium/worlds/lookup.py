@@ -11,11 +11,11 @@ from evolarium.worlds import WORLDS
 from evolarium.worlds.problem import Problem
 from evolarium.worlds.user import function
 from evolarium.worlds.user.base import Outline, UnloadedProblem, UserProblem
-from evolarium.worlds.user.environment import PREFIX, environment
+from evolarium.worlds.user.environment import FACTORY_PREFIX, PREFIX, environment, is_factory, made_by
 from evolarium.worlds.user.loading import OBJECT_PREFIX, load_file, load_object
 
 Code: TypeAlias = str | Path | Callable[..., Any] | object
-"""A user's own problem: a world's file, class or module, a `gym:` id, or a fitness function."""
+"""A user's own problem: a world's file, class or module, a `gym:` id or factory, or a fitness function."""
 
 
 def is_user_problem(name: object) -> bool:
@@ -42,18 +42,29 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
         if code is not None and str(code).lower() != str(name).lower():
             raise InputError(f"--world is for a world of your own, but {name} is built in. Leave it out.")
         return found
+    if kind == "environment" and is_factory(code):
+        return made_by(code)  # type: ignore[arg-type]
     if kind == "file" and is_world_object(code):
         return load_object(code)
     if code is not None and kind != ("function" if callable(code) else _kind(code)):
         raise InputError(f"This is for the {kind} {name}, and {code} is no {kind}.")
     if kind == "function":
         return function.function_problem(code if callable(code) else None)
-    if str(code or name).startswith(OBJECT_PREFIX):
-        shown = str(name).removeprefix(OBJECT_PREFIX)
+    if str(code or name).startswith((OBJECT_PREFIX, FACTORY_PREFIX)):
+        shown = str(name).rpartition(":")[2]
         raise InputError(f"This is for {shown}, which was defined in Python. There, add world={shown}.")
     if code is None and needs_naming(name):
         raise InputError(f"This is for {name}, which is run only if you name it. If you trust it, add --world {name}")
     return load_file(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
+
+
+def from_python(code: object) -> type[UserProblem]:
+    """A world or an environment that is given as an object, and not by name."""
+    if isinstance(code, type) and issubclass(code, UserProblem):
+        return code
+    if is_factory(type(code)):
+        raise InputError("Each worker needs an environment of its own, so give a function that makes one.")
+    return made_by(code) if is_factory(code) else load_object(code)  # type: ignore[arg-type]
 
 
 def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) -> type[Problem]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from evolarium.brains.base import Policy
 from evolarium.core.scores import Scores
+from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine
 from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.cuda.engine import GpuEngine
@@ -41,6 +42,10 @@ class CudaEngine(Engine):
             *(f"{count:,}" for count in (lineups * trials, FEWEST_EPISODES)),
         )
         return None
+
+    def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
+        with self.cpu.watched_by(self._heartbeat):
+            return self.cpu.survey(batch, stride)
 
     def play(self, batch: Batch) -> Scores:
         engine = self.gpu if batch.episodes >= FEWEST_EPISODES and not batch.validating else self.cpu

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from evolarium.core.scores import Scores
+from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine
 from evolarium.engine.parallel import shipping
 from evolarium.engine.parallel.processes import Pool
@@ -19,7 +20,6 @@ from evolarium.engine.parallel.processes import Pool
 log = logging.getLogger(__name__)
 
 _WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
-_PART_SECONDS = 0.03  # about ten times what it takes to hand one out
 _MOST_PARTS_EACH = 8
 _ENGINES_KEPT = _LEVELS_KEPT = 4
 _here = threading.local()
@@ -55,9 +55,11 @@ class DistributedEngine(Engine):
     def play(self, batch: Batch) -> Scores:
         if self._pool.remote:
             return self._play_there(batch)
-        if self._seconds_each is None and len(batch.lineups) > 1:  # one line-up shows what the others will cost
-            batch = batch._replace(pooled=False)
-            return Scores.join([self._play_here(batch.part(slice(1))), self.play(batch.part(slice(1, None)))])
+        if self._seconds_each is None and batch.episodes > 1:  # one episode shows what the others will cost
+            batch, first, rest = batch._replace(pooled=False), slice(1), slice(1, None)
+            if len(batch.lineups) > 1:
+                return Scores.join([self.play(batch.part(first)), self.play(batch.part(rest))])
+            return Scores.join([self.play(batch.part(first, trials)) for trials in (first, rest)], axis=1)
         seconds = (self._seconds_each or 0) * batch.episodes
         worth_starting = self._workers_have_it or self._seconds_here + seconds > _WORTH_STARTING
         if worth_starting and seconds > _WORTH_SENDING and not self._stays_here:
@@ -67,6 +69,10 @@ class DistributedEngine(Engine):
                 log.warning("%s Until then, all the work stays in this process.", error)
                 self._stays_here = True
         return self._play_here(batch)
+
+    def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
+        with self._local.watched_by(self._heartbeat):
+            return self._local.survey(batch, stride)
 
     def close(self) -> None:
         self._local.close()
@@ -111,8 +117,9 @@ class DistributedEngine(Engine):
 
     def _cut(self, lineups: int, trials: int) -> tuple[list[slice], list[slice]]:
         """Several parts for each worker even out their luck, if handing them all out takes little of the time."""
-        size, seconds = self._pool.size, (self._seconds_each or _PART_SECONDS) * lineups * trials
-        parts = size * int(min(max(seconds / size / (size * _PART_SECONDS), 1), _MOST_PARTS_EACH))
+        size, least = self._pool.size, self._pool.part_seconds
+        seconds = (self._seconds_each or least) * lineups * trials
+        parts = size * int(min(max(seconds / size / (size * least), 1), _MOST_PARTS_EACH))
         down = min(lineups, parts)
         return _slices(lineups, down), _slices(trials, min(trials, parts // down))
 

@@ -20,6 +20,8 @@ _IDLE_SECONDS = 60
 class Pool(ABC):
     remote: ClassVar[bool]
     """It was asked for by name, so it gets all the work; and it may not share our files."""
+    part_seconds: ClassVar = 0.03
+    """About ten times what it takes to hand out a task."""
 
     @property
     @abstractmethod
@@ -71,6 +73,7 @@ class Processes(Pool):
     """They start on first use and need no main guard. Each run has new ones, which hold no older code of the user's."""
 
     remote: ClassVar = False
+    part_seconds: ClassVar = 0.005
 
     def __init__(self, size: int) -> None:
         self._size = size

@@ -150,7 +150,14 @@ class Config:
     def history_columns(self) -> list[str]:
         """The columns of the history, after `generation`."""
         summaries = [f"{column}_{summary}" for column in self.world.score_columns().ranked for summary in SUMMARIES]
-        return [*summaries, *self.yardstick_columns]
+        return [*summaries, *self.yardstick_columns, *self.course_columns]
+
+    @property
+    def course_columns(self) -> list[str]:
+        """Those that say where the run was, if it can restart or has stages."""
+        curriculum = self.curriculum
+        restarts = self.search.stalls if curriculum.patience == "auto" else curriculum.patience > 0
+        return [*["attempt"] * restarts, *["stage"] * bool(curriculum.stages and curriculum.pass_mark != "never")]
 
     @property
     def charted(self) -> dict[str, dict[str, str]]:

@@ -9,14 +9,14 @@ from evolarium.core.errors import InputError
 from evolarium.core.settings import SettingError, choose
 from evolarium.runs.config.layers import naming, nest, overlay, read_tables
 from evolarium.runs.config.model import ROLES, Config, partner, table_of, within
+from evolarium.search import SEARCHES
 from evolarium.search.base import SearchSettings
 from evolarium.worlds import WORLDS
-from evolarium.worlds.lookup import Code, find_world, is_user_problem
+from evolarium.worlds.lookup import Code, find_world, from_python, is_user_problem
 from evolarium.worlds.problem import Problem, Tables
-from evolarium.worlds.user.base import UserProblem
-from evolarium.worlds.user.loading import load_object
 
 _BREEDING = ("brain", "search")
+_IN_ANY_PRESET = {"scoring": {"validation_share": 0.08}}  # a stored run that lacks this setting had no such limit
 
 
 def presets(world: type[Problem]) -> dict[str, Path]:
@@ -48,7 +48,7 @@ def build_config(source: Code, preset: str | None, settings: Mapping[str, Any], 
     """
     changes = nest(settings)
     if not isinstance(source, str | Path):
-        own = source if isinstance(source, type) and issubclass(source, UserProblem) else load_object(source)
+        own = from_python(source)
         return _layered(own, {"world": {"name": own.origin.name}}, preset, changes)
     if not is_config_file(source):
         world = find_world(source, source if is_user_problem(source) else code)
@@ -63,7 +63,7 @@ def build_config(source: Code, preset: str | None, settings: Mapping[str, Any], 
 
 def _layered(world: type[Problem], given: Tables, preset: str | None, changes: Tables, folder: Path = Path()) -> Config:
     name, named_preset = given["world"]["name"], given.pop("preset", "default")
-    tables = read_tables(choose(presets(world), preset or named_preset, "preset"))
+    tables = overlay(_IN_ANY_PRESET, read_tables(choose(presets(world), preset or named_preset, "preset")), world)
     with within("world"):
         own = nest(world.config_defaults(overlay(given, changes, world)))
     if str(preset or named_preset).lower() == "large":
@@ -71,6 +71,7 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
     if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
         own["stop"] |= tables["stop"]
     for layer, beside in ((own, Path()), (given, folder), (changes, Path())):
+        layer = _with_the_search_meant(layer, tables)
         tables = overlay(tables, _paired(layer) if "brain" in tables else layer, world, beside)
     if str(tables["world"]["name"]).lower() != str(name).lower():
         raise SettingError("world.name", "cannot be changed. Name the world itself.")
@@ -85,6 +86,15 @@ def _without_sizes(own: Tables, large: Tables) -> Tables:
     }
     target = {key: value for key, value in own.get("stop", {}).items() if key == "target"}
     return own | {table: own.get(table, {}) | size for table, size in sizes.items()} | {"stop": target}
+
+
+def _with_the_search_meant(changes: Tables, base: Tables) -> Tables:
+    """A search that was left to us gives way to the one whose settings are given, as `learning_rate` is the ES's."""
+    given, name = changes.get("search", {}), base.get("search", {}).get("name")
+    if "name" in given or name != "adaptive":
+        return changes
+    meant = next((each for each in (name, *SEARCHES) if given.keys() <= SEARCHES[each].model_fields.keys()), name)
+    return changes if meant == name else changes | {"search": given | {"name": meant}}
 
 
 def _paired(tables: Tables) -> Tables:

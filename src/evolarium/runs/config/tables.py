@@ -45,6 +45,9 @@ class Scoring(Settings):
         description="A validation counts the metric as this many standard errors worse than its mean.",
     )
     validate_every: int = Field(50, ge=1, description="Generations between validations of the search's best genome.")
+    validation_share: Share = Field(
+        1.0, description="A validation waits until all together take only this share of the steps; 0.08 in any preset."
+    )
     validation_episodes: Episodes = Field(200, description="Episodes in a validation.")
     test_episodes: Episodes = Field(1000, description="Unseen episodes in the closing report.")
 
@@ -61,8 +64,10 @@ class Curriculum(Settings):
         0.0,
         description="The validated scoring.metric that ends a stage. never trains in the first one only.",
     )
-    patience: int = Field(
-        0, ge=0, description="Start over after this many generations with no better validation; 0 never does."
+    patience: Annotated[int, Field(ge=0)] | Literal["auto"] = Field(
+        "auto",
+        description="Start over after this many generations with no better validation; 0 never does. "
+        "auto does when the adaptive search has stalled.",
     )
     patience_growth: float = Field(1.0, ge=1, le=100, description="Each new start multiplies the patience by this.")
     least_gain: Share = Field(0.0, description="A validation is better only by more than this share of the metric.")

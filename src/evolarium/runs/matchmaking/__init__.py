@@ -7,18 +7,22 @@ from functools import cached_property
 import numpy as np
 
 from evolarium.brains.base import as_they_are
+from evolarium.brains.scaling import scaled_senses
 from evolarium.core.errors import InputError
-from evolarium.core.scores import ProblemSpec, SavedStates, Scores
+from evolarium.core.scores import ProblemSpec, Scores
+from evolarium.core.scores import SavedStates as SavedStates
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.config.model import Config
+from evolarium.runs.config.tables import MAX_EPISODES
 from evolarium.runs.matchmaking.base import Alone, Exact, Schedule, Seating
 from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.matchmaking.rivalry import Relation, relation
 from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
+from evolarium.search.base import Search
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import RANDOM, SELF, Simulation
 
@@ -26,6 +30,8 @@ log = logging.getLogger(__name__)
 
 FINAL_STAGE = -1
 _ANY_KEY = np.uint64(0)
+_SURVEY_EPISODES, _SURVEY_STEPS = 8, 1500  # whichever comes first
+_SURVEY_ROWS = 64  # from an episode of the usual length
 
 
 class Matchmaker:
@@ -95,7 +101,16 @@ class Matchmaker:
         return 1 if self.training.exact else self.config.scoring.episodes
 
     def spec(self) -> ProblemSpec:
-        problem, spec = self.config.world, ProblemSpec(self.columns.traits, noisy=not self.training.exact)
+        problem, spec = (
+            self.config.world,
+            ProblemSpec(
+                self.columns.traits,
+                noisy=not self.training.exact,
+                relative=not isinstance(self.training, Alone),
+                most_genomes=MAX_EPISODES // (self.trials * self.config.agents),
+                prior=self.config.policy().prior if self.config.brain else None,
+            ),
+        )
         # Agents that take turns are at different places in a route, which a saved state does not hold.
         if isinstance(problem, World) and self.training.exact and not (problem.agents > 1 and problem.body().masked):
             return spec._replace(niches=problem.niches(), state_bytes=problem.state_type().itemsize)
@@ -113,14 +128,31 @@ class Matchmaker:
         return Schedule(self.levels[stage], key, trials)
 
     def train(
-        self, genomes: Array, generation: int, stage: int, hall: Array | None = None, starts: SavedStates | None = None
+        self, genomes: Array, generation: int, stage: int, hall: Array | None = None, search: Search | None = None
     ) -> Scores:
-        """Scores by genome, on seeds that the whole generation shares and no other sees."""
+        """Scores by genome, on seeds that no other generation sees."""
         key = _ANY_KEY if self.training.exact else stream_key(self.config.seed, generation, Purpose.TRAINING)
         first = generation * self.trials % 2 if self._changes_sides else 0  # or an odd number would favour one
         trials, scoring = range(first, first + self.trials), self.config.scoring
-        schedule = Schedule(self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration)
+        starts, paired = (search.starts, search.paired) if search else (None, False)
+        schedule = Schedule(
+            self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration, paired=paired
+        )
         return self.training.mean(genomes, schedule)
+
+    def survey(self, genomes: Array, generation: int, stage: int, episode_steps: float) -> tuple[Array, int]:
+        """A sample of what a few of the genomes sense, as their brains get it, and the steps that it took."""
+        key, body = stream_key(self.config.seed, generation, Purpose.SURVEY), self.config.body()
+        stride, samples, steps = 1 + int(episode_steps) // _SURVEY_ROWS, list[Array](), 0
+        for trial in range(min(len(genomes), _SURVEY_EPISODES)):
+            if steps < _SURVEY_STEPS:
+                batch = self.alone.together(
+                    genomes[trial : trial + 1], self.schedule(key, range(trial, trial + 1), stage)
+                )
+                rows, more = self.engine.survey(batch, stride)
+                samples, steps = [*samples, rows], steps + more
+        assert body
+        return scaled_senses(body, np.concatenate(samples)), steps
 
     @cached_property
     def _changes_sides(self) -> bool:

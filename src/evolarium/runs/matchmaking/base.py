@@ -29,6 +29,8 @@ class Schedule(NamedTuple):
     exploration: float = 0
     """The share of the other side's actions that are random."""
     validating: bool = False
+    paired: bool = False
+    """If the seating allows, each two genomes in turn have trials of their own."""
 
 
 class Seating(ABC):
@@ -66,12 +68,21 @@ class Alone(Seating):
         return self._engine.play(self._batch(genomes, _each_alone(len(genomes), self._agents), schedule)).mean()
 
     def mean(self, genomes: Array, schedule: Schedule) -> Scores:
+        if schedule.paired:
+            return self._in_pairs(genomes, schedule)
         batch = self._batch(genomes, _each_alone(len(genomes), self._agents), schedule, pooled=True)
         return self._engine.play(batch).mean().mean()
 
     def together(self, genomes: Array, schedule: Schedule) -> Batch:
         """One line-up, whose seats the genomes fill in turn."""
         return self._batch(genomes, np.arange(self._agents)[None, None] % len(genomes), schedule)
+
+    def _in_pairs(self, genomes: Array, schedule: Schedule) -> Scores:
+        """There are two line-ups, whose trials go through one pair after another."""
+        trials, lineups = len(schedule.trials), _two_by_two(len(genomes), len(schedule.trials), self._agents)
+        scores = self._engine.play(self._batch(genomes, lineups, schedule._replace(trials=range(lineups.shape[1]))))
+        by_pair = scores.mean().values.reshape(2, -1, trials, len(scores.columns.names)).swapaxes(0, 1)
+        return scores.replace(by_pair.reshape(-1, *by_pair.shape[2:])[: len(genomes)]).mean()
 
 
 class Exact(Alone):
@@ -97,3 +108,9 @@ class Exact(Alone):
 @lru_cache(maxsize=4)
 def _each_alone(genomes: int, agents: int) -> Array:
     return np.arange(genomes).repeat(agents).reshape(genomes, 1, agents)
+
+
+@lru_cache(maxsize=4)
+def _two_by_two(genomes: int, trials: int, agents: int) -> Array:
+    pairs = np.arange(genomes + genomes % 2).clip(max=genomes - 1).reshape(-1, 2)
+    return np.ascontiguousarray(pairs.T.repeat(trials * agents, axis=1)).reshape(2, -1, agents)

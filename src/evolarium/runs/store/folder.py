@@ -4,12 +4,12 @@ import itertools
 import logging
 import sys
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -49,11 +49,13 @@ class RunFolder:
 
     keeps_history = True
 
-    def __init__(self, path: Path, config: Config, identity: str | None, code: Code | None = None) -> None:
-        self.path, self.config, self.edits, self._identity, self._code = path, config, "", identity, code
+    def __init__(self, path: Path, config: Config, facts: Mapping[str, Any], code: Code | None = None) -> None:
+        self.path, self.config, self.edits, self._identity, self._code = path, config, "", facts.get("identity"), code
+        left_out = () if facts.get("course") else config.course_columns  # format 1 did not record them
+        self._columns = [name for name in config.history_columns if name not in left_out]
         self.database = Database(path / "run.sqlite")
         self.outcome: Outcome | None = None
-        self._history_file = HistoryFile(path / "history.csv", config.history_columns, self._summaries)
+        self._history_file = HistoryFile(path / "history.csv", self._columns, self._summaries)
         self.space, self._last_stored, self._genome_bytes = config.space(), b"", 0
 
     @classmethod
@@ -74,7 +76,7 @@ class RunFolder:
             config = Config.from_tables(
                 tables, stored_world(tables["world"], outline, code) if outline else find_world(name, code)
             )
-        folder = cls(path, _with_edited_limits(config, path / "config.toml"), facts.get("identity"), code)
+        folder = cls(path, _with_edited_limits(config, path / "config.toml"), facts, code)
         if outline and isinstance(config.world, UserProblem):
             outline.check_fits(now := config.world.outline(), name)
             folder.edits = outline.edits(now, name)
@@ -87,8 +89,9 @@ class RunFolder:
         refuse_if_taken(path)
         with locked(path):
             refuse_if_taken(path)
-            folder = cls(path, config, identity := uuid.uuid4().hex)
-            facts = {"identity": identity, "config": config.to_tables(), "progress": asdict(Progress()), "report": None}
+            facts: dict[str, Any] = {"identity": uuid.uuid4().hex, "config": config.to_tables(), "course": True}
+            facts |= {"progress": asdict(Progress()), "report": None}
+            folder = cls(path, config, facts)
             if isinstance(config.world, UserProblem):
                 facts["outline"] = config.world.outline().model_dump(mode="json")
             with write_errors_explained(path):
@@ -138,11 +141,13 @@ class RunFolder:
         self._history_file.append(())
 
     def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
-        stored = [(number, summary, self._to_store(number, best)) for number, summary, best in rows]
+        stored = [
+            (number, summary[: len(self._columns)], self._to_store(number, best)) for number, summary, best in rows
+        ]
         with self.database.transaction(write=True) as transaction:
             transaction.append(stored)
             transaction.put({"progress": asdict(snapshot.progress), "report": None}, snapshot.arrays)
-        self._history_file.append(row[:2] for row in rows)
+        self._history_file.append(row[:2] for row in stored)
 
     def close(self, snapshot: Snapshot, outcome: Outcome) -> None:
         facts = {"progress": asdict(snapshot.progress), "report": outcome.report.to_json()}
@@ -158,7 +163,7 @@ class RunFolder:
         with self._reading() as transaction:
             facts, arrays = transaction.facts(), transaction.arrays()
             snapshot = Snapshot(_progress_reader().validate_python(facts["progress"]), arrays)
-            count = transaction.count(len(self.config.history_columns))
+            count = transaction.count(len(self._columns))
             if not 0 <= count - snapshot.progress.generations <= bool(len(arrays.get("partial", ()))):
                 raise self.database.damaged("generations are missing")
             report = facts["report"] and Evaluation.from_json(facts["report"])
@@ -166,7 +171,7 @@ class RunFolder:
 
     def history(self, last: int = sys.maxsize, only: Sequence[int] = ()) -> Array:
         with self._reading() as transaction:
-            return as_history(itertools.islice(transaction.summaries(only), last), self.config.history_columns)
+            return as_history(itertools.islice(transaction.summaries(only), last), self._columns)
 
     def latest_bests(self, last: int = sys.maxsize, count: int | None = None) -> list[Array]:
         space = self.space

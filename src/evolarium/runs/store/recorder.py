@@ -10,9 +10,10 @@ from evolarium.core.types import Array
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.statistics import summarise
 from evolarium.runs.store.base import HistoryRow, Store
+from evolarium.search.base import ranking
 
 Display: TypeAlias = Callable[[dict[str, float]], None]
-"""Is given the latest row of history."""
+"""Is given the latest row of history, and the scores of that generation's fittest genome under their own names."""
 
 _FLUSH_SECONDS = 0.5
 _STORAGE_SHARE = 0.02  # on a slow disk commits come further apart, to cost no more than this
@@ -25,6 +26,7 @@ class Recorder:
         charted = evolution.config.world.score_columns().ranked
         self._count = len(charted)
         self._signs = np.array([metric.sign for metric in charted.values()])
+        self._course_columns = evolution.config.course_columns
         self._pending: list[tuple[int, Array, Array, list[float]]] = []
         self._rows: list[HistoryRow] = []
         self._flush_at = 0.0
@@ -35,7 +37,11 @@ class Recorder:
             self._pending.clear()
         elif self._pending and len(scores.values) != len(self._pending[0][1]):
             self._summarise()
+        if self._course_columns:
+            course = {"attempt": self._evolution.progress.restarts + 1, "stage": self._evolution.progress.stage + 1}
+            yardstick = [*yardstick, *(course[name] for name in self._course_columns)]
         self._pending.append((number, scores.values, best, yardstick))
+        self._latest = scores
         if len(self._pending) * scores.values.size >= _SCORES_A_BATCH:
             self._summarise()
 
@@ -48,7 +54,10 @@ class Recorder:
         self._summarise()
         self._store.commit(self._evolution.snapshot(), self._rows)
         if self._rows:
-            self._show(dict(zip(self._evolution.config.history_columns, self._rows[-1].summary, strict=True)))
+            scores, row = self._latest, zip(self._evolution.config.history_columns, self._rows[-1].summary, strict=True)
+            self._show(
+                dict(zip(scores.columns.names, scores.values[ranking(scores.fitness)[0]], strict=True)) | dict(row)
+            )
         self._rows = []
         self._flush_at = started + max(_FLUSH_SECONDS, (time.perf_counter() - started) / _STORAGE_SHARE)
 

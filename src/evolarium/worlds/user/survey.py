@@ -1,54 +1,40 @@
-"""A first look at a Gymnasium environment: its senses and actions, their scales, and whether a seed decides it."""
+"""A first look at a Gymnasium environment: its masks, the scales of its senses, and whether a seed decides it."""
 
 import itertools
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import Env
 
 from evolarium.core.body import Body
-from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 from evolarium.worlds.user.environment import seed_globals
+from evolarium.worlds.user.spaces import converter, flattener, mask_in
 
 log = logging.getLogger(__name__)
 
-MAX_SENSES = 100_000
 _STEPS, _NUMBERS, _REPEATED_STEPS = 2000, 10_000_000, 10
 _HOLDS = (1, 4, 16)  # steps for which an action is repeated: a jitter alone goes nowhere
 
 
-def body_of(env: Env[Any, Any], name: str, reach: float) -> Body:
-    observed, acted = env.observation_space, env.action_space
-    if not observed.is_np_flattenable:
-        raise InputError(f"{name} observes {observed}, which does not flatten to a fixed length.")
-    if not 1 <= (count := spaces.flatdim(observed)) <= MAX_SENSES:
-        raise InputError(f"{name} observes {count:,} numbers; the limit is {MAX_SENSES:,}.")
-    senses = tuple(f"observation_{index}" for index in range(count))
-    if isinstance(acted, spaces.Discrete):
-        first = int(acted.start)
-        return Body(senses, tuple(f"action_{first + index}" for index in range(int(acted.n))), first_action=first)
-    if not isinstance(acted, spaces.Box):
-        raise InputError(f"{name} acts in {acted}, but only Discrete and Box actions can be evolved.")
-    low, high, dtype = acted.low.ravel().astype(float), acted.high.ravel().astype(float), np.dtype(acted.dtype)
-    # In place of infinity, people write a type's largest number.
-    endless, reach = (min(1e30, float(np.finfo(dtype.name).max)), reach) if dtype.kind == "f" else (2e9, np.ceil(reach))
-    low = np.where(low > -endless, low, np.minimum(-reach, high - 2 * reach))
-    high = np.where(high < endless, high, np.maximum(reach, low + 2 * reach))
-    bounds = tuple(zip(low.tolist(), high.tolist(), strict=True))
-    actions = tuple(f"action_{index}" for index in range(len(bounds)))
-    return Body(senses, actions, continuous=True, action_bounds=bounds, action_dtype=dtype.name)
+def has_masks(env: Env[Any, Any], body: Body) -> bool:
+    """Whether `reset` says which actions are legal, with a flag for each."""
+    try:
+        return not body.continuous and "action_mask" in (info := _reset(env, 0)[1]) and mask_in(info, body).size > 0
+    except ValueError as error:
+        log.warning("The masks are not used: %s.", error)
+        return False
 
 
-def sense_scales(env: Env[Any, Any], body: Body, seconds: float) -> list[tuple[float, float]]:
+def sense_scales(env: Env[Any, Any], body: Body, ignored: Collection[str], seconds: float) -> list[tuple[float, float]]:
     """The mean and spread of each sense under random actions. A sense that is only ever 0 or 1 is left as it is."""
     deadline = time.perf_counter() + seconds
 
     def observe(steps: int) -> Array:
-        play = itertools.islice(_random_play(env, body), steps)
+        play = itertools.islice(_random_play(env, body, ignored), steps)
         return np.array([next(play), *itertools.takewhile(lambda _: time.perf_counter() < deadline, play)])
 
     first, seen = observe(_REPEATED_STEPS), observe(min(_STEPS, _NUMBERS // len(body.senses)))
@@ -65,22 +51,34 @@ def sense_scales(env: Env[Any, Any], body: Body, seconds: float) -> list[tuple[f
     return [(float(f"{centre:.7g}"), float(f"{spread:.4g}")) for centre, spread in scales]
 
 
-def _random_play(env: Env[Any, Any], body: Body) -> Iterator[Array]:
+def _random_play(env: Env[Any, Any], body: Body, ignored: Collection[str]) -> Iterator[Array]:
     """The observations of one episode after another."""
-    generator, shape = np.random.default_rng(0), env.action_space.shape
+    generator, flat, native = (
+        np.random.default_rng(0),
+        flattener(env.observation_space, ignored),
+        converter(env.action_space, body),
+    )
+    firsts = np.array([low for low, _ in body.action_bounds] or body.first_action)
 
-    def random_action() -> Any:
+    def action(preferences: Array, info: Any) -> Any:
         if body.continuous:
-            return body.native(generator.uniform(*np.transpose(body.action_bounds))).reshape(shape)
-        return body.first_action + int(generator.integers(len(body.actions)))
+            return native(firsts + preferences * np.ptp(body.action_bounds, axis=1))
+        legal = preferences + mask_in(info, body) if body.masked else preferences
+        chosen = firsts + [legal[span].argmax() for span in body.choices]
+        return native(chosen[0] if body.discrete else chosen)
 
     for episode, hold in enumerate(itertools.cycle(_HOLDS)):
-        seed_globals(episode)
-        if not (isinstance(start := env.reset(seed=episode), tuple) and len(start) == 2):
-            raise TypeError("reset should return (observation, info), not only an observation as in the old Gym API")
-        yield np.array(spaces.flatten(env.observation_space, start[0]), float)
-        for action in (action for _ in itertools.count() for action in [random_action()] * hold):
-            observation, _, terminated, truncated, _ = env.step(action)
-            yield np.array(spaces.flatten(env.observation_space, observation), float)
+        observation, info = _reset(env, episode)
+        yield np.array(flat(observation), float)
+        for preferences in (each for _ in itertools.count() for each in [generator.random(len(body.actions))] * hold):
+            observation, _, terminated, truncated, info = env.step(action(preferences, info))
+            yield np.array(flat(observation), float)
             if terminated or truncated:
                 break
+
+
+def _reset(env: Env[Any, Any], seed: int) -> tuple[Any, Any]:
+    seed_globals(seed)
+    if not (isinstance(start := env.reset(seed=seed), tuple) and len(start) == 2):
+        raise TypeError("reset should return (observation, info), not only an observation as in the old Gym API")
+    return start[0], start[1] or {}
