@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from evolarium.jit.threads import available_cores
 
 SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "games", "scaling", "cluster", "watching", "startup")
-SLOW_SUITES = ("learning", "neat", "environments", "sizes", "kills", "chip", "gpu")
+SLOW_SUITES = ("learning", "neat", "recipe", "sizes", "kills", "chip", "gpu")
 
 
 def main():

@@ -8,7 +8,12 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).parents[1]
-SMALL = {"search.population": 20, "scoring.validate_every": 3, "scoring.validation_episodes": 40}
+SMALL = {
+    "search.population": 20,
+    "scoring.validate_every": 3,
+    "scoring.validation_episodes": 40,
+    "scoring.validation_share": 1,
+}
 SMALL_OPTIONS = [f"--set={key}={value}" for key, value in SMALL.items()]
 EVOLARIUM = [sys.executable, "-m", "evolarium"]
 

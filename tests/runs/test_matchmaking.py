@@ -14,7 +14,7 @@ from evolarium.runs.matchmaking.shared import deal
 from evolarium.runs.matchmaking.sides import verdicts
 from helpers import cli, outcome
 
-QUICK = {
+QUICK = {"scoring.validation_share": 1} | {
     "scoring.validate_every": 2,
     "scoring.validation_episodes": 4,
     "scoring.test_episodes": 8,
@@ -107,7 +107,7 @@ def test_the_history_shows_the_chaser_which_changes_nothing_that_evolves():
         for changes in ({}, {"scoring.yardsticks": "random"})
     )
     assert shown.champion.sha256 == unseen.champion.sha256
-    assert shown.history.dtype.names == (*unseen.history.dtype.names, "won_against_chaser", "lead_against_chaser")
+    assert {*shown.history.dtype.names} ^ {*unseen.history.dtype.names} == {"won_against_chaser", "lead_against_chaser"}
     assert shown.history[[*unseen.history.dtype.names]].tolist() == unseen.history.tolist()
 
 

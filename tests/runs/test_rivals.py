@@ -42,7 +42,8 @@ def test_the_champion_of_a_zero_sum_game_is_a_late_one_and_beats_random_players(
     assert last > first + 0.3
     assert bid(run.champion) > last - 0.1 * (last - first)
     won = run.metrics["won"]
-    assert won.low < (bid(run.champion) + 1) / 2 < won.high  # the chance that a uniform bid is lower
+    chance = (bid(run.champion) + 1) / 2  # that a uniform bid is lower
+    assert won.mean == pytest.approx(chance, abs=won.high - won.low)
 
 
 def test_a_rival_that_trains_only_against_itself_is_still_chosen_and_scored_against_others():

@@ -56,7 +56,8 @@ class Policy(NamedTuple):
     """A network leaves something in `memory` for its next step."""
     script: str = ""
     """If given, the world's script of this name plays in place of `act`."""
-    prior: Prior | None = None
+    prior: Callable[[], Prior] | None = None
+    """Made on demand, since it is several times the size of a genome."""
 
     def rows(self, genomes: Array, device: Device | None = None) -> Array:
         return self.decode(np.asarray(genomes, self.space.dtype), device or _ONE_THREAD)

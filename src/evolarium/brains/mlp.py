@@ -43,7 +43,7 @@ class MLP(Brain):
     def policy(self, body: Body) -> Policy:
         layers = self._layers(body, len(body.senses), at=0)
         return self._policy(body, layers, _the_senses, 0)._replace(
-            prior=self._prior(body, network_prior(layers), layers[0])
+            prior=lambda: self._prior(body, network_prior(layers), layers[0])
         )
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:

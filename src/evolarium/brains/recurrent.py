@@ -51,9 +51,13 @@ class Recurrent(MLP):
 
         layers = self._layers(body, count + cells, at=writing.end)
         policy = self._policy(body, layers, listen, values + cells + _AT_ONCE, range(count, count + cells))
-        genes = joined([_gates_prior(gating), layer_prior(writing, spread=0.5, step=0.15), network_prior(layers)])
-        genes = genes._replace(step=genes.step / 2)  # memory carries each change on into later steps
-        return policy._replace(prior=self._prior(body, genes, gating, writing, layers[0]))
+
+        def prior() -> Prior:
+            genes = joined([_gates_prior(gating), layer_prior(writing, spread=0.5, step=0.5), network_prior(layers)])
+            halved = genes._replace(step=genes.step / 2)  # memory carries each change on into later steps
+            return self._prior(body, halved, gating, writing, layers[0])
+
+        return policy._replace(prior=prior)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         """The cells are the second column, with the links that write their values."""
@@ -87,8 +91,12 @@ class Recurrent(MLP):
 
 
 def _gates_prior(layer: Layer) -> Prior:
-    """The cells start as running means of the senses, over spans from one step to many. Their gates change slowly."""
+    """The cells start as running means of the senses, over spans from one step to many.
+
+    The gates of the short ones, which tell speeds, change slowly. Those of the long ones can soon learn to latch.
+    """
     prior = layer_prior(layer, step=0.1)
+    prior.step[:, layer.outputs // 2 :] *= 5
     if layer.biased:
         prior.mean[-1] = -np.linspace(0.9, 0.03, layer.outputs)
     return prior

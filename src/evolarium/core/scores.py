@@ -1,6 +1,6 @@
 """What an engine reports of genomes, and a search learns from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -87,7 +87,7 @@ class ProblemSpec(NamedTuple):
     """A score is against rivals who evolve too, so it does not show progress."""
     most_genomes: int = 1_000_000
     """How many can be scored in one generation."""
-    prior: Prior | None = None
+    prior: Callable[[], Prior] | None = None
 
 
 @dataclass(slots=True)

@@ -79,7 +79,7 @@ class Engine(ABC):
         """Scores by (line-up, trial, agent)."""
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
-        """What the agents sense in every so many ticks of the only episode, as rows, and the steps that it took."""
+        """Rows of what agents sense in the only episode, at least every `stride` ticks, and the steps that it took."""
         raise NotImplementedError
 
     def expect(self, lineups: int, trials: int) -> Device | None:

@@ -73,14 +73,18 @@ class CpuEngine(ReplayEngine):
             yield workspaces["lanes"][0, 0]
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
-        workspaces, job, ticks, seen = self._workspaces(1), self._job(batch), 1, []
-        senses, acting, allowed = (workspaces["lanes"][name][0, 0] for name in ("senses", "acting", "allowed"))
-        with loops.watched_by(self._heartbeat):
-            while self._explained(partial(self._advance, workspaces, job, ticks), workspaces, job):
-                seen.append(senses[acting[:, None] & allowed if senses.ndim > 2 else acting])
-                ticks = stride
+        workspaces, job, moments = self._workspaces(1), self._job(batch), list[list[Array]]()
+        seen = [workspaces["lanes"][name][0, 0] for name in ("senses", "acting", "allowed")]
+
+        def play() -> None:
+            while self._advance(workspaces, job, stride if moments else 1):
+                moments.append([part.copy() for part in seen])
                 self._heartbeat()
-        return np.concatenate(seen), int(workspaces["steps"][0])
+
+        with loops.watched_by(self._heartbeat):
+            self._explained(play, workspaces, job)
+        senses, acting, allowed = map(np.array, zip(*moments, strict=True))
+        return senses[acting[..., None] & allowed if senses.ndim > 3 else acting], int(workspaces["steps"][0])
 
     def _finish(self, workspaces: Array, job: Job) -> None:
         if self._task:

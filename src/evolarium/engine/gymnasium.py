@@ -46,7 +46,7 @@ class EnvironmentEngine(ReplayEngine):
         seen = []
         with self._world.running():
             for _, steps in self._episode(self._own(), lane, row, batch.key, batch.trials[0], shown=True):
-                if lane.playing and steps % stride == 0:
+                if lane.playing and steps % (1 + stride // 6) == 0:  # here steps are dear, and rows are cheap
                     seen.append(lane.senses.copy())
         return np.concatenate(seen), steps
 

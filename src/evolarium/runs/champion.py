@@ -17,8 +17,8 @@ from evolarium.runs.statistics import Evaluation
 from evolarium.runs.validation import STEP_BUDGET, Validator
 
 _FIRST_HEAT, _FINALISTS = 16, 8
-_CHOOSING_SHARE = 0.75  # of what validations may take
-_LEAST_HEAT = 4
+_CHOOSING_SHARE = 0.65  # of what validations may take
+_WORTH_A_PROBE = 4  # episodes
 _CANDIDATES, _CANDIDATE_GENES = 1000, 10_000_000
 
 
@@ -44,10 +44,11 @@ class Outcome(NamedTuple):
 
 
 class Allowance(NamedTuple):
-    """How many episodes a knock-out may give each finalist, and play in all."""
+    """How many episodes a knock-out may give each finalist, the steps that it may take in all, and those of one."""
 
     final_episodes: int
-    episodes: float
+    steps: float
+    episode_steps: float
 
 
 def candidate_count(genes: int) -> int:
@@ -74,9 +75,8 @@ def finish(
             hall, in_time = arrays["hall"], budget.steps_in(seconds / 2)
             opponents = np.array([*hall, *bests[: max(0, scoring.hall_of_fame - len(hall))]])
             steps = min(_steps_to_choose(progress, scoring.validation_share, budget), in_time / 2, STEP_BUDGET)
-            allowance = Allowance(
-                scoring.test_episodes, min(steps / _episode_steps(validator, progress, champion), episodes - tests)
-            )
+            steps = min(steps, episodes - tests)
+            allowance = Allowance(scoring.test_episodes, steps, max(progress.steps_to_validate, 1))
             champion = knock_out(validator, np.array([*leader, *hall[::-1], *bests]), opponents, allowance)
     with _until(began + seconds, matchmaker, budget):
         report = validator.test(champion, matchmaker.config.seed, tests, STEP_BUDGET, hurried=seconds < math.inf)
@@ -87,40 +87,39 @@ def finish(
 def knock_out(validator: Validator, candidates: Array, opponents: Array, allowance: Allowance) -> Array:
     """The winner on the validation seeds, under the final rules. Where agents compete, they meet the `opponents`.
 
-    The first candidate has a bye to the final. As many others enter the heats as half of the allowance permits, and if
-    those are not all, they are drawn mostly from the front.
+    The first candidate has a bye to the final. As many others enter the heats as half of the allowance permits.
     """
-    finalists = int(np.clip(math.sqrt(allowance.episodes) / 8, 1, _FINALISTS))
-    episodes, left = int(np.clip(math.sqrt(allowance.episodes) / 4, _LEAST_HEAT, _FIRST_HEAT)), allowance.episodes
-    favourite, field = candidates[:1], candidates[1:]
-    if (entrants := max(finalists, int(left / (4 * episodes)))) < len(field):
-        field = field[
-            np.arange(entrants) + ((len(field) - entrants) * (np.arange(entrants) / entrants) ** 3).astype(int)
-        ]
-    while len(field) > finalists and episodes < allowance.final_episodes and 2 * episodes * len(field) <= left:
-        merits, left = validator.compare(field, episodes, math.inf, opponents), left - episodes * len(field)
+    most, end, each = allowance.final_episodes, validator.steps + allowance.steps, allowance.episode_steps
+    if each > 1 and allowance.steps >= _WORTH_A_PROBE * each:  # the rules in training may have been easier
+        validator.compare(candidates[:1], 1, math.inf, opponents)
+        each = max(each, validator.episode_steps)
+    affordable = max(end - validator.steps, 0) / each
+    finalists = int(np.clip(math.sqrt(affordable) / 4, 1, _FINALISTS))
+    episodes = int(np.clip(math.sqrt(affordable) / 4, 1, _FIRST_HEAT))
+    field = _thinned(candidates[1:], max(finalists, int(affordable / (4 * episodes))))
+    while len(field) > finalists and episodes < most and 2 * episodes * len(field) <= affordable:
+        merits = validator.compare(field, episodes, math.inf, opponents)
         ranked = sorted(range(len(field)), key=merits.__getitem__, reverse=True)
         field, episodes = field[ranked[: max(finalists, len(field) // 6)]], 3 * episodes
-    field = np.concatenate([favourite, field])
-    episodes = int(min(allowance.final_episodes, left / len(field)))
-    if not episodes or len(field) == 1:
+        affordable = (end - validator.steps) / max(each, validator.episode_steps)
+    field = np.concatenate([candidates[:1], field])
+    episodes = int(min(most, affordable / len(field)))
+    if episodes < 1 or len(field) == 1:
         return field[0]
-    merits = validator.compare(field, episodes, math.inf, opponents)
+    merits = validator.compare(field, episodes, end - validator.steps, opponents)
     return field[merits.index(max(merits))]
+
+
+def _thinned(genomes: Array, count: int) -> Array:
+    """At most so many, which lie further apart towards the back."""
+    places = np.arange(min(count, len(genomes)))
+    return genomes[places + ((len(genomes) - len(places)) * (places / count) ** 3).astype(int)]
 
 
 def _steps_to_choose(progress: Progress, validation_share: float, budget: Budget) -> float:
     """A fitness function has calls set aside for this."""
     share = min((1 + _CHOOSING_SHARE) * validation_share, 0.5)
     return math.inf if budget.counts_calls else max(share * progress.steps - progress.validation_steps, 0)
-
-
-def _episode_steps(validator: Validator, progress: Progress, genome: Array) -> float:
-    """Unless a validation has shown it, one episode does, since the rules in training may have been easier."""
-    if progress.validated_episode_steps or validator.config.world.unit != "steps":
-        return max(progress.steps_to_validate, 1)
-    validator.compare(genome[None], 1, math.inf)
-    return max(progress.episode_steps, validator.episode_steps, 1)
 
 
 def _until(deadline: float, matchmaker: Matchmaker, budget: Budget) -> AbstractContextManager[None]:

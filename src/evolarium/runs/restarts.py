@@ -8,6 +8,7 @@ from evolarium.runs.state import Merit, Progress
 from evolarium.runs.validation import Validator
 
 _COMEBACK_EPISODES = 64
+_COMEBACK_SHARE = 0.07  # of the attempt's steps, for choosing where in the hall to go on from
 
 
 class Restarts:
@@ -41,7 +42,8 @@ class Restarts:
             return None
         if not len(champions.hall):
             return champions.leader if self._progress.leader_merit else None
-        allowance = Allowance(_COMEBACK_EPISODES, _COMEBACK_EPISODES * len(champions.hall))
+        spare = _COMEBACK_SHARE * (progress.steps - progress.restarted_at)
+        allowance = Allowance(_COMEBACK_EPISODES, spare, self._progress.steps_to_validate or 1)
         return knock_out(self._validator, champions.hall[::-1], champions.hall, allowance)
 
     def count(self, *, afresh: bool) -> None:

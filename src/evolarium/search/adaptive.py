@@ -20,7 +20,8 @@ from evolarium.search.es import utility
 from evolarium.search.normalisation import Normaliser, unseen, updated
 from evolarium.search.trend import Trend
 
-_SIGMAS = (1.0, 2.0, 0.5)  # times the settings' own, in one new start after another
+# Times the settings' sigma, in one restart after another.
+_NEW_SIGMAS, _CAREFUL_SIGMAS = (1.0, 2.0, 0.5), (0.2, 0.05, 0.4)
 _MOST_SIGMA, _WIDEN, _NARROW = 4.0, 1.2, 0.75
 _STRIDE = 1.07  # in sigmas for each gene, over the fourth root of the population
 _DECAY, _LEAST_AVERAGING = 0.003, 0.1
@@ -46,13 +47,14 @@ class Adaptive(SearchSettings):
     ) -> Search:
         if not (spec and spec.prior):
             raise SettingError("name", "cannot be 'adaptive' here: it needs an mlp or recurrent brain. Use 'ga'.")
-        return AdaptiveStrategy(self, space, seed, spec, spec.prior, device or Device())
+        return AdaptiveStrategy(self, space, seed, spec, spec.prior(), device or Device())
 
 
 class Course(NamedTuple):
-    """How far the search has come. All but the first two begin again with each restart."""
+    """How far the search has come. All but the first three begin again with each restart."""
 
     starts: int
+    comebacks: int
     most_slowdowns: int
     slowdowns: int = 0
     """The spans in which fitness did not rise."""
@@ -81,18 +83,18 @@ class AdaptiveStrategy(Search):
         unbounded = Space(space.length, -_NO_BOUND, _NO_BOUND, dtype=space.dtype)
         self._directions = Directions(unbounded, self._key(Purpose.NOISE), device)
         self._normaliser = Normaliser(prior, np.float32(min(prior.limit, _NO_BOUND)), device)
-        self.state, self._course = {}, Course(0, 0)
+        self.state, self._course = {}, Course(0, 0, 0)
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
-        """Going on from a genome, it is as careful as it has ever been."""
-        prior, (starts, most, *_) = self._prior, self._course
+        """Going on from a genome, it has the largest population that it has ever had."""
+        prior, (starts, comebacks, most, *_) = self._prior, self._course
         if genome is None:
             centre = prior.mean + prior.spread * self._directions.one(self._key(Purpose.FIRST_GENOMES))
-            course, sigma, senses = Course(starts + 1, most), _SIGMAS[starts % len(_SIGMAS)], unseen(prior.senses)
+            course, sigma, senses = Course(starts + 1, comebacks, most), _NEW_SIGMAS[starts % 3], unseen(prior.senses)
         else:
             centre, senses = self._normaliser.unfold(genome), self.state["senses"]
-            course, sigma = Course(starts, most, most, given=1), _NARROW ** min(most, _MOST_DOUBLINGS)
+            course, sigma = Course(starts, comebacks + 1, most, most, given=1), _CAREFUL_SIGMAS[comebacks % 3]
         self._normaliser.use(senses)
         self._set(course, centre=centre, average=centre, senses=senses, sigma=sigma, trend=_new_trend(0))
 

@@ -75,7 +75,7 @@ def test_an_environment_with_no_time_limit_is_given_one(toy):
     [
         (BOX, spaces.Discrete(2), {"old": True}, "old Gym API"),
         (spaces.Sequence(BOX), spaces.Discrete(2), {}, "does not flatten"),
-        (BOX, spaces.MultiDiscrete([2, 2]), {}, "only Discrete and Box"),
+        (BOX, spaces.Tuple([BOX]), {}, "actions should be Discrete, MultiDiscrete, MultiBinary or Box"),
         (spaces.Box(0, 1, (400, 400)), spaces.Discrete(2), {}, "the limit is 100,000"),
     ],
 )

@@ -30,8 +30,7 @@ log = logging.getLogger(__name__)
 
 FINAL_STAGE = -1
 _ANY_KEY = np.uint64(0)
-_SURVEY_EPISODES, _SURVEY_STEPS = 8, 1500  # whichever comes first
-_SURVEY_ROWS = 64  # from an episode of the usual length
+_SURVEY_EPISODES, _SURVEY_ROWS = 8, 100  # whichever comes first
 
 
 class Matchmaker:
@@ -143,9 +142,9 @@ class Matchmaker:
     def survey(self, genomes: Array, generation: int, stage: int, episode_steps: float) -> tuple[Array, int]:
         """A sample of what a few of the genomes sense, as their brains get it, and the steps that it took."""
         key, body = stream_key(self.config.seed, generation, Purpose.SURVEY), self.config.body()
-        stride, samples, steps = 1 + int(episode_steps) // _SURVEY_ROWS, list[Array](), 0
+        stride, samples, steps = 1 + int(episode_steps) * _SURVEY_EPISODES // _SURVEY_ROWS, list[Array](), 0
         for trial in range(min(len(genomes), _SURVEY_EPISODES)):
-            if steps < _SURVEY_STEPS:
+            if sum(map(len, samples)) < _SURVEY_ROWS:
                 batch = self.alone.together(
                     genomes[trial : trial + 1], self.schedule(key, range(trial, trial + 1), stage)
                 )
