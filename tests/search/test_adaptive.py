@@ -139,7 +139,8 @@ def test_restarts_and_growth_resume_exactly_and_are_marked(aim):
     with (whole.path / "history.csv").open(encoding="utf-8") as file:
         assert [*csv.DictReader(file)][restarts[0][0] - 1]["attempt"] == "2"
     assert "restart" in [text.get_text() for text in curves.figure([whole]).axes[0].texts]
-    assert 0 < whole.snapshot.progress.explored_steps < whole.steps
+    course = whole.snapshot.search_state["course"]
+    assert course[0] >= 2 and course[1] >= 1, "it starts afresh, and also goes on from the best"
 
 
 def test_a_new_stage_is_marked():

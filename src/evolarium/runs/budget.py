@@ -68,9 +68,10 @@ class Budget:
     def affords(self, episodes: int) -> bool:
         return True
 
-    def affords_to_validate(self, episodes: int) -> bool:
-        done, steps = self._progress, episodes * self._progress.steps_to_validate
-        return self.affords(episodes) and done.validation_steps + steps <= self._validation_share * (done.steps + steps)
+    def steps_to_validate(self, slack: float = 1.0) -> float:
+        """What is left of the validations' share of the run, if that share were `slack` times as large."""
+        done, share = self._progress, slack * self._validation_share
+        return (share * done.steps - done.validation_steps) / (1 - share) if share < 1 else math.inf
 
     def closing_episodes(self) -> float:
         return math.inf

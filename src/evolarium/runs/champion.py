@@ -30,8 +30,9 @@ class Champions:
         self.leader, self.hall = first, first[None][:0]
 
     def offer(self, genome: Array, merit: Merit) -> None:
-        if self._progress.leader_merit is None or merit > self._progress.leader_merit:
-            self._progress.leader_merit, self.leader, self._progress.exploring = merit, genome, False
+        progress = self._progress
+        if progress.leader_merit is None or merit > progress.leader_merit:
+            progress.leader_merit, progress.leader_attempt, self.leader = merit, progress.restarts, genome
 
     def admit_to_the_hall(self, genome: Array) -> None:
         if self._room:
@@ -76,7 +77,7 @@ def finish(
             opponents = np.array([*hall, *bests[: max(0, scoring.hall_of_fame - len(hall))]])
             steps = min(_steps_to_choose(progress, scoring.validation_share, budget), in_time / 2, STEP_BUDGET)
             steps = min(steps, episodes - tests)
-            allowance = Allowance(scoring.test_episodes, steps, max(progress.steps_to_validate, 1))
+            allowance = Allowance(scoring.test_episodes, steps, max(progress.longest_episode_steps, 1))
             champion = knock_out(validator, np.array([*leader, *hall[::-1], *bests]), opponents, allowance)
     with _until(began + seconds, matchmaker, budget):
         report = validator.test(champion, matchmaker.config.seed, tests, STEP_BUDGET, hurried=seconds < math.inf)

@@ -26,6 +26,7 @@ from evolarium.search.base import check_size, ranking
 
 log = logging.getLogger(__name__)
 
+_VALIDATION_SLACK = 1.5  # the best genome's episodes may be far longer than was thought
 _MOST_INVALID = 200  # genomes in a row: fewer may be bad luck, from which a search recovers
 
 
@@ -146,10 +147,12 @@ class Evolution:
         progress, scoring = self.progress, self.config.scoring
         due = self._validates and progress.generations >= progress.validated_at + scoring.validate_every
         episodes = 1 if self._exact else scoring.validation_episodes
-        if not due or self._partial or not self.budget.affords_to_validate(episodes):
+        if not due or self._partial or not self.budget.affords(episodes):
+            return
+        if episodes * progress.longest_episode_steps > self.budget.steps_to_validate():
             return
         stage = self.stages.validated_in
-        merit = self.validator.validate(self.latest, stage)
+        merit = self.validator.validate(self.latest, stage, self.budget.steps_to_validate(_VALIDATION_SLACK))
         episode_steps = self.validator.episode_steps
         passed = self.stages.is_passed(merit)
         restart = not passed and self._restarts.is_due(merit, self.search.stalled)

@@ -29,27 +29,31 @@ class Restarts:
     def starting_point(self, champions: Champions, genome: Array, merit: Merit) -> Array | None:
         """The best so far, if the coming restart is to be from it, and None for a random start.
 
-        `genome` is where this attempt has ended. By default, new starts that lead nowhere get up to half of the steps.
+        `genome` is where this attempt has ended. By default, the line that holds the leader gets half of the steps.
         """
         progress = self._progress
         if self._settings.patience == "auto":
             leads = progress.leader_merit is None or merit > progress.leader_merit
-            wasted = progress.explored_steps + (progress.exploring and not leads) * (
-                progress.steps - progress.restarted_at
-            )
-            return (genome if leads else champions.leader) if 2 * wasted > progress.steps else None
+            return (genome if leads else champions.leader) if 2 * self._leader_steps(leads) <= progress.steps else None
         if not self._settings.comeback or (self._progress.restarts + 1) % self._settings.comeback:
             return None
         if not len(champions.hall):
             return champions.leader if self._progress.leader_merit else None
         spare = _COMEBACK_SHARE * (progress.steps - progress.restarted_at)
-        allowance = Allowance(_COMEBACK_EPISODES, spare, self._progress.steps_to_validate or 1)
+        allowance = Allowance(_COMEBACK_EPISODES, spare, self._progress.longest_episode_steps or 1)
         return knock_out(self._validator, champions.hall[::-1], champions.hall, allowance)
 
     def count(self, *, afresh: bool) -> None:
         progress = self._progress
-        progress.explored_steps += progress.exploring * (progress.steps - progress.restarted_at)
-        progress.restarts, progress.restarted_at, progress.exploring = progress.restarts + 1, progress.steps, afresh
+        progress.leader_steps, progress.from_the_leader = self._leader_steps(), not afresh
+        progress.restarts, progress.restarted_at = progress.restarts + 1, progress.steps
+
+    def _leader_steps(self, leads_now: bool = False) -> int:
+        """With those of this attempt, if it came from the leader or has found a new one."""
+        progress, steps = self._progress, self._progress.steps - self._progress.restarted_at
+        if progress.from_the_leader:
+            return progress.leader_steps + steps
+        return steps if leads_now or progress.leader_attempt == progress.restarts else progress.leader_steps
 
     def _is_a_gain(self, merit: Merit) -> bool:
         if self._progress.stage_merit is None:

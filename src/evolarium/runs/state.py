@@ -26,10 +26,12 @@ class Progress:
     """The same in the last validation."""
     restarted_at: int = 0
     """In steps."""
-    explored_steps: int = 0
-    """Those of new starts that did not beat the leader."""
-    exploring: bool = False
-    """This attempt is a new start, and has not beaten the leader yet."""
+    leader_steps: int = 0
+    """Those of the finished attempts that led to the leader."""
+    leader_attempt: int = 0
+    """The number of restarts when the leader was found."""
+    from_the_leader: bool = False
+    """This attempt began there."""
     validated_at: int = 0
     improved_at: int = 0
     stage_merit: Merit | None = None
@@ -38,7 +40,7 @@ class Progress:
     """The best validation ever, under the final rules."""
 
     @property
-    def steps_to_validate(self) -> float:
+    def longest_episode_steps(self) -> float:
         """About what one episode of the search's best takes."""
         return max(self.episode_steps, self.validated_episode_steps)
 

@@ -44,8 +44,9 @@ class Validator:
         values = means.tolist()
         return [-math.inf if (value := values[column]) != value else value * sign for column, sign in self._places]
 
-    def validate(self, genome: Array, stage: int = FINAL_STAGE) -> Merit:
-        return self.compare(genome[None], self.config.scoring.validation_episodes, STEP_BUDGET, stage=stage)[0]
+    def validate(self, genome: Array, stage: int = FINAL_STAGE, steps: float = math.inf) -> Merit:
+        episodes = self.config.scoring.validation_episodes
+        return self.compare(genome[None], episodes, min(steps, STEP_BUDGET), stage=stage)[0]
 
     def compare(
         self,

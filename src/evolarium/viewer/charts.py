@@ -28,12 +28,12 @@ class Charts:
                 {"label": "generation"},
                 *({"label": name, "stroke": _COLOURS[name], "width": 1.5} for name in columns),
                 *(
-                    {"label": name, "stroke": colour, "width": 0, "points": {"show": True, "size": 9, "fill": colour}}
+                    {"label": name, "stroke": colour, "width": 1, "scale": "marks"}
                     for name, colour in self._marks.items()
                 ),
             )
             options: Any = {
-                "scales": {"x": {"time": False}},
+                "scales": {"x": {"time": False}, "marks": {"auto": False, "range": (0.1, 0.9)}},
                 "legend": {"live": False},
                 "height": 160,
                 "padding": (8, 22, 0, 0),
@@ -52,18 +52,20 @@ class Charts:
             )
             self._archive.content = f'<img class="archive" style="width:100%" src="data:image/png;base64,{picture}">'
         history = run.sampled_history(_POINTS)
+        # Each is a spike from below the chart to above it.
         points = turning_points(history)
         marked = [
-            np.isin(history["generation"], [at for at, word in points if (word == "restart") == (name == "restart")])
+            np.isin(
+                history["generation"], [at for at, word in points if (word == "restart") == (name == "restart")]
+            ).astype(float)
             for name in self._marks
         ]
         for plot, title, columns in self._plots:
             curves = [np.where(np.isfinite(history[column]), history[column], np.nan) for column in columns]
-            curves += [np.where(rows, curves[-1], np.nan) for rows in marked]
             largest = np.nanmax(np.abs(curves), initial=0)
             unit = 1000 ** int(np.log10(largest) // 3) if largest >= 10_000 else 1  # the axis has room for few digits
             plot.title = title if unit == 1 else f"{title}, in units of {number(unit)}"
-            plot.data = (history["generation"].astype(float), *(curve / float(unit) for curve in curves))
+            plot.data = (history["generation"].astype(float), *(curve / float(unit) for curve in curves), *marked)
 
     def remove(self) -> None:
         self._archive.remove()

@@ -140,7 +140,7 @@ def test_compiled_and_uncompiled_contests_agree():
         ),
         (
             "sticks.py",
-            ("max(state.sticks % 4 - 1, 0)", "2"),
+            ("max(state.sticks % 4 - 1, 0)", "2 if state.sticks < 3 else max(state.sticks % 4 - 1, 0)"),
             "line 46: the opponent perfect returned an action that is not",
         ),
         ("sticks.py", ("return max(state.sticks % 4 - 1, 0)", "pass"), "line 46: the opponent perfect returned an act"),

@@ -51,6 +51,7 @@ class GpuEngine(Engine):
         return self.device
 
     def player(self, trials: int) -> Player:
+        """For line-ups that keep their genomes for so many trials."""
         weights = Weights.best(self._world, self._policies, trials)
         if weights not in self._players:
             with driver_errors_explained():
@@ -58,7 +59,7 @@ class GpuEngine(Engine):
         return self._players[weights]
 
     def play(self, batch: Batch) -> Scores:
-        kernel, weights, warps = self.player(len(batch.trials))
+        kernel, weights, warps = self.player(len(batch.trials) // batch.lineups.shape[1])
         with driver_errors_explained():
             job = self.jobs.send(batch, weights, warps)
             threads = self._threads(len(job.unclaimed) * WARP)
