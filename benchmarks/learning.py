@@ -9,14 +9,14 @@ from pathlib import Path
 import evolarium as evo
 from benchmarks.measure import heading, row, trained
 
-FIRST_SEED = 101
+FIRST_SEED, SEEDS = 101, int(os.environ.get("SEEDS", 3))
 
 
 def spread(label, values, form):
     row(label, f"{statistics.median(values):{form}}", "median of " + " ".join(f"{value:{form}}" for value in values))
 
 
-def survey(world, preset, seeds, **forms):
+def survey(world, preset, seeds=SEEDS, **forms):
     """`forms` gives the format of each metric to show. `chaser` is the share won against it."""
     heading(f"{world} {preset}, seeds {FIRST_SEED} to {FIRST_SEED + seeds - 1}")
     scores = []
@@ -52,11 +52,11 @@ def maze_successes():
 
 def example(name, metric, form, **tests):
     """With the file's own settings. Each of `tests` has the arguments for an evaluation."""
-    heading(f"The example {name}, seeds {FIRST_SEED} to {FIRST_SEED + 4}")
+    heading(f"The example {name}, seeds {FIRST_SEED} to {FIRST_SEED + SEEDS - 1}")
     scores, seconds = [], []
     with tempfile.TemporaryDirectory() as folder:
         file = evo.new(Path(folder, name), like=name)
-        for seed in range(FIRST_SEED, FIRST_SEED + 5):
+        for seed in range(FIRST_SEED, FIRST_SEED + SEEDS):
             began = time.perf_counter()
             with trained(file, seed=seed) as run:
                 seconds.append(time.perf_counter() - began)
@@ -75,9 +75,10 @@ def examples():
 def main():
     examples()
     maze_successes()
-    survey("snake", "classic", 10, apples=".1f")
-    survey("snake", "default", 10, won=".1%")
-    survey("forage", "classic", 5, carrots=".1f", first=".1f", survived=".1%")
-    survey("forage", "default", 5, carrots=".1f", survived=".1%")
-    survey("arena", "classic", 5, won=".1%", first=".1%", chaser=".1%")
-    survey("arena", "default", 10, won=".1%", chaser=".1%")
+    survey("snake", "classic", apples=".1f")
+    survey("forage", "classic", carrots=".1f", first=".1f", survived=".1%")
+    survey("arena", "classic", won=".1%", first=".1%", chaser=".1%")
+    for preset, seeds in (("default", SEEDS), ("large", 1)):
+        survey("snake", preset, seeds, won=".1%")
+        survey("arena", preset, seeds, won=".1%", chaser=".1%")
+        survey("forage", preset, seeds, carrots=".1f", survived=".1%")

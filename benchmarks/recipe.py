@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import evolarium as evo
-from benchmarks.learning import FIRST_SEED, spread
+from benchmarks.learning import FIRST_SEED, SEEDS, spread
 from benchmarks.measure import heading, trained
 
 HERE, EXAMPLES = Path(__file__).with_name("problems"), Path(__file__).parents[1] / "examples"
@@ -55,7 +55,7 @@ def measure(world, steps, metric, seed):
 
 def main():
     """PROBLEMS may list some of the names, with commas between, and SEEDS their number."""
-    problems, seeds = TUNED_ON | HELD_OUT, range(FIRST_SEED, FIRST_SEED + int(os.environ.get("SEEDS", 3)))
+    problems, seeds = TUNED_ON | HELD_OUT, range(FIRST_SEED, FIRST_SEED + SEEDS)
     for name in os.environ.get("PROBLEMS", ",".join(problems)).split(","):
         steps, metric = problems.get(name, (None, "return"))
         heading(f"{name}, {'tuned on' if name in TUNED_ON else 'held out'}, from seed {FIRST_SEED}")

@@ -98,6 +98,15 @@ def test_it_grows_and_then_stalls_where_fitness_stops_rising_but_not_while_it_ri
     assert (flat.population, flat.stalled) == (32, False)
 
 
+def test_its_changes_grow_on_a_plateau_and_not_on_a_slope():
+    rng, level, climbing = np.random.default_rng(0), started(), started()
+    first = level.ask().std(axis=0).mean()
+    for generation in range(29):
+        level.tell(1000 * bool(generation) + rng.normal(0, 5, 32))
+        climbing.tell(30 * generation + rng.normal(0, 80, 32))
+    assert level.ask().std(axis=0).mean() > 2 * first > 1.8 * climbing.ask().std(axis=0).mean()
+
+
 @pytest.mark.parametrize("spoiled", [np.nan, -np.inf, -1e308])
 @pytest.mark.parametrize("noisy", [False, True])
 def test_it_moves_away_from_invalid_genomes(spoiled, noisy):

@@ -18,11 +18,12 @@ from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared
 from evolarium.search.directions import Directions
 from evolarium.search.es import utility
 from evolarium.search.normalisation import Normaliser, unseen, updated
-from evolarium.search.trend import Trend
+from evolarium.search.trend import Level, Trend
 
 # Times the settings' sigma, in one restart after another.
 _NEW_SIGMAS, _CAREFUL_SIGMAS = (1.0, 2.0, 0.5), (0.2, 0.05, 0.4)
-_MOST_SIGMA, _WIDEN, _NARROW = 4.0, 1.2, 0.75
+_NARROW = 0.75
+_WIDEN, _RELAX, _MOST_WIDENING = 1.2, 1.03, 3.0
 _STRIDE = 1.07  # in sigmas for each gene, over the fourth root of the population
 _DECAY, _LEAST_AVERAGING = 0.003, 0.1
 _MOST_DOUBLINGS, _MOST_GENES = 4, 50_000_000
@@ -96,7 +97,16 @@ class AdaptiveStrategy(Search):
             centre, senses = self._normaliser.unfold(genome), self.state["senses"]
             course, sigma = Course(starts, comebacks + 1, most, most, given=1), _CAREFUL_SIGMAS[comebacks % 3]
         self._normaliser.use(senses)
-        self._set(course, centre=centre, average=centre, senses=senses, sigma=sigma, trend=_new_trend(0))
+        self._set(
+            course,
+            centre=centre,
+            average=centre,
+            senses=senses,
+            sigma=sigma,
+            widening=1.0,
+            trend=_new_trend(0),
+            level=Level(),
+        )
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         super().restore(state, best, generation)
@@ -122,7 +132,7 @@ class AdaptiveStrategy(Search):
 
     def change_problem(self) -> None:
         age = self._course.age
-        self._set(self._course._replace(failures=0, next_survey=age), trend=_new_trend(age))
+        self._set(self._course._replace(failures=0, next_survey=age), trend=_new_trend(age), level=Level())
 
     def _set(self, course: Course, **changes: ArrayLike) -> None:
         self._course, self._genomes = course, None
@@ -133,7 +143,7 @@ class AdaptiveStrategy(Search):
         return self._normaliser.fold(centre[None].astype(np.float32))[0]
 
     def _sigmas(self) -> Array:
-        return self._settings.sigma * float(self.state["sigma"]) * self._prior.step
+        return self._settings.sigma * float(self.state["sigma"] * self.state["widening"]) * self._prior.step
 
     def _propose(self) -> Array:
         if self._genomes is None:
@@ -144,28 +154,32 @@ class AdaptiveStrategy(Search):
         return self._genomes
 
     def _learn(self, scores: Scores) -> None:
-        state, course, sigma = self.state, self._course._replace(age=self._course.age + 1), float(self.state["sigma"])
+        state, course = self.state, self._course._replace(age=self._course.age + 1)
         fitness = _finite(scores.fitness[: self.population // 2 * 2])
         leads, centre = self._leads(fitness), state["centre"]
         if length := math.sqrt(math.fsum((leads**2).tolist())):
             stride = _STRIDE / self.population**0.25 / length
             centre = centre + self._sigmas() * self._directions.weigh(stride * leads, self._key())
-            centre -= _DECAY * min(sigma, 1) ** 2 * (centre - self._prior.mean)
-        else:  # nothing that it tried made a difference
-            sigma = min(_WIDEN * sigma, _MOST_SIGMA)
+            centre -= _DECAY * min(float(state["sigma"]), 1) ** 2 * (centre - self._prior.mean)
         average = state["average"] + min(1, max(10 / course.age, _LEAST_AVERAGING)) * (centre - state["average"])
-
-        trend = Trend(*state["trend"].tolist())
-        if not self._relative and (trend := trend.with_generation(fitness)).complete:
-            if trend.rising:
-                course = course._replace(failures=0)
-            else:
-                slowdowns, sigma = course.slowdowns + 1, _NARROW * sigma
-                most = max(course.most_slowdowns, slowdowns)
-                course = course._replace(most_slowdowns=most, slowdowns=slowdowns, failures=course.failures + 1)
-            trend = _new_trend(course.age)
-        self._set(course, centre=centre, average=average, sigma=sigma, trend=trend)
         self.recommended = self._folded(average)
+
+        level = Level(*state["level"].tolist()).with_generation(fitness)
+        too_alike = not length or (level.plateau and not (course.given or self._relative))
+        widening = min(max(float(state["widening"]) * (_WIDEN if too_alike else 1 / _RELAX), 1), _MOST_WIDENING)
+        self._set(course, centre=centre, average=average, level=level, widening=widening)
+        if not self._relative:
+            self._slow_down_unless_rising(Trend(*state["trend"].tolist()).with_generation(fitness))
+
+    def _slow_down_unless_rising(self, trend: Trend) -> None:
+        course, sigma = self._course, float(self.state["sigma"])
+        if trend.complete and trend.rising:
+            course = course._replace(failures=0)
+        elif trend.complete:
+            slowdowns, sigma = course.slowdowns + 1, _NARROW * sigma
+            most = max(course.most_slowdowns, slowdowns)
+            course = course._replace(most_slowdowns=most, slowdowns=slowdowns, failures=course.failures + 1)
+        self._set(course, sigma=sigma, trend=_new_trend(course.age) if trend.complete else trend)
 
     def _leads(self, fitness: Array) -> Array:
         """How much each pair's first genome counts, less its second.

@@ -1,11 +1,14 @@
-"""Whether a population's fitness is still rising."""
+"""Whether a population's fitness is still rising, and whether its genomes still differ."""
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from evolarium.core.types import Array
 
 _LEAST_GAIN = 0.2  # of the standard deviation within a generation
+_LEAST_LEAD, _LAG = 0.07, 0.6
 
 
 class Trend(NamedTuple):
@@ -30,3 +33,23 @@ class Trend(NamedTuple):
     @property
     def rising(self) -> bool:
         return 2 * self.lead / self.span > _LEAST_GAIN * math.sqrt(self.variance / self.span)
+
+
+class Level(NamedTuple):
+    """The fitness that two in five genomes reach: in the first generation, and lately."""
+
+    first: float = math.nan
+    lately: float = math.nan
+    top: float = math.nan
+    """What one in eight reached in the last generation."""
+
+    def with_generation(self, fitness: Array) -> "Level":
+        usual, top = np.sort(fitness)[[len(fitness) * 3 // 5, len(fitness) * 7 // 8]].tolist()
+        if math.isnan(self.first):
+            return Level(usual, usual, top)
+        return Level(self.first, self.lately + _LAG * (usual - self.lately), top)
+
+    @property
+    def plateau(self) -> bool:
+        """Even the best are hardly ahead, beside all that has been gained. So it is when a robot has learned to stand."""
+        return self.top - self.lately < _LEAST_LEAD * (self.lately - self.first)

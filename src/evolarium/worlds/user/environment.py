@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import logging
+import math
 import random
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -35,7 +36,7 @@ log = logging.getLogger(__name__)
 PREFIX = "gym:"
 FACTORY_PREFIX = PREFIX + "python:"
 """Starts the name of an environment that a function makes."""
-_FEATURES = 4  # hidden units, at least, beside one for each output
+_FEATURES, _MOST_HIDDEN = 4, 256  # hidden units: the fewest beside one for each output, and the most in all
 _NO_DISPLAY = re.compile("display|glfw|opengl|egl|osmesa|x11|video (system|device)", re.IGNORECASE)
 _USUAL_MAX_STEPS = 1000
 _SURVEY_SHARE, _LEAST_SURVEY_SECONDS = 0.1, 1.0  # of a run that has a time limit
@@ -76,13 +77,10 @@ class Environment(UserProblem, Simulation):
             if "masked" not in settings and has_masks(env, world.body()):
                 world, defaults["world.masked"] = cls(**settings, masked=True), True
             if world.sense_scales is None:
-                limit = given.get("stop", {}).get("seconds")
-                seconds = (
-                    max(_SURVEY_SHARE * limit, _LEAST_SURVEY_SECONDS) if isinstance(limit, int | float) else np.inf
-                )
+                seconds = _seconds_to_survey(given.get("stop", {}).get("seconds"))
                 defaults["world.sense_scales"] = sense_scales(env, world.body(), world.ignored, seconds)
         if given.get("brain", {}).get("name", "mlp") == "mlp":
-            defaults["brain.hidden"] = [min(-(-(len(world.body().outputs) + _FEATURES) // 4) * 4, 256)]
+            defaults["brain.hidden"] = [min(4 * math.ceil((len(world.body().outputs) + _FEATURES) / 4), _MOST_HIDDEN)]
         threshold, usual_limit = cls.registration.reward_threshold, cls.registration.max_episode_steps
         if threshold is not None and world.time_limit == (usual_limit or world.time_limit):  # for which it was set
             defaults["stop.target"] = float(threshold)
@@ -166,6 +164,10 @@ class Environment(UserProblem, Simulation):
         if picture is None:
             return Scene(1, 1, notes=notes)
         return Scene(picture.shape[1], picture.shape[0], ground=np.ascontiguousarray(picture, np.uint8), notes=notes)
+
+
+def _seconds_to_survey(limit: object) -> float:
+    return max(_SURVEY_SHARE * limit, _LEAST_SURVEY_SECONDS) if isinstance(limit, int | float) else np.inf
 
 
 def seed_globals(seed: int) -> None:
