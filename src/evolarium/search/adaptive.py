@@ -136,7 +136,8 @@ class AdaptiveStrategy(Search):
 
     def _set(self, course: Course, **changes: ArrayLike) -> None:
         self._course, self._genomes = course, None
-        self.state = self.state | {name: np.asarray(value) for name, value in (changes | {"course": course}).items()}
+        self.state = self.state | {name: np.asarray(value, float) for name, value in changes.items()}
+        self.state["course"] = np.array(course, np.int64)
         self.population = self._settings.population << min(course.slowdowns, self._most_doublings)
 
     def _folded(self, centre: Array) -> Array:

@@ -51,5 +51,5 @@ class Level(NamedTuple):
 
     @property
     def plateau(self) -> bool:
-        """Even the best are hardly ahead, beside all that has been gained. So it is when a robot has learned to stand."""
+        """Even the best are hardly ahead, beside all that has been gained: as when a robot has learned to stand."""
         return self.top - self.lately < _LEAST_LEAD * (self.lately - self.first)
