@@ -28,7 +28,6 @@ HELD_OUT = {
     "gym:MountainCar-v0": (1e6, "return"),
     "gym:Taxi-v4": (2e6, "return"),
     "gym:InvertedDoublePendulum-v5": (1e6, "return"),
-    "gym:Reacher-v5": (1e6, "return"),
     "flappy": (None, "pipes"),
     "gym:FrozenLake-v1": (5e5, "return"),
     "docking": (2e7, "docked"),

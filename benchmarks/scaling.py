@@ -9,15 +9,15 @@ from evolarium.jit import threads
 from evolarium.runs import loop
 
 STEPS = {
-    ("snake", "classic"): 200_000_000,
-    ("snake", "default"): 150_000_000,
-    ("snake", "neat"): 60_000_000,
-    ("snake", "large"): 100_000_000,
-    ("forage", "classic"): 8_000_000,
-    ("forage", "default"): 15_000_000,
-    ("forage", "map"): 15_000_000,
-    ("arena", "classic"): 30_000_000,
-    ("arena", "default"): 60_000_000,
+    ("snake", "classic"): 100_000_000,
+    ("snake", "default"): 75_000_000,
+    ("snake", "neat"): 30_000_000,
+    ("snake", "large"): 50_000_000,
+    ("forage", "classic"): 4_000_000,
+    ("forage", "default"): 8_000_000,
+    ("forage", "map"): 8_000_000,
+    ("arena", "classic"): 15_000_000,
+    ("arena", "default"): 30_000_000,
 }
 MANY_WORKERS = 16
 

@@ -7,6 +7,7 @@ import tempfile
 import urllib.request
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import evolarium as evo
 from helpers import SMALL, cli, outcome
@@ -54,7 +55,7 @@ def dask(run):
 def cuda(run):
     from emulated_gpu import EmulatedGpu
 
-    with EmulatedGpu().plugged_in() as gpu:
+    with EmulatedGpu().plugged_in() as gpu, patch("evolarium.engine.cuda.FEWEST_EPISODES", 1):
         assert outcome(evo.train("snake", backend="cuda", **SNAKE)) == outcome(run)
     assert gpu.launches
 

@@ -184,7 +184,7 @@ def test_a_setting_of_another_search_chooses_that_search(aim):
         evo.maximize(sum, evo.Reals(2, 0, 1), search=evo.Adaptive())
 
 
-def test_the_progress_line_is_of_one_genome(aim):
-    Path(aim).write_text(AIM + "    result.miss = state.miss\nMETRICS = ('miss',)\n", "utf-8")
-    fitness, miss = cli("train", aim, "--generations=1").stderr.split("has fitness ")[1].split(", miss ")
+def test_the_progress_line_is_of_one_genome_whatever_its_metrics_are_called(aim):
+    Path(aim).write_text(AIM + "    result.stage = state.miss\nMETRICS = ('stage',)\n", "utf-8")
+    fitness, miss = cli("train", aim, "--generations=1").stderr.split("has fitness ")[1].split(", stage ")
     assert float(fitness) == -float(miss)

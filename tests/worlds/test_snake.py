@@ -46,7 +46,7 @@ def test_uncompiled_rules_match_the_reference_at_every_step(width, height, lengt
     ("preset", "side", "ends"), [("classic", 10, {"crashed", "starved"}), ("default", 4, {"crashed", "won"})]
 )
 def test_compiled_games_match_the_reference(preset, side, ends):
-    run = evo.train("snake", preset=preset, settings={"world.width": side, "world.height": side}, generations=60)
+    run = evo.train("snake", preset=preset, settings={"world.width": side, "world.height": side}, generations=150)
     world, players = run.config.world, [*map(run.best, (1, 2, 3, 5, 8)), run.champion]
     engine = CpuEngine(world, [run.config.brain.policy(world.body())])
     genomes, lineups = np.array([player.genome for player in players]), np.arange(len(players))[:, None, None]

@@ -56,10 +56,8 @@ class Evolution:
         self.stages = Stages(self.validator, len(self.matchmaker.levels), self.progress)
         self._restarts, self._exact = Restarts(self.validator, self.progress), self.matchmaker.exact
         # An exact score is final, so only a restart could be worth more calls of a user's function.
-        self._validates = not (self._exact and self.budget.counts_calls) or config.curriculum.patience not in (
-            0,
-            "auto",
-        )
+        impatient = config.curriculum.patience not in (0, "auto")
+        self._validates = impatient or not (self._exact and self.budget.counts_calls)
         self._partial: Scores | None = None
         self._invalid_in_a_row, self._restored = 0, False
 

@@ -71,10 +71,10 @@ def _headline(evolution: Evolution) -> str:
 
 def _notes(evolution: Evolution, row: dict[str, float]) -> list[str]:
     notes = [f"won {row[f'won_against_{name}']:.0%} against {name}" for name in evolution.config.yardsticks]
-    if "stage" in row:
-        notes.append(f"stage {row['stage']:.0f} of {evolution.stages.count}")
-    if row.get("attempt", 1) > 1:
-        notes.append(f"attempt {row['attempt']:.0f}")
+    if "stage" in evolution.config.course_columns:
+        notes.append(f"stage {evolution.progress.stage + 1} of {evolution.stages.count}")
+    if evolution.progress.restarts:
+        notes.append(f"attempt {evolution.progress.restarts + 1}")
     if evolution.search.population != evolution.config.search.population:
         notes.append(f"population {evolution.search.population:,}")
     return notes

@@ -10,7 +10,6 @@ from evolarium.brains.base import as_they_are
 from evolarium.brains.scaling import scaled_senses
 from evolarium.core.errors import InputError
 from evolarium.core.scores import ProblemSpec, Scores
-from evolarium.core.scores import SavedStates as SavedStates
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.jit.device import Device
@@ -100,15 +99,13 @@ class Matchmaker:
         return 1 if self.training.exact else self.config.scoring.episodes
 
     def spec(self) -> ProblemSpec:
-        problem, spec = (
-            self.config.world,
-            ProblemSpec(
-                self.columns.traits,
-                noisy=not self.training.exact,
-                relative=not isinstance(self.training, Alone),
-                most_genomes=MAX_EPISODES // (self.trials * self.config.agents),
-                prior=self.config.policy().prior if self.config.brain else None,
-            ),
+        problem = self.config.world
+        spec = ProblemSpec(
+            self.columns.traits,
+            noisy=not self.training.exact,
+            relative=not isinstance(self.training, Alone),
+            most_genomes=MAX_EPISODES // (self.trials * self.config.agents),
+            prior=self.config.policy().prior if self.config.brain else None,
         )
         # Agents that take turns are at different places in a route, which a saved state does not hold.
         if isinstance(problem, World) and self.training.exact and not (problem.agents > 1 and problem.body().masked):

@@ -32,15 +32,15 @@ class Recorder:
         self._flush_at = 0.0
 
     def add(self, generation: Generation) -> None:
-        number, _, scores, best, yardstick = generation
+        number, _, scores, best, extras = generation
         if not self._store.keeps_history:  # the display needs only the latest
             self._pending.clear()
         elif self._pending and len(scores.values) != len(self._pending[0][1]):
             self._summarise()
         if self._course_columns:
             course = {"attempt": self._evolution.progress.restarts + 1, "stage": self._evolution.progress.stage + 1}
-            yardstick = [*yardstick, *(course[name] for name in self._course_columns)]
-        self._pending.append((number, scores.values, best, yardstick))
+            extras = [*extras, *(course[name] for name in self._course_columns)]
+        self._pending.append((number, scores.values, best, extras))
         self._latest = scores
         if len(self._pending) * scores.values.size >= _SCORES_A_BATCH:
             self._summarise()
@@ -54,16 +54,15 @@ class Recorder:
         self._summarise()
         self._store.commit(self._evolution.snapshot(), self._rows)
         if self._rows:
-            scores, row = self._latest, zip(self._evolution.config.history_columns, self._rows[-1].summary, strict=True)
-            self._show(
-                dict(zip(scores.columns.names, scores.values[ranking(scores.fitness)[0]], strict=True)) | dict(row)
-            )
+            row = dict(zip(self._evolution.config.history_columns, self._rows[-1].summary, strict=True))
+            fittest = self._latest.values[ranking(self._latest.fitness)[0]]
+            self._show(row | dict(zip(self._latest.columns.names, fittest, strict=True)))
         self._rows = []
         self._flush_at = started + max(_FLUSH_SECONDS, (time.perf_counter() - started) / _STORAGE_SHARE)
 
     def _summarise(self) -> None:
         if self._pending:
-            numbers, scores, bests, yardsticks = zip(*self._pending, strict=True)
-            summaries = np.hstack([summarise(np.array(scores)[..., : self._count], self._signs), yardsticks])
+            numbers, scores, bests, extras = zip(*self._pending, strict=True)
+            summaries = np.hstack([summarise(np.array(scores)[..., : self._count], self._signs), extras])
             self._rows += map(HistoryRow, numbers, summaries, bests)
             self._pending = []

@@ -9,8 +9,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.scene import Moment as Moment
-from evolarium.core.scene import Scene as Scene
 from evolarium.core.scores import Metric, Trait
 from evolarium.core.settings import SettingError
 from evolarium.core.types import Array

@@ -11,8 +11,6 @@ from pydantic import BeforeValidator, Field, model_validator
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError, NoSolutionError
 from evolarium.core.numerals import split_numbers
-from evolarium.core.scene import Moment as Moment
-from evolarium.core.scene import Scene as Scene
 from evolarium.core.scores import Metric, Trait
 from evolarium.worlds.base import Rules, World, capacity
 from evolarium.worlds.maze import rules

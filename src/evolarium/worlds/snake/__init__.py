@@ -8,8 +8,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.scene import Moment as Moment
-from evolarium.core.scene import Scene as Scene
 from evolarium.core.scores import Metric, Trait
 from evolarium.core.settings import SettingError
 from evolarium.worlds.base import Rules, World, capacity
