@@ -74,13 +74,14 @@ class Environment(UserProblem, Simulation):
                 log.warning("The brain does not see %s, since a network takes only numbers.", ", ".join(ignored))
                 settings["ignored"] = defaults["world.ignored"] = ignored
             world = cls(**settings)
-            if "masked" not in settings and has_masks(env, world.body()):
-                world, defaults["world.masked"] = cls(**settings, masked=True), True
+            body = world.body()
+            if "masked" not in settings and has_masks(env, body):
+                body, defaults["world.masked"] = replace(body, masked=True), True
             if world.sense_scales is None:
                 seconds = _seconds_to_survey(given.get("stop", {}).get("seconds"))
-                defaults["world.sense_scales"] = sense_scales(env, world.body(), world.ignored, seconds)
+                defaults["world.sense_scales"] = sense_scales(env, body, world.ignored, seconds)
         if given.get("brain", {}).get("name", "mlp") == "mlp":
-            defaults["brain.hidden"] = [min(4 * math.ceil((len(world.body().outputs) + _FEATURES) / 4), _MOST_HIDDEN)]
+            defaults["brain.hidden"] = [min(4 * math.ceil((len(body.outputs) + _FEATURES) / 4), _MOST_HIDDEN)]
         threshold, usual_limit = cls.registration.reward_threshold, cls.registration.max_episode_steps
         if threshold is not None and world.time_limit == (usual_limit or world.time_limit):  # for which it was set
             defaults["stop.target"] = float(threshold)
@@ -221,7 +222,7 @@ def made_by(factory: Callable[..., Any]) -> type[UserProblem]:
 
 
 def is_factory(code: object) -> bool:
-    """Whether it is a class of environment, or a function that needs no argument, as a fitness function does."""
+    """Whether it is a class of environment, or a function that needs no argument. A fitness function needs one."""
     if isinstance(code, type):
         return any(base.__module__ == "gymnasium.core" for base in code.__mro__)
     if not (inspect.isroutine(code) or isinstance(code, partial)):

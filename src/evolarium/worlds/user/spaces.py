@@ -55,7 +55,7 @@ def converter(acted: Any, body: Body) -> Callable[[Any], Any]:
 
 def mask_in(info: Mapping[str, Any], body: Body) -> Array:
     """A flag for each action. Gymnasium must be given one, so a choice with no legal option has them all."""
-    given = info.get("action_mask", np.ones(len(body.actions)))
+    given = info["action_mask"] if "action_mask" in info else np.ones(len(body.actions))
     flags = (np.hstack(given) if isinstance(given, tuple | list) else np.ravel(given)) != 0
     if len(flags) != len(body.actions):
         raise ValueError(f'info["action_mask"] should have {len(body.actions)} flags, but has {len(flags)}')
