@@ -9,8 +9,21 @@ from importlib.util import find_spec
 
 from evolarium.jit.threads import available_cores
 
-SUITES = ("snake", "maze", "crowds", "functions", "cartpole", "games", "scaling", "cluster", "watching", "startup")
-SLOW_SUITES = ("learning", "neat", "recipe", "sizes", "kills", "chip", "gpu")
+SUITES = (
+    "snake",
+    "maze",
+    "crowds",
+    "functions",
+    "overhead",
+    "tours",
+    "cartpole",
+    "games",
+    "scaling",
+    "cluster",
+    "watching",
+    "startup",
+)
+SLOW_SUITES = ("learning", "neat", "recipe", "sizes", "kills", "chip", "gpu", "coco", "trade_offs")
 
 
 def main():

@@ -17,6 +17,5 @@ def length(tour):
     return total
 
 
-search = evo.GA(population=300, crossover="two_point", crossover_rate=0.3)
-result = evo.minimize(length, evo.Permutation(len(cities)), search=search, generations=1000)
+result = evo.minimize(length, evo.Permutation(len(cities)), evaluations=300_000)
 print(f"From {result.history['fitness_best'][0]:.2f} to {result.fitness:.2f}: {result.best.tolist()}")

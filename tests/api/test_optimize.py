@@ -18,7 +18,13 @@ from helpers import ROOT, cli, python
 
 SMALL = evo.GA(population=20)
 SPHERE = evo.Reals(4, -3, 5)
-SEARCHES = [SMALL, evo.GA(population=20, elites=0, selection="roulette"), evo.ES(population=20), evo.CMA(population=20)]
+SEARCHES = [
+    SMALL,
+    evo.GA(population=20, elites=0, selection="roulette"),
+    evo.ES(population=20),
+    evo.CMA(population=20),
+    evo.DE(population=20),
+]
 
 
 def sphere(x):
@@ -77,10 +83,11 @@ def test_the_best_is_the_best_ever_scored_even_if_the_function_spoils_its_argume
         x[:] = 99
         return scores[-1]
 
-    result, pick = optimise(spoiling, SPHERE, search=search, generations=15), max if optimise is evo.maximize else min
+    steps, pick = [], max if optimise is evo.maximize else min
+    result = optimise(spoiling, SPHERE, search=search, generations=15, callback=steps.append)
     assert result.fitness == pick(scores) == sphere(result.best) == pick(result.history["fitness_best"])
-    assert len(scores) == result.evaluations == 15 * 20
-    assert result.history["fitness_median"][3] == np.median(scores[60:80])
+    assert len(scores) == result.evaluations == len({tuple(x) for step in steps for x in step.genomes})
+    assert result.history["fitness_median"][3] == np.median([*map(sphere, steps[3].genomes)])
 
 
 @pytest.mark.parametrize("search", SEARCHES, ids=repr)
@@ -93,8 +100,10 @@ def test_invalid_fitness_ranks_last_is_counted_and_stays_out_of_means(search, op
         scores.append(invalid if x[0] * 100 % 1 < 0.3 else sphere(x))
         return scores[-1]
 
-    result, scored = optimise(patchy, SPHERE, search=search, generations=5), np.array(scores, float).reshape(5, 20)
-    assert result.invalid == np.isnan(scored).sum() > 0
+    steps = []
+    result = optimise(patchy, SPHERE, search=search, generations=5, callback=steps.append)
+    assert result.invalid == np.isnan(np.array(scores, float)).sum() > 0
+    scored = np.array([[*map(patchy, step.genomes)] for step in steps], float)
     assert result.fitness == patchy(result.best)
     assert result.history["fitness_mean"] == pytest.approx(np.nanmean(scored, axis=1))
     assert result.history["fitness_median"] == pytest.approx(np.nanmedian(scored, axis=1))
@@ -122,10 +131,10 @@ def test_an_exception_names_the_genome_and_what_was_finished_is_kept(compile_):
 @pytest.mark.parametrize(
     ("function", "options", "cause"),
     [
-        (lambda x: None, {}, "Every fitness in generation 1 is NaN or None"),
+        (lambda x: None, {}, "Every fitness in generation \\d+ is NaN or None"),
         (lambda x: x, {}, "should return one number"),
         (lambda x: "3", {}, "should return one number, but returned '3'"),
-        (lambda rows: rows.sum(), {"batch": True}, r"shape \(200,\), but returned shape \(\)"),
+        (lambda rows: rows.sum(), {"batch": True}, r"shape \(\d+,\), but returned shape \(\)"),
         (lambda rows: rows.sum(axis=0), {"batch": True}, r"but returned shape \(4,\)"),
         (lambda rows: None, {"batch": True}, "but returned None"),
         (numba.njit(lambda x: x * 2), {}, "return one number"),
@@ -138,7 +147,7 @@ def test_an_exception_names_the_genome_and_what_was_finished_is_kept(compile_):
         (sphere, {"search": evo.MapElites()}, "needs a world with traits"),
         (sphere, {"initial": [[0, 0, 0, 6]]}, "gene 3 of row 0 is 6, but should be a number from -3 to 5"),
         (sphere, {"initial": [0, 0]}, "rows of 4 numbers"),
-        (sphere, {"initial": np.zeros((201, 4))}, "201 initial genomes"),
+        (sphere, {"initial": np.zeros((21, 4)), "search": SMALL}, "21 initial genomes"),
         (sphere, {"resume": True}, "needs the run's folder"),
         (sphere, {"backend": "cuda"}, "Only compiled worlds"),
         (lambda x, lock=threading.Lock(): 0, {"workers": 2}, "cannot be sent to other processes"),  # noqa: B008
@@ -270,8 +279,8 @@ for fail in (lambda x: x[99], lambda x: os._exit(1)):
 
 def test_a_quick_function_stays_in_this_process_whatever_the_workers():
     calls = []
-    evo.maximize(lambda x: calls.append(x) or 0, evo.Bits(3), search=SMALL, generations=3, workers=8)
-    assert len(calls) == 60
+    result = evo.maximize(lambda x: calls.append(x) or 0, evo.Bits(30), search=SMALL, generations=3, workers=8)
+    assert len(calls) == result.evaluations > 50
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def clock(monkeypatch):
     return clock
 
 
-@given(st.integers(1, 700), st.sampled_from([None, evo.GA(population=7), evo.CMA(), evo.ES()]), st.booleans())
+@given(st.integers(1, 700), st.sampled_from([None, evo.GA(population=7), evo.CMA(), evo.ES(), evo.DE()]), st.booleans())
 def test_an_exact_function_is_called_just_as_often_as_allowed(evaluations, search, batch):
     function, initial = Logged(), np.ones((2, 3))
     result = evo.minimize(function, SPACE, search=search, evaluations=evaluations, batch=batch, initial=initial)
@@ -50,7 +50,7 @@ def test_a_noisy_functions_validations_and_report_come_out_of_its_budget(evaluat
 
 
 def test_a_generation_that_was_cut_short_is_in_the_history_and_is_finished_on_resuming():
-    options = {"search": evo.GA(population=20), "out": "run", "resume": True}
+    options = {"search": evo.CMA(population=20), "out": "run", "resume": True}
     first = evo.minimize(function := Logged(), SPACE, evaluations=50, **options)
     assert (first.generations, first.history["fitness_mean"][-1]) == (3, pytest.approx(np.mean(function.scores[40:])))
     assert evo.load("run").history.tolist() == first.history.tolist()

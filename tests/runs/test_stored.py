@@ -59,3 +59,10 @@ def test_a_stored_sweep_of_a_users_world_keeps_its_varied_limits():
 def test_a_stored_sweep_goes_on():
     sweep = evo.resume_sweep(shutil.copytree(STORED / "format-1/sweep", "sweep"), generations=3, workers=1)
     assert [(row.settings, row.metrics["generations"].mean) for row in sweep.rows] == [({"search.population": 4}, 3)]
+
+
+@pytest.mark.parametrize(("name", "mutation"), [("permutation", "reverse"), ("integers-batch", "flip")])
+def test_a_stored_functions_ga_keeps_the_mutation_that_auto_stood_for(name, mutation):
+    shutil.copytree(STORED / "format-1" / name, "run")
+    resumed = evo.resume("run", world=WORLDS[f"format-1/{name}"], generations=99)
+    assert evo.load("run").config.search.mutation == resumed.config.search.mutation == mutation

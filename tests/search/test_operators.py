@@ -47,7 +47,7 @@ def test_uniform_tosses_a_fair_coin_for_every_gene_of_a_long_genome():
 
 def test_order_crossover_refills_in_the_other_parents_order():
     child, swapped = np.zeros(6, int), np.array([0, 1, 1, 0, 1, 0], bool)
-    crossover.inherit_order(child, np.arange(6), np.array([4, 0, 2, 5, 1, 3]), swapped, np.zeros(6, bool))
+    crossover.inherit_order(child, np.arange(6), np.array([4, 0, 2, 5, 1, 3]), swapped, np.zeros(6, bool), None, None)
     assert child.tolist() == [0, 4, 2, 3, 1, 5]
 
 

@@ -65,7 +65,15 @@ def test_any_population_keeps_its_size(population, space):
 
 
 def test_a_generation_is_elites_then_complementary_children_then_immigrants():
-    method = evo.GA(population=11, elites=2, immigrants=3, crossover_rate=1, mutation_rate=0, selection="fittest_two")
+    method = evo.GA(
+        population=11,
+        elites=2,
+        immigrants=3,
+        crossover="uniform",
+        crossover_rate=1,
+        mutation_rate=0,
+        selection="fittest_two",
+    )
     search = method.start(REALS)
     old = search.ask()
     search.tell(np.arange(11))
@@ -154,8 +162,8 @@ def test_genomes_cannot_be_changed_behind_the_searchs_back():
         (lambda: evo.GA(population=3, elites=4), "elites should be from 0 to the population of 3"),
         (lambda: evo.GA(population=3, immigrants=3), "immigrants should be at most the 2 places"),
         (lambda: evo.ES(population=1), "population should be greater than or equal to 2"),
-        (lambda: evo.GA(mutation="swap").start(REALS), "Choose from: gaussian, creep, redraw"),
-        (lambda: evo.GA(mutation="gaussian").start(evo.Permutation(3)), "Choose from: reverse, swap, insert"),
+        (lambda: evo.GA(mutation="swap").start(REALS), "Choose from: mixed, gaussian, creep, redraw"),
+        (lambda: evo.GA(mutation="gaussian").start(evo.Permutation(3)), "Choose from: mixed, reverse, swap, insert"),
         (lambda: evo.ES().start(evo.Bits(3)), "needs real genes"),
         (lambda: evo.GA(population=10**6).start(evo.Bits(10**4)), "past the limit"),
         (lambda: evo.GA().start(REALS).tell([1, 2]), "needs 200 values"),

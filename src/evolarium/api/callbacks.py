@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evolarium.core.errors import InputError
-from evolarium.core.types import Array, widened
+from evolarium.core.scores import VIOLATION
+from evolarium.core.types import Array
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.player import Player
 from evolarium.search.base import ranking
@@ -17,13 +18,15 @@ class Step(NamedTuple):
 
     generation: int
     evaluations: int
-    best: Array
+    best: Any
     """The best so far. Where fitness is noisy, the best validated or, until there is one, the latest."""
     fitness: float
-    genomes: Array
+    genomes: Any
     """This generation's."""
     scores: Array
-    """The fitness of each."""
+    """The fitness of each or, with several objectives, a row of them. `best` and `fitness` then go by the first."""
+    feasible: bool
+    """Whether `best` meets the constraints."""
 
 
 class TrainingStep(NamedTuple):
@@ -59,13 +62,23 @@ def asking(callback: Callable[[Any], object] | None, evolution: Evolution) -> Ca
 
 
 def _optimising(evolution: Evolution) -> Callable[[Generation], Step]:
+    space, names = evolution.search.space, [*evolution.matchmaker.columns.objectives]
+
     def describe(generation: Generation) -> Step:
-        progress, scores = evolution.progress, generation.scores["fitness"].copy()
-        if progress.leader_merit:
-            best, fitness = evolution.champions.leader, evolution.validator.signed(progress.leader_merit[0])
-        else:
-            best, fitness = generation.best, float(scores[ranking(generation.scores.fitness)[0]])
-        return Step(generation.number, progress.steps, widened(best), fitness, widened(generation.genomes), scores)
+        progress, scores, validator = evolution.progress, generation.scores, evolution.validator
+        best, merit = evolution.champions.leader, progress.leader_merit
+        if merit is None:
+            best, merit = generation.best, validator.merit(scores.values[ranking(scores.fitness)[0]])
+        values = validator.values_in(merit)
+        return Step(
+            generation=generation.number,
+            evaluations=progress.steps,
+            best=space.decode(best),
+            fitness=values[names[0]],
+            genomes=space.decode_each(generation.genomes),
+            scores=scores.values[:, : len(names)].copy() if len(names) > 1 else scores[names[0]].copy(),
+            feasible=not values.get(VIOLATION),
+        )
 
     return describe
 

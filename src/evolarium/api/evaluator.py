@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from evolarium.brains.base import Brain
@@ -75,7 +74,4 @@ class Evaluator:
         return Player(self._rows(genome)[0], self._config.policy(), body)
 
     def _rows(self, genomes: ArrayLike) -> Array:
-        rows = np.asarray(genomes)
-        if rows.shape[-1:] == (self.length,) and rows.dtype.kind in "iuf":
-            rows = np.where(self._space.genes.whole, np.rint(rows), rows).clip(self.low, self.high)
-        return self._space.checked(rows, "the genomes")
+        return self._space.checked(genomes, "the genomes", clip=True)

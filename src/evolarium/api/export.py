@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from evolarium.api.load import load
 from evolarium.core.errors import InputError, require
@@ -12,8 +13,10 @@ from evolarium.exports.c import c_header
 from evolarium.exports.csharp import csharp_class
 from evolarium.exports.javascript import javascript_module
 from evolarium.runs.config.model import table_of
+from evolarium.runs.front import Front
 from evolarium.runs.run import StoredRun
 
+Plotted: TypeAlias = StoredRun | Front | str | Path
 _FORMATS = {
     "gif": (".gif",),
     "html": (".html", ".htm"),
@@ -24,13 +27,14 @@ _FORMATS = {
 }
 
 
-def plot(
-    runs: StoredRun | str | Path | Iterable[StoredRun | str | Path], out: str | Path, *, force: bool = False
-) -> None:
-    """Draw the best, median and mean of fitness and score as PNG, SVG or PDF, as the name ends."""
+def plot(runs: Plotted | Iterable[Plotted], out: str | Path, *, force: bool = False) -> None:
+    """Draw runs, or fronts from `pareto`, as PNG, SVG or PDF, as the name ends.
+
+    A run has the best, median and mean of its fitness and score, and any archive or front.
+    """
     check_output(Path(out), (".png", ".svg", ".pdf"), force)
-    opened = [_opened(run) for run in ([runs] if isinstance(runs, StoredRun | str | Path) else runs)]
-    if not opened:
+    given = [runs] if isinstance(runs, Plotted) else runs
+    if not (opened := [each if isinstance(each, Front) else _opened(each) for each in given]):
         raise InputError("There is no run to plot.")
     from evolarium.render import curves
 
@@ -43,10 +47,11 @@ def export(
     *,
     to: str | None = None,
     generation: int | None = None,
+    member: int | None = None,
     episode: int = 0,
     force: bool = False,
 ) -> None:
-    """Write the champion, or a generation's best, in the format `to`, or else the one that the name ends in.
+    """Write the champion, a generation's best or a member of the front, in the format `to` or that of the name.
 
     `onnx`, `c`, `csharp` and `javascript` hold its brain, and `gif` and `html` a replay of an unseen `episode`.
     """
@@ -55,22 +60,23 @@ def export(
     to = str(to or path.suffix[1:]).lower().replace("c#", "csharp")
     to = named.get(f".{to}", to)
     check_output(path, choose(_FORMATS, to, "The format"), force)
+    run = _opened(run)
+    individual = run.pick(generation, member)
     if to == "gif":
         from evolarium.render.gif import replay_gif
 
-        write_output(path, replay_gif(_opened(run), generation, episode))
+        write_output(path, replay_gif(run, individual, episode))
     elif to == "html":
         from evolarium.viewer.recording import replay_html
 
-        write_output(path, replay_html(_opened(run), generation, episode))
+        write_output(path, replay_html(run, individual, episode))
     else:
-        write_output(path, _brain_file(_opened(run), generation, to, path.stem))
+        write_output(path, _brain_file(run, individual, to, path.stem))
 
 
-def _brain_file(run: StoredRun, generation: int | None, to: str, stem: str) -> bytes:
+def _brain_file(run: StoredRun, player: Any, to: str, stem: str) -> bytes:
     if (brain := run.config.brain) is None:
         raise InputError(f"{run.path} is of a fitness function, so it has no brain to export to {to}.")
-    player = run.champion if generation is None else run.best(generation)
     plan = blueprint(table_of(brain)["name"], brain, player.body, player.genome, to)
     if to == "javascript":
         return javascript_module(plan)

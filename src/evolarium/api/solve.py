@@ -74,7 +74,7 @@ def solve(
         return Solution(maze.grid(), [], None)
     evolution = Evolution(config, Backend())
     with display(evolution, None, enabled=progress) as show:
-        champion, _ = evolve(evolution, MemoryStore(evolution, keeps_history=False), show)
+        champion = evolve(evolution, MemoryStore(evolution, keeps_history=False), show).champion
     episode = evolution.matchmaker.alone.together(champion[None], evolution.matchmaker.schedule(np.uint64(0), range(1)))
     engine = evolution.matchmaker.engine
     assert isinstance(engine, ReplayEngine)

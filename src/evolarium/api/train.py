@@ -66,13 +66,19 @@ def resume(
     path: str | Path,
     *,
     world: Code | None = None,
+    search: SearchSettings | None = None,
     callback: Callable[[TrainingStep], object] | None = None,
     on_start: Callable[[Path], object] | None = None,
     **options: Unpack[RunOptions],
 ) -> Run:
-    """Go on with a run exactly as if it had never stopped. `world` is as for `load`, and the rest as for `train`."""
+    """Go on with a run exactly as if it had never stopped. `world` is as for `load`, and the rest as for `train`.
+
+    `search` is needed only if it has operators of your own, which a run does not hold.
+    """
     folder, limits = RunFolder.open(Path(path), world).announcing_edits(), limits_in(options)
     config = replace(folder.config, stop=Stop(**limits)) if limits else folder.config
+    if search is not None and as_settings(None, search=search):
+        config = replace(config, search=search)
     with backend_in(options) as backend, folder.resume(evolution := Evolution(config, backend)):
         return _finished(folder, evolution, asking(callback, evolution), on_start, options)
 

@@ -18,6 +18,7 @@ from evolarium.cli.options import (
     Generations,
     Host,
     Json,
+    Member,
     OwnWorld,
     Port,
     Preset,
@@ -121,6 +122,7 @@ def evaluate(
     episodes: Annotated[int | None, typer.Option(metavar="N", help="As in the closing report unless given.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Picks the episodes; the run's unless given.")] = None,
     generation: Generation = None,
+    member: Member = None,
     against: Annotated[
         str | None, typer.Option(metavar="random|self|chaser|RUN", help="Who the other agents are.")
     ] = None,
@@ -135,9 +137,14 @@ def evaluate(
     with output.chatter_aside(as_json):
         run = evo.load(path, world=code, workers=workers, backend=backend)
         evaluation = run.evaluate(
-            episodes=episodes, seed=seed, generation=generation, against=against, settings=parse_changes(changes)
+            episodes=episodes,
+            seed=seed,
+            generation=generation,
+            member=member,
+            against=against,
+            settings=parse_changes(changes),
         )
-    output.show_evaluation(run, evaluation, as_json, generation)
+    output.show_evaluation(run, evaluation, as_json, generation, member)
 
 
 @app.command()

@@ -53,6 +53,7 @@ OwnWorld = Annotated[
     typer.Option("--world", metavar="FILE.py|gym:ID", help="Your own world, whose code only this option runs."),
 ]
 Generation = Annotated[int | None, typer.Option(metavar="N", help="Play this generation's best, from 1.")]
+Member = Annotated[int | None, typer.Option(metavar="N", help="Play this member of the front, from 0.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Show the run in the viewer as it evolves.")]
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Anyone who can reach this address can use the viewer.")]

@@ -9,7 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from evolarium.api.load import Run
     from evolarium.api.solve import Solution
     from evolarium.api.sweep.results import Sweep
+    from evolarium.runs.front import Front
     from evolarium.runs.statistics import Estimate, Evaluation
 
 INTERRUPTED = 130
@@ -44,14 +45,23 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
 
     if as_json:
         totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
-        print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report)), flush=True)
+        front = (
+            {"front": [_finite(zip(run.front.objectives, row, strict=True)) for row in run.front.scores]}
+            if run.front
+            else {}
+        )
+        print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report) | front), flush=True)
         return
     print(f"{totals_of(run)}.")
     show_evaluation(run, run.report, as_json)
+    if run.front:
+        _show_front(run.front)
     print(f"To watch it{' again' if watched else ''}: {command('watch', run.path, *_naming(world))}", flush=True)
 
 
-def show_evaluation(run: Run, evaluation: Evaluation, as_json: bool, generation: int | None = None) -> None:
+def show_evaluation(
+    run: Run, evaluation: Evaluation, as_json: bool, generation: int | None = None, member: int | None = None
+) -> None:
     from evolarium.runs.progress import number
 
     if as_json:
@@ -61,6 +71,7 @@ def show_evaluation(run: Run, evaluation: Evaluation, as_json: bool, generation:
         print("The limit left no room to test the champion. The command eval does that.")
         return
     who = "The champion" if generation is None else f"The best of generation {generation:,}"
+    who = who if member is None else f"Member {member:,} of the front"
     who += f" against {evaluation.against}" * bool(evaluation.against)
     exact = evaluation.episodes == 1 and all(low == high == mean for mean, low, high in evaluation.metrics.values())
     print(f"{who}:" if exact else f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
@@ -70,6 +81,15 @@ def show_evaluation(run: Run, evaluation: Evaluation, as_json: bool, generation:
         interval = "" if exact or low is None or high is None else f"  ({write(low)} to {write(high)})"
         note = "" if counted in (None, evaluation.episodes) else f"  from {counted:,} episodes; it was NaN in the rest"
         print(f"  {name:<10}{write(mean):>10}{interval}{note}")
+
+
+def _show_front(front: Front) -> None:
+    from evolarium.runs.progress import number
+
+    print(f"The front has {len(front):,} members, which eval and export take as --member N. From end to end:")
+    print(f"  {'member':<10}", *(f"{name:>12}" for name in front.objectives), sep="")
+    for member in sorted({round(share * (len(front) - 1) / 4) for share in range(5)}):
+        print(f"  {member:<10}", *(f"{number(score):>12}" for score in front.scores[member]), sep="")
 
 
 def show_sweep(sweep: Sweep, as_json: bool) -> None:
@@ -120,15 +140,12 @@ def _as_object(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _as_objects(metrics: dict[str, Estimate]) -> dict[str, Any]:
+    return {name: _finite(each._asdict().items()) | {"samples": each.samples} for name, each in metrics.items()}
+
+
+def _finite(numbers: Iterable[tuple[str, float | None]]) -> dict[str, Any]:
     """JSON has no NaN or infinity."""
-    return {
-        name: {
-            end: value if value is not None and math.isfinite(value) else None
-            for end, value in estimate._asdict().items()
-        }
-        | {"samples": estimate.samples}
-        for name, estimate in metrics.items()
-    }
+    return {name: value if value is not None and math.isfinite(value) else None for name, value in numbers}
 
 
 def _naming(world: str | None) -> tuple[str, ...]:

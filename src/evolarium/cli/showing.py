@@ -13,6 +13,7 @@ from evolarium.cli.options import (
     Force,
     Generation,
     Host,
+    Member,
     OwnWorld,
     Port,
     RunPath,
@@ -63,7 +64,7 @@ def plot(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
     force: Force = False,
 ) -> None:
-    """Draw the best, median and mean of fitness and score."""
+    """Draw the best, median and mean of fitness and score, and any archive or front."""
     evo.plot(paths, out, force=force)
     print(f"Wrote {out}")
 
@@ -76,10 +77,13 @@ def export(
         str | None, typer.Option(metavar="onnx|c|csharp|js|gif|html", help="As the file's name ends, unless given.")
     ] = None,
     generation: Generation = None,
+    member: Member = None,
     episode: Annotated[int, typer.Option(metavar="N", help="Which unseen episode to replay, from 0.")] = 0,
     code: OwnWorld = None,
     force: Force = False,
 ) -> None:
     """Write the champion's brain, or a replay of it, as a file that needs no Evolarium."""
-    evo.export(evo.load(path, world=code), out, to=to, generation=generation, episode=episode, force=force)
+    evo.export(
+        evo.load(path, world=code), out, to=to, generation=generation, member=member, episode=episode, force=force
+    )
     print(f"Wrote {out}")

@@ -21,17 +21,14 @@ class InputError(ValueError):
 class FitnessError(InputError):
     """The user's fitness function failed on `genome` or, if it takes a batch, on those rows."""
 
-    def __init__(self, problem: str, genome: Any) -> None:
-        super().__init__(problem, genome)
-        self.genome = genome.astype(float if genome.dtype.kind == "f" else int)
-
-    @classmethod
-    def raised(cls, error: Exception, genome: Any) -> "FitnessError":
-        return cls(f"The fitness function failed. {blame(error)}", genome)
+    def __init__(self, problem: str, genome: Any, what: str = "genome") -> None:
+        super().__init__(problem, genome, what)
+        self.genome = genome
 
     def __str__(self) -> str:
-        shown = self.genome.tolist() if self.genome.size <= 200 else self.genome
-        return f"{self.args[0]}\nThe {'genome' if self.genome.ndim == 1 else 'batch'}, also in .genome: {shown}"
+        problem, genome, what = self.args
+        shown = genome.tolist() if 0 < getattr(genome, "size", 0) <= 200 else genome
+        return f"{problem}\nThe {what}, also in .genome: {shown!s:.5000}"
 
 
 class NoSolutionError(Exception):

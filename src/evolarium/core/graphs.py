@@ -62,7 +62,7 @@ class Graphs(Space):
             and (abs(weights) <= np.float32(frame.weight_limit)).all()
         )
 
-    def checked(self, genomes: ArrayLike, what: str) -> Array:
+    def checked(self, genomes: ArrayLike, what: str, *, clip: bool = False) -> Array:
         rows = super().checked(genomes, what)
         for row, genome in enumerate(rows):
             if not self.holds(genome):

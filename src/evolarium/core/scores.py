@@ -10,6 +10,9 @@ import numpy as np
 from evolarium.core.prior import Prior
 from evolarium.core.types import Array
 
+VIOLATION = "violation"
+"""By how much a genome breaks the constraints, all together. It is feasible if this is 0."""
+
 
 class Metric(NamedTuple):
     share: bool = False
@@ -39,6 +42,8 @@ class Columns:
     """What people read. The first is the world's score, which the curves show."""
     traits: Mapping[str, Trait] = field(default_factory=dict)
     """The behaviour descriptor."""
+    constrained: bool = False
+    """Then the only metric is `VIOLATION`, and after it comes a column with no name for each constraint."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -88,6 +93,8 @@ class ProblemSpec(NamedTuple):
     most_genomes: int = 1_000_000
     """How many can be scored in one generation."""
     prior: Callable[[], Prior] | None = None
+    trade_offs: Mapping[str, Metric] = {}
+    """The columns to be traded off against each other, if there are several objectives."""
 
 
 @dataclass(slots=True)
@@ -110,13 +117,42 @@ class Scores:
 
     @property
     def fitness(self) -> Array:
-        """The only objective, with the sign that makes greater better."""
-        (objective,) = self.columns.objectives.values()
-        return -self.values[..., 0] if objective.lower_is_better else self.values[..., 0].copy()
+        """What ranks genomes among each other, where greater is better.
+
+        It is the `objective`, except that those that break constraints come after all that do not, the worst last.
+        """
+        objective = self.objective
+        if not (self.columns.constrained and (violation := self.violation).any()):
+            return objective
+        feasible = np.where(violation > 0, np.nan, objective)
+        worst = feasible.min(where=np.isfinite(feasible), initial=0)
+        ranks = np.unique(violation, return_inverse=True)[1].reshape(violation.shape) + 1
+        return np.where(violation > 0, worst - max(1, -worst) * ranks / ranks.size, objective)
+
+    @property
+    def objective(self) -> Array:
+        """The first, with the sign that makes greater better."""
+        lower_is_better = next(iter(self.columns.objectives.values())).lower_is_better
+        return -self.values[..., 0] if lower_is_better else self.values[..., 0].copy()
+
+    @property
+    def violation(self) -> Array:
+        constrained, place = self.columns.constrained, len(self.columns.objectives)
+        return self.values[..., place] if constrained else np.zeros(self.values.shape[:-1])
+
+    @property
+    def constraints(self) -> Array:
+        """The value of each, which should be at most 0."""
+        return self.values[..., len(self.columns.names) :]
+
+    def signed(self, metrics: Mapping[str, Metric]) -> Array:
+        """A column for each, with the sign that makes greater better."""
+        places = [self.columns.names.index(name) for name in metrics]
+        return self.values[..., places] * [metric.sign for metric in metrics.values()]
 
     @property
     def descriptors(self) -> Array:
-        return self.values[..., len(self.columns.ranked) :]
+        return self.values[..., len(self.columns.ranked) : len(self.columns.names)]
 
     def replace(self, values: Array) -> "Scores":
         return Scores(values, self.columns, self.steps, self.saved)

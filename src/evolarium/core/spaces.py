@@ -1,18 +1,32 @@
 """Genome spaces: what a genome is made of, and the bounds that no operator may cross."""
 
+import math
+from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from evolarium.core.errors import InputError
-from evolarium.core.types import Array
+from evolarium.core.types import Array, widened
 
 PADDING = -1
 MAX_GENES = 10_000_000
 _LARGEST_INTEGER = 2**52  # genes pass through float64, which holds any difference of two such exactly
 _LARGEST_REAL = 1e300  # so that high - low is finite
+
+
+class Kind(IntEnum):
+    """What the value of a gene means."""
+
+    LINEAR = 0
+    LOG = 1
+    """A number whose ratios matter, and not its differences."""
+    CATEGORY = 2
+    """Its values have no order."""
+    ITEM = 3
+    """The item at one place of a permutation."""
 
 
 class Genes(NamedTuple):
@@ -25,18 +39,21 @@ class Genes(NamedTuple):
     first_chance: Array
     step: Array
     whole: Array
+    kind: Array
+    place: Array
+    """Within its permutation."""
     block: int
 
 
 class Space:
     """`length` genes, each whole or real, with its own inclusive bounds and mutation step.
 
-    Any argument but `length`, `block` and `dtype` is one value for all genes, or one for each.
+    Any argument but `length`, `kind`, `block` and `dtype` is one value for all genes, or one for each.
 
     Args:
         first: the (low, high) that random genomes are drawn from, if narrower than the bounds.
         first_chance: the chance that a random genome's gene is so drawn; otherwise it is `low`.
-        step: the size of a gene's mutations; a tenth of its first range unless given.
+        step: the size of a gene's mutations; a tenth of its first range, on its own scale, unless given.
         block: crossover cuts only between blocks of this many genes.
     """
 
@@ -50,6 +67,7 @@ class Space:
         first: tuple[ArrayLike, ArrayLike] | None = None,
         first_chance: ArrayLike = 1,
         step: ArrayLike | None = None,
+        kind: Kind = Kind.LINEAR,
         block: int = 1,
         dtype: DTypeLike = np.float64,
     ) -> None:
@@ -58,7 +76,7 @@ class Space:
         if block < 1 or length % block:
             raise InputError(f"{length} genes do not divide into blocks of {block}.")
         self.length = int(length)
-        self.dtype = np.dtype(dtype)
+        self.dtype, self._wide = np.dtype(dtype), widened(np.zeros(0, dtype)).dtype
         low, high, whole = self._given("low", low), self._given("high", high), self._given("whole", whole) != 0
         first_low, first_high = (self._given("first", end) for end in first or (low, high))
         low, high, first_low, first_high, whole = np.broadcast_arrays(low, high, first_low, first_high, whole)
@@ -70,15 +88,42 @@ class Space:
         ends = np.array([low, high, first_low, first_high])[:, whole]
         if (ends % 1).any() or (abs(ends) > _LARGEST_INTEGER).any():
             raise InputError("The bounds of integer genes must be whole numbers within +-2**52.")
-        step = (first_high - first_low) / 10 if step is None else self._given("step", step)
+        span = np.log(first_high) - np.log(first_low) if kind is Kind.LOG else first_high - first_low
+        step = span / 10 if step is None else self._given("step", step)
         self.low, self.high = low, high  # one value for all genes, or one for each
-        self._block = int(block)
+        self._kind, self._block = kind, int(block)
         self._terse = low, high, first_low, first_high, self._given("first_chance", first_chance), step, whole
 
     @cached_property
     def genes(self) -> Genes:
         """Made on first use, so that a space too large to search is refused before it takes any memory."""
-        return Genes._make([*(np.full(self.length, values) for values in self._terse), self._block])
+        places = np.arange(self.length, dtype=np.int32) * (self._kind is Kind.ITEM)
+        arrays = (np.full(self.length, values) for values in (*self._terse, np.int8(self._kind)))
+        return Genes._make([*arrays, places, self._block])
+
+    @property
+    def size(self) -> float:
+        """How many genomes there are, if few enough to try them all, and otherwise infinity."""
+        low, high = self.genes.low, self.genes.high
+        values = np.where(self.genes.whole | (low == high), high - low + 1 - self.genes.place, np.inf)
+        return float(values.prod()) if np.log2(values).sum() < 50 else math.inf
+
+    @property
+    def labels(self) -> list[str]:
+        """A name for each gene."""
+        return [f"gene {gene}" for gene in range(self.length)]
+
+    def decode(self, genome: Array) -> Any:
+        """A copy of one genome, as users see it."""
+        return genome.astype(self._wide)
+
+    def decode_each(self, genomes: Array) -> Any:
+        """The same for each row."""
+        return genomes.astype(self._wide)
+
+    def decode_batch(self, genomes: Array) -> Any:
+        """Rows as a batch function is given them."""
+        return genomes.astype(self._wide)
 
     def none(self) -> Array:
         """No genomes, but of the right type."""
@@ -88,8 +133,8 @@ class Space:
         """Whether `genome` has the type and shape that kernels, which check no index, rely on."""
         return (genome.dtype, genome.shape) == (self.dtype, (self.length,))
 
-    def checked(self, genomes: ArrayLike, what: str) -> Array:
-        """A user's genomes, or just one, as rows of this space."""
+    def checked(self, genomes: Any, what: str, *, clip: bool = False) -> Array:
+        """A user's genomes, or just one, as rows of this space. With `clip`, numbers are rounded and clipped to fit."""
         try:
             rows = np.atleast_2d(np.asarray(genomes, np.float64))
         except (TypeError, ValueError):
@@ -97,10 +142,16 @@ class Space:
         if rows.shape[1:] != (self.length,) or not len(rows):
             raise InputError(f"{what} should be rows of {self.length} numbers, but got shape {np.shape(genomes)}.")
         low, high, whole = self.genes.low, self.genes.high, self.genes.whole
+        if clip:
+            rows = np.where(whole, np.rint(rows) + 0.0, rows).clip(low, high)  # adding 0 leaves no -0.0
         for row, gene in np.argwhere(~((low <= rows) & (rows <= high)) | whole & (rows != np.rint(rows)))[:1]:
-            rule = f"a {'whole ' * whole[gene].item()}number from {low[gene]:g} to {high[gene]:g}"
+            rule = self.rule(gene)
             raise InputError(f"In {what}, gene {gene} of row {row} is {rows[row, gene]:g}, but should be {rule}.")
         return rows.astype(self.dtype, order="C")
+
+    def rule(self, gene: int) -> str:
+        low, high, whole = self.genes.low[gene], self.genes.high[gene], self.genes.whole[gene].item()
+        return f"a {'whole ' * whole}number from {low:g} to {high:g}"
 
     def _given(self, name: str, values: ArrayLike) -> Array:
         try:
@@ -117,7 +168,7 @@ class Bits(Space):
     """`length` genes of 0 or 1, held as int8."""
 
     def __init__(self, length: int, *, block: int = 1) -> None:
-        super().__init__(length, 0, 1, whole=True, block=block, dtype=np.int8)
+        super().__init__(length, 0, 1, whole=True, kind=Kind.CATEGORY, block=block, dtype=np.int8)
 
 
 class Steps(Bits):
@@ -151,9 +202,9 @@ class Permutation(Space):
     """The numbers 0 to `length - 1`, each once, held as int64."""
 
     def __init__(self, length: int) -> None:
-        super().__init__(length, 0, length - 1, whole=True, dtype=np.int64)
+        super().__init__(length, 0, length - 1, whole=True, kind=Kind.ITEM, dtype=np.int64)
 
-    def checked(self, genomes: ArrayLike, what: str) -> Array:
+    def checked(self, genomes: Any, what: str, *, clip: bool = False) -> Array:
         rows = super().checked(genomes, what)
         for row in np.flatnonzero((np.sort(rows) != np.arange(self.length)).any(axis=1))[:1]:
             raise InputError(f"In {what}, row {row} should hold each number from 0 to {self.length - 1} once.")

@@ -1,77 +1,121 @@
 """Scores genomes by a fitness function: plain Python, a NumPy batch, or compiled by Numba."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numba
 import numpy as np
 
-from evolarium.core.errors import FitnessError, InputError
-from evolarium.core.scores import Scores, as_numbers
-from evolarium.core.types import Array, read_only, widened
+from evolarium.core.errors import FitnessError, InputError, blame
+from evolarium.core.scores import Scores
+from evolarium.core.types import Array, read_only
+from evolarium.core.variables import Variables
+from evolarium.engine.answers import AnswerError, constraints_of, objectives_of
 from evolarium.engine.base import Batch, Engine
 from evolarium.jit.fitness import NO_GENOME, scoring_task
 from evolarium.jit.threads import LINE, Pace, Threads
 from evolarium.worlds.user.function import Function
 
 _PIECE_SECONDS = 0.002
+_GENES_AT_ONCE = 100_000
+_NUMBERS = (float, np.integer)  # which need no closer look
 
 
 def is_compiled(world: Function) -> bool:
-    return numba.extending.is_jitted(world.call) and not world.batch
+    """Whether it runs without Python. With constraints or several objectives, Python calls a Numba function."""
+    return numba.extending.is_jitted(world.code.fitness) and not (world.batch or world.constrained or world.objectives)
 
 
 class FunctionEngine(Engine):
-    """The function is always handed a copy, as int64 or float64, so that it may keep or change its argument."""
+    """Each function is handed a copy of its own, so that it may keep or change its argument."""
 
     def __init__(self, world: Function, threads: Threads) -> None:
         super().__init__()
-        self._world, self._score = world, self._in_one_batch if world.batch else self._one_by_one
-        self._columns = world.score_columns()
+        self._world, self._space, self._columns = world, world.space(), world.score_columns()
+        self._fitness: Any = world.code.fitness
+        self._objectives, self._constraint_count = [*self._columns.objectives], -1
+        if isinstance(self._space, Variables) and any(
+            map(numba.extending.is_jitted, (self._fitness, *world.code.constraints))
+        ):
+            raise InputError("A Numba function cannot take a dict. Give a plain function that passes it the values.")
         if is_compiled(world):
-            function: Any = world.call
-            self._task, self._row_type = scoring_task(function, world.space().dtype)
-            has_own_threads = function.targetoptions.get("parallel")
+            self._task, self._row_type = scoring_task(self._fitness, self._space.dtype)
+            has_own_threads = getattr(self._fitness, "targetoptions", {}).get("parallel")
             self._threads = Threads() if has_own_threads else threads
             self._threads.prepare()
             self._score, self._pace = self._compiled, Pace(_PIECE_SECONDS)
+        elif world.batch:
+            self._score = self._in_one_batch
+        else:
+            self._score = self._one_by_one if len(self._columns.names) > 1 else self._fitness_one_by_one
+        self._has_code = False
 
     def play(self, batch: Batch) -> Scores:
-        if self._world.call is None:
-            raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
+        if not self._has_code:
+            self._world.require_code()
+            self._has_code = True
         _, (genomes,), lineups, _, trials, *_ = batch
         order = lineups.ravel().repeat(len(trials) // lineups.shape[1])
-        fitness = self._score(self._world.call, genomes, order)
-        return Scores(fitness.reshape(len(lineups), len(trials), 1, 1), self._columns, len(order))
+        values = self._score(genomes, order)
+        if self._world.constrained:
+            objectives, constraints = values[:, : len(self._objectives)], values[:, len(self._objectives) :]
+            with np.errstate(over="ignore"):
+                values = np.column_stack([objectives, np.maximum(constraints, 0).sum(axis=1), constraints])
+        return Scores(values.reshape(len(lineups), len(trials), 1, -1), self._columns, len(order))
 
-    def _one_by_one(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
-        fitness, wide = np.empty(len(order)), np.promote_types(genomes.dtype, np.int64)
-        for index, row in enumerate(order.tolist()):
-            self._heartbeat()
+    def _fitness_one_by_one(self, genomes: Array, order: Array) -> Array:
+        """The usual case, with as little as can be around each call."""
+        fitness, heartbeat, answers = self._fitness, self._heartbeat, list[Any]()
+        for genome in self._decoded(genomes, order):
+            heartbeat()
             try:
-                value = function(genomes[row].astype(wide))
+                answer = fitness(genome)
+                if not isinstance(answer, _NUMBERS):
+                    answer = objectives_of(answer, self._objectives, None).item()
             except Exception as error:
-                raise FitnessError.raised(error, genomes[row]) from error
-            fitness[index] = value if isinstance(value, float | np.integer) else _one_number(value, genomes[row])
-        return fitness
+                raise self._failure(error, "The fitness function", genomes[order[len(answers)]]) from error
+            answers.append(answer)
+        return np.array(answers, np.float64)
 
-    def _in_one_batch(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
+    def _decoded(self, genomes: Array, order: Array) -> Iterator[Any]:
+        count = 1 + _GENES_AT_ONCE // genomes.shape[1]
+        for first in range(0, len(order), count):
+            yield from self._space.decode_each(genomes.take(order[first : first + count], 0))
+
+    def _one_by_one(self, genomes: Array, order: Array) -> Array:
+        """All functions are asked about one genome before the next, so that they can share a simulation."""
+        return np.concatenate([self._answers(genomes[row]) for row in order.tolist()])
+
+    def _in_one_batch(self, genomes: Array, order: Array) -> Array:
+        return self._answers(genomes if np.array_equal(order, np.arange(len(genomes))) else genomes[order])
+
+    def _answers(self, genes: Array) -> Array:
+        """The objectives and then the constraints, for a row or a batch."""
+        rows, decode = (None, self._space.decode) if genes.ndim == 1 else (len(genes), self._space.decode_batch)
         self._heartbeat()
-        rows = genomes if np.array_equal(order, np.arange(len(genomes))) else genomes[order]
+        asked, count = "The fitness function", 0
         try:
-            answer = function(widened(rows))
+            tables = [objectives_of(self._fitness(decode(genes)), self._objectives, rows)]
+            asked = "A constraint"
+            for constraint in self._world.code.constraints:
+                tables.append(constraints_of(constraint(decode(genes)), rows, count))
+                count += tables[-1].shape[1]
+            if count != self._constraint_count >= 0:
+                raise AnswerError(f"The constraints returned {self._constraint_count} numbers before, and now {count}")
         except Exception as error:
-            raise FitnessError.raised(error, rows) from error
-        fitness = as_numbers(answer)
-        if fitness is None or fitness.shape not in ((len(order),), (len(order), 1)):
-            got = f"{answer!r:.80}" if fitness is None or answer is None else f"shape {fitness.shape}"
-            raise InputError(
-                f"The batch function was given genomes of shape {(len(order), genomes.shape[1])}, and should return "
-                f"one number for each row, shape {(len(order),)}, but returned {got}. Is axis=1 missing?"
-            )
-        return fitness
+            raise self._failure(error, asked, genes) from error
+        self._constraint_count = count
+        return np.concatenate(tables, axis=1) if count else tables[0]
 
-    def _compiled(self, function: Callable[..., Any], genomes: Array, order: Array) -> Array:
+    def _failure(self, error: Exception, asked: str, genes: Array) -> FitnessError:
+        problem = f"{asked} failed. {blame(error)}"
+        if isinstance(error, AnswerError):
+            problem, genes = str(error), genes if error.row is None or genes.ndim == 1 else genes[error.row]
+        if genes.ndim == 1:
+            return FitnessError(problem, self._space.decode(genes))
+        return FitnessError(problem, self._space.decode_batch(genes), "batch")
+
+    def _compiled(self, genomes: Array, order: Array) -> Array:
         count, fitness = len(order), np.empty(len(order))
         workers = self._pace.workers(count, self._threads)
         piece = int(max(1, min(_PIECE_SECONDS / (self._pace.seconds + 1e-12), count / (4 * workers))))
@@ -82,11 +126,5 @@ class FunctionEngine(Engine):
         except Exception as error:
             if at.max() == NO_GENOME:
                 raise
-            raise FitnessError.raised(error, genomes[at.max()]) from error
+            raise self._failure(error, "The fitness function", genomes[at.max()]) from error
         return fitness
-
-
-def _one_number(value: Any, genome: Array) -> float:
-    if (fitness := as_numbers(value)) is None or fitness.size != 1:
-        raise FitnessError(f"The fitness function should return one number, but returned {value!r:.80}", genome)
-    return fitness.item()

@@ -1,7 +1,8 @@
 """Learning curves, for one run or several."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from matplotlib.ticker import MaxNLocator
 from evolarium.core.outputs import readable
 from evolarium.core.scores import moments
 from evolarium.core.types import Array
-from evolarium.render import heat_map
+from evolarium.render import fronts, heat_map
+from evolarium.runs.front import Front
 from evolarium.runs.run import StoredRun
 from evolarium.runs.statistics import turning_points
 
@@ -22,14 +24,15 @@ _MOST_POINTS, _MOST_ARCHIVES = 250, 4
 
 
 def figure(runs: Sequence[StoredRun]) -> Figure:
-    """Panels for fitness, each score and any archive. Long runs are shown as means over equal spans of generations."""
+    """Panels for fitness, each score, and any archive or front. Long runs are shown as means over equal spans."""
     panels = list(dict.fromkeys(name for run in runs for name in run.config.charted))
-    archives = [elites for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
-    heights = [2.4 * len(panels), *[4.5] * len(archives)]
+    archives = [partial(heat_map.draw, elites=elites) for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
+    extras: list[Callable[[Axes], None]] = [*archives, *_front_panels([run.front for run in runs])]
+    heights = [2.4 * len(panels), *[4.5] * len(extras)]
     result = Figure(figsize=(8, 1 + sum(heights)), layout="constrained")
-    top, *maps = result.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-    for part, elites in zip(maps, archives, strict=True):
-        heat_map.draw(part.subplots(), elites)
+    top, *others = result.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+    for part, draw in zip(others, extras, strict=True):
+        draw(part.subplots())
     for name, axes in zip(panels, top.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
         for index, run in enumerate(runs):
             for summary, column in run.config.charted.get(name, {}).items():
@@ -49,9 +52,28 @@ def figure(runs: Sequence[StoredRun]) -> Figure:
     return result
 
 
-def as_bytes(runs: Sequence[StoredRun], kind: str) -> bytes:
-    figure(runs).savefig(buffer := io.BytesIO(), format=kind, dpi=130)
+def as_bytes(shown: Sequence[StoredRun | Front], kind: str) -> bytes:
+    runs = [each for each in shown if isinstance(each, StoredRun)]
+    drawn = figure(runs) if len(runs) == len(shown) else _fronts_alone(shown)
+    drawn.savefig(buffer := io.BytesIO(), format=kind, dpi=130)
     return buffer.getvalue()
+
+
+def _fronts_alone(shown: Sequence[StoredRun | Front]) -> Figure:
+    panels = _front_panels([each if isinstance(each, Front) else each.front for each in shown])
+    result = Figure(figsize=(8, 5 * len(panels)), layout="constrained")
+    for axes, draw in zip(result.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
+        draw(axes)
+    return result
+
+
+def _front_panels(given: Sequence[Front | None]) -> list[Callable[[Axes], None]]:
+    """Fronts that have the same objectives share a panel."""
+    groups: dict[str, dict[str, Front]] = {}
+    for index, front in enumerate(given):
+        if front:
+            groups.setdefault(repr(front.objectives), {})[f"C{index}"] = front
+    return [partial(fronts.draw, fronts=group) for group in groups.values()]
 
 
 def _smoothed(values: Array) -> Array:
@@ -72,7 +94,7 @@ def _mark(axes: Axes, points: list[tuple[int, str]], colour: str, *, named: bool
 
 
 def _dress(axes: Axes, name: str) -> None:
-    axes.set_ylabel(name)
+    axes.set_ylabel(name, parse_math=False)
     axes.grid(color="0.92")
     axes.spines[["top", "right"]].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

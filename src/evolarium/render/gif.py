@@ -9,6 +9,7 @@ from PIL import Image
 
 from evolarium.render.painter import paint
 from evolarium.render.replay import film
+from evolarium.runs.player import Individual
 from evolarium.runs.run import StoredRun
 
 FRAMES_A_SECOND = 20
@@ -16,8 +17,8 @@ _MOST_FRAMES = 300
 _LAST_FRAME_MILLISECONDS = 1500
 
 
-def replay_gif(run: StoredRun, generation: int | None = None, episode: int = 0, side: int = 480) -> bytes:
-    return encode([paint(scene, side) for scene in film(run, generation, episode, FRAMES_A_SECOND, _MOST_FRAMES)])
+def replay_gif(run: StoredRun, individual: Individual, episode: int = 0, side: int = 480) -> bytes:
+    return encode([paint(scene, side) for scene in film(run, individual, episode, FRAMES_A_SECOND, _MOST_FRAMES)])
 
 
 def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:

@@ -19,6 +19,7 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.matchmaking.base import Schedule
 from evolarium.runs.matchmaking.opponents import Opponent
+from evolarium.runs.player import Individual
 from evolarium.runs.run import StoredRun
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import Simulation
@@ -145,17 +146,17 @@ class Replay:
 
 
 def film(
-    run: StoredRun, generation: int | None, episode: int, frames_a_second: int, most_frames: int
+    run: StoredRun, individual: Individual, episode: int, frames_a_second: int, most_frames: int
 ) -> Iterator[Scene]:
-    """An episode of the champion, or of a generation's best: at the world's pace, or faster if it would not fit."""
+    """An episode of one of the run's genomes: at the world's pace, or faster if it would not fit."""
     if not 0 <= episode < 2**62:
         raise InputError(f"The episode is a number from 0, but got {episode}.")
     if isinstance(world := run.config.world, Function):
-        yield world.draw((run.champion if generation is None else run.best(generation)).genome)
+        yield world.draw(individual.genes)
         return
     replayer = Replayer(run.config)
     genomes, backdrop = (
-        (run.champion if generation is None else run.best(generation)).genome[None],
+        individual.genes[None],
         replayer.backdrop(run),
     )
     with closing(replayer.replay(genomes, episode)) as rehearsal:

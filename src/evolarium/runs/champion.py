@@ -9,15 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from evolarium.core.types import Array
+from evolarium.jit.random import Purpose
 from evolarium.runs.budget import Budget, OutOfTime
 from evolarium.runs.config.model import Config
+from evolarium.runs.front import Members, survivors
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.state import Merit, Progress, Snapshot
 from evolarium.runs.statistics import Evaluation
 from evolarium.runs.validation import STEP_BUDGET, Validator
+from evolarium.search.nsga.sorting import as_points
 
 _FIRST_HEAT, _FINALISTS = 16, 8
 _CHOOSING_SHARE = 0.65  # of what validations may take
+_FRONT_SHARE = 0.03  # of the steps, to choose a front and again to test it
 _WORTH_A_PROBE = 4  # episodes
 _CANDIDATES, _CANDIDATE_GENES = 1000, 10_000_000
 
@@ -42,6 +46,7 @@ class Champions:
 class Outcome(NamedTuple):
     champion: Array
     report: Evaluation
+    front: Members | None = None
 
 
 class Allowance(NamedTuple):
@@ -61,10 +66,40 @@ def finish(
     matchmaker: Matchmaker, snapshot: Snapshot, latest_bests: Callable[[], Sequence[Array]], budget: Budget
 ) -> Outcome:
     """Nothing that evolves depends on this, except that the budget is charged for a fitness function's calls."""
+    if not matchmaker.config.trade_offs:
+        return _champion(matchmaker, snapshot, latest_bests, budget)
+    front = survivors(snapshot, matchmaker.config)
+    front = front.undominated() if matchmaker.exact else _tested_front(matchmaker, front, snapshot.progress, budget)
+    return _champion(matchmaker, snapshot, latest_bests, budget)._replace(front=front)
+
+
+def _tested_front(matchmaker: Matchmaker, members: Members, progress: Progress, budget: Budget) -> Members:
+    """Its members are chosen on the validation seeds, and scored on the test seeds."""
+    config, validator = matchmaker.config, Validator(matchmaker)
+    episodes = budget.closing_episodes() / 3  # the champion needs some too
+    steps = min(STEP_BUDGET, budget.steps_in(budget.closing_seconds / 4), max(_FRONT_SHARE * progress.steps, 1e6))
+    members = members.take(np.arange(len(members.genomes))[: max(1, int(min(episodes, len(members.genomes))))])
+    for purpose, most in (
+        (Purpose.VALIDATION, config.scoring.validation_episodes),
+        (Purpose.TEST, config.scoring.test_episodes),
+    ):
+        if len(members.genomes) and (each := int(min(most, episodes / len(members.genomes)))):
+            points = as_points(validator.means(members.genomes, each, steps, purpose), config.trade_offs)
+            members = Members(members.genomes, points)
+        if purpose is Purpose.VALIDATION:
+            members = members.undominated()
+    budget.charge_extra(validator.steps)
+    return members.take(np.lexsort(members.points.T[::-1]))
+
+
+def _champion(
+    matchmaker: Matchmaker, snapshot: Snapshot, latest_bests: Callable[[], Sequence[Array]], budget: Budget
+) -> Outcome:
     (progress, arrays), scoring, validator = snapshot, matchmaker.config.scoring, Validator(matchmaker)
     leader, latest = [arrays["leader"]] if progress.leader_merit else [], arrays["latest"]
     if budget.counts_calls and matchmaker.exact and progress.leader_merit:  # its score is known
-        return Outcome(leader[0], validator.report({"fitness": np.array([validator.signed(progress.leader_merit[0])])}))
+        values = validator.values_in(progress.leader_merit)
+        return Outcome(leader[0], validator.report({name: np.array([value]) for name, value in values.items()}))
     champion, episodes, began = [*leader, latest][0], budget.closing_episodes(), time.perf_counter()
     tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds
     with suppress(OutOfTime), _until(began + seconds / 2, matchmaker, budget):

@@ -14,6 +14,7 @@ from evolarium.core.errors import InputError
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
+from evolarium.engine.memo import Memo, is_plain
 from evolarium.runs.budget import Budget
 from evolarium.runs.champion import Champions
 from evolarium.runs.config.model import Config, within
@@ -27,6 +28,7 @@ from evolarium.search.base import check_size, ranking
 log = logging.getLogger(__name__)
 
 _VALIDATION_SLACK = 1.5  # the best genome's episodes may be far longer than was thought
+_REPEATS_ALLOWED, _MOST_REPEATS = 100, 100_000  # for each new genome, and then in all
 _MOST_INVALID = 200  # genomes in a row: fewer may be bad luck, from which a search recovers
 
 
@@ -59,10 +61,17 @@ class Evolution:
         impatient = config.curriculum.patience not in (0, "auto")
         self._validates = impatient or not (self._exact and self.budget.counts_calls)
         self._partial: Scores | None = None
-        self._invalid_in_a_row, self._restored = 0, False
+        self._invalid_in_a_row, self._has_seen_a_valid_genome, self._restored = 0, False, False
+        self._memo = Memo(space, self.matchmaker.columns) if self._exact and is_plain(config.world) else None
+        self._genome_count = space.size if self._memo else math.inf
+
+    @property
+    def attempt(self) -> int:
+        """The one that the latest generation was part of."""
+        return self.progress.restarts + self.search.restarts + 1
 
     def begin_with(self, genomes: Array) -> None:
-        if len(genomes) > self.search.population:
+        if len(genomes) > self.search.population and not self.config.search.restarts:
             raise InputError(
                 f"There are {len(genomes):,} initial genomes, for a population of {self.search.population:,}."
             )
@@ -78,19 +87,25 @@ class Evolution:
         arrays = {f"search.{name}": np.asarray(array) for name, array in self.search.state.items()}
         arrays |= {"latest": self.latest, "leader": self.champions.leader, "hall": self.champions.hall}
         partial = self._partial.values if self._partial else np.zeros(0)
-        return Snapshot(replace(self.progress), arrays | {"partial": partial})
+        return Snapshot(
+            replace(self.progress), arrays | {"partial": partial} | (self._memo.state if self._memo else {})
+        )
 
     def restore(self, snapshot: Snapshot) -> None:
         """Raises `ValueError` or `KeyError` if the snapshot is of another config."""
         arrays, state, champions = snapshot.arrays, snapshot.search_state, self.champions
         vars(self.progress).update(vars(snapshot.progress))
         self.latest, champions.leader, champions.hall = arrays["latest"], arrays["leader"], arrays["hall"]
-        self.search.restore({name: state[name] for name in self.search.state}, self.latest, self.progress.generations)
+        self.search.restore(state, self.latest, self.progress.generations)
         columns, partial = self.matchmaker.columns, arrays.get("partial", np.zeros(0))
-        self._partial = Scores(partial.reshape(-1, len(columns.names)), columns) if partial.size else None
-        self._restored = True
+        self._partial = Scores(partial, columns) if partial.size else None
+        self._restored = self._has_seen_a_valid_genome = True
+        if self._memo:
+            self._memo.restore(arrays)
         if not all(map(self.search.space.holds, (self.latest, champions.leader, *champions.hall))):
             raise ValueError("a genome does not fit the brain")
+        if partial.size and (partial.ndim != 2 or partial.shape[1] < len(columns.names)):
+            raise ValueError("its last generation is torn")
         if not 0 <= self.progress.stage < self.stages.count or len(partial) >= self.search.population:
             raise ValueError("it is at a stage or genome that it does not have")
 
@@ -102,7 +117,16 @@ class Evolution:
         if (merit := validator.validate(self.champions.leader)) != self.progress.leader_merit:
             log.warning("The stored best now has another fitness. The history keeps the old scores.")
             self.progress.leader_merit = merit
+            self.forget_scores()
         self.budget.charge_extra(validator.steps)
+
+    def forget_scores(self) -> None:
+        """For when a user's function has changed. What the search has kept is scored again."""
+        if self.budget.counts_calls:
+            self.search.change_problem()
+            self._partial, self.progress.repeats = None, 0
+        if self._memo:
+            self._memo.forget()
 
     def advance(self) -> Generation | None:
         """Evolve one generation or, where the budget allows no more at once, score a part of it and return None."""
@@ -116,11 +140,12 @@ class Evolution:
         genomes, done = search.propose(), len(self._partial or ())
         count = self.budget.affordable(len(genomes) - done, matchmaker.trials)
         played = genomes if count == len(genomes) else genomes[done : done + count]
-        scores = matchmaker.train(played, progress.generations, progress.stage, self.champions.hall, search)
+        scores = self._memo.scores(played, self._score) if self._memo else self._score(played)
         yardstick = self.validator.yardstick(played[scores.fitness.argmax()]) if matchmaker.yardsticks else []
 
-        self._count_invalid(scores)
         self._charge(scores.steps)
+        if self._memo:
+            progress.repeats = max(0, progress.repeats + len(played) - _REPEATS_ALLOWED * scores.steps)
         progress.episode_steps = scores.steps / (len(played) * matchmaker.trials)
         if played is genomes:
             search.tell(scores)
@@ -180,12 +205,24 @@ class Evolution:
         stop, merit = self.config.stop, self.progress.leader_merit
         on_target = stop.target is not None and merit is not None and merit[0] >= self.validator.signed(stop.target)
         spent = self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.trials)
-        return on_target or spent or bool(stop.settled and self.search.settled)
+        return on_target or spent or bool(stop.settled and self.search.settled) or self.is_exhausted()
+
+    def is_exhausted(self) -> bool:
+        """Whether the search has stopped finding genomes that are new. A number of generations is still run in full."""
+        stop = self.config.stop
+        if not self._memo or (stop.generations and not stop.steps) or self._partial:
+            return False
+        return self._memo.count >= self._genome_count or self.progress.repeats > _MOST_REPEATS
 
     def require_a_valid_genome(self) -> None:
-        scored = self.progress.generations * self.config.search.population + len(self._partial or ())
-        if 0 < scored == self.progress.invalid:
+        if self.progress.invalid and not self._has_seen_a_valid_genome:
             raise self._nothing_to_select(1)
+
+    def _score(self, genomes: Array) -> Scores:
+        progress = self.progress
+        scores = self.matchmaker.train(genomes, progress.generations, progress.stage, self.champions.hall, self.search)
+        self._count_invalid(scores)
+        return scores
 
     def _offer_if_exact(self, genomes: Array, scores: Scores, recommended_row: int | None) -> None:
         """With no luck in it, a score from training is as good as a validation."""
@@ -198,11 +235,15 @@ class Evolution:
             self.champions.offer(genomes[row].copy(), self.validator.merit(scores.values[row]))
 
     def _count_invalid(self, scores: Scores) -> None:
-        objective = scores.values[:, 0]
-        any_nan = math.isnan(objective[objective.argmax()])  # several times quicker than a count
-        invalid = int(np.isnan(objective).sum()) if any_nan else 0
-        self._invalid_in_a_row = self._invalid_in_a_row + invalid if invalid == len(objective) else 0
-        if self._invalid_in_a_row >= _MOST_INVALID:
+        """A genome that breaks a constraint needs no objective. A new attempt may start where none is valid."""
+        objectives, invalid = scores.values[:, : len(scores.columns.objectives)], 0
+        if math.isnan(objectives.flat[objectives.argmax()]):  # several times quicker than a count
+            invalid = int((np.isnan(objectives).any(axis=1) & (scores.violation == 0)).sum())
+        self._invalid_in_a_row = self._invalid_in_a_row + invalid if invalid == len(scores) else 0
+        self._has_seen_a_valid_genome |= invalid < len(scores)
+        if self._invalid_in_a_row >= _MOST_INVALID and not (
+            self.config.search.restarts and self._has_seen_a_valid_genome
+        ):
             raise self._nothing_to_select(self.progress.generations + 1)
         self.progress.invalid += invalid
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from evolarium.core.errors import InputError
+from evolarium.core.scores import VIOLATION
 from evolarium.runs.budget import OutOfTime
 from evolarium.runs.champion import Outcome, finish
 from evolarium.runs.evolution import Evolution, Generation
@@ -36,6 +37,8 @@ def evolve(
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
         outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)
+    if evolution.matchmaker.columns.constrained and (violation := outcome.report.metrics[VIOLATION].mean) > 0:
+        log.warning("No genome met the constraints. The nearest breaks them by %.3g in all.", violation)
     store.close(evolution.snapshot(), outcome)
     return outcome
 

@@ -11,23 +11,23 @@ from numpy.typing import ArrayLike
 from evolarium.brains.base import Policy
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError
-from evolarium.core.types import Array, widened
+from evolarium.core.types import Array
 from evolarium.jit import Kernel
 
 
 class Individual:
-    """One genome, in the wide type that a fitness function is given."""
+    """`genome` is as a fitness function is given it, and `genes` as the run holds it."""
 
-    def __init__(self, genome: Array) -> None:
-        self.genome, self.sha256 = widened(genome), hashlib.sha256(genome.tobytes()).hexdigest()
+    def __init__(self, genes: Array, genome: Any) -> None:
+        self.genes, self.genome, self.sha256 = genes, genome, hashlib.sha256(genes.tobytes()).hexdigest()
 
 
 class Player(Individual):
     """Acts on observations with the same compiled code as in training. Memory lasts from one `act` to the next."""
 
     def __init__(self, genome: Array, policy: Policy, body: Body) -> None:
-        super().__init__(genome)
-        self.genome, self.body = genome, body
+        super().__init__(genome, genome)
+        self.body = body
         self._row = policy.rows(genome[None])[0]
         self._memory = np.zeros(policy.memory, np.float32)
         self._act, self._all_allowed = Kernel(policy.act, "the brain"), np.ones(len(body.actions), np.bool_)

@@ -73,8 +73,8 @@ def _notes(evolution: Evolution, row: dict[str, float]) -> list[str]:
     notes = [f"won {row[f'won_against_{name}']:.0%} against {name}" for name in evolution.config.yardsticks]
     if "stage" in evolution.config.course_columns:
         notes.append(f"stage {evolution.progress.stage + 1} of {evolution.stages.count}")
-    if evolution.progress.restarts:
-        notes.append(f"attempt {evolution.progress.restarts + 1}")
+    if evolution.attempt > 1:
+        notes.append(f"attempt {evolution.attempt}")
     if evolution.search.population != evolution.config.search.population:
         notes.append(f"population {evolution.search.population:,}")
     return notes

@@ -18,6 +18,7 @@ from evolarium.runs.champion import Outcome, finish
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Curriculum, Episodes, Seed, Stop
+from evolarium.runs.front import Front, Members, describe, survivors
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.player import Individual, Player
@@ -106,6 +107,27 @@ class StoredRun:
         search, state = self.config.search, self.snapshot.search_state
         return search.elites(self.config.world.traits(), state) if isinstance(search, MapElites) and state else None
 
+    @cached_property
+    def front(self) -> Front | None:
+        """With several objectives, the genomes that no other beats in all. Until the run ends, by training scores."""
+        return None if self._members is None else Front(**describe(self._members, self.config))
+
+    def member(self, index: int) -> Any:
+        """The genome in that row of the `front`."""
+        if self._members is None:
+            raise InputError(f"{self.path} has no front, and so no members. That takes several objectives.")
+        if not 0 <= index < (count := len(self._members.genomes)):
+            raise InputError(f"The front of {self.path} has members 0 to {count - 1}, but got {index}.")
+        return self._individual(self._members.genomes[index])
+
+    def pick(self, generation: int | None = None, member: int | None = None) -> Any:
+        """That generation's best, that member of the front, or else the champion."""
+        if member is None:
+            return self.champion if generation is None else self.best(generation)
+        if generation is not None:
+            raise InputError("Give a generation or a member of the front, and not both.")
+        return self.member(member)
+
     def reached(self, niches_of: Callable[[Array], Array]) -> Array:
         """The niches that the search stands in. `niches_of` plays genomes to see where they end."""
         state = self.snapshot.search_state
@@ -128,10 +150,11 @@ class StoredRun:
         episodes: int | None = None,
         seed: int | None = None,
         generation: int | None = None,
+        member: int | None = None,
         against: "str | Path | StoredRun | None" = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Evaluation:
-        """Play the champion, or a generation's best, on unseen episodes.
+        """Play the champion, a generation's best or a member of the front, on unseen episodes.
 
         Args:
             episodes: as many as in the closing report, unless given.
@@ -147,14 +170,21 @@ class StoredRun:
         config = self._changed(settings) if settings else self.config
         against = against or (self.finished and self.report.against) or None
         opponent = None if against is None else find_opponent(against, config, self._backend)
-        genome = (self.champion if generation is None else self.best(generation)).genome
-        genome, strongest = (each.astype(self._folder.space.dtype) for each in (genome, self.leader.genome))
+        genome, strongest = self.pick(generation, member).genes, self.leader.genes
         with self._backend:
             matchmaker = Matchmaker(config, self._backend, opponent)
             seating = matchmaker.self_play if against == SELF else matchmaker.testing_for([strongest, genome])
             budget = STEP_BUDGET if episodes is None else math.inf
             report = Validator(matchmaker, seating).test(genome, test.seed, test.episodes, budget)
         return report._replace(against=str(getattr(against, "path", against))) if opponent else report
+
+    @cached_property
+    def _members(self) -> Members | None:
+        if not (self.config.trade_offs and self.generations):
+            return None
+        return (
+            self._stored_outcome.front if self._stored_outcome else survivors(self.snapshot, self.config).undominated()
+        )
 
     @cached_property
     def _outcome(self) -> Outcome:
@@ -186,7 +216,11 @@ class StoredRun:
 
     def _individual(self, genome: Array | None) -> Individual:
         genome, body = self._checked(genome), self.config.body()
-        return Player(genome, self.config.policy(), body) if body else Individual(genome)
+        return (
+            Player(genome, self.config.policy(), body)
+            if body
+            else Individual(genome, self._folder.space.decode(genome))
+        )
 
 
 def find_opponent(

@@ -6,7 +6,10 @@ from typing import NamedTuple, TypeAlias
 from evolarium.core.types import Array
 
 Merit: TypeAlias = list[float]
-"""The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better."""
+"""The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better.
+
+With constraints, the metric is minus infinity unless they are met, and the violation and the metric follow it.
+"""
 
 
 @dataclass
@@ -19,6 +22,8 @@ class Progress:
     restarts: int = 0
     invalid: int = 0
     """How many genomes had a fitness of NaN."""
+    repeats: int = 0
+    """By how many the genomes that had been scored before have lately outrun their allowance."""
     validation_steps: int = 0
     episode_steps: float = 0.0
     """The mean length of an episode in the last generation."""
@@ -49,7 +54,7 @@ class Snapshot(NamedTuple):
     progress: Progress
     arrays: dict[str, Array]
     """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`, past
-    champions as `hall`, and as `partial` the scores of a generation that a budget cut short.
+    champions as `hall`, as `partial` the scores of a generation that a budget cut short, and any `memo.NAME`.
     """
 
     @property

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evolarium.core.scores import Scores, moments
+from evolarium.core.scores import VIOLATION, Scores, moments
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.budget import OutOfTime
@@ -32,6 +32,9 @@ class Validator:
         self._yardsticks = matchmaker.yardsticks
         lower_is_better = (name for name, metric in self._metrics.items() if metric.lower_is_better)
         self._ranked_by = [self.config.scoring.metric, *matchmaker.columns.objectives, *lower_is_better]
+        self._constrained = matchmaker.columns.constrained
+        if self._constrained:
+            self._ranked_by = [self.config.scoring.metric, VIOLATION, *matchmaker.columns.objectives]
         self._places = [(matchmaker.columns.names.index(name), self._metrics[name].sign) for name in self._ranked_by]
         self._key = stream_key(self.config.seed, 0, Purpose.VALIDATION)
 
@@ -42,7 +45,18 @@ class Validator:
     def merit(self, means: Array) -> Merit:
         """From one genome's mean scores. NaN is the least."""
         values = means.tolist()
-        return [-math.inf if (value := values[column]) != value else value * sign for column, sign in self._places]
+        merit = [-math.inf if (value := values[column]) != value else value * sign for column, sign in self._places]
+        if self._constrained:
+            invalid = merit[1] == 0 and any(map(math.isnan, values))
+            merit[:2] = (-math.inf, -math.inf if invalid else merit[1]) if invalid or merit[1] else merit[:2]
+        return merit
+
+    def values_in(self, merit: Merit) -> dict[str, float]:
+        """The scores that it was made from."""
+        return {
+            name: value * sign + 0.0
+            for name, (_, sign), value in zip(self._ranked_by, self._places, merit, strict=True)
+        }
 
     def validate(self, genome: Array, stage: int = FINAL_STAGE, steps: float = math.inf) -> Merit:
         episodes = self.config.scoring.validation_episodes
@@ -70,6 +84,11 @@ class Validator:
             means[:, chosen] -= sign * caution * errors[:, chosen]
         return [self.merit(row) for row in means]
 
+    def means(self, genomes: Array, episodes: int, budget: float, purpose: Purpose) -> Scores:
+        """Each genome's mean scores, on the validation seeds or the test seeds."""
+        schedule = self._schedule(stream_key(self.config.seed, 0, purpose), range(episodes))
+        return Scores.join(self._sample(genomes, schedule, budget), axis=1).mean()
+
     def yardstick(self, genome: Array) -> list[float]:
         """The share won and the mean lead against each fixed opponent in turn, always in the same few matches."""
         key, trials = stream_key(self.config.seed, 0, Purpose.YARDSTICK), range(self.config.scoring.yardstick_matches)
@@ -85,9 +104,9 @@ class Validator:
         return self.report({name: np.concatenate([[], *(part[name][0] for part in parts)]) for name in self._metrics})
 
     def report(self, values: dict[str, Array]) -> Evaluation:
-        """From each column's value in each episode. Fitness is left out if there are metrics."""
-        shown = [name for name in values if name != "fitness"] or ["fitness"]
-        episodes = len(values["fitness"])
+        """From each column's value in each episode. A world's fitness is left out if it has metrics."""
+        shown = [name for name in self._metrics if name != "fitness" or not self.config.brain] or ["fitness"]
+        episodes = len(values[shown[0]])
         if self.seating.exact and episodes:
             return Evaluation(1, {name: Estimate.exactly(values[name].item()) for name in shown}, self.against)
         estimates = {name: estimate(values[name], share=self._metrics[name].share) for name in shown}

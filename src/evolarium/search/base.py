@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,9 @@ from pydantic import Field
 from evolarium.core.errors import InputError
 from evolarium.core.scores import Columns, Metric, ProblemSpec, SavedStates, Scores, as_numbers
 from evolarium.core.settings import SettingError, Settings
-from evolarium.core.spaces import Space
+from evolarium.core.spaces import Integers, Space
 from evolarium.core.types import Array, read_only, widened
+from evolarium.core.variables import Variables
 from evolarium.jit.device import Device
 from evolarium.jit.random import MAX_SEED, Purpose, stream_key
 
@@ -31,6 +32,10 @@ class SearchSettings(Settings):
     """Its searches can tell when they have nothing left to try."""
     stalls: ClassVar[bool] = False
     """Its searches can tell when they would do better to restart."""
+    restarts: ClassVar[bool] = False
+    """Its searches make several attempts by themselves, and count them."""
+    trades_off: ClassVar[bool] = False
+    """Its searches are for several objectives."""
     portable: ClassVar[bool] = False
     """Its searches can keep their population on any device. The others are given the processor."""
 
@@ -42,6 +47,11 @@ class SearchSettings(Settings):
     ) -> "Search":
         """A search of `space`, at its first generation. Unless a `device` is given, it works on one thread."""
 
+    @property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        """The settings that are the user's own functions, which a stored config does not hold."""
+        return {}
+
     def reached(self, state: Mapping[str, Array], niches_of: Callable[[Array], Array]) -> Array:
         """The niches that a search with this `state` stands in. `niches_of` plays genomes to see where they end."""
         return niches_of(state["genomes"]) if "genomes" in state else np.zeros(0, int)
@@ -50,6 +60,10 @@ class SearchSettings(Settings):
         if space.genes.whole.any():
             name = type(self).__name__.lower()
             raise SettingError("name", f"cannot be {name!r} here: it needs real genes, and these are whole. Use 'ga'.")
+
+    def _require_numbers(self, space: Space) -> None:
+        if not isinstance(space, Integers | Variables):
+            self._require_reals(space)
 
 
 class Search(ABC):
@@ -63,6 +77,8 @@ class Search(ABC):
     """Where `recommended` was in the generation just told, if it was there."""
     starts: SavedStates | None = None
     """Where each proposed genome starts its episode, if not at the beginning."""
+    restarts = 0
+    """Those that it has made by itself."""
     paired = False
     """Rows 0 and 1, 2 and 3 and so on are pairs, each of which is best given episodes of its own."""
 
@@ -120,6 +136,11 @@ class Search(ABC):
         return False
 
     @property
+    def methods(self) -> dict[str, int]:
+        """If it is made of several, how many attempts each has made."""
+        return {}
+
+    @property
     def wants_senses(self) -> bool:
         """Whether it should `observe` what some of its genomes sense, before they are scored."""
         return False
@@ -132,15 +153,16 @@ class Search(ABC):
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         """Go on exactly as the search that these were taken from would have."""
+        state = {name: state[name] if fresh.size else state.get(name, fresh) for name, fresh in self.state.items()}
         self._check_fits(state)
         self.state, self.recommended, self.generation = state, best, generation
 
     def _check_fits(self, state: dict[str, Array]) -> None:
-        ours, theirs = (
-            {name: (array.shape, array.dtype) for name, array in each.items()} for each in (self.state, state)
-        )
-        if ours != theirs:
-            raise ValueError("the saved state does not fit the search")
+        """An array that starts empty may grow."""
+        for name, fresh in self.state.items():
+            saved = state[name]
+            if (saved.dtype, saved.ndim) != (fresh.dtype, fresh.ndim) or (fresh.size and saved.shape != fresh.shape):
+                raise ValueError("the saved state does not fit the search")
 
     @abstractmethod
     def _propose(self) -> Array: ...

@@ -1,24 +1,31 @@
 """CMA-ES, as in Hansen's tutorial (2016), and its diagonal form (Ros and Hansen, 2008). The symbols are theirs."""
 
 import math
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 from threadpoolctl import ThreadpoolController
 
-from evolarium.core.scores import ProblemSpec
+from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose
+from evolarium.search import lagrangian
 from evolarium.search.base import Search, SearchSettings, ranking
 from evolarium.search.distribution import DistributionSearch
+from evolarium.search.relaxation import Relaxation, Relaxed
+
+_THREADED_ABOVE = 30_000  # multiplications in a product of matrices, below which no BLAS uses threads
+_LAZY_ABOVE = 50  # genes
+_FINEST = 1e-20  # near 0, rounding would let one attempt go on to 1e-100
 
 
 class CMA(SearchSettings):
-    """CMA-ES for real genes. It learns the size and shape of its steps, and so homes in on a smooth optimum exactly.
+    """CMA-ES for numbers. It learns the size and shape of its steps, and so homes in on a smooth optimum exactly.
 
     It recommends its centre. Once it has converged, it starts again from another place.
     """
@@ -34,8 +41,8 @@ class CMA(SearchSettings):
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
-        self._require_reals(space)
-        return CMAES(self, space, seed)
+        self._require_numbers(space)
+        return Relaxed.if_needed(space, lambda reals, relaxation: CMAES(self, reals, seed, relaxation))
 
 
 class LearningRates(NamedTuple):
@@ -77,14 +84,25 @@ class CMAES(DistributionSearch):
     _drawn: tuple[Array, Array, Array] | None
     """This generation's normal numbers, the steps that the covariance makes of them, and the genomes."""
 
-    def __init__(self, settings: CMA, space: Space, seed: int) -> None:
+    def __init__(
+        self, settings: CMA, space: Space, seed: int, relaxation: Relaxation | None = None, *, once: bool = False
+    ) -> None:
+        """With `once` it does not start again by itself, but says that it has `stalled`."""
         super().__init__(space, settings.population, seed)
-        self._settings, genes, self._libraries = settings, space.genes, ThreadpoolController()
+        self._settings, self._relaxation, self._once, genes = settings, relaxation, once, space.genes
         self._diagonal = space.length > settings.diagonal_above
         self._rates = _rates(space.length, self.population, self._diagonal)
         self._unit = np.where(genes.first_high > genes.first_low, genes.first_high - genes.first_low, 1.0)
         self._width = np.maximum((genes.high - genes.low) / self._unit, 1)
+        self._finest = _FINEST * self._unit.clip(max=1) * once
+        learned = space.length * (self._rates.c_1 + self._rates.c_mu)
+        self._lag = max(1, int(0.5 / learned)) if space.length > _LAZY_ABOVE and not self._diagonal else 1
+        self._threaded = space.length**2 * max(self.population, space.length) > _THREADED_ABOVE
         self.restart()
+
+    @property
+    def stalled(self) -> bool:
+        return self._once and self._is_spent
 
     def restart(self, genome: Array | None = None) -> None:
         genes, n = self.space.genes, self.space.length
@@ -99,7 +117,10 @@ class CMAES(DistributionSearch):
             "_pc": np.zeros(n),
             "_g": np.array(0),
             "_funhist_values": np.zeros(2 * (10 + math.ceil(30 * n / self.population))),  # each generation's extremes
+            "lagrangian": lagrangian.NOT_STARTED,
+            "decomposed": np.zeros((0, 0)),  # the covariance that gave the axes, if that is not the latest
         }
+        self._is_spent = False
         self._decompose()
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
@@ -116,7 +137,8 @@ class CMAES(DistributionSearch):
 
     def _decompose(self) -> None:
         """Find the axes and their lengths: C = (scales B D)(scales B D)^T."""
-        covariance, self._scales, self._drawn = self.state["_C"], np.ones(1), None
+        covariance = self.state["decomposed" if self.state["decomposed"].size else "_C"]
+        self._scales, self._drawn = np.ones(1), None
         if self._diagonal:
             self._scales = np.sqrt(covariance)
             return
@@ -141,6 +163,17 @@ class CMAES(DistributionSearch):
     def _centre(self) -> Array:
         return self._genomes(0.0)
 
+    def _guide(self, scores: Scores, fitness: Array) -> Array:
+        if scores.columns.constrained and np.isfinite(scores.values).all():
+            return self._penalised(scores.objective, scores.constraints)
+        return fitness
+
+    def _penalised(self, objective: Array, constraints: Array) -> Array:
+        if constraints.size:
+            weights, genes = self.state["lagrangian"], self.space.length
+            objective, self.state["lagrangian"] = lagrangian.penalised(weights, objective, constraints, genes)
+        return objective
+
     def _update(self, fitness: Array) -> Array:
         weights, mu_eff, c_sigma, c_c, c_1, c_mu = self._rates
         state, n, mu, age = self.state, self.space.length, self.population // 2, int(self.state["_g"]) + 1
@@ -163,32 +196,42 @@ class CMAES(DistributionSearch):
         mean[1] += state["_sigma"] * y_w
         extremes[age % len(extremes)] = fitness[order[0]], fitness[order[-1]]
         sigma = float(state["_sigma"]) * math.exp(c_sigma / damping * (length - 1))
-        self.state = {
+        decomposed = state["decomposed" if state["decomposed"].size else "_C"] if age % self._lag else np.zeros((0, 0))
+        self.state = state | {
             "_mean": mean,
             "_sigma": np.array(sigma),
-            "_C": self._capped(kept * state["_C"] + learned, sigma),
+            "_C": self._capped(kept * state["_C"] + learned, sigma, mean),
+            "decomposed": decomposed,
             "_p_sigma": p_sigma,
             "_pc": p_c,
             "_g": np.array(age),
             "_funhist_values": extremes.ravel(),
         }
         centre = self._centre()
-        if self._spent(centre):
+        self._is_spent, self._drawn = self._spent(centre), None
+        if self._is_spent and not self._once:
             self.restart()
-        else:
+        elif not (self._is_spent or decomposed.size):
             self._decompose()
         return centre
 
-    def _capped(self, covariance: Array, sigma: float) -> Array:
-        """No gene's steps pass half its width: between mirrors, longer ones land at random and teach nothing."""
-        limit, variances = (self._width / (2 * sigma)) ** 2, covariance if self._diagonal else covariance.diagonal()
-        if (variances <= limit).all():
+    def _capped(self, covariance: Array, sigma: float, mean: Array) -> Array:
+        """No gene's steps pass half its width: between mirrors, longer ones land at random and teach nothing.
+
+        Those of a whole gene stay long enough to reach its next value now and then (Marty, Hansen and others, 2024).
+        """
+        variances, least = covariance if self._diagonal else covariance.diagonal(), np.zeros(1)
+        if self._relaxation:
+            spacing = self._relaxation.spacing(self._mirrored(mean[0] + mean[1] * self._unit))
+            least = (min(0.2, self._rates.mu_eff / len(spacing)) * spacing / self._unit / sigma) ** 2
+        allowed = np.minimum(np.maximum(variances, least), (self._width / (2 * sigma)) ** 2)
+        if (variances == allowed).all():
             return covariance
-        shares = limit / np.maximum(variances, limit)
+        shares = np.divide(allowed, variances, out=np.ones(len(allowed)), where=variances > 0)
         return covariance * (shares if self._diagonal else np.sqrt(np.outer(shares, shares)))
 
     def _spent(self, centre: Array) -> bool:
-        """Whether fitness has long been flat, or the steps are lost in rounding. No test has units."""
+        """Whether fitness has long been flat, or the steps are lost in rounding."""
         state = self.state
         variances = state["_C"] if self._diagonal else state["_C"].diagonal()
         extremes = state["_funhist_values"].reshape(-1, 2)
@@ -196,22 +239,31 @@ class CMAES(DistributionSearch):
             return True
         if not variances.min() > 1e-200:
             return True
-        steps = state["_sigma"] * np.sqrt(variances)
-        return bool((2 * steps * self._unit < np.spacing(abs(centre))).all())
+        steps = state["_sigma"] * np.sqrt(variances) * self._unit
+        return bool((2 * steps < np.maximum(np.spacing(abs(centre)), self._finest)).all())
 
     def _one_thread(self) -> AbstractContextManager[object]:
         """BLAS's threads would spin while the episodes need the cores, and their number would change the rounding."""
-        return self._libraries.limit(limits=1, user_api="blas")
+        return _libraries().limit(limits=1, user_api="blas") if self._threaded else nullcontext()
 
     def _genomes(self, steps: Array | float) -> Array:
-        (origin, mean), low, high = self.state["_mean"], self.space.genes.low, self.space.genes.high
+        origin, mean = self.state["_mean"]
         values: Array = steps * (self.state["_sigma"] * self._unit)
         values += origin + mean * self._unit
-        if (values < low).any() or (values > high).any():
+        return self._mirrored(values).astype(self.space.dtype, copy=False)
+
+    def _mirrored(self, values: Array) -> Array:
+        low, high = self.space.genes.low, self.space.genes.high
+        if ((values < low) | (values > high)).any():
             wall, period = values.clip(low, high), np.where(high > low, 2 * (high - low), 1.0)
             values -= wall  # how far past it
             values = (wall - np.copysign(values - period * np.rint(values / period), values)).clip(low, high)
-        return values.astype(self.space.dtype, copy=False)
+        return values
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _cumulate(path: Array, step: Array, rate: float, mu_eff: float) -> Array:

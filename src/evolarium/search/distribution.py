@@ -35,12 +35,16 @@ class DistributionSearch(Search):
         elif self.state[self._age] == _LOST:
             self.recommended = self._propose()[ranking(fitness)[0]].copy()
             self._move_to(self.recommended)
-        elif isinstance(self.space, Reals) and (-np.inf in fitness or valid < 0.75 * self.population):
+        elif isinstance(self.space, Reals) and (_has_penalties(scores, fitness) or valid < 0.75 * self.population):
             fittest = self._propose()[ranking(fitness)[0]].copy()  # beside a penalty, the centre may be inside it
-            self._update(fitness)
+            self._update(self._guide(scores, fitness))
             self.recommended = fittest
         else:
-            self.recommended = self._update(fitness)
+            self.recommended = self._update(self._guide(scores, fitness))
+
+    def _guide(self, scores: Scores, fitness: Array) -> Array:
+        """What the centre follows."""
+        return fitness
 
     def _far_and_near(self) -> Array:
         """Genomes from anywhere. A few have genes that are alike, or on the bounds, and a few are close to the best."""
@@ -68,3 +72,7 @@ class DistributionSearch(Search):
     @abstractmethod
     def _move_to(self, genome: Array) -> None:
         """Go on from `genome` at an age of 0, with any steps that adapt halved."""
+
+
+def _has_penalties(scores: Scores, fitness: Array) -> bool:
+    return scores.columns.constrained or -np.inf in fitness

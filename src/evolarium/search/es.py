@@ -18,6 +18,7 @@ from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
 from evolarium.search.directions import Directions
 from evolarium.search.distribution import DistributionSearch
+from evolarium.search.relaxation import Relaxed
 
 _MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
 _SIGMA_OF_WEIGHTS, _RATE_OF_WEIGHTS = 0.1, 0.05
@@ -51,7 +52,7 @@ class ES(SearchSettings):
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
         self._require_reals(space)
-        return EvolutionStrategy(self, space, seed, device or Device())
+        return Relaxed.if_needed(space, lambda reals, _: EvolutionStrategy(self, reals, seed, device or Device()))
 
 
 class EvolutionStrategy(DistributionSearch):

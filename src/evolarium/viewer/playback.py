@@ -126,7 +126,7 @@ class Playback:
             self._replay = self.replayer.replay(player.genome[None], self._episode)
             self._draw()
         elif isinstance(run.config.world, Function):
-            self._page.show(run.config.world.draw(player.genome))
+            self._page.show(run.config.world.draw(player.genes))
 
     def _draw(self) -> None:
         if not self._replay:

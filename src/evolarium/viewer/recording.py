@@ -1,6 +1,7 @@
 """A replay as one HTML file that needs no server and no network."""
 
 from evolarium.render.replay import film
+from evolarium.runs.player import Individual
 from evolarium.runs.run import StoredRun
 from evolarium.viewer.server import RENDERER_SCRIPT, Server
 from evolarium.viewer.stage import Stage
@@ -9,8 +10,8 @@ _FRAMES_A_SECOND, _MOST_FRAMES = 30, 1800
 _LAST_FRAME_SECONDS = 1.5
 
 
-def replay_html(run: StoredRun, generation: int | None = None, episode: int = 0) -> bytes:
-    scenes = film(run, generation, episode, _FRAMES_A_SECOND, _MOST_FRAMES)
+def replay_html(run: StoredRun, individual: Individual, episode: int = 0) -> bytes:
+    scenes = film(run, individual, episode, _FRAMES_A_SECOND, _MOST_FRAMES)
     first = next(scenes)
     with Server(port=0) as server:  # viser records only through a server
         stage = Stage(server)

@@ -49,7 +49,7 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
     if code is not None and kind != ("function" if callable(code) else _kind(code)):
         raise InputError(f"This is for the {kind} {name}, and {code} is no {kind}.")
     if kind == "function":
-        return function.function_problem(code if callable(code) else None)
+        return function.function_problem(function.FunctionCode(code if callable(code) else None))
     if str(code or name).startswith((OBJECT_PREFIX, FACTORY_PREFIX)):
         shown = str(name).rpartition(":")[2]
         raise InputError(f"This is for {shown}, which was defined in Python. There, add world={shown}.")

@@ -12,7 +12,8 @@ from evolarium.brains.base import Brain, Policy
 from evolarium.brains.scaling import scaled
 from evolarium.core.body import Body
 from evolarium.core.errors import suggest
-from evolarium.core.scores import Columns
+from evolarium.core.objectives import by_name
+from evolarium.core.scores import Columns, Metric
 from evolarium.core.settings import SettingError, Settings, choose
 from evolarium.core.spaces import Space
 from evolarium.runs.config.tables import MAX_EPISODES, Curriculum, Scoring, SeedSetting, Stop
@@ -53,6 +54,7 @@ class Config:
         if self.scoring.seating == "teams" and not self.contest:
             raise SettingError("scoring.seating", "cannot be 'teams': this world has no team matches.")
         self._check_opponents()
+        self._check_objectives()
         if self.scoring.seating == "shared" and (not self.brain or isinstance(self.world, Environment)):
             raise SettingError("scoring.seating", "cannot be 'shared' here: only agents in a world share episodes.")
         if self.stop.settled and not self.search.settles and self.stop == Stop(settled=True):
@@ -65,6 +67,16 @@ class Config:
             name, needed = table_of(part)["name"], partner(other, part.encoding)
             raise SettingError(f"{other}.name", f'should be "{needed}": the {name} {role} works with no other.')
         self.stages()
+
+    def _check_objectives(self) -> None:
+        known = [*self.reported().names]
+        for name in (name for name in self.trade_offs if name not in known):
+            raise SettingError("scoring.objectives", f"cannot have {name!r}. {suggest(name, known)}")
+        if self.scoring.objectives and not self.brain:
+            raise SettingError("scoring.objectives", "is for a world. For a function with several, use pareto.")
+        if self.trade_offs and not self.search.trades_off:
+            name = table_of(self.search)["name"]
+            raise SettingError("search.name", f"cannot be {name!r}, which has one objective. For several, use 'nsga'.")
 
     def _check_opponents(self) -> None:
         known, scoring = [RANDOM, *getattr(self.world, "scripts", ())], self.scoring
@@ -119,6 +131,11 @@ class Config:
     def contest(self) -> Contest | None:
         return self.world.contest if isinstance(self.world, Simulation) else None
 
+    @property
+    def trade_offs(self) -> dict[str, Metric]:
+        """The objectives, if there are several."""
+        return by_name(self.world.objectives if isinstance(self.world, Function) else self.scoring.objectives)
+
     def body(self) -> Body | None:
         return self.world.body() if isinstance(self.world, Simulation) else None
 
@@ -157,12 +174,14 @@ class Config:
         """Those that say where the run was, if it can restart or has stages."""
         curriculum = self.curriculum
         restarts = self.search.stalls if curriculum.patience == "auto" else curriculum.patience > 0
+        restarts |= self.search.restarts
         return [*["attempt"] * restarts, *["stage"] * bool(curriculum.stages and curriculum.pass_mark != "never")]
 
     @property
     def charted(self) -> dict[str, dict[str, str]]:
         """The curves worth drawing: for each title, the history's column for each of best, median and mean."""
-        names = [*self.world.score_columns().ranked][:2]
+        ranked = self.world.score_columns().ranked
+        names = [name for name in self.trade_offs if name in ranked][:3] or [*ranked][:2]
         charts = {name: {summary: f"{name}_{summary}" for summary in SUMMARIES[::-1]} for name in names}
         result = "won" if self.scoring.metric == "won" else "lead"
         return charts | {f"{result} against {name}": {"best": f"{result}_against_{name}"} for name in self.yardsticks}

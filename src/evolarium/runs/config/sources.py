@@ -38,6 +38,8 @@ def as_settings(
             raise InputError(f"{role} should be one of {kinds}, but got {part!r}.")
     given = {"seed": seed} | {f"stop.{name}": limit for name, limit in limits.items()}
     tables = {role: table_of(part) for role, part in parts.items()}
+    if search:
+        tables["search"] |= search.functions
     return {**tables, **(settings or {}), **{key: value for key, value in given.items() if value is not None}}
 
 
@@ -71,6 +73,8 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
     if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
         own["stop"] |= tables["stop"]
     for layer, beside in ((own, Path()), (given, folder), (changes, Path())):
+        if layer.get("scoring", {}).get("objectives") and "brain" in tables:
+            tables = _for_trade_offs(tables)
         layer = _with_the_search_meant(layer, tables)
         tables = overlay(tables, _paired(layer) if "brain" in tables else layer, world, beside)
     if str(tables["world"]["name"]).lower() != str(name).lower():
@@ -86,6 +90,13 @@ def _without_sizes(own: Tables, large: Tables) -> Tables:
     }
     target = {key: value for key, value in own.get("stop", {}).items() if key == "target"}
     return own | {table: own.get(table, {}) | size for table, size in sizes.items()} | {"stop": target}
+
+
+def _for_trade_offs(tables: Tables) -> Tables:
+    """A preset's search, stages and target are for one objective."""
+    stop = {key: limit for key, limit in tables["stop"].items() if key != "target"}
+    search = tables["search"] if tables["search"]["name"] == "nsga" else {"name": "nsga"}
+    return tables | {"search": search, "curriculum": {}, "stop": stop}
 
 
 def _with_the_search_meant(changes: Tables, base: Tables) -> Tables:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from evolarium.core.errors import suggest
+from evolarium.core.objectives import Objectives
 from evolarium.core.settings import SettingError, Settings, Share, Texts
 from evolarium.jit.random import MAX_SEED
 from evolarium.worlds.base import World, other_type
@@ -38,6 +39,9 @@ class Scoring(Settings):
     )
     yardstick_matches: int = Field(4, ge=1, le=10_000, description="Matches against each of them.")
     metric: str = Field("fitness", description="What the champion is chosen by. Fitness breaks ties.")
+    objectives: Objectives = Field(
+        (), description="Metrics to trade off against each other, as in max apples, min steps. The search is then nsga."
+    )
     caution: float = Field(
         0.0,
         ge=0,

@@ -106,6 +106,7 @@ class Matchmaker:
             relative=not isinstance(self.training, Alone),
             most_genomes=MAX_EPISODES // (self.trials * self.config.agents),
             prior=self.config.policy().prior if self.config.brain else None,
+            trade_offs=self.config.trade_offs,
         )
         # Agents that take turns are at different places in a route, which a saved state does not hold.
         if isinstance(problem, World) and self.training.exact and not (problem.agents > 1 and problem.body().masked):
@@ -116,7 +117,8 @@ class Matchmaker:
         """Returns the device, if not the processor, on which the search should keep its population."""
         search, scoring = self.config.search, self.config.scoring
         device = self.engine.expect(self.training.lineups(search.population, scoring.hall_share), self.trials)
-        if device and search.portable and type(self.training) is Alone and self.config.policy().decode is as_they_are:
+        portable = search.portable and not search.functions
+        if device and portable and type(self.training) is Alone and self.config.policy().decode is as_they_are:
             return device  # nothing on the processor reads the genomes before they play
         return None
 

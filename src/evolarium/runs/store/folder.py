@@ -21,11 +21,13 @@ from evolarium.runs.champion import Outcome, candidate_count
 from evolarium.runs.config.layers import naming, read_tables
 from evolarium.runs.config.model import Config
 from evolarium.runs.evolution import Evolution
+from evolarium.runs.front import Members
 from evolarium.runs.state import Progress, Snapshot
 from evolarium.runs.statistics import Evaluation, as_history
 from evolarium.runs.store.base import HistoryRow
 from evolarium.runs.store.database import Database, Transaction
 from evolarium.runs.store.history_file import HistoryFile, Summaries
+from evolarium.runs.store.migrations import upgraded
 from evolarium.runs.store.places import locked, refuse_if_taken, write_errors_explained
 from evolarium.worlds.lookup import Code, find_world, stored_world
 from evolarium.worlds.user.base import Outline, UserProblem
@@ -35,6 +37,7 @@ log = logging.getLogger(__name__)
 GENOME_BYTES_KEPT = 256 * 2**20
 """Each generation's best genome is stored up to this; then every 2nd, from twice this every 4th, and so on."""
 SWEEP_FILE = "sweep.json"
+_FRONT = "front.genomes", "front.points"
 
 
 class Contents(NamedTuple):
@@ -70,7 +73,7 @@ class RunFolder:
         database.check()
         with database.transaction() as transaction:
             facts = transaction.facts()
-            tables, outline = facts["config"], Outline(**facts["outline"]) if "outline" in facts else None
+            tables, outline = upgraded(facts["config"]), Outline(**facts["outline"]) if "outline" in facts else None
             name = tables["world"]["name"]
         with naming(database.path):
             config = Config.from_tables(
@@ -108,6 +111,8 @@ class RunFolder:
             try:
                 if snapshot.arrays:
                     evolution.restore(snapshot)
+                    if self.edits:
+                        evolution.forget_scores()
             except (ValueError, KeyError) as error:
                 raise self.database.damaged(error) from None
             yield self
@@ -152,7 +157,8 @@ class RunFolder:
     def close(self, snapshot: Snapshot, outcome: Outcome) -> None:
         facts = {"progress": asdict(snapshot.progress), "report": outcome.report.to_json()}
         with self.database.transaction(write=True) as transaction:
-            transaction.put(facts, snapshot.arrays | {"champion": outcome.champion})
+            front = dict(zip(_FRONT, outcome.front or (), strict=False))
+            transaction.put(facts, snapshot.arrays | {"champion": outcome.champion} | front)
         self.database.merge_overflow()
         self._history_file.append(())
         if not self._history_file.up_to_date:
@@ -167,7 +173,8 @@ class RunFolder:
             if not 0 <= count - snapshot.progress.generations <= bool(len(arrays.get("partial", ()))):
                 raise self.database.damaged("generations are missing")
             report = facts["report"] and Evaluation.from_json(facts["report"])
-            return Contents(snapshot, count, report and Outcome(arrays["champion"], report))
+            front = Members(*(arrays[name] for name in _FRONT)) if report and self.config.trade_offs else None
+            return Contents(snapshot, count, report and Outcome(arrays["champion"], report, front))
 
     def history(self, last: int = sys.maxsize, only: Sequence[int] = ()) -> Array:
         with self._reading() as transaction:
@@ -215,7 +222,7 @@ def _with_edited_limits(stored: Config, file: Path) -> Config:
     """The limits in `config.toml` are the user's to edit. Any other edit would make the history a lie."""
     if not file.exists():
         return stored
-    tables = read_tables(file)
+    tables = upgraded(read_tables(file))
     if tables == stored.to_tables():
         return stored
     with naming(file):

@@ -24,8 +24,8 @@ class Recorder:
     def __init__(self, evolution: Evolution, store: Store, show: Display) -> None:
         self._evolution, self._store, self._show = evolution, store, show
         charted = evolution.config.world.score_columns().ranked
-        self._count = len(charted)
-        self._signs = np.array([metric.sign for metric in charted.values()])
+        self._count, self._constrained = len(charted), evolution.matchmaker.columns.constrained
+        self._signs = np.array([evolution.config.trade_offs.get(name, metric).sign for name, metric in charted.items()])
         self._course_columns = evolution.config.course_columns
         self._pending: list[tuple[int, Array, Array, list[float]]] = []
         self._rows: list[HistoryRow] = []
@@ -38,7 +38,7 @@ class Recorder:
         elif self._pending and len(scores.values) != len(self._pending[0][1]):
             self._summarise()
         if self._course_columns:
-            course = {"attempt": self._evolution.progress.restarts + 1, "stage": self._evolution.progress.stage + 1}
+            course = {"attempt": self._evolution.attempt, "stage": self._evolution.progress.stage + 1}
             extras = [*extras, *(course[name] for name in self._course_columns)]
         self._pending.append((number, scores.values, best, extras))
         self._latest = scores
@@ -56,13 +56,16 @@ class Recorder:
         if self._rows:
             row = dict(zip(self._evolution.config.history_columns, self._rows[-1].summary, strict=True))
             fittest = self._latest.values[ranking(self._latest.fitness)[0]]
-            self._show(row | dict(zip(self._latest.columns.names, fittest, strict=True)))
+            self._show(row | dict(zip(self._latest.columns.names, fittest, strict=False)))
         self._rows = []
         self._flush_at = started + max(_FLUSH_SECONDS, (time.perf_counter() - started) / _STORAGE_SHARE)
 
     def _summarise(self) -> None:
         if self._pending:
             numbers, scores, bests, extras = zip(*self._pending, strict=True)
-            summaries = np.hstack([summarise(np.array(scores)[..., : self._count], self._signs), extras])
+            values = np.array(scores)[..., : self._count]
+            if self._constrained:  # an objective counts only where the violation, which follows them, is 0
+                values[values[..., -1] > 0, :-1] = np.nan
+            summaries = np.hstack([summarise(values, self._signs), extras])
             self._rows += map(HistoryRow, numbers, summaries, bests)
             self._pending = []

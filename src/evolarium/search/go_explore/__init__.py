@@ -81,7 +81,7 @@ class GoExplore(Search):
         self._adopt(Archive(tally, entries, states, np.full(start + 1, start, np.int32), *tree))
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
-        tree = ("parents", "suffixes")  # these grow, so their lengths are the run's own
+        state, tree = {name: state[name] for name in self.state}, ("parents", "suffixes")  # the tree grows
         self._check_fits(
             {name: array[: len(self.state[name])] if name in tree else array for name, array in state.items()}
         )

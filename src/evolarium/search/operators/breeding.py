@@ -68,7 +68,7 @@ def rank_parents(order: Array, wheel: Array, fitness: Array, key: np.uint64, rng
     fill_wheel(wheel, fitness, order)
 
 
-def _copy(target: Array, source: Array) -> None:
+def copy_genes(target: Array, source: Array) -> None:
     for gene in range(len(target)):
         target[gene] = source[gene]
 
@@ -94,9 +94,9 @@ def breeder(operators: Operators) -> Body:
                 randomise(young[row], genes, rng)
                 continue
             if crossed:
-                inherit(young[row], old[order[mother]], old[order[father]], swapped, displaced)
+                inherit(young[row], old[order[mother]], old[order[father]], swapped, displaced, genes, rng)
             else:
-                _copy(young[row], old[order[row if row < plan.elites else mother]])
+                copy_genes(young[row], old[order[row if row < plan.elites else mother]])
             if row >= plan.elites or plan.mutate_elites:
                 mutate(young[row], plan.mutation_rate, genes, rng)
             mother, father = father, mother  # the sibling gets what the first child did not
@@ -110,7 +110,7 @@ def survivor_mutator(operators: Operators) -> Body:
     def copy_and_mutate(rank: int, worker: int, breeding: Breeding) -> None:
         """Each genome keeps its row, and only the survivors change."""
         row, rng = breeding.order[rank], breeding.streams[worker, :1]
-        _copy(breeding.young[row], breeding.old[row])
+        copy_genes(breeding.young[row], breeding.old[row])
         if rank < breeding.pool.survivors:
             rng[0] = derive(derive(breeding.key, _SURVIVORS_STREAM), rank)
             mutate(breeding.young[row], breeding.plan.mutation_rate, breeding.genes, rng)

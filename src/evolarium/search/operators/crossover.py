@@ -8,16 +8,22 @@ from typing import TypeAlias
 
 import numpy as np
 
+from evolarium.core.spaces import Genes, Kind
 from evolarium.core.types import Array
 from evolarium.jit.random import Stream, below, bits
+from evolarium.search.operators.mutation import fitted
 
 Pattern: TypeAlias = Callable[[Array, int, Stream], None]
 """`pattern(swapped, block, rng)` sets `swapped[gene]` where a child takes the gene from its second parent."""
-Inheritance: TypeAlias = Callable[[Array, Array, Array, Array, Array], None]
-"""`inherit(child, first, second, swapped, displaced)`; the last is scratch space."""
+Inheritance: TypeAlias = Callable[[Array, Array, Array, Array, Array, Genes, Stream], None]
+"""`inherit(child, first, second, swapped, displaced, genes, rng)`, where `displaced` is scratch space."""
 
 
 _COINS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little").astype(np.bool_)
+_QUANTILES = (np.arange(64) + 0.5) / 64
+_SPREADS = np.concatenate([np.ones(128), _QUANTILES ** (1 / 16), _QUANTILES ** (-1 / 16)])
+_PULLS = (1 - _SPREADS) / 2
+"""By a random byte, how far a gene moves from one parent's value to the other's: the index of SBX is 15."""
 
 
 def _fill(marks: Array, mark: bool) -> None:
@@ -71,22 +77,51 @@ PATTERNS: dict[str, Pattern] = {
 }
 
 
-def inherit_genes(child: Array, first: Array, second: Array, swapped: Array, displaced: Array) -> None:
+def inherit_genes(
+    child: Array, first: Array, second: Array, swapped: Array, displaced: Array, genes: Genes, rng: Stream
+) -> None:
     for gene in range(len(child)):
         kept, taken = first[gene], second[gene]  # both are read, so that the loop has no branch and vectorises
         child[gene] = taken if swapped[gene] else kept
 
 
-def inherit_order(child: Array, first: Array, second: Array, swapped: Array, displaced: Array) -> None:
+def inherit_order(
+    child: Array, first: Array, second: Array, swapped: Array, displaced: Array, genes: Genes, rng: Stream
+) -> None:
     """Order crossover: the items at the swapped places are put back in the order that they have in `second`."""
     for place in range(len(child)):
-        displaced[first[place]] = swapped[place]
+        displaced[int(first[place])] = swapped[place]
     source = 0
     for place in range(len(child)):
         if swapped[place]:
-            while not displaced[second[source]]:
+            while not displaced[int(second[source])]:
                 source += 1
             child[place] = second[source]
             source += 1
         else:
             child[place] = first[place]
+
+
+def inherit_numbers(
+    child: Array, first: Array, second: Array, swapped: Array, displaced: Array, genes: Genes, rng: Stream
+) -> None:
+    """Simulated binary crossover (Deb and Agrawal, 1995): half of the genes land near a parent's value, not on it."""
+    for start in range(0, len(child), 8):
+        luck = bits(rng)
+        for offset in range(min(8, len(child) - start)):
+            gene, pull = np.uint64(start + offset), _PULLS[np.uint8(luck >> 8 * offset & 255)]
+            kept, taken = first[gene], second[gene]
+            near, far = (taken, kept) if swapped[gene] else (kept, taken)
+            child[gene] = fitted(near + pull * (far - near), gene, genes)
+
+
+def inherit_mixed(
+    child: Array, first: Array, second: Array, swapped: Array, displaced: Array, genes: Genes, rng: Stream
+) -> None:
+    inherit_numbers(child, first, second, swapped, displaced, genes, rng)
+    for gene in range(len(child)):
+        if genes.kind[gene] == Kind.CATEGORY:
+            child[gene] = second[gene] if swapped[gene] else first[gene]
+        elif genes.kind[gene] == Kind.ITEM and genes.place[gene] == 0:
+            part = slice(gene, gene + int(genes.high[gene]) + 1)
+            inherit_order(child[part], first[part], second[part], swapped[part], displaced, genes, rng)

@@ -6,12 +6,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evolarium.core.spaces import Genes
+from evolarium.core.spaces import Genes, Kind, Permutation, Space
 from evolarium.core.types import Array
-from evolarium.jit.random import Stream, below, between, normal, shuffle, uniform
+from evolarium.core.variables import Variables
+from evolarium.jit.random import Stream, below, between, normal, uniform
 
 Mutation: TypeAlias = Callable[[Array, int, Genes, Stream], None]
 """`mutation(genome, gene, genes, rng)`."""
+
+_FLIP_SHARE = 0.25
+_STEP_SIZES = np.array([3, 3, 2, 1.5, 1, 1, 1, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005, 0.001])
 
 
 def _draw(low: float, high: float, whole: bool, rng: Stream) -> float:
@@ -26,10 +30,30 @@ def random_genes(genome: Array, genes: Genes, rng: Stream) -> None:
             genome[gene] = _draw(genes.first_low[gene], genes.first_high[gene], genes.whole[gene], rng)
 
 
-def random_order(genome: Array, genes: Genes, rng: Stream) -> None:
-    for place in range(len(genome)):
-        genome[place] = place
-    shuffle(rng, genome)
+def random_mixed(genome: Array, genes: Genes, rng: Stream) -> None:
+    for gene in range(len(genome)):
+        if genes.kind[gene] == Kind.ITEM:  # a shuffle that adds one item at a time
+            other = gene - below(rng, genes.place[gene] + 1)
+            genome[gene] = genome[other]
+            genome[other] = genes.place[gene]
+        else:
+            genome[gene] = _draw_on_its_scale(gene, genes, rng)
+
+
+def _draw_on_its_scale(gene: int, genes: Genes, rng: Stream) -> float:
+    low, high, whole = genes.low[gene], genes.high[gene], genes.whole[gene]
+    if genes.kind[gene] != Kind.LOG:
+        return _draw(low, high, whole, rng)
+    return fitted(math.exp(between(rng, math.log(low - 0.5 * whole), math.log(high + 0.5 * whole))), gene, genes)
+
+
+def randomiser(space: Space) -> Callable[[Array, Genes, Stream], None]:
+    return random_mixed if isinstance(space, Permutation | Variables) else random_genes
+
+
+def fitted(value: float, gene: int | np.uint64, genes: Genes) -> float:
+    """The nearest that the gene may have. Adding 0 leaves no -0.0, which would count as another genome."""
+    return min(max(np.rint(value) + 0.0 if genes.whole[gene] else value, genes.low[gene]), genes.high[gene])
 
 
 def _redraw(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:
@@ -42,6 +66,13 @@ def _flip(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:
     if others:
         value = genes.low[gene] + below(rng, others)
         genome[gene] = value + (value >= genome[gene])
+
+
+def anywhere(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:
+    if genes.whole[gene] and genes.kind[gene] != Kind.LOG:
+        _flip(genome, gene, genes, rng)
+    else:
+        genome[gene] = _draw_on_its_scale(gene, genes, rng)
 
 
 def _shift(genome: Array, gene: int, genes: Genes, change: float) -> None:
@@ -88,6 +119,34 @@ def _insert(genome: Array, place: int, genes: Genes, rng: Stream) -> None:
     direction = 1 if other > place else -1
     for here in range(place, other, direction):
         genome[here], genome[here + direction] = genome[here + direction], genome[here]
+
+
+def reorder(genome: Array, gene: int, move: int, genes: Genes, rng: Stream) -> None:
+    """Reverse, insert or swap, for a `move` of 0, 1 or 2, within the permutation that the gene is part of."""
+    place = genes.place[gene]
+    items = genome[gene - place : gene - place + int(genes.high[gene]) + 1]
+    if move == 0:
+        _reverse(items, place, genes, rng)
+    elif move == 1:
+        _insert(items, place, genes, rng)
+    else:
+        _swap(items, place, genes, rng)
+
+
+def by_kind(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:
+    """Whatever suits the gene. A number takes steps of many sizes, since nothing says which size it needs."""
+    kind, whole, luck = genes.kind[gene], genes.whole[gene], uniform(rng)
+    if kind == Kind.ITEM:
+        reorder(genome, gene, int(3 * luck), genes, rng)
+    elif kind == Kind.CATEGORY or (whole and kind == Kind.LINEAR and luck < _FLIP_SHARE):  # it may be a label
+        _flip(genome, gene, genes, rng)
+    else:
+        value, change = float(genome[gene]), normal(rng) * genes.step[gene] * _STEP_SIZES[int(luck * len(_STEP_SIZES))]
+        change = value * math.expm1(change) if kind == Kind.LOG else change
+        if whole:
+            change = math.copysign(max(1.0, abs(change)), change)
+        moved = fitted(value + change, gene, genes)
+        genome[gene] = fitted(value - change, gene, genes) if moved == value else moved  # it may be on a bound
 
 
 VALUE_MUTATIONS: dict[str, Mutation] = {"gaussian": _gaussian, "creep": _creep, "redraw": _redraw, "flip": _flip}

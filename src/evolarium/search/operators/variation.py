@@ -1,13 +1,14 @@
-"""Making children of chosen parents: what the genetic algorithm and MAP-Elites share."""
+"""Making children of chosen parents: what the genetic algorithm, NSGA and MAP-Elites share."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_serializer, field_validator
 
 from evolarium.core.settings import SettingError, Share
-from evolarium.core.spaces import Permutation, Space
+from evolarium.core.spaces import Integers, Permutation, Reals, Space
 from evolarium.core.types import Array
+from evolarium.core.variables import Variables
 from evolarium.jit import Kernel
 from evolarium.jit.device import Device
 from evolarium.jit.random import stream
@@ -21,24 +22,36 @@ from evolarium.search.operators.breeding import (
     rank_parents,
     survivor_mutator,
 )
+from evolarium.search.operators.crossover import Inheritance, Pattern
+from evolarium.search.operators.mutation import Mutation
+from evolarium.search.operators.own import OWN, Operator, OwnOperator
 from evolarium.search.operators.selection import MatingPool, Selection
 
 if TYPE_CHECKING:
-    CrossoverName = str
-    MutationName = str
+    CrossoverName = str | Operator
+    MutationName = str | Operator
 else:
-    CrossoverName = Literal[*crossover.PATTERNS]
-    MutationName = Literal["auto", *mutation.VALUE_MUTATIONS, *mutation.ORDER_MUTATIONS]
+    CrossoverName = Literal["auto", *crossover.PATTERNS, "sbx", OWN]
+    MutationName = Literal["auto", *mutation.VALUE_MUTATIONS, *mutation.ORDER_MUTATIONS, "mixed", OWN]
 
 _LABEL = "the genetic algorithm"
 _rank_parents = Kernel(rank_parents, _LABEL)
+_CROSSOVER_RATE, _ORDER_CROSSOVER_RATE = 0.9, 0.3
 
 
 class VariationSettings(SearchSettings):
-    crossover: CrossoverName = Field("uniform", description="Which genes the two children swap.")
-    crossover_rate: Share = Field(0.9, description="The share of couples that cross; the others are copied.")
+    crossover: CrossoverName = Field(
+        "auto",
+        description="How two parents make two children. auto is sbx for a function's numbers, two_point for a "
+        "permutation and otherwise uniform.",
+    )
+    crossover_rate: Share | Literal["auto"] = Field(
+        "auto", description="The share of couples that cross. auto is 0.9, or 0.3 for a permutation."
+    )
     mutation: MutationName = Field(
-        "auto", description="auto is flip for whole genes, reverse for permutations and otherwise gaussian."
+        "auto",
+        description="auto is mixed for a function's numbers and permutations, unless mutation_step is given. "
+        "Otherwise it is flip for whole genes, and gaussian for real ones.",
     )
     mutation_rate: Share | Literal["auto"] = Field("auto", description="auto is one mutation a child, on average.")
     mutation_scope: Literal["gene", "child"] = Field(
@@ -48,25 +61,63 @@ class VariationSettings(SearchSettings):
         "auto", description="The sigma of gaussian, or the reach of creep. auto is each gene's own."
     )
 
+    @field_validator("crossover", "mutation", mode="wrap")
+    @classmethod
+    def _or_a_function(cls, value: Any, check: Any, info: ValidationInfo) -> Any:
+        return value if callable(value) else check(value)
+
+    @field_serializer("crossover", "mutation")
+    def _as_data(self, value: Any) -> Any:
+        return OWN if callable(value) else value
+
+    @property
+    def functions(self) -> dict[str, Operator]:
+        return {role: value for role in ("crossover", "mutation") if callable(value := getattr(self, role))}
+
+    def is_own(self, role: str) -> bool:
+        return role in self.functions or getattr(self, role) == OWN
+
     def operators(self, space: Space, select: Selection) -> Operators:
-        if isinstance(space, Permutation):
-            inherit, randomise, mutations = crossover.inherit_order, mutation.random_order, mutation.ORDER_MUTATIONS
-            usual = "reverse"
-        else:
-            inherit, randomise, mutations = (
-                crossover.inherit_genes,
-                mutation.random_genes,
-                dict(mutation.VALUE_MUTATIONS),
-            )
-            usual = "flip" if space.genes.whole.all() else "gaussian"
-            if usual != "flip":
-                del mutations["flip"]
-        name = usual if self.mutation == "auto" else self.mutation
-        if name not in mutations:
-            raise SettingError("mutation", f"cannot be {name!r} for these genes. Choose from: {', '.join(mutations)}.")
         scope = mutation.each_gene if self.mutation_scope == "gene" else mutation.one_gene
-        pattern = crossover.PATTERNS[self.crossover]
-        return Operators(select, pattern, inherit, scope(mutations[name]), randomise)
+        return Operators(select, *self._crossover(space), scope(self._mutation(space)), mutation.randomiser(space))
+
+    def rates(self, space: Space) -> tuple[float, float]:
+        """Of crossover, and of mutation."""
+        ordered = isinstance(space, Permutation) and self.crossover == "auto"
+        crossing = _ORDER_CROSSOVER_RATE if ordered else _CROSSOVER_RATE
+        mutating = 1 / space.length if self.mutation_scope == "gene" and not self.is_own("mutation") else 1.0
+        return (
+            crossing if self.crossover_rate == "auto" else self.crossover_rate,
+            mutating if self.mutation_rate == "auto" else self.mutation_rate,
+        )
+
+    def _crossover(self, space: Space) -> tuple[Pattern, Inheritance]:
+        name, patterns = self.crossover, crossover.PATTERNS
+        if isinstance(space, Permutation):
+            if name == "sbx":
+                raise SettingError(
+                    "crossover", f"cannot be 'sbx' for a permutation. Choose from: {', '.join(patterns)}."
+                )
+            return patterns.get(str(name), patterns["two_point"]), crossover.inherit_order
+        pattern = patterns.get(str(name), patterns["uniform"])
+        if isinstance(space, Variables):
+            return pattern, crossover.inherit_mixed
+        blends = name == "sbx" or (name == "auto" and isinstance(space, Reals | Integers))
+        return pattern, crossover.inherit_numbers if blends else crossover.inherit_genes
+
+    def _mutation(self, space: Space) -> Mutation:
+        usual, choices = "mixed", dict[str, Mutation](mixed=mutation.by_kind)
+        if isinstance(space, Permutation):
+            choices |= mutation.ORDER_MUTATIONS
+        elif not isinstance(space, Variables):
+            whole = space.genes.whole.all()
+            choices |= {name: each for name, each in mutation.VALUE_MUTATIONS.items() if whole or name != "flip"}
+            if self.mutation_step != "auto" or not isinstance(space, Reals | Integers):
+                usual = "flip" if whole else "gaussian"
+        name = usual if self.mutation == "auto" or self.is_own("mutation") else str(self.mutation)
+        if name not in choices:
+            raise SettingError("mutation", f"cannot be {name!r} for these genes. Choose from: {', '.join(choices)}.")
+        return choices[name]
 
 
 class Breeder:
@@ -83,15 +134,20 @@ class Breeder:
         **plan: Any,
     ) -> None:
         count, genes, operators = variation.population, space.genes, variation.operators(space, select)
+        self._own = {
+            role: OwnOperator(role, getattr(variation, role), space)
+            for role in ("crossover", "mutation")
+            if variation.is_own(role)
+        }
+        if mutate_survivors and "mutation" in self._own:
+            raise SettingError("mutate_survivors", "cannot be used with a mutation of your own.")
         self._device, self._shape, self._dtype = device, (count, space.length), space.dtype
         if variation.mutation_step != "auto":
             genes = genes._replace(step=np.full(space.length, variation.mutation_step))
-        usual_rate = 1 / space.length if variation.mutation_scope == "gene" else 1.0
-        rate = usual_rate if variation.mutation_rate == "auto" else variation.mutation_rate
-        self._plan = BreedingSettings(variation.crossover_rate, rate, **plan)
+        self._plan, self._mutates_survivors = BreedingSettings(*variation.rates(space), **plan), mutate_survivors
         streams, flags = device.scratch(count, 1, np.uint64), device.scratch(count, 2 * space.length, np.bool_)
         self._fixed, self._breed = (device.put(genes), streams, flags), device.loop(breeder(operators), _LABEL)
-        self._mutate_survivors = device.loop(survivor_mutator(operators), _LABEL) if mutate_survivors else None
+        self._mutate = device.loop(survivor_mutator(operators), _LABEL)
 
     def random(self, key: np.uint64) -> Array:
         """This also compiles all that `children` needs."""
@@ -100,8 +156,9 @@ class Breeder:
         _rank_parents.prepare(order, pool.wheel, pool.wheel, key, stream(0))
         plan = self._plan._replace(elites=0, immigrants=count)
         breeding = Breeding(young, young, self._device.put(order), self._device.put(pool), key, plan, *self._fixed)
-        for loop in filter(None, (self._mutate_survivors, self._breed)):
-            loop(0, breeding)
+        if self._mutates_survivors:
+            self._mutate(0, breeding)
+        self._breed(0, breeding)
         self._breed(count // 2 + 1, breeding)
         return young
 
@@ -111,9 +168,27 @@ class Breeder:
         young = self._device.empty(self._shape, self._dtype)
         old, order, pool = self._device.put((old, order, pool))
         breeding = Breeding(young, old, order, pool, key, self._plan, *self._fixed)
-        if self._mutate_survivors:
+        if self._mutates_survivors:
             mutated = self._device.empty(self._shape, self._dtype)  # the caller of `ask` may still hold the old ones
-            self._mutate_survivors(len(order), breeding._replace(young=mutated))
+            self._mutate(len(order), breeding._replace(young=mutated))
             breeding = breeding._replace(old=mutated)
-        self._breed(len(young) // 2 + 1, breeding)
+        if self._own:
+            self._breed_with_own_operators(breeding)
+        else:
+            self._breed(len(young) // 2 + 1, breeding)
         return young
+
+    def _breed_with_own_operators(self, breeding: Breeding) -> None:
+        """The kernel chooses the parents, and then each operator goes over the whole generation."""
+        young, plan, rng = breeding.young, self._plan, np.random.default_rng(breeding.key)
+        crossing, end = self._own.get("crossover"), len(young) - plan.immigrants
+        left_to_do = plan._replace(crossover_rate=0.0 if crossing else plan.crossover_rate, mutation_rate=0.0)
+        self._breed(len(young) // 2 + 1, breeding._replace(plan=left_to_do))
+        if crossing:
+            crossing.cross(young[plan.elites : end], plan.crossover_rate, rng)
+        first = 0 if plan.mutate_elites else plan.elites
+        if mutating := self._own.get("mutation"):
+            mutating.mutate(young[first:end], plan.mutation_rate, rng)
+        else:
+            pool, key = breeding.pool._replace(survivors=end), rng.integers(2**63, dtype=np.uint64)
+            self._mutate(end - first, breeding._replace(old=young, order=np.arange(first, end), pool=pool, key=key))

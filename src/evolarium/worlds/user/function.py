@@ -1,37 +1,52 @@
 """A fitness function as a problem. Its genomes are the answers themselves, so it needs no brain."""
 
-from collections.abc import Callable
-from functools import partial
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from evolarium.core.colours import blend
 from evolarium.core.errors import InputError
+from evolarium.core.objectives import Objectives, by_name
 from evolarium.core.scene import Scene
-from evolarium.core.scores import Columns, Metric
-from evolarium.core.spaces import Bits, Integers, Permutation, Reals, Space
+from evolarium.core.scores import VIOLATION, Columns, Metric
+from evolarium.core.spaces import Kind, Space
 from evolarium.core.types import Array
+from evolarium.worlds.problem import Tables
 from evolarium.worlds.user.base import Origin, UserProblem
 from evolarium.worlds.user.modules import hashes_for, source_hash
+from evolarium.worlds.user.space_tables import space_from
 
 NAME = "function"
-_SPACES: dict[str, Any] = {"bits": Bits, "permutation": Permutation, "integers": Integers, "reals": Reals}
+_USUAL_LIMITS = {"steps": 100_000}
 _LOW, _HIGH = (28, 36, 66), (255, 205, 0)
+
+
+class FunctionCode(NamedTuple):
+    """What a config cannot hold. A run that was opened without it has none."""
+
+    fitness: Callable[..., Any] | None = None
+    constraints: tuple[Callable[..., Any], ...] = ()
+    space: Space | None = None
+    """It may have any objects as options."""
 
 
 class Function(UserProblem):
     presets: ClassVar = Path(__file__).with_name("presets") / "function"
     unit: ClassVar = "evaluations"
-    call: ClassVar[Callable[..., Any] | None]
-    """None in a run that was opened without its function."""
+    code: ClassVar[FunctionCode]
 
-    genes: Literal["bits", "integers", "reals", "permutation"]
+    genes: Literal["bits", "integers", "reals", "permutation", "variables"]
     length: int
     low: float | tuple[float, ...] | None = None
     high: float | tuple[float, ...] | None = None
+    variables: tuple[dict[str, Any], ...] | None = None
     minimize: bool = False
+    objectives: Objectives = ()
+    constrained: bool = False
     noisy: bool = False
     batch: bool = False
 
@@ -39,11 +54,46 @@ class Function(UserProblem):
     def deterministic(self) -> bool:  # type: ignore[override]
         return not self.noisy
 
+    @classmethod
+    def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
+        """With no search named, the space and the budget choose one."""
+        world = cls(**{key: value for key, value in given["world"].items() if key != "name"})
+        search, limits = given.get("search", {}), given.get("stop") or _USUAL_LIMITS
+        budget, generations = (_count(limits.get(key)) for key in ("steps", "generations"))
+        if world.objectives:
+            most = 100 if len(world.objectives) <= 4 else 200
+            search = {"name": "nsga", "population": int(np.clip((budget or math.inf) / 25, 12, most))}
+            return {"search": search, "scoring.metric": next(iter(by_name(world.objectives)))}
+        if search.keys() - {"budget"} and str(search.get("name")).lower() != "portfolio":
+            return {}
+        if world.noisy:
+            smooth = (world.space().genes.kind <= Kind.LOG).all() and world.genes != "integers"
+            population = int(np.clip(math.sqrt(budget or 10_000) / (1 + smooth), 8, 200))
+            return {"search": {"name": "cma" if smooth else "ga", "population": population}, "stop": limits}
+        search = {"name": "portfolio", "budget": budget}
+        if world.batch:  # which is quick only if it is given many genomes
+            search["population"] = int(np.clip((budget or 16_000) / 800, 4, 200))
+        if generations:  # a few generations do little unless they are large
+            search["population"] = int(np.clip((budget or math.inf) / generations, 4, 200))
+        return {"search": search, "stop": limits}
+
     def score_columns(self) -> Columns:
-        return Columns({"fitness": Metric(lower_is_better=self.minimize)})
+        objectives = by_name(self.objectives) or {"fitness": Metric(lower_is_better=self.minimize)}
+        metrics = {VIOLATION: Metric(lower_is_better=True)} if self.constrained else {}
+        return Columns(objectives, metrics, constrained=self.constrained)
 
     def space(self) -> Space:
-        return _SPACES[self.genes](self.length, *(self.low, self.high) * (self.genes in ("integers", "reals")))
+        return self.code.space or self._stored_space
+
+    def require_code(self) -> None:
+        objects = any(
+            "object" in each for table in self.variables or () for each in _tables_in(table.get("options", ()))
+        )
+        if (self.constrained and not self.code.constraints) or (objects and not self.code.space):
+            what = "constraints" if self.constrained else "options that are objects"
+            raise InputError(f"A run does not hold its {what}. In Python, make the same call again with resume=True.")
+        if self.code.fitness is None:
+            raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
 
     def draw(self, genome: Array) -> Scene:
         """The genes in reading order, from dark at their lower bound to bright at their upper."""
@@ -52,22 +102,27 @@ class Function(UserProblem):
         pixels = np.pad(blend(_LOW, _HIGH, shares), ((0, -self.length % columns), (0, 0))).reshape(-1, columns, 3)
         return Scene(columns, len(pixels), ground=pixels.astype(np.uint8), notes={"genes": f"{self.length:,}"})
 
-
-def settings_for(space: Space) -> dict[str, Any]:
-    genes = next((name for name, kind in _SPACES.items() if type(space) is kind), None)
-    if genes is None:
-        kinds = "Bits(n), Integers(n, low, high), Reals(n, low, high) or Permutation(n)"
-        raise InputError(f"The space should be {kinds}, but got {space!r}.")
-    ends = {"low": space.low, "high": space.high} if genes in ("integers", "reals") else {}
-    bounds = {key: float(end[0]) if (end == end[0]).all() else end.tolist() for key, end in ends.items()}
-    return {"genes": genes, "length": space.length, **bounds}
+    @cached_property
+    def _stored_space(self) -> Space:
+        return space_from(self.model_dump())
 
 
-def function_problem(function: Callable[..., Any] | None) -> type[UserProblem]:
+def _count(limit: Any) -> int | None:
+    """A wrong limit is refused later, by its own name."""
+    return int(limit) if isinstance(limit, int | float | np.number) and 1 <= limit < math.inf else None
+
+
+def _tables_in(options: list[Any]) -> list[dict[str, str]]:
+    return [option for option in options if isinstance(option, dict)]
+
+
+def function_problem(given: FunctionCode) -> type[UserProblem]:
+    def hashes() -> dict[str, str]:
+        own = {"a constraint": "".join(map(source_hash, given.constraints))} if given.constraints else {}
+        return hashes_for(given.fitness, *given.constraints) | own
+
     class Given(Function):
-        origin: ClassVar = Origin(
-            NAME, partial(function_problem, function), source_hash(function), partial(hashes_for, function)
-        )
-        call: ClassVar = None if function is None else staticmethod(function)
+        origin: ClassVar = Origin(NAME, partial(function_problem, given), source_hash(given.fitness), hashes)
+        code: ClassVar = given
 
     return Given

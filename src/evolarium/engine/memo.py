@@ -1,0 +1,138 @@
+"""Remembers the scores of genomes, so that a plain function is not asked twice about one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.extending import is_jitted
+
+from evolarium.core.errors import InputError
+from evolarium.core.scores import Columns, Scores
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array, read_only
+from evolarium.jit import Kernel
+from evolarium.jit.random import derive
+from evolarium.worlds.problem import Problem
+from evolarium.worlds.user.function import Function
+
+MOST_BYTES = 48 * 2**20
+"""For what is remembered. When that is full, the older half is forgotten."""
+_FIRST_ROOM = 4096
+_MASK, _ODD = 2**64 - 1, 0xD1342543DE82EF95
+_VACANT = 0
+
+
+def _find(words: Array, keys: Array, table: Array, known: int, count: int, entries: Array, fresh: Array) -> int:
+    """Gives each row of `words` its entry in `keys`, adding those that are new, and returns the new count of keys.
+
+    `table` is a hash table of the first `known` keys, which count from 1 there. It is brought up to date first.
+    """
+    for entry in range(known, count):
+        table[_slot(keys, table, entry)] = entry + 1
+    first = count
+    for row in range(len(words)):
+        keys[count, 0], keys[count, 1] = _fingerprint(words[row])
+        slot = _slot(keys, table, count)
+        if table[slot] == _VACANT:
+            fresh[count - first] = row
+            table[slot] = count = count + 1
+        entries[row] = table[slot] - 1
+    return count
+
+
+def _fingerprint(words: Array) -> tuple[int, int]:
+    """128 bits, so that two genomes never share one."""
+    first = second = derive(0, 0)
+    for index in range(len(words)):
+        mixed = derive(words[index], index)
+        first, second = first ^ mixed, second * _ODD + mixed & _MASK
+    return first, second
+
+
+def _slot(keys: Array, table: Array, entry: int) -> int:
+    """Where the key is, or would go."""
+    slot: Any = np.int64(keys[entry, 0] >> np.uint64(1)) & len(table) - 1
+    while table[slot] != _VACANT:
+        other = table[slot] - 1
+        if keys[other, 0] == keys[entry, 0] and keys[other, 1] == keys[entry, 1]:
+            break
+        slot = slot + 1 & len(table) - 1
+    return slot
+
+
+def is_plain(problem: Problem) -> bool:
+    """Whether it is a Python function of one genome. A batch or a compiled one may cost less than remembering would."""
+    return isinstance(problem, Function) and not problem.batch and not is_jitted(problem.code.fitness)
+
+
+class Memo:
+    """It holds a fingerprint of each genome, and not its genes."""
+
+    _count: int
+    _values: Array
+
+    def __init__(self, space: Space, columns: Columns) -> None:
+        self._columns, self._kernel = columns, Kernel(_find, "the memory of scores")
+        self.forget()
+        self._find(space.none())
+
+    @property
+    def count(self) -> int:
+        return self._count
+
+    @property
+    def state(self) -> dict[str, Array]:
+        return {"memo.keys": self._keys[: self._count], "memo.values": self._values[: self._count]}
+
+    def restore(self, state: dict[str, Array]) -> None:
+        keys, values = state.get("memo.keys", self._keys[:0]), state.get("memo.values", self._values[:0])
+        if keys.shape != (len(values), 2) or values.ndim != 2 or values.shape[1] < len(self._columns.names):
+            raise ValueError("its memory of scores is torn")
+        self._hold(keys, values, _FIRST_ROOM)
+
+    def forget(self) -> None:
+        self._hold(np.zeros((0, 2), np.uint64), np.zeros((0, len(self._columns.names))), _FIRST_ROOM)
+
+    def scores(self, genomes: Array, score: Callable[[Array], Scores]) -> Scores:
+        """`score` is asked about each genome that is new, once. If it raises, nothing new is remembered."""
+        self._make_room(len(genomes))
+        before, (entries, fresh) = self._count, self._find(genomes)
+        steps, after = 0, before + len(fresh)
+        if len(fresh):
+            try:
+                new = score(genomes if len(fresh) == len(genomes) else genomes.take(fresh, 0))
+            except BaseException:
+                self._hold(self._keys[:before], self._values[:before], len(genomes))
+                raise
+            if not before:  # only now is it known how many constraints there are
+                self._values = np.empty((len(self._keys), new.values.shape[1]))
+            elif new.values.shape[1] != self._values.shape[1]:
+                raise InputError(
+                    "The constraints return more or fewer numbers than in the stored run. Start a new one."
+                )
+            self._values[before:after], steps = new.values, new.steps
+        self._count = self._in_table = after
+        return Scores(self._values.take(entries, 0), self._columns, steps)
+
+    def _find(self, genomes: Array) -> tuple[Array, Array]:
+        words = np.packbits(genomes, axis=1) if genomes.itemsize == 1 else genomes.view(np.uint64)
+        entries, fresh = np.empty(len(genomes), np.int64), np.empty(len(genomes), np.int64)
+        count = self._kernel(read_only(words), self._keys, self._table, self._in_table, self._count, entries, fresh)
+        return entries, fresh[: count - self._count]
+
+    def _make_room(self, wanted: int) -> None:
+        full = self._count + wanted > _most_entries(self._values)
+        if full or self._count + wanted > len(self._keys):
+            kept = slice(self._count // 2 if full else 0, self._count)
+            self._hold(self._keys[kept], self._values[kept], wanted)
+
+    def _hold(self, keys: Array, values: Array, wanted: int) -> None:
+        count = len(keys)
+        room = max(min(4 * (count + wanted), _most_entries(values)), count + wanted)
+        self._keys, self._values = np.empty((room, 2), np.uint64), np.empty((room, values.shape[1]))
+        self._keys[:count], self._values[:count] = keys, values
+        self._table, self._count, self._in_table = np.zeros(1 << (2 * room - 1).bit_length(), np.int32), count, 0
+
+
+def _most_entries(values: Array) -> int:
+    return MOST_BYTES // (16 + 8 * values.shape[1])

@@ -1,0 +1,54 @@
+"""Fronts: points for two objectives, coloured points for three, and for more a line through each member's values."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from evolarium.runs.front import Front
+from evolarium.runs.progress import number
+
+_BETTER = {"min": "less is better", "max": "more is better"}
+
+
+def draw(axes: Axes, fronts: Mapping[str, Front]) -> None:
+    """They have the same objectives. Each is in the colour under which it is given."""
+    first = next(iter(fronts.values()))
+    labels = [f"{name} ({_BETTER[way]})".replace("$", r"\$") for name, way in first.objectives.items()]
+    if len(labels) > 3 or (len(labels) == 3 and len(fronts) > 1):
+        _as_lines(axes, fronts, [label.replace(" (", "\n(") for label in labels])
+    else:
+        for colour, front in fronts.items():
+            x, y, *third = front.scores.T
+            points = axes.scatter(x, y, 16, third[0] if third else colour, linewidths=0)
+        if len(labels) == 3:
+            axes.figure.colorbar(points, label=labels[2])
+        axes.set(xlabel=labels[0], ylabel=labels[1], axisbelow=True)
+        axes.grid(color="0.92")
+    axes.spines[["top", "right"]].set_visible(False)
+    size = f", with {len(first):,} member{'s' * (len(first) != 1)}" if len(fronts) == 1 else "s"
+    feasible = all(front.feasible for front in fronts.values())
+    axes.set_title(
+        f"The front{size}"
+        if feasible
+        else "Not every front is feasible"
+        if size == "s"
+        else "No genome is feasible; these come nearest",
+        fontsize=10,
+    )
+
+
+def _as_lines(axes: Axes, fronts: Mapping[str, Front], labels: list[str]) -> None:
+    scores = np.ma.masked_invalid(np.vstack([front.scores for front in fronts.values()]))
+    low, high = scores.min(axis=0).filled(0), scores.max(axis=0).filled(0)
+    for colour, front in fronts.items():
+        axes.plot(
+            ((front.scores - low) / np.where(high > low, high - low, 1)).T, color=colour, alpha=0.3, linewidth=0.8
+        )
+    axes.vlines(range(len(labels)), 0, 1, "0.3", linewidth=0.8)
+    for place, ends in enumerate(zip(low, high, strict=True)):
+        for height, end in zip((-0.04, 1.04), ends, strict=True):
+            axes.text(place, height, number(end), ha="center", va="center", size=8)
+    axes.set_xticks(range(len(labels)), labels, size=8)
+    axes.set(yticks=[], ylim=(-0.1, 1.1))
+    axes.spines[["left", "bottom"]].set_visible(False)

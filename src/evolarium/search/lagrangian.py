@@ -1,0 +1,44 @@
+"""An augmented Lagrangian: one smooth score from an objective and its constraints, whose optimum is the feasible one.
+
+Its weights adapt as in Atamna, Auger and Hansen (2016), with the settings of Dufossé and Hansen (2021).
+"""
+
+import numpy as np
+
+from evolarium.core.types import Array
+
+NOT_STARTED = np.zeros((0, 0))
+_LARGEST = 1e100
+
+
+def penalised(weights: Array, objective: Array, constraints: Array, genes: int) -> tuple[Array, Array]:
+    """The score of each genome, where greater is better, and the `weights` for the next generation.
+
+    `weights` has a column for each constraint. Its rows are the multiplier, the penalty, and the last generation's
+    mean constraint and cost. All values must be finite.
+    """
+    cost, constraints = -objective.clip(-_LARGEST, _LARGEST), constraints.clip(-_LARGEST, _LARGEST)
+    if weights.size:
+        multipliers, penalties, last_centre, (last_cost, *_) = weights
+    else:
+        multipliers, penalties, last_centre, last_cost = *np.zeros((3, constraints.shape[1])), 0.0
+    spread = constraints.std(axis=0)
+    fresh = (penalties == 0) & (spread > 0) & (constraints > 0).any(axis=0)  # a penalty starts when it is first needed
+    if fresh.any():
+        penalties = np.where(fresh, (cost.std() or 1) / (spread**2).clip(1 / _LARGEST), penalties)
+    scores = -cost - _penalty(constraints, multipliers, penalties)
+    centre, centre_cost = constraints.mean(axis=0), cost.mean()
+    ends = _penalty(np.array([centre, last_centre]), multipliers, penalties)
+    progress = abs(centre_cost + ends[0] - last_cost - ends[1])
+    too_weak = (penalties * centre**2 < 10 * progress / genes) | (5 * abs(centre - last_centre) < abs(centre))
+    growth = 2 ** (np.where(too_weak, 0.25, -1) / genes**0.5)
+    active = penalties * centre > -multipliers
+    multipliers = (multipliers + penalties * centre / 5).clip(0, _LARGEST)
+    penalties = np.where(active, penalties * growth, penalties).clip(max=_LARGEST)
+    return scores, np.array([multipliers, penalties, centre, np.full(len(centre), centre_cost)])
+
+
+def _penalty(constraints: Array, multipliers: Array, penalties: Array) -> Array:
+    """It is level where a constraint is met with room to spare."""
+    active = np.maximum(constraints, -multipliers / penalties.clip(1 / _LARGEST))
+    return (active * (multipliers + penalties / 2 * active)).sum(axis=1)

@@ -1,0 +1,95 @@
+"""One attempt of the portfolio: what describes it, and the search that makes it."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from evolarium.core.spaces import Space
+from evolarium.core.types import Array
+from evolarium.jit.device import Device
+from evolarium.search.base import MAX_POPULATION, Search
+from evolarium.search.cma import CMA, CMAES
+from evolarium.search.de import DE
+from evolarium.search.ga import GA
+from evolarium.search.local import LocalSearch
+from evolarium.search.merits import Merit
+from evolarium.search.relaxation import Relaxed
+from evolarium.search.surrogate import SurrogateCMAES
+
+
+class Method(IntEnum):
+    """Stored runs depend on these numbers."""
+
+    GIVEN = 0
+    """Scores the user's initial genomes."""
+    CMA = 1
+    LARGE_CMA = 2
+    """A large population sees past local optima."""
+    POLISH = 3
+    """CMA-ES on the numbers of the best genome, with short steps."""
+    LOCAL_SEARCH = 4
+    REFINEMENT = 5
+    """Local search from the best genome."""
+    ANNEALING = 6
+    DE = 7
+    GA = 8
+
+    @property
+    def is_cma(self) -> bool:
+        return self in (Method.CMA, Method.LARGE_CMA, Method.POLISH)
+
+    @property
+    def climbs(self) -> bool:
+        return self in (Method.LOCAL_SEARCH, Method.REFINEMENT)
+
+    def __str__(self) -> str:
+        return "cma" if self.is_cma else "local search" if self.climbs else self.name.lower()
+
+
+class Attempt(NamedTuple):
+    method: Method
+    population: int
+    evaluations: int = 0
+    """The most that it may take; 0 is no limit."""
+    patience: int = 0
+    """The fewest evaluations in which it has to show progress."""
+    from_the_best: int = False
+    modelled: int = False
+    """CMA-ES evolves on a model too."""
+    number: int = 0
+    sigma: float = 0.0
+
+    @classmethod
+    def restored(cls, stored: Array) -> "Attempt":
+        method, population, evaluations, patience, from_the_best, modelled, number = map(int, stored[:-1])
+        if not 1 <= population <= MAX_POPULATION:
+            raise ValueError("the saved state does not fit the search")
+        return cls(
+            Method(method), population, evaluations, patience, from_the_best, modelled, number, float(stored[-1])
+        )
+
+    def start(self, space: Space, seed: int, device: Device, best: Array, merit: Merit) -> Search:
+        """`best` has a row for the best genome so far or, for `GIVEN`, for each initial genome."""
+        if self.method.is_cma:
+            return self._start_cma(space, seed, best)
+        if self.method in (Method.DE, Method.GA):
+            return (DE if self.method is Method.DE else GA)(population=self.population).start(
+                space, seed=seed, device=device
+            )
+        cooling = self.evaluations // self.population if self.method is Method.ANNEALING else 0
+        search = LocalSearch(space, self.population, seed, cooling)
+        if self.method is Method.GIVEN:
+            search.begin_with(best)
+        elif self.from_the_best:
+            search.go_on_from(best[0], merit)
+        return search
+
+    def _start_cma(self, space: Space, seed: int, best: Array) -> Search:
+        kind = SurrogateCMAES if self.modelled else CMAES
+        settings = CMA.model_construct(population=self.population, sigma=self.sigma)  # past the limit on a user's
+        around = best[0] if self.method is Method.POLISH else None
+        search = Relaxed.if_needed(space, lambda reals, genes: kind(settings, reals, seed, genes, once=True), around)
+        if self.from_the_best:
+            search.restart(best[0])
+        elif self.method is Method.CMA and self.number:
+            search.restart(LocalSearch(space, 1, seed).propose()[0])  # anywhere, and not near the middle
+        return search

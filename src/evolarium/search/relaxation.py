@@ -1,0 +1,107 @@
+"""Lets a search of real numbers work on any space, through coordinates that are rounded or sorted into genes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evolarium.core.scores import Scores
+from evolarium.core.spaces import Integers, Kind, Permutation, Reals, Space
+from evolarium.core.types import Array
+from evolarium.core.variables import Variables
+from evolarium.search.base import Search
+
+
+class Relaxation:
+    """A whole gene has the stretch within a half of each value, and a log scale has the logarithm.
+
+    Each item of a permutation has a key, by which the items are sorted. Given a genome `around`, only the numbers get
+    coordinates, and the other genes stay as they are there.
+    """
+
+    def __init__(self, space: Space, around: Array | None = None) -> None:
+        self.space, genes = space, space.genes
+        self._free = np.flatnonzero((genes.kind <= Kind.LOG) | (around is None))
+        self._base = genes.low if around is None else around
+        kind, self._whole = genes.kind[self._free], genes.whole[self._free]
+        self._low, self._high, self._log = genes.low[self._free], genes.high[self._free], kind == Kind.LOG
+        starts = np.flatnonzero((kind == Kind.ITEM) & (genes.place[self._free] == 0))
+        self._orders = [slice(start, start + int(self._high[start]) + 1) for start in starts]
+        low, high = (self._scaled(end + half * self._whole) for end, half in ((self._low, -0.5), (self._high, 0.5)))
+        self.reals = Reals(len(self._free), low, high)
+
+    @staticmethod
+    def is_needed(space: Space) -> bool:
+        return isinstance(space, Integers | Permutation | Variables)
+
+    def genomes(self, coordinates: Array) -> Array:
+        values = np.exp(coordinates, out=coordinates.copy(), where=self._log)
+        values = np.where(self._whole, np.rint(values) + 0.0, values).clip(self._low, self._high)
+        for part in self._orders:
+            values[..., part] = coordinates[..., part].argsort(kind="stable")
+        genomes = np.empty((*values.shape[:-1], self.space.length), self.space.dtype)
+        genomes[...] = self._base
+        genomes[..., self._free] = values
+        return genomes
+
+    def coordinates(self, genomes: Array) -> Array:
+        values = genomes[..., self._free].astype(float)
+        for part in self._orders:
+            values[..., part] = values[..., part].argsort()
+        return self._scaled(values)
+
+    def rounded(self, coordinates: Array) -> Array:
+        """Those of the genomes that these stand for."""
+        return np.where(self._whole, self.coordinates(self.genomes(coordinates)), coordinates)
+
+    def spacing(self, coordinates: Array) -> Array:
+        """The distance from one value to the next, near there. It is 0 for a real gene."""
+        return self._whole * np.exp(-coordinates, out=np.ones(len(coordinates)), where=self._log).clip(max=1)
+
+    def _scaled(self, values: Array) -> Array:
+        return np.log(values, out=values.astype(float), where=self._log)
+
+
+class Relaxed(Search):
+    """The `inner` search, which works on the relaxation's coordinates, as a search of the space itself."""
+
+    def __init__(self, inner: Search, relaxation: Relaxation) -> None:
+        super().__init__(relaxation.space, inner.population, inner.seed)
+        self._inner, self._relaxation = inner, relaxation
+
+    @staticmethod
+    def if_needed(
+        space: Space, start: Callable[[Space, Relaxation | None], Search], around: Array | None = None
+    ) -> Search:
+        if not Relaxation.is_needed(space):
+            return start(space, None)
+        relaxation = Relaxation(space, around)
+        return Relaxed(start(relaxation.reals, relaxation), relaxation)
+
+    @property
+    def state(self) -> dict[str, Array]:  # type: ignore[override]
+        return self._inner.state
+
+    @property
+    def stalled(self) -> bool:
+        return self._inner.stalled
+
+    def restart(self, genome: Array | None = None) -> None:
+        self._inner.restart(None if genome is None else self._relaxation.coordinates(genome))
+
+    def begin_with(self, genomes: Array) -> None:
+        self._inner.begin_with(self._relaxation.coordinates(genomes))
+
+    def change_problem(self) -> None:
+        self._inner.change_problem()
+
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        self._inner.restore(state, self._relaxation.coordinates(best), generation)
+        self.recommended, self.generation = best, generation
+
+    def _propose(self) -> Array:
+        return self._relaxation.genomes(self._inner.propose())
+
+    def _learn(self, scores: Scores) -> None:
+        self._inner.tell(scores)
+        self.recommended = self._relaxation.genomes(self._inner.recommended)
+        self._inner.recommended = self._relaxation.coordinates(self.recommended)  # as it would be after a resume

@@ -1,0 +1,80 @@
+"""CMA-ES that also evolves on a model of the function, for as many generations as the model has earned.
+
+The schedule follows Loshchilov, Schoenauer and Sebag (2012), and the model is quadratic, as in Hansen (2019).
+"""
+
+import numpy as np
+
+from evolarium.core.scores import Scores
+from evolarium.core.types import Array
+from evolarium.jit.random import Purpose, stream_key
+from evolarium.search.base import shared_ranks
+from evolarium.search.cma import CMAES
+from evolarium.search.quadratic import Quadratic, term_counts
+
+_MOST_GENERATIONS = 20  # on the model, for each true one
+_LEAST_TRUST = 0.45
+"""Trust follows how well the model ranked the true generations. Below this it is only fitted now and then."""
+_LONGEST_REST = 20
+_GENOMES_A_TERM, _NEAR_SHARE = 4, 0.3
+
+
+class SurrogateCMAES(CMAES):
+    """Its archive has a row for each of the latest genomes: its genes, its objective and then any constraints."""
+
+    def restart(self, genome: Array | None = None) -> None:
+        self._threaded = True
+        super().restart(genome)
+        self.state |= {"archive": np.zeros((0, 0)), "forecast": np.zeros(0), "trust": np.array([0.6, 0, 0])}
+
+    def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
+        """One generation has several draws, so they go by the age."""
+        by_age = purpose is Purpose.SEARCH and self.state["_g"] >= 0
+        return stream_key(self.seed, int(self.state["_g"]) if by_age else self.generation + 2**40, purpose)
+
+    def _learn(self, scores: Scores) -> None:
+        rows = np.column_stack([self._rounded(self._propose()), scores.objective, scores.constraints])
+        archive, forecast, (trust, rest, rested) = (self.state[name] for name in ("archive", "forecast", "trust"))
+        super()._learn(scores)
+        genes, usable = self.space.length, np.isfinite(rows).all(axis=1) & (abs(rows) < 1e100).all(axis=1)
+        if forecast.size:
+            agreement = min(map(_agreement, forecast.reshape(len(rows), -1).T, rows[:, genes:].T))
+            trust += (agreement - trust) / 2
+        kept = max(_GENOMES_A_TERM * term_counts(genes)[-1], self.population)
+        archive = np.concatenate([archive.reshape(-1, rows.shape[1]), rows[usable]])[-kept:]
+        generations = int(_MOST_GENERATIONS * max(0, (trust - _LEAST_TRUST) / (1 - _LEAST_TRUST)) ** 1.5)
+        forecast, rested = np.zeros(0), rested + 1
+        if usable.all() and len(archive) > genes + 2 and rested > rest and not self.stalled:
+            rest, rested = 0 if generations else min(rest + 0.25, _LONGEST_REST), 0
+            forecast = self._evolve_on_a_model(archive, generations).ravel()
+        self.state |= {"archive": archive, "forecast": forecast, "trust": np.array([trust, rest, rested])}
+
+    def _evolve_on_a_model(self, archive: Array, generations: int) -> Array:
+        """Returns what the model expects of the next true generation."""
+        points, values = np.hsplit(archive, [self.space.length])
+        with self._one_thread():
+            model = Quadratic(points, values, self._weights(points, values))
+            for _ in range(generations):
+                if not self.stalled:
+                    predicted = model(self._rounded(self._sample()))
+                    self._update(self._penalised(predicted[:, 0], predicted[:, 1:]))
+            return model(self._rounded(self._sample()))
+
+    def _weights(self, points: Array, values: Array) -> Array:
+        """Errors count relative to how far a genome is from the best."""
+        if values.shape[1] > 1:
+            steps = (points - self._centre()) / self._unit / self._scales
+            gaps = ((steps if self._diagonal else steps @ self._axes / self._lengths) ** 2).sum(axis=1)
+        else:
+            gaps = values[:, 0].max() - values[:, 0]
+        near = np.sort(gaps)[int(_NEAR_SHARE * len(gaps))] or gaps.max() or 1
+        return (near / (gaps + near)) ** 2
+
+    def _rounded(self, points: Array) -> Array:
+        return self._relaxation.rounded(points) if self._relaxation else points
+
+
+def _agreement(expected: Array, got: Array) -> float:
+    """Spearman's correlation. A constant agrees with anything."""
+    expected, got = (shared_ranks(each) - len(got) / 2 for each in (expected, got))
+    return float(expected @ got / np.sqrt((expected @ expected or 1) * (got @ got))) if got.any() else 1.0
