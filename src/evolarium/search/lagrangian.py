@@ -9,6 +9,8 @@ from evolarium.core.types import Array
 
 NOT_STARTED = np.zeros((0, 0))
 _LARGEST = 1e100
+_MARGIN = 0.5
+"""It aims so many standard deviations inside each constraint, or it would near the optimum with no feasible genome."""
 
 
 def penalised(weights: Array, objective: Array, constraints: Array, genes: int) -> tuple[Array, Array]:
@@ -23,6 +25,7 @@ def penalised(weights: Array, objective: Array, constraints: Array, genes: int) 
     else:
         multipliers, penalties, last_centre, last_cost = *np.zeros((3, constraints.shape[1])), 0.0
     spread = constraints.std(axis=0)
+    constraints = constraints + _MARGIN * spread
     fresh = (penalties == 0) & (spread > 0) & (constraints > 0).any(axis=0)  # a penalty starts when it is first needed
     if fresh.any():
         penalties = np.where(fresh, (cost.std() or 1) / (spread**2).clip(1 / _LARGEST), penalties)
