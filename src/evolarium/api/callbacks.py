@@ -10,6 +10,7 @@ from evolarium.core.scores import VIOLATION
 from evolarium.core.types import Array
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.player import Player
+from evolarium.runs.state import scores_in
 from evolarium.search.base import ranking
 
 
@@ -69,7 +70,7 @@ def _optimising(evolution: Evolution) -> Callable[[Generation], Step]:
         best, merit = evolution.champions.leader, progress.leader_merit
         if merit is None:
             best, merit = generation.best, validator.merit(scores.values[ranking(scores.fitness)[0]])
-        values = validator.values_in(merit)
+        values = scores_in(merit, evolution.config)
         return Step(
             generation=generation.number,
             evaluations=progress.steps,

@@ -2,29 +2,20 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
+
+import numpy as np
 
 from evolarium.api.load import load
-from evolarium.core.errors import InputError, require
+from evolarium.core.errors import InputError
 from evolarium.core.outputs import check_output, write_output
 from evolarium.core.settings import choose
-from evolarium.exports.blueprint import blueprint
-from evolarium.exports.c import c_header
-from evolarium.exports.csharp import csharp_class
-from evolarium.exports.javascript import javascript_module
-from evolarium.runs.config.model import table_of
+from evolarium.render.screening import Show, Subject
 from evolarium.runs.front import Front
 from evolarium.runs.run import StoredRun
+from evolarium.viewer.files import SUFFIXES, file_content
 
 Plotted: TypeAlias = StoredRun | Front | str | Path
-_FORMATS = {
-    "gif": (".gif",),
-    "html": (".html", ".htm"),
-    "onnx": (".onnx",),
-    "c": (".h",),
-    "csharp": (".cs",),
-    "javascript": (".mjs", ".js"),
-}
 
 
 def plot(runs: Plotted | Iterable[Plotted], out: str | Path, *, force: bool = False) -> None:
@@ -48,44 +39,30 @@ def export(
     to: str | None = None,
     generation: int | None = None,
     member: int | None = None,
+    show: Show = "best",
+    beside: int | StoredRun | str | Path | None = None,
     episode: int = 0,
     force: bool = False,
 ) -> None:
     """Write the champion, a generation's best or a member of the front, in the format `to` or that of the name.
 
     `onnx`, `c`, `csharp` and `javascript` hold its brain, and `gif` and `html` a replay of an unseen `episode`.
+
+    Args:
+        show: in a replay, `generation` shows a whole generation as suits the world, and `ghosts` or `grid` says how.
+        beside: a generation of this run, or another run, to play the same episode next to it.
     """
     path = Path(out)
-    named = {suffix: name for name, suffixes in _FORMATS.items() for suffix in suffixes}
+    named = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
     to = str(to or path.suffix[1:]).lower().replace("c#", "csharp")
     to = named.get(f".{to}", to)
-    check_output(path, choose(_FORMATS, to, "The format"), force)
-    run = _opened(run)
-    individual = run.pick(generation, member)
-    if to == "gif":
-        from evolarium.render.gif import replay_gif
-
-        write_output(path, replay_gif(run, individual, episode))
-    elif to == "html":
-        from evolarium.viewer.recording import replay_html
-
-        write_output(path, replay_html(run, individual, episode))
-    else:
-        write_output(path, _brain_file(run, individual, to, path.stem))
-
-
-def _brain_file(run: StoredRun, player: Any, to: str, stem: str) -> bytes:
-    if (brain := run.config.brain) is None:
-        raise InputError(f"{run.path} is of a fitness function, so it has no brain to export to {to}.")
-    plan = blueprint(table_of(brain)["name"], brain, player.body, player.genome, to)
-    if to == "javascript":
-        return javascript_module(plan)
-    if to != "onnx":
-        return (c_header if to == "c" else csharp_class)(plan, stem)
-    require("onnx", "onnx")
-    from evolarium.exports.model import onnx_model
-
-    return onnx_model(plan)
+    check_output(path, choose(SUFFIXES, to, "The format"), force)
+    subjects = [Subject(run := _opened(run), generation, member, show)]
+    if isinstance(beside, int | np.integer):
+        subjects.append(Subject(run, int(beside), None, show))
+    elif beside is not None:
+        subjects.append(Subject(_opened(beside), None, None, show))
+    write_output(path, file_content(subjects, to, path.stem, episode))
 
 
 def _opened(run: StoredRun | str | Path) -> StoredRun:

@@ -41,7 +41,7 @@ def chatter_aside(as_json: bool) -> AbstractContextManager[object]:
 
 
 def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
-    from evolarium.runs.progress import totals_of
+    from evolarium.runs import wording
 
     if as_json:
         totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
@@ -52,7 +52,8 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
         )
         print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report) | front), flush=True)
         return
-    print(f"{totals_of(run)}.")
+    done = wording.totals(run.config, run.snapshot.progress, run.generations)
+    print(f"{run.path}: {done}. {wording.why_it_ended(run.config, run.snapshot.progress)}".rstrip())
     show_evaluation(run, run.report, as_json)
     if run.front:
         _show_front(run.front)
@@ -62,7 +63,7 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
 def show_evaluation(
     run: Run, evaluation: Evaluation, as_json: bool, generation: int | None = None, member: int | None = None
 ) -> None:
-    from evolarium.runs.progress import number
+    from evolarium.runs import wording
 
     if as_json:
         print(json.dumps(_as_object(evaluation)))
@@ -71,20 +72,13 @@ def show_evaluation(
         print("The limit left no room to test the champion. The command eval does that.")
         return
     who = "The champion" if generation is None else f"The best of generation {generation:,}"
-    who = who if member is None else f"Member {member:,} of the front"
-    who += f" against {evaluation.against}" * bool(evaluation.against)
-    exact = evaluation.episodes == 1 and all(low == high == mean for mean, low, high in evaluation.metrics.values())
-    print(f"{who}:" if exact else f"{who} on {evaluation.episodes:,} unseen episodes, with 95% intervals:")
-    for name, estimate in evaluation.metrics.items():
-        (mean, low, high), counted = estimate, estimate.samples
-        write = "{:.1%}".format if run.config.reported().ranked[name].share else number
-        interval = "" if exact or low is None or high is None else f"  ({write(low)} to {write(high)})"
-        note = "" if counted in (None, evaluation.episodes) else f"  from {counted:,} episodes; it was NaN in the rest"
-        print(f"  {name:<10}{write(mean):>10}{interval}{note}")
+    print(wording.heading(evaluation, run.config, who if member is None else f"Member {member:,} of the front"))
+    for name, mean, remark in wording.scores(evaluation, run.config):
+        print(f"  {name:<10}{mean:>10}  {remark}".rstrip())
 
 
 def _show_front(front: Front) -> None:
-    from evolarium.runs.progress import number
+    from evolarium.runs.wording import number
 
     print(f"The front has {len(front):,} members, which eval and export take as --member N. From end to end:")
     print(f"  {'member':<10}", *(f"{name:>12}" for name in front.objectives), sep="")
@@ -124,7 +118,7 @@ def show_solution(solution: Solution, as_json: bool) -> None:
             end="",
         )
         verdict = "Solved in" if solution.solved else "Not solved. The best walk stops after"
-        effort = f"{solution.generations:,} generations, {solution.seconds:.3f} s"
+        effort = f"{solution.generations:,} generation{'s' * (solution.generations != 1)}, {solution.seconds:.3f} s"
         print(f"{verdict} {solution.moves:,} moves; the true shortest route has {solution.shortest:,}. ({effort})")
 
 

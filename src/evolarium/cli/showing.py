@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -78,12 +78,22 @@ def export(
     ] = None,
     generation: Generation = None,
     member: Member = None,
+    show: Annotated[
+        str, typer.Option(metavar="best|generation|ghosts|grid", help="One genome, or a whole generation.")
+    ] = "best",
+    beside: Annotated[
+        str | None, typer.Option(metavar="N|RUN", help="A generation or a run to replay next to it.")
+    ] = None,
     episode: Annotated[int, typer.Option(metavar="N", help="Which unseen episode to replay, from 0.")] = 0,
     code: OwnWorld = None,
     force: Force = False,
 ) -> None:
     """Write the champion's brain, or a replay of it, as a file that needs no Evolarium."""
-    evo.export(
-        evo.load(path, world=code), out, to=to, generation=generation, member=member, episode=episode, force=force
-    )
+    from evolarium.worlds.user.base import UnloadedProblem
+
+    other: Any = int(beside) if beside and beside.isdecimal() else beside and evo.load(beside)
+    if isinstance(other, evo.Run) and isinstance(other.config.world, UnloadedProblem):
+        other = evo.load(other.path, world=code)
+    who: dict[str, Any] = {"generation": generation, "member": member, "show": show.lower(), "beside": other}
+    evo.export(evo.load(path, world=code), out, to=to, episode=episode, force=force, **who)
     print(f"Wrote {out}")

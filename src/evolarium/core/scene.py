@@ -40,6 +40,8 @@ class Moment(NamedTuple):
     best_trail: Array = np.zeros(0, int)
     explored: Array | None = None
     """For each niche, whether the search has reached it."""
+    watched: int | None = None
+    """The agent whose brain is shown, which a world with several should mark."""
 
 
 class Text(NamedTuple):

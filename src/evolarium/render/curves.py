@@ -15,17 +15,24 @@ from evolarium.core.outputs import readable
 from evolarium.core.scores import moments
 from evolarium.core.types import Array
 from evolarium.render import fronts, heat_map
+from evolarium.runs.charts import SO_FAR, charts, needs_a_log_scale
 from evolarium.runs.front import Front
 from evolarium.runs.run import StoredRun
 from evolarium.runs.statistics import turning_points
 
-_STYLES: dict[str, tuple[Any, float]] = {"best": ("-", 1.6), "median": ("--", 1.1), "mean": (":", 1.3)}
+_STYLES: dict[str, tuple[Any, float]] = {
+    SO_FAR: ("-", 2.6),
+    "best": ("-", 1.3),
+    "median": ("--", 1.1),
+    "mean": (":", 1.3),
+}
 _MOST_POINTS, _MOST_ARCHIVES = 250, 4
 
 
 def figure(runs: Sequence[StoredRun]) -> Figure:
     """Panels for fitness, each score, and any archive or front. Long runs are shown as means over equal spans."""
-    panels = list(dict.fromkeys(name for run in runs for name in run.config.charted))
+    drawn = [charts(run.config, run.history) for run in runs]
+    panels = list(dict.fromkeys(name for each in drawn for name in each))
     archives = [partial(heat_map.draw, elites=elites) for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
     extras: list[Callable[[Axes], None]] = [*archives, *_front_panels([run.front for run in runs])]
     heights = [2.4 * len(panels), *[4.5] * len(extras)]
@@ -35,17 +42,18 @@ def figure(runs: Sequence[StoredRun]) -> Figure:
         draw(part.subplots())
     for name, axes in zip(panels, top.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
         for index, run in enumerate(runs):
-            for summary, column in run.config.charted.get(name, {}).items():
+            for summary, curve in drawn[index].get(name, {}).items():
                 style, width = _STYLES[summary]
-                x, y = _smoothed(run.history["generation"]), _smoothed(run.history[column])
+                x, y = _smoothed(run.history["generation"]), _smoothed(curve)
                 axes.plot(x, y, style, color=f"C{index}", linewidth=width, marker="o" if len(x) == 1 else "")
             _mark(axes, turning_points(run.history), f"C{index}", named=len(runs) == 1 and name == panels[0])
         _dress(axes, name)
     top.axes[-1].set_xlabel("generation")
     handles = [Line2D([], [], color=f"C{index}", linewidth=3) for index in range(len(runs))]
-    handles += [Line2D([], [], color="0.3", linestyle=style) for style, _ in _STYLES.values()]
+    used = {label: _STYLES[label] for label in _STYLES for each in drawn for chart in each.values() if label in chart}
+    handles += [Line2D([], [], color="0.3", linestyle=style, linewidth=width) for style, width in used.values()]
     legend = result.legend(
-        handles, [*(readable(run.path) for run in runs), *_STYLES], loc="outside upper center", ncols=4, frameon=False
+        handles, [*(readable(run.path) for run in runs), *used], loc="outside upper center", ncols=5, frameon=False
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -77,7 +85,7 @@ def _front_panels(given: Sequence[Front | None]) -> list[Callable[[Axes], None]]
 
 
 def _smoothed(values: Array) -> Array:
-    spans = np.array_split(np.where(np.isfinite(values), values, np.nan), min(len(values), _MOST_POINTS))
+    spans = np.array_split(values, min(len(values), _MOST_POINTS))
     return np.array([moments(span[:, None])[0].item() for span in spans])
 
 
@@ -97,6 +105,6 @@ def _dress(axes: Axes, name: str) -> None:
     axes.set_ylabel(name, parse_math=False)
     axes.grid(color="0.92")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if axes.dataLim.ymin > 0 and axes.dataLim.ymax > 1000 * axes.dataLim.ymin:
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if needs_a_log_scale(axes.dataLim.ymin, axes.dataLim.ymax):
         axes.set_yscale("log")

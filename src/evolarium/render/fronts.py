@@ -6,25 +6,28 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from evolarium.runs.front import Front
-from evolarium.runs.progress import number
+from evolarium.runs.wording import number
 
+_MARKED = "#ffcd00"
 _BETTER = {"min": "less is better", "max": "more is better"}
 
 
-def draw(axes: Axes, fronts: Mapping[str, Front]) -> None:
-    """They have the same objectives. Each is in the colour under which it is given."""
+def draw(axes: Axes, fronts: Mapping[str, Front], member: int | None = None) -> None:
+    """They have the same objectives. Each is in the colour under which it is given, and a `member` is marked."""
     first = next(iter(fronts.values()))
     labels = [f"{name} ({_BETTER[way]})".replace("$", r"\$") for name, way in first.objectives.items()]
     if len(labels) > 3 or (len(labels) == 3 and len(fronts) > 1):
-        _as_lines(axes, fronts, [label.replace(" (", "\n(") for label in labels])
+        _as_lines(axes, fronts, [label.replace(" (", "\n(") for label in labels], member)
     else:
         for colour, front in fronts.items():
             x, y, *third = front.scores.T
             points = axes.scatter(x, y, 16, third[0] if third else colour, linewidths=0)
+        if member is not None:
+            axes.scatter(first.scores[member, 0], first.scores[member, 1], 90, "none", edgecolors=_MARKED, linewidths=2)
         if len(labels) == 3:
             axes.figure.colorbar(points, label=labels[2])
         axes.set(xlabel=labels[0], ylabel=labels[1], axisbelow=True)
-        axes.grid(color="0.92")
+        axes.grid(color="0.5", alpha=0.2)
     axes.spines[["top", "right"]].set_visible(False)
     size = f", with {len(first):,} member{'s' * (len(first) != 1)}" if len(fronts) == 1 else "s"
     feasible = all(front.feasible for front in fronts.values())
@@ -38,13 +41,15 @@ def draw(axes: Axes, fronts: Mapping[str, Front]) -> None:
     )
 
 
-def _as_lines(axes: Axes, fronts: Mapping[str, Front], labels: list[str]) -> None:
+def _as_lines(axes: Axes, fronts: Mapping[str, Front], labels: list[str], member: int | None) -> None:
     scores = np.ma.masked_invalid(np.vstack([front.scores for front in fronts.values()]))
     low, high = scores.min(axis=0).filled(0), scores.max(axis=0).filled(0)
     for colour, front in fronts.items():
         axes.plot(
             ((front.scores - low) / np.where(high > low, high - low, 1)).T, color=colour, alpha=0.3, linewidth=0.8
         )
+    if member is not None:
+        axes.get_lines()[member].set(color=_MARKED, alpha=1, linewidth=2, zorder=3)
     axes.vlines(range(len(labels)), 0, 1, "0.3", linewidth=0.8)
     for place, ends in enumerate(zip(low, high, strict=True)):
         for height, end in zip((-0.04, 1.04), ends, strict=True):

@@ -1,6 +1,7 @@
 """The meshes of shapes, sprites and letters, and the camera, for both renderers."""
 
 import functools
+import itertools
 import math
 from typing import NamedTuple
 
@@ -20,6 +21,14 @@ class Polyhedron(NamedTuple):
 
     vertices: Array
     faces: Array
+
+
+def detail(scene: Scene, sizes: Array) -> tuple[int, int]:
+    """The sides and rings that round shapes of these sizes need."""
+    share = sizes[:, :2].max(initial=0) / max(scene.width, scene.height)
+    if share < 0.015:
+        return (8, 2) if scene.flat else (6, 3)
+    return (32 if share > 0.05 else 16, 4) if scene.flat else (12, 6)
 
 
 def mesh(model: Model, sides: int, rings: int) -> Polyhedron:
@@ -69,7 +78,14 @@ class Camera(NamedTuple):
     def framing(cls, scene: Scene, aspect: float) -> "Camera":
         """A flat scene from far above, so that it shows no perspective; any other from the south, at a slant."""
         field_of_view, elevation = (0.1, math.pi / 2 - 1e-3) if scene.flat else (0.6, 0.85)
-        span = max(scene.height, scene.width / aspect) * (1.04 if scene.flat else 0.76)
-        target = np.array([scene.centre.real, -scene.centre.imag - (0 if scene.flat else scene.height / 30), 0])
-        distance = span / 2 / math.tan(field_of_view / 2)
-        return cls(target + distance * np.array([0, -math.cos(elevation), math.sin(elevation)]), target, field_of_view)
+        back, up = np.array(
+            [(0, -math.cos(elevation), math.sin(elevation)), (0, math.sin(elevation), math.cos(elevation))]
+        )
+        tall, shift = (0.0, 0.0) if scene.flat else (min(scene.width, scene.height) / 12, scene.height / 14)
+        corners = np.array(
+            [*itertools.product([scene.width / 2], (shift - scene.height / 2, shift + scene.height / 2), (0, tall))]
+        )
+        reach = np.maximum(corners[:, 0] / aspect, abs(corners @ up))
+        distance = (corners @ back + 1.04 * reach / math.tan(field_of_view / 2)).max()
+        target = np.array([scene.centre.real, -scene.centre.imag - shift, 0])
+        return cls(target + distance * back, target, field_of_view)

@@ -8,17 +8,17 @@ import numpy as np
 from PIL import Image
 
 from evolarium.render.painter import paint
-from evolarium.render.replay import film
-from evolarium.runs.player import Individual
-from evolarium.runs.run import StoredRun
+from evolarium.render.screening import Film, Subject
 
 FRAMES_A_SECOND = 20
 _MOST_FRAMES = 300
 _LAST_FRAME_MILLISECONDS = 1500
 
 
-def replay_gif(run: StoredRun, individual: Individual, episode: int = 0, side: int = 480) -> bytes:
-    return encode([paint(scene, side) for scene in film(run, individual, episode, FRAMES_A_SECOND, _MOST_FRAMES)])
+def replay_gif(subjects: Sequence[Subject], episode: int = 0, side: int = 480) -> bytes:
+    crowded = any(subject.show != "best" for subject in subjects)
+    film = Film(subjects, episode, FRAMES_A_SECOND, _MOST_FRAMES // (1 + crowded))
+    return encode([paint(scene, side * 3 // 2 if crowded else side, len(subjects)) for scene in film])
 
 
 def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:

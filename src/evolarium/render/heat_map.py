@@ -1,10 +1,7 @@
 """The archive of MAP-Elites."""
 
-import io
-
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from evolarium.core.scores import Trait
 from evolarium.search.map_elites import Elites
@@ -17,13 +14,6 @@ def draw(axes: Axes, elites: Elites) -> None:
     extent = (columns.low, columns.high, rows.low, rows.high)
     image = axes.imshow(shown.T, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
     filled = np.count_nonzero(~np.isnan(elites.fitness))
-    axes.set(xlabel=across, ylabel=up, facecolor="0.93", **({} if up else {"yticks": []}))
+    axes.set(xlabel=across, ylabel=up, facecolor=(0.5, 0.5, 0.5, 0.15), **({} if up else {"yticks": []}))
     axes.set_title(f"{filled:,} elites in {elites.fitness.size:,} cells", fontsize=10)
     axes.figure.colorbar(image, label="fitness")
-
-
-def as_png(elites: Elites) -> bytes:
-    figure = Figure(figsize=(3.4, 2.8), layout="constrained")
-    draw(figure.subplots(), elites)
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=150)
-    return buffer.getvalue()

@@ -13,20 +13,21 @@ from evolarium.core.pictures import Picture
 from evolarium.core.scene import Scene
 from evolarium.core.types import Array
 from evolarium.render.font import Glyph, font_file, outline
-from evolarium.render.geometry import BACKGROUND, Camera, mesh, quaternions, rotate
+from evolarium.render.geometry import BACKGROUND, Camera, detail, mesh, quaternions, rotate
 from evolarium.render.layout import Model, lay_out
 
 _OVERSAMPLING = 2
 _SUN = np.array([-0.35, -0.5, 0.79])
 _FAR_OFF = 1e6  # pixels; Pillow's whole numbers overflow not far beyond
 _LETTER_BOX, _LETTER_PIXELS = np.array([(-0.4, -0.4), (1.2, -0.4), (1.2, 1.2), (-0.4, 1.2)]), 640
+_Size: TypeAlias = tuple[int, int]
 _Face: TypeAlias = tuple[float, list[float], list[int], Model]  # its depth, its corners on screen and its colour
 
 
-def paint(scene: Scene, side: int) -> Image.Image:
-    """A square picture, with the scoreboard in a strip below it."""
-    camera, pixels = Camera.framing(scene, aspect=1), side * _OVERSAMPLING
-    canvas = Image.new("RGB", (pixels, pixels), BACKGROUND)
+def paint(scene: Scene, side: int, aspect: int = 1) -> Image.Image:
+    """A picture of so many squares side by side, with the scoreboard in a strip below it."""
+    camera, pixels = Camera.framing(scene, aspect), (aspect * side * _OVERSAMPLING, side * _OVERSAMPLING)
+    canvas = Image.new("RGB", pixels, BACKGROUND)
     faces = [face for model, shapes in lay_out(scene).items() for face in _faces(model, shapes, scene, camera, pixels)]
     pen = ImageDraw.Draw(canvas)
     for _, polygon, colour, model in sorted(faces, key=itemgetter(0), reverse=True):
@@ -37,12 +38,12 @@ def paint(scene: Scene, side: int) -> Image.Image:
             canvas.paste(tuple(colour) if isinstance(model, Glyph) else picture, corner, picture)
 
     strip = side // 14
-    framed = Image.new("RGB", (side, side + strip), BACKGROUND)
+    framed = Image.new("RGB", (aspect * side, side + strip), BACKGROUND)
     framed.paste(canvas.reduce(_OVERSAMPLING))
     if notes := scene.caption:
         font = _font(strip / 2.2)
-        font = _font(max(1, font.size * min(1, 0.95 * side / font.getlength(notes))))
-        ImageDraw.Draw(framed).text((side / 2, side + strip / 2), notes, "#e6e9f2", font, "mm")
+        font = _font(max(1, font.size * min(1, 0.95 * aspect * side / font.getlength(notes))))
+        ImageDraw.Draw(framed).text((aspect * side / 2, side + strip / 2), notes, "#e6e9f2", font, "mm")
     return framed
 
 
@@ -51,21 +52,20 @@ def _font(size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(font_file("DejaVuSans"), size)
 
 
-def _project(points: Array, camera: Camera, pixels: int) -> Array:
+def _project(points: Array, camera: Camera, pixels: _Size) -> Array:
     forward = (camera.target - camera.position) / np.linalg.norm(camera.target - camera.position)
     offsets = points - camera.position
     across = np.stack([offsets[..., 0], offsets @ np.cross(forward, [1, 0, 0])], axis=-1)
-    return pixels / 2 * (1 + across / (offsets @ forward)[..., None] / math.tan(camera.field_of_view / 2))
+    return (pixels + pixels[1] * across / (offsets @ forward)[..., None] / math.tan(camera.field_of_view / 2)) / 2
 
 
-def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: int) -> Iterator[_Face]:
+def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: _Size) -> Iterator[_Face]:
     """Those that can be seen. A letter is one face with a picture, since Pillow would thicken its many small ones."""
     centres, sizes = shapes["centre"], shapes["size"]
     if isinstance(model, Glyph):
         vertices, faces = np.pad(_LETTER_BOX, ((0, 0), (0, 1))), np.array([range(4)])
     else:
-        large = sizes.max() > scene.width / 20
-        vertices, faces = mesh(model, *(32 if large else 16, 4) if scene.flat else (12, 6))
+        vertices, faces = mesh(model, *detail(scene, sizes))
     offsets = rotate(sizes[:, None] * vertices, quaternions(shapes["turn"])[:, None])
     corners = (centres[:, None] + offsets * (1, 1, not scene.flat))[:, faces]
     normals = np.cross(corners[:, :, 2] - corners[:, :, 0], corners[:, :, 3] - corners[:, :, 1])
@@ -82,7 +82,7 @@ def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: in
 
 @functools.lru_cache(16)
 def _warped(
-    model: Picture | Glyph, polygon: tuple[float, ...], pixels: int
+    model: Picture | Glyph, polygon: tuple[float, ...], pixels: _Size
 ) -> tuple[Image.Image, tuple[int, int]] | None:
     """The picture in the perspective that takes its corners to the polygon's, and where on the canvas that goes."""
     screen = np.reshape(polygon, (4, 2))

@@ -1,29 +1,26 @@
 """A run's episodes, tick by tick, on the same kernel as in training."""
 
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
 
 from evolarium.brains.base import Diagram
 from evolarium.brains.scaling import unscaled
-from evolarium.core.errors import InputError
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
 from evolarium.engine.backend import Backend
 from evolarium.engine.base import ReplayEngine
+from evolarium.engine.uncompiled import uncompiled
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.config.model import Config
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.matchmaking.base import Schedule
 from evolarium.runs.matchmaking.opponents import Opponent
-from evolarium.runs.player import Individual
 from evolarium.runs.run import StoredRun
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import Simulation
-from evolarium.worlds.user.function import Function
 
 MOST_TICKS_EXPORTED = 200_000
 
@@ -36,9 +33,9 @@ class Backdrop(NamedTuple):
 
 
 class Replayer:
-    """Replays genomes of one config, on its test episodes and under its final rules."""
+    """Replays genomes of one config, under its final rules, on the test episodes of its own or another `seed`."""
 
-    def __init__(self, config: Config, against: str | Opponent | None = None) -> None:
+    def __init__(self, config: Config, against: str | Opponent | None = None, seed: int | None = None) -> None:
         self.config, self.matchmaker, world = config, Matchmaker(config, Backend(workers=1), against), config.world
         assert isinstance(world, Simulation) and isinstance(self.matchmaker.engine, ReplayEngine)
         self.view, self.level, self._engine = (
@@ -48,15 +45,20 @@ class Replayer:
         )
         self.niches = world.niches() if isinstance(world, World) else 0
         self.niche = world.rules().niche if isinstance(world, World) and self.niches else None
-        self.body, self.policy, self._key = world.body(), config.policy(), stream_key(config.seed, 0, Purpose.TEST)
+        self.body, self.policy, self._key = (
+            world.body(),
+            config.policy(),
+            stream_key(config.seed if seed is None else seed, 0, Purpose.TEST),
+        )
+        self.alive = uncompiled(world.rules().alive) if isinstance(world, World) and config.agents > 1 else None
 
     def replay(self, genomes: Array, episode: int = 0) -> "Replay":
         """The genomes fill the seats in turn. In a world with a contest, one alone meets the opponent."""
         schedule = self.matchmaker.schedule(self._key, range(episode, episode + 1))
         sides = self.matchmaker.sides
         batch = sides.batch(genomes, schedule) if sides else self.matchmaker.alone.together(genomes, schedule)
-        seat = int(batch.lineups.argmin())
-        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, False, seat)
+        seats = np.flatnonzero(batch.lineups.ravel() == 0).tolist()
+        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, False, seats)
 
     def steered(self, seat: int, episode: int = 0) -> "Replay":
         """The opponent, or else a blank brain, is in every seat. A person overrules the actions of one."""
@@ -67,7 +69,7 @@ class Replayer:
             teams, players = [*batch.teams], opponent.draw(np.uint64(episode), range(self.config.agents))
             teams[opponent.team] = players
             batch = batch._replace(teams=teams, lineups=1 + np.arange(self.config.agents)[None, None] % len(players))
-        return Replay(self, blank[0], self._engine.replay(batch), False, True, seat)
+        return Replay(self, blank[0], self._engine.replay(batch), False, True, [seat])
 
     def backdrop(self, run: StoredRun) -> Backdrop:
         if not (self.niches and self.matchmaker.alone.exact and run.generations):
@@ -85,7 +87,7 @@ class Replayer:
 
 
 class Replay:
-    """`seat` is the genome's first, or the person's."""
+    """`seats` are the genome's, or the person's. `seat` is the watched one, which passes on when its agent dies."""
 
     def __init__(
         self,
@@ -94,9 +96,10 @@ class Replay:
         lanes: Generator[Record, None, None],
         in_teams: bool,
         steered: bool,
-        seat: int,
+        seats: list[int],
     ) -> None:
-        self._replayer, self._genome, self._lanes, self.seat = replayer, genome, lanes, seat
+        self._replayer, self._genome, self._lanes = replayer, genome, lanes
+        self.seats, self.seat = seats, seats[0]
         self._in_teams, self._steered = in_teams, steered
         self.trail: list[int] = []
         self.ticks = -1
@@ -110,8 +113,21 @@ class Replay:
     def advance(self, ticks: int) -> None:
         for _ in range(ticks):
             if self.over:
-                return
+                break
             self._tick()
+        if len(self.seats) > 1 and self.seat not in (living := self._living()):
+            self._watch(living[0] if living else self.seat)
+
+    def watch_nearest(self, place: complex) -> None:
+        if (places := self._replayer.view.places) and len(self.seats) > 1 and (living := self._living()):
+            self._watch(living[abs(places(self.lane.state)[living] - place).argmin()])
+
+    def _watch(self, seat: int) -> None:
+        self.seat, self._diagram = seat, self._diagram if seat == self.seat else None
+
+    def _living(self) -> list[int]:
+        alive = self._replayer.alive
+        return [seat for seat in self.seats if self.lane.acting[seat] or (alive and alive(self.lane.state, seat))]
 
     def close(self) -> None:
         self._lanes.close()
@@ -125,10 +141,20 @@ class Replay:
 
     def scene(self, backdrop: Backdrop, *, trail: bool = True) -> Scene:
         shown = np.array(self.trail if trail else [], int)
-        moment = Moment(self.lane.state, self.lane.senses, self._in_teams, self._steered, shown, *backdrop)
+        moment = Moment(
+            self.lane.state,
+            self.lane.senses,
+            self._in_teams,
+            self._steered,
+            shown,
+            *backdrop,
+            None if self._steered else self.seat,
+        )
         scene, contest = self._replayer.view.draw(moment), self._replayer.config.contest
+        if not scene.parts and scene.ground is None:
+            scene = _in_words(scene)
         if contest and self._in_teams and not contest.symmetric:
-            scene.notes["brain plays"] = "second side" if self.seat else "first side"
+            scene.notes["brain plays"] = "second side" if self.seats[0] else "first side"
         return scene
 
     def diagram(self) -> Diagram:
@@ -145,24 +171,10 @@ class Replay:
         return self._diagram
 
 
-def film(
-    run: StoredRun, individual: Individual, episode: int, frames_a_second: int, most_frames: int
-) -> Iterator[Scene]:
-    """An episode of one of the run's genomes: at the world's pace, or faster if it would not fit."""
-    if not 0 <= episode < 2**62:
-        raise InputError(f"The episode is a number from 0, but got {episode}.")
-    if isinstance(world := run.config.world, Function):
-        yield world.draw(individual.genes)
-        return
-    replayer = Replayer(run.config)
-    genomes, backdrop = (
-        individual.genes[None],
-        replayer.backdrop(run),
-    )
-    with closing(replayer.replay(genomes, episode)) as rehearsal:
-        rehearsal.advance(MOST_TICKS_EXPORTED)
-    frames = min(most_frames, 1 + max(1, rehearsal.ticks * frames_a_second // replayer.view.pace))
-    with closing(replayer.replay(genomes, episode)) as replay:
-        for tick in np.linspace(0, rehearsal.ticks, frames).round().astype(int):
-            replay.advance(tick - replay.ticks)
-            yield replay.scene(backdrop)
+def _in_words(empty: Scene) -> Scene:
+    """For a world that draws nothing."""
+    scene = Scene(12, 9, notes=empty.notes)
+    scene.text("This world has no scene to draw.", -3.5j, 0.45, "slategrey")
+    for row, (name, note) in enumerate([*empty.notes.items()][:6]):
+        scene.text(f"{name[:16]}  {note[:16]}", (row - 2) * 1j, 0.6)
+    return scene

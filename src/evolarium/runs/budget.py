@@ -49,6 +49,12 @@ class Budget:
         return max(done.generations / self._generations, done.steps / self._steps, done.seconds / self._seconds)
 
     @property
+    def nearest_limit(self) -> str:
+        done, shares = self._progress, {"seconds": self.elapsed / self._seconds}
+        shares = {"generations": done.generations / self._generations, "steps": done.steps / self._steps} | shares
+        return max(shares, key=shares.__getitem__)
+
+    @property
     def closing_seconds(self) -> float:
         """For choosing and testing the champion."""
         return max(_CLOSING_TIME_SHARE * self._seconds, _LEAST_CLOSING_SECONDS)

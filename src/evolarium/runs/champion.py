@@ -14,7 +14,7 @@ from evolarium.runs.budget import Budget, OutOfTime
 from evolarium.runs.config.model import Config
 from evolarium.runs.front import Members, survivors
 from evolarium.runs.matchmaking import Matchmaker
-from evolarium.runs.state import Merit, Progress, Snapshot
+from evolarium.runs.state import Merit, Progress, Snapshot, scores_in
 from evolarium.runs.statistics import Evaluation
 from evolarium.runs.validation import STEP_BUDGET, Validator
 from evolarium.search.nsga.sorting import as_points
@@ -98,7 +98,7 @@ def _champion(
     (progress, arrays), scoring, validator = snapshot, matchmaker.config.scoring, Validator(matchmaker)
     leader, latest = [arrays["leader"]] if progress.leader_merit else [], arrays["latest"]
     if budget.counts_calls and matchmaker.exact and progress.leader_merit:  # its score is known
-        values = validator.values_in(progress.leader_merit)
+        values = scores_in(progress.leader_merit, matchmaker.config)
         return Outcome(leader[0], validator.report({name: np.array([value]) for name, value in values.items()}))
     champion, episodes, began = [*leader, latest][0], budget.closing_episodes(), time.perf_counter()
     tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds

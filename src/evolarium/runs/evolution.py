@@ -201,13 +201,16 @@ class Evolution:
         else:
             self._restarts.note(merit)
 
-    def limit_reached(self) -> bool:
+    def limit_reached(self) -> str:
+        """The name of the one that ends the run, if any does."""
         stop, merit = self.config.stop, self.progress.leader_merit
-        on_target = stop.target is not None and merit is not None and merit[0] >= self.validator.signed(stop.target)
-        spent = self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.trials)
-        return on_target or spent or bool(stop.settled and self.search.settled) or self.is_exhausted()
+        if stop.target is not None and merit is not None and merit[0] >= self.validator.signed(stop.target):
+            return "target"
+        if self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.trials):
+            return self.budget.nearest_limit
+        return "settled" if (stop.settled and self.search.settled) or self._is_exhausted() else ""
 
-    def is_exhausted(self) -> bool:
+    def _is_exhausted(self) -> bool:
         """Whether the search has stopped finding genomes that are new. A number of generations is still run in full."""
         stop = self.config.stop
         if not self._memo or (stop.generations and not stop.steps) or self._partial:

@@ -64,16 +64,18 @@ def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation
     with _deferred_interrupt() as interrupted, evolution.matchmaker.engine.watched_by(heartbeat):
         try:
             evolution.validate_if_due()
-            while not (evolution.limit_reached() or interrupted.is_set()):
+            while not ((ended := evolution.limit_reached()) or interrupted.is_set()):
                 if generation := evolution.advance():
                     recorder.add(generation)
                     evolution.validate_if_due()
                 progress.seconds = budget.elapsed
                 recorder.flush_if_due()
                 if generation and enough and enough(generation):
+                    ended = "callback"
                     break
+            progress.ended = ended
         except (_Abandon, OutOfTime):
-            evolution.validator.steps = 0
+            evolution.validator.steps, progress.ended = 0, "seconds"
         except Exception:
             with suppress(InputError):  # the error may have been that nothing can be stored
                 record()

@@ -11,28 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from evolarium.runs.evolution import Evolution
-from evolarium.runs.run import StoredRun
 from evolarium.runs.store.recorder import Display
+from evolarium.runs.wording import amount, number
 
 _SECONDS_BETWEEN_LINES = 5
 _WIDTH = 72
-
-
-def number(value: float) -> str:
-    """A score, short enough to read at a glance."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
-
-
-def amount(count: float) -> str:
-    for size, word in ((1e9, "billion"), (1e6, "million")):
-        if count >= size:
-            return f"{count / size:.3g} {word}" if count < 999.5 * size else f"{count / size:,.0f} {word}"
-    return f"{count:,.0f}"
-
-
-def totals_of(run: StoredRun) -> str:
-    work = f"{amount(run.steps)} {run.config.world.unit}"
-    return f"{run.path}: {run.generations:,} generations, {work}, {run.seconds:.1f} s"
 
 
 @contextmanager

@@ -22,10 +22,13 @@ from evolarium.runs.front import Front, Members, describe, survivors
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.player import Individual, Player
+from evolarium.runs.state import scores_in
 from evolarium.runs.statistics import Estimate, Evaluation
 from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.validation import STEP_BUDGET, Validator
+from evolarium.runs.wording import totals
 from evolarium.search.map_elites import Elites, MapElites
+from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
 from evolarium.worlds.problem import RANDOM, SELF, Simulation
 from evolarium.worlds.user.base import UnloadedProblem
@@ -58,7 +61,7 @@ class StoredRun:
         return cls(RunFolder.open(Path(path), code).announcing_edits(), backend or Backend(workers=1))
 
     def __repr__(self) -> str:
-        return f"<Run {self.path}: {self.generations:,} generations, {self.steps:,} {self.config.world.unit}>"
+        return f"<Run {self.path}: {totals(self.config, self.snapshot.progress, self.generations)}>"
 
     def reloaded(self) -> Self:
         """What its folder holds now, which may be another run."""
@@ -69,13 +72,18 @@ class StoredRun:
         """Whether it reached its limit and chose its champion."""
         return self._stored_outcome is not None
 
+    @property
+    def has_a_champion(self) -> bool:
+        """Also of a run that was stopped, once its `champion` has been asked for."""
+        return self.finished or "_outcome" in vars(self)
+
     def require_a_generation(self) -> None:
         if not self.generations:
             raise InputError(f"{self.path} has not finished a generation yet. Resume it first.")
 
     def sampled_history(self, rows: int) -> Array:
         """At most this many rows of `history`, evenly spaced."""
-        return self._folder.history(self.generations, np.linspace(1, self.generations, rows, dtype=int).tolist())
+        return self._folder.history(self.generations, rows)
 
     @cached_property
     def history(self) -> Array:
@@ -133,13 +141,41 @@ class StoredRun:
         state = self.snapshot.search_state
         return self.config.search.reached(state, lambda genomes: niches_of(np.array([*map(self._checked, genomes)])))
 
+    def sample(self, generation: int | None = None) -> tuple[int, Array]:
+        """The nearest generation that has kept some of its genomes, and those, with its fittest first."""
+        if generation is not None:
+            self._require(generation)
+        if (found := self._folder.sample(generation or self.generations)) is None or not len(found[1]):
+            reason = "It may be older than that feature, or have genomes of more than 1 MB"
+            reason = (
+                reason if isinstance(self.config.world, World) else "Only a compiled world does, with its code at hand"
+            )
+            raise InputError(f"{self.path} keeps no whole generation. {reason}.")
+        return found
+
+    def generation_of(self, individual: Individual) -> int | None:
+        """The first in which the search recommended it, if that is still known."""
+        return self._folder.first_with(individual.genes)
+
+    def known_scores(self, individual: Individual) -> dict[str, float]:
+        """Those that the run has for the champion, the best so far or a member of the front. Nothing is played."""
+        if (
+            self._members
+            and self.front
+            and (rows := np.flatnonzero((self._members.genomes == individual.genes).all(axis=1))).size
+        ):
+            return dict(zip(self.front.objectives, self.front.scores[rows[0]].tolist(), strict=True))
+        if self.has_a_champion and individual.sha256 == self.champion.sha256:
+            return {name: estimate.mean for name, estimate in self.metrics.items()}
+        merit = self.snapshot.progress.leader_merit
+        return scores_in(merit, self.config) if merit and individual.sha256 == self.leader.sha256 else {}
+
     def last_kept(self, generation: int) -> int:
         return self._folder.last_kept(generation)
 
     def best(self, generation: int) -> Any:
         """The genome that the search recommended in that generation."""
-        if not 1 <= generation <= self.generations:
-            raise InputError(f"{self.path} has generations 1 to {self.generations}, but got {generation}.")
+        self._require(generation)
         if (stored := self.last_kept(generation)) != generation:
             raise InputError(f"So long a run keeps only some genomes. The last before {generation} is of {stored}.")
         return self._individual(next(iter(self._folder.latest_bests(generation, 1)), None))
@@ -202,6 +238,10 @@ class StoredRun:
                 partial(self._folder.latest_bests, self.generations),
                 Budget.of(replace(self.config, stop=Stop()), progress),
             )
+
+    def _require(self, generation: int) -> None:
+        if not 1 <= generation <= self.generations:
+            raise InputError(f"{self.path} has generations 1 to {self.generations}, but got {generation}.")
 
     def _changed(self, settings: Mapping[str, Any]) -> Config:
         for key in settings:

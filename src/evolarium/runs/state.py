@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from evolarium.core.types import Array
+from evolarium.runs.config.model import Config
 
 Merit: TypeAlias = list[float]
 """The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better.
@@ -43,6 +44,8 @@ class Progress:
     """The best validation in this stage since the last restart."""
     leader_merit: Merit | None = None
     """The best validation ever, under the final rules."""
+    ended: str = ""
+    """Why it last ended: the name of a limit, or `callback`."""
 
     @property
     def longest_episode_steps(self) -> float:
@@ -62,3 +65,9 @@ class Snapshot(NamedTuple):
         return {
             name.removeprefix("search."): array for name, array in self.arrays.items() if name.startswith("search.")
         }
+
+
+def scores_in(merit: Merit, config: Config) -> dict[str, float]:
+    """The scores that it was made from, in their own signs."""
+    metrics = config.reported().ranked
+    return {name: value * metrics[name].sign + 0.0 for name, value in zip(config.ranked_by, merit, strict=True)}

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evolarium.core.scores import VIOLATION, Scores, moments
+from evolarium.core.scores import Scores, moments
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.budget import OutOfTime
@@ -30,11 +30,7 @@ class Validator:
         self.against = "" if self.seating is matchmaker.alone else RANDOM
         self._schedule, self._metrics = matchmaker.schedule, matchmaker.columns.ranked
         self._yardsticks = matchmaker.yardsticks
-        lower_is_better = (name for name, metric in self._metrics.items() if metric.lower_is_better)
-        self._ranked_by = [self.config.scoring.metric, *matchmaker.columns.objectives, *lower_is_better]
-        self._constrained = matchmaker.columns.constrained
-        if self._constrained:
-            self._ranked_by = [self.config.scoring.metric, VIOLATION, *matchmaker.columns.objectives]
+        self._ranked_by, self._constrained = self.config.ranked_by, matchmaker.columns.constrained
         self._places = [(matchmaker.columns.names.index(name), self._metrics[name].sign) for name in self._ranked_by]
         self._key = stream_key(self.config.seed, 0, Purpose.VALIDATION)
 
@@ -50,13 +46,6 @@ class Validator:
             invalid = merit[1] == 0 and any(map(math.isnan, values))
             merit[:2] = (-math.inf, -math.inf if invalid else merit[1]) if invalid or merit[1] else merit[:2]
         return merit
-
-    def values_in(self, merit: Merit) -> dict[str, float]:
-        """The scores that it was made from."""
-        return {
-            name: value * sign + 0.0
-            for name, (_, sign), value in zip(self._ranked_by, self._places, merit, strict=True)
-        }
 
     def validate(self, genome: Array, stage: int = FINAL_STAGE, steps: float = math.inf) -> Merit:
         episodes = self.config.scoring.validation_episodes

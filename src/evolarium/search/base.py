@@ -135,6 +135,12 @@ class Search(ABC):
         """Whether the search, by its own rule, would now do better to restart."""
         return False
 
+    def sample(self, genomes: Array, scores: Scores, most: int, most_bytes: int) -> Array:
+        """Some of the generation just told, for people to watch: its fittest, and then others at even steps of rank."""
+        count = min(most, len(scores), most_bytes // (self.space.length * self.space.dtype.itemsize))
+        rows = ranking(scores.fitness)[np.linspace(0, len(scores) - 1, count, dtype=int)]
+        return np.asarray(genomes).take(rows, 0)
+
     @property
     def methods(self) -> dict[str, int]:
         """If it is made of several, how many attempts each has made."""

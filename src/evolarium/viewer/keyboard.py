@@ -9,23 +9,26 @@ from evolarium.viewer.page import Page
 
 # viser's commands hear only presses, and of few keys, while its camera listens to the arrows and to W, A, S and D.
 # So take every key from the page, and pass on a press or release of our Nth as a press of a key named downN or upN.
+# A release never comes while a menu or another window has the keyboard or, on a Mac, while Command is down.
 _SCRIPT = """{
 const keys = %s, held = new Map();
 const send = (key) => document.body.dispatchEvent(new KeyboardEvent("keydown", { key, code: key, bubbles: true }));
 const release = (code) => { if (held.has(code)) send(`up${held.get(code)}`); held.delete(code); };
+const releaseAll = () => [...held.keys()].forEach(release);
 addEventListener("keydown", (event) => {
   const shortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
-  if (shortcut || !event.isTrusted) return;
+  if (!event.isTrusted) return;
   event.stopPropagation();
+  if (shortcut) return releaseAll();
   const index = keys.indexOf(event.key === " " ? "space" : event.key.toLowerCase());
   if (index < 0) return;
   event.preventDefault();
-  if (event.repeat) return;
+  if (event.repeat && held.has(event.code)) return;
   held.set(event.code, index);
   send(`down${index}`);
 }, true);
 addEventListener("keyup", (event) => release(event.code), true);
-addEventListener("blur", () => [...held.keys()].forEach(release));
+for (const loss of ["blur", "contextmenu", "pagehide", "visibilitychange"]) addEventListener(loss, releaseAll, true);
 }"""
 
 

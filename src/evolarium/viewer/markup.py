@@ -1,13 +1,16 @@
-"""The bits of HTML in the page. Every name and message is escaped here."""
+"""The bits of HTML in the page, whose looks are in page.css. Every name and message is escaped here."""
 
 import html
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from evolarium.brains.base import Diagram
 from evolarium.core.types import Array
+from evolarium.runs import wording
+from evolarium.runs.config.model import Config
+from evolarium.runs.store.folder import Glance
 
 _WIDTH, _ROW, _LEFT, _RIGHT = 320, 14, 122, 62
 _MOST_UNITS, _MOST_LINKS = 32, 160
@@ -17,17 +20,51 @@ _Unit = tuple[int, int]  # its column, and its place there
 
 
 def text(message: str, *, error: bool = False) -> str:
-    style = f"padding:2px 12px 8px;font-size:13px;overflow-wrap:anywhere;color:{'#ff8080' if error else '#aab'}"
-    return f'<div style="{style}">{html.escape(message)}</div>'
+    return message and f'<div class="note{" error" * error}">{html.escape(message)}</div>'
 
 
 def scoreboard(notes: Mapping[str, str]) -> str:
-    cells = "".join(
-        f'<div><b style="font-size:19px;color:#fff">{html.escape(value)}</b><br>{html.escape(name)}</div>'
-        for name, value in notes.items()
+    cells = "".join(f"<div><b>{html.escape(value)}</b><br>{html.escape(name)}</div>" for name, value in notes.items())
+    return f'<div class="scoreboard">{cells}</div>'
+
+
+def status(name: str, glance: Glance, headline: str) -> str:
+    """How a run stands and, if it has a champion, its score. The tab takes its title from this."""
+    config, progress, generations, report = glance
+    why = wording.why_it_ended(config, progress) if headline == "Finished" else ""
+    lines = [
+        f"<b>{headline}.</b> {html.escape(why)}",
+        html.escape(f"{name}: {wording.totals(config, progress, generations)}"),
+    ]
+    if report and report.episodes:
+        cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in wording.scores(report, config))
+        lines.append(f"{html.escape(wording.heading(report, config))}<table><tr>{'</tr><tr>'.join(cells)}</tr></table>")
+    return f'<div class="status" data-title="{html.escape(name)} - Evolarium">{"<br>".join(lines)}</div>'
+
+
+def has_episodes(config: Config) -> bool:
+    """Whether one differs from the next."""
+    return bool(config.brain) and not (config.world.deterministic and config.agents == 1)
+
+
+def playing(titles: Sequence[str], episode: int | None, *, paused: bool = False) -> str:
+    who = " beside ".join(f"<b>{html.escape(title)}</b>" for title in titles)
+    where, halted = (
+        "" if episode is None else f", in episode {episode}",
+        ' <span class="paused">The replay is paused.</span>',
     )
-    style = "display:flex;justify-content:space-around;text-align:center;font-size:12px;padding:4px 6px 10px"
-    return f'<div class="scoreboard" style="{style}">{cells}</div>'
+    return f'<div class="note playing">Showing {who}{where}.{halted * paused}</div>'
+
+
+def answer(genome: str) -> str:
+    return f'<pre class="answer">{html.escape(genome)}</pre>'
+
+
+def keys(caps: Mapping[str, Sequence[str]]) -> str:
+    """For each action, the keys that take it."""
+    shown = {label: "".join(f"<kbd>{html.escape(cap)}</kbd>" for cap in each) for label, each in caps.items()}
+    entries = "".join(f"<span>{each}{html.escape(label)}</span>" for label, each in shown.items())
+    return f'<div class="keys">{entries}</div>'
 
 
 def brain(diagram: Diagram) -> str:

@@ -1,5 +1,6 @@
 """What the watching and the playing page share: a stage, a scoreboard, and one thread that does all the work."""
 
+import math
 import os
 import queue
 import sys
@@ -16,18 +17,23 @@ from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
 
 _FRAME_SECONDS = 1 / 30
-_BUSY_SHARE = 0.5
+_BUSY_SHARE, _LONGEST_PAUSE = 0.5, 0.8
+_COMPLAINT_SECONDS = 8
 
 
 class Page:
+    forgives = True
+    """An error is about one thing that the visitor did, and goes when they do another, or after a while."""
+
     def __init__(self, server: Server) -> None:
         self.server, self.gui, self.stage = server, server.gui, Stage(server)
         self.closed = False
         self._chores: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self.gui.main_panel.dock_right()
         self.gui.main_panel.set_width(340)
-        self._message = self.gui.add_html("")
-        self._scoreboard = self.gui.add_html("")
+        self._message = self.gui.add_html("", order=2)
+        self._scoreboard = self.gui.add_html("", order=4)
+        self._complained_at = math.inf
 
     def later(self, chore: Callable[..., object], *, with_event: bool = False) -> Callable[[Any], Any]:
         """A handler for a control, which leaves the chore for `serve`. viser calls only coroutines in order."""
@@ -39,11 +45,15 @@ class Page:
         return handle
 
     def say(self, message: str, *, error: bool = False) -> None:
-        self._message.content = markup.text(message, error=error)
+        self._complained_at = math.inf
+        assign(self._message, content=markup.text(message, error=error))
 
     def show(self, scene: Scene) -> None:
         self.stage.show(scene)
-        self._scoreboard.content = markup.scoreboard(scene.notes)
+        assign(self._scoreboard, content=markup.scoreboard(scene.notes))
+
+    def clear(self) -> None:
+        self.show(Scene(1, 1))
 
     def announce(self, browser: bool) -> None:
         print(f"The viewer is at {self.server.url}", file=sys.stderr, flush=True)
@@ -56,14 +66,28 @@ class Page:
         while not self.closed:
             started, worked = time.perf_counter(), time.thread_time()
             try:
+                if started > self._complained_at + _COMPLAINT_SECONDS:
+                    self.say("")
                 while not self._chores.empty():
+                    if self._complained_at < math.inf:  # it was about something else
+                        self.say("")
                     self._chores.get()()
-                frame(min(started - last, 0.5))
+                frame(min(started - last, _LONGEST_PAUSE))
             except (InputError, NoSolutionError) as error:
                 self.say(str(error), error=True)
+                self._complained_at = time.perf_counter() if self.forgives else math.inf
             self.stage.frame_newcomers()
-            last, pause = started, min((time.thread_time() - worked) / busy_share(), 0.5)
-            time.sleep(max(0.0, started + max(_FRAME_SECONDS, pause) - time.perf_counter()))
+            last, pause = started, min((time.thread_time() - worked) / busy_share(), _LONGEST_PAUSE)
+            time.sleep(max(0.0, started + _FRAME_SECONDS - time.perf_counter()))
+            while time.perf_counter() < started + pause and self._chores.empty():
+                time.sleep(_FRAME_SECONDS / 2)
+
+
+def assign(handle: Any, **properties: Any) -> None:
+    """Only those that differ, since each is a message to every visitor."""
+    for name, value in properties.items():
+        if getattr(handle, name) != value:
+            setattr(handle, name, value)
 
 
 def has_display() -> bool:

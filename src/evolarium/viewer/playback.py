@@ -1,137 +1,134 @@
-"""Shows one run: its replays, its brain and its curves, following it if it is still being written."""
+"""Plays whoever the state says, on the stage, with the scoreboard and the brain."""
 
+import math
 import time
-from typing import Any
 
-import viser
-
-from evolarium.render.replay import Backdrop, Replay, Replayer
-from evolarium.runs.progress import totals_of
-from evolarium.runs.run import StoredRun
+from evolarium.core.errors import InputError
+from evolarium.render.answers import as_text
+from evolarium.render.generation import GenerationReplay
+from evolarium.render.replay import Replay
+from evolarium.render.screening import Act, Screening, Subject
 from evolarium.viewer import markup
-from evolarium.viewer.charts import Charts
+from evolarium.viewer.following import Followed
 from evolarium.viewer.page import Page
-from evolarium.worlds.user.function import Function
+from evolarium.viewer.state import Selection, State
 
-_SPEEDS = {"1/4x": 0.25, "1/2x": 0.5, "1x": 1, "2x": 2, "4x": 4, "16x": 16, "64x": 64}
-_POLL_SECONDS, _POLL_SHARE = 0.5, 0.01
 _LINGER_SECONDS = 1.5  # on the end of an episode
-_STALE_SECONDS = 4  # after which an episode gives way to a newer generation's
-_DIAGRAM_SECONDS = 0.2
-_LONGEST_TRAIL_SECONDS = 12
+_STALE_SECONDS, _STALE_GENERATION_SECONDS = 4, 8  # after which an episode gives way to a newer generation's
+_LIVE_FRAME_SECONDS = 0.012  # to draw a generation, while the run needs the processor
+_DIAGRAM_SECONDS, _LONGEST_TRAIL_SECONDS = 0.2, 12
 
 
 class Playback:
-    def __init__(self, page: Page, curves: viser.GuiTabHandle) -> None:
-        self._page, self._curves, gui = page, curves, page.gui
-        self.run: StoredRun | None = None
-        self.replayer: Replayer | None = None
-        """None for a fitness function, whose genomes are shown as they are."""
-        self._replay: Replay | None = None
-        self._charts: Charts | None = None
-        self._paused, self._due, self._shown_for, self._over_for = False, 0.0, 0.0, 0.0
-        self._poll_at = self._diagram_at = self.changed_at = 0.0
-        self._episode = self._shown_of = 0
-
-        self._generation: Any = gui.add_slider("Generation", 1, 2, 1, 1, marks=())
-        self._follow: Any = gui.add_checkbox(
-            "Follow the best", True, hint="The newest generation, and at the end the champion"
-        )
-        self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1x")
-        self._trail = gui.add_checkbox("Show its route", True, visible=False)
-        buttons = gui.add_button_group("Replay", ["Pause", "Play", "Step", "Next"])
-        self._diagram = gui.add_html("")
-        self._generation.on_update(page.later(self._pick_generation))
-        self._follow.on_update(page.later(self._restart))
-        self._trail.on_update(page.later(self._draw))
-        buttons.on_click(page.later(lambda event: self._press(event.target.value), with_event=True))
-
-    def open(self, run: StoredRun) -> None:
-        self.replayer = None if isinstance(run.config.world, Function) else Replayer(run.config)
-        self._backdrop, self._replay, self._diagram.content = Backdrop(), None, ""
-        self._follow.value, self._trail.visible = True, bool(self.replayer and self.replayer.niches)
-        if self._charts:
-            self._charts.remove()
-        with self._curves:
-            self._charts = Charts(self._page.gui, run)
-        self._adopt(run)
+    def __init__(self, page: Page, state: State) -> None:
+        self._page, self._state, self.speed, self.trail = page, state, 1.0, True
+        self._playing, self._answer, self._diagram = (page.gui.add_html("", order=order) for order in (3, 5, 50))
+        self.screening: Screening | None = None
+        self._shown: tuple[Followed | None, Selection] | None = None
+        self._version: tuple[int, int, bool] | None = None
+        self._due = self._shown_for = self._over_for = self._diagram_at = 0.0
+        self._look: object = None
 
     def frame(self, seconds: float) -> None:
-        if self.run and time.perf_counter() >= self._poll_at:
-            self._poll(self.run)
-        if not (self.run and self.replayer and self._replay) or self._paused:
+        state = self._state
+        if self._shown != (state.followed, state.selection) or self._is_outdated():
+            self._begin()
+        if not (self.screening and state.followed):
             return
-        self._shown_for += seconds
-        self._over_for += seconds * self._replay.over
-        outdated = self._follow.value and self._shown_of != self._version(self.run) and self._shown_for > _STALE_SECONDS
-        if outdated or self._over_for > _LINGER_SECONDS:
-            self._press("Next")
+        replayer = state.followed.replayer(state.followed)
+        if not state.paused:
+            self._shown_for += seconds
+            self._over_for += seconds * self.screening.over
+            if replayer and self._over_for > _LINGER_SECONDS:
+                state.select(episode=state.selection.episode + (not state.selection.repeats))
+                self._begin()
+            elif replayer:
+                pace = max(replayer.view.pace, len(self.screening.acts[0].backdrop.best_trail) / _LONGEST_TRAIL_SECONDS)
+                ticks, self._due = divmod(self._due + seconds * pace * self.speed, 1)
+                self.screening.advance(int(ticks))
+        self._draw(state.followed)
+
+    def step(self) -> None:
+        if self.screening:
+            self.screening.advance(1)
+
+    def watch_nearest(self, place: complex) -> None:
+        if self.screening and isinstance(replay := self.screening.acts[0].replay, Replay):
+            replay.watch_nearest(place)
+            self._look = None
+
+    def _is_outdated(self) -> bool:
+        """An episode may finish its first seconds, but not once the run has ended."""
+        state = self._state
+        if not state.followed or self._version == state.followed.version:
+            return False
+        if not self.screening:
+            return True
+        if state.selection.generation is not None or state.paused:
+            return False
+        patience = _STALE_SECONDS if state.selection.show == "best" else _STALE_GENERATION_SECONDS
+        return bool(state.followed.glance.report) or self._shown_for > patience * bool(state.followed.config.brain)
+
+    def _begin(self) -> None:
+        followed, chosen = self._shown = self._state.followed, self._state.selection
+        if self.screening:
+            self.screening.close()
+        self.screening, self._look, self._shown_for, self._over_for = None, None, 0.0, 0.0
+        self._version, problem = followed.version if followed else None, ""
+        try:
+            if followed and followed.glance.generations and followed.run().generations:
+                parts = [(followed, chosen.generation, chosen.member)]
+                parts += [(chosen.beside, chosen.beside_generation, None)] if chosen.beside else []
+                self.screening = Screening([self._act(followed, chosen, *part) for part in parts])
+                return
+        except InputError as error:
+            problem = str(error)
+        self._version = self._version if problem or not (followed and followed.glance.generations) else None
+        self._page.clear()
+        self._playing.content, self._answer.content, self._diagram.content = markup.text(problem, error=True), "", ""
+
+    def _act(
+        self, first: Followed, chosen: Selection, followed: Followed, generation: int | None, member: int | None
+    ) -> Act:
+        run, replayer = followed.run(), followed.replayer(first)
+        run.require_a_generation()
+        generation = generation and run.last_kept(min(generation, run.generations))
+        member = None if member is None else min(member, len(run.front or ()) - 1)
+        subject = Subject(run, generation, member, chosen.show if member is None else "best")
+        seconds = math.inf if first.at_rest else _LIVE_FRAME_SECONDS
+        return Act(subject, replayer, followed.backdrop(replayer), chosen.episode, seconds)
+
+    def _draw(self, followed: Followed) -> None:
+        if not (screening := self.screening):
             return
-        pace = max(self.replayer.view.pace, len(self._backdrop.best_trail) / _LONGEST_TRAIL_SECONDS)
-        ticks, self._due = divmod(self._due + seconds * pace * _SPEEDS.get(self._speed.value, 1), 1)
-        if ticks and not self._replay.over:
-            self._replay.advance(int(ticks))
-            self._draw()
-
-    def _poll(self, run: StoredRun) -> None:
-        started = time.thread_time()
-        self._poll_at = time.perf_counter() + _POLL_SECONDS
-        if (newer := run.reloaded()).config is not run.config:  # another run has taken its place
-            self.open(newer)
-        elif self._version(newer) != self._version(run):
-            self._adopt(newer)
-        if run.generations:  # the first drawing is dear, and comes only once
-            self._poll_at += (time.thread_time() - started) / _POLL_SHARE
-
-    @staticmethod
-    def _version(run: StoredRun) -> int:
-        return 2 * run.generations + run.finished
-
-    def _adopt(self, run: StoredRun) -> None:
-        self.run, self.changed_at = run, time.perf_counter()
-        self._page.say(totals_of(run))
-        if run.generations and self._charts:
-            self._generation.max = max(2, run.generations)
-            self._charts.update(run)
-            self._backdrop = self.replayer.backdrop(run) if self.replayer else Backdrop()
-            if self._replay:
-                self._draw()
-            else:
-                self._restart()
-
-    def _pick_generation(self) -> None:
-        self._follow.value = False
-        self._restart()
-
-    def _press(self, button: str) -> None:
-        if button == "Next":
-            self._episode += 1
-            self._restart()
+        act, paused, aspect = screening.acts[0], self._state.paused, self._page.stage.aspect
+        act.backdrop = followed.backdrop(followed.replayer(followed))
+        if self._look == (look := (screening.ticks, paused, self.trail, aspect, id(act.backdrop.explored))):
             return
-        self._paused = button != "Play"
-        if button == "Step" and self._replay:
-            self._replay.advance(1)
-        self._draw()
-
-    def _restart(self) -> None:
-        run = self.run
-        if not (run and run.generations):
+        self._look = look
+        try:
+            self._page.show(screening.scene(trail=self.trail, aspect=aspect))
+        except InputError as error:  # a user's scene has failed
+            self.screening, self._playing.content = None, markup.text(str(error), error=True)
             return
-        if self._follow.value:
-            self._generation.value = run.generations
-        self._shown_of, self._shown_for, self._over_for = self._version(run), 0.0, 0.0
-        generation = run.last_kept(min(max(int(self._generation.value), 1), run.generations))
-        player = run.champion if self._follow.value and run.finished else run.best(generation)
-        if self.replayer:
-            self._replay = self.replayer.replay(player.genome[None], self._episode)
-            self._draw()
-        elif isinstance(run.config.world, Function):
-            self._page.show(run.config.world.draw(player.genes))
-
-    def _draw(self) -> None:
-        if not self._replay:
-            return
-        self._page.show(self._replay.scene(self._backdrop, trail=self._trail.value))
-        if self._paused or time.perf_counter() >= self._diagram_at:
+        episode = self._state.selection.episode if markup.has_episodes(followed.config) else None
+        self._playing.content = markup.playing(screening.titles, episode, paused=paused)
+        self._answer.content = "" if act.replay else markup.answer(as_text(act.individual.genome))
+        replay = act.replay.fittest if isinstance(act.replay, GenerationReplay) else act.replay
+        if paused or screening.over or not screening.ticks or time.perf_counter() >= self._diagram_at:
             self._diagram_at = time.perf_counter() + _DIAGRAM_SECONDS
-            self._diagram.content = markup.brain(self._replay.diagram())
+            self._diagram.content = (
+                markup.text(_whose_brain(screening, followed)) + markup.brain(replay.diagram()) if replay else ""
+            )
+
+
+def _whose_brain(screening: Screening, followed: Followed) -> str:
+    replay, replayer = screening.acts[0].replay, followed.replayer(followed)
+    if isinstance(replay, GenerationReplay):
+        return "The brain of the fittest, which is marked in yellow:"
+    if len(screening.acts) > 1:
+        return "The brain of the first:"
+    if not (replay and replayer) or len(replay.seats) == 1:
+        return ""
+    clicked = " It is marked in yellow; click another to see that one's." if replayer.view.places else ""
+    return f"The brain of agent {replay.seat}.{clicked}"

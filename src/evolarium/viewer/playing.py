@@ -1,6 +1,5 @@
 """The page on which a person plays, by the same rules as in training."""
 
-import html
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.core.colours import YELLOW
 from evolarium.core.errors import InputError
+from evolarium.core.scene import Scene
 from evolarium.core.settings import choose
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.engine.rollout import result_type
 from evolarium.engine.uncompiled import uncompiled
+from evolarium.render.geometry import BACKGROUND
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import build_config
@@ -36,11 +38,12 @@ from evolarium.worlds.view import Controls
 
 _RIVAL_GENERATIONS = 300
 _MOVE_SECONDS = 0.6  # before each move of the other side, in a game that waits for the person
-_CAP = "display:inline-block;min-width:22px;padding:0 4px;margin-right:5px;text-align:center;border:1px solid #667"
 _CAPS = {"arrowleft": "←", "arrowright": "→", "arrowup": "↑", "arrowdown": "↓", "space": "Space"}
 
 
 class PlayPage(Page):
+    forgives = False
+
     def __init__(self, server: Server, keyboard: Keyboard, replayer: Replayer, controls: Controls) -> None:
         super().__init__(server)
         self._replayer, self._controls, self._steering = replayer, controls, Steering(replayer.body, controls)
@@ -48,8 +51,9 @@ class PlayPage(Page):
         self._contest = contest if contest and not contest.symmetric else None  # the arena is played without sides
         self._episode = 0
         keyboard.listen(self, self._press, self._steering.release)
-        self.gui.add_html(_legend(controls))
-        self.gui.add_html(markup.text(f"{controls.help} Enter sets up a new game, and Escape leaves."))
+        server.on_client_disconnect(lambda _: self._chores.put(self._steering.release_all))
+        self.gui.add_html(_legend(controls), order=5)
+        self.gui.add_html(markup.text(f"{controls.help} Enter sets up a new game, and Escape leaves."), order=6)
         self._set_up()
 
     def _set_up(self) -> None:
@@ -77,12 +81,15 @@ class PlayPage(Page):
             return
         self._running, self._due, ticks = False, self._due + seconds, self._replay.ticks  # an error ends the game
         stalled = self._advance()
+        if (ending := self._controls.ending(self._replay.lane.state, self._replay.over)) or self._replay.over:
+            verdict, score = self._outcome()
+            self.show(_announce(self._replay.scene(Backdrop()), ending or verdict))
+            self.say(f"{ending or verdict}{score}")
+            return
         if self._replay.ticks > ticks:
             self.show(self._replay.scene(Backdrop()))
-        self._running = not self._replay.over
-        if self._replay.over:
-            self.say(f"Game over. {self._outcome()}")
-        elif refused := self._steering.refused:
+        self._running = True
+        if refused := self._steering.refused:
             self.say(f'"{refused.label}" is not legal now.', error=True)
         elif stalled or not self._controls.real_time:
             self._tell("Your turn." if self._replay.lane.acting[self._replay.seat] else "Wait for your turn.")
@@ -92,7 +99,9 @@ class PlayPage(Page):
     def _advance(self) -> bool:
         """Play the ticks that are due, and say whether the game now waits for a key."""
         replay, body = self._replay, self._replayer.body
-        while not replay.over and self._due >= (pause := self._pause()):
+        while not (replay.over or self._controls.ending(replay.lane.state, False)) and self._due >= (
+            pause := self._pause()
+        ):
             if replay.lane.acting[replay.seat]:
                 allowed = replay.lane.allowed[replay.seat] if body.masked else np.ones(len(body.actions), bool)
                 if (action := self._steering.action(allowed)) is None:
@@ -117,15 +126,18 @@ class PlayPage(Page):
         side = f"You are the {'second' if self._replay.seat else 'first'} side. " if self._contest else ""
         self.say(side + message)
 
-    def _outcome(self) -> str:
+    def _outcome(self) -> tuple[str, str]:
+        """A verdict, and the rest of its sentence."""
         results, seat = self._results(), self._replay.seat
         if not self._contest:
             names = (*self._replayer.config.world.metrics, "fitness")
-            return "Your score: " + ", ".join(f"{name} {_short(results[seat][name])}" for name in names) + "."
+            return "Game over", ". Your score: " + ", ".join(
+                f"{name} {_short(results[seat][name])}" for name in names
+            ) + "."
         first, second = results[self._contest.decided_by].reshape(2, -1).sum(axis=1)
         yours, theirs = (second, first) if seat else (first, second)
-        verdict = "You won" if yours > theirs else "You lost" if yours < theirs else "It is a draw"
-        return f"{verdict}, with {self._contest.decided_by} {_short(yours)} to {_short(theirs)}."
+        verdict = "You won" if yours > theirs else "You lost" if yours < theirs else "A draw"
+        return verdict, f", with {self._contest.decided_by} {_short(yours)} to {_short(theirs)}."
 
     def _results(self) -> Array:
         world = self._replayer.config.world
@@ -141,12 +153,21 @@ def _short(number: float) -> str:
 
 
 def _legend(controls: Controls) -> str:
-    caps: dict[str, str] = {}
+    caps: dict[str, list[str]] = {}
     for name, (label, *_) in controls.keys.items():
-        caps[label] = caps.get(label, "") + f'<kbd style="{_CAP}">{html.escape(_CAPS.get(name, name.upper()))}</kbd>'
-    entries = "".join(f"<span>{shown}{html.escape(label)}</span>" for label, shown in caps.items())
-    style = "display:grid;grid-template-columns:1fr 1fr;gap:6px 10px;padding:0 12px 10px;font-size:13px"
-    return f'<div class="keys" style="{style}">{entries}</div>'
+        caps.setdefault(label, []).append(_CAPS.get(name, name.upper()))
+    return markup.keys(caps)
+
+
+def _announce(scene: Scene, words: str) -> Scene:
+    """Across the board."""
+    span, top = (
+        min(scene.width, scene.height),
+        max((shapes["centre"][:, 2].max() for _, shapes in scene.parts), default=0),
+    )
+    scene.add("box", scene.centre, (0.62 * span, 0.16 * span, 0), BACKGROUND, z=top + span / 10)
+    scene.text(words, scene.centre, span / 10, YELLOW)
+    return scene
 
 
 def play(

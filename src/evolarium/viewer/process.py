@@ -46,17 +46,17 @@ def _reply(refusal: str | None) -> None:
 
 
 def _serve(world: str | None, host: str, port: int | None, browser: bool) -> None:
-    from evolarium.runs.run import StoredRun
     from evolarium.viewer.page import has_display
     from evolarium.viewer.server import Server
+    from evolarium.viewer.state import State
     from evolarium.viewer.watching import WatchPage
 
     with Server(host, port) as server:
-        page = WatchPage(server, evolve_first=False)
         _reply(None)
         if not (order := sys.stdin.readline()):
             return
-        page.playback.open(StoredRun.open(json.loads(order), world))
+        (state := State()).open(Path(json.loads(order)), world)
+        page = WatchPage(server, state)
         page.announce(browser)
         _reply(None)
 

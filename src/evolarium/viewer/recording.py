@@ -1,29 +1,39 @@
-"""A replay as one HTML file that needs no server and no network."""
+"""A replay as one HTML file that needs no server and no network, with the run's name, score and curves beside it."""
 
-from evolarium.render.replay import film
-from evolarium.runs.player import Individual
-from evolarium.runs.run import StoredRun
-from evolarium.viewer.server import RENDERER_SCRIPT, Server
+from collections.abc import Sequence
+
+from evolarium.render.screening import Film, Subject
+from evolarium.runs.store.folder import Glance
+from evolarium.viewer import charts, markup
+from evolarium.viewer.server import Server, dressed
 from evolarium.viewer.stage import Stage
 
 _FRAMES_A_SECOND, _MOST_FRAMES = 30, 1800
+_CROWDED_FRAMES_A_SECOND, _MOST_CROWDED_FRAMES = 15, 450
 _LAST_FRAME_SECONDS = 1.5
 
 
-def replay_html(run: StoredRun, individual: Individual, episode: int = 0) -> bytes:
-    scenes = film(run, individual, episode, _FRAMES_A_SECOND, _MOST_FRAMES)
-    first = next(scenes)
+def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
+    crowded = any(subject.show != "best" for subject in subjects)
+    rate, most = (_CROWDED_FRAMES_A_SECOND, _MOST_CROWDED_FRAMES) if crowded else (_FRAMES_A_SECOND, _MOST_FRAMES)
+    film = Film(subjects, episode, rate, most)
+    first = next(scenes := iter(film))
     with Server(port=0) as server:  # viser records only through a server
-        stage = Stage(server)
+        stage = Stage(server, len(subjects))
         stage.show(first)
-        corner = first.centre - complex(first.width, first.height) / 2
-        board = server.scene.add_label(
-            "/scoreboard", first.caption, position=(corner.real, -corner.imag, 0), anchor="bottom-left"
-        )
+        board = server.scene.add_label("/scoreboard", first.caption, position=stage.corner, anchor="top-left")
         recording = server.get_scene_serializer()
         for scene in scenes:
+            recording.insert_sleep(1 / rate)
             stage.show(scene)
             board.text = scene.caption
-            recording.insert_sleep(1 / _FRAMES_A_SECOND)
         recording.insert_sleep(_LAST_FRAME_SECONDS)
-        return f"{recording.as_html(dark_mode=True)}<script>{RENDERER_SCRIPT}</script>".encode()
+        page = recording.as_html(dark_mode=True)
+    aside = markup.playing(film.titles, episode if markup.has_episodes(subjects[0].run.config) else None)
+    for run in {subject.run.path: subject.run for subject in subjects}.values():
+        glance = Glance(run.config, run.snapshot.progress, run.generations, run.report if run.has_a_champion else None)
+        aside += markup.status(run.path.resolve().name, glance, "Finished" if run.finished else "Stopped")
+        aside += charts.curves(run.config, run.sampled_history(charts.POINTS)) + charts.pictures(
+            run, subjects[0].member
+        )
+    return dressed(page.encode(), f"<aside>{aside}</aside>")

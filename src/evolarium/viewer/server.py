@@ -1,9 +1,11 @@
 """A viser server made safe: on our own socket, closed to other sites, and with no share link."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 import rich
@@ -15,16 +17,6 @@ from evolarium.core.errors import InputError
 from evolarium.viewer import address
 
 _swapping = threading.Lock()
-# viser has no setting for either: colours as they are given, and transparent pictures from the lowest to the highest.
-RENDERER_SCRIPT = """
-window.__THREE_DEVTOOLS__ ??= new EventTarget();
-__THREE_DEVTOOLS__.addEventListener("observe", ({detail: renderer}) => {
-  if (!renderer.isWebGLRenderer) return;
-  const height = (item) => item.object.matrixWorld.elements[13];
-  Object.defineProperty(renderer, "toneMapping", {get: () => 0, set() {}});
-  renderer.setTransparentSort((a, b) => a.renderOrder - b.renderOrder || height(a) - height(b));
-});
-"""
 
 
 class Server(viser.ViserServer):
@@ -40,7 +32,7 @@ class Server(viser.ViserServer):
                 if not (ours and address.is_page(request.path, self.url)):
                     return connection.respond(HTTPStatus.FORBIDDEN, "Open the address that Evolarium printed.\n")
                 request.headers.pop("Accept-Encoding", None)  # so that the page can be added to
-                return _finished(process_request(connection, Request("/", request.headers)), RENDERER_SCRIPT + script)
+                return _finished(process_request(connection, Request("/", request.headers)), script)
 
             guarded.set()
             return serve(handler, sock=listener, process_request=guard, **options)
@@ -73,9 +65,16 @@ class Server(viser.ViserServer):
         self.stop()
 
 
+def dressed(page: bytes, markup: str = "", script: str = "") -> bytes:
+    """viser's page with our own style and scripts, and any `markup` beside it."""
+    ours, style = (Path(__file__).with_name(name).read_text("utf-8") for name in ("page.js", "page.css"))
+    arguments = json.dumps(["Evolarium", style, markup]).replace("<", r"\u003c")  # so that no text ends the script
+    return page + f"<script>{ours}dress(...{arguments});{script}</script>".encode()
+
+
 def _finished(response: Any, script: str) -> Any:
     if response is not None and response.headers.get("Content-Type", "").startswith("text/html"):
-        response.body += f"<script>{script}</script>".encode()
+        response.body = dressed(response.body, script=script)
         del response.headers["Content-Length"]
         response.headers.update({"Content-Length": str(len(response.body)), "X-Frame-Options": "DENY"})
     return response

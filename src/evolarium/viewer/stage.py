@@ -9,13 +9,15 @@ import viser
 from evolarium.core.pictures import Picture
 from evolarium.core.scene import SHAPE, Scene
 from evolarium.core.types import Array
+from evolarium.render.boards import fitted
 from evolarium.render.geometry import Camera, mesh, quaternions
 from evolarium.render.layout import Model, lay_out
 from evolarium.viewer.sprites import Images, as_gltf
 
-_USUAL_ASPECT = 1.0
+_SIDE = 10.0
 _SQUASH = 1e-6  # in a flat scene, so that no shape reaches through one that lies on it
 _THINNEST = 1e-4  # of a shape's longest side; with no thickness, it would have no normals to be lit by
+_MOST_IN_DETAIL = 2500  # shapes
 _MOST_IDLE = 128  # batches that are kept with nothing in them, for when their letter or picture comes back
 _LINEAR = np.interp(  # viser takes a batch's colours as linear light
     range(256), 255 * np.maximum(1.055 * np.linspace(0, 1, 256) ** (1 / 2.4) - 0.055, 0), range(256)
@@ -23,13 +25,18 @@ _LINEAR = np.interp(  # viser takes a batch's colours as linear light
 
 
 class Stage:
-    def __init__(self, server: viser.ViserServer) -> None:
+    """Every scene is brought to one size and centre, so that a camera stays put while a scene's own centre moves."""
+
+    def __init__(self, server: viser.ViserServer, aspect: float = 1.0) -> None:
+        self.aspect, self._given = aspect, Scene(1, 1)
+        """That of the latest window."""
         self._server, self._names = server, (f"/{number}" for number in itertools.count())
         self._batches: dict[Model, Any] = {}
         self._shown: dict[Model, bytes] = {}
         self._images = Images(server.scene)
         self._pictures: list[Picture] = []
         self._scene: Scene | None = None
+        self._coarse = False
         self._framed: dict[int, float] = {}
         server.scene.configure_default_lights(enabled=False)
         server.scene.configure_environment_map(None)
@@ -37,10 +44,13 @@ class Stage:
         self._sun = server.scene.add_light_directional("/sun")
 
     def show(self, scene: Scene) -> None:
+        self._given, scene = scene, fitted(scene, _SIDE)
         before, self._scene, models = self._scene, scene, lay_out(scene)
+        coarse = sum(map(len, models.values())) > _MOST_IN_DETAIL // (1 + self._coarse)
         with self._server.atomic():
-            if before and before.flat != scene.flat:
+            if before and (before.flat, self._coarse) != (scene.flat, coarse):
                 self._remove([*self._batches])
+            self._coarse = coarse
             if before is None or _extent(before) != _extent(scene):
                 self._set_up(scene)
             images = {picture: models.pop(picture)[0] for picture in self._as_images(models, scene)}
@@ -52,11 +62,25 @@ class Stage:
                     self._shown[model] = content
                     self._place(model, shapes, scene.flat)
 
+    @property
+    def corner(self) -> tuple[float, float, float]:
+        """The north-west one."""
+        assert self._scene
+        return -self._scene.width / 2, self._scene.height / 2, 0
+
+    def place_of(self, click: viser.SceneClickEvent) -> complex | None:
+        """Where it meets the ground, in the scene's own terms."""
+        (x, y, z), (east, north, up), scene = click.ray_origin, click.ray_direction, self._given
+        if up >= 0:
+            return None
+        return scene.centre + complex(x - east * z / up, north * z / up - y) * max(scene.width, scene.height) / _SIDE
+
     def frame_newcomers(self) -> None:
         """Fit the scene to each window that is new or has changed shape. Otherwise the camera is the visitor's."""
         clients = self._server.get_clients()
         for number, client in clients.items():
             if self._scene and abs(self._framed.get(number, 0) - client.camera.aspect) > 0.02:
+                self.aspect = min(max(client.camera.aspect, 0.2), 5)
                 _aim(client.camera, self._scene, client.camera.aspect)
         self._framed = {number: client.camera.aspect for number, client in clients.items() if self._scene}
 
@@ -64,7 +88,7 @@ class Stage:
         self._framed = {}
         self._sky.intensity, self._sun.intensity = (np.pi, 0) if scene.flat else (1.5, 2.0)
         self._sun.position = (-0.35 * scene.width, -0.5 * scene.width, 0.79 * scene.width)
-        _aim(self._server.initial_camera, scene, _USUAL_ASPECT)
+        _aim(self._server.initial_camera, scene, self.aspect)
 
     def _as_images(self, models: dict[Model, Array], scene: Scene) -> list[Picture]:
         """The ground, and any lone picture that replaces another, since a new batch is blank while it loads.
@@ -120,7 +144,7 @@ class Stage:
     def _add(self, name: str, model: Model, flat: bool, **options: Any) -> Any:
         if isinstance(model, Picture):
             return self._server.scene.add_batched_glb(name, as_gltf(model), **options)
-        vertices, quads = mesh(model, *(32, 4) if flat else (16, 8))
+        vertices, quads = mesh(model, *(10, 2 if flat else 4) if self._coarse else (32, 4) if flat else (16, 8))
         triangles = np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]])
         return self._server.scene.add_batched_meshes_simple(
             name, vertices, triangles, flat_shading=model != "ball", **options
@@ -128,7 +152,7 @@ class Stage:
 
 
 def _extent(scene: Scene) -> tuple[object, ...]:
-    return scene.width, scene.height, scene.centre, scene.flat
+    return round(scene.width, 2), round(scene.height, 2), scene.flat
 
 
 def _aim(camera: Any, scene: Scene, aspect: float) -> None:

@@ -1,66 +1,127 @@
 """The page for watching runs."""
 
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import viser
 
-from evolarium.runs.run import StoredRun
+from evolarium.core.errors import InputError
+from evolarium.core.outputs import readable
+from evolarium.render.generation import GenerationReplay
+from evolarium.viewer import markup
 from evolarium.viewer.address import LOOPBACK
+from evolarium.viewer.controls import Controls
+from evolarium.viewer.downloads import Downloads
 from evolarium.viewer.launcher import Launcher
-from evolarium.viewer.page import Page
+from evolarium.viewer.page import Page, assign
 from evolarium.viewer.playback import Playback
 from evolarium.viewer.server import Server
+from evolarium.viewer.state import State
 from evolarium.worlds.lookup import Code
 
 _SHARE_BESIDE_TRAINING, _SHARE_ALONE = 0.06, 0.6
-_QUIET_SECONDS = 3
+_LOOK_SECONDS = 0.4
+_RELOAD_SECONDS = 8  # for a visitor to come back in
 
 
 class WatchPage(Page):
-    def __init__(self, server: Server, *, evolve_first: bool) -> None:
+    def __init__(self, server: Server, state: State) -> None:
         super().__init__(server)
-        side = self.gui.add_panel()
-        tabs = {name: side.add_tab(name) for name in (("Evolve", "Curves") if evolve_first else ("Curves", "Evolve"))}
+        self.state, side = state, self.gui.add_panel()
+        self._status = self.gui.add_html("", order=1)
+        with side.add_tab("Evolution"):
+            folder = self.gui.add_folder("A new run", expand_by_default=state.followed is None)
+            self._pictures, self._curves = self.gui.add_html(""), self.gui.add_html("")
         side.dock_left()
         side.set_width(300)
-        self.playback = Playback(self, tabs["Curves"])
-        self.launcher = Launcher(self, self.playback, tabs["Evolve"])
-        self.say("Choose a world on the left, and press Start.")
-        server.scene.on_click()(self.later(self._edit, with_event=True))
+        self._playback, self._launcher = Playback(self, state), Launcher(self, state, folder)
+        self._parts = self._launcher, Controls(self, state, self._playback), Downloads(self, state, self._playback)
+        server.scene.on_click()(self.later(self._click, with_event=True))
 
     def run(self, wanted: Callable[[], bool] = lambda: True) -> None:
         """Serve while the page is `wanted` or has a visitor. With no visitor it does no work."""
+        visited_at = -float("inf")
 
         def frame(seconds: float) -> None:
-            self.launcher.frame()
+            nonlocal visited_at
             if self.server.get_clients():
-                self.playback.frame(seconds)
+                self._frame(seconds)
+                visited_at = time.perf_counter()
             else:
-                self.closed = not wanted()
+                self.closed = not wanted() and time.perf_counter() > visited_at + _RELOAD_SECONDS
 
         def busy_share() -> float:
-            return (
-                _SHARE_BESIDE_TRAINING
-                if time.perf_counter() < self.playback.changed_at + _QUIET_SECONDS
-                else _SHARE_ALONE
-            )
+            followed = self.state.followed
+            return _SHARE_BESIDE_TRAINING if followed and not followed.at_rest else _SHARE_ALONE
 
+        self._draw_parts()
+        follower = threading.Thread(target=self._follow, daemon=True)
+        follower.start()
         try:
             self.serve(frame, busy_share)
         finally:
-            self.launcher.close()
+            self.closed = True
+            self._launcher.close()
+            follower.join()
 
-    def _edit(self, click: viser.SceneClickEvent) -> None:
-        """A world that takes clicks is evolved anew with the change, in a new run folder."""
-        (x, y, z), (east, north, up) = click.ray_origin, click.ray_direction
-        replayer = self.playback.replayer
-        if replayer and up < 0 and (changes := replayer.view.click(complex(x - east * z / up, north * z / up - y))):
-            world = replayer.config.world
-            world = type(world)(**world.model_dump(exclude_none=True) | dict(changes))
-            self.launcher.start(replace(replayer.config, world=world))
+    def _follow(self) -> None:
+        """The status and the curves have a thread of their own, so that no slow replay holds them up."""
+        while not self.closed:
+            followed, beside = self.state.followed, self.state.selection.beside
+            if self.server.get_clients():
+                for each in {followed, beside} - {None}:
+                    assert each
+                    each.look()
+            self._draw_status()
+            deadline = time.perf_counter() + _LOOK_SECONDS
+            while time.perf_counter() < deadline and self.state.followed is followed and not self.closed:
+                time.sleep(0.05)
+
+    def _draw_status(self) -> None:
+        if (followed := self.state.followed) is None:
+            assign(self._status, content=markup.text("Start a new run, or choose one that you have made."))
+        elif followed.replaced:
+            assign(
+                self._status, content=markup.text(f"{readable(followed.path)} is gone, or cannot be read.", error=True)
+            )
+        else:
+            assign(
+                self._status,
+                content=markup.status(readable(followed.path), followed.glance, self.state.headline(followed)),
+            )
+        assign(self._curves, content=followed.curves if followed else "")
+
+    def _frame(self, seconds: float) -> None:
+        if (followed := self.state.followed) and followed.replaced:
+            with suppress(InputError):
+                self.state.open(followed.path)
+            return
+        self._launcher.draw()
+        self._playback.frame(seconds)
+        self._draw_parts()
+        assign(self._pictures, content=followed.pictures(self.state.selection.member) if followed else "")
+
+    def _draw_parts(self) -> None:
+        for part in self._parts:
+            part.draw()
+
+    def _click(self, click: viser.SceneClickEvent) -> None:
+        """It picks an agent. Or, in a world that takes clicks, the change is evolved as a new run."""
+        followed, screening, place = self.state.followed, self._playback.screening, self.stage.place_of(click)
+        if not (followed and screening and place is not None and len(screening.acts) == 1):
+            return
+        replay, replayer = screening.acts[0].replay, followed.replayer(followed)
+        if not replayer or (isinstance(replay, GenerationReplay) and not replay.as_ghosts):
+            return
+        self._playback.watch_nearest(place)
+        if changes := replayer.view.click(place):
+            world = type(replayer.config.world)(**replayer.config.world.model_dump(exclude_none=True) | dict(changes))
+            self._launcher.start(config := replace(replayer.config, world=world))
+            self._launcher.form.adopt(config)
 
 
 def watch(
@@ -75,10 +136,12 @@ def watch(
 
     `world` is as for `load`.
     """
-    run = None if path is None else StoredRun.open(path, world)  # a bad one is refused before anything listens
+    state = State()
+    if path is not None:  # a bad one is refused before anything listens
+        state.open(Path(path), world)
+        assert state.followed
+        state.followed.replayer(state.followed)
     with Server(host, port) as server:
-        page = WatchPage(server, evolve_first=run is None)
-        if run:
-            page.playback.open(run)
+        page = WatchPage(server, state)
         page.announce(browser)
         page.run()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from evolarium.core.scene import Moment, Scene
+from evolarium.core.types import Array, Record
 
 
 class Key(NamedTuple):
@@ -30,6 +31,8 @@ class Controls(NamedTuple):
     """If not, the game waits at each of the person's turns."""
     repeats: bool = False
     """A key that is held chooses its action again in each tick. One for a number always does."""
+    ending: Callable[[Record, bool], str] = lambda state, over: ""
+    """From the state, and whether the episode is over: a word for how the person's game has ended, if it has."""
 
 
 class View(NamedTuple):
@@ -42,3 +45,9 @@ class View(NamedTuple):
     controls: Controls | None = None
     click: Callable[[complex], Mapping[str, Any] | None] = lambda place: None
     """The settings that a click on this place of the scene changes, if it changes any."""
+    hint: str = ""
+    """Says what a click does."""
+    places: Callable[[Record], Array] | None = None
+    """Where each agent is in a state, so that one can be clicked."""
+    together: bool | None = None
+    """Whether a generation makes sense as ghosts in one picture. If this is None, its scenes decide."""

@@ -13,7 +13,7 @@ from evolarium.brains.scaling import scaled
 from evolarium.core.body import Body
 from evolarium.core.errors import suggest
 from evolarium.core.objectives import by_name
-from evolarium.core.scores import Columns, Metric
+from evolarium.core.scores import VIOLATION, Columns, Metric
 from evolarium.core.settings import SettingError, Settings, choose
 from evolarium.core.spaces import Space
 from evolarium.runs.config.tables import MAX_EPISODES, Curriculum, Scoring, SeedSetting, Stop
@@ -167,7 +167,31 @@ class Config:
     def history_columns(self) -> list[str]:
         """The columns of the history, after `generation`."""
         summaries = [f"{column}_{summary}" for column in self.world.score_columns().ranked for summary in SUMMARIES]
-        return [*summaries, *self.yardstick_columns, *self.course_columns]
+        return [*summaries, *self.yardstick_columns, *self.newer_columns]
+
+    @property
+    def newer_columns(self) -> list[str]:
+        """Those that format 1 lacks."""
+        return [*(f"{name}_so_far" for name in self.leader_columns), *self.course_columns]
+
+    @property
+    def leader_columns(self) -> list[str]:
+        """With no luck and one objective, the best genome so far is known, and the history has these scores of it."""
+        if not self.world.deterministic or self.agents > 1 or self.trade_offs:
+            return []
+        return [*dict.fromkeys(self.ranked_by)]
+
+    @property
+    def ranked_by(self) -> list[str]:
+        """The columns of a `Merit`."""
+        columns = self.reported()
+        if columns.constrained:
+            return [self.scoring.metric, VIOLATION, *columns.objectives]
+        return [
+            self.scoring.metric,
+            *columns.objectives,
+            *(name for name, each in columns.ranked.items() if each.lower_is_better),
+        ]
 
     @property
     def course_columns(self) -> list[str]:
@@ -176,15 +200,6 @@ class Config:
         restarts = self.search.stalls if curriculum.patience == "auto" else curriculum.patience > 0
         restarts |= self.search.restarts
         return [*["attempt"] * restarts, *["stage"] * bool(curriculum.stages and curriculum.pass_mark != "never")]
-
-    @property
-    def charted(self) -> dict[str, dict[str, str]]:
-        """The curves worth drawing: for each title, the history's column for each of best, median and mean."""
-        ranked = self.world.score_columns().ranked
-        names = [name for name in self.trade_offs if name in ranked][:3] or [*ranked][:2]
-        charts = {name: {summary: f"{name}_{summary}" for summary in SUMMARIES[::-1]} for name in names}
-        result = "won" if self.scoring.metric == "won" else "lead"
-        return charts | {f"{result} against {name}": {"best": f"{result}_against_{name}"} for name in self.yardsticks}
 
     def stages(self) -> list[Problem]:
         with within("curriculum.stages"):

@@ -15,14 +15,24 @@ class HistoryRow(NamedTuple):
     best: Array
 
 
+class Sample(NamedTuple):
+    generation: int
+    genomes: Array
+    """Its fittest first."""
+    lasting: bool
+    """If not, it is kept only while it is the latest."""
+
+
 class Store(Protocol):
     keeps_history: bool
+    sample_bytes: int | None
+    """Those of its lasting samples when it was opened, or None if it keeps none."""
 
     @property
     def outcome(self) -> Outcome | None:
         """The one that the run had when it was resumed, if its code is the same."""
 
-    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
+    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow], samples: Sequence[Sample] = ()) -> None:
         """Keep the latest generations together with the state that follows them, and withdraw any outcome."""
 
     def close(self, snapshot: Snapshot, outcome: Outcome) -> None: ...

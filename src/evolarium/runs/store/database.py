@@ -16,9 +16,11 @@ from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 
 FORMAT = 2
-"""It only adds facts, arrays and settings to format 1, and each has a default."""
+"""It only adds facts, arrays, settings and the table of samples to format 1, and each has a default."""
 _APPLICATION_ID = int.from_bytes(b"Evol")
+_SAMPLES = "CREATE TABLE IF NOT EXISTS samples (generation INTEGER PRIMARY KEY, lasting INTEGER, npy BLOB NOT NULL)"
 _SCHEMA = f"""
+    {_SAMPLES};
     PRAGMA application_id = {_APPLICATION_ID};
     PRAGMA user_version = {FORMAT};
     CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
@@ -163,6 +165,32 @@ class Transaction:
         query = "SELECT max(generation) FROM generations WHERE generation <= ? AND genome IS NOT NULL"
         return self._connection.execute(query, (last,)).fetchone()[0]
 
+    def last_generation(self) -> int:
+        return self._connection.execute("SELECT max(generation) FROM generations").fetchone()[0] or 0
+
+    def first_with(self, genome: Array) -> int | None:
+        query = "SELECT min(generation) FROM generations WHERE genome = ?"
+        return self._connection.execute(query, (genome.tobytes(),)).fetchone()[0]
+
+    def sample(self, generation: int) -> tuple[int, Array] | None:
+        """The one nearest to that generation."""
+        if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'samples'").fetchone():
+            return None
+        nearest = "SELECT generation FROM samples ORDER BY abs(generation - ?), generation LIMIT 1"
+        query = f"SELECT generation, npy FROM samples WHERE generation = ({nearest})"
+        found = self._connection.execute(query, (generation,)).fetchone()
+        return found and (found[0], np.load(io.BytesIO(found[1]), allow_pickle=False))
+
+    def sample_bytes(self) -> int:
+        return int(self._connection.execute("SELECT total(length(npy)) FROM samples WHERE lasting").fetchone()[0])
+
+    def put_samples(self, samples: Sequence[tuple[int, Array, bool]]) -> None:
+        """One that is not lasting gives way to the next."""
+        if samples:
+            self._connection.execute("DELETE FROM samples WHERE NOT lasting")
+        rows = ((generation, lasting, _npy_and_checksum(genomes)[0]) for generation, genomes, lasting in samples)
+        self._connection.executemany("INSERT OR IGNORE INTO samples VALUES (?, ?, ?)", rows)
+
     def put(self, facts: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         self._connection.executemany(
             "REPLACE INTO facts VALUES (?, ?)", ((name, json.dumps(fact)) for name, fact in facts.items())
@@ -174,9 +202,11 @@ class Transaction:
 
     def upgrade(self) -> None:
         self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+        self._connection.execute(_SAMPLES)
 
     def truncate(self, last: int) -> None:
         self._connection.execute("DELETE FROM generations WHERE generation > ?", (last,))
+        self._connection.execute("DELETE FROM samples WHERE generation > ?", (last,))
 
     def append(self, generations: Iterable[tuple[int, Array, bytes | None]]) -> None:
         """Add rows of (generation, summary, best genome)."""

@@ -20,15 +20,17 @@ from evolarium.core.types import Array
 from evolarium.runs.champion import Outcome, candidate_count
 from evolarium.runs.config.layers import naming, read_tables
 from evolarium.runs.config.model import Config
+from evolarium.runs.config.tables import Stop
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.front import Members
 from evolarium.runs.state import Progress, Snapshot
 from evolarium.runs.statistics import Evaluation, as_history
-from evolarium.runs.store.base import HistoryRow
+from evolarium.runs.store.base import HistoryRow, Sample
 from evolarium.runs.store.database import Database, Transaction
 from evolarium.runs.store.history_file import HistoryFile, Summaries
 from evolarium.runs.store.migrations import upgraded
 from evolarium.runs.store.places import locked, refuse_if_taken, write_errors_explained
+from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code, find_world, stored_world
 from evolarium.worlds.user.base import Outline, UserProblem
 
@@ -47,6 +49,15 @@ class Contents(NamedTuple):
     outcome: Outcome | None
 
 
+class Glance(NamedTuple):
+    """What can be read in a moment, however large the run."""
+
+    config: Config
+    progress: Progress
+    generations: int
+    report: Evaluation | None
+
+
 class RunFolder:
     """`edits` names any code of the user's that has changed since the run began."""
 
@@ -54,10 +65,11 @@ class RunFolder:
 
     def __init__(self, path: Path, config: Config, facts: Mapping[str, Any], code: Code | None = None) -> None:
         self.path, self.config, self.edits, self._identity, self._code = path, config, "", facts.get("identity"), code
-        left_out = () if facts.get("course") else config.course_columns  # format 1 did not record them
+        left_out = () if facts.get("course") else config.newer_columns  # format 1 did not record them
         self._columns = [name for name in config.history_columns if name not in left_out]
         self.database = Database(path / "run.sqlite")
         self.outcome: Outcome | None = None
+        self.sample_bytes: int | None = None
         self._history_file = HistoryFile(path / "history.csv", self._columns, self._summaries)
         self.space, self._last_stored, self._genome_bytes = config.space(), b"", 0
 
@@ -142,15 +154,17 @@ class RunFolder:
             transaction.truncate(whole)  # the row of a generation that was cut short is written again
             newest = transaction.genomes(whole, 1, np.dtype(np.uint8))
             self._last_stored, self._genome_bytes = b"".join(map(bytes, newest.values())), transaction.genome_bytes()
+            self.sample_bytes = transaction.sample_bytes() if isinstance(self.config.world, World) else None
         write_output(self.path / "config.toml", self.config.to_toml().encode())
         self._history_file.append(())
 
-    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
+    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow], samples: Sequence[Sample] = ()) -> None:
         stored = [
             (number, summary[: len(self._columns)], self._to_store(number, best)) for number, summary, best in rows
         ]
         with self.database.transaction(write=True) as transaction:
             transaction.append(stored)
+            transaction.put_samples(samples)
             transaction.put({"progress": asdict(snapshot.progress), "report": None}, snapshot.arrays)
         self._history_file.append(row[:2] for row in stored)
 
@@ -176,9 +190,29 @@ class RunFolder:
             front = Members(*(arrays[name] for name in _FRONT)) if report and self.config.trade_offs else None
             return Contents(snapshot, count, report and Outcome(arrays["champion"], report, front))
 
-    def history(self, last: int = sys.maxsize, only: Sequence[int] = ()) -> Array:
+    def glance(self) -> Glance:
+        with self._reading() as transaction:
+            progress, report = (
+                _progress_reader().validate_python(transaction.fact("progress")),
+                transaction.fact("report"),
+            )
+            config = replace(self.config, stop=Stop(**transaction.fact("config")["stop"]))  # a resume may change them
+            return Glance(config, progress, transaction.last_generation(), report and Evaluation.from_json(report))
+
+    def history(self, last: int = sys.maxsize, most_rows: int = 0) -> Array:
+        """With `most_rows`, evenly spaced ones."""
+        only = np.linspace(1, last, most_rows, dtype=int).tolist()
         with self._reading() as transaction:
             return as_history(itertools.islice(transaction.summaries(only), last), self._columns)
+
+    def sample(self, generation: int) -> tuple[int, Array] | None:
+        with self._reading() as transaction:
+            found = transaction.sample(generation)
+            return found and (found[0], np.array([*map(self.checked, found[1])]))
+
+    def first_with(self, genome: Array) -> int | None:
+        with self._reading() as transaction:
+            return transaction.first_with(genome)
 
     def latest_bests(self, last: int = sys.maxsize, count: int | None = None) -> list[Array]:
         space = self.space

@@ -10,11 +10,12 @@ from evolarium.runs.champion import Outcome, candidate_count
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.state import Snapshot
 from evolarium.runs.statistics import as_history
-from evolarium.runs.store.base import HistoryRow
+from evolarium.runs.store.base import HistoryRow, Sample
 
 
 class MemoryStore:
     outcome = None
+    sample_bytes: int | None = None
 
     def __init__(self, evolution: Evolution, *, keeps_history: bool = True) -> None:
         self.keeps_history, self._columns = keeps_history, evolution.config.history_columns
@@ -22,7 +23,7 @@ class MemoryStore:
         kept = 0 if evolution.matchmaker.exact else candidate_count(evolution.search.space.length)
         self._bests: deque[Array] = deque(maxlen=kept)
 
-    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow]) -> None:
+    def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow], samples: Sequence[Sample] = ()) -> None:
         self._blocks.append(as_history((row[:2] for row in rows), self._columns))
         for row in rows if self._bests.maxlen else ():
             if not (self._bests and np.array_equal(row.best, self._bests[0])):

@@ -1,5 +1,6 @@
 """Gathers generations, and passes them in batches to a store and the progress display."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import TypeAlias
@@ -9,7 +10,8 @@ import numpy as np
 from evolarium.core.types import Array
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.statistics import summarise
-from evolarium.runs.store.base import HistoryRow, Store
+from evolarium.runs.store.base import HistoryRow, Sample, Store
+from evolarium.runs.store.samples import MOST_BYTES, MOST_GENOMES, SampleSchedule
 from evolarium.search.base import ranking
 
 Display: TypeAlias = Callable[[dict[str, float]], None]
@@ -29,7 +31,14 @@ class Recorder:
         self._course_columns = evolution.config.course_columns
         self._pending: list[tuple[int, Array, Array, list[float]]] = []
         self._rows: list[HistoryRow] = []
-        self._flush_at = 0.0
+        self._flush_at, self._samples, self._schedule = 0.0, list[Sample](), None
+        if store.sample_bytes is not None:
+            space = evolution.search.space
+            self._schedule = SampleSchedule(space.length * space.dtype.itemsize, store.sample_bytes)
+        config = evolution.config
+        first = len(config.history_columns) - len(config.newer_columns)
+        self._so_far = slice(first, first + len(config.leader_columns))
+        self._leader_places = [(config.ranked_by.index(name), charted[name].sign) for name in config.leader_columns]
 
     def add(self, generation: Generation) -> None:
         number, _, scores, best, extras = generation
@@ -37,11 +46,17 @@ class Recorder:
             self._pending.clear()
         elif self._pending and len(scores.values) != len(self._pending[0][1]):
             self._summarise()
+        if self._leader_places:
+            merit = self._evolution.progress.leader_merit
+            extras = [*extras, *(merit[place] * sign if merit else math.nan for place, sign in self._leader_places)]
+        if self._schedule and self._schedule.is_due(number, self._evolution.progress.steps):
+            self._samples.append(self._sample(generation, lasting=True))
+            self._schedule.stored_bytes += self._samples[-1].genomes.nbytes
         if self._course_columns:
             course = {"attempt": self._evolution.attempt, "stage": self._evolution.progress.stage + 1}
             extras = [*extras, *(course[name] for name in self._course_columns)]
         self._pending.append((number, scores.values, best, extras))
-        self._latest = scores
+        self._latest = generation
         if len(self._pending) * scores.values.size >= _SCORES_A_BATCH:
             self._summarise()
 
@@ -52,13 +67,20 @@ class Recorder:
     def flush(self) -> None:
         started = time.perf_counter()
         self._summarise()
-        self._store.commit(self._evolution.snapshot(), self._rows)
+        if self._rows and self._schedule:
+            self._samples.append(self._sample(self._latest, lasting=False))
+        self._store.commit(self._evolution.snapshot(), self._rows, self._samples)
         if self._rows:
             row = dict(zip(self._evolution.config.history_columns, self._rows[-1].summary, strict=True))
-            fittest = self._latest.values[ranking(self._latest.fitness)[0]]
-            self._show(row | dict(zip(self._latest.columns.names, fittest, strict=False)))
-        self._rows = []
+            scores = self._latest.scores
+            fittest = scores.values[ranking(scores.fitness)[0]]
+            self._show(row | dict(zip(scores.columns.names, fittest, strict=False)))
+        self._rows, self._samples = [], []
         self._flush_at = started + max(_FLUSH_SECONDS, (time.perf_counter() - started) / _STORAGE_SHARE)
+
+    def _sample(self, generation: Generation, *, lasting: bool) -> Sample:
+        genomes = self._evolution.search.sample(generation.genomes, generation.scores, MOST_GENOMES, MOST_BYTES)
+        return Sample(generation.number, genomes, lasting)
 
     def _summarise(self) -> None:
         if self._pending:
@@ -67,5 +89,7 @@ class Recorder:
             if self._constrained:  # an objective counts only where the violation, which follows them, is 0
                 values[values[..., -1] > 0, :-1] = np.nan
             summaries = np.hstack([summarise(values, self._signs), extras])
+            so_far = summaries[:, self._so_far]
+            so_far[np.isinf(so_far)] = np.nan  # none is valid yet
             self._rows += map(HistoryRow, numbers, summaries, bests)
             self._pending = []

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from evolarium.core.scores import ProblemSpec, SavedStates, Scores
 from evolarium.core.settings import SettingError
-from evolarium.core.spaces import Space, Steps
+from evolarium.core.spaces import PADDING, Space, Steps
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
 from evolarium.jit.device import Device
@@ -93,6 +93,23 @@ class GoExplore(Search):
     @property
     def settled(self) -> bool:
         return bool(self._archive.tally["settled"][0])
+
+    def sample(self, genomes: Array, scores: Scores, most: int, most_bytes: int) -> Array:
+        """A child is only the end of a route. So these are the best route, and others that it is extending."""
+        entries = self._archive.entries[:-1]
+        entries = (
+            entries[entries["tries_left"] > 0] if entries["tries_left"].any() else entries[entries["node"] != NOWHERE]
+        )
+        length = max(
+            len(self.recommended), entries["steps"].max(initial=0) * self.space.genes.block + self.space.length
+        )
+        routes = np.full((min(most, len(entries) + 1, most_bytes // length), length), PADDING, self.space.dtype)
+        routes[:1, : len(self.recommended)] = self.recommended
+        for row, entry in enumerate(np.linspace(0, len(entries) - 1, max(len(routes) - 1, 0), dtype=int), 1):
+            route = np.empty(length, self.space.dtype)
+            route = route[_trace(self._archive, int(entries["node"][entry]), route) :]
+            routes[row, : len(route)] = route
+        return routes
 
     def _adopt(self, arrays: Archive) -> None:
         self._archive, self.state = arrays, arrays._asdict()

@@ -14,7 +14,7 @@ from evolarium.core.settings import SettingError
 from evolarium.core.types import Array
 from evolarium.worlds.arena import rules, senses
 from evolarium.worlds.arena.chaser import chase
-from evolarium.worlds.arena.scene import CONTROLS, draw
+from evolarium.worlds.arena.scene import CONTROLS, PACE, draw, places
 from evolarium.worlds.base import Amount, Length, Rules, World
 from evolarium.worlds.nearby import Mesh
 from evolarium.worlds.problem import Contest
@@ -104,7 +104,7 @@ class Arena(World):
         return Rules(rules.reset, senses.sensing(self.whiskers), rules.step, rules.score, rules.alive)
 
     def make_view(self) -> View:
-        return View(partial(draw, level=self.level()), pace=60, featured=("fighters", "size"), controls=CONTROLS)
+        return View(partial(draw, level=self.level()), PACE, ("fighters", "size"), CONTROLS, places=places)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(self.fighters)

@@ -6,12 +6,24 @@ import numpy as np
 
 from evolarium.core.colours import YELLOW, blend
 from evolarium.core.scene import Moment, Scene
+from evolarium.core.types import Array, Record
 from evolarium.worlds.view import Controls, Key
 
 _FLOOR, _WALL, _FALLEN, _QUIET = (34, 40, 56), (120, 130, 158), (66, 70, 86), (52, 60, 82)
 _BLUE, _RED, _STEEL, _FLASH, _EYE = (70, 160, 255), (255, 95, 85), (185, 192, 208), (255, 255, 255), (15, 15, 20)
 _FELT = np.array([(255, 225, 90), (255, 70, 200), (90, 215, 215)])  # enemy, danger, wall
 _RIM = 0.4
+PACE = 60
+
+
+def places(state: Record) -> Array:
+    return (state.bodies.x + 1j * state.bodies.y)[: len(state.fighters)]
+
+
+def _ending(state: Record, over: bool) -> str:
+    alive = state.fighters["alive"]
+    return "Killed" if not alive[0] else "You won" if alive.sum() == 1 else "Survived" if over else ""
+
 
 CONTROLS = Controls(
     {
@@ -24,6 +36,7 @@ CONTROLS = Controls(
     "You are the yellow fighter. Hold the arrows to turn and walk, and press space to swing.",
     pace=40,
     preset="classic",
+    ending=_ending,
 )
 
 
@@ -34,16 +47,16 @@ def draw(moment: Moment, level: Any) -> Scene:
     scene.lines(corners, np.roll(corners, 1), _RIM, _WALL, z=0.1)
 
     alive, second_half = fighters["alive"], np.arange(count) >= count // 2
-    places = (moment.state.bodies.x + 1j * moment.state.bodies.y)[:count]
+    spots = places(moment.state)
     headings = fighters["east"] + 1j * fighters["south"]
     colours = blend(_BLUE, _RED, second_half & moment.in_teams)
     if moment.steered:
         colours[0] = YELLOW
     for slant in (1 + 1j, 1 - 1j):
         arm = 0.6 * level.radius * slant
-        scene.lines(places[~alive] - arm, places[~alive] + arm, 0.16, blend(_FALLEN, colours[~alive], 0.3), z=0.02)
+        scene.lines(spots[~alive] - arm, spots[~alive] + arm, 0.16, blend(_FALLEN, colours[~alive], 0.3), z=0.02)
 
-    at, facing, width = places[alive], headings[alive], 2 * level.radius
+    at, facing, width = spots[alive], headings[alive], 2 * level.radius
     felt = moment.senses[alive].reshape(-1, 3)
     strength, ways = felt.max(axis=1, initial=0), np.outer(facing, [1, 1j] @ level.whisker_ways).ravel()
     roots = at.repeat(level.whiskers)
@@ -63,11 +76,15 @@ def draw(moment: Moment, level: Any) -> Scene:
     for side in (0.5 + 0.35j, 0.5 - 0.35j):
         scene.add("ball", at + level.radius * side * facing, (width / 5, width / 5, 0.1), _EYE, z=0.32)
 
+    if moment.watched is not None and alive[moment.watched]:
+        scene.add("ball", spots[moment.watched], (1.45 * width, 1.45 * width, 0.02), YELLOW, z=0.11)
+
     kills = fighters["kills"]
     if moment.in_teams:
-        scene.notes = {"blue kills": f"{kills[~second_half].sum()}", "red kills": f"{kills[second_half].sum()}"}
+        scene.notes = {"all blue kills": f"{kills[~second_half].sum()}", "all red kills": f"{kills[second_half].sum()}"}
     else:
         scene.notes = {"your kills": f"{kills[0]}"} if moment.steered else {}
         scene.notes["most kills"] = f"{kills.max()}"
-    scene.notes |= {"alive": f"{alive.sum()}", "seconds left": f"{(level.ticks - moment.state.tick) / 60:.1f}"}
+    seconds = (level.ticks - moment.state.tick) / (CONTROLS.pace if moment.steered else PACE)
+    scene.notes |= {"alive": f"{alive.sum()}", "seconds left": f"{seconds:.1f}"}
     return scene

@@ -14,7 +14,7 @@ from evolarium.core.settings import SettingError
 from evolarium.core.types import Array
 from evolarium.worlds.base import Amount, Length, Rules, World
 from evolarium.worlds.forage import rules, senses
-from evolarium.worlds.forage.scene import draw
+from evolarium.worlds.forage.scene import draw, places
 from evolarium.worlds.nearby import Mesh
 from evolarium.worlds.view import View
 
@@ -93,7 +93,7 @@ class Forage(World):
         return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)
 
     def make_view(self) -> View:
-        return View(partial(draw, level=self.level()), featured=("pandas", "carrots", "spikes"))
+        return View(partial(draw, level=self.level()), featured=("pandas", "carrots", "spikes"), places=places)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(self.pandas, len(self._ring()) + self.spikes + self.carrots)

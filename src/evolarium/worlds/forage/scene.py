@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.colours import blend
+from evolarium.core.colours import YELLOW, blend
 from evolarium.core.scene import Moment, Scene
-from evolarium.core.types import Array
+from evolarium.core.types import Array, Record
 
 _GRASS = np.array([(104, 168, 84), (112, 177, 90)], np.uint8)
 _WHITE, _BLACK, _GHOST = (250, 250, 246), (28, 28, 32), (150, 160, 150)
@@ -28,6 +28,10 @@ _PANDA = (
 _LEGS = (0.7 + 0.9j, 0.7 - 0.9j, -1.4 - 0.9j, -1.4 + 0.9j)
 
 
+def places(state: Record) -> Array:
+    return state.pandas["x"] + 1j * state.pandas["y"]
+
+
 def draw(moment: Moment, level: Any) -> Scene:
     state, side = moment.state, level.size + 2 * level.spike_reach
     scene = Scene(side, side, flat=False, ground=_GRASS[np.add.outer(range(12), range(12)) % 2])
@@ -42,25 +46,26 @@ def draw(moment: Moment, level: Any) -> Scene:
         scene.add("ball", tuft, (0.9, 0.9, 3.2), _LEAF, z=5.3 + 1.4 * np.cos(tilt), heading=-lean, tilt=tilt)
 
     pandas = state.pandas
-    places, headings, alive = pandas["x"] + 1j * pandas["y"], pandas["east"] + 1j * pandas["south"], pandas["alive"]
-    _draw_pandas(scene, places, headings, alive, pandas["frames"])
+    spots, headings, alive = places(state), pandas["east"] + 1j * pandas["south"], pandas["alive"]
+    _draw_pandas(scene, spots, headings, alive, pandas["frames"])
     life = np.clip(pandas["life"][alive] / level.life_units, 0.01, 1)
     for middle, share, colour in ((life - 1, life, blend(_STARVING, _FULL, life)), (life, 1 - life, _BLACK)):
-        scene.add("box", places[alive] + 5 * middle, np.add(np.outer(share, [10, 0, 0]), [0, 0.6, 1.2]), colour, z=12)
-    for agent in np.flatnonzero(alive)[:1]:
-        _draw_sight(scene, level, places[agent], headings[agent], moment.senses[agent])
+        scene.add("box", spots[alive] + 5 * middle, np.add(np.outer(share, [10, 0, 0]), [0, 0.6, 1.2]), colour, z=12)
+    if (agent := moment.watched) is not None and alive[agent]:
+        _draw_sight(scene, level, spots[agent], headings[agent], moment.senses[agent])
+        scene.add("cone", spots[agent], (4, 4, 5), YELLOW, z=17, tilt=np.pi)
     scene.notes = {
-        "carrots": f"{pandas['carrots'].sum()}",
+        "carrots" if len(pandas) == 1 else "carrots in all": f"{pandas['carrots'].sum()}",
         "alive": f"{alive.sum()} of {len(pandas)}",
         "frame": f"{state.frame:,}",
     }
     return scene
 
 
-def _draw_pandas(scene: Scene, places: Array, headings: Array, alive: Array, frames: Array) -> None:
+def _draw_pandas(scene: Scene, spots: Array, headings: Array, alive: Array, frames: Array) -> None:
     def part(offset: Any, height: float, size: tuple[float, ...], black: bool) -> None:
         colour = blend(_GHOST, _BLACK if black else _WHITE, np.where(alive, 1, 0.35))
-        at, z = places + _PANDA_SCALE * offset * headings, _PANDA_SCALE * (height - np.where(alive, 0, 1.2))
+        at, z = spots + _PANDA_SCALE * offset * headings, _PANDA_SCALE * (height - np.where(alive, 0, 1.2))
         scene.add("ball", at, np.multiply([size], _PANDA_SCALE), colour, z=z, heading=headings)
 
     for offset, height, size, black in _PANDA:

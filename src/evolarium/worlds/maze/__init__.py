@@ -117,10 +117,15 @@ class Maze(World, Source):
         return self.grid().solid.size
 
     def make_view(self) -> View:
-        return View(partial(draw, grid=self.grid()), pace=12, featured=("width",), click=self._toggle_wall)
+        hint = "Click in the maze to add or remove a wall. It is then solved again, as a new run."
+        return View(partial(draw, grid=self.grid()), 12, ("width",), click=self._toggle_wall, hint=hint, together=True)
 
     def _toggle_wall(self, place: complex) -> dict[str, str] | None:
-        return {"layout": grid.to_text()} if (grid := toggled(self.grid(), place)) else None
+        if (grid := toggled(self.grid(), place)) is None:
+            return None
+        if fewest_moves(self.model_copy(update=(changes := {"layout": grid.to_text()})).level()) is None:
+            raise InputError("That wall would block the only route.")
+        return changes
 
     def state_type(self) -> np.dtype:
         return rules.state_type(4 if self.allow_revisits else capacity(self.niches() // 8 + 1, smallest=256))

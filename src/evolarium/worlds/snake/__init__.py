@@ -13,7 +13,7 @@ from evolarium.core.settings import SettingError
 from evolarium.worlds.base import Rules, World, capacity
 from evolarium.worlds.snake import rules, senses
 from evolarium.worlds.snake.rules import Level
-from evolarium.worlds.snake.scene import CONTROLS, draw
+from evolarium.worlds.snake.scene import controls, draw
 from evolarium.worlds.view import View
 
 
@@ -62,7 +62,8 @@ class Snake(World):
         return Rules(rules.reset, sense, rules.step, rules.score)
 
     def make_view(self) -> View:
-        return View(partial(draw, level=self.level()), pace=20, featured=("width", "height"), controls=CONTROLS)
+        level = self.level()
+        return View(partial(draw, level=level), 20, ("width", "height"), controls(level), together=False)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(capacity((self.width + 2) * (self.height + 2), smallest=256))

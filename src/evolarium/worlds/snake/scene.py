@@ -4,6 +4,7 @@ import numpy as np
 
 from evolarium.core.colours import blend
 from evolarium.core.scene import Moment, Scene
+from evolarium.core.types import Record
 from evolarium.worlds.snake.rules import WALL, Level
 from evolarium.worlds.snake.senses import EAST, SOUTH
 from evolarium.worlds.view import Controls, Key
@@ -12,13 +13,19 @@ _SQUARES = np.array([(34, 40, 56), (40, 47, 65)], np.uint8)
 _RIM, _HEAD, _TAIL, _APPLE, _LEAF = (92, 102, 130), (130, 235, 110), (20, 130, 130), (235, 55, 60), (90, 200, 80)
 _SAFE, _DEADLY, _WHITE, _BLACK = (200, 225, 255), (255, 140, 40), (255, 255, 255), (15, 15, 20)
 
-CONTROLS = Controls(
-    {"arrowleft": Key("Turn left", 0), "arrowup": Key("Straight on", 1), "arrowright": Key("Turn right", 2)},
-    "The left and right arrows turn the snake to its own left and right; up goes straight on.",
-    pace=5,
-    preset="default",
-    idle=(1,),
-)
+
+def controls(level: Level) -> Controls:
+    def ending(state: Record, over: bool) -> str:
+        won = state.length == level.width * level.height
+        return "" if not over else "You won" if won else "Crashed" if state.moves_left else "Starved"
+
+    return Controls(
+        {"arrowleft": Key("Turn left", 0), "arrowup": Key("Straight on", 1), "arrowright": Key("Turn right", 2)},
+        "The left and right arrows turn the snake to its own left and right; up goes straight on.",
+        pace=5,
+        idle=(1,),
+        ending=ending,
+    )
 
 
 def draw(moment: Moment, level: Level) -> Scene:

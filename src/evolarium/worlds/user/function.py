@@ -8,13 +8,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from evolarium.core.colours import blend
 from evolarium.core.errors import InputError
 from evolarium.core.objectives import Objectives, by_name
-from evolarium.core.scene import Scene
 from evolarium.core.scores import VIOLATION, Columns, Metric
 from evolarium.core.spaces import Kind, Space
-from evolarium.core.types import Array
 from evolarium.worlds.problem import Tables
 from evolarium.worlds.user.base import Origin, UserProblem
 from evolarium.worlds.user.modules import hashes_for, source_hash
@@ -22,7 +19,6 @@ from evolarium.worlds.user.space_tables import space_from
 
 NAME = "function"
 _USUAL_LIMITS = {"steps": 100_000}
-_LOW, _HIGH = (28, 36, 66), (255, 205, 0)
 
 
 class FunctionCode(NamedTuple):
@@ -94,13 +90,6 @@ class Function(UserProblem):
             raise InputError(f"A run does not hold its {what}. In Python, make the same call again with resume=True.")
         if self.code.fitness is None:
             raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
-
-    def draw(self, genome: Array) -> Scene:
-        """The genes in reading order, from dark at their lower bound to bright at their upper."""
-        genes, columns = self.space().genes, int(np.ceil(np.sqrt(self.length)))
-        shares = (genome - genes.low) / np.where(genes.high > genes.low, genes.high - genes.low, 1)
-        pixels = np.pad(blend(_LOW, _HIGH, shares), ((0, -self.length % columns), (0, 0))).reshape(-1, columns, 3)
-        return Scene(columns, len(pixels), ground=pixels.astype(np.uint8), notes={"genes": f"{self.length:,}"})
 
     @cached_property
     def _stored_space(self) -> Space:

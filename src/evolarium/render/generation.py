@@ -1,0 +1,109 @@
+"""A whole generation on one episode: as ghosts around its fittest genome, or each on a board of its own."""
+
+import time
+from typing import Literal
+
+from evolarium.core.scene import Scene
+from evolarium.core.types import Array
+from evolarium.render import boards, ghosts
+from evolarium.render.replay import Backdrop, Replayer
+
+Style = Literal["generation", "ghosts", "grid"]
+"""`generation` is whichever of the other two suits the world."""
+_MOST_SHAPES, _FEWEST_GENOMES = 12_000, 4
+_PROBE_TICKS = (0, 3, 20, 100)
+
+
+class GenerationReplay:
+    """The first of the `genomes` is the fittest. The others are thinned until a frame takes about `seconds` to make."""
+
+    def __init__(self, replayer: Replayer, genomes: Array, episode: int, style: Style, seconds: float) -> None:
+        probes, each = _probe(replayer, genomes[0], episode)
+        shapes = max(sum(len(shapes) for _, shapes in scene.parts) for scene in probes) + 1
+        together = replayer.view.together
+        if together is None:
+            together = replayer.config.agents == 1 and ghosts.belong_together(probes)
+        self.as_ghosts = together if style == "generation" else style == "ghosts"
+        count = min(
+            len(genomes),
+            max(_FEWEST_GENOMES, int(min(seconds / each, _MOST_SHAPES / (1 if self.as_ghosts else shapes)))),
+        )
+        self.replays = [replayer.replay(genomes[row * len(genomes) // count][None], episode) for row in range(count)]
+        self.fittest, self._scenes = self.replays[0], dict[int, Scene]()
+        self._last_ghosts: dict[int, ghosts.Parts] = {}
+        """Of the episodes that have ended, as they differed from the rest at that time."""
+
+    @property
+    def over(self) -> bool:
+        return all(replay.over for replay in self.replays)
+
+    @property
+    def ticks(self) -> int:
+        return max(replay.ticks for replay in self.replays)
+
+    def advance(self, ticks: int) -> None:
+        for replay in self.replays:
+            replay.advance(ticks)
+
+    def close(self) -> None:
+        for replay in self.replays:
+            replay.close()
+
+    def scene(self, backdrop: Backdrop, *, trail: bool = True, aspect: float = 1.0) -> Scene:
+        scene = self._with_ghosts(backdrop, trail) if self.as_ghosts else self._as_a_grid(aspect)
+        playing = sum(not replay.over for replay in self.replays)
+        fittest = {f"the fittest's {name}": note for name, note in [*self._scene(0).notes.items()][:1]}
+        scene.notes = {"still playing": f"{playing} of {len(self.replays)}"} | fittest
+        return scene
+
+    def _scene(self, row: int) -> Scene:
+        """One that has ended is drawn only once."""
+        scene = self._scenes.get(row) or self.replays[row].scene(Backdrop(), trail=False)
+        if self.replays[row].over:
+            self._scenes[row] = scene
+        return scene
+
+    def _as_a_grid(self, aspect: float) -> Scene:
+        scenes = map(self._scene, range(len(self.replays)))
+        return boards.tiled(
+            [
+                boards.Board(scene, next(iter(scene.notes.values()), "")[:12], replay is self.fittest, replay.over)
+                for scene, replay in zip(scenes, self.replays, strict=True)
+            ],
+            aspect,
+        )
+
+    def _with_ghosts(self, backdrop: Backdrop, trail: bool) -> Scene:
+        """The world is shown as the fittest meets it or, after its end, as the longest survivor does."""
+        lead = max(range(len(self.replays)), key=lambda row: (self.replays[row].ticks, -row))
+        scene = self.replays[lead].scene(backdrop, trail=trail and not lead)
+        cloth, shown, unlike = ghosts.Backcloth(scene), ghosts.Parts(), None
+        for row, replay in enumerate(self.replays):
+            if (parts := self._last_ghosts.get(row)) is None:
+                parts = cloth.lacks(other := self._scene(row)) if row != lead else []
+                unlike = other if parts else unlike
+                parts = ghosts.faded(parts, scene, ended=replay.over) if row else parts
+                if replay.over and row != lead:
+                    self._last_ghosts[row] = parts
+            shown += parts * bool(row)
+        if lead:
+            return ghosts.haunted(scene, shown, self._last_ghosts[0])
+        own = ghosts.Backcloth(unlike).lacks(self._scene(0)) if unlike else self._moved(scene)
+        return ghosts.haunted(scene, shown, own)
+
+    def _moved(self, scene: Scene) -> ghosts.Parts:
+        """With no other to compare it with, the fittest is whatever differs from the scene of one that has ended."""
+        ended = next((self._scenes[row] for row in self._last_ghosts if self._last_ghosts[row]), None)
+        return ghosts.Backcloth(ended).lacks(self._scene(0)) if ended else []
+
+
+def _probe(replayer: Replayer, genome: Array, episode: int) -> tuple[list[Scene], float]:
+    """A few scenes of one genome's episode, and the least seconds that one took."""
+    replay, scenes, seconds = replayer.replay(genome[None], episode), [], []
+    for tick in _PROBE_TICKS:
+        replay.advance(tick - replay.ticks)
+        began = time.perf_counter()
+        scenes.append(replay.scene(Backdrop(), trail=False))
+        seconds.append(time.perf_counter() - began + 1e-9)
+    replay.close()
+    return scenes, min(seconds)

@@ -1,0 +1,87 @@
+"""Several genomes in one picture. What a genome's scene has, and the leading scene lacks, is its ghost."""
+
+import functools
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from evolarium.core.colours import YELLOW, blend
+from evolarium.core.pictures import Picture
+from evolarium.core.scene import SHAPE, Look, Scene, Text
+from evolarium.core.types import Array
+from evolarium.render.geometry import BACKGROUND
+
+Parts: TypeAlias = list[tuple[Look, Array]]
+_ALIVE, _ENDED = 0.45, 0.22  # how much of its own colour a ghost keeps
+_RING = np.exp(2j * np.pi * np.arange(25) / 24)
+_ROW = np.dtype((np.void, SHAPE.itemsize))
+
+
+class Backcloth:
+    """A scene, made ready to be compared with many others."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self._wholes = scene, {shapes.tobytes() for _, shapes in scene.parts}
+        self._rows = {row for _, shapes in scene.parts for row in shapes.view(_ROW).tolist()}
+
+    def lacks(self, other: Scene) -> Parts:
+        """The shapes that only `other` has. Text would only be a blur."""
+        parts: Parts = []
+        for look, shapes in other.parts:
+            if not isinstance(look, Text) and shapes.tobytes() not in self._wholes:
+                own = [row not in self._rows for row in shapes.view(_ROW).tolist()]
+                parts += [(look, shapes[own])] * any(own)
+        return parts
+
+
+def faded(parts: Parts, scene: Scene, *, ended: bool) -> Parts:
+    share, ground = _ENDED if ended else _ALIVE, scene.ground
+    behind = (
+        BACKGROUND
+        if ground is None
+        else np.median(ground[:: 1 + len(ground) // 16, :: 1 + ground.shape[1] // 16, :3], axis=(0, 1))
+    )
+    ghosts: Parts = []
+    for look, shapes in parts:
+        shapes = shapes.copy()
+        shapes["colour"] = blend(behind, shapes["colour"], share)
+        ghosts.append((_translucent(look, share) if isinstance(look, Picture) else look, shapes))
+    return ghosts
+
+
+def haunted(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
+    """The ghosts lie between the scene and `own`, the shapes of the genome that is ringed."""
+    whole = Scene(scene.width, scene.height, scene.centre, scene.flat, scene.ground, dict(scene.notes))
+    words = [part for part in scene.parts if isinstance(part[0], Text)]
+    whole.parts = [*(part for part in scene.parts if not isinstance(part[0], Text)), *_joined(ghosts), *own, *words]
+    if own:
+        shapes = np.concatenate([shapes for _, shapes in own])[::-1]
+        (x, y, z), span = (
+            shapes["centre"][shapes["centre"][:, 2].argmax()],
+            max(scene.width, scene.height),
+        )  # the one on top
+        ring = complex(x, -y) + span / 28 * _RING
+        whole.lines(ring[:-1], ring[1:], span / 250, YELLOW, z=z)
+    return whole
+
+
+def belong_together(scenes: Sequence[Scene]) -> bool:
+    """Whether these moments of a world differ only in where things are. If things pile up, ghosts would be a muddle."""
+    counts = [sum(len(shapes) for look, shapes in scene.parts if not isinstance(look, Text)) for scene in scenes]
+    grounds = {None if scene.ground is None else Picture.of(scene.ground) for scene in scenes}
+    return len(grounds) == 1 and 0 < max(counts) <= min(counts) + 1
+
+
+def _joined(parts: Parts) -> Parts:
+    by_look: dict[Look, list[bytes]] = {}
+    for look, shapes in parts:
+        by_look.setdefault(look, []).append(shapes.tobytes())
+    return [(look, np.frombuffer(b"".join(each), SHAPE)) for look, each in by_look.items()]
+
+
+@functools.lru_cache(64)
+def _translucent(picture: Picture, share: float) -> Picture:
+    pixels = picture.pixels
+    opacity = pixels[..., 3] if pixels.shape[2] == 4 else np.full(pixels.shape[:2], 255)
+    return Picture.of(np.dstack([pixels[..., :3], (share * opacity).astype(np.uint8)]))

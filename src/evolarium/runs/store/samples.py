@@ -1,0 +1,23 @@
+"""Which generations keep a sample of their genomes, so that a whole generation can be replayed."""
+
+import math
+
+MOST_GENOMES, MOST_BYTES, MOST_BYTES_IN_ALL = 100, 2**20, 32 * 2**20
+_LEAST_RATIO, _PLANNED_GENERATIONS = 1.12, 1e6
+_FREE_BYTES, _STEPS_A_BYTE = 2 * 2**20, 20  # so that writing takes a small share of any run's time
+
+
+class SampleSchedule:
+    """They lie ever further apart, by a ratio at which the room lasts. It does not depend on the clock."""
+
+    def __init__(self, genome_bytes: int, stored_bytes: int) -> None:
+        self.stored_bytes = stored_bytes
+        sample_bytes = min(MOST_GENOMES * genome_bytes, MOST_BYTES)
+        self._ratio = max(_LEAST_RATIO, _PLANNED_GENERATIONS ** (sample_bytes / MOST_BYTES_IN_ALL))
+        self._next = 0.0
+
+    def is_due(self, generation: int, steps: int) -> bool:
+        if generation < self._next:
+            return False
+        self._next = self._ratio ** (math.floor(math.log(generation, self._ratio)) + 1)
+        return self.stored_bytes <= min(_FREE_BYTES + steps / _STEPS_A_BYTE, MOST_BYTES_IN_ALL - 2 * MOST_BYTES)

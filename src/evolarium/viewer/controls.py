@@ -1,0 +1,167 @@
+"""The controls that choose a run, who plays and in which episode. They change the state, and are redrawn from it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from evolarium.core.errors import InputError
+from evolarium.core.outputs import readable
+from evolarium.render.screening import Show
+from evolarium.viewer import markup
+from evolarium.viewer.page import Page, assign
+from evolarium.viewer.playback import Playback
+from evolarium.viewer.state import State
+
+_SPEEDS = {"1/4x": 0.25, "1/2x": 0.5, "1x": 1, "2x": 2, "4x": 4, "16x": 16, "64x": 64}
+_SHOWS: dict[str, Show] = {
+    "The best": "best",
+    "A whole generation": "generation",
+    "A generation, as ghosts": "ghosts",
+    "A generation, as a grid": "grid",
+}
+_NO_RUN, _NOTHING, _THIS_RUN = "Choose a run", "Nothing", "This run"
+_LISTING_SECONDS, _MOST_RUNS = 2, 200
+
+
+class Controls:
+    """A visitor can only pick a run from the list, and so can name no file."""
+
+    def __init__(self, page: Page, state: State, playback: Playback) -> None:
+        self._page, self._state, self._playback, gui = page, state, playback, page.gui
+        self._runs: dict[str, Path] = {}
+        self._listed_at, self._drawn = 0.0, dict[int, object]()
+        self._run = self._on(gui.add_dropdown("Run", [_NO_RUN], order=0), self._open)
+        self._show = self._on(gui.add_dropdown("Show", [*_SHOWS], order=10), self._choose_show)
+        self._generation = self._slider("Generation", 11, lambda number: state.select(generation=number, member=None))
+        self._member = self._slider("Member", 12, lambda number: state.select(member=number, generation=None), least=0)
+        follow = gui.add_checkbox(
+            "Follow the best", True, hint="The newest generation, and at the end the champion", order=13
+        )
+        self._follow = self._on(follow, self._choose_following)
+        self._episode = self._on(
+            gui.add_text("Episode", "0", hint="One of the run's unseen test episodes", order=14), self._choose_episode
+        )
+        self._beside = self._on(gui.add_dropdown("Beside it", [_NOTHING], order=15), self._compare)
+        self._its_generation = self._slider("Its generation", 16, lambda number: state.select(beside_generation=number))
+        speed = gui.add_dropdown("Speed", [*_SPEEDS], initial_value="1x", order=17)
+        self._speed = self._on(speed, lambda name: setattr(playback, "speed", _SPEEDS.get(name, 1)))
+        self._trail = self._on(
+            gui.add_checkbox("Show its route", True, order=18), lambda on: setattr(playback, "trail", on)
+        )
+        self._buttons = gui.add_button_group("Replay", ["Pause", "Play", "Step", "Next"], order=19)
+        self._buttons.on_click(page.later(lambda event: self._press(event.target.value), with_event=True))
+        self._hint = gui.add_html("", order=20)
+
+    def draw(self) -> None:
+        followed, chosen, screening = self._state.followed, self._state.selection, self._playback.screening
+        names = self._list_runs()
+        self._set(
+            self._run, readable(followed.path) if followed else _NO_RUN, options=(*[_NO_RUN] * (not followed), *names)
+        )
+        last = followed.glance.generations if followed else 0
+        acts = screening.acts if screening else []
+        moves = bool(last and followed and followed.config.brain)
+        members = len(acts[0].subject.run.front or ()) if acts else 0
+        view = replayer.view if acts and followed and (replayer := followed.replayer(followed)) else None
+        show = next(name for name, show in _SHOWS.items() if show == chosen.show)
+        self._set(self._show, show, visible=bool(last and followed and followed.keeps_samples))
+        self._set(
+            self._generation,
+            chosen.generation or (acts[0].generation if acts else 1),
+            max=max(last, 2),
+            visible=last > 1,
+        )
+        self._set(
+            self._member, min(chosen.member or 0, max(members - 1, 0)), max=max(members - 1, 1), visible=members > 1
+        )
+        self._set(self._follow, chosen.generation is None and chosen.member is None, visible=last > 1)
+        self._set(
+            self._episode,
+            str(chosen.episode),
+            visible=bool(moves and followed and markup.has_episodes(followed.config)),
+        )
+        others = [name for name in names if followed and self._runs[name] != followed.path]
+        beside = (
+            _NOTHING if not chosen.beside else _THIS_RUN if chosen.beside is followed else readable(chosen.beside.path)
+        )
+        self._set(
+            self._beside, beside, options=tuple(dict.fromkeys([_NOTHING, _THIS_RUN, *others, beside])), visible=last > 0
+        )
+        its_last = chosen.beside.glance.generations if chosen.beside else 0
+        self._set(
+            self._its_generation,
+            chosen.beside_generation or (acts[-1].generation if acts else 1),
+            max=max(its_last, 2),
+            visible=its_last > 1,
+        )
+        for control in (self._speed, self._buttons):
+            assign(control, visible=moves)
+        assign(self._trail, visible=bool(acts and len(acts[0].backdrop.best_trail)))
+        assign(self._hint, content=markup.text(view.hint if view and len(acts) == 1 else ""))
+
+    def _set(self, control: Any, value: object, **properties: Any) -> None:
+        """The value is sent only when the state's has changed, so as not to undo what is being typed."""
+        assign(control, **properties)
+        if self._drawn.get(id(control)) != (drawn := (value, self._state.followed)):
+            self._drawn[id(control)] = drawn
+            assign(control, value=value)
+
+    def _on(self, control: Any, choose: Callable[[Any], None]) -> Any:
+        def handle() -> None:
+            try:
+                choose(control.value)
+            except InputError:
+                if control is not self._episode:
+                    self._drawn.pop(id(control), None)  # so that it goes back to what is so
+                raise
+
+        control.on_update(self._page.later(handle))
+        return control
+
+    def _slider(self, label: str, order: int, choose: Callable[[int], None], least: int = 1) -> Any:
+        slider = self._page.gui.add_slider(label, least, least + 1, 1, least, marks=(), order=order)
+        return self._on(slider, lambda value: choose(int(min(max(value, least), slider.max))))
+
+    def _list_runs(self) -> list[str]:
+        """Those in `runs`, newest first, and any that the page was given."""
+        if time.perf_counter() >= self._listed_at + _LISTING_SECONDS:
+            self._listed_at, ages = time.perf_counter(), {}
+            for file in Path("runs").glob("*/run.sqlite"):
+                with suppress(OSError):
+                    ages[file.parent] = -file.stat().st_mtime
+            self._runs = {readable(path): path for path in sorted(ages, key=ages.__getitem__)[:_MOST_RUNS]}
+        self._runs |= {readable(path): path for path in self._state.codes}
+        return [*self._runs]
+
+    def _open(self, name: str) -> None:
+        if name in self._runs:
+            self._state.open(self._runs[name])
+
+    def _choose_show(self, name: str) -> None:
+        self._state.select(show=_SHOWS.get(name, "best"), member=None)
+
+    def _choose_following(self, follow: bool) -> None:
+        self._state.select(generation=None if follow else int(self._generation.value), member=None)
+
+    def _choose_episode(self, text: str) -> None:
+        if text := text.strip():
+            if not (text.isdecimal() and len(text) < 19):
+                raise InputError(f"The episode is a whole number from 0, but got {text[:40]!r}.")
+            self._state.select(episode=int(text), repeats=True)
+
+    def _compare(self, name: str) -> None:
+        state, path = self._state, self._runs.get(name)
+        other = state.load(path) if path else state.followed if name == _THIS_RUN else None
+        if other and state.followed and other.world_name != state.followed.world_name:
+            raise InputError(f"{name} is of another world, so it cannot play the same episode.")
+        state.select(beside=other, beside_generation=1 if name == _THIS_RUN else None)
+
+    def _press(self, button: str) -> None:
+        if button == "Next":
+            self._state.select(episode=self._state.selection.episode + 1, repeats=False)
+            return
+        self._state.paused = button != "Play"
+        if button == "Step":
+            self._playback.step()

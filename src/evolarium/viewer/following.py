@@ -1,0 +1,130 @@
+"""The run that the page has open, as its folder has it from one moment to the next."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from evolarium.core.errors import InputError
+from evolarium.engine.backend import Backend
+from evolarium.render.replay import Backdrop, Replayer
+from evolarium.render.screening import replayer_for
+from evolarium.runs.config.model import table_of
+from evolarium.runs.run import StoredRun
+from evolarium.runs.store.folder import Glance, RunFolder
+from evolarium.search.map_elites import MapElites
+from evolarium.viewer import charts
+from evolarium.worlds.base import World
+from evolarium.worlds.lookup import Code
+
+Value = TypeVar("Value")
+_QUIET_SECONDS = 5
+_READING_SHARE = 0.03  # of one core, for each thing that is dear to make, while a run needs the processor
+
+
+class Rationed(Generic[Value]):
+    """Makes a value anew when its version changes but, unless that is final, not so often as to slow the run."""
+
+    def __init__(self) -> None:
+        self._made: tuple[object, Value] | None = None
+        self._next_at = 0.0
+
+    def get(self, version: object, make: Callable[[], Value], *, final: bool) -> Value:
+        if self._made is None or (self._made[0] != version and (final or time.perf_counter() >= self._next_at)):
+            first, began = self._made is None, time.thread_time()  # the first time has imports and compiling in it
+            self._made = version, make()
+            self._next_at = time.perf_counter() + (not first) * (time.thread_time() - began) / _READING_SHARE
+        return self._made[1]
+
+
+class Followed:
+    """`look` is cheap whatever the run's size, and has a thread of its own. All else is for the page's thread.
+
+    Attributes:
+        glance, curves: as of the last look.
+        replaced: the folder holds another run, or none.
+    """
+
+    def __init__(self, path: Path, code: Code | None = None) -> None:
+        self.path, self.code, self._folder = path, code, RunFolder.open(path, code).announcing_edits()
+        self.config, self.replaced, self.curves = self._folder.config, False, ""
+        self.glance: Glance = self._folder.glance()
+        self._drawn: object = None
+        self._run, self._backdrop, self._pictures = Rationed[StoredRun](), Rationed[Backdrop](), Rationed[str]()
+        self._replayers: dict[int, Replayer | None] = {}
+        self._judged: StoredRun | None = None
+        """After it was stopped, with a champion chosen here."""
+
+    @property
+    def world_name(self) -> str:
+        return table_of(self.config.world)["name"]
+
+    @property
+    def keeps_samples(self) -> bool:
+        return isinstance(self.config.world, World)
+
+    @property
+    def version(self) -> tuple[int, int, bool]:
+        return self.glance.generations, self.glance.progress.steps, self.glance.report is not None
+
+    @property
+    def quiet_for(self) -> float:
+        """The seconds since anything was saved, or 0 if that is so recent that it seems to be evolving."""
+        try:
+            seconds = time.time() - self._folder.database.current.stat().st_mtime
+        except OSError:
+            return 0
+        return seconds * (seconds > _QUIET_SECONDS)
+
+    @property
+    def at_rest(self) -> bool:
+        return self.glance.report is not None or self.quiet_for > 0
+
+    def look(self) -> None:
+        try:
+            glance, judged = self._folder.glance(), self._judged
+            if judged and judged.steps == glance.progress.steps and not glance.report:
+                glance = glance._replace(report=judged.report)
+            if self._drawn != (drawn := (glance.generations, glance.progress.steps)):
+                self.curves = charts.curves(self.config, self._folder.history(glance.generations, charts.POINTS))
+            self.glance, self._drawn = glance, drawn
+        except InputError:
+            self.replaced = True
+
+    def judge(self) -> None:
+        """Choose and test the champion of a run that was stopped. It takes seconds, so it too has its own thread."""
+
+        def work() -> None:
+            if (run := StoredRun(self._folder, Backend())).generations and run.report:
+                self._judged = run
+
+        threading.Thread(target=work, daemon=True).start()
+
+    def run(self) -> StoredRun:
+        if self._judged and self._judged.steps == self.glance.progress.steps:
+            return self._judged
+        return self._run.get(self.version, lambda: StoredRun(self._folder, Backend(workers=1)), final=self.at_rest)
+
+    def replayer(self, first: "Followed") -> Replayer | None:
+        """For the episodes of the `first` run on the page."""
+        if (seed := first.config.seed) not in self._replayers:
+            self._replayers[seed] = replayer_for(self.config, seed)
+        return self._replayers[seed]
+
+    def backdrop(self, replayer: Replayer | None) -> Backdrop:
+        if not (replayer and replayer.niches):
+            return Backdrop()
+        run = self.run()
+        return self._backdrop.get(run.steps, lambda: replayer.backdrop(run), final=self.at_rest)
+
+    def pictures(self, member: int | None) -> str:
+        if (
+            not (self.config.trade_offs or isinstance(self.config.search, MapElites))
+            or not (run := self.run()).generations
+        ):
+            return ""
+        member = member if member is not None and member < len(run.front or ()) else None
+        return self._pictures.get(
+            (run.steps, run.finished, member), lambda: charts.pictures(run, member), final=self.at_rest
+        )
