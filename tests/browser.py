@@ -8,7 +8,9 @@ import time
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 from helpers import EVOLARIUM
 
@@ -20,6 +22,9 @@ FLAGS = [
     "--enable-unsafe-swiftshader",
 ]
 LAPTOP = {"width": 1366, "height": 768}
+_SCALE = 0.5
+IN_A_BROWSER = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("browser")]
+expect.set_options(timeout=60_000)
 
 
 @contextmanager
@@ -35,10 +40,10 @@ def serving(*arguments):
 
 
 @contextmanager
-def visiting(browser, url):
-    """A page that must log no error and ask for nothing from elsewhere."""
-    page, faults = browser.new_page(viewport=LAPTOP), []
-    page.set_default_timeout(90_000)
+def visiting(browser, url, window=LAPTOP):
+    """A page that must log no error and ask for nothing from elsewhere. It has few pixels, since no GPU draws them."""
+    page, faults = browser.new_page(viewport=window, device_scale_factor=_SCALE), []
+    page.set_default_timeout(60_000)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("websocket", lambda socket: socket.url.startswith(url.replace("http", "ws")) or faults.append(socket.url))
@@ -61,11 +66,45 @@ def visiting(browser, url):
 def stage(page, left=320, top=60, width=690, height=620):
     """The pixels between the panels."""
     shot = page.screenshot(clip={"x": left, "y": top, "width": width, "height": height})
-    return np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int)
+    return np.asarray(
+        Image.open(io.BytesIO(shot)).convert("RGB").resize((width, height), Image.Resampling.NEAREST), int
+    )
 
 
 def eventually(page, condition):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         page.wait_for_timeout(100)
+
+
+def scoreboard(page):
+    cells = "[...document.querySelectorAll('.scoreboard > div')].map((cell) => cell.innerText.split('\\n').reverse())"
+    return dict(page.evaluate(cells))
+
+
+def press(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)
+
+
+def choose(page, label, option):
+    field(page, label).first.click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def has(pixels, colour):
+    return (abs(pixels - colour).max(axis=2) < 45).sum() > 30
+
+
+def slide(page, label, number):
+    page.locator(f"div:has(> div > p > label:text-is('{label}')) .mantine-NumberInput-input").fill(str(number))
+
+
+@contextmanager
+def viewing(browser, *arguments, **options):
+    with serving(*arguments) as (_, url), visiting(browser, url, **options) as page:
+        yield page

@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import evolarium as evo
+from browser import CHROMIUM, FLAGS
 from helpers import SMALL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -39,3 +41,9 @@ def _finished_once(tmp_path_factory):
 def finished(_finished_once, tmp_path):
     """The folder of a small classic Snake run of 12 generations, to do with as the test likes."""
     return shutil.copytree(_finished_once, tmp_path / "finished")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)

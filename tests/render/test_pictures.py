@@ -13,7 +13,8 @@ from evolarium.core.scene import Scene
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.render import curves
 from evolarium.render.painter import paint
-from evolarium.render.replay import Replayer, film
+from evolarium.render.replay import Replayer
+from evolarium.render.subjects import Film, Subject
 from evolarium.worlds import WORLDS
 from evolarium.worlds.maze import Maze
 from helpers import cli
@@ -32,24 +33,24 @@ def test_the_painter_puts_east_right_south_down_and_higher_on_top():
 @pytest.mark.parametrize("world", WORLDS)
 def test_every_world_has_a_scene_that_moves(world):
     run = evo.train(world, preset="classic", generations=30)
-    first, *_, last = (np.asarray(paint(scene, 200), int)[:200] for scene in film(run, run.champion, 0, 20, 4))
+    first, *_, last = (np.asarray(paint(scene, 200), int)[:200] for scene in Film([Subject(run)], 0, 20, 4))
     assert (abs(first - last).max(axis=2) > 60).sum() > 20
 
 
-@pytest.mark.parametrize(("world", "note"), [("snake", "apples"), ("arena", "blue kills")])
+@pytest.mark.parametrize(("world", "note"), [("snake", "apples"), ("arena", "all blue kills")])
 def test_a_replay_is_the_test_episode_of_that_number(world, note):
     run = evo.train(world, preset="classic", generations=30)
     matchmaker, key = Replayer(run.config).matchmaker, stream_key(0, 0, Purpose.TEST)
     play, team = (matchmaker.sides.play, 15) if world == "arena" else (matchmaker.alone.play, 1)
     expected = play(run.champion.genome[None], matchmaker.schedule(key, range(5))).values[0, :, 1] * team
-    assert [int(list(film(run, run.champion, episode, 1, 2))[-1].notes[note]) for episode in range(5)] == pytest.approx(
+    assert [int(list(Film([Subject(run)], episode, 1, 2))[-1].notes[note]) for episode in range(5)] == pytest.approx(
         expected
     )
 
 
 def test_a_maze_shows_this_generation_in_magenta_and_the_best_in_yellow():
     run = evo.train("maze")
-    scene = list(film(run, run.best(3), 0, 1, 2))[-1]
+    scene = list(Film([Subject(run, 3)], 0, 1, 2))[-1]
     boxes = np.concatenate([shapes for look, shapes in scene.parts if look == "box"])
     sizes, colours = boxes["size"], boxes["colour"]
     lengths = {

@@ -11,12 +11,11 @@ import psutil
 import pytest
 import viser
 import websockets.asyncio.server
-from playwright.sync_api import sync_playwright
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import evolarium as evo
-from browser import CHROMIUM, FLAGS, serving, visiting
+from browser import CHROMIUM, serving, visiting
 from evolarium.brains.base import Diagram
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.viewer import address, markup
@@ -87,12 +86,8 @@ def test_beyond_loopback_the_page_and_its_socket_need_the_secret():
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 @pytest.mark.xdist_group("browser")
-def test_a_browser_needs_only_the_printed_address(finished):
-    with (
-        serving("watch", finished, "--host=0.0.0.0") as (_, url),
-        sync_playwright() as playwright,
-        visiting(playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS), url) as page,
-    ):
+def test_a_browser_needs_only_the_printed_address(browser, finished):
+    with serving("watch", finished, "--host=0.0.0.0") as (_, url), visiting(browser, url) as page:
         page.get_by_text("Follow the best").wait_for()
         page.reload()
         page.get_by_text("Follow the best").wait_for()

@@ -10,7 +10,7 @@ from evolarium.api.load import load
 from evolarium.core.errors import InputError
 from evolarium.core.outputs import check_output, write_output
 from evolarium.core.settings import choose
-from evolarium.render.screening import Show, Subject
+from evolarium.render.subjects import Show, Subject
 from evolarium.runs.front import Front
 from evolarium.runs.run import StoredRun
 from evolarium.viewer.files import SUFFIXES, file_content

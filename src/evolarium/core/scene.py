@@ -42,6 +42,8 @@ class Moment(NamedTuple):
     """For each niche, whether the search has reached it."""
     watched: int | None = None
     """The agent whose brain is shown, which a world with several should mark."""
+    ghost: bool = False
+    """It will be drawn faintly into another genome's scene, so only its agent matters."""
 
 
 class Text(NamedTuple):

@@ -52,13 +52,14 @@ class GenerationReplay:
     def scene(self, backdrop: Backdrop, *, trail: bool = True, aspect: float = 1.0) -> Scene:
         scene = self._with_ghosts(backdrop, trail) if self.as_ghosts else self._as_a_grid(aspect)
         playing = sum(not replay.over for replay in self.replays)
-        fittest = {f"the fittest's {name}": note for name, note in [*self._scene(0).notes.items()][:1]}
+        fittest = {f"{name}, of the fittest": note for name, note in [*self._scene(0).notes.items()][:1]}
         scene.notes = {"still playing": f"{playing} of {len(self.replays)}"} | fittest
         return scene
 
     def _scene(self, row: int) -> Scene:
         """One that has ended is drawn only once."""
-        scene = self._scenes.get(row) or self.replays[row].scene(Backdrop(), trail=False)
+        ghost = self.as_ghosts and row > 0
+        scene = self._scenes.get(row) or self.replays[row].scene(Backdrop(), trail=False, ghost=ghost)
         if self.replays[row].over:
             self._scenes[row] = scene
         return scene
@@ -77,24 +78,24 @@ class GenerationReplay:
         """The world is shown as the fittest meets it or, after its end, as the longest survivor does."""
         lead = max(range(len(self.replays)), key=lambda row: (self.replays[row].ticks, -row))
         scene = self.replays[lead].scene(backdrop, trail=trail and not lead)
-        cloth, shown, unlike = ghosts.Backcloth(scene), ghosts.Parts(), None
+        reference, shown, unlike = ghosts.Reference(scene), ghosts.Parts(), None
         for row, replay in enumerate(self.replays):
             if (parts := self._last_ghosts.get(row)) is None:
-                parts = cloth.lacks(other := self._scene(row)) if row != lead else []
+                parts = reference.lacks(other := self._scene(row)) if row != lead else []
                 unlike = other if parts else unlike
                 parts = ghosts.faded(parts, scene, ended=replay.over) if row else parts
                 if replay.over and row != lead:
                     self._last_ghosts[row] = parts
             shown += parts * bool(row)
         if lead:
-            return ghosts.haunted(scene, shown, self._last_ghosts[0])
-        own = ghosts.Backcloth(unlike).lacks(self._scene(0)) if unlike else self._moved(scene)
-        return ghosts.haunted(scene, shown, own)
+            return ghosts.overlaid(scene, shown, self._last_ghosts[0])
+        own = ghosts.Reference(unlike).lacks(self._scene(0)) if unlike else self._moved(scene)
+        return ghosts.overlaid(scene, shown, own)
 
     def _moved(self, scene: Scene) -> ghosts.Parts:
         """With no other to compare it with, the fittest is whatever differs from the scene of one that has ended."""
         ended = next((self._scenes[row] for row in self._last_ghosts if self._last_ghosts[row]), None)
-        return ghosts.Backcloth(ended).lacks(self._scene(0)) if ended else []
+        return ghosts.Reference(ended).lacks(self._scene(0)) if ended else []
 
 
 def _probe(replayer: Replayer, genome: Array, episode: int) -> tuple[list[Scene], float]:

@@ -14,11 +14,12 @@ from evolarium.render.geometry import BACKGROUND
 
 Parts: TypeAlias = list[tuple[Look, Array]]
 _ALIVE, _ENDED = 0.45, 0.22  # how much of its own colour a ghost keeps
+_COMING_AND_GOING = 4  # shapes, such as obstacles that scroll into view
 _RING = np.exp(2j * np.pi * np.arange(25) / 24)
 _ROW = np.dtype((np.void, SHAPE.itemsize))
 
 
-class Backcloth:
+class Reference:
     """A scene, made ready to be compared with many others."""
 
     def __init__(self, scene: Scene) -> None:
@@ -50,17 +51,15 @@ def faded(parts: Parts, scene: Scene, *, ended: bool) -> Parts:
     return ghosts
 
 
-def haunted(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
+def overlaid(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
     """The ghosts lie between the scene and `own`, the shapes of the genome that is ringed."""
     whole = Scene(scene.width, scene.height, scene.centre, scene.flat, scene.ground, dict(scene.notes))
     words = [part for part in scene.parts if isinstance(part[0], Text)]
     whole.parts = [*(part for part in scene.parts if not isinstance(part[0], Text)), *_joined(ghosts), *own, *words]
     if own:
         shapes = np.concatenate([shapes for _, shapes in own])[::-1]
-        (x, y, z), span = (
-            shapes["centre"][shapes["centre"][:, 2].argmax()],
-            max(scene.width, scene.height),
-        )  # the one on top
+        x, y, z = shapes["centre"][shapes["centre"][:, 2].argmax()]  # of the one on top
+        span = max(scene.width, scene.height)
         ring = complex(x, -y) + span / 28 * _RING
         whole.lines(ring[:-1], ring[1:], span / 250, YELLOW, z=z)
     return whole
@@ -70,7 +69,7 @@ def belong_together(scenes: Sequence[Scene]) -> bool:
     """Whether these moments of a world differ only in where things are. If things pile up, ghosts would be a muddle."""
     counts = [sum(len(shapes) for look, shapes in scene.parts if not isinstance(look, Text)) for scene in scenes]
     grounds = {None if scene.ground is None else Picture.of(scene.ground) for scene in scenes}
-    return len(grounds) == 1 and 0 < max(counts) <= min(counts) + 1
+    return len(grounds) == 1 and 0 < max(counts) <= min(counts) + _COMING_AND_GOING
 
 
 def _joined(parts: Parts) -> Parts:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from evolarium.render.painter import paint
-from evolarium.render.screening import Film, Subject
+from evolarium.render.subjects import Film, Subject
 
 FRAMES_A_SECOND = 20
 _MOST_FRAMES = 300

@@ -4,7 +4,7 @@ import base64
 import html
 
 from evolarium.render import curves, gif
-from evolarium.render.screening import Subject
+from evolarium.render.subjects import Subject
 from evolarium.runs.run import StoredRun
 
 

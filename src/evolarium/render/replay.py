@@ -139,7 +139,7 @@ class Replay:
             niche = int(replayer.niche(self.lane.state, replayer.level))
             self.trail += [niche] * (self.trail[-1:] != [niche])
 
-    def scene(self, backdrop: Backdrop, *, trail: bool = True) -> Scene:
+    def scene(self, backdrop: Backdrop, *, trail: bool = True, ghost: bool = False) -> Scene:
         shown = np.array(self.trail if trail else [], int)
         moment = Moment(
             self.lane.state,
@@ -149,6 +149,7 @@ class Replay:
             shown,
             *backdrop,
             None if self._steered else self.seat,
+            ghost,
         )
         scene, contest = self._replayer.view.draw(moment), self._replayer.config.contest
         if not scene.parts and scene.ground is None:

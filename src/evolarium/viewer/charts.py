@@ -76,7 +76,7 @@ def _svg(title: str, generations: Array, chart: Chart, marks: list[tuple[int, st
     for y, label in zip(down(ticks), labels, strict=True):
         parts.append(f'<path d="M{left:.0f} {y:.1f}H{_RIGHT}" stroke="#3a3d48"/>')
         parts.append(f'<text class="y" x="{left - 4:.0f}" y="{y + 4:.0f}" text-anchor="end">{label}</text>')
-    steps = _ticks(1, last, 3, integer=True)
+    steps = _ticks(1, last, 4, integer=True)
     parts += [f'<text class="x" x="{across(step):.0f}" y="{_BOTTOM + 14}">{step:,.0f}</text>' for step in steps]
     parts += [
         f'<path d="M{across(at):.1f} {_TOP}V{_BOTTOM}" stroke="{colour}" opacity=".5"/>' for at, _, colour in marks

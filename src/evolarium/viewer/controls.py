@@ -8,7 +8,7 @@ from typing import Any
 
 from evolarium.core.errors import InputError
 from evolarium.core.outputs import readable
-from evolarium.render.screening import Show
+from evolarium.render.subjects import Show
 from evolarium.viewer import markup
 from evolarium.viewer.page import Page, assign
 from evolarium.viewer.playback import Playback
@@ -55,21 +55,21 @@ class Controls:
         self._hint = gui.add_html("", order=20)
 
     def draw(self) -> None:
-        followed, chosen, screening = self._state.followed, self._state.selection, self._playback.screening
+        followed, chosen, group = self._state.followed, self._state.selection, self._playback.group
         names = self._list_runs()
         self._set(
             self._run, readable(followed.path) if followed else _NO_RUN, options=(*[_NO_RUN] * (not followed), *names)
         )
         last = followed.glance.generations if followed else 0
-        acts = screening.acts if screening else []
+        shown = group.shown if group else []
         moves = bool(last and followed and followed.config.brain)
-        members = len(acts[0].subject.run.front or ()) if acts else 0
-        view = replayer.view if acts and followed and (replayer := followed.replayer(followed)) else None
+        members = len(shown[0].subject.run.front or ()) if shown else 0
+        view = replayer.view if shown and followed and (replayer := followed.replayer(followed)) else None
         show = next(name for name, show in _SHOWS.items() if show == chosen.show)
         self._set(self._show, show, visible=bool(last and followed and followed.keeps_samples))
         self._set(
             self._generation,
-            chosen.generation or (acts[0].generation if acts else 1),
+            chosen.generation or (shown[0].generation if shown else 1),
             max=max(last, 2),
             visible=last > 1,
         )
@@ -92,14 +92,14 @@ class Controls:
         its_last = chosen.beside.glance.generations if chosen.beside else 0
         self._set(
             self._its_generation,
-            chosen.beside_generation or (acts[-1].generation if acts else 1),
+            chosen.beside_generation or (shown[-1].generation if shown else 1),
             max=max(its_last, 2),
             visible=its_last > 1,
         )
         for control in (self._speed, self._buttons):
             assign(control, visible=moves)
-        assign(self._trail, visible=bool(acts and len(acts[0].backdrop.best_trail)))
-        assign(self._hint, content=markup.text(view.hint if view and len(acts) == 1 else ""))
+        assign(self._trail, visible=bool(shown and len(shown[0].backdrop.best_trail)))
+        assign(self._hint, content=markup.text(view.hint if view and len(shown) == 1 else ""))
 
     def _set(self, control: Any, value: object, **properties: Any) -> None:
         """The value is sent only when the state's has changed, so as not to undo what is being typed."""

@@ -5,7 +5,7 @@ import threading
 from typing import Any
 
 from evolarium.core.errors import InputError
-from evolarium.render.screening import Subject
+from evolarium.render.subjects import Subject
 from evolarium.viewer import markup
 from evolarium.viewer.files import SUFFIXES, file_content
 from evolarium.viewer.page import Page, assign
@@ -26,15 +26,15 @@ class Downloads:
         self._kind.on_update(page.later(lambda: assign(self._remark, content="")))
 
     def draw(self) -> None:
-        followed, shown = self._state.followed, self._playback.screening is not None
+        followed, shown = self._state.followed, self._playback.group is not None
         assign(self._kind, visible=shown, options=(*_REPLAYS, *(_BRAINS if followed and followed.config.brain else ())))
         assign(self._button, visible=shown, disabled=self._worker.is_alive())
         assign(self._remark, visible=shown)
 
     def _begin(self, event: Any) -> None:
-        screening, to = self._playback.screening, (_REPLAYS | _BRAINS).get(self._kind.value)
-        if screening and to and not self._worker.is_alive():
-            subjects = [act.subject for act in screening.acts]
+        group, to = self._playback.group, (_REPLAYS | _BRAINS).get(self._kind.value)
+        if group and to and not self._worker.is_alive():
+            subjects = [part.subject for part in group.shown]
             subjects = subjects if to in _REPLAYS.values() else [subjects[0]._replace(show="best")]
             self._remark.content = markup.text("Making the file...")
             arguments = event.client, subjects, to, self._state.selection.episode

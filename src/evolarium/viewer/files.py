@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from evolarium.core.errors import InputError
 from evolarium.exports.files import brain_file
-from evolarium.render.screening import Subject
+from evolarium.render.subjects import Subject
 from evolarium.runs.config.model import table_of
 
 SUFFIXES = {

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from evolarium.core.errors import InputError
 from evolarium.engine.backend import Backend
 from evolarium.render.replay import Backdrop, Replayer
-from evolarium.render.screening import replayer_for
+from evolarium.render.subjects import replayer_for
 from evolarium.runs.config.model import table_of
 from evolarium.runs.run import StoredRun
 from evolarium.runs.store.folder import Glance, RunFolder
@@ -23,7 +23,7 @@ _QUIET_SECONDS = 5
 _READING_SHARE = 0.03  # of one core, for each thing that is dear to make, while a run needs the processor
 
 
-class Rationed(Generic[Value]):
+class Throttled(Generic[Value]):
     """Makes a value anew when its version changes but, unless that is final, not so often as to slow the run."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Followed:
         self.config, self.replaced, self.curves = self._folder.config, False, ""
         self.glance: Glance = self._folder.glance()
         self._drawn: object = None
-        self._run, self._backdrop, self._pictures = Rationed[StoredRun](), Rationed[Backdrop](), Rationed[str]()
+        self._run, self._backdrop, self._pictures = Throttled[StoredRun](), Throttled[Backdrop](), Throttled[str]()
         self._replayers: dict[int, Replayer | None] = {}
         self._judged: StoredRun | None = None
         """After it was stopped, with a champion chosen here."""

@@ -7,7 +7,7 @@ from evolarium.core.errors import InputError
 from evolarium.render.answers import as_text
 from evolarium.render.generation import GenerationReplay
 from evolarium.render.replay import Replay
-from evolarium.render.screening import Act, Screening, Subject
+from evolarium.render.subjects import ReplayGroup, Subject, SubjectReplay
 from evolarium.viewer import markup
 from evolarium.viewer.following import Followed
 from evolarium.viewer.page import Page
@@ -23,7 +23,7 @@ class Playback:
     def __init__(self, page: Page, state: State) -> None:
         self._page, self._state, self.speed, self.trail = page, state, 1.0, True
         self._playing, self._answer, self._diagram = (page.gui.add_html("", order=order) for order in (3, 5, 50))
-        self.screening: Screening | None = None
+        self.group: ReplayGroup | None = None
         self._shown: tuple[Followed | None, Selection] | None = None
         self._version: tuple[int, int, bool] | None = None
         self._due = self._shown_for = self._over_for = self._diagram_at = 0.0
@@ -33,27 +33,27 @@ class Playback:
         state = self._state
         if self._shown != (state.followed, state.selection) or self._is_outdated():
             self._begin()
-        if not (self.screening and state.followed):
+        if not (self.group and state.followed):
             return
         replayer = state.followed.replayer(state.followed)
         if not state.paused:
             self._shown_for += seconds
-            self._over_for += seconds * self.screening.over
+            self._over_for += seconds * self.group.over
             if replayer and self._over_for > _LINGER_SECONDS:
                 state.select(episode=state.selection.episode + (not state.selection.repeats))
                 self._begin()
             elif replayer:
-                pace = max(replayer.view.pace, len(self.screening.acts[0].backdrop.best_trail) / _LONGEST_TRAIL_SECONDS)
+                pace = max(replayer.view.pace, len(self.group.shown[0].backdrop.best_trail) / _LONGEST_TRAIL_SECONDS)
                 ticks, self._due = divmod(self._due + seconds * pace * self.speed, 1)
-                self.screening.advance(int(ticks))
+                self.group.advance(int(ticks))
         self._draw(state.followed)
 
     def step(self) -> None:
-        if self.screening:
-            self.screening.advance(1)
+        if self.group:
+            self.group.advance(1)
 
     def watch_nearest(self, place: complex) -> None:
-        if self.screening and isinstance(replay := self.screening.acts[0].replay, Replay):
+        if self.group and isinstance(replay := self.group.shown[0].replay, Replay):
             replay.watch_nearest(place)
             self._look = None
 
@@ -62,7 +62,7 @@ class Playback:
         state = self._state
         if not state.followed or self._version == state.followed.version:
             return False
-        if not self.screening:
+        if not self.group:
             return True
         if state.selection.generation is not None or state.paused:
             return False
@@ -71,15 +71,15 @@ class Playback:
 
     def _begin(self) -> None:
         followed, chosen = self._shown = self._state.followed, self._state.selection
-        if self.screening:
-            self.screening.close()
-        self.screening, self._look, self._shown_for, self._over_for = None, None, 0.0, 0.0
+        if self.group:
+            self.group.close()
+        self.group, self._look, self._shown_for, self._over_for = None, None, 0.0, 0.0
         self._version, problem = followed.version if followed else None, ""
         try:
             if followed and followed.glance.generations and followed.run().generations:
                 parts = [(followed, chosen.generation, chosen.member)]
                 parts += [(chosen.beside, chosen.beside_generation, None)] if chosen.beside else []
-                self.screening = Screening([self._act(followed, chosen, *part) for part in parts])
+                self.group = ReplayGroup([self._replay(followed, chosen, *part) for part in parts])
                 return
         except InputError as error:
             problem = str(error)
@@ -87,46 +87,46 @@ class Playback:
         self._page.clear()
         self._playing.content, self._answer.content, self._diagram.content = markup.text(problem, error=True), "", ""
 
-    def _act(
+    def _replay(
         self, first: Followed, chosen: Selection, followed: Followed, generation: int | None, member: int | None
-    ) -> Act:
+    ) -> SubjectReplay:
         run, replayer = followed.run(), followed.replayer(first)
         run.require_a_generation()
         generation = generation and run.last_kept(min(generation, run.generations))
         member = None if member is None else min(member, len(run.front or ()) - 1)
         subject = Subject(run, generation, member, chosen.show if member is None else "best")
         seconds = math.inf if first.at_rest else _LIVE_FRAME_SECONDS
-        return Act(subject, replayer, followed.backdrop(replayer), chosen.episode, seconds)
+        return SubjectReplay(subject, replayer, followed.backdrop(replayer), chosen.episode, seconds)
 
     def _draw(self, followed: Followed) -> None:
-        if not (screening := self.screening):
+        if not (group := self.group):
             return
-        act, paused, aspect = screening.acts[0], self._state.paused, self._page.stage.aspect
-        act.backdrop = followed.backdrop(followed.replayer(followed))
-        if self._look == (look := (screening.ticks, paused, self.trail, aspect, id(act.backdrop.explored))):
+        first, paused, aspect = group.shown[0], self._state.paused, self._page.stage.aspect
+        first.backdrop = followed.backdrop(followed.replayer(followed))
+        if self._look == (look := (group.ticks, paused, self.trail, aspect, id(first.backdrop.explored))):
             return
         self._look = look
         try:
-            self._page.show(screening.scene(trail=self.trail, aspect=aspect))
+            self._page.show(group.scene(trail=self.trail, aspect=aspect))
         except InputError as error:  # a user's scene has failed
-            self.screening, self._playing.content = None, markup.text(str(error), error=True)
+            self.group, self._playing.content = None, markup.text(str(error), error=True)
             return
         episode = self._state.selection.episode if markup.has_episodes(followed.config) else None
-        self._playing.content = markup.playing(screening.titles, episode, paused=paused)
-        self._answer.content = "" if act.replay else markup.answer(as_text(act.individual.genome))
-        replay = act.replay.fittest if isinstance(act.replay, GenerationReplay) else act.replay
-        if paused or screening.over or not screening.ticks or time.perf_counter() >= self._diagram_at:
+        self._playing.content = markup.playing(group.titles, episode, paused=paused)
+        self._answer.content = "" if first.replay else markup.answer(as_text(first.individual.genome))
+        replay = first.replay.fittest if isinstance(first.replay, GenerationReplay) else first.replay
+        if paused or group.over or not group.ticks or time.perf_counter() >= self._diagram_at:
             self._diagram_at = time.perf_counter() + _DIAGRAM_SECONDS
             self._diagram.content = (
-                markup.text(_whose_brain(screening, followed)) + markup.brain(replay.diagram()) if replay else ""
+                markup.text(_whose_brain(group, followed)) + markup.brain(replay.diagram()) if replay else ""
             )
 
 
-def _whose_brain(screening: Screening, followed: Followed) -> str:
-    replay, replayer = screening.acts[0].replay, followed.replayer(followed)
+def _whose_brain(group: ReplayGroup, followed: Followed) -> str:
+    replay, replayer = group.shown[0].replay, followed.replayer(followed)
     if isinstance(replay, GenerationReplay):
         return "The brain of the fittest, which is marked in yellow:"
-    if len(screening.acts) > 1:
+    if len(group.shown) > 1:
         return "The brain of the first:"
     if not (replay and replayer) or len(replay.seats) == 1:
         return ""

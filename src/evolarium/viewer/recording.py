@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evolarium.render.screening import Film, Subject
+from evolarium.render.subjects import Film, Subject
 from evolarium.runs.store.folder import Glance
 from evolarium.viewer import charts, markup
 from evolarium.viewer.server import Server, dressed

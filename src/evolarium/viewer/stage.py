@@ -81,7 +81,8 @@ class Stage:
         for number, client in clients.items():
             if self._scene and abs(self._framed.get(number, 0) - client.camera.aspect) > 0.02:
                 self.aspect = min(max(client.camera.aspect, 0.2), 5)
-                _aim(client.camera, self._scene, client.camera.aspect)
+                for camera in (self._server.initial_camera, client.camera):  # either may reach the page last
+                    _aim(camera, self._scene, client.camera.aspect)
         self._framed = {number: client.camera.aspect for number, client in clients.items() if self._scene}
 
     def _set_up(self, scene: Scene) -> None:

@@ -5,7 +5,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from evolarium.render.screening import Show
+from evolarium.render.subjects import Show
 from evolarium.viewer.following import Followed
 
 
@@ -58,12 +58,8 @@ class State:
         """Nothing stays of the last run, except whether whole generations are shown."""
         followed = Followed(path, code) if code else self.load(path)
         show = self.selection.show if followed.keeps_samples else "best"
-        self.followed, self.selection, self.paused, self.codes[path] = (
-            followed,
-            Selection(show=show),
-            False,
-            followed.code,
-        )
+        self.codes[path] = followed.code
+        self.followed, self.selection, self.paused = followed, Selection(show=show), False
 
     def select(self, **changes: Any) -> None:
         self.selection = replace(self.selection, **changes)

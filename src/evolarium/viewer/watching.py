@@ -111,10 +111,10 @@ class WatchPage(Page):
 
     def _click(self, click: viser.SceneClickEvent) -> None:
         """It picks an agent. Or, in a world that takes clicks, the change is evolved as a new run."""
-        followed, screening, place = self.state.followed, self._playback.screening, self.stage.place_of(click)
-        if not (followed and screening and place is not None and len(screening.acts) == 1):
+        followed, group, place = self.state.followed, self._playback.group, self.stage.place_of(click)
+        if not (followed and group and place is not None and len(group.shown) == 1):
             return
-        replay, replayer = screening.acts[0].replay, followed.replayer(followed)
+        replay, replayer = group.shown[0].replay, followed.replayer(followed)
         if not replayer or (isinstance(replay, GenerationReplay) and not replay.as_ghosts):
             return
         self._playback.watch_nearest(place)

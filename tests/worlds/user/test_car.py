@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter
 import evolarium as evo
 from evolarium.engine.stepper import Stepper
 from evolarium.render.painter import paint
-from evolarium.render.replay import film
+from evolarium.render.subjects import Film, Subject
 from evolarium.runs.config.sources import build_config
 
 
@@ -133,7 +133,7 @@ def test_the_rays_measure_the_road_and_a_car_that_stands_still_is_stopped(car):
 def test_it_learns_to_drive_tracks_that_it_has_not_seen_and_is_drawn(car):
     run = evo.train(car, settings={"scoring.test_episodes": 20, "stop.steps": 4_000_000}, workers=1)
     assert run.evaluate(episodes=50, settings={"world.tracks": "tracks/test"}).metrics["finished"].mean > 0.7
-    first, last = (np.asarray(paint(scene, 480), int) for scene in film(run, run.champion, 0, 1, 2))
+    first, last = (np.asarray(paint(scene, 480), int) for scene in Film([Subject(run)], 0, 1, 2))
     for colour in ((58, 61, 70), (220, 50, 47), (255, 200, 20)):  # tarmac, kerbs and the car
         assert (abs(first - colour).max(axis=2) < 30).sum() > 20
     assert (first != last).any()

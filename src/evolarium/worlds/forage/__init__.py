@@ -93,7 +93,8 @@ class Forage(World):
         return Rules(rules.reset, senses.sense, rules.step, rules.score, rules.alive)
 
     def make_view(self) -> View:
-        return View(partial(draw, level=self.level()), featured=("pandas", "carrots", "spikes"), places=places)
+        featured = "pandas", "carrots", "spikes"
+        return View(partial(draw, level=self.level()), featured=featured, places=places, together=self.pandas == 1)
 
     def state_type(self) -> np.dtype:
         return rules.state_type(self.pandas, len(self._ring()) + self.spikes + self.carrots)

@@ -35,19 +35,12 @@ def places(state: Record) -> Array:
 def draw(moment: Moment, level: Any) -> Scene:
     state, side = moment.state, level.size + 2 * level.spike_reach
     scene = Scene(side, side, flat=False, ground=_GRASS[np.add.outer(range(12), range(12)) % 2])
-    things = state.things.x + 1j * state.things.y
-    spikes, carrots = things[: level.first_carrot], things[level.first_carrot : level.first_carrot + level.carrots]
-    scene.add("ball", spikes, (5.5, 5.5, 1.6), _RUST)
-    scene.add("cone", spikes, (3.4, 3.4, 7.5), _STEEL, z=3.9)
-    lean = np.exp(1j * carrots.real)
-    scene.add("cone", carrots, (2.6, 2.6, 6.5), _ORANGE, z=2.6, heading=lean, tilt=np.pi - 0.6)
-    for tilt in (0.1, 0.6, 1.1):
-        tuft = carrots - lean * (1.8 + 1.4 * np.sin(tilt))
-        scene.add("ball", tuft, (0.9, 0.9, 3.2), _LEAF, z=5.3 + 1.4 * np.cos(tilt), heading=-lean, tilt=tilt)
-
     pandas = state.pandas
     spots, headings, alive = places(state), pandas["east"] + 1j * pandas["south"], pandas["alive"]
     _draw_pandas(scene, spots, headings, alive, pandas["frames"])
+    if moment.ghost:
+        return scene
+    _draw_things(scene, state.things.x + 1j * state.things.y, level)
     life = np.clip(pandas["life"][alive] / level.life_units, 0.01, 1)
     for middle, share, colour in ((life - 1, life, blend(_STARVING, _FULL, life)), (life, 1 - life, _BLACK)):
         scene.add("box", spots[alive] + 5 * middle, np.add(np.outer(share, [10, 0, 0]), [0, 0.6, 1.2]), colour, z=12)
@@ -60,6 +53,17 @@ def draw(moment: Moment, level: Any) -> Scene:
         "frame": f"{state.frame:,}",
     }
     return scene
+
+
+def _draw_things(scene: Scene, things: Array, level: Any) -> None:
+    spikes, carrots = things[: level.first_carrot], things[level.first_carrot : level.first_carrot + level.carrots]
+    scene.add("ball", spikes, (5.5, 5.5, 1.6), _RUST)
+    scene.add("cone", spikes, (3.4, 3.4, 7.5), _STEEL, z=3.9)
+    lean = np.exp(1j * carrots.real)
+    scene.add("cone", carrots, (2.6, 2.6, 6.5), _ORANGE, z=2.6, heading=lean, tilt=np.pi - 0.6)
+    for tilt in (0.1, 0.6, 1.1):
+        tuft = carrots - lean * (1.8 + 1.4 * np.sin(tilt))
+        scene.add("ball", tuft, (0.9, 0.9, 3.2), _LEAF, z=5.3 + 1.4 * np.cos(tilt), heading=-lean, tilt=tilt)
 
 
 def _draw_pandas(scene: Scene, spots: Array, headings: Array, alive: Array, frames: Array) -> None:

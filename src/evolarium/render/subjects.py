@@ -41,8 +41,8 @@ class Subject(NamedTuple):
         return self
 
 
-class Act:
-    """One subject's part. `title` says truthfully who plays, which need not be the generation that was asked for."""
+class SubjectReplay:
+    """`title` says truthfully who plays, which need not be the generation that was asked for."""
 
     def __init__(
         self, subject: Subject, replayer: Replayer | None, backdrop: Backdrop, episode: int, seconds: float
@@ -87,11 +87,11 @@ def _chosen(run: StoredRun, generation: int | None, member: int | None) -> tuple
     return _chosen(run, run.last_kept(run.generations), None)
 
 
-class Screening:
-    """Its acts go on in step."""
+class ReplayGroup:
+    """Replays that go on in step."""
 
-    def __init__(self, acts: Sequence[Act]) -> None:
-        self.acts, self._replays = acts, [act.replay for act in acts if act.replay]
+    def __init__(self, shown: Sequence[SubjectReplay]) -> None:
+        self.shown, self._replays = shown, [part.replay for part in shown if part.replay]
 
     @property
     def over(self) -> bool:
@@ -103,8 +103,8 @@ class Screening:
 
     @property
     def titles(self) -> list[str]:
-        runs = {act.subject.run.path for act in self.acts}
-        return [f"{act.subject.run.path.name}: " * (len(runs) > 1) + act.title for act in self.acts]
+        runs = {part.subject.run.path for part in self.shown}
+        return [f"{part.subject.run.path.name}: " * (len(runs) > 1) + part.title for part in self.shown]
 
     def advance(self, ticks: int) -> None:
         for replay in self._replays:
@@ -115,9 +115,9 @@ class Screening:
             replay.close()
 
     def scene(self, *, trail: bool = True, aspect: float = 1.0) -> Scene:
-        if len(self.acts) == 1:
-            return self.acts[0].scene(trail=trail, aspect=aspect)
-        scenes = [act.scene(trail=trail) for act in self.acts]
+        if len(self.shown) == 1:
+            return self.shown[0].scene(trail=trail, aspect=aspect)
+        scenes = [part.scene(trail=trail) for part in self.shown]
         whole = boards.tiled([*map(boards.Board, scenes, self.titles)], aspect)
         for side, scene in zip(("first", "second"), scenes, strict=True):
             whole.notes |= {f"{name}, {side}": note for name, note in [*scene.notes.items()][:2]}
@@ -142,18 +142,18 @@ class Film:
             for each, subject in zip(self._replayers, subjects, strict=True)
         ]
         crowded = any(subject.show != "best" for subject in subjects)
-        with closing(self._screening()) as rehearsal:
+        with closing(self._group()) as rehearsal:
             rehearsal.advance(MOST_TICKS_EXPORTED // (10 if crowded else 1))
         pace = next((each.view.pace for each in self._replayers if each), math.inf)
         frames = min(most_frames, 1 + max(bool(rehearsal.ticks), int(rehearsal.ticks * frames_a_second // pace)))
         self.titles, self._ticks = rehearsal.titles, np.linspace(0, rehearsal.ticks, frames).round().astype(int)
 
     def __iter__(self) -> Iterator[Scene]:
-        with closing(self._screening()) as screening:
+        with closing(self._group()) as group:
             for tick in self._ticks:
-                screening.advance(tick - screening.ticks)
-                yield screening.scene(aspect=len(self._subjects))
+                group.advance(tick - group.ticks)
+                yield group.scene(aspect=len(self._subjects))
 
-    def _screening(self) -> Screening:
+    def _group(self) -> ReplayGroup:
         parts = zip(self._subjects, self._replayers, self._backdrops, strict=True)
-        return Screening([Act(*part, self._episode, math.inf) for part in parts])
+        return ReplayGroup([SubjectReplay(*part, self._episode, math.inf) for part in parts])

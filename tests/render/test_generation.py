@@ -1,0 +1,153 @@
+"""Whole generations, two replays side by side, and the charts beside them."""
+
+import math
+import re
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import evolarium as evo
+from evolarium.core.scene import Scene, Text
+from evolarium.jit.random import Purpose, stream_key
+from evolarium.render.generation import GenerationReplay
+from evolarium.render.geometry import BACKGROUND
+from evolarium.render.painter import paint
+from evolarium.render.replay import Backdrop, Replayer
+from evolarium.render.subjects import Film, Subject
+from evolarium.runs.store import samples
+from evolarium.viewer import charts
+from helpers import ROOT, SMALL, cli
+
+
+def test_a_sample_starts_with_the_fittest_and_is_of_the_generation_that_it_names(finished):
+    run = evo.load(finished)
+    for asked in range(1, 13):
+        generation, genomes = run.sample(asked)
+        assert asked - 2 < generation <= asked
+        assert np.array_equal(genomes[0], run.best(generation).genes)
+        assert len(genomes) == 20 >= len(np.unique(genomes, axis=0)) > 1
+
+
+def test_an_interruption_changes_no_sample(finished):
+    half = evo.train("snake", preset="classic", settings=SMALL, generations=5)
+    resumed, whole = evo.resume(half.path, generations=12), evo.load(finished)
+    for generation in range(1, 13):
+        np.testing.assert_equal(resumed.sample(generation), whole.sample(generation))
+
+
+@pytest.mark.parametrize("genome_bytes", [8, 3000, 10_000, 2**20])
+def test_samples_stay_within_their_room_and_go_on_for_a_long_run(genome_bytes):
+    schedule, kept = samples.SampleSchedule(genome_bytes, 0), []
+    for generation in range(1, 300_000):
+        if schedule.is_due(generation, 10**7 * generation):
+            schedule.stored_bytes += min(samples.MOST_GENOMES * genome_bytes, samples.MOST_BYTES)
+            kept.append(generation)
+    assert schedule.stored_bytes <= samples.MOST_BYTES_IN_ALL - samples.MOST_BYTES
+    assert (kept[0], kept[-1] > 150_000) == (1, True)
+
+
+def test_each_board_of_a_grid_is_its_own_genomes_game_of_one_episode(finished):
+    run = evo.load(finished)
+    (_, genomes), replayer = run.sample(12), Replayer(run.config)
+    schedule = replayer.matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(3, 4))
+    apples = replayer.matchmaker.alone.play(genomes, schedule).values[:, 0, 1]
+    *_, last = Film([Subject(run, 12, show="generation")], 3, 1, 2)
+    whole = GenerationReplay(replayer, genomes, 3, "generation", math.inf)
+    whole.advance(10_000)
+    assert [int(each.scene(Backdrop()).notes["apples"]) for each in whole.replays] == apples.tolist()
+    assert last.notes == {"still playing": "0 of 20", "apples, of the fittest": f"{apples[0]:.0f}"}
+    assert len(set(apples)) > 1
+    assert not whole.as_ghosts
+
+
+def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
+    run = evo.train(shutil.copy(ROOT / "examples" / "flappy.py", "."), generations=1)
+    whole = GenerationReplay(Replayer(run.config), run.sample(1)[1], 0, "generation", math.inf)
+    whole.advance(8)
+    scene, alone = whole.scene(Backdrop()), whole.fittest.scene(Backdrop())
+
+    def shapes(scene, kind):
+        return np.concatenate([shapes for look, shapes in scene.parts if look == kind])
+
+    heights = {np.float32(each.lane.state.height) for each in whole.replays}
+    assert whole.as_ghosts
+    assert sorted(set(shapes(scene, "ball")["centre"][:, 1])) == pytest.approx(sorted(heights))
+    assert len(heights) > 2
+    assert len(shapes(scene, "box")) == len(shapes(alone, "box")) + 24  # and a ring around the fittest
+
+
+def test_two_runs_meet_the_same_episode_whatever_their_seeds(finished):
+    other = evo.train("snake", preset="classic", settings=SMALL, generations=1, seed=5)
+    film = Film([Subject(evo.load(finished)), Subject(other)], 0, 1, 2)
+    first = np.asarray(paint(next(iter(film)), 200, 2), int)[:150]
+    red = (abs(first - (235, 55, 60)).max(axis=2) < 40).nonzero()
+    left, right = (np.mean(red, axis=1, where=side) for side in (red[1] < 200, red[1] >= 200))
+    assert right - left == pytest.approx([0, 190], abs=12)
+    assert [title.split(":")[0] for title in film.titles] == ["finished", "snake-1"]
+
+
+def test_the_command_line_exports_a_generation_beside_another(finished):
+    assert cli("export", finished, "--out=a.gif", "--show=grid", "--generation=1", "--beside=2").returncode == 0
+    with Image.open("a.gif") as gif:
+        assert gif.width > 1.5 * gif.height
+    for options, message in (({"show": "gost"}, "Did you mean ghosts"), ({"beside": 99}, "generations 1 to 12")):
+        with pytest.raises(evo.InputError, match=message):
+            evo.export(finished, "b.gif", **options)
+    with pytest.raises(evo.InputError, match="holds one brain"):
+        evo.export(finished, "b.h", show="grid")
+    with pytest.raises(evo.InputError, match="another world"):
+        evo.export(finished, "b.gif", beside=evo.train("maze"))
+
+
+def test_a_world_without_a_scene_says_so_and_shows_its_score():
+    world = evo.new("blind")
+    world.write_text(world.read_text("utf-8") + "del scene\n", "utf-8")
+    run = evo.train(world, generations=1)
+    scene = next(iter(Film([Subject(run)], 0, 1, 2)))
+    assert (np.asarray(paint(scene, 200))[:200] != BACKGROUND).any(axis=2).mean() > 0.005
+    assert any(isinstance(look, Text) and "no scene" in look.words for look, _ in scene.parts)
+
+
+def test_the_camera_takes_in_every_corner_of_a_field():
+    scene = Scene(10, 10, flat=False)
+    scene.add("ball", [5 + 5j, 5 - 5j, -5 + 5j, -5 - 5j], 0.3, "red")
+    red = (np.asarray(paint(scene, 300), int) @ (1, -1, -1) > 80).nonzero()
+    assert len({(row > 150, column > 150) for row, column in zip(*red, strict=True)}) == 4
+
+
+def test_the_brain_that_is_shown_is_of_a_living_agent_or_a_clicked_one():
+    run = evo.train("forage", preset="classic", generations=1)
+    replayer = Replayer(run.config)
+    replay, watched = replayer.replay(run.champion.genome[None]), set()
+    replay.watch_nearest(replayer.view.places(replay.lane.state)[3])
+    assert replay.seat == 3
+    while not replay.over:
+        assert replay.lane.state.pandas["alive"][replay.seat]
+        watched.add(replay.seat)
+        replay.advance(1)
+    assert len(watched) > 1
+
+
+@pytest.mark.parametrize(
+    "fitness",
+    [lambda b: -np.inf if b[0] else b.sum(), lambda b: 6e-5 + 1e-8 * b.sum(), lambda b: b.sum() - 5000.0],
+    ids=["some -inf", "tiny", "very negative"],
+)
+def test_a_charts_labels_are_distinct_and_true_and_fit(fitness):
+    run = evo.load(evo.maximize(fitness, evo.Bits(30), generations=3, search=evo.GA(), out="run").run.path)
+    svg = charts.curves(run.config, run.history)
+    labels = re.findall(r'class="y" x="(\d+)"[^>]*>([^<]+)', svg)
+    values, best = [float(text.replace(",", "")) for _, text in labels], run.history["fitness_best"].max()
+    assert len(set(values)) == len(values) > 1
+    assert abs(best - values[-1]) < 1.1 * (values[1] - values[0])
+    assert all(int(x) >= 6 * len(text) for x, text in labels)
+    assert re.findall(r'class="x"[^>]*>([^<]+)', svg) == ["1", "2", "3"]
+    assert re.search(r'data-name="best" d="M[^"]*L', svg)
+
+
+def test_a_mazes_curves_are_of_the_best_route_so_far():
+    history = evo.train("maze").history
+    assert (np.diff(history["solved_so_far"]) >= 0).all()
+    assert (history["solved_so_far"][-1], history["moves_so_far"][-1]) == (1, 42)
