@@ -22,7 +22,6 @@ FLAGS = [
     "--enable-unsafe-swiftshader",
 ]
 LAPTOP = {"width": 1366, "height": 768}
-_SCALE = 0.5
 IN_A_BROWSER = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("browser")]
 expect.set_options(timeout=60_000)
 
@@ -40,9 +39,9 @@ def serving(*arguments):
 
 
 @contextmanager
-def visiting(browser, url, window=LAPTOP):
+def visiting(browser, url, window=LAPTOP, scale=0.5):
     """A page that must log no error and ask for nothing from elsewhere. It has few pixels, since no GPU draws them."""
-    page, faults = browser.new_page(viewport=window, device_scale_factor=_SCALE), []
+    page, faults = browser.new_page(viewport=window, device_scale_factor=scale), []
     page.set_default_timeout(60_000)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
@@ -88,7 +87,7 @@ def press(page, label):
 
 
 def field(page, label):
-    return page.get_by_label(label, exact=True)
+    return page.locator(f"div:has(> div > p > label:text-is('{label}')) input:visible")
 
 
 def choose(page, label, option):
@@ -101,7 +100,7 @@ def has(pixels, colour):
 
 
 def slide(page, label, number):
-    page.locator(f"div:has(> div > p > label:text-is('{label}')) .mantine-NumberInput-input").fill(str(number))
+    field(page, label).fill(str(number))
 
 
 @contextmanager

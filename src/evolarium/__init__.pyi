@@ -1,7 +1,6 @@
 from .api.check import check as check
 from .api.evaluator import Evaluator as Evaluator
 from .api.export import export as export
-from .api.export import plot as plot
 from .api.load import Run as Run
 from .api.load import load as load
 from .api.new import new as new
@@ -10,9 +9,12 @@ from .api.optimize import Result as Result
 from .api.optimize import maximize as maximize
 from .api.optimize import minimize as minimize
 from .api.optimize import pareto as pareto
+from .api.plot import plot as plot
+from .api.solve import Solution as Solution
 from .api.solve import solve as solve
 from .api.sweep import resume_sweep as resume_sweep
 from .api.sweep import sweep as sweep
+from .api.sweep.results import Sweep as Sweep
 from .api.train import resume as resume
 from .api.train import train as train
 from .brains.graph import Graph as Graph
@@ -44,6 +46,7 @@ from .jit.random import normal as normal
 from .jit.random import shuffle as shuffle
 from .jit.random import uniform as uniform
 from .runs.front import Front as Front
+from .runs.player import Player as Player
 from .search.adaptive import Adaptive as Adaptive
 from .search.cma import CMA as CMA
 from .search.de import DE as DE

@@ -71,11 +71,14 @@ def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
     def shapes(scene, kind):
         return np.concatenate([shapes for look, shapes in scene.parts if look == kind])
 
-    heights = {np.float32(each.lane.state.height) for each in whole.replays}
+    heights = {np.float32(each.lane.state.own.height) for each in whole.replays}
     assert whole.as_ghosts
     assert sorted(set(shapes(scene, "ball")["centre"][:, 1])) == pytest.approx(sorted(heights))
     assert len(heights) > 2
     assert len(shapes(scene, "box")) == len(shapes(alone, "box")) + 24  # and a ring around the fittest
+    whole.advance(60)
+    assert sum(each.over for each in whole.replays) > 10
+    assert len(shapes(whole.scene(Backdrop()), "box")) <= 7 + 24  # the sky and three pipes: the dead leave none
 
 
 def test_two_runs_meet_the_same_episode_whatever_their_seeds(finished):
@@ -136,7 +139,8 @@ def test_the_brain_that_is_shown_is_of_a_living_agent_or_a_clicked_one():
     ids=["some -inf", "tiny", "very negative"],
 )
 def test_a_charts_labels_are_distinct_and_true_and_fit(fitness):
-    run = evo.load(evo.maximize(fitness, evo.Bits(30), generations=3, search=evo.GA(), out="run").run.path)
+    evo.maximize(fitness, evo.Bits(30), generations=3, search=evo.GA(), out="run")
+    run = evo.load("run")
     svg = charts.curves(run.config, run.history)
     labels = re.findall(r'class="y" x="(\d+)"[^>]*>([^<]+)', svg)
     values, best = [float(text.replace(",", "")) for _, text in labels], run.history["fitness_best"].max()

@@ -1,6 +1,3 @@
-import base64
-import io
-import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +8,6 @@ import evolarium as evo
 from evolarium.core.colours import MAGENTA, YELLOW
 from evolarium.core.scene import Scene
 from evolarium.jit.random import Purpose, stream_key
-from evolarium.render import curves
 from evolarium.render.painter import paint
 from evolarium.render.replay import Replayer
 from evolarium.render.subjects import Film, Subject
@@ -65,10 +61,13 @@ def test_a_maze_shows_this_generation_in_magenta_and_the_best_in_yellow():
 
 
 def test_a_click_toggles_the_nearest_thin_wall_but_not_the_edge():
-    maze = Maze(layout="+---+---+\n| S   G |\n+---+---+")
-    assert Maze(**maze.make_view().click(0.4 + 0.1j)).grid().exits().tolist() == [[0, 0]]
-    assert Maze(**Maze(**maze.make_view().click(0.4)).make_view().click(0.6)).grid().exits().tolist() == [[2, 8]]
+    maze = Maze(layout="+---+---+\n| S   G |\n+   +   +\n|       |\n+---+---+")
+    walled = Maze(**maze.make_view().click(0.4 + 0.1j))
+    assert walled.grid().exits().tolist() == [[4, 4], [3, 9]]
+    assert Maze(**walled.make_view().click(0.6)).grid().exits().tolist() == [[6, 12], [3, 9]]
     assert [maze.make_view().click(place) for place in (-0.4, 0.1 - 0.4j, 9)] == [None] * 3
+    with pytest.raises(evo.InputError, match="would block the only route"):
+        walled.make_view().click(0.4 + 1j)
 
 
 def test_the_diagram_shows_the_networks_real_activations(finished):
@@ -83,12 +82,12 @@ def test_the_diagram_shows_the_networks_real_activations(finished):
 
 def test_a_plot_has_three_curves_for_each_run_and_keeps_names_as_text(finished):
     runs = [evo.load(finished), evo.train("snake", preset="classic", generations=1, out="_$odd{$")]
-    fitness, apples = curves.figure(runs).axes
+    fitness, apples = evo.plot(runs).axes
     assert [line.get_ydata().tolist() for line in apples.lines[:3]] == [
         runs[0].history[f"apples_{name}"].tolist() for name in ("best", "median", "mean")
     ]
     assert len(fitness.lines) == 6
-    assert b"_$odd{$" in curves.as_bytes(runs, "svg")
+    assert b"_$odd{$" in evo.plot(runs).as_bytes("svg")
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.SVG", b"<?xml"), ("a.pdf", b"%PDF")])
@@ -111,8 +110,3 @@ def test_export_writes_a_gif_and_replaces_nothing_unasked(finished):
         result = cli(*arguments)
         assert (result.returncode, cause in result.stderr) == (2, True)
     assert sorted(path.name for path in Path().iterdir()) == ["a.gif", "finished"]
-
-
-def test_a_notebook_shows_curves_and_a_replay(finished):
-    pictures = re.findall(r'base64,([^"]+)', evo.load(finished)._repr_html_())
-    assert [Image.open(io.BytesIO(base64.b64decode(picture))).format for picture in pictures] == ["PNG", "GIF"]

@@ -73,7 +73,7 @@ def test_a_file_from_windows_reads_the_same():
         (SNAKE + "senses = full", 'Write senses = "full".'),
         (SNAKE + 'senses = "ful"', "world.senses cannot be 'ful'. Did you mean full?"),
         (SNAKE + "width = 3", "world.width should be greater than or equal to 4, but got 3."),
-        (SNAKE + "width = 5.5", "world.width should be a valid integer, but got 5.5."),
+        (SNAKE + "width = 5.5", "world.width should be an integer, but got 5.5."),
         (SNAKE + "width = true", "world.width is not a switch"),
         (SNAKE + "[search]\nsigma = nan", "search.sigma should be a finite number"),
         (SNAKE + "[search]\nelites = 2", 'search.elites is a setting of ga. Add search.name = "ga"'),
@@ -97,8 +97,8 @@ def test_a_mistake_names_the_file_the_key_and_the_fix(text, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("search.sigma=0,3", "search.sigma should be a valid number, but got '0,3'. Write 0.3."),
-        ("search.population=1,000", "search.population should be a valid integer, but got '1,000'. Write 1000."),
+        ("search.sigma=0,3", "search.sigma should be a number, but got '0,3'. Write 0.3."),
+        ("search.population=1,000", "search.population should be an integer, but got '1,000'. Write 1000."),
         ("world.width", "--set takes KEY=VALUE"),
         ("seed=-1", "seed should be greater than or equal to 0"),
     ],

@@ -13,7 +13,6 @@ from evolarium.core.body import Body
 from evolarium.core.scores import ProblemSpec
 from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.device import Device
-from evolarium.render import curves
 from evolarium.runs.statistics import turning_points
 from evolarium.search.normalisation import Normaliser, unseen, updated
 from helpers import ROOT, cli, outcome
@@ -147,7 +146,7 @@ def test_restarts_and_growth_resume_exactly_and_are_marked(aim):
     assert len(restarts) == whole.snapshot.progress.restarts >= 2 and {word for _, word in restarts} == {"restart"}
     with (whole.path / "history.csv").open(encoding="utf-8") as file:
         assert [*csv.DictReader(file)][restarts[0][0] - 1]["attempt"] == "2"
-    assert "restart" in [text.get_text() for text in curves.figure([whole]).axes[0].texts]
+    assert "restart" in [text.get_text() for text in evo.plot(whole).axes[0].texts]
     course = whole.snapshot.search_state["course"]
     assert course[0] >= 2 and course[1] >= 1, "it starts afresh, and also goes on from the best"
 

@@ -100,7 +100,7 @@ def test_the_form_and_the_run_agree_and_a_new_run_replaces_the_old(browser, fini
         for label, text, message in (
             ("Population", "", "Population should be a number, but is empty."),
             ("Population", "lots", "Population should be a number, but is 'lots'."),
-            ("Population", "7.6", "Population should be a whole number"),
+            ("Population", "7.6", "Population should be an integer, but got 7.6."),
             ("Pandas", "500", "Pandas are more than fit"),
         ):
             field(page, "Population").fill("16")
@@ -209,9 +209,10 @@ def test_an_html_replay_has_the_name_score_and_curves_and_follows_a_moving_centr
     with visiting(browser, Path("replay.html").absolute().as_uri()) as page:
         expect(page.locator("aside .status")).to_contain_text(re.compile("<i>rolling: 2 generations.*95% intervals"))
         expect(page.locator("aside .chart").first).to_be_visible()
-        notes = set()
-        eventually(page, lambda: notes.add(page.get_by_text(re.compile("^far")).inner_text()) or len(notes) > 2)
-        eventually(page, lambda: abs(ball(page) - (523 + 384j)) < 10)
+        for _ in range(3):  # its scoreboard counts on, while the ball stays in the middle
+            before = stage(page, 0, 0, 500, 60)
+            eventually(page, lambda before=before: (stage(page, 0, 0, 500, 60) != before).any() and ball(page))
+            assert abs(ball(page) - (523 + 364j)) < 10
 
 
 ROLLING = """

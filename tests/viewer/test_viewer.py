@@ -83,9 +83,9 @@ def test_the_viewer_and_an_html_replay_show_what_a_gif_does(browser):
     evo.export(run, "replay.gif")
     with Image.open("replay.gif") as film:
         gif = film.convert("RGB").crop((9, 9, 471, 471))
-    with serving("watch", run.path, "--world", world) as (_, url), visiting(browser, url) as page:
+    with serving("watch", run.path, "--world", world) as (_, url), visiting(browser, url, scale=1) as page:
         eventually(page, lambda: scoreboard(page) == {"<i>third": "0.3333"} and like_the_gif(page))
-    with visiting(browser, Path("replay.html").absolute().as_uri()) as page:
+    with visiting(browser, Path("replay.html").absolute().as_uri(), scale=1) as page:
         eventually(page, lambda: like_the_gif(page))
 
 

@@ -93,7 +93,7 @@ def _training(evolution: Evolution) -> Callable[[Generation], TrainingStep]:
         return TrainingStep(
             generation=number,
             steps=evolution.progress.steps,
-            best=Player(best.copy(), policy, body),
+            best=Player(best.copy(), policy, body, config),
             fitness=float(np.fmax.reduce(scores.fitness)),
             genomes=np.array(genomes),
             scores=scores.fitness,

@@ -71,7 +71,7 @@ class Evaluator:
     def player(self, genome: ArrayLike) -> Player:
         body = self._config.body()
         assert body
-        return Player(self._rows(genome)[0], self._config.policy(), body)
+        return Player(self._rows(genome)[0], self._config.policy(), body, self._config)
 
     def _rows(self, genomes: ArrayLike) -> Array:
         return self._space.checked(genomes, "the genomes", clip=True)

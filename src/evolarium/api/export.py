@@ -1,35 +1,15 @@
-"""Files made from runs: plots, replays and brains."""
+"""Files made from runs: replays and brains."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
-from evolarium.api.load import load
-from evolarium.core.errors import InputError
+from evolarium.api.load import opened
 from evolarium.core.outputs import check_output, write_output
 from evolarium.core.settings import choose
 from evolarium.render.subjects import Show, Subject
-from evolarium.runs.front import Front
 from evolarium.runs.run import StoredRun
 from evolarium.viewer.files import SUFFIXES, file_content
-
-Plotted: TypeAlias = StoredRun | Front | str | Path
-
-
-def plot(runs: Plotted | Iterable[Plotted], out: str | Path, *, force: bool = False) -> None:
-    """Draw runs, or fronts from `pareto`, as PNG, SVG or PDF, as the name ends.
-
-    A run has the best, median and mean of its fitness and score, and any archive or front.
-    """
-    check_output(Path(out), (".png", ".svg", ".pdf"), force)
-    given = [runs] if isinstance(runs, Plotted) else runs
-    if not (opened := [each if isinstance(each, Front) else _opened(each) for each in given]):
-        raise InputError("There is no run to plot.")
-    from evolarium.render import curves
-
-    write_output(Path(out), curves.as_bytes(opened, Path(out).suffix[1:].lower()))
 
 
 def export(
@@ -57,15 +37,9 @@ def export(
     to = str(to or path.suffix[1:]).lower().replace("c#", "csharp")
     to = named.get(f".{to}", to)
     check_output(path, choose(SUFFIXES, to, "The format"), force)
-    subjects = [Subject(run := _opened(run), generation, member, show)]
+    subjects = [Subject(run := opened(run), generation, member, show)]
     if isinstance(beside, int | np.integer):
         subjects.append(Subject(run, int(beside), None, show))
     elif beside is not None:
-        subjects.append(Subject(_opened(beside), None, None, show))
+        subjects.append(Subject(opened(beside), None, None, show))
     write_output(path, file_content(subjects, to, path.stem, episode))
-
-
-def _opened(run: StoredRun | str | Path) -> StoredRun:
-    run = run if isinstance(run, StoredRun) else load(run)
-    run.require_a_generation()
-    return run

@@ -11,11 +11,6 @@ from evolarium.worlds.lookup import Code
 class Run(StoredRun):
     """A stored run, with its `history`, `champion` and `metrics`. In a notebook it shows its curves and a replay."""
 
-    def _repr_html_(self) -> str:
-        from evolarium.render.notebook import as_html
-
-        return as_html(self)
-
 
 def load(path: str | Path, *, world: Code | None = None, workers: int | None = None, backend: str = "cpu") -> Run:
     """Open a run folder for reading. It may be one that another process is still writing.
@@ -26,3 +21,10 @@ def load(path: str | Path, *, world: Code | None = None, workers: int | None = N
     if backend == "dask":
         raise InputError("A cluster is for train, resume and sweep. To evaluate, use cpu, cuda or python.")
     return Run.open(path, world, Backend(backend=backend, workers=workers))
+
+
+def opened(run: StoredRun | str | Path) -> StoredRun:
+    """One that has a generation to show."""
+    run = run if isinstance(run, StoredRun) else load(run)
+    run.require_a_generation()
+    return run

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 from evolarium.api.callbacks import Step, asking
 from evolarium.api.options import backend_in
 from evolarium.core.errors import InputError
+from evolarium.core.notebooks import Showable
 from evolarium.core.objectives import as_objectives
 from evolarium.core.scores import VIOLATION
 from evolarium.core.signatures import spelled_out
@@ -15,6 +16,7 @@ from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.core.variables import Variable, as_space
 from evolarium.runs.champion import Outcome
+from evolarium.runs.charts import Chart, charts
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.config.sources import as_settings, build_config
@@ -40,18 +42,24 @@ AnySpace: TypeAlias = Space | Mapping[str, Variable]
 class Totals:
     history: Array = field(repr=False)
     """A row for each generation: `generation`, and such columns as `fitness_mean` and `fitness_best`."""
+    charts: dict[str, Chart] = field(repr=False)
+    """The curves that `plot` draws of the history."""
     generations: int
+    """How many were finished."""
     evaluations: int
     """Every call of the function, or every row of its batches."""
     invalid: int
     """How many evaluations gave NaN or None."""
     seconds: float
+    """The time spent evolving, without compiling."""
     search: str
     """The search that ran and, for a portfolio, how many attempts each of its methods made."""
 
 
 @dataclass(frozen=True)
-class Result(Totals):
+class Result(Totals, Showable):
+    """What `minimize` or `maximize` found."""
+
     best: Any
     """The best genome ever scored, as an array or a dict. Where fitness is noisy, the best in fresh evaluations."""
     fitness: float
@@ -157,7 +165,7 @@ def _optimize(
     if options["resume"] and out is None:
         raise InputError("resume=True needs the run's folder as out=.")
     if out and not options["resume"]:
-        refuse_if_taken(out, "Add resume=True")
+        refuse_if_taken(out, "To go on with it, or to get its result again, add resume=True.")
     stored = out if out and (out / "run.sqlite").exists() else None
     code = FunctionCode(fitness, _constraints(options["constraints"]), space)
     config = _config(code, space_table(space) | goal, stored, options)
@@ -208,7 +216,12 @@ def _totals(evolution: Evolution, history: Array) -> dict[str, Any]:
     if attempts := evolution.search.methods:
         search += f" ({', '.join(f'{method} x{count}' for method, count in attempts.items())})"
     counts = {"generations": len(history), "evaluations": done.steps, "invalid": done.invalid}
-    return {"history": history, "seconds": done.seconds, "search": search} | counts
+    return {
+        "history": history,
+        "charts": charts(evolution.config, history),
+        "seconds": done.seconds,
+        "search": search,
+    } | counts
 
 
 def _result(config: Config, outcome: Outcome, totals: dict[str, Any]) -> Result:

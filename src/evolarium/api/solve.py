@@ -3,12 +3,13 @@
 import io
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from evolarium.core.notebooks import Showable
 from evolarium.core.outputs import check_output, write_output
 from evolarium.engine.backend import Backend
 from evolarium.engine.base import ReplayEngine
@@ -25,11 +26,11 @@ PICTURE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF"
 
 
 @dataclass(frozen=True)
-class Solution:
+class Solution(Showable):
     """The best route that evolved. If it is not `solved`, it ends where the walker came nearest."""
 
-    grid: Grid
-    route: list[Place]
+    grid: Grid = field(repr=False)
+    route: list[Place] = field(repr=False)
     """(row, column) from the top left, start included."""
     shortest: int | None
     """The true fewest moves, by breadth-first search; None if no route exists."""
@@ -38,10 +39,12 @@ class Solution:
 
     @property
     def solved(self) -> bool:
+        """Whether the route reaches a goal."""
         return bool(self.route) and self.route[-1] in self.grid.goals
 
     @property
     def moves(self) -> int | None:
+        """The length of the route, or None if the maze has none."""
         return len(self.route) - 1 if self.route else None
 
     def save_picture(self, path: str | Path, *, force: bool = False) -> None:

@@ -94,9 +94,10 @@ def show_sweep(sweep: Sweep, as_json: bool) -> None:
         rows = [{"settings": row.settings, "metrics": _as_objects(row.metrics)} for row in sweep.rows]
         print(json.dumps({"sweep": str(sweep.path), "seeds": sweep.seeds, "rows": rows}, default=str))
         return
-    table = Table(*sweep.rows[0].settings, *sweep.rows[0].metrics, box=None, pad_edge=False)
-    for settings, metrics in sweep.rows:
-        table.add_row(*map(str, settings.values()), *(_with_interval(each, sweep.seeds) for each in metrics.values()))
+    heading, *lines = sweep.cells()
+    table = Table(*heading, box=None, pad_edge=False)
+    for line in lines:
+        table.add_row(*line)
     console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
     console.print(f"Means of {sweep.seeds} seeds, with 95% intervals:", table)
     print(f"The table, each run and a plot: summary.csv, runs.csv and summary.png in {sweep.path}")
@@ -120,12 +121,6 @@ def show_solution(solution: Solution, as_json: bool) -> None:
         verdict = "Solved in" if solution.solved else "Not solved. The best walk stops after"
         effort = f"{solution.generations:,} generation{'s' * (solution.generations != 1)}, {solution.seconds:.3f} s"
         print(f"{verdict} {solution.moves:,} moves; the true shortest route has {solution.shortest:,}. ({effort})")
-
-
-def _with_interval(estimate: Estimate, seeds: int) -> str:
-    mean, low, high = (x is not None and (f"{x:,.0f}" if 100 <= abs(x) < 1e7 else f"{x:.3g}") for x in estimate)
-    counted = "" if estimate.samples == seeds else f" from {estimate.samples} seeds"
-    return (f"{mean} ({low} to {high})" if low and low != high else f"{mean}") + counted
 
 
 def _as_object(evaluation: Evaluation) -> dict[str, Any]:

@@ -70,6 +70,7 @@ class Settings(BaseModel):
         if get_origin(annotation) is Literal:
             return SettingError(key, f"cannot be {given!r}. {suggest(str(given), get_args(annotation))}")
         rule = str(cause) if cause else re.sub(r"^\w+ |, unable.*|, got.*| after validation.*", "", error["msg"])
+        rule = rule.replace("a valid integer", "an integer").replace("a valid ", "a ")
         return SettingError(key, f"{rule}, but got {given!r}.{number_hint(given)}")
 
 

@@ -89,7 +89,7 @@ def _dim(colours: Array) -> Array:
 
 def _cropped(are_boxes: bool, shapes: Array, scene: Scene) -> Array:
     """So that nothing reaches a neighbour. A level box is cut at the edge, and any other shape goes by its centre."""
-    half, middle = np.array([scene.width, scene.height]) / 2, np.array([scene.centre.real, -scene.centre.imag])
+    half, middle = np.array([scene.width / 2, scene.height / 2]), (scene.centre.real, -scene.centre.imag)
     offsets, reach = shapes["centre"][:, :2] - middle, shapes["size"][:, :2] / 2
     if (abs(offsets) + reach <= half).all():
         return shapes

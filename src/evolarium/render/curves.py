@@ -1,13 +1,11 @@
 """Learning curves, for one run or several."""
 
-import io
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -15,10 +13,12 @@ from evolarium.core.outputs import readable
 from evolarium.core.scores import moments
 from evolarium.core.types import Array
 from evolarium.render import fronts, heat_map
-from evolarium.runs.charts import SO_FAR, charts, needs_a_log_scale
+from evolarium.render.figures import Plot
+from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale
 from evolarium.runs.front import Front
 from evolarium.runs.run import StoredRun
 from evolarium.runs.statistics import turning_points
+from evolarium.search.map_elites import Elites
 
 _STYLES: dict[str, tuple[Any, float]] = {
     SO_FAR: ("-", 2.6),
@@ -29,14 +29,28 @@ _STYLES: dict[str, tuple[Any, float]] = {
 _MOST_POINTS, _MOST_ARCHIVES = 250, 4
 
 
-def figure(runs: Sequence[StoredRun]) -> Figure:
+class Curves(NamedTuple):
+    """What there is to draw of a run or a result."""
+
+    name: str
+    history: Array
+    charts: dict[str, Chart]
+    elites: Elites | None = None
+    front: Front | None = None
+
+    @classmethod
+    def of(cls, run: StoredRun) -> "Curves":
+        return cls(readable(run.path), run.history, charts(run.config, run.history), run.elites, run.front)
+
+
+def figure(runs: Sequence[Curves]) -> Plot:
     """Panels for fitness, each score, and any archive or front. Long runs are shown as means over equal spans."""
-    drawn = [charts(run.config, run.history) for run in runs]
+    drawn = [run.charts for run in runs]
     panels = list(dict.fromkeys(name for each in drawn for name in each))
     archives = [partial(heat_map.draw, elites=elites) for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
     extras: list[Callable[[Axes], None]] = [*archives, *_front_panels([run.front for run in runs])]
     heights = [2.4 * len(panels), *[4.5] * len(extras)]
-    result = Figure(figsize=(8, 1 + sum(heights)), layout="constrained")
+    result = Plot(8, 1 + sum(heights))
     top, *others = result.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
     for part, draw in zip(others, extras, strict=True):
         draw(part.subplots())
@@ -53,23 +67,16 @@ def figure(runs: Sequence[StoredRun]) -> Figure:
     used = {label: _STYLES[label] for label in _STYLES for each in drawn for chart in each.values() if label in chart}
     handles += [Line2D([], [], color="0.3", linestyle=style, linewidth=width) for style, width in used.values()]
     legend = result.legend(
-        handles, [*(readable(run.path) for run in runs), *used], loc="outside upper center", ncols=5, frameon=False
+        handles, [*(run.name for run in runs), *used], loc="outside upper center", ncols=5, frameon=False
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
     return result
 
 
-def as_bytes(shown: Sequence[StoredRun | Front], kind: str) -> bytes:
-    runs = [each for each in shown if isinstance(each, StoredRun)]
-    drawn = figure(runs) if len(runs) == len(shown) else _fronts_alone(shown)
-    drawn.savefig(buffer := io.BytesIO(), format=kind, dpi=130)
-    return buffer.getvalue()
-
-
-def _fronts_alone(shown: Sequence[StoredRun | Front]) -> Figure:
-    panels = _front_panels([each if isinstance(each, Front) else each.front for each in shown])
-    result = Figure(figsize=(8, 5 * len(panels)), layout="constrained")
+def fronts_alone(shown: Sequence[Front | None]) -> Plot:
+    panels = _front_panels(shown)
+    result = Plot(7, 4.5 * len(panels))
     for axes, draw in zip(result.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
         draw(axes)
     return result

@@ -29,7 +29,7 @@ class GenerationReplay:
             max(_FEWEST_GENOMES, int(min(seconds / each, _MOST_SHAPES / (1 if self.as_ghosts else shapes)))),
         )
         self.replays = [replayer.replay(genomes[row * len(genomes) // count][None], episode) for row in range(count)]
-        self.fittest, self._scenes = self.replays[0], dict[int, Scene]()
+        self.fittest, self._scenes, self._behind = self.replays[0], dict[int, Scene](), ghosts.background(probes[0])
         self._last_ghosts: dict[int, ghosts.Parts] = {}
         """Of the episodes that have ended, as they differed from the rest at that time."""
 
@@ -42,8 +42,13 @@ class GenerationReplay:
         return max(replay.ticks for replay in self.replays)
 
     def advance(self, ticks: int) -> None:
-        for replay in self.replays:
-            replay.advance(ticks)
+        for _ in range(ticks):
+            if not (playing := [row for row, replay in enumerate(self.replays) if not replay.over]):
+                return
+            for row in playing:
+                self.replays[row].advance(1)
+            if self.as_ghosts and any(self.replays[row].over for row in playing):
+                self._keep_last_ghosts()
 
     def close(self) -> None:
         for replay in self.replays:
@@ -75,24 +80,36 @@ class GenerationReplay:
         )
 
     def _with_ghosts(self, backdrop: Backdrop, trail: bool) -> Scene:
-        """The world is shown as the fittest meets it or, after its end, as the longest survivor does."""
-        lead = max(range(len(self.replays)), key=lambda row: (self.replays[row].ticks, -row))
+        lead = self._lead
         scene = self.replays[lead].scene(backdrop, trail=trail and not lead)
         reference, shown, unlike = ghosts.Reference(scene), ghosts.Parts(), None
-        for row, replay in enumerate(self.replays):
-            if (parts := self._last_ghosts.get(row)) is None:
-                parts = reference.lacks(other := self._scene(row)) if row != lead else []
-                unlike = other if parts else unlike
-                parts = ghosts.faded(parts, scene, ended=replay.over) if row else parts
-                if replay.over and row != lead:
-                    self._last_ghosts[row] = parts
-            shown += parts * bool(row)
+        for row in range(1, len(self.replays)):
+            if row != lead and row not in self._last_ghosts:
+                parts = reference.lacks(other := self._scene(row))
+                shown, unlike = shown + ghosts.faded(parts, self._behind, ended=False), other if parts else unlike
+        shown = [part for row, parts in self._last_ghosts.items() if row for part in parts] + shown
         if lead:
-            return ghosts.overlaid(scene, shown, self._last_ghosts[0])
-        own = ghosts.Reference(unlike).lacks(self._scene(0)) if unlike else self._moved(scene)
+            return ghosts.overlaid(scene, shown, self._last_ghosts.get(0, []))
+        own = ghosts.Reference(unlike).lacks(self._scene(0)) if unlike else self._moved()
         return ghosts.overlaid(scene, shown, own)
 
-    def _moved(self, scene: Scene) -> ghosts.Parts:
+    @property
+    def _lead(self) -> int:
+        """The world is shown as the fittest meets it or, after its end, as the longest survivor does."""
+        return max(
+            range(len(self.replays)), key=lambda row: (self.replays[row].ticks, not self.replays[row].over, -row)
+        )
+
+    def _keep_last_ghosts(self) -> None:
+        """Of the episodes that have just ended, before the rest of the world moves on."""
+        lead = self._lead
+        reference = ghosts.Reference(self.replays[lead].scene(Backdrop(), trail=False))
+        for row, replay in enumerate(self.replays):
+            if replay.over and row != lead and row not in self._last_ghosts:
+                parts = reference.lacks(self._scene(row))
+                self._last_ghosts[row] = ghosts.faded(parts, self._behind, ended=True) if row else parts
+
+    def _moved(self) -> ghosts.Parts:
         """With no other to compare it with, the fittest is whatever differs from the scene of one that has ended."""
         ended = next((self._scenes[row] for row in self._last_ghosts if self._last_ghosts[row]), None)
         return ghosts.Reference(ended).lacks(self._scene(0)) if ended else []

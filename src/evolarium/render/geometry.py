@@ -38,6 +38,13 @@ def mesh(model: Model, sides: int, rings: int) -> Polyhedron:
     return Polyhedron(np.pad(corners, ((0, 0), (0, 1))), np.arange(len(corners)).reshape(-1, 4))
 
 
+def footprint(kind: Kind, sides: int) -> Polyhedron:
+    """An upright solid as it looks from straight above: one face, with as many corners as it takes."""
+    sides, radius = (4, 0.5**0.5) if kind == "box" else (sides, 0.5)
+    corners = radius * np.exp(2j * np.pi * (np.arange(sides) + 0.5) / sides)
+    return Polyhedron(np.column_stack([corners.real, corners.imag, np.zeros(sides)]), np.arange(sides)[None])
+
+
 @functools.cache
 def _solid(kind: Kind, sides: int, rings: int) -> Polyhedron:
     """Each kind is a profile of (radius, height), turned about the z axis."""

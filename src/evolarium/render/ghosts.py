@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from evolarium.core.types import Array
 from evolarium.render.geometry import BACKGROUND
 
 Parts: TypeAlias = list[tuple[Look, Array]]
-_ALIVE, _ENDED = 0.45, 0.22  # how much of its own colour a ghost keeps
+_ALIVE, _ENDED = 0.55, 0.25  # how much of its own colour a ghost keeps
 _COMING_AND_GOING = 4  # shapes, such as obstacles that scroll into view
 _RING = np.exp(2j * np.pi * np.arange(25) / 24)
 _ROW = np.dtype((np.void, SHAPE.itemsize))
@@ -36,13 +36,9 @@ class Reference:
         return parts
 
 
-def faded(parts: Parts, scene: Scene, *, ended: bool) -> Parts:
-    share, ground = _ENDED if ended else _ALIVE, scene.ground
-    behind = (
-        BACKGROUND
-        if ground is None
-        else np.median(ground[:: 1 + len(ground) // 16, :: 1 + ground.shape[1] // 16, :3], axis=(0, 1))
-    )
+def faded(parts: Parts, behind: Any, *, ended: bool) -> Parts:
+    """Towards the colour that is `behind` them."""
+    share = _ENDED if ended else _ALIVE
     ghosts: Parts = []
     for look, shapes in parts:
         shapes = shapes.copy()
@@ -70,6 +66,16 @@ def belong_together(scenes: Sequence[Scene]) -> bool:
     counts = [sum(len(shapes) for look, shapes in scene.parts if not isinstance(look, Text)) for scene in scenes]
     grounds = {None if scene.ground is None else Picture.of(scene.ground) for scene in scenes}
     return len(grounds) == 1 and 0 < max(counts) <= min(counts) + _COMING_AND_GOING
+
+
+def background(scene: Scene) -> Any:
+    """The colour of a shape that covers most of the scene, or else the ground's usual one."""
+    for look, shapes in scene.parts[:3]:
+        if look == "box" and len(shapes) == 1 and shapes["size"][0, :2].prod() > scene.width * scene.height / 2:
+            return shapes["colour"][0]
+    if (ground := scene.ground) is None:
+        return BACKGROUND
+    return np.median(ground[:: 1 + len(ground) // 16, :: 1 + ground.shape[1] // 16, :3], axis=(0, 1))
 
 
 def _joined(parts: Parts) -> Parts:

@@ -3,12 +3,15 @@
 import heapq
 import io
 from collections.abc import Sequence
+from contextlib import closing
 
 import numpy as np
 from PIL import Image
 
 from evolarium.render.painter import paint
-from evolarium.render.subjects import Film, Subject
+from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay, Replayer
+from evolarium.render.subjects import Film, Subject, frame_ticks
+from evolarium.runs.player import Player
 
 FRAMES_A_SECOND = 20
 _MOST_FRAMES = 300
@@ -19,6 +22,23 @@ def replay_gif(subjects: Sequence[Subject], episode: int = 0, side: int = 480) -
     crowded = any(subject.show != "best" for subject in subjects)
     film = Film(subjects, episode, FRAMES_A_SECOND, _MOST_FRAMES // (1 + crowded))
     return encode([paint(scene, side * 3 // 2 if crowded else side, len(subjects)) for scene in film])
+
+
+def player_gif(player: Player, side: int) -> bytes:
+    """Of a genome apart from its run."""
+    assert player.config
+    replayer = Replayer(player.config)
+
+    def begin() -> Replay:
+        return replayer.replay(player.genome[None])
+
+    ticks = frame_ticks(begin(), MOST_TICKS_EXPORTED, replayer.view.pace / FRAMES_A_SECOND, _MOST_FRAMES)
+    with closing(begin()) as replay:
+        frames = []
+        for tick in ticks:
+            replay.advance(tick - replay.ticks)
+            frames.append(paint(replay.scene(Backdrop()), side))
+    return encode(frames)
 
 
 def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:

@@ -1,19 +1,18 @@
 """A sweep as a picture: a row for each setting, and a panel for each metric."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
+from evolarium.render.figures import Plot
 from evolarium.runs.statistics import Estimate
 
 _MOST_PANELS, _MOST_INCHES = 4, 200
 
 
-def as_png(rows: Sequence[tuple[Mapping[str, Any], Mapping[str, Estimate]]], seeds: int) -> bytes:
+def figure(rows: Sequence[tuple[Mapping[str, Any], Mapping[str, Estimate]]], seeds: int) -> Plot:
     """The colour of a row goes by the last of its settings, where there are several."""
     settings, metrics = zip(*rows, strict=True)
     labels = [", ".join(str(value)[:40] for value in each.values()) for each in settings]
@@ -22,16 +21,15 @@ def as_png(rows: Sequence[tuple[Mapping[str, Any], Mapping[str, Estimate]]], see
     names = list(metrics[0])[:-1][:_MOST_PANELS]  # the last is the time taken, which is the machine's doing
     size = (1 + 0.08 * max(map(len, labels)) + 2.8 * len(names), min(1.5 + 0.28 * len(rows), _MOST_INCHES))
     with matplotlib.rc_context({"text.parse_math": False}):
-        figure = Figure(figsize=size, layout="constrained")
-        for name, axes in zip(names, figure.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True):
+        plot = Plot(*size)
+        for name, axes in zip(names, plot.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True):
             mean, low, high = np.array([each[name] for each in metrics], float).T
             axes.hlines(range(len(rows)), low, high, colours, linewidth=2, alpha=0.55)
             axes.scatter(mean, range(len(rows)), 24, colours, zorder=3)
             axes.set(xlabel=name, ylim=(len(rows) - 0.5, -0.5))
             axes.grid(color="0.92")
             axes.spines[["top", "right"]].set_visible(False)
-        figure.axes[0].set_yticks(range(len(rows)), labels)
+        plot.axes[0].set_yticks(range(len(rows)), labels)
         title = f"Means of {seeds} seeds, with 95% intervals" + f", by {', '.join(settings[0])}" * bool(settings[0])
-        figure.suptitle(title, fontsize=10, wrap=True)
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=110)
-    return buffer.getvalue()
+        plot.suptitle(title, fontsize=10, wrap=True)
+    return plot

@@ -13,12 +13,13 @@ from evolarium.core.pictures import Picture
 from evolarium.core.scene import Scene
 from evolarium.core.types import Array
 from evolarium.render.font import Glyph, font_file, outline
-from evolarium.render.geometry import BACKGROUND, Camera, detail, mesh, quaternions, rotate
+from evolarium.render.geometry import BACKGROUND, Camera, detail, footprint, mesh, quaternions, rotate
 from evolarium.render.layout import Model, lay_out
 
 _OVERSAMPLING = 2
 _SUN = np.array([-0.35, -0.5, 0.79])
 _FAR_OFF = 1e6  # pixels; Pillow's whole numbers overflow not far beyond
+_SMALL_LETTER = 200  # pixels
 _LETTER_BOX, _LETTER_PIXELS = np.array([(-0.4, -0.4), (1.2, -0.4), (1.2, 1.2), (-0.4, 1.2)]), 640
 _Size: TypeAlias = tuple[int, int]
 _Face: TypeAlias = tuple[float, list[float], list[int], Model]  # its depth, its corners on screen and its colour
@@ -33,9 +34,10 @@ def paint(scene: Scene, side: int, aspect: int = 1) -> Image.Image:
     for _, polygon, colour, model in sorted(faces, key=itemgetter(0), reverse=True):
         if isinstance(model, str):
             pen.polygon(polygon, tuple(colour))
-        elif warped := _warped(model, tuple(polygon), pixels):
-            picture, corner = warped
-            canvas.paste(tuple(colour) if isinstance(model, Glyph) else picture, corner, picture)
+        elif isinstance(model, Glyph):
+            _letter(canvas, model, polygon, tuple(colour))
+        elif warped := _warped_picture(model, tuple(polygon), pixels):
+            canvas.paste(*warped, warped[0])
 
     strip = side // 14
     framed = Image.new("RGB", (aspect * side, side + strip), BACKGROUND)
@@ -64,6 +66,8 @@ def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: _S
     centres, sizes = shapes["centre"], shapes["size"]
     if isinstance(model, Glyph):
         vertices, faces = np.pad(_LETTER_BOX, ((0, 0), (0, 1))), np.array([range(4)])
+    elif isinstance(model, str) and scene.flat and not shapes["turn"][:, 1].any():
+        vertices, faces = footprint(model, detail(scene, sizes)[0])
     else:
         vertices, faces = mesh(model, *detail(scene, sizes))
     offsets = rotate(sizes[:, None] * vertices, quaternions(shapes["turn"])[:, None])
@@ -76,11 +80,24 @@ def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: _S
     distances = np.linalg.norm(centres - camera.position, axis=1)
     depths = np.where(on_ground, 100 * camera.position[2] - centres[:, 2], distances)[shape]
     lit = (shapes["colour"][shape] * light[:, None]).clip(0, 255).astype(int)
-    polygons = _project(corners[shape, face], camera, pixels).clip(-_FAR_OFF, _FAR_OFF).reshape(-1, 8)
+    polygons = _project(corners[shape, face], camera, pixels).clip(-_FAR_OFF, _FAR_OFF).reshape(-1, 2 * faces.shape[1])
     return zip(depths.tolist(), polygons.tolist(), lit.tolist(), [model] * len(lit), strict=True)
 
 
-@functools.lru_cache(16)
+def _letter(canvas: Image.Image, glyph: Glyph, polygon: list[float], colour: tuple[int, ...]) -> None:
+    """Wherever a small one stands it looks the same, and so is drawn only once."""
+    xs, ys = polygon[::2], polygon[1::2]
+    if max(max(xs) - min(xs), max(ys) - min(ys)) > _SMALL_LETTER:
+        left, top, warped = 0, 0, _warped(glyph, tuple(polygon), canvas.size)
+    else:
+        left, top = math.floor(min(xs)), math.floor(min(ys))
+        moved = tuple(round(2 * value) / 2 for x, y in zip(xs, ys, strict=True) for value in (x - left, y - top))
+        warped = _warped_letter(glyph, moved, (_SMALL_LETTER + 2,) * 2)
+    if warped:
+        stencil, (x, y) = warped
+        canvas.paste(colour, (left + x, top + y), stencil)
+
+
 def _warped(
     model: Picture | Glyph, polygon: tuple[float, ...], pixels: _Size
 ) -> tuple[Image.Image, tuple[int, int]] | None:
@@ -99,6 +116,9 @@ def _warped(
     ]
     perspective = np.linalg.lstsq(equations, corners.ravel())[0].tolist()
     return source.transform((right - left, bottom - top), Image.Transform.PERSPECTIVE, perspective), (left, top)
+
+
+_warped_picture, _warped_letter = functools.lru_cache(16)(_warped), functools.lru_cache(512)(_warped)
 
 
 @functools.lru_cache(128)

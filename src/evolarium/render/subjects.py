@@ -9,11 +9,12 @@ import numpy as np
 
 from evolarium.core.errors import InputError, suggest
 from evolarium.core.scene import Scene
+from evolarium.core.types import Array
 from evolarium.render import boards
 from evolarium.render.answers import draw_answer
 from evolarium.render.generation import GenerationReplay, Style
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay, Replayer
-from evolarium.runs.config.model import Config
+from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.run import StoredRun
 from evolarium.runs.wording import counted
 
@@ -129,10 +130,20 @@ def replayer_for(config: Config, seed: int) -> Replayer | None:
     return Replayer(config, seed=seed) if config.brain else None
 
 
+def frame_ticks(rehearsal: Replay | ReplayGroup, most_ticks: int, ticks_a_frame: float, most_frames: int) -> Array:
+    """Play an episode through, and say at which of its ticks a film has a frame."""
+    with closing(rehearsal):
+        rehearsal.advance(most_ticks)
+    frames = min(most_frames, 1 + max(bool(rehearsal.ticks), int(rehearsal.ticks / ticks_a_frame)))
+    return np.linspace(0, rehearsal.ticks, frames).round().astype(int)
+
+
 class Film:
     """An episode from end to end: at the world's pace, or faster if it would not fit into `most_frames`."""
 
     def __init__(self, subjects: Sequence[Subject], episode: int, frames_a_second: int, most_frames: int) -> None:
+        if len({table_of(subject.run.config.world)["name"] for subject in subjects}) > 1:
+            raise InputError(f"{subjects[-1].run.path} is of another world, so it cannot play the same episode.")
         if not 0 <= episode < 2**62:
             raise InputError(f"The episode is a number from 0, but got {episode}.")
         self._subjects, self._episode = [subject.checked() for subject in subjects], episode
@@ -142,11 +153,9 @@ class Film:
             for each, subject in zip(self._replayers, subjects, strict=True)
         ]
         crowded = any(subject.show != "best" for subject in subjects)
-        with closing(self._group()) as rehearsal:
-            rehearsal.advance(MOST_TICKS_EXPORTED // (10 if crowded else 1))
-        pace = next((each.view.pace for each in self._replayers if each), math.inf)
-        frames = min(most_frames, 1 + max(bool(rehearsal.ticks), int(rehearsal.ticks * frames_a_second // pace)))
-        self.titles, self._ticks = rehearsal.titles, np.linspace(0, rehearsal.ticks, frames).round().astype(int)
+        pace, rehearsal = next((each.view.pace for each in self._replayers if each), math.inf), self._group()
+        self.titles, most_ticks = rehearsal.titles, MOST_TICKS_EXPORTED // (10 if crowded else 1)
+        self._ticks = frame_ticks(rehearsal, most_ticks, pace / frames_a_second, most_frames)
 
     def __iter__(self) -> Iterator[Scene]:
         with closing(self._group()) as group:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evolarium.core.errors import InputError
+from evolarium.core.notebooks import Showable
 from evolarium.core.scores import Scores, as_numbers
 from evolarium.core.types import Array
 from evolarium.runs.config.model import Config
@@ -34,7 +35,9 @@ class Members(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Front:
+class Front(Showable):
+    """The genomes that no other beats in every objective."""
+
     genomes: Any = field(repr=False)
     """A row for each member or, in a space of named variables, a dict."""
     scores: Array = field(repr=False)

@@ -11,26 +11,35 @@ from numpy.typing import ArrayLike
 from evolarium.brains.base import Policy
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError
+from evolarium.core.notebooks import Showable
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
+from evolarium.runs.config.model import Config
+from evolarium.runs.wording import counted
 
 
-class Individual:
+class Individual(Showable):
     """`genome` is as a fitness function is given it, and `genes` as the run holds it."""
 
     def __init__(self, genes: Array, genome: Any) -> None:
         self.genes, self.genome, self.sha256 = genes, genome, hashlib.sha256(genes.tobytes()).hexdigest()
 
+    def __repr__(self) -> str:
+        return f"<Individual {self.genome!r}>"
+
 
 class Player(Individual):
     """Acts on observations with the same compiled code as in training. Memory lasts from one `act` to the next."""
 
-    def __init__(self, genome: Array, policy: Policy, body: Body) -> None:
+    def __init__(self, genome: Array, policy: Policy, body: Body, config: Config | None = None) -> None:
         super().__init__(genome, genome)
-        self.body = body
+        self.body, self.config = body, config
         self._row = policy.rows(genome[None])[0]
         self._memory = np.zeros(policy.memory, np.float32)
         self._act, self._all_allowed = Kernel(policy.act, "the brain"), np.ones(len(body.actions), np.bool_)
+
+    def __repr__(self) -> str:
+        return f"<Player with {counted(self.senses, 'senses')} and {counted(len(self.body.actions), 'actions')}>"
 
     @property
     def senses(self) -> int:

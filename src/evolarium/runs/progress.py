@@ -1,16 +1,16 @@
-"""Progress on standard error: a live panel on a terminal, and an occasional line anywhere else."""
+"""Progress on standard error: a live panel on a terminal or in a notebook, and an occasional line anywhere else."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console, Group
-from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
 from evolarium.runs.evolution import Evolution
+from evolarium.runs.panel import live_panel
 from evolarium.runs.store.recorder import Display
 from evolarium.runs.wording import amount, number
 
@@ -25,10 +25,13 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
         return
     console = Console(stderr=True, markup=False, highlight=False)
     if path:
-        console.print(f"Evolving into {path}. Ctrl-C saves and stops.", soft_wrap=True)
+        console.print(
+            f"Evolving into {path}. {'An interrupt' if console.is_jupyter else 'Ctrl-C'} saves and stops.",
+            soft_wrap=True,
+        )
     if live and (console.is_terminal or console.is_jupyter):
-        with Live(console=console, auto_refresh=False, redirect_stdout=False, transient=path is None) as panel:
-            yield lambda row: panel.update(_panel(evolution, row), refresh=True)
+        with live_panel(console, transient=path is None) as show:
+            yield lambda row: show(_panel(evolution, row))
         return
     next_line_at = 0.0 if path else _SECONDS_BETWEEN_LINES
 

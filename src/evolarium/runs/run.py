@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from evolarium.core.errors import InputError
+from evolarium.core.notebooks import Showable
 from evolarium.core.settings import Settings
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
@@ -39,7 +40,7 @@ class _Test(Settings):
     seed: Seed
 
 
-class StoredRun:
+class StoredRun(Showable):
     """A run as it stood when it was opened.
 
     Attributes:
@@ -257,7 +258,7 @@ class StoredRun:
     def _individual(self, genome: Array | None) -> Individual:
         genome, body = self._checked(genome), self.config.body()
         return (
-            Player(genome, self.config.policy(), body)
+            Player(genome, self.config.policy(), body, self.config)
             if body
             else Individual(genome, self._folder.space.decode(genome))
         )

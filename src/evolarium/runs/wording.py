@@ -64,6 +64,12 @@ def scores(evaluation: Evaluation, config: Config) -> list[tuple[str, str, str]]
     ]
 
 
+def with_interval(estimate: Estimate, seeds: int) -> str:
+    mean, low, high = (x is not None and (f"{x:,.0f}" if 100 <= abs(x) < 1e7 else f"{x:.3g}") for x in estimate)
+    counted = "" if estimate.samples == seeds else f" from {estimate.samples} seeds"
+    return (f"{mean} ({low} to {high})" if low and low != high else f"{mean}") + counted
+
+
 def _remark(estimate: Estimate, metric: Metric, episodes: int) -> str:
     (_, low, high), samples = estimate, estimate.samples
     interval = "" if low is None or high is None else f"({_score(low, metric)} to {_score(high, metric)})"

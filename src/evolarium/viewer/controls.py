@@ -60,7 +60,7 @@ class Controls:
         self._set(
             self._run, readable(followed.path) if followed else _NO_RUN, options=(*[_NO_RUN] * (not followed), *names)
         )
-        last = followed.glance.generations if followed else 0
+        last = followed.glance.generations if followed and followed.can_be_shown else 0
         shown = group.shown if group else []
         moves = bool(last and followed and followed.config.brain)
         members = len(shown[0].subject.run.front or ()) if shown else 0

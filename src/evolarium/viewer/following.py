@@ -17,6 +17,7 @@ from evolarium.search.map_elites import MapElites
 from evolarium.viewer import charts
 from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
+from evolarium.worlds.user.base import UnloadedProblem
 
 Value = TypeVar("Value")
 _QUIET_SECONDS = 5
@@ -63,6 +64,11 @@ class Followed:
     @property
     def keeps_samples(self) -> bool:
         return isinstance(self.config.world, World)
+
+    @property
+    def can_be_shown(self) -> bool:
+        """A world of the user's own can only if its code was named."""
+        return not (self.config.brain and isinstance(self.config.world, UnloadedProblem))
 
     @property
     def version(self) -> tuple[int, int, bool]:

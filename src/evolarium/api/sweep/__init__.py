@@ -63,7 +63,7 @@ def _carry_out(
         plan.rehearse(backend)
         path = path or numbered_folder(f"{table_of(plan.variants[0].config.world)['name'].removesuffix('.py')}-sweep")
         if not (path / SWEEP_FILE).is_file() and not any(path.glob("*/seed-*/run.sqlite")):
-            refuse_if_taken(path, "It is no sweep")
+            refuse_if_taken(path, "It is no sweep.")
         with locked(path):
             plan = with_stored(path)
             check_stored_runs(plan, path)

@@ -4,7 +4,7 @@ import csv
 import io
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +13,10 @@ import numpy as np
 from evolarium.api.sweep.plan import SweepPlan
 from evolarium.api.sweep.running import Tally
 from evolarium.core.errors import InputError
+from evolarium.core.notebooks import Showable
 from evolarium.core.outputs import write_output
 from evolarium.runs.statistics import Estimate, estimate
+from evolarium.runs.wording import with_interval
 
 log = logging.getLogger(__name__)
 
@@ -22,17 +24,25 @@ _EFFORTS = ("generations", "seconds")
 
 
 class Row(NamedTuple):
+    """One combination of settings in a sweep."""
+
     settings: dict[str, Any]
+    """The values of those that vary."""
     metrics: dict[str, Estimate]
     """Of the champions on unseen episodes, then `generations` and `seconds`: the mean over seeds, and its interval."""
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(Showable):
+    """What a sweep found."""
+
     path: Path
+    """Its folder."""
     seeds: int
+    """How many each combination of settings was trained on."""
     rows: list[Row]
-    runs: list[dict[str, Any]]
+    """One for each combination."""
+    runs: list[dict[str, Any]] = field(repr=False)
     """The rows of runs.csv."""
 
     @classmethod
@@ -48,8 +58,16 @@ class Sweep:
             runs += [values | {"seed": config.seed + index} | score for index, score in enumerate(scores)]
         return cls(path, plan.seeds, rows, runs)
 
+    def cells(self) -> list[list[str]]:
+        """As a table for people to read, whose first row is the heading."""
+        rows = [
+            [*map(str, settings.values()), *(with_interval(each, self.seeds) for each in metrics.values())]
+            for settings, metrics in self.rows
+        ]
+        return [[*self.rows[0].settings, *self.rows[0].metrics], *rows]
+
     def save(self) -> None:
-        from evolarium.render.intervals import as_png
+        from evolarium.render import intervals
 
         uneven = {name for _, metrics in self.rows for name, each in metrics.items() if each.samples != self.seeds}
         summary = [
@@ -59,7 +77,9 @@ class Sweep:
             for settings, metrics in self.rows
         ]
         tables = {"summary.csv": _as_csv(summary), "runs.csv": _as_csv(self.runs)}
-        for name, content in (tables | {"summary.png": as_png(self.rows, self.seeds)}).items():
+        for name, content in (
+            tables | {"summary.png": intervals.figure(self.rows, self.seeds).as_bytes("png")}
+        ).items():
             try:
                 write_output(self.path / name, content)
             except InputError as error:  # a spreadsheet may hold the last one

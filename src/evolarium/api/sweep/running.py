@@ -2,7 +2,8 @@
 
 import functools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from evolarium.engine.backend import Backend
 from evolarium.engine.parallel import shipping
 from evolarium.runs.config.model import Config
 from evolarium.runs.evolution import Evolution
+from evolarium.runs.panel import live_panel
 from evolarium.runs.run import StoredRun
 from evolarium.runs.store.database import Database
 from evolarium.runs.store.places import locked
@@ -47,17 +49,32 @@ class Tally(NamedTuple):
 def run_all(runs: Sequence[tuple[Config, Path]], backend: Backend, progress: bool) -> list[Tally]:
     tallies = {index: tally for index, run in enumerate(runs) if (tally := _finished(*run))}
     waiting = [index for index in range(len(runs)) if index not in tallies]
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=not progress, redirect_stdout=False) as bar:
-        task = bar.add_task("Runs", total=len(runs), completed=len(tallies))
+    with _counter(len(runs), enabled=progress) as count:
+        count(len(tallies))
         for place, tally in _work_through([runs[index] for index in waiting], backend):
             tallies[waiting[place]] = tally
-            bar.advance(task)
+            count(len(tallies))
     against = max(tally.against for tally in tallies.values())  # if any run met others, all are scored so
     for index, (config, path) in enumerate(runs):
         if tallies[index].against != against:
             tallies[index] = Tally.of(StoredRun.open(path, type(config.world)), against)
     return [tallies[index] for index in range(len(runs))]
+
+
+@contextmanager
+def _counter(runs: int, *, enabled: bool) -> Iterator[Callable[[int], None]]:
+    if not enabled:
+        yield lambda done: None
+        return
+    bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn())
+    task = bar.add_task("Runs", total=runs)
+    with live_panel(Console(stderr=True)) as show:
+
+        def count(done: int) -> None:
+            bar.update(task, completed=done)
+            show(bar.get_renderable())
+
+        yield count
 
 
 def _finished(config: Config, path: Path) -> Tally | None:

@@ -37,6 +37,8 @@ def is_users_object(value: Any) -> bool:
         return False
     if kind.__module__ == "builtins":  # as is one that `exec` made
         return bool(kind.__flags__ & _DEFINED_IN_PYTHON)
+    if kind.__module__ == "__main__":  # a script or a notebook, though in a worker that module is the pool's own
+        return True
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
     return not linker.is_library(kind) and (file is None or is_users(file))
 

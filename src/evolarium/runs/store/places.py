@@ -26,10 +26,12 @@ def numbered_folder(name: str) -> Path:
     return path
 
 
-def refuse_if_taken(path: Path, go_on: str = "Resume it") -> None:
+def refuse_if_taken(
+    path: Path, advice: str = "To go on with it, use resume. To open it in Python, use evo.load."
+) -> None:
     with write_errors_explained(path):
         if (path / "run.sqlite").exists():
-            raise InputError(f"{path} already holds a run. {go_on}, or choose another folder.")
+            raise InputError(f"{path} already holds a run. {advice} To start afresh, give another folder, or none.")
         if path.exists() and (path.is_file() or any(entry.name not in _LEFT_BY_A_KILL for entry in path.iterdir())):
             raise InputError(f"{path} exists and is not an empty folder. Choose another.")
 

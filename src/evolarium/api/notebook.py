@@ -1,0 +1,110 @@
+"""How runs and results show themselves in a notebook."""
+
+import base64
+from collections.abc import Callable, Iterable, Sequence
+from html import escape
+
+from evolarium.api.optimize import Result
+from evolarium.api.plot import Plotted, plot
+from evolarium.api.solve import Solution
+from evolarium.api.sweep.results import Sweep
+from evolarium.core.errors import InputError
+from evolarium.render import gif
+from evolarium.render.answers import as_text
+from evolarium.render.subjects import Subject
+from evolarium.runs import wording
+from evolarium.runs.front import Front
+from evolarium.runs.player import Individual, Player
+from evolarium.runs.run import StoredRun
+
+_MOST_MEMBERS, _MOST_LETTERS, _REPLAY_PIXELS = 9, 2000, 320
+
+
+def as_html(shown: object) -> str | None:
+    match shown:
+        case StoredRun():
+            return _run(shown)
+        case Result():
+            return _result(shown)
+        case Front():
+            return _front(shown) + _plot(shown)
+        case Sweep():
+            heading, *rows = shown.cells()
+            return (
+                _sentence(f"Means of {shown.seeds} seeds, with 95% intervals:") + _table(rows, heading) + _plot(shown)
+            )
+        case Solution():
+            return _sentence(_verdict(shown)) + _plot(shown)
+        case Player(config=config) if config:
+            return _sentence(repr(shown)) + _plot(shown) + _replay(lambda: gif.player_gif(shown, _REPLAY_PIXELS))
+        case Individual():
+            return _genome(shown.genome)
+    return None
+
+
+def _run(run: StoredRun) -> str:
+    config, progress = run.config, run.snapshot.progress
+    why = wording.why_it_ended(config, progress) if run.finished else ""
+    parts = [_sentence(f"{run.path}: {wording.totals(config, progress, run.generations)}. {why}")]
+    if run.has_a_champion:
+        parts += [_sentence(wording.heading(run.report, config)), _table(wording.scores(run.report, config))]
+    if run.generations:
+        parts += [_plot(run), _replay(lambda: gif.replay_gif([Subject(run)], side=_REPLAY_PIXELS))]
+    return "".join(parts)
+
+
+def _result(result: Result) -> str:
+    low, high = result.interval
+    interval = "" if low is None or high is None or low == high else f" (95% interval {low:.4g} to {high:.4g})"
+    effort = f"{wording.counted(result.evaluations, 'evaluations')} in {result.seconds:.2f} s"
+    verdict = "The best genome" if result.feasible else "No genome met the constraints. The nearest"
+    text = f"{verdict} has fitness {result.fitness:.7g}{interval}, after {effort}. The search was {result.search}."
+    return _sentence(text) + _genome(result.best) + (_plot(result) if len(result.history) else "")
+
+
+def _front(front: Front) -> str:
+    members = sorted({round(row * (len(front) - 1) / (_MOST_MEMBERS - 1)) for row in range(_MOST_MEMBERS)})
+    rows = [[str(member), *map(wording.number, front.scores[member])] for member in members if len(front)]
+    return _table(rows, ["member", *(f"{name} ({way})" for name, way in front.objectives.items())])
+
+
+def _verdict(solution: Solution) -> str:
+    if solution.shortest is None:
+        return "No route leads to the goal."
+    found = f"Solved in {wording.counted(solution.moves or 0, 'moves')}" if solution.solved else "Not solved"
+    return f"{found}. The shortest route has {solution.shortest:,}."
+
+
+def _replay(make: Callable[[], bytes]) -> str:
+    try:
+        return _image("gif", make())
+    except InputError as error:  # as when a run was opened without its world
+        return _sentence(f"There is no replay. {error}")
+
+
+def _plot(shown: Plotted) -> str:
+    return _image("png", plot(shown).as_bytes("png"))
+
+
+def _image(kind: str, content: bytes) -> str:
+    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    return f'<img style="display:inline; max-width:min(100%, 620px); vertical-align:top" src="{source}">'
+
+
+def _genome(genome: object) -> str:
+    text = as_text(genome)
+    return (
+        f'<pre style="white-space:pre-wrap">{escape(text[:_MOST_LETTERS])}{"..." * (len(text) > _MOST_LETTERS)}</pre>'
+    )
+
+
+def _sentence(text: str) -> str:
+    return f'<p class="tex2jax_ignore mathjax_ignore">{escape(text)}</p>'
+
+
+def _table(rows: Iterable[Sequence[str]], heading: Sequence[str] = ()) -> str:
+    lines = [
+        [f"<th>{escape(cell)}</th>" for cell in heading],
+        *([f"<td>{escape(cell)}</td>" for cell in row] for row in rows),
+    ]
+    return f"<table>{''.join('<tr>' + ''.join(cells) + '</tr>' for cells in lines if cells)}</table>"

@@ -1,0 +1,51 @@
+"""One genome as a figure: a brain's links, or a function's genes."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
+
+from evolarium.render.figures import Plot
+from evolarium.runs.player import Individual, Player
+
+_MOST_UNITS = 48
+_NEGATIVE, _POSITIVE = to_rgb("C0"), to_rgb("C1")
+
+
+def figure(individual: Individual) -> Plot:
+    if isinstance(individual, Player):
+        return _links(individual)
+    axes = (plot := Plot(7, 3)).subplots()
+    axes.plot(individual.genes, "o" if len(individual.genes) < 200 else ",")
+    axes.set(xlabel="gene", ylabel="value")
+    axes.locator_params("x", integer=True)
+    return plot
+
+
+def _links(player: Player) -> Plot:
+    """Units from the senses to the actions. The greater a weight, the darker its line."""
+    assert player.config and player.config.brain
+    body, memory = player.body, np.zeros(player.config.policy().memory, np.float32)
+    idle = np.zeros(1, body.action_type)[0]
+    diagram = player.config.brain.diagram(body, player.genome, np.zeros(player.senses, np.float32), memory, idle)
+    counts = [min(len(column), _MOST_UNITS) for column in diagram.activations]
+    places = [np.column_stack([np.full(count, x), (np.arange(count) + 0.5) / count]) for x, count in enumerate(counts)]
+    axes = (plot := Plot(6, max(2.5, 0.6 + 0.2 * max(counts)))).subplots()
+    for (start, end), weights in diagram.weights.items():
+        sources, targets = np.nonzero(weights[: counts[start], : counts[end]])
+        values = weights[sources, targets]
+        strengths = abs(values) / abs(values).max(initial=1e-30)
+        colours = np.column_stack([np.where(values[:, None] > 0, _POSITIVE, _NEGATIVE), strengths])
+        lines = np.stack([places[start][sources], places[end][targets]], axis=1)
+        axes.add_collection(LineCollection(list(lines), colors=colours, linewidths=1.4))
+    across, down = np.vstack(places).T
+    axes.scatter(across, down, s=60, c="white", edgecolors="0.3", zorder=3)
+    for names, column, gap, side in (
+        (diagram.inputs, places[0], -9, "right"),
+        (diagram.outputs, places[-1], 9, "left"),
+    ):
+        for name, place in zip(names, column, strict=False):
+            axes.annotate(name, place, (gap, 0), textcoords="offset points", ha=side, va="center", parse_math=False)
+    axes.set_title("Orange weights are positive, and blue ones negative", fontsize=10)
+    axes.set_ylim(1, 0)
+    axes.set_axis_off()
+    return plot
