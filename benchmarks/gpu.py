@@ -135,12 +135,12 @@ def against_jax(genomes, ours, apples_a_step, tiny):
     if not find_spec("jax"):
         return row("tuned JAX", "not run", "it is not installed")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    from benchmarks.peers import snake_jax_gpu
+    from benchmarks.peers import snake_jax
 
-    if snake_jax_gpu.jax.default_backend() != "gpu" and not tiny:
+    if snake_jax.jax.default_backend() != "gpu" and not tiny:
         return row("tuned JAX", "not run", 'it sees no GPU: pip install "jax[cuda13]"')
-    shapes = [(1, 1)] if tiny else product((1, 4, 10), (1, 10))
-    players = [snake_jax_gpu.player(genomes, games, 1000, 500, unroll) for games, unroll in shapes]
+    shapes = [(1, 1, True)] if tiny else product((1, 4, 10), (1, 10), (False, True))
+    players = [snake_jax.player(genomes, games, 1000, 500, *tuning) for games, *tuning in shapes]
     rates = [rate(lambda seed, play=play: play(seed)[0], 0) for play in players]
     report(f"tuned JAX, the best of {len(rates)} shapes", max(rates), ours=ours)
     steps, apples = players[-1](0)

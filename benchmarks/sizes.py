@@ -12,6 +12,11 @@ from benchmarks.measure import heading, row
 CLASSIC = "train snake --preset classic --generations"
 SHORT = "--set search.population=20 --set scoring.episodes=1"
 GA = "python evo.maximize(sum, evo.Bits({}), search=evo.GA(population={}), generations=50)"
+DESIGN = (
+    "python evo.{}(lambda x: {}(x.values()), dict((f'v{{i}}', evo.Real(0.1, 9) if i % 3 else evo.Integer(0, 99)) "
+    "for i in range({})), constraints=lambda x: abs(sum(x.values()) - 4 * len(x)) - 1, {})"
+)
+CROWD = "--show generation --force"
 # What grows, the usual command and the larger one. {run} and {long} hold 1,000 and 100,000 generations.
 CASES = [
     ("list", "list", None),
@@ -59,11 +64,27 @@ CASES = [
         "Evaluator: rows",
         *(f"python evo.Evaluator('snake', preset='classic')([[0.1] * 51] * {n})" for n in (1000, 10000)),
     ),
+    ("train car: steps", *(f"train car.py --steps {steps}" for steps in ("1e6", "1e7"))),
+    ("train blocks: steps", *(f"train blocks.py --steps {steps}" for steps in ("2e5", "2e6"))),
+    ("train four: steps", *(f"train four.py --steps {steps}" for steps in ("1e6", "1e7"))),
+    ("train with objectives: steps", *(f"train snake --preset pareto --steps {steps}" for steps in ("1e7", "1e8"))),
+    ("minimize: evaluations", *(DESIGN.format("minimize", "max", 10, f"evaluations={n}") for n in (2000, 20_000))),
+    ("minimize: variables", *(DESIGN.format("minimize", "max", n, "evaluations=2000") for n in (10, 100))),
+    (
+        "pareto: evaluations",
+        *(DESIGN.format("pareto", "sorted", 3, f"objectives=['max'] * 3, evaluations={n}") for n in (5000, 50_000)),
+    ),
+    ("export js: weights", "export {net} --out a.mjs --force", "export {wide} --out a.mjs --force"),
+    ("export a generation as gif: genomes", *(f"export {{{run}}} --out a.gif {CROWD}" for run in ("few", "many"))),
+    ("export a generation as html: genomes", *(f"export {{{run}}} --out a.html {CROWD}" for run in ("few", "many"))),
+    ("a run in a notebook: 100x generations", *(f"python evo.load('{run}')._repr_html_()" for run in ("run", "long"))),
     ("chip simulate: seeds", "chip simulate corner --seeds 25", "chip simulate corner --seeds 250"),
 ]
 STORED = {
     "run": f"{CLASSIC} 1000 {SHORT}",
     "long": f"{CLASSIC} 100000 {SHORT}",
+    "few": f"{CLASSIC} 30 --set search.population=10",
+    "many": f"{CLASSIC} 30 --set search.population=100",
     "net": "train snake --generations 1 --set brain.hidden=64,64",
     "wide": "train snake --generations 1 --set brain.hidden=220,220",
 }
@@ -86,7 +107,8 @@ def seconds(command, folder, cache):
 def main():
     heading("Seconds: warm (cold), and warm at ten times the size")
     with tempfile.TemporaryDirectory() as folder:
-        for command in ("new catch", *(f"{command} --out {name}" for name, command in STORED.items())):
+        worlds = (f"new {name} --like {name}" for name in ("catch", "car", "blocks", "four"))
+        for command in (*worlds, *(f"{command} --out {name}" for name, command in STORED.items())):
             seconds(command, folder, "cache")
         for number, (label, usual, larger) in enumerate(CASES):
             cold, warm = (seconds(usual, folder, f"cache-{number}") for _ in range(2))

@@ -1,5 +1,6 @@
 """Live steps a second on Snake. Ours is whole training, with breeding and storage; the peers only play."""
 
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -51,9 +52,10 @@ def main():
     heading("Snake classic, 4-6-3 network, 1,099 generations")
     with trained("snake", preset="classic") as run:
         ours, genomes = against_numba(run)
-    # JAX waits for its longest game, so it gets the hunger cap of 100 that keeps games short.
-    play = snake_jax.player(genomes, games=10, hunger_cap=100)
-    report("tuned JAX", rate(lambda seed: play(seed)[0]), ours=ours)
+    shapes = product((1, 10), (False, True))
+    players = [snake_jax.player(genomes, games, 5000, 500, our_tricks=tricks) for games, tricks in shapes]
+    rates = [rate(lambda seed, play=play: play(seed)[0], 1) for play in players]
+    report(f"tuned JAX, the best of {len(rates)} shapes", max(rates), ours=ours)
     with trained("snake", preset="classic", workers=1) as run:
         report("Evolarium on one core", run.steps / run.seconds, ours=ours)
 

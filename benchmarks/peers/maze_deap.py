@@ -1,4 +1,7 @@
-"""The maze experiments in DEAP. They are written as DEAP's manual teaches, and `tuned` drops its deep copies."""
+"""The maze experiments in DEAP. They are written as DEAP's manual teaches, unless they are `tuned`.
+
+Then they copy lists and not objects, and walk a genome only once in a generation, as we do.
+"""
 
 import copy
 import random
@@ -41,8 +44,12 @@ def walkers(count, moves):
 def evolve(level, population, survivors, vary, generations, tuned):
     score, clone = scorer(level), creator.Walker if tuned else copy.deepcopy
     for _ in range(generations):
+        known = {}
         for walker in population:
-            walker.fitness.values = score(walker)
+            if tuned:
+                walker.fitness.values = known.get(key := bytes(walker)) or known.setdefault(key, score(walker))
+            else:
+                walker.fitness.values = score(walker)
         pool = tools.selBest(population, survivors)
         population = [clone(parent) for parent in tools.selRandom(pool, len(population))]
         for first, second in zip(population[::2], population[1::2], strict=True):

@@ -102,7 +102,7 @@ for attempt in [
     lambda: evo.train("arena", settings={"world.fighters": 10**6}),
     lambda: evo.train("forage", settings={"world.carrots": 10**9}),
     lambda: evo.maximize(sum, evo.Bits(10**9)),
-    lambda: evo.maximize(sum, evo.Bits(10**7)),
+    lambda: evo.maximize(sum, evo.Bits(10**7), search=evo.GA()),
     lambda: evo.maximize(sum, evo.Reals(10**5, 0, 1), search=evo.CMA(population=9999)),
     lambda: evo.sweep("snake", seeds=10**9),
     lambda: evo.load("runs/snake-1").evaluate(episodes=10**12),

@@ -45,6 +45,7 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
 
     if as_json:
         totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
+        totals["test_steps"] = run.test_steps
         front = (
             {"front": [_finite(zip(run.front.objectives, row, strict=True)) for row in run.front.scores]}
             if run.front

@@ -83,7 +83,14 @@ class Budget:
         return math.inf
 
     def charge_extra(self, steps: int) -> None:
-        """Work outside the loop is free, or a resumed run would differ from an unbroken one."""
+        """Work outside the loop is not held against the limit, or a resumed run would differ from an unbroken one."""
+
+    def charge_choosing(self, steps: int, seconds: float) -> None:
+        self._progress.choosing_steps += steps
+        self._progress.choosing_seconds += seconds
+
+    def charge_testing(self, steps: int) -> None:
+        self._progress.test_steps += steps
 
 
 class CallBudget(Budget):
@@ -118,6 +125,11 @@ class CallBudget(Budget):
 
     def charge_extra(self, steps: int) -> None:
         self._progress.steps += steps
+
+    def charge_choosing(self, steps: int, seconds: float) -> None:
+        self.charge_extra(steps)
+
+    charge_testing = charge_extra
 
     def closing_episodes(self) -> float:
         return max(0, min(self._steps - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))

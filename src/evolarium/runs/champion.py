@@ -83,12 +83,14 @@ def _tested_front(matchmaker: Matchmaker, members: Members, progress: Progress, 
         (Purpose.VALIDATION, config.scoring.validation_episodes),
         (Purpose.TEST, config.scoring.test_episodes),
     ):
+        began, validator.steps = time.perf_counter(), 0
         if len(members.genomes) and (each := int(min(most, episodes / len(members.genomes)))):
             points = as_points(validator.means(members.genomes, each, steps, purpose), config.trade_offs)
             members = Members(members.genomes, points)
         if purpose is Purpose.VALIDATION:
             members = members.undominated()
-    budget.charge_extra(validator.steps)
+            budget.charge_choosing(validator.steps, time.perf_counter() - began)
+    budget.charge_testing(validator.steps)
     return members.take(np.lexsort(members.points.T[::-1]))
 
 
@@ -114,9 +116,11 @@ def _champion(
             steps = min(steps, episodes - tests)
             allowance = Allowance(scoring.test_episodes, steps, max(progress.longest_episode_steps, 1))
             champion = knock_out(validator, np.array([*leader, *hall[::-1], *bests]), opponents, allowance)
+    budget.charge_choosing(validator.steps, time.perf_counter() - began)
+    validator.steps = 0
     with _until(began + seconds, matchmaker, budget):
         report = validator.test(champion, matchmaker.config.seed, tests, STEP_BUDGET, hurried=seconds < math.inf)
-    budget.charge_extra(validator.steps)
+    budget.charge_testing(validator.steps)
     return Outcome(champion, report)
 
 

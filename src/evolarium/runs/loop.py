@@ -36,6 +36,7 @@ def evolve(
     if outcome is None or evolution.progress.steps > steps_before or spare_calls:
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
+        evolution.progress.reopen()
         outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)
     if evolution.matchmaker.columns.constrained and (violation := outcome.report.metrics[VIOLATION].mean) > 0:
         log.warning("No genome met the constraints. The nearest breaks them by %.3g in all.", violation)
@@ -65,6 +66,7 @@ def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation
         try:
             evolution.validate_if_due()
             while not ((ended := evolution.limit_reached()) or interrupted.is_set()):
+                progress.reopen()
                 if generation := evolution.advance():
                     recorder.add(generation)
                     evolution.validate_if_due()

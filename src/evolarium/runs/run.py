@@ -47,14 +47,15 @@ class StoredRun(Showable):
         path: its folder.
         config: its complete settings.
         generations: how many are finished. The first is generation 1.
-        steps: of live agents, in training and in the validations along the way.
-        seconds: spent evolving, without start-up, compiling and the closing report.
+        steps: of live agents, in training, in the validations along the way, and in choosing the champion.
+        seconds: the time that those took. Start-up and compiling are left out.
+        test_steps: those of the closing report, which chose nothing and are not among `steps`.
     """
 
     def __init__(self, folder: RunFolder, backend: Backend) -> None:
         self._folder, self._backend, self.path, self.config = folder, backend, folder.path, folder.config
         self.snapshot, self.generations, self._stored_outcome = folder.read()
-        self.steps, self.seconds = self.snapshot.progress.steps, self.snapshot.progress.seconds
+        (self.steps, self.seconds), self.test_steps = self.snapshot.progress.totals, self.snapshot.progress.test_steps
         self._checked = folder.checked
 
     @classmethod

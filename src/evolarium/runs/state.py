@@ -46,6 +46,20 @@ class Progress:
     """The best validation ever, under the final rules."""
     ended: str = ""
     """Why it last ended: the name of a limit, or `callback`."""
+    choosing_steps: int = 0
+    """Those that chose the champion when it last ended. They are apart from `steps`, on which evolution depends."""
+    choosing_seconds: float = 0.0
+    test_steps: int = 0
+    """Those of the closing report."""
+
+    @property
+    def totals(self) -> tuple[int, float]:
+        """The steps and the seconds that it took to get the champion."""
+        return self.steps + self.choosing_steps, self.seconds + self.choosing_seconds
+
+    def reopen(self) -> None:
+        """Forget the closing work, since the run goes on."""
+        self.choosing_steps, self.choosing_seconds, self.test_steps = 0, 0.0, 0
 
     @property
     def longest_episode_steps(self) -> float:

@@ -25,7 +25,8 @@ def counted(count: int, things: str) -> str:
 
 def totals(config: Config, progress: Progress, generations: int) -> str:
     whole = f"{generations:,} generation{'s' * (generations != 1)}"
-    return f"{whole}, {counted(progress.steps, config.world.unit)}, {progress.seconds:.{1 + (progress.seconds < 1)}f} s"
+    steps, seconds = progress.totals
+    return f"{whole}, {counted(steps, config.world.unit)}, {seconds:.{1 + (seconds < 1)}f} s"
 
 
 def why_it_ended(config: Config, progress: Progress) -> str:
