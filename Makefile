@@ -4,7 +4,7 @@ SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint smoke smoke-lowest smoke-newest bench
+.PHONY: run test lint docs smoke smoke-lowest smoke-newest bench
 
 run: .venv/.run
 	$(BIN)/evolarium train snake --watch
@@ -19,6 +19,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.docs
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs build/docs
+	@echo "The manual is in build/docs/index.html"
 
 smoke: smoke-lowest smoke-newest
 
@@ -46,7 +50,7 @@ bench: .venv/.bench
 	@$(INSTALL) --editable .
 	@touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: .venv/.run
+.venv/.dev .venv/.docs .venv/.bench: .venv/.%: .venv/.run
 	@echo "Installing the $* tools into .venv"
 	@$(INSTALL) --editable ".[$*]"
 	@touch $@

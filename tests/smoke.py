@@ -1,8 +1,12 @@
-"""A quick use of each dependency and extra. `make smoke` runs it with their lowest versions and with their newest."""
+"""A quick use of each dependency and extra. `make smoke` runs it with their lowest versions and with their newest.
+
+With `--short`, it needs only the extras `gym` and `onnx`.
+"""
 
 import contextlib
 import os
 import platform
+import sys
 import tempfile
 import urllib.request
 from importlib.metadata import version
@@ -38,6 +42,8 @@ def worlds():
 def functions():
     result = evo.minimize(lambda x: ((x - 1) ** 2).sum(), evo.Reals(3, -5, 5), generations=60, workers=2)
     assert result.fitness < 1e-3
+    front = evo.pareto(lambda x: (x[0], 1 - x[0]), evo.Reals(1, 0, 1), ["min", "min"], generations=5)
+    assert 0.45 < front.hypervolume([1, 1]) < 0.5
 
 
 def viewer():
@@ -74,14 +80,15 @@ def chip():
 
 
 if __name__ == "__main__":
-    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "cuda-toolkit"))
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba"))
     print(f"Python {platform.python_version()} with {versions}", flush=True)
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, contextlib.chdir(folder):
         os.environ["EVOLARIUM_CACHE"] = str(Path(folder, "cache"))
         snake = worlds()
         functions()
         viewer()
-        dask(snake)
-        cuda(snake)
         gym()
-        chip()
+        if "--short" not in sys.argv:
+            dask(snake)
+            cuda(snake)
+            chip()

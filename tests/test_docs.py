@@ -8,47 +8,66 @@ from pathlib import Path
 import pytest
 
 import evolarium as evo
-from helpers import cli
+from browser import CHROMIUM
+from docs.snippets import blocks, commands, write_files
+from helpers import ROOT, cli
 
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(language, pages):
-    return [
-        code for page in pages for code in re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    ]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("code", blocks("python", PAGES), ids=lambda code: code.splitlines()[-1][:40])
+def in_all_pages(language):
+    return [code for page in PAGES for code in blocks(language, page)]
+
+
+@pytest.mark.parametrize("code", in_all_pages("python"), ids=lambda code: code.splitlines()[-1][:40])
 def test_python_examples_run_and_print(code, capsys):
     exec(code, {})
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize("text", blocks("toml", PAGES), ids=lambda text: text.splitlines()[0])
+@pytest.mark.parametrize("text", in_all_pages("toml"), ids=lambda text: text.splitlines()[0])
 def test_config_examples_train(text):
     Path("example.toml").write_text(text, "utf-8")
     assert evo.train("example.toml").generations
 
 
-def commands(page):
-    """Those in `sh` blocks. One that waits for a person, takes minutes or needs other hardware is marked `text`."""
-    return [line for code in blocks("sh", [page]) for line in code.splitlines() if line.startswith("evolarium ")]
-
-
-@pytest.mark.parametrize("page", [*filter(commands, PAGES)], ids=lambda page: page.name)
-def test_each_pages_commands_run_in_order(page):
-    shutil.copytree(ROOT / "examples", "examples")
+def follow(page):
+    write_files(page)
     for line in commands(page):
         result = cli(*shlex.split(line, comments=True)[1:])
         assert result.returncode == 0, (line, result.stderr)
 
 
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) and page != TUTORIAL], ids=lambda page: page.name
+)
+def test_each_pages_commands_run_in_order(page):
+    shutil.copytree(ROOT / "examples", "examples")
+    follow(page)
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_the_tutorial_ends_in_a_page_on_which_the_rocket_lands(browser):
+    follow(TUTORIAL)
+    assert evo.load("runs/lander").metrics["landed"].mean > 0.9
+    page = browser.new_page()
+    page.route("**/*", lambda route: route.fulfill(path=route.request.url.rpartition("/")[2]))
+    page.clock.install()
+    page.goto("http://127.0.0.1/index.html")
+    page.clock.run_for(60_000)
+    assert int(page.locator("output").inner_text().split()[-1]) >= 5
+
+
+def test_the_reference_has_every_public_name_and_each_has_a_docstring():
+    listed = re.findall(r":: evolarium\.(\w+)", (ROOT / "docs" / "reference.md").read_text("utf-8"))
+    assert [name for name in evo.__all__ if name not in listed or not getattr(evo, name).__doc__] == []
+
+
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for target, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
             if anchor:

@@ -69,6 +69,7 @@ class Evaluator:
         return validator.test(row, config.seed, config.scoring.test_episodes, STEP_BUDGET)
 
     def player(self, genome: ArrayLike) -> Player:
+        """That genome's brain, ready to `act`."""
         body = self._config.body()
         assert body
         return Player(self._rows(genome)[0], self._config.policy(), body, self._config)

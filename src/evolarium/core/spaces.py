@@ -165,7 +165,7 @@ class Space:
 
 
 class Bits(Space):
-    """`length` genes of 0 or 1, held as int8."""
+    """`length` genes of 0 or 1."""
 
     def __init__(self, length: int, *, block: int = 1) -> None:
         super().__init__(length, 0, 1, whole=True, kind=Kind.CATEGORY, block=block, dtype=np.int8)
@@ -185,21 +185,21 @@ class Steps(Bits):
 
 
 class Integers(Space):
-    """`length` whole numbers from `low` to `high`, both included, held as int64."""
+    """`length` integers from `low` to `high`, both included. A bound is one number, or has one for each gene."""
 
     def __init__(self, length: int, low: ArrayLike, high: ArrayLike) -> None:
         super().__init__(length, low, high, whole=True, dtype=np.int64)
 
 
 class Reals(Space):
-    """`length` numbers from `low` to `high`, both included, held as float64."""
+    """`length` numbers from `low` to `high`, both included. A bound is one number, or has one for each gene."""
 
     def __init__(self, length: int, low: ArrayLike, high: ArrayLike) -> None:
         super().__init__(length, low, high)
 
 
 class Permutation(Space):
-    """The numbers 0 to `length - 1`, each once, held as int64."""
+    """The numbers 0 to `length - 1`, each once, in any order."""
 
     def __init__(self, length: int) -> None:
         super().__init__(length, 0, length - 1, whole=True, kind=Kind.ITEM, dtype=np.int64)

@@ -75,7 +75,7 @@ def between(rng: Stream, low: float, high: float) -> float:
 
 
 def below(rng: Stream, limit: int) -> int:
-    """A whole number in [0, limit)."""
+    """An integer in [0, limit)."""
     if 0 < limit < 2**23 and limit == int(limit):  # with no float64, which most GPUs are slow at
         return int(np.int64(bits(rng) >> 24)) * int(limit) >> 40
     return int(uniform(rng) * limit)
@@ -96,6 +96,7 @@ def normal(rng: Stream) -> float:
 
 
 def shuffle(rng: Stream, values: NDArray[np.integer]) -> None:
+    """Put the values in a random order, in place."""
     for last in range(len(values) - 1, 0, -1):
         other = below(rng, last + 1)
         values[last], values[other] = values[other], values[last]

@@ -104,6 +104,7 @@ class StoredRun(Showable):
 
     @property
     def metrics(self) -> dict[str, Estimate]:
+        """For each metric, the champion's mean on unseen episodes, with its 95% interval."""
         return self.report.metrics
 
     @property

@@ -1,0 +1,119 @@
+"""Makes the manual's pictures from fresh runs: `python -m docs.make_pictures [NAME...]`. Screenshots need Chromium."""
+
+import contextlib
+import functools
+import shlex
+import shutil
+import sys
+import tempfile
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import evolarium as evo
+from docs import snippets
+from evolarium.render import gif
+from evolarium.render.painter import paint
+from evolarium.render.subjects import Film, ReplayGroup, Subject, SubjectReplay, replayer_for
+from evolarium.worlds import WORLDS
+
+DOCS = Path(__file__).parent
+sys.path.append(str(DOCS.parent / "tests"))
+import browser  # noqa: E402 (it is among the tests)
+from helpers import cli  # noqa: E402
+
+PICTURES, FRAMES = DOCS / "pictures", 90
+
+
+def trained(name, steps=None):
+    return evo.train(name if name in WORLDS else evo.new(name, like=name), steps=steps, seed=7)
+
+
+def frames(subject, side, first_tick, ticks_a_frame, most_genomes=100):
+    replayer = replayer_for(subject.run.config, subject.run.config.seed)
+    shown = SubjectReplay(subject, replayer, replayer.backdrop(subject.run), 0, float("inf"))
+    if subject.show != "best":
+        shown.replay.replays = shown.replay.replays[:: max(1, len(shown.replay.replays) // most_genomes)][:most_genomes]
+    group = ReplayGroup([shown])
+    for frame in range(FRAMES):
+        group.advance(first_tick + int(frame * ticks_a_frame) - group.ticks)
+        yield paint(group.scene(), side)
+
+
+def save_side_by_side(name, *films):
+    rows = []
+    for pictures in zip(*films, strict=True):
+        rows.append(Image.new("RGB", (pictures[0].width * len(pictures), pictures[0].height)))
+        for index, picture in enumerate(pictures):
+            rows[-1].paste(picture, (picture.width * index, 0))
+    (PICTURES / name).write_bytes(gif.encode(rows))
+
+
+def worlds():
+    snake = trained("snake")
+    save_side_by_side(
+        "worlds.gif",
+        frames(Subject(trained("car", 10**6), 6, show="ghosts"), 250, 0, 2),
+        frames(Subject(snake, snake.generations, show="grid"), 250, 700, 1, 16),
+        frames(Subject(trained("forage", 10**8)), 250, 0, 1.5),
+        frames(Subject(trained("arena", 10**8)), 250, 0, 2),
+    )
+
+
+def games():
+    paces = {"car": 3, "blocks": 0.5, "four": 0.3}
+    save_side_by_side("games.gif", *(frames(Subject(trained(name, 10**7)), 300, 0, paces[name]) for name in paces))
+
+
+def front():
+    evo.plot(evo.train("snake", preset="pareto").front, PICTURES / "front.png", force=True)
+
+
+@contextlib.contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=browser.CHROMIUM, args=browser.FLAGS)
+
+
+def screenshot(page, name, seconds):
+    page.wait_for_timeout(1000 * seconds)
+    page.add_style_tag(content=".mantine-Notifications-root { display: none }")
+    page.screenshot(path=PICTURES / name)
+
+
+def viewer():
+    with chromium() as driver, browser.viewing(driver, "watch", trained("snake").path, scale=0.75) as page:
+        browser.choose(page, "Show", "A whole generation")
+        browser.choose(page, "Speed", "4x")
+        page.mouse.move(0, 0)
+        screenshot(page, "viewer.png", 10)
+
+
+def tutorial():
+    snippets.write_files(DOCS / "tutorial.md")
+    for line in snippets.commands(DOCS / "tutorial.md"):
+        cli(*shlex.split(line)[1:]).check_returncode()
+    run = evo.load("runs/lander", world="lander.py")
+    paint(next(iter(Film([Subject(run)], 0, 1, 2))), 360).save(PICTURES / "tutorial-scene.png")
+    shutil.copy("curves.png", PICTURES / "tutorial-curves.png")
+    both = [Subject(run, generation, show="ghosts") for generation in (1, run.generations)]
+    save_side_by_side("tutorial-flights.gif", *(frames(subject, 340, 0, 2.5) for subject in both))
+    server = HTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=Path.cwd()))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with chromium() as driver:
+        with browser.viewing(driver, "play", "lander.py", "--seed=1", scale=0.6) as page:
+            screenshot(page, "tutorial-play.png", 4)
+        page = driver.new_page(viewport={"width": 520, "height": 570}, device_scale_factor=0.7)
+        page.goto(f"http://127.0.0.1:{server.server_port}")
+        page.get_by_text("Landings: 3").wait_for()
+        screenshot(page, "tutorial-page.png", 2)
+
+
+if __name__ == "__main__":
+    makers = {maker.__name__: maker for maker in (worlds, games, front, viewer, tutorial)}
+    for name in sys.argv[1:] or makers:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            makers[name]()
