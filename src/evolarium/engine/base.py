@@ -32,7 +32,7 @@ class Batch(NamedTuple):
     lineups: Array
     """(line-ups, 1 or trials, agents): the genome in each seat, counting through one team after another."""
     key: np.uint64
-    trials: range
+    trials: range | Array
     """Trial `t` is the episode with the random stream `derive(key, t)`, whoever plays it."""
     starts: SavedStates | None = None
     """If given, there is one trial, and each line-up goes on from its row."""
@@ -66,6 +66,10 @@ class Batch(NamedTuple):
         return self._replace(
             teams=teams, lineups=lineups, trials=self.trials[trials], starts=starts, exploration=exploration
         )
+
+
+def trial_numbers(trials: range | Array) -> Array:
+    return np.arange(trials.start, trials.stop) if isinstance(trials, range) else np.array(trials, np.int64)
 
 
 class Engine(ABC):

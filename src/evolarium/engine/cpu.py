@@ -10,7 +10,7 @@ from evolarium.brains.base import Policy
 from evolarium.core.errors import InputError
 from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array, Record
-from evolarium.engine.base import Batch, ReplayEngine
+from evolarium.engine.base import Batch, ReplayEngine, trial_numbers
 from evolarium.engine.rollout import Job, Play, as_table, episode_loop, result_type, typed
 from evolarium.engine.uncompiled import Advance, compare, copied, traced, uncompiled
 from evolarium.engine.workspace import Layout, workspace_type
@@ -109,7 +109,7 @@ class CpuEngine(ReplayEngine):
             decoded,
             lineups,
             key,
-            trials.start,
+            trial_numbers(trials),
             len(trials),
             results,
             unclaimed,

@@ -35,7 +35,9 @@ class EnvironmentEngine(ReplayEngine):
         seats = np.broadcast_to(lineups[..., 0], results.shape[:2])
         with self._world.running():
             for place in np.ndindex(seats.shape):
-                ((total, steps),) = self._episode(self._own(), self._lane(), rows[seats[place]], key, trials[place[1]])
+                ((total, steps),) = self._episode(
+                    self._own(), self._lane(), rows[seats[place]], key, int(trials[place[1]])
+                )
                 results[place] = total, total, steps
         scores = Scores(results, self._world.score_columns())
         scores.steps = int(scores["steps"].sum())

@@ -32,7 +32,7 @@ class Job(NamedTuple):
     """Each team's genomes, as its brain decoded them."""
     lineups: Array
     key: np.uint64
-    first_trial: int
+    trial_numbers: Array
     trials: int
     results: Array
     """(episodes, agents) of `result_type`."""
@@ -90,7 +90,7 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
     def begin(lane: Record, episode: int, job: Job) -> None:
         lane.playing, lane.episode, lane.ticks, lane.idle_ticks = True, episode, 0, 0
         lineup, trial = divmod(episode, job.trials)
-        lane.rng[0] = derive(job.key, job.first_trial + trial)
+        lane.rng[0] = derive(job.key, job.trial_numbers[trial])
         for agent in range(agents):
             lane.genomes[agent] = job.lineups[lineup, min(trial, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):

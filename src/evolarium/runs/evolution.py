@@ -21,6 +21,7 @@ from evolarium.runs.config.model import Config, within
 from evolarium.runs.curriculum import Stages
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.restarts import Restarts
+from evolarium.runs.retries import Retries
 from evolarium.runs.state import Progress, Snapshot
 from evolarium.runs.validation import Validator
 from evolarium.search.base import check_size, ranking
@@ -61,6 +62,7 @@ class Evolution:
         impatient = config.curriculum.patience not in (0, "auto")
         self._validates = impatient or not (self._exact and self.budget.counts_calls)
         self._partial: Scores | None = None
+        self._retries = Retries(self.search.retry_share)
         self._invalid_in_a_row, self._has_seen_a_valid_genome, self._restored = 0, False, False
         self._memo = Memo(space, self.matchmaker.columns) if self._exact and is_plain(config.world) else None
         self._genome_count = space.size if self._memo else math.inf
@@ -86,6 +88,7 @@ class Evolution:
         """Its arrays are the search's own, so store them before the next generation."""
         arrays = {f"search.{name}": np.asarray(array) for name, array in self.search.state.items()}
         arrays |= {"latest": self.latest, "leader": self.champions.leader, "hall": self.champions.hall}
+        arrays["retries"] = self._retries.kept
         partial = self._partial.values if self._partial else np.zeros(0)
         return Snapshot(
             replace(self.progress), arrays | {"partial": partial} | (self._memo.state if self._memo else {})
@@ -99,6 +102,7 @@ class Evolution:
         self.search.restore(state, self.latest, self.progress.generations)
         columns, partial = self.matchmaker.columns, arrays.get("partial", np.zeros(0))
         self._partial = Scores(partial, columns) if partial.size else None
+        self._retries.kept = arrays.get("retries", self._retries.kept).astype(np.int64).ravel()
         self._restored = self._has_seen_a_valid_genome = True
         if self._memo:
             self._memo.restore(arrays)
@@ -156,6 +160,8 @@ class Evolution:
             if len(scores) < len(genomes):
                 return None
             search.tell(scores)
+        if search.retry_share:
+            self._retries.note(progress.generations, scores.fitness)
         self.latest, self._partial, progress.generations = search.recommended, None, progress.generations + 1
         return Generation(progress.generations, genomes, scores, self.latest, yardstick)
 
@@ -222,8 +228,9 @@ class Evolution:
             raise self._nothing_to_select(1)
 
     def _score(self, genomes: Array) -> Scores:
-        progress = self.progress
-        scores = self.matchmaker.train(genomes, progress.generations, progress.stage, self.champions.hall, self.search)
+        generation, stage, search = self.progress.generations, self.progress.stage, self.search
+        pairs = self._retries.numbers(generation, len(genomes)) if search.paired else None
+        scores = self.matchmaker.train(genomes, generation, stage, self.champions.hall, search.starts, pairs)
         self._count_invalid(scores)
         return scores
 

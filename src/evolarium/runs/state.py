@@ -71,7 +71,8 @@ class Snapshot(NamedTuple):
     progress: Progress
     arrays: dict[str, Array]
     """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`, past
-    champions as `hall`, as `partial` the scores of a generation that a budget cut short, and any `memo.NAME`.
+    champions as `hall`, as `partial` the scores of a generation that a budget cut short, the episodes to play
+    again as `retries`, and any `memo.NAME`.
     """
 
     @property

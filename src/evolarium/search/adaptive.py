@@ -42,6 +42,9 @@ class Adaptive(SearchSettings):
 
     population: int = Field(32, ge=2, le=MAX_POPULATION, description="Genomes in a generation at first.")
     sigma: float = Field(0.9, gt=0, le=1000, description="About how much a genome's units differ at first.")
+    retry_share: float = Field(
+        0.5, ge=0, le=0.5, description="The share of pairs that replay the episodes which have lately gone worst."
+    )
 
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
@@ -79,6 +82,7 @@ class AdaptiveStrategy(Search):
         super().__init__(space, settings.population, seed)
         self._settings, self._prior, self._relative = settings, prior, spec.relative
         self.paired = spec.noisy and not spec.relative
+        self.retry_share = settings.retry_share * self.paired
         room = min(_MOST_GENES // space.length, spec.most_genomes, MAX_POPULATION) // settings.population
         self._most_doublings = min(max(room.bit_length() - 1, 0), _MOST_DOUBLINGS)
         unbounded = Space(space.length, -_NO_BOUND, _NO_BOUND, dtype=space.dtype)

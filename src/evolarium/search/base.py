@@ -79,6 +79,8 @@ class Search(ABC):
     """Where each proposed genome starts its episode, if not at the beginning."""
     restarts = 0
     """Those that it has made by itself."""
+    retry_share = 0.0
+    """If it is `paired`, the most of its pairs that should play episodes which have lately gone badly."""
     paired = False
     """Rows 0 and 1, 2 and 3 and so on are pairs, each of which is best given episodes of its own."""
 

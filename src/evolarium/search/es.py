@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from evolarium.core.scores import ProblemSpec
+from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.settings import Share
 from evolarium.core.spaces import Reals, Space
 from evolarium.core.types import Array
@@ -30,6 +30,7 @@ class ES(SearchSettings):
     """An evolution strategy for real genes. It moves one centre up the gradient of fitness, and recommends that.
 
     Genomes come in mirrored pairs around the centre. In an odd population the last is the centre itself.
+    With a `retry_share`, each pair plays episodes of its own, and a genome is compared only with its partner.
     """
 
     portable: ClassVar = True
@@ -47,11 +48,16 @@ class ES(SearchSettings):
         0, ge=0, description="Learning rate and decay halve in this many generations; 0 keeps them level."
     )
     decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
+    retry_share: float = Field(
+        0.0, ge=0, le=0.5, description="The share of pairs that replay the episodes which have lately gone worst."
+    )
 
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
         self._require_reals(space)
+        if self.retry_share and spec and spec.prior and spec.noisy and not spec.relative:
+            return PairedStrategy(self, space, seed, device or Device())
         return Relaxed.if_needed(space, lambda reals, _: EvolutionStrategy(self, reals, seed, device or Device()))
 
 
@@ -132,6 +138,21 @@ class EvolutionStrategy(DistributionSearch):
 
     def _gradient(self, weights: Array) -> Array:
         return self._directions.weigh(weights[0::2] - weights[1::2], self._key())
+
+
+class PairedStrategy(EvolutionStrategy):
+    """Only a genome's lead over its partner counts, since one pair's episodes are easier than another's."""
+
+    paired = True
+
+    def __init__(self, settings: ES, space: Space, seed: int, device: Device) -> None:
+        super().__init__(settings, space, seed, device)
+        self.retry_share = settings.retry_share
+
+    def _guide(self, scores: Scores, fitness: Array) -> Array:
+        values = fitness if np.isfinite(fitness).all() else shared_ranks(fitness)
+        pairs = values[: len(fitness) // 2 * 2].reshape(-1, 2)
+        return (pairs - pairs[:, ::-1]).ravel()
 
 
 def utility(ranks: Array) -> Array:

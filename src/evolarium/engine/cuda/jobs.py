@@ -8,7 +8,7 @@ import numpy as np
 from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array
-from evolarium.engine.base import Batch
+from evolarium.engine.base import Batch, trial_numbers
 from evolarium.engine.cuda.weights import Weights, transpose
 from evolarium.engine.rollout import Job, as_table, result_type, typed
 from evolarium.jit.device import Device
@@ -38,7 +38,7 @@ class Jobs:
             tuple(self._laid_out(team, genomes, weights) for team, genomes in enumerate(teams)),
             self._unless_sent("lineups", np.asarray(lineups, np.int64)),
             key,
-            trials.start,
+            self._unless_sent("trials", trial_numbers(trials)),
             len(trials),
             results,
             gpu.put(np.arange(0, episodes, run, dtype=np.int64)),

@@ -79,7 +79,7 @@ def _share(job: Job, warp: int, teams: tuple[Array, ...]) -> Job:
         teams,
         job.lineups,
         job.key,
-        job.first_trial,
+        job.trial_numbers,
         job.trials,
         results,
         unclaimed,

@@ -9,7 +9,7 @@ import numpy as np
 from evolarium.brains.base import as_they_are
 from evolarium.brains.scaling import scaled_senses
 from evolarium.core.errors import InputError
-from evolarium.core.scores import ProblemSpec, Scores
+from evolarium.core.scores import ProblemSpec, SavedStates, Scores
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.jit.device import Device
@@ -21,7 +21,7 @@ from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.matchmaking.rivalry import Relation, relation
 from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
-from evolarium.search.base import Search
+from evolarium.search.base import Search as Search
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import RANDOM, SELF, Simulation
 
@@ -126,15 +126,21 @@ class Matchmaker:
         return Schedule(self.levels[stage], key, trials)
 
     def train(
-        self, genomes: Array, generation: int, stage: int, hall: Array | None = None, search: Search | None = None
+        self,
+        genomes: Array,
+        generation: int,
+        stage: int,
+        hall: Array | None = None,
+        starts: SavedStates | None = None,
+        pairs: Array | None = None,
     ) -> Scores:
-        """Scores by genome, on seeds that no other generation sees."""
-        key = _ANY_KEY if self.training.exact else stream_key(self.config.seed, generation, Purpose.TRAINING)
+        """Scores by genome, on seeds that no other generation sees, or else on those that `pairs` numbers."""
+        keyed_by = generation if pairs is None else 0
+        key = _ANY_KEY if self.training.exact else stream_key(self.config.seed, keyed_by, Purpose.TRAINING)
         first = generation * self.trials % 2 if self._changes_sides else 0  # or an odd number would favour one
         trials, scoring = range(first, first + self.trials), self.config.scoring
-        starts, paired = (search.starts, search.paired) if search else (None, False)
         schedule = Schedule(
-            self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration, paired=paired
+            self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration, pairs=pairs
         )
         return self.training.mean(genomes, schedule)
 

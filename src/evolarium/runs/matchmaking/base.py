@@ -29,8 +29,8 @@ class Schedule(NamedTuple):
     exploration: float = 0
     """The share of the other side's actions that are random."""
     validating: bool = False
-    paired: bool = False
-    """If the seating allows, each two genomes in turn have trials of their own."""
+    pairs: Array | None = None
+    """For each two genomes in turn, the number of their own trials, if the seating allows such."""
 
 
 class Seating(ABC):
@@ -68,8 +68,8 @@ class Alone(Seating):
         return self._engine.play(self._batch(genomes, _each_alone(len(genomes), self._agents), schedule)).mean()
 
     def mean(self, genomes: Array, schedule: Schedule) -> Scores:
-        if schedule.paired:
-            return self._in_pairs(genomes, schedule)
+        if schedule.pairs is not None:
+            return self._in_pairs(genomes, schedule, schedule.pairs)
         batch = self._batch(genomes, _each_alone(len(genomes), self._agents), schedule, pooled=True)
         return self._engine.play(batch).mean().mean()
 
@@ -77,10 +77,11 @@ class Alone(Seating):
         """One line-up, whose seats the genomes fill in turn."""
         return self._batch(genomes, np.arange(self._agents)[None, None] % len(genomes), schedule)
 
-    def _in_pairs(self, genomes: Array, schedule: Schedule) -> Scores:
+    def _in_pairs(self, genomes: Array, schedule: Schedule, pairs: Array) -> Scores:
         """There are two line-ups, whose trials go through one pair after another."""
         trials, lineups = len(schedule.trials), _two_by_two(len(genomes), len(schedule.trials), self._agents)
-        scores = self._engine.play(self._batch(genomes, lineups, schedule._replace(trials=range(lineups.shape[1]))))
+        numbers = np.add.outer(pairs * trials, np.arange(trials)).ravel()
+        scores = self._engine.play(self._batch(genomes, lineups, schedule)._replace(trials=numbers))
         by_pair = scores.mean().values.reshape(2, -1, trials, len(scores.columns.names)).swapaxes(0, 1)
         return scores.replace(by_pair.reshape(-1, *by_pair.shape[2:])[: len(genomes)]).mean()
 
