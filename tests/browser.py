@@ -22,6 +22,10 @@ FLAGS = [
     "--enable-unsafe-swiftshader",
 ]
 LAPTOP = {"width": 1366, "height": 768}
+_FEW_FRAMES = """
+window.requestAnimationFrame = (draw) => setTimeout(() => draw(performance.now()), 100);
+window.cancelAnimationFrame = (timer) => clearTimeout(timer);
+"""
 IN_A_BROWSER = [pytest.mark.skipif(not CHROMIUM, reason="needs Chromium"), pytest.mark.xdist_group("browser")]
 expect.set_options(timeout=60_000)
 
@@ -40,9 +44,10 @@ def serving(*arguments):
 
 @contextmanager
 def visiting(browser, url, window=LAPTOP, scale=0.5):
-    """A page that must log no error and ask for nothing from elsewhere. It has few pixels, since no GPU draws them."""
+    """A page that must log no error and ask for nothing from elsewhere. It has few pixels and frames, to be quick."""
     page, faults = browser.new_page(viewport=window, device_scale_factor=scale), []
     page.set_default_timeout(60_000)
+    page.add_init_script(_FEW_FRAMES)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("websocket", lambda socket: socket.url.startswith(url.replace("http", "ws")) or faults.append(socket.url))

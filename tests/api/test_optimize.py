@@ -237,7 +237,7 @@ def test_a_stored_run_resumes_exactly(search):
 
 def test_a_stored_run_is_data_and_guards_itself(caplog):
     evo.minimize(sphere, SPHERE, generations=2, out="run")
-    with pytest.raises(evo.InputError, match="Add resume=True"):
+    with pytest.raises(evo.InputError, match="add resume=True"):
         evo.minimize(sphere, SPHERE, out="run")
     with pytest.raises(evo.InputError, match=r"world\.minimize = True"):
         evo.maximize(sphere, SPHERE, out="run", resume=True)

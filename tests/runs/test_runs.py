@@ -46,14 +46,19 @@ def test_history_csv_holds_every_generation(finished):
     assert [row[0] for row in rows] == [str(number) for number in range(1, 13)]
 
 
-def test_steps_are_those_of_the_games_played():
+def test_steps_are_those_of_all_the_games_played(monkeypatch):
+    played, play = [], CpuEngine.play
+    monkeypatch.setattr(CpuEngine, "play", lambda *arguments: played.append(play(*arguments)) or played[-1])
     run = evo.train("snake", preset="classic", generations=7)
-    assert run.steps == round(run.history["steps_mean"].sum() * 200 * 10)
+    assert run.snapshot.progress.steps == round(run.history["steps_mean"].sum() * 200 * 10) < run.steps
+    assert run.test_steps == round(1000 * run.metrics["steps"].mean)
+    assert run.steps + run.test_steps == sum(scores.steps for scores in played)
 
 
 def test_each_limit_stops_a_run():
     run = evo.train("snake", preset="classic", steps=1_000_000)
-    assert run.steps - run.history["steps_mean"][-1] * 2000 < 1_000_000 <= run.steps
+    evolving = run.snapshot.progress.steps
+    assert evolving - run.history["steps_mean"][-1] * 2000 < 1_000_000 <= evolving
     assert evo.train("snake", preset="classic", settings={"stop.target": 5}).generations == 50
     assert evo.train("snake", seconds=1e-9).generations == 1
 

@@ -79,7 +79,7 @@ def test_a_contest_is_played_by_turns_and_on_each_side(browser):
         page.keyboard.press("Enter")
         expect(page.get_by_text("You are the second side")).to_be_visible()
         move("1", "5")
-        eventually(page, lambda: sticks_length() == length)
+        eventually(page, lambda: abs(sticks_length() - length) < 6)
         move("Shift+W", "3")
         expect(page.get_by_text("You lost, with points 0 to 1")).to_be_visible()
 

@@ -72,7 +72,7 @@ def test_a_finished_run_gives_its_result_and_says_who_plays_in_which_episode(bro
 
 
 def test_a_watched_run_is_followed_to_its_end_unchanged_and_survives_a_reload(browser):
-    arguments = ["train", "snake", "--preset=classic", *SMALL_OPTIONS, "--seconds=10", "--watch", "--json"]
+    arguments = ["train", "snake", "--preset=classic", *SMALL_OPTIONS, "--seconds=7", "--watch", "--json"]
     with serving(*arguments) as (process, url):
         with visiting(browser, url) as page:
             status = page.locator(".status")
@@ -80,7 +80,7 @@ def test_a_watched_run_is_followed_to_its_end_unchanged_and_survives_a_reload(br
             watched = json.loads(process.stdout.readline())
             expect(status).to_contain_text(f"{watched['generations']:,} generations")
             page.reload()
-            expect(status).to_contain_text("Finished. It reached its limit of 10 s.")
+            expect(status).to_contain_text("Finished. It reached its limit of 7 s.")
             expect(page.locator(".playing")).to_contain_text("the champion")
             assert process.poll() is None
         assert process.wait(60) == 0

@@ -92,8 +92,8 @@ def test_classic_is_the_textbook_network_and_learns():
 
 def test_default_stops_by_itself_and_fills_the_board():
     run = evo.train("snake")
-    assert run.steps < 1_500_000_000
-    assert run.metrics["won"].mean >= 0.9
+    assert run.steps < 1_000_000_000
+    assert run.metrics["won"].mean >= 0.98
 
 
 @pytest.mark.parametrize(("width", "height"), [(4, 4), (5, 31), (64, 64), (128, 128)])

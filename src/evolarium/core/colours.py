@@ -18,6 +18,8 @@ def rgba(colours: Any) -> Array:
     """(..., 4), from 0 to 255. Floats that are all at most 1 are shares of that, as in Matplotlib."""
     if isinstance(colours, str):
         return np.array(_named(colours))
+    if type(colours) is tuple and len(colours) == 3 and all(type(one) is int and 0 <= one < 256 for one in colours):
+        return np.array((*colours, 255.0))
     if isinstance(colours, list | tuple) and not all(np.isscalar(one) and not isinstance(one, str) for one in colours):
         mixed = [rgba(one) for one in colours]
         if len({one.shape for one in mixed}) > 1:

@@ -197,6 +197,8 @@ class Scene:
 
 
 def _numbers(given: Any, name: str, kinds: str = "biuf") -> Array:
+    if type(given) in (int, float) and abs(given) < LARGEST:  # the usual case, and a generation has thousands
+        return np.array(given, float)
     try:
         values = np.asarray(given)
     except ValueError:

@@ -13,9 +13,11 @@ from evolarium.core.pictures import Picture
 from evolarium.core.scene import Scene, Text
 from evolarium.core.types import Array
 from evolarium.render.geometry import BACKGROUND
+from evolarium.render.layout import joined
 
 _GAP, _DIMMED, _CAPTION = 0.06, 0.4, (200, 205, 220)
 _LEAST_PIXELS, _MOST_PIXELS = 600, 2048  # along the whole ground
+_MOST_WITH_TEXT = 9  # boards
 _BLANK = (28, 32, 45)
 
 
@@ -28,15 +30,19 @@ class Board(NamedTuple):
 
 def fitted(scene: Scene, side: float, centre: complex = 0) -> Scene:
     """The same picture, around `centre` and with this longer side."""
+    return _fitted(scene, side, centre)[0]
+
+
+def _fitted(scene: Scene, side: float, centre: complex) -> tuple[Scene, Array]:
+    """Also gives all of its shapes as one array, of which its parts are views."""
     scale = side / max(scene.width, scene.height)
     moved = Scene(scale * scene.width, scale * scene.height, centre, scene.flat, scene.ground, scene.notes)
-    shift = centre - scale * scene.centre
-    for look, shapes in scene.parts:
-        shapes = shapes.copy()
-        shapes["centre"] = scale * shapes["centre"] + (shift.real, -shift.imag, 0)
-        shapes["size"] *= scale
-        moved.parts.append((look, shapes))
-    return moved
+    shapes, shift, first = joined(part for _, part in scene.parts), centre - scale * scene.centre, 0
+    shapes["centre"] = scale * shapes["centre"] + (shift.real, -shift.imag, 0)
+    shapes["size"] *= scale
+    for look, part in scene.parts:
+        moved.parts.append((look, shapes[first : (first := first + len(part))]))
+    return moved, shapes
 
 
 def tiled(boards: Sequence[Board], aspect: float = 1.0) -> Scene:
@@ -58,14 +64,13 @@ def tiled(boards: Sequence[Board], aspect: float = 1.0) -> Scene:
     grounds = tuple(_Ground.of(board, centre) for board, centre in zip(boards, centres, strict=True))
     whole.ground = _mosaic(grounds, whole.width, whole.height)
     for board, centre in zip(boards, centres, strict=True):
-        placed = fitted(board.scene, 1, centre)
-        for look, shapes in placed.parts:
-            if board.dimmed:
-                shapes["colour"] = _dim(shapes["colour"])
-            if not (isinstance(look, Text) and len(boards) > 9) and len(
-                shapes := _cropped(look == "box", shapes, placed)
-            ):
-                whole.parts.append((look, shapes))
+        placed, shapes = _fitted(board.scene, 1, centre)
+        if board.dimmed:
+            shapes["colour"] = _dim(shapes["colour"])
+        parts = [part for part in placed.parts if len(boards) <= _MOST_WITH_TEXT or not isinstance(part[0], Text)]
+        if not _lie_within(shapes, placed):
+            parts = [(look, _cropped(look == "box", part, placed)) for look, part in parts]
+        whole.parts += [(look, part) for look, part in parts if len(part)]
         if board.marked:
             corners = (
                 centre + (np.array([-1, 1, 1, -1]) * placed.width + np.array([-1j, -1j, 1j, 1j]) * placed.height) * 0.52
@@ -87,12 +92,15 @@ def _dim(colours: Array) -> Array:
     return (_DIMMED * colours[..., :3] + (1 - _DIMMED) * np.array(BACKGROUND)).astype(np.uint8)
 
 
+def _lie_within(shapes: Array, scene: Scene) -> bool:
+    offsets = shapes["centre"][:, :2] - (scene.centre.real, -scene.centre.imag)
+    return bool((2 * abs(offsets) + shapes["size"][:, :2] <= (scene.width, scene.height)).all())
+
+
 def _cropped(are_boxes: bool, shapes: Array, scene: Scene) -> Array:
     """So that nothing reaches a neighbour. A level box is cut at the edge, and any other shape goes by its centre."""
     half, middle = np.array([scene.width / 2, scene.height / 2]), (scene.centre.real, -scene.centre.imag)
     offsets, reach = shapes["centre"][:, :2] - middle, shapes["size"][:, :2] / 2
-    if (abs(offsets) + reach <= half).all():
-        return shapes
     level = are_boxes & (abs(np.sin(shapes["turn"])) < 1e-6).all(axis=1)
     low, high = ((offsets + way * reach).clip(-half, half) for way in (-1, 1))
     shapes["centre"][level, :2], shapes["size"][level, :2] = (middle + (low + high) / 2)[level], (high - low)[level]

@@ -11,6 +11,7 @@ from evolarium.core.pictures import Picture
 from evolarium.core.scene import SHAPE, Look, Scene, Text
 from evolarium.core.types import Array
 from evolarium.render.geometry import BACKGROUND
+from evolarium.render.layout import joined
 
 Parts: TypeAlias = list[tuple[Look, Array]]
 _ALIVE, _ENDED = 0.55, 0.25  # how much of its own colour a ghost keeps
@@ -41,7 +42,7 @@ def faded(parts: Parts, behind: Any, *, ended: bool) -> Parts:
     share = _ENDED if ended else _ALIVE
     ghosts: Parts = []
     for look, shapes in parts:
-        shapes = shapes.copy()
+        shapes = joined([shapes])
         shapes["colour"] = blend(behind, shapes["colour"], share)
         ghosts.append((_translucent(look, share) if isinstance(look, Picture) else look, shapes))
     return ghosts
@@ -51,10 +52,11 @@ def overlaid(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
     """The ghosts lie between the scene and `own`, the shapes of the genome that is ringed."""
     whole = Scene(scene.width, scene.height, scene.centre, scene.flat, scene.ground, dict(scene.notes))
     words = [part for part in scene.parts if isinstance(part[0], Text)]
-    whole.parts = [*(part for part in scene.parts if not isinstance(part[0], Text)), *_joined(ghosts), *own, *words]
+    whole.parts = [*(part for part in scene.parts if not isinstance(part[0], Text)), *_by_look(ghosts), *own, *words]
     if own:
-        shapes = np.concatenate([shapes for _, shapes in own])[::-1]
-        x, y, z = shapes["centre"][shapes["centre"][:, 2].argmax()]  # of the one on top
+        shapes = joined(shapes for _, shapes in own)[::-1]
+        heights = np.where(shapes["size"].any(axis=1), shapes["centre"][:, 2], -np.inf)
+        x, y, z = shapes["centre"][heights.argmax()]  # of the top one that can be seen
         span = max(scene.width, scene.height)
         ring = complex(x, -y) + span / 28 * _RING
         whole.lines(ring[:-1], ring[1:], span / 250, YELLOW, z=z)
@@ -78,11 +80,11 @@ def background(scene: Scene) -> Any:
     return np.median(ground[:: 1 + len(ground) // 16, :: 1 + ground.shape[1] // 16, :3], axis=(0, 1))
 
 
-def _joined(parts: Parts) -> Parts:
-    by_look: dict[Look, list[bytes]] = {}
+def _by_look(parts: Parts) -> Parts:
+    by_look: dict[Look, list[Array]] = {}
     for look, shapes in parts:
-        by_look.setdefault(look, []).append(shapes.tobytes())
-    return [(look, np.frombuffer(b"".join(each), SHAPE)) for look, each in by_look.items()]
+        by_look.setdefault(look, []).append(shapes)
+    return [(look, joined(each)) for look, each in by_look.items()]
 
 
 @functools.lru_cache(64)

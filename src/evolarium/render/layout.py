@@ -1,6 +1,7 @@
 """A scene as both renderers take it: its shapes by mesh, with the ground as a sprite and text as letters."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ def lay_out(scene: Scene) -> dict[Model, Array]:
     ground = _ground(scene)
     if not (parts := [*ground, *scene.parts]):
         return {}
-    shapes = np.frombuffer(bytearray().join(part.tobytes() for _, part in parts), SHAPE)  # np.concatenate is slower
+    shapes = joined(part for _, part in parts)
     calls = np.repeat(np.arange(len(parts)), [len(part) for _, part in parts])
     heights, span = shapes["centre"][:, 2], max(scene.width, scene.height)
     if scene.flat:
@@ -47,6 +48,11 @@ def lay_out(scene: Scene) -> dict[Model, Array]:
         shift = np.multiply(shifts, letters["size"][:, 0] * np.exp(1j * letters["turn"][:, 0]))
         letters["centre"][:, :2] += np.column_stack([shift.real, shift.imag])
     return models
+
+
+def joined(parts: Iterable[Array]) -> Array:
+    """As one new array of shapes. With their many fields, `np.concatenate` is far slower."""
+    return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SHAPE)
 
 
 def _ground(scene: Scene) -> list[tuple[Look, Array]]:

@@ -145,9 +145,11 @@ class StoredRun(Showable):
         return self.config.search.reached(state, lambda genomes: niches_of(np.array([*map(self._checked, genomes)])))
 
     def sample(self, generation: int | None = None) -> tuple[int, Array]:
-        """The nearest generation that has kept some of its genomes, and those, with its fittest first."""
+        """The last generation up to this one, or to the champion's, that kept genomes; and those, fittest first."""
         if generation is not None:
             self._require(generation)
+        elif self.has_a_champion:  # the newest may be the start of another attempt
+            generation = self.generation_of(self.champion)
         if (found := self._folder.sample(generation or self.generations)) is None or not len(found[1]):
             reason = "It may be older than that feature, or have genomes of more than 1 MB"
             reason = (

@@ -86,8 +86,8 @@ def test_a_sweep_refuses_an_edited_helper_and_its_workers_get_the_helpers_of_now
 def test_workers_score_by_the_function_as_this_process_has_it(model):
     def scores_agree():
         model.offset.cache_clear()
-        result = evo.maximize(model.score, evo.Bits(4), **SLOW_ENOUGH_TO_SEND)
-        return result.fitness == model.score(result.best) and abs(result.history["fitness_mean"] - model.OFFSET) < 4
+        result = evo.maximize(model.score, evo.Bits(16), **SLOW_ENOUGH_TO_SEND)
+        return result.fitness == model.score(result.best) and abs(result.history["fitness_mean"] - model.OFFSET) < 16
 
     assert scores_agree()
     Path("model.py").write_text(MODEL.format(offset=-20), "utf-8")

@@ -93,7 +93,11 @@ def test_what_is_no_world_is_refused(given, message):
 def test_a_callback_sees_each_generation_and_ends_the_run():
     steps = []
     run = evo.train(game("sticks.py"), settings=SMALL, callback=lambda step: steps.append(step) or step.generation == 4)
-    assert (run.finished, [step.generation for step in steps], steps[-1].steps) == (True, [1, 2, 3, 4], run.steps)
+    assert (run.finished, [step.generation for step in steps], steps[-1].steps) == (
+        True,
+        [1, 2, 3, 4],
+        run.snapshot.progress.steps,
+    )
     for step, row in zip(steps, run.history, strict=True):
         assert (step.best.sha256, len(step.genomes)) == (run.best(step.generation).sha256, 20)
         assert (step.fitness, step.scores.mean()) == (row["fitness_best"], pytest.approx(row["fitness_mean"]))

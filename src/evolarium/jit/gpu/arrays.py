@@ -1,5 +1,6 @@
 """Arrays in a GPU's memory."""
 
+import math
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -22,6 +23,14 @@ class GpuArray:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(_fetch(self.buffer) if all(self.shape) else np.empty(self.shape, self.dtype), dtype)

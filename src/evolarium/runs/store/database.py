@@ -173,10 +173,10 @@ class Transaction:
         return self._connection.execute(query, (genome.tobytes(),)).fetchone()[0]
 
     def sample(self, generation: int) -> tuple[int, Array] | None:
-        """The one nearest to that generation."""
+        """The last one up to that generation, or else the first."""
         if not self._connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'samples'").fetchone():
             return None
-        nearest = "SELECT generation FROM samples ORDER BY abs(generation - ?), generation LIMIT 1"
+        nearest = "SELECT generation FROM samples ORDER BY generation > ?1, abs(generation - ?1) LIMIT 1"
         query = f"SELECT generation, npy FROM samples WHERE generation = ({nearest})"
         found = self._connection.execute(query, (generation,)).fetchone()
         return found and (found[0], np.load(io.BytesIO(found[1]), allow_pickle=False))
