@@ -135,3 +135,9 @@ def test_a_mistake_names_its_variable(variable, cause):
 def test_a_wrong_initial_genome_names_its_variable(initial, cause):
     with pytest.raises(evo.InputError, match=cause):
         evo.minimize(len, {"n": evo.Integer(0, 5), "metal": evo.Choice(["a", "b"])}, initial=initial)
+
+
+def test_numbers_that_are_listed_in_order_are_searched_in_that_order():
+    sizes = {name: evo.Choice([1.01**power for power in range(2000)]) for name in "abc"}
+    result = evo.minimize(lambda x: sum(np.log(size / 1.01**777) ** 2 for size in x.values()), sizes, evaluations=600)
+    assert result.fitness == 0

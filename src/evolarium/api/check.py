@@ -19,6 +19,7 @@ from evolarium.render.painter import paint
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
+from evolarium.search.adaptive import Adaptive
 from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
 from evolarium.worlds.user.file import FileWorld
@@ -53,9 +54,9 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         _check_uncompiled(config.world, seen)
     fitness = _check_compiled(config)
     advice = [
-        f"The sense {name} reached {size:.3g}. Brains learn best from senses near -1 to 1."
+        f"The sense {name} reached {size:.3g}. This search needs senses near -1 to 1."
         for name, size in zip(body.senses, seen.largest_senses, strict=True)
-        if size > _LARGE_SENSE
+        if size > _LARGE_SENSE and not isinstance(config.search, Adaptive)  # which scales them
     ]
     if not seen.largest_senses.any():
         advice.append("Every sense was always 0. Write each into its place, as in senses[0] = state.x.")

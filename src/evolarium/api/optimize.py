@@ -76,7 +76,7 @@ class ParetoResult(Totals, Front):
 
 
 class Options(TypedDict, total=False):
-    """Options:
+    """
     constraints: a function of a genome, or a list of such functions, whose numbers must all be at most 0.
     search: such as `GA()`, `CMA()` or `DE()`. Unless it is given, the space and the budget choose one.
     generations, evaluations, seconds, target: the run ends at the first that is given and reached. With none, that

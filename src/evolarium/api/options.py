@@ -8,7 +8,7 @@ from evolarium.engine.backend import Backend
 
 
 class RunOptions(TypedDict, total=False):
-    """Options:
+    """
     generations, steps, seconds: totals for a run. Any of these replaces all of its other limits.
     workers: cores to use; all unless given. They do not change the result.
     backend: `cpu`, `cuda`, `dask`, or `python` to run a world uncompiled.

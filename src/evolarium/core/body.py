@@ -37,6 +37,8 @@ class Branch(NamedTuple):
 
 WAIT = -1
 """In place of an index, where no action or option is legal."""
+HOLDS = (1, 4, 16)
+"""The steps for which one random player or another repeats an action, since a jitter alone goes nowhere."""
 
 
 @dataclass(frozen=True)

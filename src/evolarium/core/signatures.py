@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import textwrap
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
 
@@ -40,7 +41,8 @@ def spelled_out(
 
         spelled.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
         spelled.__annotations__ = annotations
-        spelled.__doc__ = "\n\n".join(inspect.cleandoc(part.__doc__) for part in (function, options) if part.__doc__)
+        listed = textwrap.indent(inspect.getdoc(options) or "", "    ")
+        spelled.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:\n{listed}"
         return spelled
 
     return decorate

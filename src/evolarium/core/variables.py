@@ -38,7 +38,7 @@ class Integer:
 
 @dataclass(frozen=True)
 class Choice:
-    """One of the `options`, which may be any objects."""
+    """One of the `options`, which may be any objects. Numbers that are listed in order are searched in that order."""
 
     options: Iterable[Any]
 
@@ -159,7 +159,8 @@ def _as_space(name: object, variable: object) -> Space:
     if isinstance(variable, Bits | Integers | Reals | Permutation):
         return variable
     if isinstance(variable, Choice):
-        return Space(1, 0, len(_options(variable)) - 1, whole=True, kind=Kind.CATEGORY, dtype=np.int64)
+        kind = Kind.LINEAR if _are_in_order(options := _options(variable)) else Kind.CATEGORY
+        return Space(1, 0, len(options) - 1, whole=True, kind=kind, dtype=np.int64)
     if not isinstance(variable, Real | Integer):
         raise InputError(f"it should be {_KINDS}, but got {variable!r:.80}.")
     low, high, whole = variable.low, variable.high, isinstance(variable, Integer)
@@ -169,6 +170,12 @@ def _as_space(name: object, variable: object) -> Space:
         raise InputError(f"a log scale needs bounds above 0, but they are {low!r} and {high!r}.")
     kind = Kind.LOG if variable.log else Kind.LINEAR
     return Space(1, low, high, whole=whole, kind=kind, dtype=np.int64 if whole else np.float64)
+
+
+def _are_in_order(options: tuple[Any, ...]) -> bool:
+    """Whether they are several numbers that rise or fall, such as standard sizes, so that neighbours are alike."""
+    several_numbers = len(options) > 3 and all(isinstance(option, int | float | np.integer) for option in options)
+    return several_numbers and options in (tuple(sorted(options)), tuple(sorted(options, reverse=True)))
 
 
 def _options(choice: Choice) -> tuple[Any, ...]:

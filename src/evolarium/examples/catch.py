@@ -10,7 +10,7 @@ All but `scene` is compiled: use numbers, `math`, loops and your own helpers, an
 
 from evolarium import Scene, between
 
-SENSES = ("ball_offset", "ball_height", "ball_drift", "paddle")  # best kept near -1 to 1
+SENSES = ("ball_offset", "ball_height", "ball_drift", "paddle")  # in any units
 ACTIONS = ("left", "stay", "right")  # one is taken; with CONTINUOUS = True, each is a number from -1 to 1
 STATE = {"paddle": float, "x": float, "y": float, "drift": float, "caught": int}  # an array is (float, 8)
 SETTINGS = {"paddle_speed": 0.06, "paddle_reach": 0.12}  # read from `level`; change with --set world.NAME=VALUE

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from evolarium.runs.front import Front
-from evolarium.runs.wording import number
+from evolarium.runs.wording import counted, number
 
 _MARKED = "#ffcd00"
 _BETTER = {"min": "less is better", "max": "more is better"}
@@ -29,16 +29,16 @@ def draw(axes: Axes, fronts: Mapping[str, Front], member: int | None = None) -> 
         axes.set(xlabel=labels[0], ylabel=labels[1], axisbelow=True)
         axes.grid(color="0.5", alpha=0.2)
     axes.spines[["top", "right"]].set_visible(False)
-    size = f", with {len(first):,} member{'s' * (len(first) != 1)}" if len(fronts) == 1 else "s"
-    feasible = all(front.feasible for front in fronts.values())
-    axes.set_title(
-        f"The front{size}"
-        if feasible
-        else "Not every front is feasible"
-        if size == "s"
-        else "No genome is feasible; these come nearest",
-        fontsize=10,
-    )
+    axes.set_title(_title([*fronts.values()]), fontsize=10)
+
+
+def _title(fronts: list[Front]) -> str:
+    feasible = all(front.feasible for front in fronts)
+    if len(fronts) > 1:
+        return "The fronts" if feasible else "Not every front is feasible"
+    if feasible:
+        return f"The front, with {counted(len(fronts[0]), 'members')}"
+    return "No genome is feasible; these come nearest"
 
 
 def _as_lines(axes: Axes, fronts: Mapping[str, Front], labels: list[str], member: int | None) -> None:

@@ -151,10 +151,9 @@ class StoredRun(Showable):
         elif self.has_a_champion:  # the newest may be the start of another attempt
             generation = self.generation_of(self.champion)
         if (found := self._folder.sample(generation or self.generations)) is None or not len(found[1]):
-            reason = "It may be older than that feature, or have genomes of more than 1 MB"
-            reason = (
-                reason if isinstance(self.config.world, World) else "Only a compiled world does, with its code at hand"
-            )
+            reason = "Only a compiled world does, with its code at hand"
+            if isinstance(self.config.world, World):
+                reason = "It may be older than that feature, or have genomes of more than 1 MB"
             raise InputError(f"{self.path} keeps no whole generation. {reason}.")
         return found
 

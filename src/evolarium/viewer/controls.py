@@ -1,14 +1,14 @@
 """The controls that choose a run, who plays and in which episode. They change the state, and are redrawn from it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from evolarium.core.errors import InputError
 from evolarium.core.outputs import readable
-from evolarium.render.subjects import Show
+from evolarium.render.subjects import Show, SubjectReplay
 from evolarium.viewer import markup
 from evolarium.viewer.page import Page, assign
 from evolarium.viewer.playback import Playback
@@ -55,51 +55,47 @@ class Controls:
         self._hint = gui.add_html("", order=20)
 
     def draw(self) -> None:
-        followed, chosen, group = self._state.followed, self._state.selection, self._playback.group
-        names = self._list_runs()
-        self._set(
-            self._run, readable(followed.path) if followed else _NO_RUN, options=(*[_NO_RUN] * (not followed), *names)
-        )
+        followed, group = self._state.followed, self._playback.group
+        names, shown = self._list_runs(), group.shown if group else []
+        options = names if followed else [_NO_RUN, *names]
+        self._set(self._run, readable(followed.path) if followed else _NO_RUN, options=tuple(options))
         last = followed.glance.generations if followed and followed.can_be_shown else 0
-        shown = group.shown if group else []
-        moves = bool(last and followed and followed.config.brain)
-        members = len(shown[0].subject.run.front or ()) if shown else 0
-        view = replayer.view if shown and followed and (replayer := followed.replayer(followed)) else None
+        self._draw_who_plays(shown, last)
+        self._draw_who_is_beside(shown, last)
+        self._draw_the_replays_controls(shown, moves=bool(last and followed and followed.config.brain))
+
+    def _draw_who_plays(self, shown: Sequence[SubjectReplay], last: int) -> None:
+        followed, chosen = self._state.followed, self._state.selection
         show = next(name for name, show in _SHOWS.items() if show == chosen.show)
         self._set(self._show, show, visible=bool(last and followed and followed.keeps_samples))
-        self._set(
-            self._generation,
-            chosen.generation or (shown[0].generation if shown else 1),
-            max=max(last, 2),
-            visible=last > 1,
-        )
-        self._set(
-            self._member, min(chosen.member or 0, max(members - 1, 0)), max=max(members - 1, 1), visible=members > 1
-        )
+        generation = chosen.generation or (shown[0].generation if shown else 1)
+        self._set(self._generation, generation, max=max(last, 2), visible=last > 1)
+        last_member = max(len(shown[0].subject.run.front or ()) - 1, 0) if shown else 0
+        self._set(self._member, min(chosen.member or 0, last_member), max=max(last_member, 1), visible=last_member > 0)
         self._set(self._follow, chosen.generation is None and chosen.member is None, visible=last > 1)
+
+    def _draw_who_is_beside(self, shown: Sequence[SubjectReplay], last: int) -> None:
+        followed, chosen = self._state.followed, self._state.selection
+        others = [name for name, path in self._runs.items() if followed and path != followed.path]
+        name = _NOTHING
+        if chosen.beside:
+            name = _THIS_RUN if chosen.beside is followed else readable(chosen.beside.path)
         self._set(
-            self._episode,
-            str(chosen.episode),
-            visible=bool(moves and followed and markup.has_episodes(followed.config)),
-        )
-        others = [name for name in names if followed and self._runs[name] != followed.path]
-        beside = (
-            _NOTHING if not chosen.beside else _THIS_RUN if chosen.beside is followed else readable(chosen.beside.path)
-        )
-        self._set(
-            self._beside, beside, options=tuple(dict.fromkeys([_NOTHING, _THIS_RUN, *others, beside])), visible=last > 0
+            self._beside, name, options=tuple(dict.fromkeys([_NOTHING, _THIS_RUN, *others, name])), visible=last > 0
         )
         its_last = chosen.beside.glance.generations if chosen.beside else 0
-        self._set(
-            self._its_generation,
-            chosen.beside_generation or (shown[-1].generation if shown else 1),
-            max=max(its_last, 2),
-            visible=its_last > 1,
-        )
+        generation = chosen.beside_generation or (shown[-1].generation if shown else 1)
+        self._set(self._its_generation, generation, max=max(its_last, 2), visible=its_last > 1)
+
+    def _draw_the_replays_controls(self, shown: Sequence[SubjectReplay], *, moves: bool) -> None:
+        followed = self._state.followed
+        has_episodes = bool(moves and followed and markup.has_episodes(followed.config))
+        self._set(self._episode, str(self._state.selection.episode), visible=has_episodes)
         for control in (self._speed, self._buttons):
             assign(control, visible=moves)
         assign(self._trail, visible=bool(shown and len(shown[0].backdrop.best_trail)))
-        assign(self._hint, content=markup.text(view.hint if view and len(shown) == 1 else ""))
+        replayer = followed.replayer(followed) if followed and len(shown) == 1 else None
+        assign(self._hint, content=markup.text(replayer.view.hint if replayer else ""))
 
     def _set(self, control: Any, value: object, **properties: Any) -> None:
         """The value is sent only when the state's has changed, so as not to undo what is being typed."""

@@ -49,11 +49,9 @@ def has_episodes(config: Config) -> bool:
 
 def playing(titles: Sequence[str], episode: int | None, *, paused: bool = False) -> str:
     who = " beside ".join(f"<b>{html.escape(title)}</b>" for title in titles)
-    where, halted = (
-        "" if episode is None else f", in episode {episode}",
-        ' <span class="paused">The replay is paused.</span>',
-    )
-    return f'<div class="note playing">Showing {who}{where}.{halted * paused}</div>'
+    where = "" if episode is None else f", in episode {episode}"
+    halted = ' <span class="paused">The replay is paused.</span>' if paused else ""
+    return f'<div class="note playing">Showing {who}{where}.{halted}</div>'
 
 
 def answer(genome: str) -> str:

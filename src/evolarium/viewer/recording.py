@@ -33,7 +33,6 @@ def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
     for run in {subject.run.path: subject.run for subject in subjects}.values():
         glance = Glance(run.config, run.snapshot.progress, run.generations, run.report if run.has_a_champion else None)
         aside += markup.status(run.path.resolve().name, glance, "Finished" if run.finished else "Stopped")
-        aside += charts.curves(run.config, run.sampled_history(charts.POINTS)) + charts.pictures(
-            run, subjects[0].member
-        )
+        aside += charts.curves(run.config, run.sampled_history(charts.POINTS))
+        aside += charts.pictures(run, subjects[0].member if run is subjects[0].run else None)
     return dressed(page.encode(), f"<aside>{aside}</aside>")

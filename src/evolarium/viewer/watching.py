@@ -83,16 +83,12 @@ class WatchPage(Page):
 
     def _draw_status(self) -> None:
         if (followed := self.state.followed) is None:
-            assign(self._status, content=markup.text("Start a new run, or choose one that you have made."))
+            status = markup.text("Start a new run, or choose one that you have made.")
         elif followed.replaced:
-            assign(
-                self._status, content=markup.text(f"{readable(followed.path)} is gone, or cannot be read.", error=True)
-            )
+            status = markup.text(f"{readable(followed.path)} is gone, or cannot be read.", error=True)
         else:
-            assign(
-                self._status,
-                content=markup.status(readable(followed.path), followed.glance, self.state.headline(followed)),
-            )
+            status = markup.status(readable(followed.path), followed.glance, self.state.headline(followed))
+        assign(self._status, content=status)
         assign(self._curves, content=followed.curves if followed else "")
 
     def _frame(self, seconds: float) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.core.body import HOLDS
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine
@@ -12,7 +13,6 @@ from evolarium.runs.matchmaking.opponents import Opponent
 
 _KEY = np.uint64(0)  # the answer is the world's, whatever the run's seed
 _FEWEST_LINEUPS, _MOST_SEATS, _MOST_STEPS, _TRIALS = 16, 1024, 5_000_000, 2
-_HOLDS = (1, 4, 16)  # steps for which an action is repeated: a jitter alone goes nowhere
 _OPPOSED_FITNESS, _OPPOSED_METRIC = 0.2, 0.5  # correlations; partners may well share out a metric between them
 _BEYOND_CHANCE = 4  # standard errors
 
@@ -36,7 +36,7 @@ def relation(engine: Engine, level: Any, agents: int, genomes: Array, random: Op
     def play(lineups: int) -> tuple[Scores, Array]:
         """With the seats that the genomes took."""
         players, generator = random.draw(_KEY, range(lineups * agents)), np.random.default_rng(0)
-        players[:, 1] = np.resize(_HOLDS, lineups).repeat(agents)
+        players[:, 1] = np.resize(HOLDS, lineups).repeat(agents)
         seats: Array = len(genomes) + np.arange(len(players))
         if len(genomes):
             drawn = generator.integers(2 * len(genomes), size=len(seats))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Env
 
-from evolarium.core.body import Body
+from evolarium.core.body import HOLDS, Body
 from evolarium.core.types import Array
 from evolarium.worlds.user.environment import seed_globals
 from evolarium.worlds.user.spaces import converter, flattener, mask_in
@@ -17,7 +17,6 @@ from evolarium.worlds.user.spaces import converter, flattener, mask_in
 log = logging.getLogger(__name__)
 
 _STEPS, _NUMBERS, _REPEATED_STEPS = 2000, 10_000_000, 10
-_HOLDS = (1, 4, 16)  # steps for which an action is repeated: a jitter alone goes nowhere
 
 
 def has_masks(env: Env[Any, Any], body: Body) -> bool:
@@ -67,7 +66,7 @@ def _random_play(env: Env[Any, Any], body: Body, ignored: Collection[str]) -> It
         chosen = firsts + [legal[span].argmax() for span in body.choices]
         return native(chosen[0] if body.discrete else chosen)
 
-    for episode, hold in enumerate(itertools.cycle(_HOLDS)):
+    for episode, hold in enumerate(itertools.cycle(HOLDS)):
         observation, info = _reset(env, episode)
         yield np.array(flat(observation), float)
         for preferences in (each for _ in itertools.count() for each in [generator.random(len(body.actions))] * hold):
