@@ -83,7 +83,7 @@ class Options(TypedDict, total=False):
         is 100,000 evaluations, or 500 generations of a search that you name or of `pareto`.
     seed: decides the whole run; 0 unless given.
     batch: `fitness` takes an array with one genome in each row, and returns a number for each.
-    noisy: `fitness` has luck in it, so the best is chosen, and then reported, by fresh evaluations.
+    noisy: `fitness` varies from call to call, so the best is chosen, and then reported, by fresh evaluations.
     initial: genomes for the first generation.
     callback: is given a `Step` after each generation, and ends the run by returning True.
     out, resume: a folder to store the run in. With `resume=True`, a run that is there goes on.
