@@ -143,6 +143,7 @@ def test_a_click_changes_the_maze_and_start_keeps_the_change(browser):
     with viewing(browser, "watch", run.path) as page:
         status = page.locator(".status")
         expect(status).to_contain_text("<b>open: ")
+        page.get_by_text("A new run", exact=True).click()  # early, since its button moves while it opens
         expect(page.get_by_text("Click in the maze to add or remove a wall")).to_be_visible()
         eventually(page, lambda: has(stage(page), (255, 205, 0)))
         page.mouse.click(663, 384)
@@ -150,7 +151,6 @@ def test_a_click_changes_the_maze_and_start_keeps_the_change(browser):
         expect(status).to_contain_text(re.compile(r"Finished.*runs.maze-1"))
         page.mouse.click(663, 200)
         expect(page.get_by_text("That wall would block the only route.")).to_be_visible()
-        page.get_by_text("A new run", exact=True).click()
         press(page, "Start")
         expect(status).to_contain_text(re.compile(r"runs.maze-2"))
         expect(page.locator(".error")).to_have_count(0)

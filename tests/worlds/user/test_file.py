@@ -135,11 +135,11 @@ def test_check_finds_each_breach(change, cause):
         evo.check(edited(*change))
 
 
-def test_check_advises_on_huge_senses_and_flat_fitness():
-    advice = evo.check(
-        edited("senses[1] = state.y", "senses[1] = 800 * state.y", "result.fitness = ", "result.fitness = 0 #")
-    )
-    assert ["ball_height reached 800" in advice[0], "fitness 0" in advice[1]] == [True, True]
+def test_check_advises_on_flat_fitness_and_on_huge_senses_unless_the_search_scales_them():
+    world = edited("senses[1] = state.y", "senses[1] = 800 * state.y", "result.fitness = ", "result.fitness = 0 #")
+    senses, fitness = evo.check(world, settings={"search.name": "ga"})
+    assert ("ball_height reached 800" in senses, "fitness 0" in fitness) == (True, True)
+    assert evo.check(world) == [fitness]
 
 
 def test_a_run_never_loads_its_world_unasked_and_resumes_exactly_when_asked():
