@@ -8,9 +8,12 @@ import pytest
 
 import evolarium as evo
 from evolarium.viewer.steering import Steering
+from evolarium.worlds.arena import Arena
+from evolarium.worlds.snake import Snake
 from evolarium.worlds.user import keys
 from evolarium.worlds.user.declarations import Declarations
 from games import Nim, Stairs, Tank, write
+from helpers import blank
 
 MOVES = ("left", "stay", "right")
 ORDERS = {"piece": ("pawn", "king"), "way": ("north", "south"), "shout": bool}
@@ -112,3 +115,20 @@ def test_what_cannot_be_played_is_refused_before_anything_listens():
     ):
         with pytest.raises(evo.InputError, match=message):
             evo.play(world, against=against, port=0, browser=False)
+
+
+@pytest.mark.parametrize(("length", "moves_left", "word"), [(5, 9, "Crashed"), (5, 0, "Starved"), (100, 9, "You won")])
+def test_a_game_of_snake_says_how_it_ended(length, moves_left, word):
+    state, ending = blank(world := Snake()), world.make_view().controls.ending
+    state.length, state.moves_left = length, moves_left
+    assert (ending(state, False), ending(state, True)) == ("", word)
+
+
+@pytest.mark.parametrize(
+    ("alive", "words"),
+    [((0, 1, 1), ("Killed", "Killed")), ((1, 0, 0), ("You won", "You won")), ((1, 1, 0), ("", "Survived"))],
+)
+def test_a_fight_says_how_it_ended_as_soon_as_that_is_known(alive, words):
+    state, ending = blank(world := Arena(fighters=4)), world.make_view().controls.ending
+    state.fighters["alive"][:3] = alive
+    assert (ending(state, False), ending(state, True)) == words

@@ -39,11 +39,15 @@ def test_an_example_is_trained_from_a_copy_in_its_own_run(browser):
         choose(page, "World", "catch")
         expect(field(page, "Width")).to_have_count(0)
         press(page, "Start")
-        eventually(page, lambda: "caught" in scoreboard(page))
-        expect(page.get_by_text(re.compile(r"--world runs.catch-1.catch\.py"))).to_be_visible()
+        press(page, "Stop")  # at once, which must leave a whole folder
+        expect(page.locator(".status")).to_contain_text("Stopped.")
+        assert evo.load("runs/catch-1").path.joinpath("config.toml").is_file()
+        press(page, "Start")
+        eventually(page, lambda: "catch-2" in page.title() and "caught" in scoreboard(page))
+        expect(page.get_by_text(re.compile(r"--world runs.catch-2.catch\.py"))).to_be_visible()
         press(page, "Stop")
         expect(page.get_by_role("button", name="Start")).to_be_visible()
-    assert evo.load("runs/catch-1", world="runs/catch-1/catch.py").generations
+    assert evo.load("runs/catch-2", world="runs/catch-2/catch.py").generations
 
 
 def test_a_users_own_world_is_watched_as_it_trains(browser):

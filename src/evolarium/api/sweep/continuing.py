@@ -25,7 +25,7 @@ def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[..., Config]
     for variant in stored.variants:
         config = configure(variant.values, _worked_out(variant.config, with_scales=True))
         if difference := variant.config.difference(config):
-            raise InputError(f"{path} holds a sweep with {difference}. {_INSTEAD}")
+            raise InputError(f"{path} holds a sweep with {difference}. {_INSTEAD} To go on as it is, use resume.")
         variants.append(Variant(variant.values, config))
     same_world = not any(key.partition(".")[0] == "world" for key in keys)
     done, kept = {variant.folder for variant in variants}, _worked_out(stored.variants[0].config, same_world)
