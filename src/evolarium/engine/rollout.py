@@ -58,6 +58,12 @@ def result_type(world: World) -> np.dtype:
     return np.dtype((np.record, np.dtype([(name, np.float64) for name in world.score_columns().names], align=True)))
 
 
+def _has_the_same_genome(job: Job, lineup: int, trial: int) -> bool:
+    """In its first seat, as the trial before."""
+    lineups = job.lineups
+    return lineups.shape[1] == 1 or lineup >= len(lineups) or lineups[lineup, trial, 0] == lineups[lineup, trial - 1, 0]
+
+
 def as_table(results: Array, trials: int) -> Array:
     """A job's results as `Scores` has them."""
     episodes, agents = results.shape
@@ -84,7 +90,8 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
                 return False
             workspace.next = fetch_add(job.unclaimed, 0, job.chunk)
             workspace.end = workspace.next + job.chunk
-        weights_fit = workspace.busy < most_lineups or workspace.next % job.trials > 0
+        lineup, trial = divmod(workspace.next, job.trials)
+        weights_fit = workspace.busy < most_lineups or (trial > 0 and _has_the_same_genome(job, lineup, trial))
         return workspace.next < episodes and weights_fit
 
     def begin(lane: Record, episode: int, job: Job) -> None:
