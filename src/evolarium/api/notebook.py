@@ -13,7 +13,7 @@ from evolarium.render import gif
 from evolarium.render.answers import as_text
 from evolarium.render.subjects import Subject
 from evolarium.runs import wording
-from evolarium.runs.front import Front
+from evolarium.runs.front import Front, members_from_end_to_end
 from evolarium.runs.player import Individual, Player
 from evolarium.runs.run import StoredRun
 
@@ -63,8 +63,8 @@ def _result(result: Result) -> str:
 
 
 def _front(front: Front) -> str:
-    members = sorted({round(row * (len(front) - 1) / (_MOST_MEMBERS - 1)) for row in range(_MOST_MEMBERS)})
-    rows = [[str(member), *map(wording.number, front.scores[member])] for member in members if len(front)]
+    members = members_from_end_to_end(front, _MOST_MEMBERS)
+    rows = [[str(member), *map(wording.number, front.scores[member])] for member in members]
     return _table(rows, ["member", *(f"{name} ({way})" for name, way in front.objectives.items())])
 
 

@@ -79,11 +79,12 @@ def show_evaluation(
 
 
 def _show_front(front: Front) -> None:
+    from evolarium.runs.front import members_from_end_to_end
     from evolarium.runs.wording import number
 
     print(f"The front has {len(front):,} members, which eval and export take as --member N. From end to end:")
     print(f"  {'member':<10}", *(f"{name:>12}" for name in front.objectives), sep="")
-    for member in sorted({round(share * (len(front) - 1) / 4) for share in range(5)}):
+    for member in members_from_end_to_end(front, 5):
         print(f"  {member:<10}", *(f"{number(score):>12}" for score in front.scores[member]), sep="")
 
 

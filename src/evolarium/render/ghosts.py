@@ -24,7 +24,7 @@ class Reference:
     """A scene, made ready to be compared with many others."""
 
     def __init__(self, scene: Scene) -> None:
-        self.scene, self._wholes = scene, {shapes.tobytes() for _, shapes in scene.parts}
+        self._wholes = {shapes.tobytes() for _, shapes in scene.parts}
         self._rows = {row for _, shapes in scene.parts for row in shapes.view(_ROW).tolist()}
 
     def lacks(self, other: Scene) -> Parts:

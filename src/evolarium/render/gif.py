@@ -10,7 +10,7 @@ from PIL import Image
 
 from evolarium.render.painter import paint
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay, Replayer
-from evolarium.render.subjects import Film, Subject, frame_ticks
+from evolarium.render.subjects import Film, Subject, frame_ticks, is_crowded
 from evolarium.runs.player import Player
 
 FRAMES_A_SECOND = 20
@@ -19,7 +19,7 @@ _LAST_FRAME_MILLISECONDS = 1500
 
 
 def replay_gif(subjects: Sequence[Subject], episode: int = 0, side: int = 480) -> bytes:
-    crowded = any(subject.show != "best" for subject in subjects)
+    crowded = is_crowded(subjects)
     film = Film(subjects, episode, FRAMES_A_SECOND, _MOST_FRAMES // (1 + crowded))
     return encode([paint(scene, side * 3 // 2 if crowded else side, len(subjects)) for scene in film])
 

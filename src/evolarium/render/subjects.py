@@ -42,6 +42,11 @@ class Subject(NamedTuple):
         return self
 
 
+def is_crowded(subjects: Sequence[Subject]) -> bool:
+    """Whether a whole generation is shown, whose frames are far dearer to draw."""
+    return any(subject.show != "best" for subject in subjects)
+
+
 class SubjectReplay:
     """`title` says truthfully who plays, which need not be the generation that was asked for."""
 
@@ -152,7 +157,7 @@ class Film:
             each.backdrop(subject.run) if each else Backdrop()
             for each, subject in zip(self._replayers, subjects, strict=True)
         ]
-        crowded = any(subject.show != "best" for subject in subjects)
+        crowded = is_crowded(subjects)
         pace, rehearsal = next((each.view.pace for each in self._replayers if each), math.inf), self._group()
         self.titles, most_ticks = rehearsal.titles, MOST_TICKS_EXPORTED // (10 if crowded else 1)
         self._ticks = frame_ticks(rehearsal, most_ticks, pace / frames_a_second, most_frames)

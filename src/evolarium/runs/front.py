@@ -61,6 +61,11 @@ class Front(Showable):
         return float(moocore.hypervolume(self.scores, ref=point, maximise=maximise)) if self.feasible else 0.0
 
 
+def members_from_end_to_end(front: Front, most: int) -> list[int]:
+    """Evenly spaced ones, for a short table."""
+    return sorted({round(row * (len(front) - 1) / (most - 1)) for row in range(most)}) if len(front) else []
+
+
 def describe(members: Members, config: Config) -> dict[str, Any]:
     """The fields of a `Front`."""
     objectives, space = config.trade_offs, config.space()

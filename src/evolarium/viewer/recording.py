@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evolarium.render.subjects import Film, Subject
+from evolarium.render.subjects import Film, Subject, is_crowded
 from evolarium.runs.store.folder import Glance
 from evolarium.viewer import charts, markup
 from evolarium.viewer.server import Server, dressed
@@ -14,7 +14,7 @@ _LAST_FRAME_SECONDS = 1.5
 
 
 def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
-    crowded = any(subject.show != "best" for subject in subjects)
+    crowded = is_crowded(subjects)
     rate, most = (_CROWDED_FRAMES_A_SECOND, _MOST_CROWDED_FRAMES) if crowded else (_FRAMES_A_SECOND, _MOST_FRAMES)
     film = Film(subjects, episode, rate, most)
     first = next(scenes := iter(film))
