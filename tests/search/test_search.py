@@ -173,3 +173,24 @@ def test_genomes_cannot_be_changed_behind_the_searchs_back():
 def test_what_cannot_work_is_refused(attempt, cause):
     with pytest.raises(evo.InputError, match=cause):
         attempt()
+
+
+def test_an_es_that_goes_by_fitness_avoids_a_rare_disaster_which_ranks_overlook():
+    def gene_after_evolving(ranked):
+        """A greater gene mostly gains a little, but on average loses much."""
+        search = evo.ES(sigma=0.1, learning_rate=0.05, ranked=ranked).start(evo.Reals(1, -1, 1))
+        rng = np.random.default_rng(0)
+        for _ in range(80):
+            genes = search.ask()[:, 0]
+            search.tell(genes * np.where(rng.random(len(genes) // 2) < 0.1, -100, 1).repeat(2))
+        return search.best[0]
+
+    assert (gene_after_evolving(True), gene_after_evolving(False)) == pytest.approx((1, -1), abs=0.1)
+
+
+def test_an_es_with_a_half_life_recommends_a_steadier_genome_than_its_centre():
+    search = evo.ES(sigma=0.1, learning_rate=0.05, half_life=1000).start(evo.Reals(50, -1, 1))
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        search.tell(rng.normal(size=search.population) - (search.ask() ** 2).sum(axis=1))
+    assert (search.best**2).sum() < 0.5 * (search.ask().mean(axis=0) ** 2).sum()

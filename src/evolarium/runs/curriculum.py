@@ -8,8 +8,9 @@ from evolarium.runs.validation import Validator
 class Stages:
     def __init__(self, validator: Validator, count: int, progress: Progress) -> None:
         self.count, self._progress = count, progress
-        mark = validator.config.curriculum.pass_mark
-        self._pass_mark = None if mark == "never" else validator.signed(mark)
+        settings = validator.config.curriculum
+        self._pass_mark = None if settings.pass_mark == "never" else validator.signed(settings.pass_mark)
+        self._least_generations = settings.least_generations
 
     @property
     def in_the_last(self) -> bool:
@@ -20,7 +21,9 @@ class Stages:
         return FINAL_STAGE if self._pass_mark is None or self.in_the_last else self._progress.stage
 
     def is_passed(self, merit: Merit) -> bool:
-        return self._pass_mark is not None and not self.in_the_last and merit[0] >= self._pass_mark
+        too_soon = self._progress.generations < self._progress.stage_began_at + self._least_generations
+        return self._pass_mark is not None and not (self.in_the_last or too_soon) and merit[0] >= self._pass_mark
 
     def go_to(self, stage: int) -> None:
-        self._progress.stage, self._progress.stage_merit = stage, None
+        progress = self._progress
+        progress.stage, progress.stage_merit, progress.stage_began_at = stage, None, progress.generations

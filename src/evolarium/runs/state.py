@@ -20,6 +20,7 @@ class Progress:
     steps: int = 0
     seconds: float = 0.0
     stage: int = 0
+    stage_began_at: int = 0
     restarts: int = 0
     invalid: int = 0
     """How many genomes had a fitness of NaN."""

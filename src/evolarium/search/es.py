@@ -22,6 +22,7 @@ from evolarium.search.relaxation import Relaxed
 
 _MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
 _SIGMA_OF_WEIGHTS, _RATE_OF_WEIGHTS = 0.1, 0.05
+_AVERAGED_PART = 10
 
 StepSize = Annotated[float, Field(gt=0, le=1e30)] | Literal["auto"]
 
@@ -45,9 +46,17 @@ class ES(SearchSettings):
         "auto adapts to Reals, and is 0.05 for a network.",
     )
     half_life: int = Field(
-        0, ge=0, description="Learning rate and decay halve in this many generations; 0 keeps them level."
+        0,
+        ge=0,
+        description="Learning rate and decay halve in this many generations, and the centre is averaged over a tenth "
+        "as many; 0 does neither.",
     )
     decay: Share = Field(0.0, description="The share by which the centre shrinks towards 0 in each generation.")
+    ranked: bool = Field(
+        True,
+        description="Go by ranks. With false and a learning_rate, go by the fitness itself, so that a rare disaster "
+        "weighs more than a mishap.",
+    )
     retry_share: float = Field(
         0.0, ge=0, le=0.5, description="The share of pairs that replay the episodes which have lately gone worst."
     )
@@ -112,7 +121,7 @@ class EvolutionStrategy(DistributionSearch):
             state["mean"] = gradient + (cosine > 0) * self.population / (self.population + len(last) / 2) * last
             move = 0.75 * self._sigmas() * state["mean"]
         else:
-            gradient, cosine = self._gradient(ranks), 0.0
+            gradient, cosine = self._gradient(ranks if settings.ranked else _standardised(fitness)), 0.0
             mean = state["mean"] = _MOMENTUM * state["mean"] + (1 - _MOMENTUM) * gradient
             square = state["square"] = _MEMORY * state["square"] + (1 - _MEMORY) * gradient**2
             move = self._rate * (mean / (1 - _MOMENTUM**age) / (np.sqrt(square / (1 - _MEMORY**age)) + 1e-8))
@@ -121,7 +130,8 @@ class EvolutionStrategy(DistributionSearch):
         cooling = 0.5 ** (age / settings.half_life) if settings.half_life else 1.0
         centre = state["centre"] + cooling * (move - settings.decay * state["centre"])
         self.state = state | {"centre": centre.clip(self.space.genes.low, self.space.genes.high), "age": np.array(age)}
-        return self._centre()
+        span = min(age, settings.half_life) / _AVERAGED_PART
+        return self._centre() if span <= 1 else self.recommended + (self._centre() - self.recommended) / span
 
     def _growth(self, ranks: Array, cosine: float) -> Array | float:
         """A gene's sigma grows if the genomes that went far along it did well, and all grow on a plateau.
@@ -153,6 +163,13 @@ class PairedStrategy(EvolutionStrategy):
         values = fitness if np.isfinite(fitness).all() else shared_ranks(fitness)
         pairs = values[: len(fitness) // 2 * 2].reshape(-1, 2)
         return (pairs - pairs[:, ::-1]).ravel()
+
+
+def _standardised(fitness: Array) -> Array:
+    """For the genomes that have a partner. NaN and infinity have no size, so with those it goes by ranks."""
+    values = (fitness if np.isfinite(fitness).all() else shared_ranks(fitness))[: len(fitness) // 2 * 2]
+    values = values / (abs(values).max() or 1)  # or their squares might overflow
+    return values / (values.std() or 1)
 
 
 def utility(ranks: Array) -> Array:

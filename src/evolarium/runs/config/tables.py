@@ -68,6 +68,7 @@ class Curriculum(Settings):
         0.0,
         description="The validated scoring.metric that ends a stage. never trains in the first one only.",
     )
+    least_generations: int = Field(0, ge=0, description="A stage lasts at least this many generations.")
     patience: Annotated[int, Field(ge=0)] | Literal["auto"] = Field(
         "auto",
         description="Start over after this many generations with no better validation; 0 never does. "
