@@ -53,8 +53,8 @@ def forage():
 
 
 def arena():
-    heading("Arena default, whisker brains")
-    with trained("arena", steps=100_000_000) as run:
+    heading("Arena reflex")
+    with trained("arena", preset="reflex", steps=100_000_000) as run:
         ours, kills = playing(run, 200)
         genomes = np.tile(run.champion.genome, (30, 1))
         theirs = rate(lambda _: arena_numba.play(genomes, 200)[0])

@@ -78,6 +78,7 @@ def main():
     survey("snake", "classic", apples=".1f")
     survey("forage", "classic", carrots=".1f", first=".1f", survived=".1%")
     survey("arena", "classic", won=".1%", first=".1%", chaser=".1%")
+    survey("arena", "reflex", won=".1%", chaser=".1%")
     for preset in ("default", "large"):
         survey("snake", preset, won=".1%")
         survey("arena", preset, won=".1%", chaser=".1%")

@@ -17,7 +17,7 @@ STEPS = {
     ("forage", "default"): 8_000_000,
     ("forage", "map"): 8_000_000,
     ("arena", "classic"): 15_000_000,
-    ("arena", "default"): 30_000_000,
+    ("arena", "reflex"): 30_000_000,
 }
 MANY_WORKERS = 16
 

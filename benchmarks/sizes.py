@@ -29,8 +29,8 @@ CASES = [
     ),
     (
         "train: fighters",
-        "train arena --steps 1e7",
-        "train arena --steps 1e7 --set world.fighters=300 --set world.size=88",
+        "train arena --preset reflex --steps 1e7",
+        "train arena --preset reflex --steps 1e7 --set world.fighters=300 --set world.size=88",
     ),
     (
         "train: pandas",

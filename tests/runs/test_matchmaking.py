@@ -20,7 +20,7 @@ QUICK = {"scoring.validation_share": 1} | {
     "scoring.test_episodes": 8,
     "scoring.hall_of_fame": 3,
 }
-MLP = {"brain.name": "mlp", "search.name": "es"}
+MLP = {"brain.name": "mlp", "search.name": "es", "search.population": 60}
 
 
 @given(st.integers(1, 70), st.integers(1, 31), st.integers(0, 3), st.integers(0, 40), st.integers(1, 4))
@@ -54,8 +54,9 @@ def test_the_side_with_more_wins_and_a_tie_counts_half():
     [
         ("forage", "classic", {"search.population": 11, "scoring.hall_share": 0.25}),
         ("arena", "classic", {"search.population": 31, "scoring.hall_share": 0.2, "scoring.episodes": 2}),
-        ("arena", "default", {"search.population": 6, "curriculum.patience": 2, "curriculum.comeback": 2}),
-        ("arena", "default", MLP | {"search.population": 6}),
+        ("arena", "reflex", {"search.population": 6, "curriculum.patience": 2, "curriculum.comeback": 2}),
+        ("arena", "reflex", MLP | {"search.population": 6}),
+        ("arena", "default", {"search.population": 30, "search.half_life": 40, "curriculum.least_generations": 5}),
     ],
 )
 def test_workers_and_resuming_change_nothing_and_the_hall_takes_part(world, preset, settings):
@@ -73,6 +74,12 @@ def test_workers_and_resuming_change_nothing_and_the_hall_takes_part(world, pres
     forgetful = train(11, 2, {"scoring.hall_share": 0})
     assert forgetful.history[:2].tolist() == whole.history[:2].tolist()
     assert forgetful.history[2:].tolist() != whole.history[2:].tolist()
+
+
+def test_a_stage_lasts_its_least_generations_though_its_mark_is_passed():
+    stages = {"curriculum.stages": [{"ticks": 5}, {"ticks": 10}], "curriculum.pass_mark": -100}
+    run = evo.train("arena", settings=QUICK | MLP | stages | {"curriculum.least_generations": 3}, generations=9)
+    assert run.history["stage"].tolist() == [1] * 4 + [2] * 4 + [3]  # it moves on at a validation
 
 
 @pytest.fixture(scope="module")

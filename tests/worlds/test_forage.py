@@ -1,6 +1,7 @@
 import cmath
 import math
 from itertools import combinations, pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -93,6 +94,15 @@ def test_spikes_kill_within_root_20_and_the_ring_holds():
     scene = Scene()
     assert [scene.step(speed=1) for _ in range(39)] == [False] * 38 + [True]  # the spike at (82, 2) from (78, 0)
     assert len(scene.level.ring) == 82
+
+
+@pytest.mark.parametrize(("aside", "share"), [(20, 1), (8.5, 1), (7.472, 0.75), (5.472, 0.25), (4, 0)])
+def test_the_carrots_count_by_the_closest_pass_of_a_spike(aside, share):
+    scene = Scene(spikes=[10 + 1j * aside], carrots=[2], margin=4, survival_bonus=0, spread=70)
+    for _ in range(10):
+        scene.step(speed=1)
+    scene.rules.score(scene.state, scene.level, 0, result := SimpleNamespace())
+    assert (result.carrots, result.fitness) == pytest.approx((1, share), abs=1e-3)
 
 
 def test_a_disputed_carrot_goes_to_each_panda_in_turn():

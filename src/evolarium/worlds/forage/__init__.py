@@ -54,6 +54,9 @@ class Forage(World):
     turn: float = Field(10.0, ge=0, le=180, description="The most degrees turned in a frame; positive is to the right.")
     top_speed: Amount = Field(2.0, description="The distance moved in a frame when the second action is 1; -1 stands.")
     survival_bonus: Amount = Field(3.0, description="Fitness is the carrots eaten, plus this if alive at the end.")
+    margin: Amount = Field(
+        0.0, description="The carrots count for less in fitness if the panda came within this of a spike's reach."
+    )
 
     @model_validator(mode="after")
     def _leave_room(self) -> Self:
@@ -102,7 +105,8 @@ class Forage(World):
     def level(self) -> Any:
         ring, half_view = self._ring(), math.radians(self.view / 2)
         return self.numbers(
-            scoring=("survival_bonus",),
+            scoring=("survival_bonus", "margin"),
+            safe_distance=self.spike_reach + self.margin,
             life_units=round(self.life * rules.UNITS_OF_LIFE),
             hunger_units=round(self.hunger * rules.UNITS_OF_LIFE),
             carrot_units=round(self.carrot_life * rules.UNITS_OF_LIFE),

@@ -13,7 +13,7 @@ from evolarium.worlds.headings import turned
 
 NOTHING = -1
 _PLACING_TRIES = 10_000  # the settings leave room, so this only rules out a hang
-_PI = single(math.pi)
+_PI, _FAR = single(math.pi), single(math.inf)
 _SMALL_ANGLE = single(0.2)  # below this the Taylor series are as good, in a fraction of the time
 _COSINE, _SINE = tuple(single([-1 / 2, 1 / 24, -1 / 720])), tuple(single([-1 / 6, 1 / 120]))
 # What is summed over an episode is counted in whole units, which neither drift nor need float64.
@@ -22,7 +22,7 @@ _UNITS_OF_ACTION = single(2**24)
 
 
 def state_type(pandas: int, things: int) -> np.dtype:
-    reals = [(name, np.float32) for name in ("x", "y", "east", "south")]
+    reals = [(name, np.float32) for name in ("x", "y", "east", "south", "closest_square")]
     counts = [(name, np.int64) for name in ("life", "turning", "speeding", "carrots", "frames")]
     panda = np.dtype([*reals, *counts, ("alive", np.bool_)], align=True)
     fields = [("frame", np.int64), ("pandas", panda, (pandas,)), ("things", nearby.things_type(things))]
@@ -47,12 +47,12 @@ def _square(across: float, down: float) -> float:
     return across * across + down * down
 
 
-def _touching(
+def _nearest(
     state: Record, level: Any, x: float, y: float, spike_reach: float, carrot_reach: float
-) -> tuple[bool, int]:
-    """Whether a spike is within its reach, and the nearest carrot within its own."""
+) -> tuple[float, int]:
+    """The square of the distance to the nearest spike within reach, and the nearest carrot within its own."""
     things, reach = state.things, max(spike_reach, carrot_reach)
-    spiked, carrot, nearest = False, NOTHING, carrot_reach * carrot_reach
+    spike_square, carrot, nearest = _FAR, NOTHING, carrot_reach * carrot_reach
     top, bottom, left, right = nearby.cells_within(level.mesh, x - reach, y - reach, x + reach, y + reach)
     for row in range(top, bottom):
         for slot in nearby.slots(things, level.mesh, row, left, right):
@@ -60,17 +60,17 @@ def _touching(
             square = _square(things.x[thing] - x, things.y[thing] - y)
             if square <= reach * reach:
                 if thing < level.first_carrot:
-                    spiked |= square <= spike_reach * spike_reach
+                    spike_square = min(spike_square, square if square <= spike_reach * spike_reach else _FAR)
                 elif square < nearest:
                     carrot, nearest = int(np.int64(thing)), square
-    return spiked, carrot
+    return spike_square, carrot
 
 
 def _free_spot(state: Record, level: Any, spread: float, from_spikes: bool, rng: Stream) -> tuple[float, float]:
     x = y = ZERO
     for _ in range(_PLACING_TRIES):
         x, y = spread * signed_unit(rng), spread * signed_unit(rng)
-        crowded = from_spikes and _touching(state, level, x, y, level.clearance, ZERO)[0]
+        crowded = from_spikes and _nearest(state, level, x, y, level.clearance, ZERO)[0] < _FAR
         for agent in range(len(state.pandas)):
             panda = state.pandas[agent]
             crowded |= panda.alive & (_square(panda.x - x, panda.y - y) < _square(level.clearance, ZERO))
@@ -87,7 +87,7 @@ def reset(state: Record, level: Any, rng: Stream) -> None:
         panda = state.pandas[agent]
         panda.x, panda.y = _free_spot(state, level, level.spread, False, rng)
         panda.alive, panda.life, panda.carrots, panda.frames = True, level.life_units, 0, 0
-        panda.east, panda.south, panda.turning, panda.speeding = 1, 0, 0, 0
+        panda.east, panda.south, panda.turning, panda.speeding, panda.closest_square = 1, 0, 0, 0, _FAR
         _turn(panda, _PI * signed_unit(rng))
     for spike in range(len(level.ring)):
         things.x[spike], things.y[spike] = level.ring[spike, 0], level.ring[spike, 1]
@@ -113,7 +113,8 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
     for turn in range(count):
         panda = state.pandas[(state.frame + turn) % count]  # who gets a disputed carrot goes round
         if panda.alive:
-            spiked, carrot = _touching(state, level, panda.x, panda.y, level.spike_reach, level.carrot_reach)
+            spike_square, carrot = _nearest(state, level, panda.x, panda.y, level.safe_distance, level.carrot_reach)
+            panda.closest_square = min(panda.closest_square, spike_square)
             panda.life -= level.hunger_units
             panda.frames += 1
             if carrot != NOTHING:
@@ -121,7 +122,7 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
                 panda.carrots += 1
                 state.things.x[carrot], state.things.y[carrot] = _free_spot(state, level, level.spread, True, rng)
                 nearby.moved(state.things, level.mesh, carrot)
-            panda.alive = not spiked and panda.life > 0
+            panda.alive = spike_square > _square(level.spike_reach, ZERO) and panda.life > 0
             anyone |= panda.alive
     state.frame += 1
     return (not anyone) | TRUNCATED * (state.frame == level.frames)
@@ -135,4 +136,6 @@ def score(state: Record, level: Any, agent: int, result: Record) -> None:
         level.top_speed * (panda.speeding / units + 1) / 2,
         level.turn * panda.turning / units,
     )
-    result.fitness = panda.carrots + level.survival_bonus * panda.alive
+    room = np.float64(math.sqrt(panda.closest_square)) - level.spike_reach
+    care = min(max(room / level.margin, 0.0), 1.0) if level.margin else 1.0
+    result.fitness = care * panda.carrots + level.survival_bonus * panda.alive
