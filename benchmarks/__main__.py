@@ -23,7 +23,7 @@ SUITES = (
     "watching",
     "startup",
 )
-SLOW_SUITES = ("learning", "neat", "recipe", "sizes", "kills", "chip", "gpu", "coco", "trade_offs")
+SLOW_SUITES = ("learning", "neat", "recipe", "environments", "sizes", "kills", "chip", "gpu", "coco", "trade_offs")
 
 
 def main():

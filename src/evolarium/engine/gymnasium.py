@@ -18,6 +18,8 @@ from evolarium.jit.random import derive
 from evolarium.worlds.user.environment import Environment, seed_globals
 from evolarium.worlds.user.spaces import converter, flattener, mask_in
 
+_NUMBERS = float, int, np.number
+
 
 class EnvironmentEngine(ReplayEngine):
     def __init__(self, world: Environment, policy: Policy) -> None:
@@ -90,26 +92,26 @@ class EnvironmentEngine(ReplayEngine):
         act, senses, memory, actions = self._act, lane.senses[0], lane.memory[0], lane.actions
         body, allowed, masked = self._body, lane.allowed, self._body.masked
         flat, native = flattener(env.observation_space, self._world.ignored), converter(env.action_space, body)
+        step, heartbeat, playing = env.step, self._heartbeat, True
         total, steps, seed = 0.0, 0, derive(key, trial) >> 32  # many simulators take only 32 bits
         seed_globals(seed)
         observation, info = env.reset(seed=seed)
-        while lane.playing:
-            senses[:] = flat(observation)
+        while playing:
+            senses[...] = flat(observation)
             if masked:
                 allowed[:] = mask_in(info, body)
             last = act(row, memory, senses, allowed, actions, 0)
-            self._heartbeat()
+            heartbeat()
             if shown:
                 yield total, steps
-            observation, reward, terminated, truncated, info = env.step(native(actions[0]))
-            total, steps = total + _number(reward), steps + 1
-            lane.playing = not (terminated or truncated or last)
+            observation, reward, terminated, truncated, info = step(native(actions[0]))
+            total, steps = total + (float(reward) if isinstance(reward, _NUMBERS) else _number(reward)), steps + 1
+            playing = not (terminated or truncated or last)
+        lane.playing = False
         yield total, steps
 
 
 def _number(reward: Any) -> float:
-    if isinstance(reward, float | int | np.number):
-        return float(reward)
     if (number := as_numbers(reward)) is None or number.size != 1:
         raise TypeError(f"a reward should be one number, but got {reward!r:.80}")
     return number.item()

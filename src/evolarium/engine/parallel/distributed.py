@@ -11,6 +11,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine
@@ -20,7 +22,7 @@ from evolarium.engine.parallel.processes import Pool
 log = logging.getLogger(__name__)
 
 _WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
-_MOST_PARTS_EACH = 8
+_MOST_ROUNDS = 5
 _ENGINES_KEPT = _LEVELS_KEPT = 4
 _here = threading.local()
 
@@ -97,7 +99,7 @@ class DistributedEngine(Engine):
             self._level = _Level.of(batch.level)
         is_new, batch = self._level.digest != sent, batch._replace(level=None, pooled=batch.pooled and len(trials) == 1)
         # Pickled by hand, arrays arrive writable, as kernels expect them.
-        waiting = dict(enumerate(pickle.dumps(batch.part(*place), 4) for place in itertools.product(rows, trials)))
+        waiting = dict(enumerate(pickle.dumps(batch.part(row, some), 4) for some in trials for row in rows))
         done: dict[int, Scores] = {}
         seconds = 0.0
         while waiting:
@@ -113,19 +115,28 @@ class DistributedEngine(Engine):
                 del waiting[indices[number]]
         self._seconds_each = seconds / batch.episodes
         parts = (done[index] for index in range(len(done)))
-        return Scores.join([Scores.join([next(parts) for _ in trials], axis=1) for _ in rows])
+        return Scores.join([Scores.join([next(parts) for _ in rows]) for _ in trials], axis=1)
 
     def _cut(self, lineups: int, trials: int) -> tuple[list[slice], list[slice]]:
         """Several parts for each worker even out their luck, if handing them all out takes little of the time."""
         size, least = self._pool.size, self._pool.part_seconds
         seconds = (self._seconds_each or least) * lineups * trials
-        parts = size * int(min(max(seconds / size / (size * least), 1), _MOST_PARTS_EACH))
-        down = min(lineups, parts)
-        return _slices(lineups, down), _slices(trials, min(trials, parts // down))
+        rounds = min(max(int(seconds / size / (size * least)).bit_length(), 1), _MOST_ROUNDS)
+        if lineups >= min(size * rounds, trials):
+            return _tiles(lineups, trials, size, rounds)
+        return _tiles(trials, lineups, size, rounds)[::-1]
 
 
-def _slices(length: int, count: int) -> list[slice]:
-    return [slice(length * part // count, length * (part + 1) // count) for part in range(count)]
+def _tiles(length: int, width: int, workers: int, rounds: int) -> tuple[list[slice], list[slice]]:
+    """The width is cut only if the length alone gives too few parts."""
+    bands = min(width, -(-workers * rounds // length))
+    return _slices(length, -(-workers // bands), rounds), _slices(width, bands, 1)
+
+
+def _slices(length: int, abreast: int, rounds: int) -> list[slice]:
+    """Each round shares out half of what is left, and the last all of it, so that the workers finish together."""
+    ends = np.cumsum(np.repeat(0.5 ** np.minimum(np.arange(1, rounds + 1), rounds - 1), abreast)) * length / abreast
+    return [slice(*pair) for pair in itertools.pairwise(sorted({0, *ends.round().astype(int).tolist()}))]
 
 
 def _play_part(
