@@ -14,6 +14,7 @@ from evolarium.core.errors import InputError, at_line, blame, is_users
 from evolarium.core.types import Array
 from evolarium.engine.rollout import Job
 from evolarium.jit.checked import loops
+from evolarium.jit.random import NO_METHODS
 
 Advance = Callable[[Array, Job, int], bool]
 """`advance(workspaces, job, ticks)` is the episode loop in the first of them."""
@@ -33,6 +34,8 @@ def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
         except InputError:
             raise
         except Exception as error:
+            if isinstance(error, AttributeError) and getattr(error.obj, "dtype", None) == np.uint64:
+                raise InputError(f"{blame(error)}\n{NO_METHODS}") from error
             raise blame(error) from error
 
     return run

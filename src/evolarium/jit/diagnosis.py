@@ -11,6 +11,7 @@ from typing import Self
 from numba.core.errors import TypingError
 
 from evolarium.core.errors import InputError, at_line, is_users
+from evolarium.jit.random import NO_METHODS
 from evolarium.jit.rewrites import rewrite_for
 
 _NO_ROOM = "Compiled rules cannot make lists, arrays or text."
@@ -20,6 +21,7 @@ _HINTS = {
     r"^There is no field": _FIELDS,
     r"Unknown attribute .* of type Level": "A name after `level.` comes from SETTINGS, or from what `load` returns. "
     "A setting that is text is only for `load` and `scene`.",
+    r"Unknown attribute .* of type nestedarray\(uint64, \(1,\)\)": NO_METHODS,
     r"readonly|STORE_GLOBAL|setattr.*Module": "`level`, `self` and globals are constant. Keep what changes in STATE.",
     r"Type of variable .* cannot be determined": "If this function has `:=`, assign in a line of its own.",
     r"Cannot unify|Can't unify": "Keep each variable, and each function's result, to one type.",

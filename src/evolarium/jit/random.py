@@ -18,6 +18,11 @@ MAX_SEED = 2**63 - 1
 _MASK = 2**64 - 1
 _GOLDEN = 0x9E3779B97F4A7C15
 
+NO_METHODS = (
+    "`rng` has no methods. Import `between`, `below`, `uniform` or `normal` from evolarium, and write as in "
+    "`between(rng, -1, 1)`."
+)
+
 
 class Purpose(IntEnum):
     """What a stream is for. Stored runs depend on these numbers."""

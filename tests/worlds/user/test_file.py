@@ -67,6 +67,13 @@ def test_uncompiled_it_plays_the_same_games_and_can_print(capsys):
     assert capsys.readouterr().out.count("\n") > plain.steps
 
 
+@pytest.mark.parametrize("backend", ["cpu", "python"])
+def test_a_method_of_rng_is_answered_with_the_functions_to_use(backend):
+    game = edited(MOVE, "    state.x += rng.uniform(0, 1)\n")
+    with pytest.raises(evo.InputError, match=rf"(?s)line {line_of('rng.uniform')}: .*as in `between\(rng, -1, 1\)`"):
+        evo.train(game, backend=backend)
+
+
 def test_what_an_episode_leaves_behind_cannot_reach_the_next():
     careless = edited(
         "    senses[3] = state.paddle\n", "    if state.y < 0:\n        senses[3] = 1\n", "    return False\n", ""
