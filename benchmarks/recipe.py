@@ -20,6 +20,7 @@ TUNED_ON = {
     "two_poles": (None, "fitness"),
     "swing_up": (1e7, "fitness"),
     "golf": (2e7, "holed"),
+    "drone": (5e7, "waypoints"),
     "car": (4e6, "finished"),
 }
 HELD_OUT = {

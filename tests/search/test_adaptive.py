@@ -97,6 +97,17 @@ def test_it_grows_and_then_stalls_where_fitness_stops_rising_but_not_while_it_ri
     assert (flat.population, flat.stalled) == (32, False)
 
 
+def test_a_third_start_is_gentle_and_its_changes_grow_twice_before_they_shrink():
+    rng, search, spreads = np.random.default_rng(0), started(noisy=True, population=256), {}
+    usual = search.ask().std(axis=0).mean()
+    search.restart()
+    search.restart()
+    while not search.stalled:
+        spreads.setdefault(search.population, search.ask().std(axis=0).mean() / usual)
+        search.tell(rng.normal(size=search.population) - search.generation)
+    assert [*spreads.values()] == pytest.approx([0.05, 0.125, 0.31, 0.23], rel=0.1)
+
+
 def test_its_changes_grow_on_a_plateau_and_not_on_a_slope():
     rng, level, climbing = np.random.default_rng(0), started(), started()
     first = level.ask().std(axis=0).mean()
@@ -137,9 +148,9 @@ def test_each_pair_has_an_episode_of_its_own(aim):
 
 
 def test_restarts_and_growth_resume_exactly_and_are_marked(aim):
-    whole = evo.train(aim, search=evo.Adaptive(population=8), generations=600, workers=1)
+    whole = evo.train(aim, search=evo.Adaptive(population=8), generations=900, workers=1)
     part = evo.train(aim, search=evo.Adaptive(population=8), generations=1, workers=2)
-    for generations in (77, 290, 600):
+    for generations in (77, 430, 900):
         part = evo.resume(part.path, world=aim, generations=generations)
     assert outcome(part) == outcome(whole)
     restarts = turning_points(whole.history)
@@ -174,6 +185,18 @@ def test_validating_and_choosing_take_under_15_percent_of_the_steps(monkeypatch,
     monkeypatch.setattr(CpuEngine, "play", counted)
     run = evo.train("snake", preset=preset, generations=generations)
     assert 0 < sum(validating) < 0.15 * run.steps
+
+
+def test_finalists_play_more_than_the_test_where_episodes_are_short(aim, monkeypatch):
+    play, episodes = CpuEngine.play, []
+
+    def counted(engine, batch):
+        episodes.append(len(batch.trials) * batch.validating)
+        return play(engine, batch)
+
+    monkeypatch.setattr(CpuEngine, "play", counted)
+    evo.train(aim, settings={"scoring.test_episodes": 20, "scoring.validation_episodes": 20}, steps=200_000)
+    assert max(episodes) > 200
 
 
 def test_a_setting_of_another_search_chooses_that_search(aim):

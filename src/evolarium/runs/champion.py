@@ -20,6 +20,7 @@ from evolarium.runs.validation import STEP_BUDGET, Validator
 from evolarium.search.nsga.sorting import as_points
 
 _FIRST_HEAT, _FINALISTS = 16, 8
+_FINAL_STEPS = 5000  # that a finalist may always play: a hundred hands of cards would only find the luckiest
 _CHOOSING_SHARE = 0.65  # of what validations may take
 _FRONT_SHARE = 0.03  # of the steps, to choose a front and again to test it
 _WORTH_A_PROBE = 4  # episodes
@@ -114,7 +115,9 @@ def _champion(
             opponents = np.array([*hall, *bests[: max(0, scoring.hall_of_fame - len(hall))]])
             steps = min(_steps_to_choose(progress, scoring.validation_share, budget), in_time / 2, STEP_BUDGET)
             steps = min(steps, episodes - tests)
-            allowance = Allowance(scoring.test_episodes, steps, max(progress.longest_episode_steps, 1))
+            each = max(progress.longest_episode_steps, 1)
+            cheap = 0 if budget.counts_calls else int(_FINAL_STEPS / each)
+            allowance = Allowance(max(scoring.test_episodes, cheap), steps, each)
             champion = knock_out(validator, np.array([*leader, *hall[::-1], *bests]), opponents, allowance)
     budget.charge_choosing(validator.steps, time.perf_counter() - began)
     validator.steps = 0

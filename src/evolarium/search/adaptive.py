@@ -21,7 +21,9 @@ from evolarium.search.normalisation import Normaliser, unseen, updated
 from evolarium.search.trend import Level, Trend
 
 # Times the settings' sigma, in one restart after another.
-_NEW_SIGMAS, _CAREFUL_SIGMAS = (1.0, 2.0, 0.5), (0.2, 0.05, 0.4)
+_NEW_SIGMAS, _CAREFUL_SIGMAS = (1.0, 2.0, 0.05, 0.5), (0.2, 0.05, 0.4)
+# A gentle start learns not to tumble, and measures the senses in calm play, before it takes larger steps.
+_GENTLE_SIGMA, _GENTLE_SPANS, _GROW = 0.2, 2, 2.5
 _NARROW = 0.75
 _WIDEN, _RELAX, _MOST_WIDENING = 1.2, 1.03, 3.0
 _STRIDE = 1.07  # in sigmas for each gene, over the fourth root of the population
@@ -96,10 +98,11 @@ class AdaptiveStrategy(Search):
         prior, (starts, comebacks, most, *_) = self._prior, self._course
         if genome is None:
             centre = prior.mean + prior.spread * self._directions.one(self._key(Purpose.FIRST_GENOMES))
-            course, sigma, senses = Course(starts + 1, comebacks, most), _NEW_SIGMAS[starts % 3], unseen(prior.senses)
+            course, senses = Course(starts + 1, comebacks, most), unseen(prior.senses)
+            sigma = _in_turn(_NEW_SIGMAS, starts)
         else:
             centre, senses = self._normaliser.unfold(genome), self.state["senses"]
-            course, sigma = Course(starts, comebacks + 1, most, most, given=1), _CAREFUL_SIGMAS[comebacks % 3]
+            course, sigma = Course(starts, comebacks + 1, most, most, given=1), _in_turn(_CAREFUL_SIGMAS, comebacks)
         self._normaliser.use(senses)
         self._set(
             course,
@@ -181,9 +184,10 @@ class AdaptiveStrategy(Search):
         if trend.complete and trend.rising:
             course = course._replace(failures=0)
         elif trend.complete:
-            slowdowns, sigma = course.slowdowns + 1, _NARROW * sigma
-            most = max(course.most_slowdowns, slowdowns)
-            course = course._replace(most_slowdowns=most, slowdowns=slowdowns, failures=course.failures + 1)
+            gentle = not course.given and sigma < _GENTLE_SIGMA and course.slowdowns < _GENTLE_SPANS
+            sigma, failures = (_GROW * sigma, 0) if gentle else (_NARROW * sigma, course.failures + 1)
+            most = max(course.most_slowdowns, course.slowdowns + 1)
+            course = course._replace(most_slowdowns=most, slowdowns=course.slowdowns + 1, failures=failures)
         self._set(course, sigma=sigma, trend=_new_trend(course.age) if trend.complete else trend)
 
     def _leads(self, fitness: Array) -> Array:
@@ -196,6 +200,10 @@ class AdaptiveStrategy(Search):
         if self.paired:
             weights += utility(shared_ranks(fitness - fitness.reshape(-1, 2)[:, ::-1].ravel()) / len(fitness))
         return weights[0::2] - weights[1::2]
+
+
+def _in_turn(sigmas: tuple[float, ...], attempt: int) -> float:
+    return sigmas[attempt % len(sigmas)]
 
 
 def _new_trend(age: int) -> Trend:
