@@ -24,7 +24,7 @@ def survey(world, preset, seeds=SEEDS, **forms):
         with trained(world, preset=preset, seed=seed) as run:
             means = {name: estimate.mean for name, estimate in run.metrics.items()}
             if "chaser" in forms:
-                means["chaser"] = run.evaluate(against="chaser").metrics["won"].mean
+                means["chaser"] = run.evaluate(against="chaser", episodes=1000).metrics["won"].mean
             if "first" in forms:
                 means["first"] = run.evaluate(generation=1).metrics[next(iter(forms))].mean
             scores.append(means | {"million steps": run.steps / 1e6, "seconds": run.seconds})

@@ -77,9 +77,10 @@ def stage(page, left=320, top=60, width=690, height=620):
 
 def eventually(page, condition):
     deadline = time.monotonic() + 60
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline
         page.wait_for_timeout(100)
+    return value
 
 
 def scoreboard(page):

@@ -211,8 +211,8 @@ def test_an_html_replay_has_the_name_score_and_curves_and_follows_a_moving_centr
         expect(page.locator("aside .chart").first).to_be_visible()
         for _ in range(3):  # its scoreboard counts on, while the ball stays in the middle
             before = stage(page, 0, 0, 500, 60)
-            eventually(page, lambda before=before: (stage(page, 0, 0, 500, 60) != before).any() and ball(page))
-            assert abs(ball(page) - (523 + 364j)) < 10
+            place = eventually(page, lambda before=before: (stage(page, 0, 0, 500, 60) != before).any() and ball(page))
+            assert abs(place - (523 + 364j)) < 10
 
 
 ROLLING = """
