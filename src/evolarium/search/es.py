@@ -160,14 +160,17 @@ class PairedStrategy(EvolutionStrategy):
         self.retry_share = settings.retry_share
 
     def _guide(self, scores: Scores, fitness: Array) -> Array:
-        values = fitness if np.isfinite(fitness).all() else shared_ranks(fitness)
-        pairs = values[: len(fitness) // 2 * 2].reshape(-1, 2)
+        pairs = _of_whole_pairs(fitness).reshape(-1, 2)
         return (pairs - pairs[:, ::-1]).ravel()
 
 
+def _of_whole_pairs(fitness: Array) -> Array:
+    """For the genomes that have a partner. NaN and infinity have no size, so with those it gives ranks."""
+    return (fitness if np.isfinite(fitness).all() else shared_ranks(fitness))[: len(fitness) // 2 * 2]
+
+
 def _standardised(fitness: Array) -> Array:
-    """For the genomes that have a partner. NaN and infinity have no size, so with those it goes by ranks."""
-    values = (fitness if np.isfinite(fitness).all() else shared_ranks(fitness))[: len(fitness) // 2 * 2]
+    values = _of_whole_pairs(fitness)
     values = values / (abs(values).max() or 1)  # or their squares might overflow
     return values / (values.std() or 1)
 
