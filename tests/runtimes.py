@@ -31,8 +31,8 @@ int main(void) {
         if (row[0] > 0) brain_reset(&ours);
         for (int i = 0; i < $flags; i++) allowed[i] = row[1 + $senses + i] > 0;
         (void)allowed;
-        brain_act(&other, row $others);
-        $result brain_act(&ours, row + 1 $ours);
+        brain_act(&other, row $rest);
+        $result brain_act(&ours, row + 1 $rest);
         for (int i = 0; i < $actions; i++) printf("%.9g ", (double)action[i]);
     }
     return fclose(rows);
@@ -55,8 +55,8 @@ static class Program {
                 for (int i = 0; i < senses.Length; i++) nonsense[i] = 1 - (senses[i] = rows.ReadSingle());
                 for (int i = 0; i < allowed.Length; i++) allowed[i] = rows.ReadSingle() > 0;
                 long allocated = GC.GetAllocatedBytesForCurrentThread();
-                other.Act(nonsense $others);
-                $result ours.Act(senses $ours);
+                other.Act(nonsense $rest);
+                $result ours.Act(senses $rest);
                 bool first = actions.BaseStream.Position == 0;
                 if (!first && GC.GetAllocatedBytesForCurrentThread() != allocated) throw new Exception("Act allocates");
                 foreach (float value in action) actions.Write(value);
@@ -72,7 +72,7 @@ import Brain from "./brain.mjs";
 const ours = new Brain(), other = new Brain();
 const actions = JSON.parse(readFileSync("rows.json")).map(([start, nonsense, ...given]) => {
     if (start) ours.reset();
-    other.act(new Float32Array(nonsense));
+    other.act(new Float32Array(nonsense), given[1]?.map(() => true));
     return ours.act(...given);
 });
 console.log(JSON.stringify(actions));
@@ -93,27 +93,26 @@ def parts(rows, body):
     return starts[:, 0] > 0, senses.reshape(-1, *body.observation_shape), flags > 0
 
 
-def program(template, body, null):
+def program(template, body):
     action = ", action" * (not body.discrete)
     return template.substitute(
         senses=prod(body.observation_shape),
         flags=len(body.actions) * body.masked,
         actions=len(body.spans()),
         result="action[0] = (float)" * body.discrete,
-        ours=", allowed" * body.masked + action,
-        others=f", {null}" * body.masked + action,
+        rest=", allowed" * body.masked + action,
     )
 
 
 def in_c(file, rows, body):
-    Path("main.c").write_text(program(C_PROGRAM, body, "NULL"), "utf-8")
+    Path("main.c").write_text(program(C_PROGRAM, body), "utf-8")
     rows.tofile("rows.bin")
     call("cc", *C_FLAGS, "main.c", "-o", "main.exe")
     return np.array(call(Path("main.exe").absolute()).split(), float)
 
 
 def in_csharp(file, rows, body):
-    Path("Program.cs").write_text(program(CSHARP_PROGRAM, body, "null"), "utf-8")
+    Path("Program.cs").write_text(program(CSHARP_PROGRAM, body), "utf-8")
     rows.tofile("rows.bin")
     call("mcs", "-warnaserror", "-warn:4", "-langversion:4", "Program.cs", file)
     call("mono", "Program.exe")

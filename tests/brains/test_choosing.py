@@ -31,7 +31,6 @@ def test_the_largest_legal_output_is_taken():
         outputs = network.outputs(player.genome, (3, 5, 6), senses)
         assert player.act(senses, flags) == best(outputs, flags)
         assert player.act({"observation": senses, "action_mask": flags.astype(np.int8)}) == best(outputs, flags)
-        assert player.act(senses) == outputs.argmax()
 
 
 def test_a_number_that_is_not_allowed_is_zero():
@@ -73,7 +72,14 @@ def test_each_move_is_rated_from_the_same_memory_and_only_the_chosen_one_is_reme
         (Body(SENSES, ACTIONS, masked=True), ([0, 0, 0], [1, 4]), "allowed is 6 flags"),
         (Body(SENSES, ACTIONS, masked=True), ([0, 0, 0], range(6)), "allowed is 6 flags"),
         (Body(SENSES, ACTIONS, masked=True), ([0, 0, 0], [*ACTIONS]), "allowed is 6 flags"),
-        (Body(SENSES, ACTIONS, masked=True, rated=True), ([0, 0, 0],), "6 rows, one for each action, of 3 numbers"),
+        (
+            Body(SENSES, ACTIONS, masked=True, rated=True),
+            ([0, 0, 0], [1] * 6),
+            "6 rows, one for each action, of 3 numbers",
+        ),
+        (Body(SENSES, ACTIONS, masked=True), ([0, 0, 0],), r"Call act\(observation, allowed\)"),
+        (Body(SENSES, ACTIONS, masked=True), ({"observation": [0, 0, 0]},), r"Call act\(observation, allowed\)"),
+        (Body(SENSES, ACTIONS), ([0, np.inf, 0],), "b is inf"),
         (Body(SENSES, ACTIONS), ("abc",), "3 numbers, but got 'abc'"),
     ],
 )

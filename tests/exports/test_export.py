@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -39,6 +40,14 @@ STEERING = Body(
 CHOOSING = Body(NASTY, NASTY[:3], first_action=-1)
 BRANCHES = Branch("*/", 0), Branch("gear", 3), Branch("fire", 2), Branch("turn", 0)
 BRANCHING = Body(NASTY, tuple("abcdefg"), branches=BRANCHES)
+COUNTING = Body(
+    NASTY,
+    tuple("abcdefg"),
+    branches=(Branch("from 1", 3), Branch("from -1", 2), Branch("from -4", 2)),
+    action_bounds=((1, 3), (-1, 0), (-4, -3)),
+    action_dtype="int64",
+    masked=True,
+)
 RATING = Body(NASTY, NASTY[:3], masked=True, rated=True)
 WRITERS = {
     "onnx": lambda plan, _: onnx_model(plan),
@@ -80,10 +89,55 @@ def test_10_000_recorded_observations_give_the_engines_actions(recorded, brain, 
     assert abs(runtime(file, rows, run.champion.body).ravel() - actions.ravel()).max() < 1e-4
 
 
+def some_genome(brain, body):
+    if isinstance(brain, evo.Graph):
+        return grown(brain, body)[0]
+    genes = brain.policy(body).space.genes
+    return np.random.default_rng(0).uniform(genes.first_low, genes.first_high).astype(np.float32)
+
+
+def write(brain, body, to):
+    file = Path(RUNTIMES[to][0])
+    file.write_bytes(WRITERS[to](blueprint("test", brain, body, some_genome(brain, body), to), file.stem))
+
+
+def situations(body):
+    """Rows for a runtime. Some have senses that tie, overflow or are not finite, and some have no flag set."""
+    dice = np.random.default_rng(0)
+    senses = dice.normal(0, 3, (300, np.prod(body.observation_shape)))
+    is_odd = dice.random(senses.shape) < 0.03
+    senses[is_odd] = dice.choice([np.nan, np.inf, -np.inf, 3e38, -3e38], is_odd.sum())
+    senses[::17] = 0
+    senses[5::50] = np.nan
+    flags = dice.random((300, len(body.actions) * body.masked)) < dice.choice([0, 0.5, 0.9], (300, 1))
+    return np.column_stack([np.arange(300) % 10 == 0, senses, flags]).astype(np.float32)
+
+
+def made_finite(rows, body):
+    """As the manual says that a format which cannot refuse takes them."""
+    centres = [centre for centre, _ in body.sense_scales] or [0] * len(body.senses)
+    usual = np.zeros(rows.shape[1], np.float32)
+    usual[1 : 1 + np.prod(body.observation_shape)] = np.broadcast_to(centres, body.observation_shape).ravel()
+    return np.nan_to_num(np.where(np.isnan(rows), usual, rows))
+
+
+def assert_legal(action, allowed, body):
+    for index, ((branch, span), value) in enumerate(zip(body.spans(), np.atleast_1d(action), strict=True)):
+        low, high = body.action_bounds[index] if body.action_bounds else (body.first_action, None)
+        flags = allowed[span] if body.masked else np.ones(len(span), bool)
+        if not branch.options:
+            assert (low <= value <= high if body.action_bounds else abs(value) <= 1) if flags[0] else value == 0
+        elif flags.any():
+            assert value in low + np.flatnonzero(flags)
+        else:
+            assert value == (low - 1 if low <= -1 < low + branch.options else -1)
+
+
 @pytest.mark.parametrize(
     ("brain", "body"),
     [
-        (evo.MLP(hidden=(), biases=False), CHOOSING),
+        (evo.MLP(hidden=(), biases=False), replace(CHOOSING, masked=True)),
+        (evo.MLP(hidden=(), biases=False), COUNTING),
         (evo.MLP(hidden=(5, 1, 3)), STEERING),
         (evo.Recurrent(cells=3, feedback=True, first_weight_limit=0.5), CHOOSING),
         (evo.Graph(recurrent=True), STEERING),
@@ -93,28 +147,55 @@ def test_10_000_recorded_observations_give_the_engines_actions(recorded, brain, 
         (evo.Recurrent(cells=2), RATING),
         (evo.Graph(recurrent=True), RATING),
         (evo.Recurrent(cells=3), replace(BRANCHING, masked=True)),
-        (evo.Recurrent(cells=1), Body(NASTY, NASTY[:3], masked=True)),
+        (evo.Recurrent(cells=1), Body(NASTY, NASTY[:3], masked=True, first_action=1)),
         (evo.Graph(recurrent=True), Body(NASTY, NASTY[:2], True, masked=True)),
     ],
 )
-def test_scales_memory_legal_moves_and_odd_names_come_through(brain, body):
-    policy, dice = scaled(brain.policy(body), body), np.random.default_rng(0)
-    if isinstance(brain, evo.Graph):
-        genome = grown(brain, body)[0]
-    else:
-        genome = dice.uniform(policy.space.genes.first_low, policy.space.genes.first_high).astype(np.float32)
-    senses = dice.normal(0, 3, (300, np.prod(body.observation_shape)))
-    flags = dice.random((300, len(body.actions) * body.masked)) < dice.choice([0, 0.5, 0.9], (300, 1))
-    rows = np.column_stack([np.arange(300) % 10 == 0, senses, flags]).astype(np.float32)
-    player, actions = Player(genome, policy, body), []
-    for start, observation, allowed in zip(*parts(rows, body), strict=True):
+def test_every_format_gives_one_legal_answer(brain, body):
+    rows = situations(body)
+    finite = made_finite(rows, body)
+    player = Player(some_genome(brain, body), scaled(brain.policy(body), body), body)
+    actions = []
+    for start, observation, allowed in zip(*parts(finite, body), strict=True):
         if start:
             player.reset()
         actions.append(player.act(observation, allowed if body.masked else None))
+        assert_legal(actions[-1], allowed, body)
     assert len(np.unique(actions)) > 1 + body.masked
     for to, (file, runtime) in RUNTIMES.items():
-        Path(file).write_bytes(WRITERS[to](blueprint("test", brain, body, genome, to), Path(file).stem))
-        assert abs(runtime(file, rows, body).ravel() - np.ravel(actions)).max() < 1e-4, to
+        write(brain, body, to)
+        given = finite if to == "javascript" else rows  # which refuses the others, as Python does
+        assert abs(runtime(file, given, body).ravel() - np.ravel(actions)).max() < 1e-4, to
+
+
+def test_onnx_keeps_to_the_flags_whatever_memory_it_is_given():
+    write(evo.Recurrent(cells=1), replace(CHOOSING, masked=True, first_action=0), "onnx")
+    inputs = {"observation": np.ones((3, 4), np.float32), "allowed": np.eye(3, dtype=bool)}
+    inputs["memory"] = np.full((3, 1), np.nan, np.float32)
+    assert onnxruntime.InferenceSession("brain.onnx").run(["action"], inputs)[0].tolist() == [0, 1, 2]
+
+
+def test_flags_that_are_left_out_are_refused_or_else_allow_nothing():
+    for to in ("c", "csharp", "javascript"):
+        write(evo.MLP(hidden=()), Body(NASTY, NASTY[:3], masked=True), to)
+    script = """import Brain from "./brain.mjs";
+    for (const allowed of [undefined, null, [0, 1, 2]])
+        try { new Brain().act([0, 0, 0, 0], allowed); } catch (error) { console.log(error.message); }"""
+    assert call("node", "--input-type=module", "-e", script).count("allowed should be 3 flags") == 3
+
+    program = """class Game { static void Main() {
+        try { new Brain().Act(new float[4], null); } catch (System.ArgumentException e) { System.Console.Write(e); }
+    } }"""
+    Path("Game.cs").write_text(program, "utf-8")
+    call("mcs", "Game.cs", "Brain.cs")
+    assert "allowed needs a length of 3" in call("mono", "Game.exe")
+
+    program = """#include <stdio.h>
+    #include "brain.h"
+    int main(void) { brain_state s; float x[4] = {0}; brain_reset(&s); printf("%d", brain_act(&s, x, NULL)); }"""
+    Path("game.c").write_text(program, "utf-8")
+    call("cc", "game.c", "-o", "c.exe")
+    assert call(Path("c.exe").absolute()) == "-1"
 
 
 @given(st.floats(width=32, allow_nan=False, allow_infinity=False))

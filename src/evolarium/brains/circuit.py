@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from evolarium.core.types import Array
 
-Elementwise: TypeAlias = Literal["tanh", "floor", "+", "-", "*", "/", "min", "max", "at_least", "where"]
+Elementwise: TypeAlias = Literal["tanh", "floor", "+", "-", "*", "/", "min", "max", "at_least", "where", "finite"]
 Operation: TypeAlias = Elementwise | Literal["input", "affine", "join", "part", "argmax", "stack", "row"]
 Operand: TypeAlias = "Signal | Array"
 """An array is a float32 constant. One of no dimensions, or a signal of one value, stands for each element."""
@@ -40,11 +40,15 @@ class Signal:
     def clip(self, low: ArrayLike, high: ArrayLike) -> "Signal":
         return self._with("max", low)._with("min", high)
 
+    def finite(self, in_place_of_nan: ArrayLike, limit: float) -> "Signal":
+        """Itself, held within plus or minus `limit`, and with no NaN."""
+        return self._with("finite", in_place_of_nan, limit)
+
     def at_least(self, threshold: ArrayLike) -> "Signal":
         """1 where it is, and 0 where not."""
         return self._with("at_least", threshold)
 
-    def where(self, flags: "Signal", otherwise: "Signal | float") -> "Signal":
+    def where(self, flags: "Signal", otherwise: "Signal | ArrayLike") -> "Signal":
         """Itself where the flag is 1, and `otherwise` where it is 0."""
         return self._with("where", flags, otherwise)
 

@@ -37,6 +37,8 @@ class Branch(NamedTuple):
 
 WAIT = -1
 """In place of an index, where no action or option is legal."""
+LARGEST_SENSE = 1e20
+"""Outside its world, a brain takes a larger sense as this large. Its sums then cannot overflow float32."""
 HOLDS = (1, 4, 16)
 """The steps for which one random player or another repeats an action, since a jitter alone goes nowhere."""
 
@@ -95,8 +97,19 @@ class Body:
 
     @property
     def waiting(self) -> Array:
-        """For each choice, what it is when nothing is legal."""
-        return np.array([WAIT if branch.options else 0 for branch, _ in self.spans()], self.action_type.base)
+        """For each choice, what it is when nothing is legal: -1 or, if that is an option, one below the first."""
+        values = []
+        for (branch, _), first in zip(self.spans(), self.first_options, strict=True):
+            wait = first - 1 if WAIT in range(first, first + branch.options) else WAIT
+            values.append(wait if branch.options else 0)
+        return np.array(values, self.action_type.base)
+
+    @property
+    def first_options(self) -> list[int]:
+        """For each choice, the number from which its options count."""
+        if self.branches and self.action_bounds:
+            return [int(low) for low, _ in self.action_bounds]
+        return [self.first_action] * len(self.spans())
 
     def spans(self) -> list[tuple[Branch, range]]:
         """Each choice that the agent makes, with its part of `actions`. Without branches, an index is one choice."""

@@ -41,6 +41,8 @@ class Batch(NamedTuple):
     exploration: Exploration = Exploration()
     validating: bool = False
     """It chooses among genomes, which is done on the processor whatever its size."""
+    reporting: bool = False
+    """Its scores are reported to the user, so an engine that cannot trust its problem checks them."""
 
     @classmethod
     def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":

@@ -6,7 +6,7 @@ import numpy as np
 
 from evolarium.brains.base import Brain
 from evolarium.brains.circuit import Circuit, Memory, Signal, join
-from evolarium.core.body import Body
+from evolarium.core.body import LARGEST_SENSE, Body
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 
@@ -22,21 +22,20 @@ class Blueprint(NamedTuple):
     allowed: Signal | None
     """1 for each legal action and 0 for the rest, if the body is masked."""
     circuit: Circuit
-    """Its outputs are the action. An index counts from 0."""
+    """Its outputs are the action. Where that is one index, it counts from 0, and is -1 if no action is legal."""
     per_row: Circuit | None
     """Where actions are rated, the part of `circuit` that is worked out for each row, up to its stacks."""
 
 
 def blueprint(kind: str, brain: Brain, body: Body, genome: Array, to: str) -> Blueprint:
-    senses = observation = Signal(len(body.senses))
-    if body.sense_scales:
-        centres, spreads = np.array(body.sense_scales, np.float32).T
-        senses = (observation - centres) / spreads
-    network = brain.circuit(body, genome, senses)
+    observation = Signal(len(body.senses))
+    network = brain.circuit(body, genome, _scaled(body, observation))
     if network is None:
         raise InputError(f"The {kind} brain cannot be exported to {to}. Export a replay instead, as gif or html.")
-    count, (outputs, memory) = len(body.actions), network
-    allowed, per_row = Signal(count) if body.masked else None, None
+    outputs, memory = network
+    count = len(body.actions)
+    allowed = Signal(count) if body.masked else None
+    per_row = None
     if body.rated:
         per_row = Circuit(outputs.stack(count), memory and memory._replace(after=memory.after.stack(count)))
         outputs, memory = per_row
@@ -53,15 +52,29 @@ def blueprint(kind: str, brain: Brain, body: Body, genome: Array, to: str) -> Bl
     return Blueprint(kind, body, observation, allowed, circuit, per_row)
 
 
+def _scaled(body: Body, observation: Signal) -> Signal:
+    """Each runtime treats NaN and infinity in its own way, so none gets into the network."""
+    if not body.sense_scales:
+        return observation.finite(0, LARGEST_SENSE)
+    centres, spreads = np.array(body.sense_scales, np.float32).T
+    return (observation.finite(centres, LARGEST_SENSE) - centres) / spreads
+
+
 def _action(body: Body, outputs: Signal, allowed: Signal | None) -> Signal:
     if body.continuous:
         return _stretched(body, _unless_forbidden(outputs, allowed))
+    if body.discrete:
+        return outputs.argmax(allowed)
     choices = []
     for branch, span in body.spans():
-        values, flags = outputs.part(span), allowed and allowed.part(span)
+        values = outputs.part(span)
+        flags = allowed and allowed.part(span)
         choices.append(values.argmax(flags) if branch.options else _unless_forbidden(values.tanh(), flags))
-    firsts = np.array([low for low, _ in body.action_bounds], np.float32)
-    return join(*choices) + firsts if firsts.any() else join(*choices)
+    indices = join(*choices)
+    if not any(body.first_options):
+        return indices
+    numbered = indices + body.first_options
+    return numbered.where(indices.at_least(0), body.waiting) if allowed else numbered
 
 
 def _unless_forbidden(numbers: Signal, flags: Signal | None) -> Signal:

@@ -7,8 +7,10 @@ from evolarium.exports.statements import Dialect, Statements
 
 def c_header(blueprint: Blueprint, stem: str) -> bytes:
     """C99 that is also C++. Every name starts with the file's, so a program can include several brains."""
-    name, body = "_".join(words(stem)).lower(), blueprint.body
-    dialect, macro = Dialect(squash=f"{name}_squash", prefix=f"{name}_"), name.upper()
+    body = blueprint.body
+    name = "_".join(words(stem)).lower()
+    macro = name.upper()
+    dialect = Dialect(squash=f"{name}_squash", prefix=f"{name}_")
     code = Statements(blueprint, dialect)
     counts = {"SENSE": len(body.senses), "ACTION": len(body.actions)}
     counts |= {"BRANCH": len(body.branches)} if body.branches else {}
@@ -16,7 +18,7 @@ def c_header(blueprint: Blueprint, stem: str) -> bytes:
     takes |= {} if body.discrete else {"action": "float"}
     parameters = ", ".join(f"{kind} *{array}" for array, kind in takes.items())
     call = f"{'int action = ' * body.discrete}{name}_act(&state, {', '.join(takes)});"
-    usage = [f"{name}_state state;", f"{name}_reset(&state);", call + "  // NULL allows all" * body.masked]
+    usage = [f"{name}_state state;", f"{name}_reset(&state);", call + "  // NULL allows nothing" * body.masked]
     arrays = {"work": code.work} | ({"memory": code.memory} if code.memory else {})
     return text(
         heading(blueprint, usage, "state"),

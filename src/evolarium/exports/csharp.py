@@ -4,13 +4,14 @@ from evolarium.exports.blueprint import Blueprint
 from evolarium.exports.layout import block, heading, paragraphs, text, words
 from evolarium.exports.statements import Dialect, Statements
 
-_CSHARP = Dialect(all_allowed="allowed == null", squash="Squash")
+_CSHARP = Dialect(floor="(float)(long){}", is_allowed="allowed[i]", squash="Squash")
 _TAKEN = {"Act", "Reset", "Squash", "SenseCount", "ActionCount", "BranchCount", "System"}  # no class can have these
 
 
 def csharp_class(blueprint: Blueprint, stem: str) -> bytes:
     """C# 4, which every Unity compiles. The class is named after the file, as Unity expects."""
-    name, body = "".join(word[0].upper() + word[1:] for word in words(stem)), blueprint.body
+    body = blueprint.body
+    name = "".join(word[0].upper() + word[1:] for word in words(stem))
     name += "Brain" * (name in _TAKEN)
     code = Statements(blueprint, _CSHARP)
     counts = {"Sense": len(body.senses), "Action": len(body.actions)}
@@ -20,9 +21,9 @@ def csharp_class(blueprint: Blueprint, stem: str) -> bytes:
     lengths |= {} if body.discrete else {"action": "BranchCount" if body.branches else "ActionCount"}
     parameters = ", ".join(f"{'bool' if array == 'allowed' else 'float'}[] {array}" for array in lengths)
     call = f"{'int action = ' * body.discrete}brain.Act({', '.join(lengths)});"
-    usage = [f"var brain = new {name}();", "brain.Reset();", call + "  // null allows all" * body.masked]
+    usage = [f"var brain = new {name}();", "brain.Reset();", call]
     checks = [
-        f"if ({'allowed != null && ' * (array == 'allowed')}{array}.Length != {length}) "
+        f"if ({array} == null || {array}.Length != {length}) "
         f'throw new System.ArgumentException("{array} needs a length of " + {length} + ".");'
         for array, length in lengths.items()
     ]

@@ -6,7 +6,16 @@ from evolarium.exports.blueprint import Blueprint
 from evolarium.exports.layout import block, heading, indented, paragraphs, text
 from evolarium.exports.statements import Dialect, Statements
 
-_JAVASCRIPT = Dialect("let", "let", "", rounded="fround({})", as_integer="{}", as_real="{}", floor="Math.floor({})")
+_JAVASCRIPT = Dialect(
+    integer="let",
+    real="let",
+    suffix="",
+    rounded="fround({})",
+    as_integer="{}",
+    as_real="{}",
+    floor="Math.floor({})",
+    is_allowed="allowed[i]",
+)
 # Nothing else in JavaScript would notice a value that is missing or misspelt: the brain would only play badly.
 _CHECKED = """function checked(values, length, name) {
     if (values?.length !== length) throw new RangeError(`${name} should be an array of ${length} numbers.`);
@@ -18,16 +27,20 @@ _CHECKED = """function checked(values, length, name) {
 
 def javascript_module(blueprint: Blueprint) -> bytes:
     """An ES module for browsers and Node, whose default export is the class."""
-    body, code = blueprint.body, Statements(blueprint, _JAVASCRIPT)
-    count, width, parameters = len(body.actions), len(body.senses), "senses" + ", allowed" * body.masked
-    call = f"const action = brain.act({parameters});" + "  // leave out allowed to allow all" * body.masked
+    body = blueprint.body
+    code = Statements(blueprint, _JAVASCRIPT)
+    count = len(body.actions)
+    width = len(body.senses)
+    parameters = "senses, allowed" if body.masked else "senses"
+    call = f"const action = brain.act({parameters});"
     usage = ["const brain = new Brain();  // the default export", "brain.reset();", call]
     arrays = {"observation": prod(body.observation_shape), "work": code.work, "memory": code.memory}
     lines = [f"const {{ {', '.join(arrays)} }} = this;"]
     if body.masked:
-        lines.append(
-            f'if (allowed && allowed.length !== {count}) throw new RangeError("allowed needs {count} flags.");'
-        )
+        lines += [
+            f"if (allowed?.length !== {count} || allowed.some((flag) => flag > 1 || flag < 0))",
+            f'    throw new RangeError("allowed should be {count} flags, true or false for each action.");',
+        ]
     if body.rated:
         usage.append("// senses is one flat array, or an array of rows in which illegal ones may be missing")
         lines += _rows(count, width)
@@ -56,7 +69,7 @@ def _rows(count: int, width: int) -> list[str]:
         f"if (!flat && senses.length > {count})",
         f'    throw new RangeError("senses should be {count} rows, or one array of {count * width} numbers.");',
         *block(
-            f"{_JAVASCRIPT.each(count, 'row')} if (!allowed || allowed[row])",
+            f"{_JAVASCRIPT.each(count, 'row')} if (allowed[row])",
             [
                 f"const values = flat ? senses.slice(row * {width}, (row + 1) * {width}) : senses[row];",
                 f"observation.set(checked(values, {width}, `senses[${{row}}]`), row * {width});",

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from evolarium.core.body import Body
+from evolarium.core.body import WAIT, Body
 
 
 def legend(body: Body) -> list[str]:
@@ -38,12 +38,18 @@ def _flags(body: Body) -> list[str]:
     if body.discrete:
         return [
             "`allowed` has a flag for each action, which is set if it is legal.",
-            "With no flag set, the agent waits: the action is -1, and any memory stays as it is.",
+            f"With no flag set, the agent waits: the action is {body.waiting.item()}, and any memory stays as it is.",
         ]
+    exceptions = [
+        f"  For choice {index}, where -1 is an option, it is {value:.0f}."
+        for index, value in enumerate(body.waiting)
+        if value < WAIT
+    ]
     return [
         "`allowed` has these flags, which are set for what is legal:",
         *_numbered(body.actions),
         "A number whose flag is not set is 0, and a choice with no legal option is -1.",
+        *exceptions,
         "With no flag set, the agent waits, and any memory stays as it is.",
     ]
 

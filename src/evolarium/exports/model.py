@@ -4,10 +4,12 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from evolarium.brains.circuit import Operand, Signal
+from evolarium.core.body import WAIT, Body
 from evolarium.exports.blueprint import Blueprint
 from evolarium.exports.legend import legend
 
 _OPSET, _IR_VERSION = 13, 7  # old enough for the runtimes in game engines
+_LOWEST = np.finfo(np.float32).min
 _OPERATORS = {
     "affine": "Gemm",
     "tanh": "Tanh",
@@ -41,6 +43,9 @@ class _Graph:
     def integers(self, *values: int) -> str:
         return self.name(np.array(values, np.int64))
 
+    def real(self, value: float) -> str:
+        return self.name(np.array(value, np.float32))
+
     def reshape(self, tensor: str, *shape: int, output: str = "") -> str:
         """With as many rows as it takes."""
         return self.add("Reshape", tensor, self.integers(-1, *shape), output=output)
@@ -50,6 +55,21 @@ class _Graph:
 
     def where(self, flags: str, values: str, otherwise: str) -> str:
         return self.add("Where", self.cast(flags, TensorProto.BOOL), values, otherwise)
+
+    def best_legal(self, values: str, flags: str) -> str:
+        """A legal action beats a forbidden one even if its value is NaN or minus infinity."""
+        lowest = self.real(_LOWEST)
+        numbers = self.add("Where", self.add("Greater", values, lowest), values, lowest)
+        best = self.add("ArgMax", self.where(flags, numbers, self.real(-np.inf)), axis=1)
+        return self.where(self.add("ReduceMax", flags, axes=[1]), self.cast(best), self.real(WAIT))
+
+    def numbered(self, index: str, body: Body) -> str:
+        """An index from 0 as the world's own number for that action, which float32 might not hold."""
+        whole = self.cast(index, TensorProto.INT64)
+        if not body.first_action:
+            return whole
+        number = self.add("Add", whole, self.integers(body.first_action))
+        return self.add("Where", self.add("Less", index, self.real(0)), self.integers(*body.waiting), number)
 
     def compute(self, signal: Signal) -> str:
         inputs = [*map(self.name, signal.operands)]
@@ -67,9 +87,10 @@ class _Graph:
             case "argmax", [values]:
                 return self.cast(self.add("ArgMax", values, axis=1))
             case "argmax", [values, flags]:
-                lowest, none = self.name(np.array(-np.inf, np.float32)), self.name(np.array(-1, np.float32))
-                best = self.cast(self.add("ArgMax", self.where(flags, values, lowest), axis=1))
-                return self.where(self.add("ReduceMax", flags, axes=[1]), best, none)
+                return self.best_legal(values, flags)
+            case "finite", [values, in_place_of_nan, limit]:
+                numbers = self.add("Where", self.add("IsNaN", values), in_place_of_nan, values)
+                return self.add("Max", self.add("Min", numbers, limit), self.add("Neg", limit))
             case "stack", [rows]:
                 return self.reshape(rows, signal.size)
             case "row", [stack, index]:
@@ -81,7 +102,8 @@ class _Graph:
 def onnx_model(blueprint: Blueprint) -> bytes:
     """Inputs `observation`, perhaps `allowed` and `memory`; outputs `action`, perhaps `next_memory`; a row an agent."""
     _, body, observation, allowed, (action, memory), per_row = blueprint
-    graph, count = _Graph(), len(body.actions)
+    graph = _Graph()
+    count = len(body.actions)
     takes = [_batch("observation", *body.observation_shape)]
     # Where actions are rated, the network sees each agent's rows as so many agents with the same memory.
     graph.names[observation] = graph.reshape("observation", observation.size) if per_row else "observation"
@@ -97,8 +119,8 @@ def onnx_model(blueprint: Blueprint) -> bytes:
     for signal in blueprint.circuit.steps():
         graph.names[signal] = graph.compute(signal)
     if body.discrete:
-        index = graph.add("Add", graph.cast(graph.name(action), TensorProto.INT64), graph.integers(body.first_action))
-        gives = [_batch(graph.reshape(index, output="action"), kind=TensorProto.INT64)]
+        number = graph.numbered(graph.name(action), body)
+        gives = [_batch(graph.reshape(number, output="action"), kind=TensorProto.INT64)]
     else:
         gives = [_batch(graph.add("Identity", graph.name(action), output="action"), action.size)]
     if memory:

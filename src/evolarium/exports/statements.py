@@ -28,8 +28,9 @@ class Dialect(NamedTuple):
     """Makes the result of an operation a float32."""
     as_integer: str = "(int){}"
     as_real: str = "(float){}"
-    floor: str = "(float)(long){}"
-    all_allowed: str = "!allowed"
+    floor: str = "(float)(long long){}"
+    is_allowed: str = "allowed && allowed[i]"
+    """C cannot refuse flags that were left out, so there none is set."""
     squash: str = "squash"
     prefix: str = ""
     """Starts the name of each table."""
@@ -74,7 +75,8 @@ class Statements:
             raise InputError(f"The brain has {numbers:,} numbers, and source code holds {MOST_NUMBERS:,}. Use onnx.")
         self.tables: dict[str, list[str]] = {}
         self.lines: list[str] = []
-        self.work, self.memory = 0, circuit.memory.before.size if circuit.memory else 0
+        self.work = 0
+        self.memory = circuit.memory.before.size if circuit.memory else 0
         self.squashes = any(signal.operation == "tanh" for signal in circuit.steps())
         self._dialect = dialect
         self._places = {observation: ("observation", f"row * {observation.size} + " if per_row else "")}
@@ -82,7 +84,7 @@ class Statements:
         self._places |= {part.memory.before: ("memory", "") for part in (circuit, per_row) if part and part.memory}
         if allowed:
             self._allocate(allowed)
-            self.lines += self._fill(allowed, self._flag(f"{dialect.all_allowed} || allowed[i]"))
+            self.lines += self._fill(allowed, self._flag(dialect.is_allowed))
         if allowed and per_row:
             loop = f"{dialect.each(allowed.size, 'row')} if ({self._element(allowed, 'row')} > 0)"
             self.lines += block(loop, self._compute(per_row.steps()))
@@ -91,7 +93,9 @@ class Statements:
             self.lines += self._fill(circuit.memory.before, self._element(circuit.memory.after))
         if body.discrete:
             index = dialect.as_integer.format(self._element(circuit.outputs, "0"))
-            self.lines.append(f"return {body.first_action} + {index};" if body.first_action else f"return {index};")
+            if body.first_action:
+                index = f"{index} < 0 ? {body.waiting.item()} : {body.first_action} + {index}"
+            self.lines.append(f"return {index};")
         else:
             self.lines.append(f"{dialect.each(circuit.outputs.size)} action[i] = {self._element(circuit.outputs)};")
 
@@ -133,6 +137,7 @@ class Statements:
             "min": f"{x} > {y} ? {y} : {x}",
             "max": f"{x} < {y} ? {y} : {x}",
             "at_least": self._flag(f"{x} >= {y}"),
+            "finite": f"{x} > {z} ? {z} : {x} < -{z} ? -{z} : {x} <= {z} ? {x} : {y}",
             "where": f"{y} > 0 ? {x} : {z}",
         }.get(operation, f"{x} {operation} {y}")
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evolarium.brains.base import Policy
-from evolarium.core.body import Body
+from evolarium.core.body import LARGEST_SENSE, Body
 from evolarium.core.errors import InputError
+from evolarium.core.masks import MaskError, flags_in
 from evolarium.core.notebooks import Showable
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
@@ -22,7 +23,9 @@ class Individual(Showable):
     """`genome` is as a fitness function is given it, and `genes` as the run holds it."""
 
     def __init__(self, genes: Array, genome: Any) -> None:
-        self.genes, self.genome, self.sha256 = genes, genome, hashlib.sha256(genes.tobytes()).hexdigest()
+        self.genes = genes
+        self.genome = genome
+        self.sha256 = hashlib.sha256(genes.tobytes()).hexdigest()
 
     def __repr__(self) -> str:
         return f"<Individual {self.genome!r}>"
@@ -33,10 +36,13 @@ class Player(Individual):
 
     def __init__(self, genome: Array, policy: Policy, body: Body, config: Config | None = None) -> None:
         super().__init__(genome, genome)
-        self.body, self.config = body, config
+        self.body = body
+        self.config = config
         self._row = policy.rows(genome[None])[0]
         self._memory = np.zeros(policy.memory, np.float32)
-        self._act, self._all_allowed = Kernel(policy.act, "the brain"), np.ones(len(body.actions), np.bool_)
+        self._act = Kernel(policy.act, "the brain")
+        self._all_allowed = np.ones(len(body.actions), np.bool_)
+        self._waiting = body.waiting
 
     def __repr__(self) -> str:
         return f"<Player with {counted(self.senses, 'senses')} and {counted(len(self.body.actions), 'actions')}>"
@@ -62,31 +68,48 @@ class Player(Individual):
         Args:
             observation: the senses or, for a brain that rates actions, a row of senses for each action. PettingZoo's
                 dict of `observation` and `action_mask` gives both arguments.
-            allowed: in a world with `legal`, a flag for each action; all are set unless given. With none set, the
-                agent waits, and an index is -1.
+            allowed: in a world with `legal`, a flag for each action, or an environment's mask as it gives it. A choice
+                with no legal option is -1. With no flag set at all, the agent waits.
         """
         if isinstance(observation, Mapping):
             observation, allowed = observation.get("observation", ()), observation.get("action_mask", allowed)
-        body, flags = self.body, self._flags(allowed)
-        senses, actions = self._senses(observation, flags), np.zeros(1, body.action_type)
+        body = self.body
+        flags = self._flags(allowed)
+        senses = self._senses(observation, flags)
+        actions = np.zeros(1, body.action_type)
         if allowed is None or flags.any():
             memory = self._memory.copy()  # threads may share a player
             self._act(self._row, memory, senses, flags, actions, 0)
             self._memory = memory
         else:
-            actions[:] = body.waiting
-        return int(actions[0]) if body.discrete else body.native(actions[0])
+            actions[:] = self._waiting
+        if body.discrete:
+            return int(actions[0])
+        if body.masked and body.action_bounds and body.branches:
+            return self._as_an_environment_takes(actions[0], flags)
+        return body.native(actions[0])
+
+    def _as_an_environment_takes(self, choices: Array, flags: Array) -> Array:
+        """Several choices in the type of their space, or in a signed one if some choice has no legal option."""
+        has_an_option = [flags[options].any() for options in self.body.choices]
+        if all(has_an_option):
+            return self.body.native(choices)
+        return np.where(has_an_option, choices, self._waiting).astype(np.int64)
 
     def _flags(self, allowed: ArrayLike | None) -> Array:
-        if allowed is None:
-            return self._all_allowed
         if not self.body.masked:
-            raise InputError("This brain's world has no `legal`, so act takes only an observation.")
-        given = np.asarray(allowed)
-        if given.shape != self._all_allowed.shape or (given != (flags := given.astype(np.bool_))).any():
-            count = len(self.body.actions)
-            raise InputError(f"allowed is {count} flags, True or False for each action, but got {allowed!r:.200}.")
-        return flags
+            if allowed is not None:
+                raise InputError("This brain's world has no `legal`, so act takes only an observation.")
+            return self._all_allowed
+        if allowed is None:
+            raise InputError(
+                "Not every action is always legal in this brain's world. Call act(observation, allowed), where allowed "
+                f"is {len(self.body.actions)} flags, True or False for each action."
+            )
+        try:
+            return flags_in(allowed, self.body)
+        except MaskError as error:
+            raise InputError(f"allowed {error}") from None
 
     def _senses(self, observation: Any, flags: Array) -> Array:
         """The row of an action that is not allowed may be anything, such as None."""
@@ -101,6 +124,10 @@ class Player(Individual):
         if given:
             rows = f"{len(flags)} rows, one for each action, of " * self.body.rated
             raise InputError(f"An observation is {rows}{self.senses} numbers, but got {given}.")
-        if not np.isfinite(senses[flags] if self.body.rated else senses).all():
-            raise InputError(f"An observation is finite numbers, but got {senses}.")
-        return senses
+        used = senses[flags] if self.body.rated else senses
+        if (abs(used) <= LARGEST_SENSE).all():
+            return senses
+        for place in np.argwhere(~np.isfinite(used)):
+            name = self.body.senses[place[-1]]
+            raise InputError(f"An observation is finite numbers, but {name} is {used[tuple(place)]}.")
+        return senses.clip(-LARGEST_SENSE, LARGEST_SENSE)

@@ -20,7 +20,7 @@ UNCOMPILED = {"backend": "python", "settings": TINY, "generations": 1}
 
 def test_self_play_finds_the_perfect_game_and_the_history_follows_each_opponent():
     run = evo.train(game("sticks.py"), generations=40, settings={"search.population": 32})
-    assert [run.champion.act(np.eye(4)[over]) for over in (1, 2, 3)] == [0, 1, 2]
+    assert [run.champion.act(np.eye(4)[over], [True] * 3) for over in (1, 2, 3)] == [0, 1, 2]
     assert run.history.dtype.names[-7:-1:2] == ("won_against_random", "won_against_perfect", "won_against_timid")
     assert run.history["won_against_random"][-1] > 0.85 > run.history["won_against_perfect"].max()
     assert (run.report.against, run.metrics["won"].mean > 0.9) == ("random", True)
