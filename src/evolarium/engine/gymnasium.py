@@ -1,69 +1,98 @@
 """Plays a Gymnasium environment: its own Python steps, with a compiled brain."""
 
+import logging
+import math
 import weakref
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Env
 
-from evolarium.brains.base import Policy
-from evolarium.core.scores import Scores, as_numbers
+from evolarium.brains.base import Act, Policy
+from evolarium.core.scores import Scores
 from evolarium.core.types import Array, Record
 from evolarium.engine.base import Batch, ReplayEngine
 from evolarium.jit import Kernel
 from evolarium.jit.random import derive
 from evolarium.worlds.user.environment import Environment, seed_globals
-from evolarium.worlds.user.spaces import converter, flattener, mask_in
+from evolarium.worlds.user.masks import mask_reader
+from evolarium.worlds.user.repeatability import WARM_UP, Cause, Trace, diagnose, refuse_memory
+from evolarium.worlds.user.spaces import as_reward, converter, flattener, refuse_senses
 
-_NUMBERS = float, int, np.number
+log = logging.getLogger(__name__)
+
+_FIRST_CHECK, _CHECK_GROWTH = 100, 1.5  # in episodes played; a million of them take 23 checks
+_NOT_FINITE = -1
+
+
+class _Episode(NamedTuple):
+    row: Array
+    """The genome, as the brain reads it."""
+    seed: int
+
+    @classmethod
+    def of(cls, row: Array, key: np.uint64, trial: int) -> "_Episode":
+        return cls(row, derive(key, trial) >> 32)  # many simulators take only 32 bits
 
 
 class EnvironmentEngine(ReplayEngine):
+    """It keeps one copy of the environment, and now and then checks that a new copy would give the same score."""
+
     def __init__(self, world: Environment, policy: Policy) -> None:
         super().__init__()
-        self._world, self._policy, self._body = world, policy, world.body()
+        self._world = world
+        self._policy = policy
+        self._body = world.body()
         self._env: Env[Any, Any] | None = None
-        lane, nobody = self._lane(), policy.rows(np.zeros((1, policy.space.length), policy.space.dtype))
-        self._act = Kernel(policy.act, "the brain").prepare(
-            nobody[0], lane.memory[0], lane.senses[0], lane.allowed, lane.actions, 0
+        self._played = 0
+        self._next_check = _FIRST_CHECK
+        self._checks = world.copies == "checked"
+        lane = self._lane()
+        nobody = policy.rows(np.zeros((1, policy.space.length), policy.space.dtype))
+        self._act = Kernel(_on_finite_senses(policy.act), "the brain").prepare(
+            nobody[0], lane.memory[0], lane.senses[0], lane.allowed, lane.actions
         )
 
     def play(self, batch: Batch) -> Scores:
-        _, teams, lineups, key, trials, *_ = batch
-        rows, results = self._policy.rows(teams[0]), np.zeros((len(lineups), len(trials), 1, 3))
-        seats = np.broadcast_to(lineups[..., 0], results.shape[:2])
+        rows = self._policy.rows(batch.teams[0])
+        results = np.zeros((len(batch.lineups), len(batch.trials), 1, 3))
+        seats = np.broadcast_to(batch.lineups[..., 0], results.shape[:2])
         with self._world.running():
-            for place in np.ndindex(seats.shape):
-                ((total, steps),) = self._episode(
-                    self._own(), self._lane(), rows[seats[place]], key, int(trials[place[1]])
-                )
-                results[place] = total, total, steps
+            for number, (lineup, trial) in enumerate(np.ndindex(seats.shape), 1):
+                episode = _Episode.of(rows[seats[lineup, trial]], batch.key, int(batch.trials[trial]))
+                with self._copy() as env:
+                    total, steps = self._outcome(env, episode)
+                    self._played += 1
+                    is_due = self._played >= self._next_check or (batch.reporting and number == seats.size)
+                    if self._checks and is_due:
+                        self._check(env, episode, (total, steps))
+                results[lineup, trial] = total, total, steps
         scores = Scores(results, self._world.score_columns())
         scores.steps = int(scores["steps"].sum())
         return scores
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
-        lane, row = self._lane(), self._policy.rows(batch.teams[0])[batch.lineups.item()]
+        lane = self._lane()
         seen = []
-        with self._world.running():
-            for _, steps in self._episode(self._own(), lane, row, batch.key, batch.trials[0], shown=True):
+        with self._world.running(), self._copy() as env:
+            for _, steps in self._steps(env, lane, self._only_episode(batch), shown=True):
                 if lane.playing and steps % (1 + stride // 6) == 0:  # here steps are dear, and rows are cheap
                     seen.append(lane.senses.copy())
         return np.concatenate(seen), steps
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
-        lane, row = self._lane(), self._policy.rows(batch.teams[0])[batch.lineups.item()]
+        lane = self._lane()
         generators: list[Any] = []
         with self._world.running(generators):
             env = self._world.make(drawn=True)
         with closing(env):
-            episode = self._episode(env, lane, row, batch.key, batch.trials[0], shown=True)
+            steps = self._steps(env, lane, self._only_episode(batch), shown=True)
             while lane.playing:
                 with self._world.running(generators):
-                    lane.state = env, *next(episode)
+                    lane.state = env, *next(steps)
                 yield lane
 
     def close(self) -> None:
@@ -71,47 +100,92 @@ class EnvironmentEngine(ReplayEngine):
             self._env = None
             self._close()
 
-    def _own(self) -> Env[Any, Any]:
+    def _copy(self) -> AbstractContextManager[Env[Any, Any]]:
+        """The copy of the environment in which to play one episode."""
+        if self._world.copies == "fresh":
+            return closing(self._world.make())
         if self._env is None:
             self._env = self._world.make()
             self._close = weakref.finalize(self, self._env.close)  # nobody closes a worker's engine
-        return self._env
+        return nullcontext(self._env)
 
-    def _lane(self) -> SimpleNamespace:
-        body = self._body
-        senses, memory = (np.zeros((1, length), np.float32) for length in (len(body.senses), self._policy.memory))
-        actions, allowed = np.zeros(1, body.action_type), np.ones(len(body.actions), np.bool_)
-        return SimpleNamespace(
-            playing=True, acting=[True], senses=senses, memory=memory, actions=actions, allowed=allowed
+    def _check(self, used: Env[Any, Any], episode: _Episode, outcome: tuple[float, int]) -> None:
+        """Some state shows only after many episodes, or after good ones, which the first look does not have."""
+        self._next_check = max(math.ceil(self._played * _CHECK_GROWTH), _FIRST_CHECK)
+        with closing(self._world.make()) as new:
+            if np.array_equal(self._outcome(new, episode), outcome, equal_nan=True):
+                return
+        cause = diagnose(self._world, used, lambda env: [self._trace(env, episode) for _ in range(WARM_UP + 1)])
+        if cause is Cause.MEMORY:
+            refuse_memory(self._world, used)
+        self._checks = False
+        log.warning(
+            "The same brain and seed scored differently in a new copy of %s, so this run cannot be repeated.%s",
+            self._world.origin.name,
+            "" if cause is Cause.LUCK else " To play each episode in a new copy, set world.copies to fresh.",
         )
 
-    def _episode(
-        self, env: Env[Any, Any], lane: Any, row: Array, key: np.uint64, trial: int, shown: bool = False
+    def _only_episode(self, batch: Batch) -> _Episode:
+        return _Episode.of(self._policy.rows(batch.teams[0])[batch.lineups.item()], batch.key, batch.trials[0])
+
+    def _lane(self) -> SimpleNamespace:
+        return SimpleNamespace(
+            playing=True,
+            acting=[True],
+            senses=np.zeros((1, len(self._body.senses)), np.float32),
+            memory=np.zeros((1, self._policy.memory), np.float32),
+            actions=np.zeros(1, self._body.action_type),
+            allowed=np.ones(len(self._body.actions), np.bool_),
+        )
+
+    def _outcome(self, env: Env[Any, Any], episode: _Episode) -> tuple[float, int]:
+        (outcome,) = self._steps(env, self._lane(), episode)
+        return outcome
+
+    def _trace(self, env: Env[Any, Any], episode: _Episode) -> Trace:
+        lane = self._lane()
+        return np.array([np.append(lane.senses, total) for total, _ in self._steps(env, lane, episode, shown=True)])
+
+    def _steps(
+        self, env: Env[Any, Any], lane: Any, episode: _Episode, shown: bool = False
     ) -> Iterator[tuple[float, int]]:
         """The return and the steps so far: before each step if it is `shown`, and at the end."""
-        act, senses, memory, actions = self._act, lane.senses[0], lane.memory[0], lane.actions
-        body, allowed, masked = self._body, lane.allowed, self._body.masked
-        flat, native = flattener(env.observation_space, self._world.ignored), converter(env.action_space, body)
-        step, heartbeat, playing = env.step, self._heartbeat, True
-        total, steps, seed = 0.0, 0, derive(key, trial) >> 32  # many simulators take only 32 bits
+        world = self._world
+        row, seed = episode
+        senses, memory, allowed, actions = lane.senses[0], lane.memory[0], lane.allowed, lane.actions
+        flat = flattener(env.observation_space, world.ignored)
+        native = converter(env.action_space, self._body)
+        read_mask = mask_reader(env, world.mask, self._body) if self._body.masked else None
+        total = 0.0
+        steps = 0
+        playing = True
         seed_globals(seed)
         observation, info = env.reset(seed=seed)
         while playing:
             senses[...] = flat(observation)
-            if masked:
-                allowed[:] = mask_in(info, body)
-            last = act(row, memory, senses, allowed, actions, 0)
-            heartbeat()
+            if read_mask:
+                allowed[:] = read_mask(observation, info)
+            last = self._act(row, memory, senses, allowed, actions)
+            if last == _NOT_FINITE:
+                refuse_senses(world.origin.name, env.observation_space, world.ignored, flat(observation), steps)
+            self._heartbeat()
             if shown:
                 yield total, steps
-            observation, reward, terminated, truncated, info = step(native(actions[0]))
-            total, steps = total + (float(reward) if isinstance(reward, _NUMBERS) else _number(reward)), steps + 1
+            observation, reward, terminated, truncated, info = env.step(native(actions[0]))
+            total += as_reward(reward)
+            steps += 1
             playing = not (terminated or truncated or last)
         lane.playing = False
         yield total, steps
 
 
-def _number(reward: Any) -> float:
-    if (number := as_numbers(reward)) is None or number.size != 1:
-        raise TypeError(f"a reward should be one number, but got {reward!r:.80}")
-    return number.item()
+def _on_finite_senses(act: Act) -> Any:
+    """`act` for the only agent, or else `_NOT_FINITE`. In compiled code, this check costs next to nothing."""
+
+    def checked_act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> int:
+        for sense in range(len(senses)):
+            if not math.isfinite(senses[sense]):
+                return _NOT_FINITE
+        return int(act(row, memory, senses, allowed, actions, 0))
+
+    return checked_act

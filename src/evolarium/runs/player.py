@@ -17,6 +17,7 @@ from evolarium.core.types import Array
 from evolarium.jit import Kernel
 from evolarium.runs.config.model import Config
 from evolarium.runs.wording import counted
+from evolarium.worlds.problem import from_pettingzoo
 
 
 class Individual(Showable):
@@ -43,6 +44,7 @@ class Player(Individual):
         self._act = Kernel(policy.act, "the brain")
         self._all_allowed = np.ones(len(body.actions), np.bool_)
         self._waiting = body.waiting
+        self._sensed = getattr(config and config.world, "sensed", from_pettingzoo)
 
     def __repr__(self) -> str:
         return f"<Player with {counted(self.senses, 'senses')} and {counted(len(self.body.actions), 'actions')}>"
@@ -67,12 +69,13 @@ class Player(Individual):
 
         Args:
             observation: the senses or, for a brain that rates actions, a row of senses for each action. PettingZoo's
-                dict of `observation` and `action_mask` gives both arguments.
+                dict of `observation` and `action_mask` gives both arguments, as does a Gymnasium `Dict` with a mask.
             allowed: in a world with `legal`, a flag for each action, or an environment's mask as it gives it. A choice
                 with no legal option is -1. With no flag set at all, the agent waits.
         """
         if isinstance(observation, Mapping):
-            observation, allowed = observation.get("observation", ()), observation.get("action_mask", allowed)
+            observation, mask = self._sensed(observation)
+            allowed = allowed if mask is None else mask
         body = self.body
         flags = self._flags(allowed)
         senses = self._senses(observation, flags)

@@ -11,8 +11,15 @@ from evolarium.worlds import WORLDS
 from evolarium.worlds.problem import Problem
 from evolarium.worlds.user import function
 from evolarium.worlds.user.base import Outline, UnloadedProblem, UserProblem
-from evolarium.worlds.user.environment import FACTORY_PREFIX, PREFIX, environment, is_factory, made_by
 from evolarium.worlds.user.loading import OBJECT_PREFIX, load_file, load_object
+from evolarium.worlds.user.registration import (
+    FACTORY_PREFIX,
+    PREFIX,
+    environment,
+    is_factory,
+    made_by,
+    refuse_other_environments,
+)
 
 Code: TypeAlias = str | Path | Callable[..., Any] | object
 """A user's own problem: a world's file, class or module, a `gym:` id or factory, or a fitness function."""
@@ -43,7 +50,7 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
             raise InputError(f"--world is for a world of your own, but {name} is built in. Leave it out.")
         return found
     if kind == "environment" and is_factory(code):
-        return made_by(code)  # type: ignore[arg-type]
+        return made_by(code, "" if str(name).startswith(FACTORY_PREFIX) else name)  # type: ignore[arg-type]
     if kind == "file" and is_world_object(code):
         return load_object(code)
     if code is not None and kind != ("function" if callable(code) else _kind(code)):
@@ -62,9 +69,10 @@ def from_python(code: object) -> type[UserProblem]:
     """A world or an environment that is given as an object, and not by name."""
     if isinstance(code, type) and issubclass(code, UserProblem):
         return code
-    if is_factory(type(code)):
-        raise InputError("Each worker needs an environment of its own, so give a function that makes one.")
-    return made_by(code) if is_factory(code) else load_object(code)  # type: ignore[arg-type]
+    if is_factory(code):
+        return made_by(code)  # type: ignore[arg-type]
+    refuse_other_environments(code)
+    return load_object(code)
 
 
 def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) -> type[Problem]:

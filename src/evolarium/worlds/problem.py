@@ -25,6 +25,8 @@ class Configurable(Settings):
 
     presets: ClassVar[Path]
     """A folder of config files, among them `default.toml`."""
+    measured: ClassVar[tuple[str, ...]] = ()
+    """The settings that `config_defaults` finds by trying the problem out, which need not come out the same again."""
 
     @classmethod
     def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
@@ -93,3 +95,11 @@ class Simulation(Problem):
 
     @abstractmethod
     def make_view(self) -> View: ...
+
+    def sensed(self, observation: Mapping[str, Any]) -> tuple[Any, Any]:
+        """The senses in a dict that a user gives to a champion, and its mask or None."""
+        return from_pettingzoo(observation)
+
+
+def from_pettingzoo(observation: Mapping[str, Any]) -> tuple[Any, Any]:
+    return observation.get("observation", observation), observation.get("action_mask")

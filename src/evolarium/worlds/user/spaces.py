@@ -1,25 +1,28 @@
-"""Gymnasium's spaces as a body, and its observations, masks and actions as a brain has them."""
+"""Gymnasium's spaces as a body, and its observations, actions and rewards as a brain has them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import Env, Wrapper, spaces
 
 from evolarium.core.body import Body, Branch
 from evolarium.core.errors import InputError
-from evolarium.core.types import Array
+from evolarium.core.scores import as_numbers
 
 MAX_SENSES = 100_000
+_NUMBERS = float, int, np.number
 
 
 def body_of(env: Env[Any, Any], name: str, reach: float, ignored: Collection[str]) -> Body:
-    observed, acted = _without(env.observation_space, ignored), env.action_space
+    observed = _without(env.observation_space, ignored)
+    acted = env.action_space
     if not _flattens(observed):
         raise InputError(f"{name} observes {observed}, which does not flatten to a fixed number of numbers.")
     if not 1 <= (count := spaces.flatdim(observed)) <= MAX_SENSES:
-        raise InputError(f"{name} observes {count:,} numbers; the limit is {MAX_SENSES:,}.")
+        advice = f" {_way_to_fewer_senses(env, ignored)}" if count else ""
+        raise InputError(f"{name} observes {count:,} numbers; the limit is {MAX_SENSES:,}.{advice}")
     senses = tuple(f"observation_{index}" for index in range(count))
     if isinstance(acted, spaces.Discrete):
         first = int(acted.start)
@@ -33,9 +36,22 @@ def body_of(env: Env[Any, Any], name: str, reach: float, ignored: Collection[str
     raise InputError(f"{name} acts in {acted}, but actions should be Discrete, MultiDiscrete, MultiBinary or Box.")
 
 
+def layers_of(env: Env[Any, Any]) -> Iterator[Env[Any, Any]]:
+    """Its wrappers from the outside in, and then the environment itself."""
+    yield env
+    while isinstance(env, Wrapper):
+        env = env.env
+        yield env
+
+
+def parts_of(observed: spaces.Space[Any]) -> Mapping[str, spaces.Space[Any]]:
+    """Empty, unless it is a `Dict`."""
+    return observed.spaces if isinstance(observed, spaces.Dict) else {}
+
+
 def parts_that_are_no_numbers(observed: spaces.Space[Any]) -> list[str]:
     """Those of a `Dict` that has others to learn from."""
-    parts = observed.spaces if isinstance(observed, spaces.Dict) else {}
+    parts = parts_of(observed)
     names = [name for name, part in parts.items() if isinstance(part, spaces.Text) or not _flattens(part)]
     return names if len(names) < len(parts) else []
 
@@ -53,16 +69,26 @@ def converter(acted: Any, body: Body) -> Callable[[Any], Any]:
     return body.native if len(acted.shape) == 1 else lambda action: body.native(action).reshape(acted.shape)
 
 
-def mask_in(info: Mapping[str, Any], body: Body) -> Array:
-    """A flag for each action. Gymnasium must be given one, so a choice with no legal option has them all."""
-    given = info["action_mask"] if "action_mask" in info else np.ones(len(body.actions))
-    flags = (np.hstack(given) if isinstance(given, tuple | list) else np.ravel(given)) != 0
-    if len(flags) != len(body.actions):
-        raise ValueError(f'info["action_mask"] should have {len(body.actions)} flags, but has {len(flags)}')
-    for span in body.choices:
-        if not flags[span].any():
-            flags[span] = True
-    return flags
+def as_reward(reward: Any) -> float:
+    if isinstance(reward, _NUMBERS):
+        return float(reward)
+    if (number := as_numbers(reward)) is None or number.size != 1:
+        raise TypeError(f"a reward should be one number, but got {reward!r:.80}")
+    return number.item()
+
+
+def refuse_senses(
+    name: str, observed: spaces.Space[Any], ignored: Collection[str], senses: Any, steps: int
+) -> NoReturn:
+    """For senses of which one is not a finite float32."""
+    index = int(np.argmin(abs(np.asarray(senses, float)) <= np.finfo(np.float32).max))
+    parts = parts_of(_without(observed, ignored))
+    keys = [key for key, part in parts.items() for _ in range(spaces.flatdim(part))]
+    where = f", which is in observation[{keys[index]!r}]," if keys else ""
+    raise InputError(
+        f"In {name}, the sense observation_{index}{where} was {senses[index]:g} after {steps:,} steps. A brain takes "
+        "only finite numbers. For something that is absent or out of reach, give the largest value that is usual."
+    )
 
 
 def _choosing(senses: tuple[str, ...], acted: spaces.MultiDiscrete) -> Body:
@@ -91,7 +117,7 @@ def _steering(senses: tuple[str, ...], acted: spaces.Box, reach: float) -> Body:
 def _without(observed: spaces.Space[Any], ignored: Collection[str]) -> spaces.Space[Any]:
     if not ignored:
         return observed
-    parts = observed.spaces if isinstance(observed, spaces.Dict) else {}
+    parts = parts_of(observed)
     for name in sorted({*ignored} - {*parts}):
         raise InputError(f"world.ignored has {name!r}, but an observation has no such part.")
     return spaces.Dict([(name, part) for name, part in parts.items() if name not in ignored])
@@ -102,3 +128,24 @@ def _flattens(space: spaces.Space[Any]) -> bool:
         return space.is_np_flattenable
     except NotImplementedError:  # a space of somebody's own, such as MiniGrid's mission
         return False
+
+
+def _way_to_fewer_senses(env: Env[Any, Any], ignored: Collection[str]) -> str:
+    spec = env.unwrapped.spec
+    if spec and spec.kwargs.get("obs_type") == "rgb" and "game" in spec.kwargs:
+        return (
+            "An Atari game also gives its 128 bytes of memory, which are far easier to learn from. Add "
+            """--set "world.arguments={obs_type = 'ram'}", or in Python """
+            'settings={"world.arguments": {"obs_type": "ram"}}.'
+        )
+    parts = parts_of(_without(env.observation_space, ignored))
+    if len(parts) > 1:
+        largest = max(parts, key=lambda key: spaces.flatdim(parts[key]))
+        return f"To leave out its largest part, add --set world.ignored={','.join([*ignored, largest])}"
+    is_picture = len(env.observation_space.shape or ()) in (2, 3)
+    if is_picture:
+        return (
+            "Give train a function that makes it with a smaller picture, as in "
+            "gymnasium.wrappers.ResizeObservation(env, (64, 64)), which needs pip install opencv-python-headless."
+        )
+    return "Give train a function that makes it with fewer, through gymnasium.wrappers.TransformObservation."

@@ -1,83 +1,102 @@
-"""A first look at a Gymnasium environment: its masks, the scales of its senses, and whether a seed decides it."""
+"""A first look at a Gymnasium environment, which finds the settings that the user has not given."""
 
 import itertools
 import logging
 import time
-from collections.abc import Collection, Iterator
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 from gymnasium import Env
 
-from evolarium.core.body import HOLDS, Body
-from evolarium.core.types import Array
-from evolarium.worlds.user.environment import seed_globals
-from evolarium.worlds.user.spaces import converter, flattener, mask_in
+from evolarium.core.errors import InputError
+from evolarium.core.settings import SettingError
+from evolarium.worlds.problem import Tables
+from evolarium.worlds.user.environment import Environment
+from evolarium.worlds.user.masks import TO_IGNORE, finder, refuse_a_hidden_mask, usual_places
+from evolarium.worlds.user.random_play import random_episode
+from evolarium.worlds.user.repeatability import copies_needed, refuse_normalisers
+from evolarium.worlds.user.spaces import parts_that_are_no_numbers
+from evolarium.worlds.user.time_limits import own_time_limit, wrapped_limit
 
 log = logging.getLogger(__name__)
 
-_STEPS, _NUMBERS, _REPEATED_STEPS = 2000, 10_000_000, 10
+_STEPS, _NUMBERS = 2000, 10_000_000  # the most from which scales are measured
+_STEPS_TO_SHOW_A_MASK = 50
+_ROUNDING_NOISE = 1e-12  # a spread below this share of the centre is no variation
 
 
-def has_masks(env: Env[Any, Any], body: Body) -> bool:
-    """Whether `reset` says which actions are legal, with a flag for each."""
-    try:
-        return not body.continuous and "action_mask" in (info := _reset(env, 0)[1]) and mask_in(info, body).size > 0
-    except ValueError as error:
-        log.warning("The masks are not used: %s.", error)
-        return False
+def survey(kind: type[Environment], given: Tables, seconds: float) -> tuple[Environment, Tables]:
+    """The world with the settings that it needs, and which those are. Each long look takes at most `seconds`."""
+    found: Tables = {}
+    plain = kind.with_only_arguments(given)
+    with plain.running(), closing(plain.make()) as env:
+        if "ignored" not in given and (ignored := parts_that_are_no_numbers(env.observation_space)):
+            log.warning("The brain does not see %s, since a network takes only numbers.", ", ".join(ignored))
+            found["ignored"] = ignored
+        world = kind(**given | found)
+        if "copies" not in given:
+            refuse_normalisers(world, env)
+        if given.get("masked", True) and (world.masked or "masked" not in given):
+            found |= _mask_settings(world, env, named="mask" in given)
+            world = world.changed(found)
+        found |= _limit_settings(world, env, seconds)
+        world = world.changed(found)
+        if "copies" not in given:
+            found["copies"] = copies_needed(world)
+        if world.sense_scales is None:
+            found["sense_scales"] = _sense_scales(world, seconds)
+    return world, found
 
 
-def sense_scales(env: Env[Any, Any], body: Body, ignored: Collection[str], seconds: float) -> list[tuple[float, float]]:
+def _mask_settings(world: Environment, env: Env[Any, Any], named: bool) -> Tables:
+    """Some environments give a mask only from their first step on."""
+    for step in itertools.islice(random_episode(world, env, 0), _STEPS_TO_SHOW_A_MASK):
+        for place in [world.mask] if named else usual_places(env, step.observation, step.info):
+            if finder(env, place)(step.observation, step.info) is None:
+                continue
+            if world.body().continuous:
+                raise InputError(f"{place} is a mask, but actions in a Box cannot be forbidden. {TO_IGNORE}")
+            return {"masked": True, "mask": place}
+    if named and not world.masked:
+        raise SettingError("mask", f"is {world.mask}, but {world.origin.name} has nothing there.")
+    refuse_a_hidden_mask(env)
+    return {}
+
+
+def _limit_settings(world: Environment, env: Env[Any, Any], seconds: float) -> Tables:
+    if world.max_steps and (inner := wrapped_limit(env)) and inner < world.max_steps:
+        log.warning("world.max_steps cannot lift the TimeLimit of %d steps inside %s.", inner, world.origin.name)
+    if world.max_steps or world.registered_limit:
+        return {}
+    limit = own_time_limit(world, env, time.perf_counter() + seconds)
+    return {"max_steps": limit} if limit else {}
+
+
+def _sense_scales(world: Environment, seconds: float) -> list[tuple[float, float]]:
     """The mean and spread of each sense under random actions. A sense that is only ever 0 or 1 is left as it is."""
+    names = world.body().senses
     deadline = time.perf_counter() + seconds
-
-    def observe(steps: int) -> Array:
-        play = itertools.islice(_random_play(env, body, ignored), steps)
-        return np.array([next(play), *itertools.takewhile(lambda _: time.perf_counter() < deadline, play)])
-
-    first, seen = observe(_REPEATED_STEPS), observe(min(_STEPS, _NUMBERS // len(body.senses)))
-    if not np.isfinite(seen).all():
-        raise ValueError(f"observation {np.argmin(np.isfinite(seen).all(axis=0))} is not finite")
-    if not np.allclose(first[: len(seen)], seen[: len(first)]):
-        log.warning(
-            "The same seed and actions gave different observations, so this run cannot be repeated. Have reset call "
-            "super().reset(seed=seed), draw only on self.np_random, and keep nothing from the episode before."
-        )
-    switch, centres, spreads = np.isin(seen, (0, 1)).all(axis=0), seen.mean(axis=0), seen.std(axis=0)
-    spreads = np.where(spreads > 1e-6 * abs(centres), spreads, np.maximum(abs(centres), 1))
-    scales = zip(np.where(switch, 0, centres), np.where(switch, 1, spreads), strict=True)
-    return [(float(f"{centre:.7g}"), float(f"{spread:.4g}")) for centre, spread in scales]
-
-
-def _random_play(env: Env[Any, Any], body: Body, ignored: Collection[str]) -> Iterator[Array]:
-    """The observations of one episode after another."""
-    generator, flat, native = (
-        np.random.default_rng(0),
-        flattener(env.observation_space, ignored),
-        converter(env.action_space, body),
-    )
-    firsts = np.array([low for low, _ in body.action_bounds] or body.first_action)
-
-    def action(preferences: Array, info: Any) -> Any:
-        if body.continuous:
-            return native(firsts + preferences * np.ptp(body.action_bounds, axis=1))
-        legal = preferences + mask_in(info, body) if body.masked else preferences
-        chosen = firsts + [legal[span].argmax() for span in body.choices]
-        return native(chosen[0] if body.discrete else chosen)
-
-    for episode, hold in enumerate(itertools.cycle(HOLDS)):
-        observation, info = _reset(env, episode)
-        yield np.array(flat(observation), float)
-        for preferences in (each for _ in itertools.count() for each in [generator.random(len(body.actions))] * hold):
-            observation, _, terminated, truncated, info = env.step(action(preferences, info))
-            yield np.array(flat(observation), float)
-            if terminated or truncated:
+    rows = []
+    with closing(world.make()) as env:
+        steps = (step for seed in itertools.count() for step in random_episode(world, env, seed))
+        for step in itertools.islice(steps, min(_STEPS, _NUMBERS // len(names))):
+            rows.append(step.senses)
+            if len(rows) > 1 and time.perf_counter() > deadline:
                 break
-
-
-def _reset(env: Env[Any, Any], seed: int) -> tuple[Any, Any]:
-    seed_globals(seed)
-    if not (isinstance(start := env.reset(seed=seed), tuple) and len(start) == 2):
-        raise TypeError("reset should return (observation, info), not only an observation as in the old Gym API")
-    return start[0], start[1] or {}
+    seen = np.array(rows)
+    seen = seen[np.isfinite(seen).all(axis=1)]  # the observation that ends an episode is never sensed
+    centres = seen.mean(axis=0)
+    spreads = seen.std(axis=0)
+    varies = spreads > _ROUNDING_NOISE * abs(centres)
+    is_blurred = varies & (spreads < np.spacing(np.float32(abs(centres))))
+    for sense in np.flatnonzero(is_blurred)[:1]:
+        log.warning(
+            "%s varies by about %.2g around %.9g. A brain works in float32, which cannot hold so small a difference. "
+            "Subtract its usual value in the environment.",
+            *(names[sense], spreads[sense], centres[sense]),
+        )
+    spreads = np.where(varies & ~is_blurred, spreads, np.maximum(abs(centres), 1))
+    is_switch = np.isin(seen, (0, 1)).all(axis=0)
+    scales = zip(np.where(is_switch, 0, centres), np.where(is_switch, 1, spreads), strict=True)
+    return [(float(f"{centre:.9g}"), float(f"{spread:.4g}")) for centre, spread in scales]
