@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import pytest
 
@@ -92,4 +93,4 @@ def test_a_newcomers_slips_are_understood_or_pointed_the_right_way():
         == 0
     )
     assert "all is a sweep" in cli("plot", "all", "--out=all.png").stderr
-    assert cli("--version").stdout == "0.1.0\n"
+    assert cli("--version").stdout == version("evolarium") + "\n"
