@@ -1,7 +1,9 @@
 """The viewer's server, without a browser."""
 
 import http.client
+import os
 import socket
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -19,6 +21,7 @@ from browser import CHROMIUM, serving, visiting
 from evolarium.brains.base import Diagram
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.viewer import address, markup
+from evolarium.viewer.page import Page
 from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
 from helpers import SMALL_OPTIONS, cli, wait_for
@@ -37,6 +40,10 @@ def get(url, **headers):
         response = connection.getresponse()
         response.read()
     return response
+
+
+def origin_of(url):
+    return f"http://{urlsplit(url).netloc}"
 
 
 def socket_to(url, origin, **options):
@@ -64,14 +71,10 @@ def test_a_foreign_name_for_this_machine_is_refused(server, host, status):
     assert (response.status, response.getheader("X-Frame-Options") == "DENY") == (status, status == 200)
 
 
-def test_on_loopback_the_address_is_plain_and_a_link_cannot_name_another_server(server):
-    assert urlsplit(server.url).path == ""
-    assert get(f"{server.url}/?websocket=ws://127.0.0.1:1").status == 403
-
-
-def test_beyond_loopback_the_page_and_its_socket_need_the_secret():
-    with Server("0.0.0.0", 0) as server, Server("0.0.0.0", 0) as other:
-        origin, secret = f"http://{urlsplit(server.url).netloc}", urlsplit(server.url).path
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+def test_the_page_and_its_socket_need_the_secret(host):
+    with Server(host, 0) as server, Server(host, 0) as other:
+        origin, secret = origin_of(server.url), urlsplit(server.url).path
         assert origin.startswith("http://127.0.0.1:")
         for path in ("", "/index.html", secret[:-1], f"{secret}0", f"/?{secret}", urlsplit(other.url).path):
             assert get(origin + path).status == 403
@@ -84,14 +87,34 @@ def test_beyond_loopback_the_page_and_its_socket_need_the_secret():
             assert ours.recv(timeout=30)
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+def test_the_browsers_command_line_has_no_secret_and_lets_in_only_this_user_once(host, monkeypatch):
+    opened = []
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    with Server(host, 0) as server:
+        Page(server).announce(browser=True)
+        wait_for(lambda: opened)
+        secret = urlsplit(server.url).path
+        assert secret[1:] not in opened[0]
+        if sys.platform == "linux":
+            with monkeypatch.context() as as_another_user:
+                as_another_user.setattr("os.geteuid", lambda: os.getuid() + 1)
+                as_another_user.setattr("evolarium.viewer.browser._ROOT", os.getuid() + 1)
+                assert get(opened[0]).status == 403
+        assert get(opened[0], Host="rebound.example.org").status == 403
+        assert get(opened[0]).getheader("Location") == secret
+        assert get(opened[0]).status == 403
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 @pytest.mark.xdist_group("browser")
 def test_a_browser_needs_only_the_printed_address(browser, finished):
-    with serving("watch", finished, "--host=0.0.0.0") as (_, url), visiting(browser, url) as page:
+    with serving("watch", finished) as (_, url), visiting(browser, url) as page:
         page.get_by_text("Follow the best").wait_for()
         page.reload()
         page.get_by_text("Follow the best").wait_for()
-        assert get(f"http://{urlsplit(url).netloc}").status == 403
+        assert get(origin_of(url)).status == 403
 
 
 def test_a_viser_that_passes_the_guard_by_is_refused(monkeypatch):

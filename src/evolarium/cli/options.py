@@ -56,7 +56,7 @@ Generation = Annotated[int | None, typer.Option(metavar="N", help="Play this gen
 Member = Annotated[int | None, typer.Option(metavar="N", help="Play this member of the front, from 0.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Watch = Annotated[bool, typer.Option("--watch", help="Show the run in the viewer as it evolves.")]
-Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Anyone who can reach this address can use the viewer.")]
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Where the viewer listens; 0.0.0.0 for other machines.")]
 Port = Annotated[int | None, typer.Option(metavar="N", help="The viewer's port; 8080, or any free one, unless given.")]
 Browser = Annotated[bool, typer.Option(help="Open the viewer in a browser.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]

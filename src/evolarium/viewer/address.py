@@ -24,18 +24,17 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 def url(listener: socket.socket) -> str:
-    """Beyond loopback it ends in a new secret. That is a path, since the page opens its WebSocket at its own path."""
+    """It ends in a new secret. That is a path, since the page opens its WebSocket at its own path."""
     host, port = listener.getsockname()[:2]
-    secret = "" if ipaddress.ip_address(host).is_loopback else f"/{secrets.token_hex(24)}"
+    secret = secrets.token_hex(24)
     host = LOOPBACK if ipaddress.ip_address(host).is_unspecified else host
-    return f"http://[{host}]:{port}{secret}" if ":" in host else f"http://{host}:{port}{secret}"
+    return f"http://[{host}]:{port}/{secret}" if ":" in host else f"http://{host}:{port}/{secret}"
 
 
 def is_page(target: str, url: str) -> bool:
-    """Whether a request is for `url`. A query can make the page obey another server, so it needs the secret."""
-    secret = urlsplit(url).path
-    path = target.partition("?")[0] if secret else target
-    return secrets.compare_digest(ascii(path.removesuffix("/")), ascii(secret))
+    """Whether a request is for `url`."""
+    path = target.partition("?")[0].removesuffix("/")
+    return secrets.compare_digest(ascii(path), ascii(urlsplit(url).path))
 
 
 def is_ours(host_header: str, origin: str | None, host: str) -> bool:

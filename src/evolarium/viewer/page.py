@@ -1,18 +1,16 @@
 """What the watching and the playing page share: a stage, a scoreboard, and one thread that does all the work."""
 
 import math
-import os
 import queue
 import sys
-import threading
 import time
-import webbrowser
 from collections.abc import Callable
 from typing import Any
 
 from evolarium.core.errors import InputError, NoSolutionError
 from evolarium.core.scene import Scene
 from evolarium.viewer import markup
+from evolarium.viewer.browser import has_display
 from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
 
@@ -58,7 +56,7 @@ class Page:
     def announce(self, browser: bool) -> None:
         print(f"The viewer is at {self.server.url}", file=sys.stderr, flush=True)
         if browser and has_display():
-            threading.Thread(target=webbrowser.open, args=[self.server.url], daemon=True).start()
+            self.server.invitation.open_in_a_browser()
 
     def serve(self, frame: Callable[[float], None], busy_share: Callable[[], float] = lambda: _BUSY_SHARE) -> None:
         """Call `frame` with the seconds since the last, until `closed`. Slow frames come less often."""
@@ -88,8 +86,3 @@ def assign(handle: Any, **properties: Any) -> None:
     for name, value in properties.items():
         if getattr(handle, name) != value:
             setattr(handle, name, value)
-
-
-def has_display() -> bool:
-    """With none, `webbrowser` would start a text browser that takes over the terminal."""
-    return sys.platform in ("win32", "darwin") or bool({"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys())

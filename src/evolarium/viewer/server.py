@@ -1,4 +1,4 @@
-"""A viser server made safe: on our own socket, closed to other sites, and with no share link."""
+"""A viser server made safe: on our own socket, closed to other sites and other users, and with no share link."""
 
 import json
 import threading
@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import rich
 import viser
@@ -15,7 +16,9 @@ from websockets.http11 import Request
 
 from evolarium.core.errors import InputError
 from evolarium.viewer import address
+from evolarium.viewer.browser import Invitation
 
+_REFUSAL = "Open the whole address that Evolarium printed. It ends in a secret that is new at each start.\n"
 _swapping = threading.Lock()
 
 
@@ -23,14 +26,15 @@ class Server(viser.ViserServer):
     """`script` is run in the page."""
 
     def __init__(self, host: str = address.LOOPBACK, port: int | None = None, script: str = "") -> None:
-        listener, guarded = address.listen(host, port), threading.Event()
+        listener = address.listen(host, port)
+        guarded = threading.Event()
         self.url = address.url(listener)
+        self.invitation = Invitation(self.url)
 
         def serve_guarded(handler: Any, *_address: Any, process_request: Any, **options: Any) -> Any:
             def guard(connection: Any, request: Any) -> Any:
-                ours = address.is_ours(request.headers.get("Host", ""), request.headers.get("Origin"), host)
-                if not (ours and address.is_page(request.path, self.url)):
-                    return connection.respond(HTTPStatus.FORBIDDEN, "Open the address that Evolarium printed.\n")
+                if answer := self._turn_away(connection, request, host):
+                    return answer
                 request.headers.pop("Accept-Encoding", None)  # so that the page can be added to
                 return _finished(process_request(connection, Request("/", request.headers)), script)
 
@@ -50,6 +54,17 @@ class Server(viser.ViserServer):
             listener.close()
             raise InputError(f"The viewer cannot be guarded with viser {viser.__version__}. Install Evolarium again.")
         self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=(60, 150, 255))
+
+    def _turn_away(self, connection: Any, request: Request, host: str) -> Any:
+        """The answer to any request that is not for the page itself, with its secret."""
+        if address.is_ours(request.headers.get("Host", ""), request.headers.get("Origin"), host):
+            if address.is_page(request.path, self.url):
+                return None
+            if self.invitation.redeem(request.path, connection.remote_address[:2], connection.local_address[:2]):
+                answer = connection.respond(HTTPStatus.SEE_OTHER, "")
+                answer.headers["Location"] = urlsplit(self.url).path
+                return answer
+        return connection.respond(HTTPStatus.FORBIDDEN, _REFUSAL)
 
     def request_share_url(self, verbose: bool = True) -> None:
         """A share link would put the page on the internet, and any client may ask for one."""
