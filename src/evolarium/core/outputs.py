@@ -1,11 +1,15 @@
 """Files that the user asks for: checked before the work is done, and written whole or not at all."""
 
 import os
+import time
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from evolarium.core.errors import InputError
+
+_TRIES, _PAUSE_SECONDS = 20, 0.05
 
 
 def check_output(path: Path, suffixes: Sequence[str], force: bool) -> None:
@@ -21,10 +25,20 @@ def write_output(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}")
     try:
         draft.write_bytes(content)
-        draft.replace(path)
+        move_into_place(draft, path)
     except OSError as error:
         draft.unlink(missing_ok=True)
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    """Windows refuses while either file is open, and a virus scanner opens each new file for a moment."""
+    for _ in range(_TRIES - 1):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(_PAUSE_SECONDS)
+    draft.replace(path)
 
 
 def readable(path: str | Path) -> str:

@@ -8,6 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from evolarium.core.forks import lock_that_forks_wait_for
+
+_compiling = lock_that_forks_wait_for()
+
 
 class Kernel:
     """`function` and everything that it calls, compiled for the argument types of its first call."""
@@ -20,7 +24,7 @@ class Kernel:
     def prepare(self, *arguments: Any, test: Callable[[Any], None] | None = None) -> Callable[..., Any]:
         """Compile, or load from the cache, without running. New code is cached only if `test` of it does not raise."""
         if self._compiled is None:
-            with _no_collecting():
+            with _compiling, _no_collecting():
                 from evolarium.jit.compiler import compile_kernel
 
                 self._compiled = compile_kernel(self._function, arguments, self._label, test)

@@ -16,6 +16,7 @@ import platformdirs
 
 KEPT_KERNELS = 500
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_NO_FOLDER = (OSError, RuntimeError)  # the second is platformdirs' for a user with no home
 
 
 def folder() -> Path:
@@ -23,7 +24,7 @@ def folder() -> Path:
 
 
 def load(fingerprint: str, kernel: Any, signature: tuple[Any, ...]) -> bool:
-    """This and `save` use Numba's private format. With a Numba where that differs, each process compiles afresh."""
+    """This and `save` use Numba's private format. What cannot be loaded is compiled afresh."""
     if payload := read(fingerprint):
         with contextlib.suppress(Exception):
             from numba.core.compiler import CompileResult
@@ -50,7 +51,7 @@ def read(fingerprint: str) -> bytes | None:
     """What is stored, or None if it is missing or damaged."""
     try:
         content = (folder() / f"{fingerprint}.kernel").read_bytes()
-    except OSError:
+    except _NO_FOLDER:
         return None
     checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
     return payload if hashlib.sha256(payload).digest() == checksum else None
@@ -58,8 +59,8 @@ def read(fingerprint: str) -> bytes | None:
 
 def write(fingerprint: str, payload: bytes) -> None:
     """Store it if the disk allows: without a cache, the next start is only slower."""
-    partial = folder() / f"{uuid.uuid4().hex}.kernel"
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(*_NO_FOLDER):
+        partial = folder() / f"{uuid.uuid4().hex}.kernel"
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         partial.write_bytes(hashlib.sha256(payload).digest() + payload)
         partial.replace(partial.with_stem(fingerprint))

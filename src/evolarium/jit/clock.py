@@ -5,17 +5,25 @@ import time
 
 import numpy as np
 
+from evolarium.core.forks import reset_in_forks
+
 TICK = 0.05
 """In seconds."""
 CLOCK = np.zeros(1, np.int64)
 
 
+class _Timekeeper(threading.Thread):
+    def run(self) -> None:
+        while True:
+            time.sleep(TICK)
+            CLOCK[0] += 1
+
+    def reset_after_fork(self) -> None:
+        start()
+
+
 def start() -> None:
-    if not any(thread.name == __name__ for thread in threading.enumerate()):
-        threading.Thread(target=_keep_time, name=__name__, daemon=True).start()
-
-
-def _keep_time() -> None:
-    while True:
-        time.sleep(TICK)
-        CLOCK[0] += 1
+    if not any(isinstance(thread, _Timekeeper) for thread in threading.enumerate()):
+        timekeeper = _Timekeeper(name=__name__, daemon=True)
+        reset_in_forks(timekeeper)
+        timekeeper.start()

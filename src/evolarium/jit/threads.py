@@ -6,7 +6,6 @@ millisecond, since the next is usually that close, and it yields its core meanwh
 
 import ctypes
 import functools
-import os
 import sys
 import threading
 import weakref
@@ -14,8 +13,10 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any, TypeAlias
 
+import loky
 import numpy as np
 
+from evolarium.core.forks import reset_in_forks
 from evolarium.core.types import Array
 from evolarium.jit import Kernel, clock
 from evolarium.jit.atomics import BLOCK_BYTES, call_c, exchange, fetch_add, hand_over, peek, take_up
@@ -38,7 +39,8 @@ _WORTH_A_THREAD = 3e-5  # seconds
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may run on, or fewer if a container has a quota."""
+    return loky.cpu_count()
 
 
 class Task:
@@ -84,11 +86,20 @@ class Threads:
     """The calling thread and `size - 1` helpers, which start when they are first needed."""
 
     def __init__(self, size: int = 1) -> None:
-        self.size, self._one_task = size, threading.Lock()
+        self.size = size
+        self._one_task = threading.Lock()
         self._board = np.zeros(_SLEEPERS + 2 * (size - 1), np.int64)
         self._helpers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
         weakref.finalize(self, _dismiss, self._board, self._helpers)
+        reset_in_forks(self)
+
+    def reset_after_fork(self) -> None:
+        """The helpers stayed in the parent, and so did any thread that was leading a task."""
+        self._one_task = threading.Lock()
+        self._board[:] = 0
+        self._helpers.clear()
+        self._errors.clear()
 
     def prepare(self) -> None:
         """Compile now, while no clock is running."""

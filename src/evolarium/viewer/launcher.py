@@ -1,5 +1,6 @@
 """Starts, pauses and stops evolution from the page. Each run is a process of its own, with an ordinary run folder."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -103,7 +104,10 @@ class Launcher:
         self._log.seek(0)
         self._log.truncate()
         command = [sys.executable, "-m", trainer.__name__, *map(str, filter(None, (path, self._state.codes[path])))]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log)
+        in_utf8 = os.environ | {"PYTHONIOENCODING": "utf-8:replace"}  # or the log would be in Windows' code page
+        self._process = subprocess.Popen(
+            command, env=in_utf8, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log
+        )
         self._state.phase = Phase.EVOLVING
 
     def _stop_for_good(self) -> None:

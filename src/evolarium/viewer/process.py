@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from evolarium.core.errors import InputError
+from evolarium.engine.parallel.lifeline import take_standard_input
 
 _BROWSER_SECONDS = 5
 
@@ -46,14 +47,15 @@ def _reply(refusal: str | None) -> None:
 
 
 def _serve(world: str | None, host: str, port: int | None, browser: bool) -> None:
-    from evolarium.viewer.page import has_display
+    from evolarium.viewer.browser import has_display
     from evolarium.viewer.server import Server
     from evolarium.viewer.state import State
     from evolarium.viewer.watching import WatchPage
 
+    orders = take_standard_input()
     with Server(host, port) as server:
         _reply(None)
-        if not (order := sys.stdin.readline()):
+        if not (order := orders.readline()):
             return
         (state := State()).open(Path(json.loads(order)), world)
         page = WatchPage(server, state)
@@ -61,7 +63,7 @@ def _serve(world: str | None, host: str, port: int | None, browser: bool) -> Non
         _reply(None)
 
         def await_the_end() -> None:
-            sys.stdin.read()
+            orders.read()
             if browser and has_display() and not server.get_clients():
                 time.sleep(_BROWSER_SECONDS)  # a short run can end before the browser has opened
             if server.get_clients():

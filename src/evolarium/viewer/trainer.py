@@ -1,21 +1,14 @@
 """The process that evolves a run for the page: `python -m evolarium.viewer.trainer RUN [WORLD]`."""
 
-import os
 import sys
-import threading
 from pathlib import Path
 
 from evolarium.core.errors import InputError, Interrupted
 from evolarium.engine.backend import Backend
+from evolarium.engine.parallel.lifeline import end_after, take_standard_input
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.training import evolve_into
-
-
-def _end_with_the_viewer() -> None:
-    """However the viewer ends, the system closes its end of this pipe."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
 
 
 def _evolve(path: str, code: str | None = None) -> None:
@@ -25,7 +18,7 @@ def _evolve(path: str, code: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_the_viewer, daemon=True).start()
+    end_after(take_standard_input().read)
     try:
         _evolve(*sys.argv[1:])
     except (InputError, Interrupted) as error:

@@ -22,7 +22,10 @@ from evolarium.jit.checked import loops
 
 log = logging.getLogger(__name__)
 
-_ABOUT_TLS = "With TLS, the address starts with tls://, and Dask's distributed.comm.tls settings name your keys."
+_ABOUT_TLS = (
+    "With TLS, the address starts with tls://, and Dask's distributed.comm.tls settings must name the cluster's key. "
+    "Is DASK_CONFIG set to the file that holds them?"
+)
 _CONNECT_SECONDS, _SILENT_SECONDS, _EMPTY_SECONDS, _POLL_SECONDS = 5, 20, 30, 1
 
 

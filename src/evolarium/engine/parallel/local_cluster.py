@@ -14,6 +14,7 @@ import dask
 import distributed
 
 from evolarium.core.errors import require
+from evolarium.engine.parallel.lifeline import end_after, take_standard_input
 
 _LOOPBACK = "127.0.0.1"
 _HTTP = f"{_LOOPBACK}:0"  # with no dashboard Dask still opens an HTTP port, which asks for no key and so gets no routes
@@ -42,7 +43,7 @@ def local_cluster(workers: int) -> Iterator[tuple[str, Any, list[subprocess.Pope
                 scheduler_kwargs={"dashboard": False, "dashboard_address": _HTTP},
             )
         stack.enter_context(cluster)
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--protocol=tls"]
+        command = [sys.executable, "-m", __name__, cluster.scheduler_address, "--protocol=tls"]
         command += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--memory-limit=0", "--death-timeout=30"]
         command += [f"--host={_LOOPBACK}", f"--dashboard-address={_HTTP}", f"--local-directory={folder}"]
         command += [f"--tls-{part}={keys}" for part in ("ca-file", "cert", "key")]
@@ -53,7 +54,7 @@ def _start(command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
     process = subprocess.Popen(
         command,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"},
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,  # Ctrl-C is for the run alone, on POSIX
@@ -62,3 +63,10 @@ def _start(command: list[str], stack: ExitStack) -> subprocess.Popen[bytes]:
     stack.enter_context(process)
     stack.callback(process.kill)
     return process
+
+
+if __name__ == "__main__":
+    from distributed.cli import dask_worker
+
+    end_after(take_standard_input().read)
+    dask_worker.main()

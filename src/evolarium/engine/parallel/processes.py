@@ -1,17 +1,19 @@
 """Other processes to work in: loky's on this machine. `dask.py` has Dask's."""
 
-import os
+import multiprocessing
 import signal
 import sys
-import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from queue import Empty, SimpleQueue
 from typing import Any, ClassVar
 
+import loky
+
 from evolarium.core.errors import InputError
+from evolarium.core.forks import reset_in_forks
+from evolarium.engine.parallel.lifeline import end_after
 from evolarium.jit.threads import Heartbeat
 
 _IDLE_SECONDS = 60
@@ -78,17 +80,24 @@ class Processes(Pool):
     def __init__(self, size: int) -> None:
         self._size = size
         self._executor: Any = None
+        self._lifeline: tuple[Any, ...] = ()
+        reset_in_forks(self)
+
+    def reset_after_fork(self) -> None:
+        """The workers are the parent's. This process starts its own, and must not keep those alive."""
+        self._forget_the_workers()
 
     @property
     def size(self) -> int:
         return self._size
 
     def _submit(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Future[Any]]:
-        import loky
-
         if self._executor is None:
+            # A daemon, such as a worker of multiprocessing.Pool, may start no process, in case that outlives it.
+            multiprocessing.current_process().daemon = False
+            self._lifeline = multiprocessing.Pipe(duplex=False)
             self._executor = loky.ProcessPoolExecutor(
-                self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),)
+                self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(self._lifeline[0],)
             )
         return [self._executor.submit(function, *task) for task in tasks]
 
@@ -103,7 +112,7 @@ class Processes(Pool):
 
     def _abandon(self, futures: list[Any]) -> None:
         self._executor.shutdown(kill_workers=True)
-        self._executor = None
+        self._forget_the_workers()
 
     def _check(self) -> None:
         """loky notices a dead worker by itself."""
@@ -111,17 +120,16 @@ class Processes(Pool):
     def close(self) -> None:
         if self._executor:
             self._executor.shutdown()
+            self._forget_the_workers()
+
+    def _forget_the_workers(self) -> None:
+        self._executor = None
+        for end in self._lifeline:
+            end.close()
 
 
-def _serve(parent: int) -> None:
+def _serve(lifeline: Any) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr  # the parent's standard output may be for JSON
-    if os.getppid() == parent:  # on Windows a launcher may stand between the two
-        threading.Thread(target=watch, daemon=True).start()
+    end_after(lifeline.recv_bytes)

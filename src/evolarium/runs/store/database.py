@@ -6,14 +6,18 @@ import re
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path, PurePath
 from typing import Any
 
+import filelock
 import numpy as np
 
 from evolarium.core.errors import InputError
+from evolarium.core.forks import lock_that_forks_wait_for
+from evolarium.core.outputs import move_into_place
 from evolarium.core.types import Array
+from evolarium.runs.store.locks import has_locks, lease
 
 FORMAT = 2
 """It only adds facts, arrays, settings and the table of samples to format 1, and each has a default."""
@@ -30,16 +34,21 @@ _SCHEMA = f"""
 """
 _BUSY_SECONDS, _WRITERS_PATIENCE_SECONDS = 60, 3
 _FAULTS_OF_THE_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+_connected = lock_that_forks_wait_for()
+"""A forked process would take its parent's locks on a database for its own, and wait for them for ever."""
 
 
 class Database:
     """While another program holds the file, a run goes on in a copy of it, the overflow, which all readers prefer.
 
     SQLite's write-ahead log would do the same, but is not safe on a network drive.
+    On a file system with no locks, SQLite takes none, and those who read or write take turns by a lease.
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self._overflow = path, path.with_suffix(".overflow.sqlite")
+        self.path = path
+        self._overflow = path.with_suffix(".overflow.sqlite")
+        self._has_locks = has_locks(path.parent)
 
     def create(self, facts: Mapping[str, Any]) -> None:
         """Make the file under another name first, so that it is there whole or not at all."""
@@ -48,7 +57,7 @@ class Database:
         with draft._connect() as connection:
             connection.executescript(f"BEGIN; {_SCHEMA}")
             Transaction(connection).put(facts, {})
-        draft.path.replace(self.path)
+        move_into_place(draft.path, self.path)
 
     def check(self) -> None:
         """Refuse a file that is foreign, newer or damaged."""
@@ -76,8 +85,9 @@ class Database:
                 (draft := self.path.with_suffix(".new")).unlink(missing_ok=True)
                 connection.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
                 connection.execute("PRAGMA schema_version")  # a backup would wait for ever to read
-                _copy(connection, draft)
-                connection = stack.enter_context(self._connect(draft.replace(self._overflow)))
+                self._copy(connection, draft)
+                move_into_place(draft, self._overflow)
+                connection = stack.enter_context(self._connect(self._overflow))
             if not connection.in_transaction:
                 connection.execute("BEGIN")
             try:
@@ -94,7 +104,7 @@ class Database:
             if not _locks(connection):
                 return
         with self._connect() as connection:
-            _copy(connection, self.path)
+            self._copy(connection, self.path)
         with suppress(OSError):  # while it stays, it is the truth
             self._overflow.unlink()
 
@@ -108,15 +118,25 @@ class Database:
     @contextmanager
     def _connect(self, path: Path | None = None) -> Iterator[sqlite3.Connection]:
         # "rw" never creates a file. A reader needs it too, to undo what a killed writer left half done.
-        address = f"{_uri((path or self.current).absolute())}?mode=rw"
+        turn = nullcontext() if self._has_locks else lease(self.path.with_suffix(".lease"), _BUSY_SECONDS)
         try:
-            with closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS)) as connection, connection:
+            with _connected, turn, self._open(path or self.current, "rw") as connection, connection:
                 connection.execute("PRAGMA trusted_schema = OFF")
                 yield connection
+        except filelock.Timeout:
+            raise InputError(f"Cannot use {self.path}: another process holds it. Stop that one first.") from None
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorname", "SQLITE_ERROR").startswith(_FAULTS_OF_THE_FILE):
                 raise self.damaged(error) from None
             raise InputError(f"Cannot use {self.path}: {error}. What was saved before is intact.") from None
+
+    def _open(self, path: Path, mode: str) -> closing[sqlite3.Connection]:
+        address = f"{_uri(path.absolute())}?mode={mode}&nolock={not self._has_locks}"
+        return closing(sqlite3.connect(address, uri=True, timeout=_BUSY_SECONDS))
+
+    def _copy(self, source: sqlite3.Connection, target: Path) -> None:
+        with self._open(target, "rwc") as copy:
+            source.backup(copy)
 
 
 class Transaction:
@@ -222,11 +242,6 @@ def _locks(connection: sqlite3.Connection) -> bool:
         if error.sqlite_errorname != "SQLITE_BUSY":
             raise
     return connection.in_transaction
-
-
-def _copy(source: sqlite3.Connection, target: Path) -> None:
-    with closing(sqlite3.connect(target)) as copy:
-        source.backup(copy)
 
 
 def _uri(path: PurePath) -> str:

@@ -9,9 +9,11 @@ from pathlib import Path
 import filelock
 
 from evolarium.core.errors import InputError
+from evolarium.runs.store.locks import has_locks, lease
 
-_LOCK = ".lock"
-_LEFT_BY_A_KILL = {_LOCK, "run.new", "run.new-journal"}
+_LOCK, _LEASE = ".lock", ".lease"
+_LEFT_BY_A_KILL = {_LOCK, _LEASE, "run.new", "run.new-journal", "run.lease"}
+_PATIENCE_SECONDS = 2
 
 
 def numbered_folder(name: str) -> Path:
@@ -38,10 +40,13 @@ def refuse_if_taken(
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Be the folder's only writer, making it if need be. The system frees the lock of a process that dies."""
-    lock = filelock.FileLock(path / _LOCK, blocking=False)
+    """Be the folder's only writer, making it if need be. A writer that was killed holds up nobody."""
     with write_errors_explained(path):
         path.mkdir(parents=True, exist_ok=True)
+        if has_locks(path):
+            lock: filelock.BaseFileLock = filelock.FileLock(path / _LOCK, blocking=False)
+        else:
+            lock = lease(path / _LEASE, _PATIENCE_SECONDS)
         try:
             lock.acquire()
         except filelock.Timeout:

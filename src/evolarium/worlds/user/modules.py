@@ -20,11 +20,8 @@ from typing import Any, NamedTuple
 
 from evolarium.core.errors import InputError, blame, is_users
 from evolarium.jit.linker import nested
+from evolarium.worlds.user.system_files import without_system_files
 
-_SYSTEM_FILE, _CACHE = (
-    re.compile(r"/(dev|etc|proc|sys|usr/(lib|share))/"),
-    re.compile(r"(^|/)(\.\w|__pycache__|Caches/)"),
-)
 _readers: list[list[str]] = []
 _imported: dict[str, dict[str, "SourceFile"]] = {}
 
@@ -172,15 +169,16 @@ def noting_reads(folder: Path) -> Iterator[dict[str, str]]:
         yield (hashes := dict[str, str]())
     finally:
         _readers.pop()
-    for path in {Path(name).resolve() for name in opened if is_users(name)}:
-        name = _relative_name(path, folder)
-        if path.is_file() and not _SYSTEM_FILE.match(path.as_posix()) and not _CACHE.search(name):
-            with path.open("rb") as data:
-                hashes[name] = hashlib.file_digest(data, "sha256").hexdigest()
+    paths = {Path(name).resolve() for name in opened if is_users(name)}
+    for path in filter(Path.is_file, without_system_files(paths, folder)):
+        with path.open("rb") as data:
+            hashes[_relative_name(path, folder)] = hashlib.file_digest(data, "sha256").hexdigest()
 
 
 def _relative_name(path: Path, folder: Path) -> str:
-    return path.name if path.drive != folder.drive else Path(os.path.relpath(path, folder.resolve())).as_posix()
+    """On Windows, no relative path leads to another drive."""
+    folder = folder.resolve()
+    return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
 
 
 @functools.cache
