@@ -16,6 +16,7 @@ from evolarium.engine.stepper import Stepper
 from evolarium.jit.checked import loops
 from evolarium.jit.random import Purpose, derive, stream_key
 from evolarium.render.painter import paint
+from evolarium.runs.centring import centred
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
@@ -52,7 +53,7 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     seen = _Seen(np.zeros(len(body.senses)), np.zeros(len(body.actions), bool))
     with loops.at_most(_UNCOMPILED_SECONDS):
         _check_uncompiled(config.world, seen)
-    fitness = _check_compiled(config)
+    fitness = _check_compiled(centred(config))
     advice = [
         f"The sense {name} reached {size:.3g}. This search needs senses near -1 to 1."
         for name, size in zip(body.senses, seen.largest_senses, strict=True)

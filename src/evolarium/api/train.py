@@ -10,6 +10,7 @@ from evolarium.api.load import Run
 from evolarium.api.options import RunOptions, backend_in, limits_in, takes_run_options
 from evolarium.brains.base import Brain
 from evolarium.engine.backend import Backend
+from evolarium.runs.centring import centred
 from evolarium.runs.config.model import table_of
 from evolarium.runs.config.sources import as_settings, build_config
 from evolarium.runs.config.tables import Stop
@@ -54,6 +55,7 @@ def train(
         refuse_if_taken(Path(out))
     config.world.check_solvable()
     with backend_in(options) as backend:
+        config = centred(config, backend.backend)
         evolution = Evolution(config, backend)
         enough = asking(callback, evolution)
         path = numbered_folder(table_of(config.world)["name"]) if out is None else Path(out)

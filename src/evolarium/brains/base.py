@@ -86,6 +86,10 @@ class Brain(Settings):
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         """What the viewer shows, just after `act` has turned `senses` into `action`."""
 
+    def centred(self, senses: Array) -> Array:
+        """Rows of senses, as its weights get them."""
+        return senses
+
     def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit | None:
         """What `act` works out from `senses` for this genome, if it can be exported."""
         return None

@@ -15,6 +15,7 @@ from evolarium.brains.priors import network_prior, reader
 from evolarium.core.body import Body
 from evolarium.core.numerals import split_numbers
 from evolarium.core.prior import Prior
+from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 
@@ -39,23 +40,59 @@ class MLP(Brain):
     first_weight_limit: Annotated[float, Field(ge=0)] = Field(
         1.0, description="Random weights are drawn within plus or minus this, or weight_limit if that is less."
     )
+    sense_centres: Annotated[tuple[float, ...], BeforeValidator(split_numbers)] | None = Field(
+        None, description="A number to subtract from each sense. Unless given, it is measured for any far from zero."
+    )
 
     def policy(self, body: Body) -> Policy:
         layers = self._layers(body, len(body.senses), at=0)
-        return self._policy(body, layers, _the_senses, 0)._replace(
-            prior=lambda: self._prior(body, network_prior(layers), layers[0])
-        )
+        if self.sense_centres:
+            policy = self._policy(body, layers, self._copying_senses(body), len(body.senses))
+        else:
+            policy = self._policy(body, layers, _the_senses, 0)
+        return policy._replace(prior=lambda: self._prior(body, network_prior(layers), layers[0]))
+
+    def centred(self, senses: Array) -> Array:
+        return senses - np.float32(self.sense_centres) if self.sense_centres else senses
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
+        return self._layers_diagram(body, genome, self.centred(senses), action)
+
+    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
+        return Circuit(self._outputs(body, genome, self._centred_signal(senses)))
+
+    def _centred_signal(self, senses: Signal) -> Signal:
+        return senses - self.sense_centres if self.sense_centres else senses
+
+    def _copying_senses(self, body: Body) -> Listen:
+        """It puts them at the start of memory, less any centres."""
+        count = len(body.senses)
+        centres = np.array(self.sense_centres or (), np.float32)
+        if len(centres) not in (0, count):
+            raise SettingError("sense_centres", f"should have {count} numbers, one for each sense.")
+
+        def copy(weights: Array, senses: Array, memory: Array) -> Array:
+            for sense in range(count):
+                memory[sense] = senses[sense]
+            return memory
+
+        def subtract(weights: Array, senses: Array, memory: Array) -> Array:
+            for sense in range(count):
+                memory[sense] = senses[sense] - centres[sense]
+            return memory
+
+        return subtract if len(centres) else copy
+
+    def _layers_diagram(self, body: Body, genome: Array, senses: Array, action: Array) -> Diagram:
         layers = self._unpack(genome, len(senses), *self.hidden, len(body.outputs))
         units = accumulate(layers[:-1], lambda values, layer: np.tanh(values @ layer[0] + layer[1]), initial=senses)
         weights = {(depth, depth + 1): matrix for depth, (matrix, _) in enumerate(layers)}
         return Diagram(body.senses, body.outputs, [*units, shown(body, action)], weights)
 
-    def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
+    def _outputs(self, body: Body, genome: Array, senses: Signal) -> Signal:
         *hidden, last = self._unpack(genome, senses.size, *self.hidden, len(body.outputs))
         outputs = reduce(lambda values, layer: values.affine(*layer).tanh(), hidden, senses).affine(*last)
-        return Circuit(outputs.tanh() if body.continuous else outputs)
+        return outputs.tanh() if body.continuous else outputs
 
     def _layers(self, body: Body, inputs: int, at: int) -> tuple[Layer, ...]:
         """With weights from `at`."""

@@ -37,10 +37,10 @@ class Recurrent(MLP):
         gating = Layer(self._heard(body), cells, 0, self.biases, squashed=False)
         writing, values = gating._replace(at=gating.end), gates + cells
         set_gates, set_values = dense(gating), dense(writing, tanh)
+        copy_senses = self._copying_senses(body)
 
         def listen(weights: Array, senses: Array, memory: Array) -> Array:
-            for sense in range(count):
-                memory[sense] = senses[sense]
+            copy_senses(weights, senses, memory)
             set_gates(weights, memory, 0, memory, gates)
             set_values(weights, memory, 0, memory, values)
             for cell in range(0, cells, _AT_ONCE):
@@ -63,7 +63,7 @@ class Recurrent(MLP):
         """The cells are the second column, with the links that write their values."""
         count = len(senses)
         _, (writing, _), rest = self._parts(body, genome)
-        inner = super().diagram(body, rest, memory[: count + self.cells], memory, action)
+        inner = self._layers_diagram(body, rest, memory[: count + self.cells], action)
         weights = {(source + 1, target + 1): matrix for (source, target), matrix in inner.weights.items()}
         weights[0, 2], weights[1, 2] = np.split(weights[1, 2], [count])
         weights[0, 1], weights[1, 1] = writing[:count], writing[count:] if self.feedback else np.eye(self.cells)
@@ -73,11 +73,12 @@ class Recurrent(MLP):
 
     def circuit(self, body: Body, genome: Array, senses: Signal) -> Circuit:
         gating, writing, rest = self._parts(body, genome)
+        senses = self._centred_signal(senses)
         before = Signal(self.cells)
         heard = join(senses, before) if self.feedback else senses
         gate, value = (heard.affine(*gating) + _KEEP).clip(-1, 1), heard.affine(*writing).tanh()
         after = gate * (before - gate * value) + value
-        return Circuit(super().circuit(body, rest, join(senses, after)).outputs, Memory(before, after))
+        return Circuit(self._outputs(body, rest, join(senses, after)), Memory(before, after))
 
     def _heard(self, body: Body) -> int:
         """How many inputs the gates and values have."""

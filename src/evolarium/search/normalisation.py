@@ -13,6 +13,8 @@ from evolarium.core.types import Array
 from evolarium.jit.device import Device
 
 _MOST_SPREADS = 8  # in a sense's whole range, or a rare event would swamp the other senses
+_ROUNDING = 3e-7  # of a sense: a few steps of float32, by which even a constant may wobble
+_TINIEST = 1e-30  # a smaller spread would need weights that float32 cannot hold
 
 
 class _Folding(NamedTuple):
@@ -60,7 +62,8 @@ class Normaliser:
         self._centres = np.where(switch, 0.0, mean * self._centred)
         squares = variance + (mean - self._centres) ** 2
         spreads = np.maximum(np.sqrt(squares), (greatest - least) / _MOST_SPREADS)
-        spreads = np.where(switch, 1, np.where(spreads > 1e-5 * abs(mean) + 1e-20, spreads, np.maximum(abs(mean), 1)))
+        constant = spreads <= _ROUNDING * abs(mean) + _TINIEST
+        spreads = np.where(switch, 1, np.where(constant, np.maximum(abs(mean), 1), spreads))
         self._gains = np.sqrt(self._senses / max((squares / spreads**2).sum(), 1)) / spreads
 
     def fold(self, genomes: Array) -> Array:

@@ -10,6 +10,7 @@ from evolarium.api.sweep.plan import SweepPlan
 from evolarium.api.sweep.results import Sweep
 from evolarium.api.sweep.running import run_all
 from evolarium.core.errors import Interrupted
+from evolarium.runs.centring import centred
 from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.config.sources import as_settings, build_config
 from evolarium.runs.store.folder import SWEEP_FILE
@@ -38,7 +39,7 @@ def sweep(
 
     def configure(values: dict[str, Any], defaults: Mapping[str, Any] = {}) -> Config:
         changes = dict(defaults) | as_settings(settings, seed=seed, **limits_in(options)) | values
-        return build_config(world, changes.pop("preset", preset), changes, code)
+        return centred(build_config(world, changes.pop("preset", preset), changes, code), options["backend"])
 
     def with_stored(path: Path) -> SweepPlan:
         if not (path / SWEEP_FILE).is_file():

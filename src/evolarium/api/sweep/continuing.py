@@ -6,6 +6,7 @@ from typing import Any
 
 from evolarium.api.sweep.plan import SweepPlan, Variant
 from evolarium.core.errors import InputError
+from evolarium.runs.centring import with_centres
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Stop
 from evolarium.runs.state import Progress
@@ -24,6 +25,7 @@ def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[..., Config]
     variants = []
     for variant in stored.variants:
         config = configure(variant.values, _worked_out(variant.config, with_scales=True))
+        config = with_centres(config, getattr(variant.config.brain, "sense_centres", None))
         if difference := variant.config.difference(config):
             raise InputError(f"{path} holds a sweep with {difference}. {_INSTEAD} To go on as it is, use resume.")
         variants.append(Variant(variant.values, config))

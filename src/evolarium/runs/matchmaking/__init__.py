@@ -155,8 +155,8 @@ class Matchmaker:
                 )
                 rows, more = self.engine.survey(batch, stride)
                 samples, steps = [*samples, rows], steps + more
-        assert body
-        return scaled_senses(body, np.concatenate(samples)), steps
+        assert body and self.config.brain
+        return self.config.brain.centred(scaled_senses(body, np.concatenate(samples))), steps
 
     @cached_property
     def _changes_sides(self) -> bool:

@@ -1,0 +1,126 @@
+"""A first look at a world's senses, for any that lie far from zero.
+
+A network can scale such a sense, but its float32 sums would round the differences away. So it subtracts a centre first.
+"""
+
+import contextlib
+import io
+import itertools
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from evolarium.brains.mlp import MLP
+from evolarium.core.types import Array, Record
+from evolarium.engine.backend import Backend
+from evolarium.engine.base import ReplayEngine
+from evolarium.engine.observing import observer
+from evolarium.engine.uncompiled import uncompiled
+from evolarium.jit.checked import loops
+from evolarium.runs.config.model import Config
+from evolarium.runs.matchmaking import Matchmaker
+from evolarium.worlds.base import World
+
+log = logging.getLogger(__name__)
+
+_KEY = np.uint64(0)  # the centres are the world's, whatever the run's seed
+_FAR, _FAR_WITHOUT_BIASES = 1000, 10  # standard deviations from zero
+_TICKS = (1000, *[5] * 23)  # of each episode: one shows what changes slowly, and the others what differs from the start
+_FEW_STEPS = 16  # from one float32 to the next, in a standard deviation
+_MOST_ROUNDING = 0.05  # of a standard deviation
+_FLOAT64_NOISE = 1e-13  # of a value: less than this is what rounding does to a constant
+_UNCOMPILED_SECONDS = 0.2
+
+
+def centred(config: Config, backend: str = "cpu") -> Config:
+    """The config for a new run, with `brain.sense_centres` if the world needs some and none are given."""
+    if not isinstance(config.brain, MLP) or getattr(config.world, "sense_limit", 0) < _FAR:
+        return config
+    with Backend(backend="python" if backend == "python" else "cpu", workers=1) as here:
+        matchmaker = Matchmaker(config, here)
+        rows = np.concatenate([_rows_in(lane.senses, lane) for lane in _moments(matchmaker)])
+        means, spreads = _means_and_spreads(rows)
+        coarse = (means != 0) & (spreads < _FEW_STEPS * np.spacing(abs(means).astype(np.float32)))
+        if coarse.any():
+            _warn_of_lost_differences(matchmaker, coarse)
+    limit = _FAR if config.brain.biases else _FAR_WITHOUT_BIASES
+    far = abs(means) > np.where(spreads > 0, limit * spreads, _FAR)
+    if config.brain.sense_centres is not None or not far.any():
+        return config
+    centres = np.zeros(len(means))
+    centres[far] = [*map(_round_number, means[far], spreads[far])]
+    return with_centres(config, tuple(centres.tolist()))
+
+
+def with_centres(config: Config, centres: tuple[float, ...] | None) -> Config:
+    if not isinstance(config.brain, MLP):
+        return config
+    return replace(config, brain=config.brain.model_copy(update={"sense_centres": centres}))
+
+
+def _moments(matchmaker: Matchmaker) -> Iterator[Record]:
+    """Some ticks in the episodes of random networks, further apart as an episode goes on."""
+    engine = cast(ReplayEngine, matchmaker.engine)
+    generator = np.random.default_rng(0)
+    for trial, ticks in enumerate(_TICKS):
+        genome = generator.standard_normal((1, matchmaker.space.length), np.float32)
+        batch = matchmaker.alone.together(genome, matchmaker.schedule(_KEY, range(trial, trial + 1)))
+        for tick, lane in enumerate(itertools.islice(engine.replay(batch), ticks // matchmaker.config.agents + 1)):
+            if lane.playing and math.isqrt(tick) ** 2 == tick:
+                yield lane
+
+
+def _rows_in(senses: Array, lane: Record) -> Array:
+    """Those that a brain reads: one for each agent that acts or, where it rates actions, for each that is legal."""
+    return senses[lane.acting[:, None] & lane.allowed if senses.ndim == 3 else lane.acting]
+
+
+def _means_and_spreads(rows: Array) -> tuple[Array, Array]:
+    rows = rows[np.isfinite(rows).all(axis=1)].astype(float)
+    if not len(rows):
+        return np.zeros(rows.shape[1]), np.zeros(rows.shape[1])
+    differences = rows - rows[0]  # so that a constant has a spread of exactly 0
+    return rows[0] + differences.mean(axis=0), differences.std(axis=0)
+
+
+def _round_number(mean: float, spread: float) -> float:
+    """The one with the fewest digits that is within half a standard deviation."""
+    roundings = (float(f"{mean:.{digits}g}") for digits in range(1, 18))
+    return next(number for number in roundings if abs(number - mean) <= spread / 2)
+
+
+def _warn_of_lost_differences(matchmaker: Matchmaker, suspects: Array) -> None:
+    """In float32 such a sense looks like a constant, so the rules fill the senses again as float64, uncompiled."""
+    world = cast(World, matchmaker.config.world)
+    observe = uncompiled(observer(world.rules(), world.body(), sighted=True))
+    level: Any = matchmaker.levels[-1]
+    samples = [np.zeros((0, len(suspects)))]
+    with loops.at_most(_UNCOMPILED_SECONDS) as heartbeat, contextlib.redirect_stdout(io.StringIO()):
+        for lane in _moments(matchmaker):
+            senses = np.zeros(lane.senses.shape)
+            state = lane.state.copy()
+            for agent in range(world.agents):
+                observe(state, level, agent, senses, lane.allowed.copy(), lane.actions.copy())
+                heartbeat()
+            samples.append(_rows_in(senses, lane))
+    rows = np.concatenate(samples)
+    means, spreads = _means_and_spreads(rows)
+    _, rounding = _means_and_spreads(rows - rows.astype(np.float32))
+    lost = suspects & (spreads > _FLOAT64_NOISE * abs(means)) & (rounding > _MOST_ROUNDING * spreads)
+    if lost.any():
+        first, *others = np.flatnonzero(lost).tolist()
+        names = world.body().senses
+        centre = f"{_round_number(means[first], spreads[first]):,.15g}".replace(",", "_")
+        log.warning(
+            "The sense %s varies by only about %.2g around %s. A brain gets its senses as float32, which cannot hold "
+            "such differences. Subtract %s from it in the rules.%s",
+            names[first],
+            spreads[first],
+            centre,
+            centre,
+            f" The same goes for {', '.join(names[sense] for sense in others):.200}." if others else "",
+        )
