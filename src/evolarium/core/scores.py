@@ -136,6 +136,16 @@ class Scores:
         return -self.values[..., 0] if lower_is_better else self.values[..., 0].copy()
 
     @property
+    def unscored(self) -> Array:
+        """Where an objective is NaN. A genome that breaks a constraint needs none."""
+        return np.isnan(self.values[..., : len(self.columns.objectives)]).any(axis=-1) & (self.violation == 0)
+
+    def take_away(self, rows: Array) -> None:
+        """Leave these genomes with no score. What they broke of any constraints stays."""
+        columns = self.columns
+        self.values[rows, ..., : len(columns.objectives if columns.constrained else columns.ranked)] = np.nan
+
+    @property
     def violation(self) -> Array:
         constrained, place = self.columns.constrained, len(self.columns.objectives)
         return self.values[..., place] if constrained else np.zeros(self.values.shape[:-1])

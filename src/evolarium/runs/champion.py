@@ -76,7 +76,7 @@ def finish(
 
 def _tested_front(matchmaker: Matchmaker, members: Members, progress: Progress, budget: Budget) -> Members:
     """Its members are chosen on the validation seeds, and scored on the test seeds."""
-    config, validator = matchmaker.config, Validator(matchmaker)
+    config, validator = matchmaker.config, Validator(matchmaker, progress=progress)
     episodes = budget.closing_episodes() / 3  # the champion needs some too
     steps = min(STEP_BUDGET, budget.steps_in(budget.closing_seconds / 4), max(_FRONT_SHARE * progress.steps, 1e6))
     members = members.take(np.arange(len(members.genomes))[: max(1, int(min(episodes, len(members.genomes))))])
@@ -106,7 +106,7 @@ def _champion(
     champion, episodes, began = [*leader, latest][0], budget.closing_episodes(), time.perf_counter()
     tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds
     with suppress(OutOfTime), _until(began + seconds / 2, matchmaker, budget):
-        validator = Validator(matchmaker, matchmaker.testing_for([champion, latest]))
+        validator = Validator(matchmaker, matchmaker.testing_for([champion, latest]), progress)
         if matchmaker.training.exact and validator.seating.exact:
             if not np.array_equal(champion, latest):
                 champion = max([champion, latest], key=validator.validate)

@@ -19,6 +19,7 @@ from evolarium.runs.budget import Budget
 from evolarium.runs.champion import Champions
 from evolarium.runs.config.model import Config, within
 from evolarium.runs.curriculum import Stages
+from evolarium.runs.gambles import Rechecks
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.restarts import Restarts
 from evolarium.runs.retries import Retries
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 _VALIDATION_SLACK = 1.5  # the best genome's episodes may be far longer than was thought
 _REPEATS_ALLOWED, _MOST_REPEATS = 100, 100_000  # for each new genome, and then in all
 _MOST_INVALID = 200  # genomes in a row: fewer may be bad luck, from which a search recovers
+_MOST_INVALID_AT_ONCE = 5  # that count where there is luck, since one unlucky episode may spoil a whole generation
 
 
 class Generation(NamedTuple):
@@ -54,7 +56,8 @@ class Evolution:
             spec, device = self.matchmaker.spec(), self.matchmaker.prepare_to_train() or backend.processor
             self.search = config.search.start(self.matchmaker.space, seed=config.seed, spec=spec, device=device)
         self.latest = self.search.propose()[0].copy()
-        self.validator, self.budget = Validator(self.matchmaker), Budget.of(config, self.progress)
+        self.validator = Validator(self.matchmaker, progress=self.progress)
+        self.budget = Budget.of(config, self.progress)
         self.champions = Champions(config, self.progress, self.latest)
         self.stages = Stages(self.validator, len(self.matchmaker.levels), self.progress)
         self._restarts, self._exact = Restarts(self.validator, self.progress), self.matchmaker.exact
@@ -63,7 +66,9 @@ class Evolution:
         self._validates = impatient or not (self._exact and self.budget.counts_calls)
         self._partial: Scores | None = None
         self._retries = Retries(self.search.retry_share)
-        self._invalid_in_a_row, self._has_seen_a_valid_genome, self._restored = 0, False, False
+        self._rechecks = Rechecks(self.matchmaker, self.progress, self.budget)
+        self._invalid_in_a_row = 0
+        self._has_seen_a_valid_genome = self._restored = False
         self._memo = Memo(space, self.matchmaker.columns) if self._exact and is_plain(config.world) else None
         self._genome_count = space.size if self._memo else math.inf
 
@@ -144,13 +149,17 @@ class Evolution:
         genomes, done = search.propose(), len(self._partial or ())
         count = self.budget.affordable(len(genomes) - done, matchmaker.trials)
         played = genomes if count == len(genomes) else genomes[done : done + count]
+        invalid_before = progress.invalid
         scores = self._memo.scores(played, self._score) if self._memo else self._score(played)
-        yardstick = self.validator.yardstick(played[scores.fitness.argmax()]) if matchmaker.yardsticks else []
+        episode_steps = scores.steps / (len(played) * matchmaker.trials)
+        yardstick = self.validator.yardstick(played[ranking(scores.fitness)[0]]) if matchmaker.yardsticks else []
+        if played is genomes and self._rechecks.is_due(progress.invalid > invalid_before):
+            self._rechecks.take_away_lucky_scores(genomes, scores)
 
         self._charge(scores.steps)
         if self._memo:
             progress.repeats = max(0, progress.repeats + len(played) - _REPEATS_ALLOWED * scores.steps)
-        progress.episode_steps = scores.steps / (len(played) * matchmaker.trials)
+        progress.episode_steps = episode_steps
         if played is genomes:
             search.tell(scores)
             self._offer_if_exact(genomes, scores, search.best_row)
@@ -162,7 +171,9 @@ class Evolution:
             search.tell(scores)
         if search.retry_share:
             self._retries.note(progress.generations, scores.fitness)
-        self.latest, self._partial, progress.generations = search.recommended, None, progress.generations + 1
+        self.latest = search.recommended
+        self._partial = None
+        progress.generations += 1
         return Generation(progress.generations, genomes, scores, self.latest, yardstick)
 
     def unfinished(self) -> Generation | None:
@@ -194,7 +205,8 @@ class Evolution:
         progress.validation_steps += self.validator.steps
         self._charge()
         progress.validated_at, progress.validated_episode_steps = progress.generations, episode_steps
-        self.champions.admit_to_the_hall(self.latest)
+        if merit[0] > -math.inf:
+            self.champions.admit_to_the_hall(self.latest)
         if final_merit:
             self.champions.offer(self.latest, final_merit)
         if passed:
@@ -245,11 +257,12 @@ class Evolution:
             self.champions.offer(genomes[row].copy(), self.validator.merit(scores.values[row]))
 
     def _count_invalid(self, scores: Scores) -> None:
-        """A genome that breaks a constraint needs no objective. A new attempt may start where none is valid."""
-        objectives, invalid = scores.values[:, : len(scores.columns.objectives)], 0
-        if math.isnan(objectives.flat[objectives.argmax()]):  # several times quicker than a count
-            invalid = int((np.isnan(objectives).any(axis=1) & (scores.violation == 0)).sum())
-        self._invalid_in_a_row = self._invalid_in_a_row + invalid if invalid == len(scores) else 0
+        """A new attempt may start where none is valid."""
+        objectives = scores.values[:, : len(scores.columns.objectives)]
+        any_nan = math.isnan(objectives.flat[objectives.argmax()])  # several times quicker than a count
+        invalid = int(scores.unscored.sum()) if any_nan else 0
+        counted = invalid if self._exact or self.budget.counts_calls else min(invalid, _MOST_INVALID_AT_ONCE)
+        self._invalid_in_a_row = self._invalid_in_a_row + counted if invalid == len(scores) else 0
         self._has_seen_a_valid_genome |= invalid < len(scores)
         if self._invalid_in_a_row >= _MOST_INVALID and not (
             self.config.search.restarts and self._has_seen_a_valid_genome
@@ -259,7 +272,8 @@ class Evolution:
 
     def _charge(self, steps: int = 0) -> None:
         """These, and the validator's since the last time."""
-        self.progress.steps, self.validator.steps = self.progress.steps + steps + self.validator.steps, 0
+        self.progress.steps += steps + self.validator.steps
+        self.validator.steps = 0
 
     @staticmethod
     def _nothing_to_select(generation: int) -> InputError:

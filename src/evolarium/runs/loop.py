@@ -40,6 +40,8 @@ def evolve(
         outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)
     if evolution.matchmaker.columns.constrained and (violation := outcome.report.metrics[VIOLATION].mean) > 0:
         log.warning("No genome met the constraints. The nearest breaks them by %.3g in all.", violation)
+    if (share := outcome.report.unscored(evolution.matchmaker.columns)) > 0:
+        log.warning("The champion had no fitness in %.3g%% of its tests. Its means leave out NaN.", 100 * share)
     store.close(evolution.snapshot(), outcome)
     return outcome
 

@@ -1,5 +1,6 @@
 """Progress on standard error: a live panel on a terminal or in a notebook, and an occasional line anywhere else."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -76,7 +77,7 @@ def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
     notes = _notes(evolution, row)
     if progress.invalid:
         notes.append(f"{progress.invalid:,} invalid")
-    if progress.leader_merit:
+    if progress.leader_merit and progress.leader_merit[0] > -math.inf:
         notes.append(
             f"best validated {config.scoring.metric} {number(evolution.validator.signed(progress.leader_merit[0]))}"
         )

@@ -10,6 +10,7 @@ Merit: TypeAlias = list[float]
 """The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better.
 
 With constraints, the metric is minus infinity unless they are met, and the violation and the metric follow it.
+It is also minus infinity for a genome that too often has no score.
 """
 
 
@@ -24,6 +25,11 @@ class Progress:
     restarts: int = 0
     invalid: int = 0
     """How many genomes had a fitness of NaN."""
+    recheck_episodes: int = 0
+    """How many it takes to expose a genome that often has no score; 0 until such gamblers have been found."""
+    recheck_until: int = 0
+    next_look: int = 0
+    """The first generation in which to look for gamblers, if none have been found."""
     repeats: int = 0
     """By how many the genomes that had been scored before have lately outrun their allowance."""
     validation_steps: int = 0

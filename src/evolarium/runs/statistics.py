@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evolarium.core.scores import moments
+from evolarium.core.scores import Columns, moments
 from evolarium.core.types import Array
 
 SUMMARIES = ("mean", "median", "best")
@@ -47,6 +47,12 @@ class Evaluation(NamedTuple):
     metrics: dict[str, Estimate]
     against: str = ""
     """The opponent, if the other agents were not copies."""
+
+    def unscored(self, columns: Columns) -> float:
+        """The share of its episodes in which an objective was NaN."""
+        samples = [self.metrics[name].samples for name in columns.objectives if name in self.metrics]
+        fewest = min((count for count in samples if count is not None), default=self.episodes)
+        return 1 - fewest / self.episodes if self.episodes else 0.0
 
     def to_json(self) -> list[Any]:
         return [self.episodes, {name: [*each, each.samples] for name, each in self.metrics.items()}, self.against]

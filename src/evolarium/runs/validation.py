@@ -1,6 +1,7 @@
 """Scores genomes on seeds that training never sees: validation seeds to choose by, and test seeds to report on."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from evolarium.core.scores import Scores, moments
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.budget import OutOfTime
+from evolarium.runs.gambles import tolerated_share, unreliable
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.matchmaking.base import Schedule, Seating
-from evolarium.runs.state import Merit
+from evolarium.runs.state import Merit, Progress
 from evolarium.runs.statistics import Estimate, Evaluation, estimate
 from evolarium.worlds.problem import RANDOM
 
@@ -24,8 +26,13 @@ _HALL_SHARE = 0.8  # random opponents hardly tell good from better
 class Validator:
     """`steps` counts those of all that it has played, and `episode_steps` is their mean in the latest episodes."""
 
-    def __init__(self, matchmaker: Matchmaker, seating: Seating | None = None) -> None:
-        self.config, self.seating, self.steps = matchmaker.config, seating or matchmaker.testing, 0
+    def __init__(
+        self, matchmaker: Matchmaker, seating: Seating | None = None, progress: Progress | None = None
+    ) -> None:
+        self.config = matchmaker.config
+        self.seating = seating or matchmaker.testing
+        self._progress = progress or Progress()
+        self.steps = 0
         self.episode_steps = 0.0
         self.against = "" if self.seating is matchmaker.alone else RANDOM
         self._schedule, self._metrics = matchmaker.schedule, matchmaker.columns.ranked
@@ -48,35 +55,50 @@ class Validator:
         return merit
 
     def validate(self, genome: Array, stage: int = FINAL_STAGE, steps: float = math.inf) -> Merit:
+        """It meets no target or pass mark if it often has no score."""
         episodes = self.config.scoring.validation_episodes
-        return self.compare(genome[None], episodes, min(steps, STEP_BUDGET), stage=stage)[0]
+        scores = self._on_validation_seeds(genome[None], episodes, min(steps, STEP_BUDGET), None, stage)
+        return self._merits(scores, scores.unscored.mean(axis=1) > tolerated_share(self._progress))[0]
 
-    def compare(
-        self,
-        genomes: Array,
-        episodes: int,
-        budget: float,
-        hall: Array | None = None,
-        stage: int = FINAL_STAGE,
-    ) -> list[Merit]:
+    def compare(self, genomes: Array, episodes: int, budget: float, hall: Array | None = None) -> list[Merit]:
         """Each genome's merit on the validation seeds. Where agents compete, it mostly meets the `hall`."""
+        scores = self._on_validation_seeds(genomes, episodes, budget, hall, FINAL_STAGE)
+        return self._merits(scores, self._unreliable(scores, self._ranked_by[:1]))
+
+    def _on_validation_seeds(
+        self, genomes: Array, episodes: int, budget: float, hall: Array | None, stage: int
+    ) -> Scores:
         schedule = self._schedule(self._key, range(episodes), stage)
         schedule = schedule._replace(hall=hall, hall_share=_HALL_SHARE, validating=True)
-        scores = Scores.join(self._sample(genomes, schedule, budget), axis=1)
-        for name in self._ranked_by[:2]:  # or a genome that mostly fails could win by its few good episodes
+        return Scores.join(self._sample(genomes, schedule, budget), axis=1)
+
+    def _merits(self, scores: Scores, last: Array) -> list[Merit]:
+        """The genomes that are flagged as `last` come after all others."""
+        no_fitness = np.isnan(scores.fitness)
+        for name in self._ranked_by[:2]:  # a rare episode without a score counts as the worst that was played
             values, sign = scores[name], self._metrics[name].sign
-            if (failed := np.isnan(scores.fitness) & np.isnan(values)).any() and not np.isnan(values).all():
+            if (failed := no_fitness & np.isnan(values)).any() and not np.isnan(values).all():
                 values[failed] = sign * np.nanmin(sign * values)
         means, errors = moments(scores.values)
         if caution := self.config.scoring.caution:
             chosen, sign = self._places[0]
             means[:, chosen] -= sign * caution * errors[:, chosen]
-        return [self.merit(row) for row in means]
+        merits = [self.merit(row) for row in means]
+        for row in np.flatnonzero(last):
+            merits[row][0] = -math.inf
+        return merits
 
     def means(self, genomes: Array, episodes: int, budget: float, purpose: Purpose) -> Scores:
-        """Each genome's mean scores, on the validation seeds or the test seeds."""
+        """Each genome's mean scores, on the validation seeds or the test seeds. NaN is left out of them.
+
+        On the validation seeds, a genome that lacks an objective more often than another has no scores at all.
+        """
         schedule = self._schedule(stream_key(self.config.seed, 0, purpose), range(episodes))
-        return Scores.join(self._sample(genomes, schedule, budget), axis=1).mean()
+        scores = Scores.join(self._sample(genomes, schedule, budget), axis=1)
+        means = scores.replace(moments(scores.values)[0])
+        if purpose is Purpose.VALIDATION:
+            means.take_away(self._unreliable(scores, self.config.trade_offs))
+        return means
 
     def yardstick(self, genome: Array) -> list[float]:
         """The share won and the mean lead against each fixed opponent in turn, always in the same few matches."""
@@ -93,8 +115,9 @@ class Validator:
         return self.report({name: np.concatenate([[], *(part[name][0] for part in parts)]) for name in self._metrics})
 
     def report(self, values: dict[str, Array]) -> Evaluation:
-        """From each column's value in each episode. A world's fitness is left out if it has metrics."""
-        shown = [name for name in self._metrics if name != "fitness" or not self.config.brain] or ["fitness"]
+        """From each column's value in each episode. A world with metrics shows its fitness only if that was NaN."""
+        metrics_only = self.config.brain and len(self._metrics) > 1 and not np.isnan(values["fitness"]).any()
+        shown = [name for name in self._metrics if name != "fitness" or not metrics_only]
         episodes = len(values[shown[0]])
         if self.seating.exact and episodes:
             return Evaluation(1, {name: Estimate.exactly(values[name].item()) for name in shown}, self.against)
@@ -126,3 +149,10 @@ class Validator:
         self.episode_steps = scores.steps / (len(genomes) * len(schedule.trials))
         self.steps += scores.steps
         return scores
+
+    def _unreliable(self, scores: Scores, names: Iterable[str]) -> Array:
+        """From scores by (genome, trial): those that lack a fitness, or one of these, more often than another."""
+        missing = scores.unscored
+        for name in names:
+            missing |= np.isnan(scores[name]) & (scores.violation == 0)
+        return unreliable(missing.sum(axis=1), missing.shape[1], self._progress)

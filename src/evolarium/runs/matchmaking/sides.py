@@ -96,10 +96,20 @@ def verdicts(scores: Scores, decided_by: str) -> Scores:
     """For the first half of the agents: their lead in fitness, their mean of each metric, and 1, 0.5 or 0 as `won`.
 
     Where the fitness of the sides is level, as when a world sets none, the lead is that in the deciding metric.
+    A side with no fitness loses to one that has, and so does one that lacks the deciding metric.
     """
     ours, theirs = (scores.replace(side) for side in np.split(scores.values, 2, axis=2))
     fitness, lead = (ours[name].sum(axis=2) - theirs[name].sum(axis=2) for name in ("fitness", decided_by))
+    outcome = np.sign(lead)
+    if np.isnan(fitness).any() or np.isnan(lead).any():
+        for name in (decided_by, "fitness"):
+            we_lack, they_lack = (np.isnan(side[name]).any(axis=2) for side in (ours, theirs))
+            outcome = np.where(we_lack | they_lack, 1.0 * they_lack - we_lack, outcome)
+        lead = np.where(np.isnan(lead), outcome, lead)
+        forfeited = theirs.unscored.any(axis=2) & ~ours.unscored.any(axis=2)
+        lead = np.where(forfeited, np.maximum(lead, 0), lead)
+        fitness = np.where(forfeited, 0, fitness)
     means, columns = ours.mean(), scores.columns.with_verdict()
-    verdict = {"fitness": np.where(fitness == 0, lead, fitness), "won": (np.sign(lead) + 1) / 2}
+    verdict = {"fitness": np.where(fitness == 0, lead, fitness), "won": (outcome + 1) / 2}
     values = [verdict[name] if name in verdict else means[name] for name in columns.names]
     return Scores(np.stack(values, axis=-1), columns, scores.steps)
