@@ -19,7 +19,7 @@ from evolarium.jit import Kernel
 from evolarium.jit.random import derive
 from evolarium.worlds.user.environment import Environment, seed_globals
 from evolarium.worlds.user.masks import mask_reader
-from evolarium.worlds.user.repeatability import WARM_UP, Cause, Trace, diagnose, refuse_memory
+from evolarium.worlds.user.repeatability import WARM_UP, Cause, Trace, diagnose
 from evolarium.worlds.user.spaces import as_reward, converter, flattener, refuse_senses
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ class EnvironmentEngine(ReplayEngine):
         self._env: Env[Any, Any] | None = None
         self._played = 0
         self._next_check = _FIRST_CHECK
-        self._checks = world.copies == "checked"
+        self._copies = world.copies
         lane = self._lane()
         nobody = policy.rows(np.zeros((1, policy.space.length), policy.space.dtype))
         self._act = Kernel(_on_finite_senses(policy.act), "the brain").prepare(
@@ -67,8 +67,8 @@ class EnvironmentEngine(ReplayEngine):
                     total, steps = self._outcome(env, episode)
                     self._played += 1
                     is_due = self._played >= self._next_check or (batch.reporting and number == seats.size)
-                    if self._checks and is_due:
-                        self._check(env, episode, (total, steps))
+                    if is_due and self._copies == "checked" and not self._holds(env, episode, (total, steps)):
+                        return self.play(batch)
                 results[lineup, trial] = total, total, steps
         scores = Scores(results, self._world.score_columns())
         scores.steps = int(scores["steps"].sum())
@@ -102,28 +102,30 @@ class EnvironmentEngine(ReplayEngine):
 
     def _copy(self) -> AbstractContextManager[Env[Any, Any]]:
         """The copy of the environment in which to play one episode."""
-        if self._world.copies == "fresh":
+        if self._copies == "fresh":
             return closing(self._world.make())
         if self._env is None:
             self._env = self._world.make()
             self._close = weakref.finalize(self, self._env.close)  # nobody closes a worker's engine
         return nullcontext(self._env)
 
-    def _check(self, used: Env[Any, Any], episode: _Episode, outcome: tuple[float, int]) -> None:
-        """Some state shows only after many episodes, or after good ones, which the first look does not have."""
+    def _holds(self, used: Env[Any, Any], episode: _Episode, outcome: tuple[float, int]) -> bool:
+        """Whether a new copy gives the same outcome. If not, it changes how episodes are played from now on.
+
+        Some state shows only after many episodes, or after good ones, which the look before the run does not have.
+        """
         self._next_check = max(math.ceil(self._played * _CHECK_GROWTH), _FIRST_CHECK)
         with closing(self._world.make()) as new:
             if np.array_equal(self._outcome(new, episode), outcome, equal_nan=True):
-                return
+                return True
         cause = diagnose(self._world, used, lambda env: [self._trace(env, episode) for _ in range(WARM_UP + 1)])
-        if cause is Cause.MEMORY:
-            refuse_memory(self._world, used)
-        self._checks = False
+        self._copies = "unchecked" if cause is Cause.LUCK else "fresh"
         log.warning(
             "The same brain and seed scored differently in a new copy of %s, so this run cannot be repeated.%s",
             self._world.origin.name,
-            "" if cause is Cause.LUCK else " To play each episode in a new copy, set world.copies to fresh.",
+            "" if cause is Cause.LUCK else " For a run that can, set world.copies to fresh.",
         )
+        return False
 
     def _only_episode(self, batch: Batch) -> _Episode:
         return _Episode.of(self._policy.rows(batch.teams[0])[batch.lineups.item()], batch.key, batch.trials[0])

@@ -80,12 +80,13 @@ def test_a_pettingzoo_environment_is_named():
 
 class Screen(gymnasium.Env):
     action_space = spaces.Discrete(2)
+    observation_space = spaces.Box(0, 255, (210, 160, 3))
 
-    def __init__(self, obs_type="rgb", game=None):
-        self.observation_space = spaces.Box(0, 255, (210, 160, 3) if obs_type == "rgb" else (128,))
+
+class Atari(Screen):
+    ale = "the emulator"
 
 
 def test_too_many_pixels_come_with_a_way_out():
-    gymnasium.register("Arcade-v0", Screen, kwargs={"game": "pong", "obs_type": "rgb"})
-    assert """--set "world.arguments={obs_type = 'ram'}\"""" in advice("gym:Arcade-v0")
+    assert """--set "world.arguments={obs_type = 'ram'}\"""" in advice(Atari)
     assert "ResizeObservation(env, (64, 64))" in advice(Screen)

@@ -1,5 +1,6 @@
 """Environments that keep something through `reset`, end at limits of their own, or sense what is not a number."""
 
+import itertools
 import shutil
 from functools import partial
 
@@ -87,6 +88,11 @@ class SeededOnce(Walk):
         return super().reward() + self.dice.normal()
 
 
+def scaled_by_a_closure():
+    seen = []
+    return wrappers.TransformReward(Walk(), lambda reward: seen.append(reward) or reward - np.mean(seen))
+
+
 def train(factory, generations=2, workers=1, **settings):
     settings = QUICK | {f"world.{name}": value for name, value in settings.items()}
     return evo.train(factory, settings=settings, generations=generations, workers=workers)
@@ -108,10 +114,11 @@ def mean_return_in_new_copies(run, factory):
     [
         (lambda: wrappers.NormalizeObservation(Walk()), "NormalizeObservation keeps .* Leave that wrapper out"),
         (lambda: wrappers.ClipReward(wrappers.NormalizeReward(Walk()), -9, 9), "NormalizeReward keeps"),
-        (lambda: Centred(Walk()), "remembers earlier episodes.* in Centred.mean"),
-        (partial(Curriculum, after=25), "remembers earlier episodes.* in Curriculum.episodes"),
-        (Novelty, "remembers earlier episodes.* in Novelty.visits"),
-        (SeededOnce, "remembers earlier episodes.* in SeededOnce.dice"),
+        (lambda: Centred(Walk()), "remembers earlier episodes, in Centred.mean"),
+        (partial(Curriculum, after=25), "remembers earlier episodes, in Curriculum.episodes"),
+        (scaled_by_a_closure, "remembers earlier episodes, in TransformReward.*func"),
+        (Novelty, "remembers earlier episodes, in Novelty.visits"),
+        (SeededOnce, "remembers earlier episodes, in SeededOnce.dice"),
     ],
 )
 def test_state_that_builds_up_is_refused_by_name_before_the_run(factory, named):
@@ -136,15 +143,24 @@ def test_an_action_that_sticks_across_resets_gives_one_result_for_any_workers(mo
     assert outcome(train(Sticky, workers=2)) == outcome(run)
 
 
-def test_rounding_that_builds_up_is_not_refused():
-    class Drifting(Walk):
-        error = 0.0
+class Simulated(Walk):
+    """As Box2D does, its simulator keeps something that cannot be seen. It also counts its episodes, for a log."""
 
-        def reward(self):
-            self.error += 1e-12
-            return 10 + self.error
+    def __init__(self, after=0):
+        self.simulator = (1e-3 * max(step - after, 0) for step in itertools.count())
+        self.episodes = 0
 
-    assert build_config(Drifting, None, QUICK).world.copies == "fresh"
+    def reward(self):
+        self.episodes += self.steps == self.length
+        return super().reward() + next(self.simulator)
+
+
+def test_what_a_simulator_keeps_is_not_refused_but_left_behind(caplog):
+    assert build_config(Simulated, None, QUICK).world.copies == "fresh"
+    late = partial(Simulated, after=2000)
+    run = train(late, generations=20)
+    assert "scored differently in a new copy" in caplog.text
+    assert run.metrics["return"].mean == pytest.approx(mean_return_in_new_copies(run, late))
 
 
 def frozen():

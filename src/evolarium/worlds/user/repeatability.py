@@ -4,6 +4,7 @@ Making an environment is slow, so each worker plays all its episodes in one copy
 nothing of the episodes before.
 """
 
+import inspect
 import itertools
 import logging
 import pickle
@@ -11,8 +12,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from enum import Enum, auto
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
+import cloudpickle
 import numpy as np
 from gymnasium import Env, wrappers
 
@@ -28,6 +30,8 @@ Trace: TypeAlias = Array
 """An episode, with a row for each step: the senses and then the reward."""
 Play: TypeAlias = Callable[[Env[Any, Any]], list[Trace]]
 """Plays the same few episodes in whichever copy it is given."""
+Attributes: TypeAlias = dict[tuple[int, str], bytes]
+"""Pickled, by the depth of the wrapper that has each, and its name."""
 
 _WHOLE_EPISODES, _WHOLE_STEPS = 20, 1000
 _OPENINGS, _OPENING_STEPS = 200, 3  # what one episode leaves to the next mostly shows at once
@@ -36,7 +40,6 @@ _MOST_NUMBERS = 2_000_000  # in the traces of each kind
 WARM_UP = 2
 """The episodes after which a used copy should act like a new one, if it remembers only the last."""
 _CONFIRMATIONS = 8  # so that rare luck of its own is not taken for memory
-_ROUNDING = 1e-3  # a relative difference
 _MOST_NAMED = 4
 _NORMALISERS = {
     wrappers.NormalizeObservation: "Evolarium scales observations itself, and saves the scales with the brain",
@@ -54,11 +57,7 @@ class Cause(Enum):
     LUCK = auto()
     """New copies differ too."""
     LEFTOVER = auto()
-    """The last episode leaves something behind, such as its last action."""
-    ROUNDING = auto()
-    """The differences start in the last digits, as when a simulator keeps its contacts in another order."""
-    MEMORY = auto()
-    """It depends on all the episodes so far."""
+    """Something harmless is left: the last action, say, or the order in which a simulator keeps its contacts."""
 
 
 def refuse_normalisers(world: Environment, env: Env[Any, Any]) -> None:
@@ -83,42 +82,39 @@ def copies_needed(world: Environment) -> Copies:
                 if _same(replay(twin, [0]), traces[:1]):
                     return "checked"
         cause = diagnose(world, env, replay)
-        if cause is Cause.MEMORY:
-            refuse_memory(world, env)
-        if cause is Cause.LUCK:
-            log.warning(_UNSEEDED, world.origin.name)
-            return "unchecked"
-        log.warning(
-            "An episode of %s depends on what was played before it, so each will be played in a new copy.%s",
-            world.origin.name,
-            _what_is_kept(world, env),
-        )
-        return "fresh"
+    if cause is Cause.LUCK:
+        log.warning(_UNSEEDED, world.origin.name)
+        return "unchecked"
+    log.warning("An episode of %s depends on the one before, so each will be played in a new copy.", world.origin.name)
+    return "fresh"
 
 
 def diagnose(world: Environment, used: Env[Any, Any], play: Play) -> Cause:
-    """Why `used` has not played as a new copy does."""
+    """Why `used` has not played as a new copy does. State that builds up is refused.
 
-    def in_a_new_copy() -> list[Trace]:
+    A counter that is kept only for a log must not be blamed. So whatever `used` has kept is put into a new copy, to
+    see whether that changes its episodes.
+    """
+
+    def in_a_new_copy(attributes: Attributes) -> list[Trace]:
         with closing(world.make()) as env:
+            layers = [*layers_of(env)]
+            for (depth, name), pickled in attributes.items():
+                vars(layers[depth])[name] = pickle.loads(pickled)
             return play(env)
 
-    expected = in_a_new_copy()
+    expected = in_a_new_copy({})
+    kept = _kept_by(world, used)
     for _ in range(_CONFIRMATIONS):
-        if not _same(in_a_new_copy(), expected):
+        if not _same(in_a_new_copy({}), expected):
             return Cause.LUCK
-        traces = play(used)
-        if _same(traces[WARM_UP:], expected[WARM_UP:]):
+        if not kept or _same(in_a_new_copy(kept)[WARM_UP:], expected[WARM_UP:]):
             return Cause.LEFTOVER
-        if all(map(_parts_by_rounding, traces[WARM_UP:], expected[WARM_UP:])):
-            return Cause.ROUNDING
-    return Cause.MEMORY
-
-
-def refuse_memory(world: Environment, used: Env[Any, Any]) -> NoReturn:
+    owners = [type(layer).__name__ for layer in layers_of(used)]
+    names = [f"{owners[depth]}.{name}" for depth, name in kept]
     raise InputError(
-        f"{world.origin.name} remembers earlier episodes: with the same seed and actions, a used copy gave other "
-        f"observations or rewards than a new one. So a champion's score would not hold.{_what_is_kept(world, used)} "
+        f"{world.origin.name} remembers earlier episodes, in {', '.join(names[:_MOST_NAMED])}. With the same seed and "
+        "actions, a used copy gave other observations or rewards than a new one, so a champion's score would not hold. "
         "Have reset clear what is kept, draw only on self.np_random, and leave out any wrapper that normalises. Or "
         'start each episode in a new copy, with --set world.copies=fresh or settings={"world.copies": "fresh"}.'
     )
@@ -152,31 +148,23 @@ def _same(ones: Sequence[Trace], others: Sequence[Trace]) -> bool:
     return all(np.array_equal(one, other, equal_nan=True) for one, other in zip(ones, others, strict=True))
 
 
-def _parts_by_rounding(one: Trace, other: Trace) -> bool:
-    """Whether the first step that differs, if any does, differs only a little."""
-    for row, other_row in zip(one, other, strict=False):
-        if not np.array_equal(row, other_row, equal_nan=True):
-            return np.allclose(row, other_row, rtol=_ROUNDING, atol=_ROUNDING**2, equal_nan=True)
-    return len(one) == len(other)
-
-
-def _what_is_kept(world: Environment, used: Env[Any, Any]) -> str:
-    """A sentence that names the attributes in which it differs from a new copy after `reset`, if any can be found."""
+def _kept_by(world: Environment, used: Env[Any, Any]) -> Attributes:
+    """Those in which it differs after `reset` from new copies, and they do not differ from each other."""
     with closing(world.make()) as new, closing(world.make()) as twin:
         ours, fresh, again = map(_attributes_after_reset, (used, new, twin))
-    names = [name for name in ours if ours[name] != fresh.get(name) == again.get(name)]
-    return f" After reset, it differs from a new copy in {', '.join(names[:_MOST_NAMED])}." if names else ""
+    return {key: value for key, value in ours.items() if value != fresh.get(key) == again.get(key)}
 
 
-def _attributes_after_reset(env: Env[Any, Any]) -> dict[str, bytes]:
+def _attributes_after_reset(env: Env[Any, Any]) -> Attributes:
     seed_globals(0)
     env.reset(seed=0)
     attributes = {}
-    for layer in layers_of(env):
+    for depth, layer in enumerate(layers_of(env)):
         if isinstance(layer, wrappers.RecordEpisodeStatistics):  # which keeps only a log
             continue
         for name, value in vars(layer).items():
-            if not isinstance(value, Env):
-                with suppress(Exception):  # not everything can be pickled
-                    attributes[f"{type(layer).__name__}.{name}"] = pickle.dumps(value)
+            if not (isinstance(value, Env) or inspect.ismethod(value)):
+                with suppress(Exception):  # a simulator's own objects mostly cannot be pickled
+                    pickle.loads(pickled := cloudpickle.dumps(value))
+                    attributes[depth, name] = pickled
     return attributes

@@ -131,8 +131,7 @@ def _flattens(space: spaces.Space[Any]) -> bool:
 
 
 def _way_to_fewer_senses(env: Env[Any, Any], ignored: Collection[str]) -> str:
-    spec = env.unwrapped.spec
-    if spec and spec.kwargs.get("obs_type") == "rgb" and "game" in spec.kwargs:
+    if hasattr(env.unwrapped, "ale"):
         return (
             "An Atari game also gives its 128 bytes of memory, which are far easier to learn from. Add "
             """--set "world.arguments={obs_type = 'ram'}", or in Python """

@@ -1,7 +1,9 @@
 """The time limit of a Gymnasium environment whose registration has none."""
 
+import inspect
 import itertools
 import logging
+import re
 import time
 from contextlib import closing
 from typing import Any
@@ -16,8 +18,9 @@ from evolarium.worlds.user.spaces import layers_of
 
 log = logging.getLogger(__name__)
 
-_USUAL_NAMES = ("max_steps", "max_episode_steps", "max_episode_length", "episode_length", "horizon", "time_limit")
-_ATARI_LIMIT = "max_num_frames_per_episode"
+_NAME_OF_A_LIMIT = re.compile(
+    r"max\w*(steps|frames|turns)|(step|time)_limit|episode_(len|steps)|horizon", re.IGNORECASE
+)
 _LONGEST_TRIED = 20_000  # steps; fewer than a generation whose episodes are all cut off
 _LONGEST_STATED = 1_000_000  # a larger number stands for no limit
 
@@ -26,7 +29,7 @@ def own_time_limit(world: Environment, env: Env[Any, Any], deadline: float) -> i
     """The limit that `env`, which is from `world.make`, has by itself, if ours would cut it short."""
     limit = wrapped_limit(env) or _stated_limit(env) or _limit_in_play(world, deadline)
     if limit is None:
-        log.debug("%s states no time limit, so an episode has at most %d steps.", world.origin.name, USUAL_MAX_STEPS)
+        log.info("An episode is cut off after %d steps. For longer ones, set world.max_steps.", USUAL_MAX_STEPS)
     return limit if limit and limit > USUAL_MAX_STEPS else None
 
 
@@ -39,11 +42,10 @@ def wrapped_limit(env: Env[Any, Any]) -> int | None:
 def _stated_limit(env: Env[Any, Any]) -> int | None:
     """The environment ends its own episodes, so it does no harm to take a number that is too large."""
     inner = env.unwrapped
-    names = [spelling for name in _USUAL_NAMES for spelling in (name, f"_{name}", name.upper())]
-    values = [getattr(inner, name, None) for name in names]
-    values.append(inner.spec and inner.spec.kwargs.get(_ATARI_LIMIT))
-    limits = [int(value) for value in values if isinstance(value, int | np.integer)]
-    return max((limit for limit in limits if USUAL_MAX_STEPS < limit <= _LONGEST_STATED), default=None)
+    members = dict(inspect.getmembers_static(inner)) | (inner.spec.kwargs if inner.spec else {})
+    values = [value for name, value in members.items() if _NAME_OF_A_LIMIT.search(name)]
+    limits = [int(value) for value in values if isinstance(value, int | np.integer) and value <= _LONGEST_STATED]
+    return max((limit for limit in limits if limit > USUAL_MAX_STEPS), default=None)
 
 
 def _limit_in_play(world: Environment, deadline: float) -> int | None:
