@@ -56,6 +56,10 @@ class Problem(Configurable):
     def score_columns(self) -> Columns:
         return Columns({"fitness": Metric()}, self.metrics, self.traits())
 
+    def may_be_yes_or_no(self, column: str) -> bool:
+        """Whether a report should call that column a share if it is only ever 0 or 1."""
+        return False
+
     def level(self) -> Any:
         """What an engine needs of the settings, which may change from one stage of a run to the next."""
 

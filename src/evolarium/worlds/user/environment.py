@@ -135,6 +135,9 @@ class Environment(UserProblem, Simulation):
         mask = observation.get(key) if self.masked and holder == "observation" else None
         return flattener(self._observed, self.ignored)(observation), mask
 
+    def may_be_yes_or_no(self, column: str) -> bool:
+        return column != "steps"
+
     def make_view(self) -> View:
         return View(self._draw)
 
