@@ -9,7 +9,7 @@ from evolarium.exports.blueprint import Blueprint
 from evolarium.exports.legend import legend
 
 _OPSET, _IR_VERSION = 13, 7  # old enough for the runtimes in game engines
-_LOWEST = np.finfo(np.float32).min
+_LOWEST = float(np.finfo(np.float32).min)
 _OPERATORS = {
     "affine": "Gemm",
     "tanh": "Tanh",

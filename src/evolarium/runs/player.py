@@ -19,6 +19,8 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.wording import counted
 from evolarium.worlds.problem import from_pettingzoo
 
+_FOR_A_DICT = " For a Gymnasium Dict, open the run with world=, or flatten it first with gymnasium.spaces.flatten."
+
 
 class Individual(Showable):
     """`genome` is as a fitness function is given it, and `genes` as the run holds it."""
@@ -73,12 +75,13 @@ class Player(Individual):
             allowed: in a world with `legal`, a flag for each action, or an environment's mask as it gives it. A choice
                 with no legal option is -1. With no flag set at all, the agent waits.
         """
-        if isinstance(observation, Mapping):
+        is_a_dict = isinstance(observation, Mapping)
+        if is_a_dict:
             observation, mask = self._sensed(observation)
             allowed = allowed if mask is None else mask
         body = self.body
         flags = self._flags(allowed)
-        senses = self._senses(observation, flags)
+        senses = self._senses(observation, flags, advice=_FOR_A_DICT if is_a_dict else "")
         actions = np.zeros(1, body.action_type)
         if allowed is None or flags.any():
             memory = self._memory.copy()  # threads may share a player
@@ -114,7 +117,7 @@ class Player(Individual):
         except MaskError as error:
             raise InputError(f"allowed {error}") from None
 
-    def _senses(self, observation: Any, flags: Array) -> Array:
+    def _senses(self, observation: Any, flags: Array, advice: str) -> Array:
         """The row of an action that is not allowed may be anything, such as None."""
         shape = self.body.observation_shape
         try:
@@ -126,7 +129,7 @@ class Player(Individual):
             given = f"{observation!r:.200}"
         if given:
             rows = f"{len(flags)} rows, one for each action, of " * self.body.rated
-            raise InputError(f"An observation is {rows}{self.senses} numbers, but got {given}.")
+            raise InputError(f"An observation is {rows}{self.senses} numbers, but got {given}.{advice}")
         used = senses[flags] if self.body.rated else senses
         if (abs(used) <= LARGEST_SENSE).all():
             return senses

@@ -50,7 +50,7 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
             raise InputError(f"--world is for a world of your own, but {name} is built in. Leave it out.")
         return found
     if kind == "environment" and is_factory(code):
-        return made_by(code, "" if str(name).startswith(FACTORY_PREFIX) else name)  # type: ignore[arg-type]
+        return made_by(code)  # type: ignore[arg-type]
     if kind == "file" and is_world_object(code):
         return load_object(code)
     if code is not None and kind != ("function" if callable(code) else _kind(code)):

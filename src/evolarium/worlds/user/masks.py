@@ -1,5 +1,6 @@
 """Where a Gymnasium environment says which actions are legal."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -29,14 +30,12 @@ def usual_places(env: Env[Any, Any], observation: Any, info: Any) -> Iterator[st
 
 def refuse_a_hidden_mask(env: Env[Any, Any]) -> None:
     """A wrapper that flattens or filters a `Dict` observation may have taken one out."""
-    wrapper = None
-    for layer in layers_of(env):
-        for key in parts_of(layer.observation_space).keys() & _KEYS if wrapper else ():
+    for wrapper, inner in itertools.pairwise(layers_of(env)):
+        for key in parts_of(inner.observation_space).keys() & _KEYS:
             raise InputError(
                 f'{type(wrapper).__name__} hides observation["{key}"], which says what is legal. Leave that wrapper '
                 f"out: Evolarium flattens observations itself. {TO_IGNORE}"
             )
-        wrapper = layer
 
 
 def finder(env: Env[Any, Any], place: str) -> Callable[[Any, Any], Any]:

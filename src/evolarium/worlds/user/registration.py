@@ -166,8 +166,8 @@ def _who_has(name: str) -> str:
     for module, pattern in _WELL_KNOWN.items():
         if re.fullmatch(pattern, name) and find_spec(module) is None:
             return f" It comes with another package: pip install {module.replace('_', '-')}"
-    if module := _module_that_mentions(re.sub(r"-v\d+$", "", name)):
-        return f" {module} may register it when it is imported. To import that, give {PREFIX}{module}:{name}"
+    if likely := _module_that_mentions(re.sub(r"-v\d+$", "", name)):
+        return f" {likely} may register it when it is imported. To import that, give {PREFIX}{likely}:{name}"
     return f" If a package or a file of yours registers it, name that module too, as in {PREFIX}my_package:{name}"
 
 

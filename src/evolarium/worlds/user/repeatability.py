@@ -36,6 +36,7 @@ Attributes: TypeAlias = dict[tuple[int, str], bytes]
 _WHOLE_EPISODES, _WHOLE_STEPS = 20, 1000
 _OPENINGS, _OPENING_STEPS = 200, 3  # what one episode leaves to the next mostly shows at once
 _SECONDS_FOR_EACH = 0.4  # of those two kinds
+_MOST_SLOWDOWN = 8
 _MOST_NUMBERS = 2_000_000  # in the traces of each kind
 WARM_UP = 2
 """The episodes after which a used copy should act like a new one, if it remembers only the last."""
@@ -125,19 +126,26 @@ def _first_episodes(world: Environment, env: Env[Any, Any]) -> list[Trace]:
     traces: list[Trace] = []
     affordable = _MOST_NUMBERS // len(world.body().senses)
     for episodes, longest in ((_WHOLE_EPISODES, _WHOLE_STEPS), (_OPENINGS, _OPENING_STEPS)):
-        deadline = time.perf_counter() + _SECONDS_FOR_EACH
+        is_late = _deadline(_SECONDS_FOR_EACH)
         steps_left = min(_WHOLE_STEPS, affordable)
         for number in range(episodes):
             steps = []
             for step in itertools.islice(random_episode(world, env, len(traces)), 1 + min(longest, steps_left)):
                 steps.append(step)
-                if len(steps) > _OPENING_STEPS and time.perf_counter() > deadline:
+                if len(steps) > _OPENING_STEPS and is_late():
                     break
             traces.append(_trace(steps))
             steps_left -= len(steps)
-            if steps_left <= 0 or (number >= 1 and time.perf_counter() > deadline):
+            if steps_left <= 0 or (number >= 1 and is_late()):
                 break
     return traces
+
+
+def _deadline(seconds: float) -> Callable[[], bool]:
+    """In processor time, so that a busy machine finds the same. The clock stops an environment that mostly waits."""
+    by_processor = time.thread_time() + seconds
+    by_clock = time.perf_counter() + _MOST_SLOWDOWN * seconds
+    return lambda: time.thread_time() > by_processor or time.perf_counter() > by_clock
 
 
 def _trace(steps: Iterable[Step]) -> Trace:
