@@ -74,7 +74,8 @@ def test_a_vector_environment_gets_the_line_that_works(mode, as_a_function):
     assert senses(eval(line)) == 4
 
 
-def test_a_pettingzoo_environment_is_named():
+def test_other_things_that_are_nearly_an_environment_are_named():
+    assert "give only one of these functions" in advice([Screen, Screen])
     assert "is a PettingZoo environment" in advice(ParallelEnv("arena"))
 
 

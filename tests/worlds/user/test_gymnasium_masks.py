@@ -128,6 +128,14 @@ class Lenient(InObservation):
         return True
 
 
+class Asking(Lenient):
+    observation_space = Strict.observation_space
+    tell = Strict.tell
+
+    def action_masks(self, player):
+        return self.flags
+
+
 class Telling(Strict):
     def __init__(self, mask, actions=Strict.action_space):
         self.mask = mask
@@ -150,11 +158,12 @@ class Telling(Strict):
         (partial(Telling, ([1, 1, 0], [1, 0]), spaces.MultiDiscrete([2, 3])), "is 5 flags"),
         (partial(Telling, [True, False], spaces.MultiBinary(2)), "4 flags.* or 2 integers"),
         (partial(Telling, [1, 0], spaces.Box(0, 1, (2,))), "actions in a Box cannot be forbidden"),
+        (Asking, r"env.action_masks\(\) should give a mask"),
         (lambda: wrappers.FlattenObservation(Lenient()), "FlattenObservation hides"),
     ],
 )
 def test_a_mask_that_cannot_be_understood_is_refused_and_the_advice_works(factory, cause):
-    with pytest.raises(evo.InputError, match=f"{cause}.* set world.masked to false"):
+    with pytest.raises(evo.InputError, match=f"(?s){cause}.* set world.masked to false"):
         build_config(factory, None, QUICK)
     assert not build_config(factory, None, QUICK | {"world.masked": False}).body().masked
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import Env
 
 from evolarium.core.body import Body
-from evolarium.core.errors import InputError
+from evolarium.core.errors import InputError, blame
 from evolarium.core.masks import MaskError, flags_in
 from evolarium.core.types import Array
 from evolarium.worlds.user.spaces import layers_of, parts_of
@@ -50,7 +50,10 @@ def finder(env: Env[Any, Any], place: str) -> Callable[[Any, Any], Any]:
 
     def in_environment(observation: Any, info: Any) -> Any:
         member = getattr(_owner(env, name), name, None)
-        return member() if callable(member) else member
+        try:
+            return member() if callable(member) else member
+        except TypeError as error:
+            raise InputError(f"{place}() should give a mask, but failed. {blame(error)}\n{TO_IGNORE}") from error
 
     return {"info": in_info, "observation": in_observation, "env": in_environment}[holder]
 

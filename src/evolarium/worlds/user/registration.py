@@ -100,6 +100,8 @@ def refuse_other_environments(code: object) -> None:
             f"{kind.__name__} is a vector environment, but Evolarium spreads episodes over all cores itself. Give a "
             f"function that makes one plain environment, as in evo.train(lambda: {_call_that_makes(code)})."
         )
+    if isinstance(code, list | tuple) and code and all(map(is_factory, code)):
+        raise InputError("Evolarium makes its own copies of an environment, so give only one of these functions.")
     if _derives_from(kind, "gymnasium.core"):
         raise InputError(
             "Each worker needs an environment of its own, so give a function that makes one, as in "
@@ -180,7 +182,8 @@ def _module_that_mentions(stem: str) -> str | None:
         if package.name != "evolarium" and any(need.lower().startswith("gymnasium") for need in package.requires or ()):
             files = (file for file in package.files or () if file.suffix == ".py")
             sources |= {Path(file.locate()): Path(file.parts[0]).stem for file in files}
-    quoted = re.compile(f"""["'/]{re.escape(stem.rpartition("/")[2])}(-v|["'])""")
+    spelling = "_?".join(map(re.escape, stem.rpartition("/")[2]))  # ALE makes SpaceInvaders from space_invaders
+    quoted = re.compile(f"""["'/]{spelling}(-v|["'])""", re.IGNORECASE)
     for file, module in sources.items():
         text = file.read_text("utf-8", errors="replace") if file.is_file() else ""
         if "register" in text and quoted.search(text):
