@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numba import cuda
 
-from evolarium.core.errors import is_users
+from evolarium.core.errors import is_ours
 from evolarium.jit import cache, compiler, diagnosis, linker
 from evolarium.jit.checked.lowering import as_intrinsic, tables
 from evolarium.jit.checked.lowering.single import SINGLE_DEFINITIONS
@@ -75,7 +75,7 @@ def _build(
     function: Callable[..., None], signature: tuple[Any, ...], fingerprint: str, label: str, tuning: Tuning
 ) -> Any:
     def jit(helper: FunctionType) -> Any:
-        helper.__qualname__ += internals.CHECKED * is_users(helper.__code__.co_filename)
+        helper.__qualname__ += internals.CHECKED * (not is_ours(helper.__code__.co_filename))
         return cuda.jit(helper, device=True, forceinline=True, lto=False)
 
     # There is only one module, so link-time optimisation would add nothing but time.
