@@ -29,13 +29,14 @@ def decider(world: World, policies: Sequence[Policy], layout: Layout, locate: Lo
     agents, masked, stack = world.agents, world.body().masked, policies[0].stack if layout.batched else None
     in_batches, rivals, contest = bool(stack), len(policies) > 1, bool(world.contest)
     last_lane = layout.lanes - 1
+    lanes_to_visit = layout.lanes_to_visit()
     together: Any = stack and _together(stack, agents)
     alone: Any = (rivals or not stack) and _any_team(world, policies, locate, int(in_batches))
     explore: Any = contest and _exploring(world, last_lane)
 
     def decide(workspace: Record, job: Any) -> int:
         steps = seats = 0
-        for index in range(workspace.used):
+        for index in range(lanes_to_visit(workspace)):
             lane, acted, last = workspace.lanes[index & last_lane], 0, False
             if not lane.playing:
                 continue

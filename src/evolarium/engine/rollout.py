@@ -79,7 +79,11 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
     rules, agents, decide = world.rules(), world.agents, decider(world, policies, layout, locate)
     reset, step, score, niche = rules.reset, rules.step, rules.score, rules.niche
     observe = observer(rules, world.body(), sighted=not all(policy.blind for policy in policies))
-    last, most_lineups, starts_every = layout.lanes - 1, layout.lineups, layout.starts_every
+    last = layout.lanes - 1
+    lanes_to_visit = layout.lanes_to_visit()
+    most_lineups = layout.lineups
+    starts_every = layout.starts_every
+    saves_states = world.niches() > 0  # as a constant, so that other worlds compile no copying of states
 
     def claim(workspace: Record, job: Job) -> bool:
         """Whether this worker should start its `next` episode now."""
@@ -102,7 +106,7 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
             lane.genomes[agent] = job.lineups[lineup, min(trial, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
-        if len(job.saved.states) and job.saved.steps[episode]:
+        if saves_states and len(job.saved.states) and job.saved.steps[episode]:
             lane.state = job.saved.states[episode]
         else:
             reset(lane.state, job.level, lane.rng)
@@ -110,7 +114,7 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
     def finish(lane: Record, ending: int, job: Job) -> None:
         for agent in range(agents):
             score(lane.state, job.level, agent, job.results[lane.episode, agent])
-        if len(job.saved.states):
+        if saves_states and len(job.saved.states):
             saved, row = job.saved, lane.episode
             saved.states[row], saved.niches[row] = lane.state, niche(lane.state, job.level)
             saved.steps[row], saved.ended[row] = saved.steps[row] + lane.ticks - lane.idle_ticks, ending != 0
@@ -127,7 +131,7 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
 
     def play(workspace: Record, job: Job, ticks: int) -> bool:
         for tick in range(ticks):
-            for index in range(workspace.used):
+            for index in range(lanes_to_visit(workspace)):
                 lane = workspace.lanes[index & last]  # this changes no index, but tells LLVM its range
                 if lane.playing:
                     ending = step(lane.state, job.level, lane.actions, lane.rng)
@@ -139,7 +143,7 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
                 fill(workspace, job)
                 if not workspace.busy:
                     return False
-            for index in range(workspace.used):
+            for index in range(lanes_to_visit(workspace)):
                 lane = workspace.lanes[index & last]
                 if lane.playing:
                     for agent in range(agents):

@@ -1,12 +1,13 @@
 """A worker's memory, and how many episodes it holds. Kernels allocate nothing, so it is made beforehand, zeroed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.brains.batching import BATCH, batched
+from evolarium.core.types import Record
 from evolarium.worlds.base import World
 
 _FAST_MEMORY = 32 * 1024  # bytes: the first-level cache
@@ -33,6 +34,10 @@ class Layout(NamedTuple):
         lanes = BATCH if BATCH * lane <= _FAST_MEMORY else BATCH // 2
         lineups = min(max(_FAST_MEMORY // weights, 1), lanes)
         return cls(lanes, lineups, layout.batched)
+
+    def lanes_to_visit(self) -> Callable[[Record], int]:
+        """For a kernel: how many of a workspace's first lanes may be playing. A constant 1 leaves no loop to compile."""
+        return (lambda workspace: workspace.used) if self.lanes > 1 else (lambda workspace: 1)
 
 
 def lane_type(world: World, policies: Sequence[Policy], layout: Layout) -> np.dtype:
