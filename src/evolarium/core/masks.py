@@ -21,7 +21,7 @@ def flags_in(mask: Any, body: Body) -> Array:
     values = _flattened(mask)
     if values.dtype.kind in "biuf":
         flags = values.astype(np.bool_)
-        are_flags = values.dtype.kind == "b" or (flags == values).all()
+        are_flags = values.dtype.kind == "b" or not np.count_nonzero(flags != values)  # quicker than all()
         if len(values) == count and are_flags and _has_a_part_for_each_choice(mask, body):
             return flags
         if _has_only_switches(body) and _forces_switches(values, body):
@@ -34,7 +34,7 @@ def flags_in(mask: Any, body: Body) -> Array:
 
 def _flattened(mask: Any) -> Array:
     try:
-        return np.ravel(mask)
+        return np.asarray(mask).ravel()
     except ValueError:  # its parts differ in length
         return np.concatenate([_flattened(part) for part in mask])
 

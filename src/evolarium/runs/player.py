@@ -131,7 +131,7 @@ class Player(Individual):
             rows = f"{len(flags)} rows, one for each action, of " * self.body.rated
             raise InputError(f"An observation is {rows}{self.senses} numbers, but got {given}.{advice}")
         used = senses[flags] if self.body.rated else senses
-        if (abs(used) <= LARGEST_SENSE).all():
+        if np.count_nonzero(abs(used) <= LARGEST_SENSE) == used.size:  # quicker than all()
             return senses
         for place in np.argwhere(~np.isfinite(used)):
             name = self.body.senses[place[-1]]

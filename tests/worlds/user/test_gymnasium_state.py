@@ -114,7 +114,7 @@ def mean_return_in_new_copies(run, factory):
     [
         (lambda: wrappers.NormalizeObservation(Walk()), "NormalizeObservation keeps .* Leave that wrapper out"),
         (lambda: wrappers.ClipReward(wrappers.NormalizeReward(Walk()), -9, 9), "NormalizeReward keeps"),
-        (lambda: Centred(Walk()), "remembers earlier episodes, in Centred.mean"),
+        (lambda: Centred(gymnasium.make("MountainCar-v0")), r"remembers earlier episodes, in Centred\.mean\. "),
         (partial(Curriculum, after=25), "remembers earlier episodes, in Curriculum.episodes"),
         (scaled_by_a_closure, "remembers earlier episodes, in TransformReward.*func"),
         (Novelty, "remembers earlier episodes, in Novelty.visits"),

@@ -71,7 +71,7 @@ def mask_reader(env: Env[Any, Any], place: str, body: Body) -> MaskReader:
         except MaskError as error:
             raise InputError(f"The mask in {place} cannot be read. A mask here {error} {TO_IGNORE}") from None
         for options in body.choices:
-            if not flags[options].any():
+            if not np.count_nonzero(flags[options]):  # quicker than any(), in each step
                 flags[options] = True
         return flags
 

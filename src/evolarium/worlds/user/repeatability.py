@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 import cloudpickle
 import numpy as np
 from gymnasium import Env, wrappers
+from gymnasium.envs.registration import EnvSpec
 
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
@@ -42,6 +43,7 @@ WARM_UP = 2
 """The episodes after which a used copy should act like a new one, if it remembers only the last."""
 _CONFIRMATIONS = 8  # so that rare luck of its own is not taken for memory
 _MOST_NAMED = 4
+_ONLY_WATCHING = (wrappers.RecordEpisodeStatistics, wrappers.PassiveEnvChecker)
 _NORMALISERS = {
     wrappers.NormalizeObservation: "Evolarium scales observations itself, and saves the scales with the brain",
     wrappers.NormalizeReward: "evolution does not need rewards to be scaled, and the report is then of the true return",
@@ -168,10 +170,10 @@ def _attributes_after_reset(env: Env[Any, Any]) -> Attributes:
     env.reset(seed=0)
     attributes = {}
     for depth, layer in enumerate(layers_of(env)):
-        if isinstance(layer, wrappers.RecordEpisodeStatistics):  # which keeps only a log
+        if isinstance(layer, _ONLY_WATCHING):
             continue
         for name, value in vars(layer).items():
-            if not (isinstance(value, Env) or inspect.ismethod(value)):
+            if not (isinstance(value, Env | EnvSpec) or inspect.ismethod(value)):
                 with suppress(Exception):  # a simulator's own objects mostly cannot be pickled
                     pickle.loads(pickled := cloudpickle.dumps(value))
                     attributes[depth, name] = pickled
