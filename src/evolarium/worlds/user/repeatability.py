@@ -36,8 +36,7 @@ Attributes: TypeAlias = dict[tuple[int, str], bytes]
 
 _WHOLE_EPISODES, _WHOLE_STEPS = 20, 1000
 _OPENINGS, _OPENING_STEPS = 200, 3  # what one episode leaves to the next mostly shows at once
-_SECONDS_FOR_EACH = 0.4  # of those two kinds
-_MOST_SLOWDOWN = 8
+_PROCESSOR_SECONDS, _CLOCK_SECONDS = 0.4, 3.0  # for each of those two kinds
 _MOST_NUMBERS = 2_000_000  # in the traces of each kind
 WARM_UP = 2
 """The episodes after which a used copy should act like a new one, if it remembers only the last."""
@@ -72,10 +71,10 @@ def refuse_normalisers(world: Environment, env: Env[Any, Any]) -> None:
             )
 
 
-def copies_needed(world: Environment) -> Copies:
-    """Play some episodes in a new copy and again in the opposite order, and go by what differs."""
+def copies_needed(world: Environment, seconds: float) -> Copies:
+    """Play some episodes in a new copy and again in the opposite order, in about so many `seconds` at most."""
     with closing(world.make()) as env:
-        traces = _first_episodes(world, env)
+        traces = _first_episodes(world, env, seconds / 2)
 
         def replay(copy: Env[Any, Any], seeds: Sequence[int] = range(len(traces))) -> list[Trace]:
             return [_trace(itertools.islice(random_episode(world, copy, seed), len(traces[seed]))) for seed in seeds]
@@ -123,12 +122,12 @@ def diagnose(world: Environment, used: Env[Any, Any], play: Play) -> Cause:
     )
 
 
-def _first_episodes(world: Environment, env: Env[Any, Any]) -> list[Trace]:
+def _first_episodes(world: Environment, env: Env[Any, Any], seconds: float) -> list[Trace]:
     """Whole episodes and then only openings, from seed 0 on. A slow or large environment plays fewer."""
     traces: list[Trace] = []
     affordable = _MOST_NUMBERS // len(world.body().senses)
     for episodes, longest in ((_WHOLE_EPISODES, _WHOLE_STEPS), (_OPENINGS, _OPENING_STEPS)):
-        is_late = _deadline(_SECONDS_FOR_EACH)
+        is_late = _deadline(seconds / 2)
         steps_left = min(_WHOLE_STEPS, affordable)
         for number in range(episodes):
             steps = []
@@ -144,9 +143,9 @@ def _first_episodes(world: Environment, env: Env[Any, Any]) -> list[Trace]:
 
 
 def _deadline(seconds: float) -> Callable[[], bool]:
-    """In processor time, so that a busy machine finds the same. The clock stops an environment that mostly waits."""
-    by_processor = time.thread_time() + seconds
-    by_clock = time.perf_counter() + _MOST_SLOWDOWN * seconds
+    """In processor time, so that a busy machine finds the same; but the clock never goes on past `seconds`."""
+    by_processor = time.thread_time() + _PROCESSOR_SECONDS
+    by_clock = time.perf_counter() + min(seconds, _CLOCK_SECONDS)
     return lambda: time.thread_time() > by_processor or time.perf_counter() > by_clock
 
 

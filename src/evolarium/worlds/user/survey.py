@@ -43,7 +43,7 @@ def survey(kind: type[Environment], given: Tables, seconds: float) -> tuple[Envi
         found |= _limit_settings(world, env, seconds)
         world = world.changed(found)
         if "copies" not in given:
-            found["copies"] = copies_needed(world)
+            found["copies"] = copies_needed(world, seconds)
         if world.sense_scales is None:
             found["sense_scales"] = _sense_scales(world, seconds)
     return world, found
