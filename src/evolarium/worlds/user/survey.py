@@ -22,13 +22,15 @@ from evolarium.worlds.user.time_limits import own_time_limit, wrapped_limit
 log = logging.getLogger(__name__)
 
 _STEPS, _NUMBERS = 2000, 10_000_000  # the most from which scales are measured
-_STEPS_TO_SHOW_A_MASK = 50
+_STEPS_TO_SHOW_A_MASK = 20
+_LIMIT_SHARE, _CHECK_SHARE, _LEAST_SCALES_SHARE = 0.25, 0.4, 0.25  # of the time; the scales get what is left
 _ROUNDING_NOISE = 1e-12  # a spread below this share of the centre is no variation
 
 
 def survey(kind: type[Environment], given: Tables, seconds: float) -> tuple[Environment, Tables]:
-    """The world with the settings that it needs, and which those are. Each long look takes at most `seconds`."""
+    """The world with the settings that it needs, and which those are. This takes about `seconds` at most."""
     found: Tables = {}
+    deadline = time.perf_counter() + seconds
     plain = kind.with_only_arguments(given)
     with plain.running(), closing(plain.make()) as env:
         if "ignored" not in given and (ignored := parts_that_are_no_numbers(env.observation_space)):
@@ -40,12 +42,13 @@ def survey(kind: type[Environment], given: Tables, seconds: float) -> tuple[Envi
         if given.get("masked", True) and (world.masked or "masked" not in given):
             found |= _mask_settings(world, env, named="mask" in given)
             world = world.changed(found)
-        found |= _limit_settings(world, env, seconds)
+        found |= _limit_settings(world, env, seconds * _LIMIT_SHARE)
         world = world.changed(found)
         if "copies" not in given:
-            found["copies"] = copies_needed(world, seconds)
+            found["copies"] = copies_needed(world, seconds * _CHECK_SHARE)
         if world.sense_scales is None:
-            found["sense_scales"] = _sense_scales(world, seconds)
+            left = deadline - time.perf_counter()
+            found["sense_scales"] = _sense_scales(world, max(left, seconds * _LEAST_SCALES_SHARE))
     return world, found
 
 
