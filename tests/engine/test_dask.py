@@ -18,8 +18,9 @@ import pytest
 from dask import config
 
 import evolarium as evo
+from docs.snippets import blocks
 from evolarium.engine.backend import Backend
-from helpers import EVOLARIUM, SMALL, cli, game, outcome, python, wait_for
+from helpers import EVOLARIUM, ROOT, SMALL, cli, game, outcome, python, wait_for
 
 pytestmark = pytest.mark.xdist_group("cluster")
 QUICK = SMALL | {"scoring.test_episodes": 9, "scoring.validation_episodes": 9}
@@ -217,14 +218,15 @@ def local():
         yield worker, ports(us, worker) - before
 
 
-def test_a_local_cluster_answers_nobody_without_its_keys(local):
-    async def ask(address, security):
-        async with distributed.rpc(address, timeout=1, connection_args=security.get_connection_args("client")) as peer:
-            return await asyncio.wait_for(peer.identity(), 1)
+async def identity(address, security):
+    async with distributed.rpc(address, timeout=1, connection_args=security.get_connection_args("client")) as peer:
+        return await asyncio.wait_for(peer.identity(), 1)
 
+
+def test_a_local_cluster_answers_nobody_without_its_keys(local):
     async def answers():
         strangers = {"tcp": distributed.Security(), "tls": distributed.Security.temporary()}
-        asked = (ask(f"{kind}://127.0.0.1:{port}", keys) for port in local[1] for kind, keys in strangers.items())
+        asked = (identity(f"{kind}://127.0.0.1:{port}", keys) for port in local[1] for kind, keys in strangers.items())
         return await asyncio.gather(*asked, return_exceptions=True)
 
     assert len(local[1]) >= 2
@@ -279,6 +281,35 @@ def test_a_named_scheduler_is_reached_with_dasks_tls_settings(tmp_path):
             assert not [
                 each for each in gc.get_objects() if type(each) is distributed.Client and each.status == "connecting"
             ]
+
+
+@pytest.mark.skipif(os.name == "nt" or not shutil.which("openssl"), reason="needs bash and OpenSSL")
+def test_the_manuals_cluster_admits_only_those_with_its_key(tmp_path):
+    """The recipe as it stands, but on loopback, on a free port and with one worker."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    keys, recipe, _ = blocks("bash", ROOT / "docs" / "cluster.md")
+    recipe = recipe.replace("--host 10.0.0.1", f"--host 127.0.0.1 --port {port} --dashboard-address 127.0.0.1:0")
+    recipe = recipe.replace("10.0.0.1:8786", f"127.0.0.1:{port}").replace('"$(nproc)"', "1 --host 127.0.0.1 --no-nanny")
+    export, *servers, train = recipe.splitlines()
+    environment = os.environ | {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+    def run(script):
+        return subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, encoding="utf-8")
+
+    assert run(keys).returncode == 0
+    with ExitStack() as stack:
+        for server in servers:
+            command = ["bash", "-c", f"{export}\nexec {server}"]
+            process = stack.enter_context(subprocess.Popen(command, env=environment, stderr=subprocess.PIPE))
+            stack.callback(process.kill)
+            assert any(b"Scheduler at" in line or b"Registered to" in line for line in process.stderr)
+        assert (result := run(f"{export}\n{train}")).returncode == 0, result.stderr
+        stranger = distributed.Security.temporary()
+        stranger.tls_ca_file = str(tmp_path / "cluster" / "cert.pem")
+        for protocol, security in (("tcp", distributed.Security()), ("tls", stranger)):
+            with pytest.raises(OSError):
+                asyncio.run(identity(f"{protocol}://127.0.0.1:{port}", security))
 
 
 def test_a_script_needs_no_main_guard():

@@ -19,8 +19,9 @@ import os, pwd, sys
 for name in ("HOME", "EVOLARIUM_CACHE", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"):
     os.environ.pop(name, None)
 pwd.getpwuid = lambda user: {}[user]
-if sys.argv[1]:
-    os.environ["HOME"] = sys.argv[1]
+if home := sys.argv[1]:
+    os.environ["HOME"] = home
+    os.access = lambda path, mode, access=os.access: access(path, mode) and not (path == home and mode == os.W_OK)
 
 from evolarium.jit import cache
 import matplotlib, platformdirs
@@ -45,7 +46,9 @@ def test_with_no_home_the_caches_last_in_a_private_folder():
     assert held == "None"
     assert all(folder.is_relative_to(private) for folder in folders)
     assert private.stat().st_mode & 0o077 == 0
-    assert without_a_home("/dev/null/nonexistent") == ("b'kept'", folders)
+    Path("read-only").mkdir()
+    for home in ("nonexistent", "read-only"):
+        assert without_a_home(Path(home).absolute()) == ("b'kept'", folders)
 
     private.chmod(0o777)
     held, folders = without_a_home()

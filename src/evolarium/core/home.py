@@ -12,14 +12,14 @@ def provide_cache_folders() -> None:
     """With no such home, name a stand-in to platformdirs, Matplotlib and the chip's tools, here and in any workers."""
     if sys.platform == "win32":
         return
-    with suppress(RuntimeError):  # the user has no home at all
-        if os.access(Path.home(), os.W_OK) or os.access(Path.home() / ".cache", os.W_OK):
-            return
+    home = os.path.expanduser("~")  # noqa: PTH111 (pathlib's raises if there is none)
     with suppress(OSError):  # nothing can be written anywhere
-        caches = os.environ.get("XDG_CACHE_HOME") or str(_private_temporary_folder() / ".cache")
-        Path(caches).mkdir(parents=True, exist_ok=True)
-        os.environ["XDG_CACHE_HOME"] = caches
-        os.environ.setdefault("MPLCONFIGDIR", str(Path(caches, "matplotlib")))
+        if not os.access(home, os.F_OK):
+            os.environ["HOME"] = str(_private_temporary_folder())
+        elif not (os.access(home, os.W_OK) or os.access(f"{home}/.cache", os.W_OK)):
+            if not os.environ.get("XDG_CACHE_HOME"):
+                os.environ["XDG_CACHE_HOME"] = str(_private_temporary_folder() / ".cache")
+            os.environ.setdefault("MPLCONFIGDIR", f"{os.environ['XDG_CACHE_HOME']}/matplotlib")
 
 
 def _private_temporary_folder() -> Path:
