@@ -1,10 +1,18 @@
 """What the lower layers need to know of notebooks."""
 
+from collections.abc import Callable
+
+_renderer: Callable[[object], str | None]
+
+
+def render_with(renderer: Callable[[object], str | None]) -> None:
+    """`evolarium/__init__.py` calls this, since the code that makes the HTML lies in a higher layer."""
+    global _renderer
+    _renderer = renderer
+
 
 class Showable:
-    """A notebook asks the object itself how it looks, so this is the one import that leads up through the layers."""
+    """An object that a notebook shows as HTML."""
 
     def _repr_html_(self) -> str | None:
-        from evolarium.api.notebook import as_html
-
-        return as_html(self)
+        return _renderer(self)
