@@ -114,6 +114,7 @@ def test_a_browser_needs_only_the_printed_address(browser, finished):
         page.get_by_text("Follow the best").wait_for()
         page.reload()
         page.get_by_text("Follow the best").wait_for()
+        assert page.url == url
         assert get(origin_of(url)).status == 403
 
 

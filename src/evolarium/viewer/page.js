@@ -13,6 +13,9 @@ __THREE_DEVTOOLS__.addEventListener("observe", ({ detail: renderer }) => {
 const matches = window.matchMedia.bind(window);
 window.matchMedia = (query) => matches(query.startsWith("(max-width") ? "(max-width: 1099px)" : query);
 
+// It would repeat the address, secret and all, in a query.
+history.replaceState = () => {};
+
 // It replaces the whole document as it starts, so what is ours is put back whenever it is missing.
 function dress(title, css, markup) {
   const style = Object.assign(document.createElement("style"), { textContent: css });
