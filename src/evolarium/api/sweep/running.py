@@ -18,6 +18,7 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.panel import live_panel
 from evolarium.runs.run import StoredRun
+from evolarium.runs.statistics import Evaluation
 from evolarium.runs.store.database import Database
 from evolarium.runs.store.places import locked
 from evolarium.runs.training import evolve_into, new_or_resumed
@@ -33,6 +34,7 @@ class Tally(NamedTuple):
     steps: int
     seconds: float
     against: str
+    report: Evaluation
 
     @classmethod
     def of(cls, run: StoredRun, against: str | None = None) -> "Tally":
@@ -43,6 +45,7 @@ class Tally(NamedTuple):
             run.steps,
             run.seconds,
             report.against,
+            report,
         )
 
 

@@ -40,7 +40,7 @@ def load_object(world: object) -> type[UserProblem]:
 
 
 def _from_file(source: SourceFile, known: Mapping[str, SourceFile], data: list[Data]) -> type[UserProblem]:
-    file, (namespace, imported, hashes) = Path(source.path), run_file(source, known)
+    file, (namespace, imported, hashes, _) = Path(source.path), run_file(source, known)
     origin = Origin(readable(file.name), partial(_from_file, source, imported, data), source.sha256, hashes.copy)
     return _define(origin, namespace, source.text, partial(tracking, file, imported), data)
 

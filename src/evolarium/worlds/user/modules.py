@@ -58,6 +58,8 @@ class Loaded(NamedTuple):
     modules: dict[str, SourceFile]
     hashes: dict[str, str]
     """Of the user's modules that it imported, and the data files that it read."""
+    imported: dict[str, ModuleType]
+    """The user's modules themselves, which are no longer in `sys.modules`."""
 
 
 def users_modules() -> dict[str, ModuleType]:
@@ -145,8 +147,9 @@ def run_file(file: SourceFile, known: Mapping[str, SourceFile]) -> Loaded:
             file.execute(module)
         except Exception as error:
             raise blame(error) from error
+        imported = users_modules()
     hashes["the set of files"] = _sha256(repr(sorted(hashes)))
-    return Loaded(vars(module), sources, hashes)
+    return Loaded(vars(module), sources, hashes, imported)
 
 
 @contextmanager
