@@ -23,6 +23,7 @@ from evolarium.worlds import WORLDS
 DOCS = Path(__file__).parent
 sys.path.append(str(DOCS.parent / "tests"))
 import browser  # noqa: E402 (it is among the tests)
+from circuits import BEAN, GRASS, OVAL, SAND, TARMAC, WAIST, Circuit, wavy  # noqa: E402
 from helpers import cli  # noqa: E402
 
 PICTURES, FRAMES = DOCS / "pictures", 90
@@ -66,6 +67,26 @@ def worlds():
 def games():
     paces = {"car": 3, "blocks": 0.5, "four": 0.3}
     save_side_by_side("games.gif", *(frames(Subject(trained(name, 10**7)), 300, 0, paces[name]) for name in paces))
+
+
+def tracks():
+    scenery = Circuit(BEAN, GRASS).disc((500, 100), 90, SAND).disc((200, 190), 40, "royalblue")
+    circuits = [
+        Circuit(wavy(3)).road("black").chequer("green", "white"),
+        scenery.kerbs().road(TARMAC).chequer("black", "white"),
+        Circuit(WAIST).road("red", 1.4).road(TARMAC),
+        Circuit(BEAN, width=60).road("black", 1.15).road("white"),
+        Circuit(wavy(5), GRASS, width=30).road(SAND, 3).road(TARMAC),
+        Circuit(OVAL, GRASS).road(TARMAC).line([(150, 130), (490, 130)], TARMAC, 18),
+    ]
+    sheet = Image.new("RGB", (3 * 650, 2 * 490), "white")
+    for index, circuit in enumerate(circuits):
+        circuit.picture.save("track.png")
+        track = evo.read_track("track.png")
+        for pixel in track.origin + track.scale * track.centre[::2, :2]:
+            circuit.disc(pixel, 5, "deepskyblue")
+        sheet.paste(circuit.picture, (index % 3 * 650, index // 3 * 490))
+    sheet.reduce(2).quantize(64).save(PICTURES / "tracks.png", optimize=True)
 
 
 def front():
@@ -113,7 +134,7 @@ def tutorial():
 
 
 if __name__ == "__main__":
-    makers = {maker.__name__: maker for maker in (worlds, games, front, viewer, tutorial)}
+    makers = {maker.__name__: maker for maker in (worlds, games, tracks, front, viewer, tutorial)}
     for name in sys.argv[1:] or makers:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             makers[name]()

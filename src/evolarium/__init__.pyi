@@ -59,3 +59,6 @@ from .search.nsga import NSGA as NSGA
 from .search.portfolio import Portfolio as Portfolio
 from .viewer.playing import play as play
 from .viewer.watching import watch as watch
+from .worlds.tracks import read_track as read_track
+from .worlds.tracks import read_tracks as read_tracks
+from .worlds.tracks.survey import Track as Track

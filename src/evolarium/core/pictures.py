@@ -2,6 +2,8 @@
 
 import functools
 import io
+import itertools
+import logging
 import traceback
 import warnings
 from dataclasses import dataclass
@@ -11,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from evolarium.core.colours import rgba
-from evolarium.core.errors import InputError, is_users
+from evolarium.core.errors import InputError, is_ours
+from evolarium.core.folders import files_in
 from evolarium.core.types import Array
 
 if TYPE_CHECKING:
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
 
 MAX_PIXELS = 8192 * 8192
 _FORMATS = ("PNG", "BMP", "GIF", "JPEG", "TIFF", "WEBP", "PPM")
+_SUFFIXES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".pbm", ".pgm", ".ppm", ".pnm")
+_OTHER_SUFFIXES = (".avif", ".heic", ".jxl", ".svg", ".tga")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -76,14 +83,39 @@ def _listed(rows: Any) -> Array:
     return rgba(rows).astype(np.uint8) if values.dtype.kind == "U" else values
 
 
-def _find(path: Path) -> Path:
-    """Beside the user's file that asks for it, or else from the working folder."""
+def _where_to_look(path: Path) -> tuple[Path, Path]:
+    """Beside the file that asks for it, and then from the working folder."""
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
-    beside = Path(next(filter(is_users, files), "")).parent / path
-    for file in (beside, path):
+    return Path(next(itertools.filterfalse(is_ours, files), "")).parent / path, path
+
+
+def _find(path: Path) -> Path:
+    places = _where_to_look(path)
+    for file in places:
         if file.is_file():
             return file.absolute()
-    raise InputError(f"There is no picture {beside}.")
+    raise InputError(f"There is no picture {places[0]}.")
+
+
+def find_pictures(name: str | Path) -> list[Path]:
+    """A file, or the pictures that are in a folder or match a pattern, in the order of their names."""
+    places = _where_to_look(Path(name).expanduser())
+    for path in places:
+        try:
+            if pictures := [path] if path.is_file() else _pictures_among(path):
+                return pictures
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot look for pictures at {path}: {error}.") from None
+    tried = dict.fromkeys(str(path.absolute()) for path in places)
+    raise InputError(f"There is no picture at {' or at '.join(tried)}.")
+
+
+def _pictures_among(path: Path) -> list[Path]:
+    files = files_in(path) if path.is_dir() else files_in(path.parent, path.name)
+    for file in files:
+        if file.suffix.lower() in _OTHER_SUFFIXES:
+            log.warning(f"{file.name} is left out, since that format cannot be read. Save it as PNG.")
+    return [file for file in files if file.suffix.lower() in _SUFFIXES]
 
 
 @functools.lru_cache(256)

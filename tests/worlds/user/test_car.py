@@ -1,13 +1,15 @@
-"""The example car: its reading of pictures, its rules, and that it learns."""
+"""The example car: the tracks that it is given, its rules, and that it learns."""
 
 import cmath
 import math
 import runpy
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw
 
 import evolarium as evo
 from evolarium.engine.stepper import Stepper
@@ -21,22 +23,35 @@ def car():
     return evo.new("car", like="car")
 
 
-def ring(mode="RGB", page="white", ink="black", side=400, width=0.1, sweep=360):
-    """The road's outside is 0.8 of the picture across, and `width` is a share of that."""
-    picture = Image.new(mode, (side, side), page)
-    ImageDraw.Draw(picture).arc(
-        [side * 0.1, side * 0.1, side * 0.9, side * 0.9], 0, sweep, ink, int(0.8 * side * width)
-    )
+def ring(page="white", ink="black", mode="RGB"):
+    """The middle of the road has a radius of 45 cells, and the road is 10 wide."""
+    picture = Image.new(mode, (400, 400), page)
+    ImageDraw.Draw(picture).ellipse([40, 40, 360, 360], outline=ink, width=32)
     return picture
 
 
-def marked(picture, *box):
-    ImageDraw.Draw(picture).rectangle(box[:4], box[4])
+def borders():
+    picture = Image.new("RGBA", (400, 400))
+    for inset in 34, 72:
+        ImageDraw.Draw(picture).ellipse([inset, inset, 400 - inset, 400 - inset], outline="red", width=6)
+    return picture
+
+
+def with_start_line():
+    picture = ring()
+    ImageDraw.Draw(picture).rectangle([196, 30, 204, 80], "white")
+    return picture
+
+
+def in_sand():
+    picture = Image.new("RGB", (400, 400), "green")
+    ImageDraw.Draw(picture).ellipse([15, 15, 385, 385], outline="khaki", width=82)
+    ImageDraw.Draw(picture).ellipse([40, 40, 360, 360], outline="dimgrey", width=32)
     return picture
 
 
 def load(car, *tracks):
-    return runpy.run_path(str(car))["load"](SimpleNamespace(tracks=tracks))
+    return runpy.run_path(str(car))["load"](SimpleNamespace(tracks=tracks, road=""))
 
 
 def on_the_ring(car, **settings):
@@ -45,59 +60,36 @@ def on_the_ring(car, **settings):
     return Stepper(build_config(car, None, settings).world, compiled=False)
 
 
-@pytest.mark.parametrize(
-    ("name", "picture"),
-    [
-        ("plain.bmp", ring("1")),
-        ("blurred.JPG", ring(page="green", ink="grey").filter(ImageFilter.GaussianBlur(2))),
-        ("chalk.gif", ring(page="black", ink="white")),
-        ("white [on nothing].png", ring("RGBA", "#0000", "white")),
-        ("black on nothing.png", ring("RGBA", "#0000", "black")),
-        ("deep.png", ring("I;16", 65535, 0)),
-        ("tiny.png", ring(side=50)),
-        ("huge.png", ring("L", side=4000)),
-        ("to the rim.png", ring().crop((40, 40, 361, 361))),
-        ("marked.png", marked(marked(ring(ink="silver"), 180, 180, 220, 220, "black"), 190, 52, 210, 58, "white")),
-    ],
-)
-def test_any_picture_of_a_ring_gives_that_ring(car, name, picture):
-    picture.save(name)
-    level = load(car, name)
-    places = np.indices(level["walls"].shape[1:]).transpose(1, 2, 0) @ [1j, 1] - 56.5 * (1 + 1j)
-    road = (abs(places) > 40) & (abs(places) < 50)
-    assert (road == level["walls"][0]).sum() < 0.15 * road.sum()
-    assert level["lengths"][0] == pytest.approx(45 * math.tau, rel=0.1)
-    driven = ~level["walls"][0]
-    lead = np.angle(np.exp(1j * level["progress"][0][driven]) / (1j * places[driven]))
-    assert np.ptp(lead) < math.tau / 12  # progress is in steps along rows and columns, so it is not quite the angle
-    x, y, heading = level["starts"][0].T
-    outwards = x + 1j * y - 57 * (1 + 1j)
-    assert abs(outwards) == pytest.approx(45, abs=2)
-    assert abs(np.angle(np.exp(1j * heading) / (1j * outwards))).max() < 0.3
+@pytest.mark.parametrize("picture", [borders(), with_start_line(), in_sand(), ring(51400, 10280, "I;16")])
+def test_the_car_is_given_the_road_and_not_what_lies_beside_it(car, picture):
+    picture.save("track.png")
+    level = load(car, "track.png")
+    rows, columns = np.indices(level["walls"][0].shape)
+    radii = np.hypot(rows - 56.5, columns - 56.5)
+    road = (radii > 40) & (radii < 50)
+    assert (road == level["walls"][0]).sum() < 0.1 * road.sum()
+    assert level["lengths"][0] == pytest.approx(45 * math.tau, rel=0.02)
 
 
-def test_a_thin_road_is_enlarged_and_tracks_come_from_lists_folders_and_patterns(car):
-    ring(side=1000, width=0.025).save("thin.png")
-    assert load(car, "thin.png")["lengths"][0] == pytest.approx(math.pi * 7 / 0.025, rel=0.15)
-    assert [len(load(car, *names)["walls"]) for names in (["tracks/test"], ["thin.png", "tracks/test/h*"])] == [4, 3]
+def test_only_the_pictures_in_a_folder_are_read_and_the_world_knows_which(car):
+    for name in "notes.pdf", "._hook.png", ".DS_Store", "Thumbs.db":
+        Path("tracks/test", name).write_bytes(b"\0\5\26\7 no picture")
+    shutil.copytree("tracks/train", "tracks/test/older.png")
+    Path("tracks/test/kite.png").rename("tracks/test/KITE.PNG")
+    world = build_config(car, None, {"world.tracks": "tracks/test"}).world
+    assert len(world.level().own.walls) == 4
+    read = {name.removeprefix("tracks/test/") for name in world.outline().modules if name.startswith("tracks/")}
+    assert read == {"KITE.PNG", "harbour.png", "hook.png", "serpent.png"}
 
 
-@pytest.mark.parametrize(
-    ("picture", "message"),
-    [
-        (None, "has 'track.png', but there is no picture there"),
-        (ring(ink="white"), "track.png is blank"),
-        (ring(sweep=340), "track.png should show one closed loop, but its road has a gap"),
-        (ring(width=0.5), "has a gap"),
-        (marked(ring(), 50, 190, 350, 210, "black"), "its road forks"),
-        (marked(ring(), 180, 45, 220, 90, "white"), "too narrow"),
-    ],
-)
-def test_a_picture_that_is_no_track_is_refused(car, picture, message):
-    if picture:
-        picture.save("track.png")
-    with pytest.raises(evo.InputError, match=message):
-        evo.check(car, settings={"world.tracks": "track.png"})
+def test_a_picture_in_doubt_stops_the_car_until_its_road_is_named(car):
+    picture = ring("green", "silver")
+    ImageDraw.Draw(picture).ellipse([72, 72, 328, 328], outline="black", width=26)
+    picture.save("track.png")
+    with pytest.raises(evo.InputError, match=r"track\.png: the road may be the #c0c0c0 shape .* or the #000000 shape"):
+        build_config(car, None, {"world.tracks": "track.png"}).world.level()
+    world = build_config(car, None, {"world.tracks": "track.png", "world.road": "200,55"}).world
+    assert world.level().own.lengths[0] == pytest.approx(45 * math.tau, rel=0.02)
 
 
 @pytest.mark.parametrize(("grip", "finishes"), [(0.06, True), (0.02, False)])

@@ -6,6 +6,7 @@ from typing import Any
 
 from evolarium.brains.base import Brain
 from evolarium.core.errors import InputError
+from evolarium.core.folders import files_in
 from evolarium.core.settings import SettingError, choose
 from evolarium.runs.config.layers import naming, nest, overlay, read_tables
 from evolarium.runs.config.model import ROLES, Config, partner, table_of, within
@@ -20,7 +21,7 @@ _IN_ANY_PRESET = {"scoring": {"validation_share": 0.08}}  # a stored run that la
 
 
 def presets(world: type[Problem]) -> dict[str, Path]:
-    return {file.stem: file for file in sorted(world.presets.glob("*.toml"))}
+    return {file.stem: file for file in files_in(world.presets, "*.toml")}
 
 
 def as_settings(

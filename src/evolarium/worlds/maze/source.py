@@ -7,13 +7,14 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from evolarium.core.errors import InputError
+from evolarium.core.folders import files_in
 from evolarium.core.settings import SettingError, Settings, Share
 from evolarium.jit.random import MAX_SEED
 from evolarium.worlds.maze.generator import generate
 from evolarium.worlds.maze.grid import Grid
 from evolarium.worlds.maze.readers import read_file, read_text
 
-OWN_MAZES = {file.stem: file for file in sorted(Path(__file__).with_name("mazes").glob("*.txt"))}
+OWN_MAZES = {file.stem: file for file in files_in(Path(__file__).with_name("mazes"), "*.txt")}
 Text = Annotated[str, BeforeValidator(str)]
 
 

@@ -7,6 +7,7 @@ import ast
 from pathlib import Path
 
 from evolarium.core.errors import InputError, suggest
+from evolarium.core.folders import files_in
 from evolarium.core.outputs import check_output, write_output
 
 _FOLDER = Path(__file__).parents[2] / "examples"
@@ -14,7 +15,7 @@ _FOLDER = Path(__file__).parents[2] / "examples"
 
 def examples() -> dict[str, str]:
     """The first line of each one's docstring, by name."""
-    docstrings = {file.stem: ast.get_docstring(ast.parse(file.read_bytes())) for file in sorted(_FOLDER.glob("*.py"))}
+    docstrings = {file.stem: ast.get_docstring(ast.parse(file.read_bytes())) for file in files_in(_FOLDER, "*.py")}
     return {name: str(docstring).partition("\n")[0] for name, docstring in docstrings.items()}
 
 
@@ -25,9 +26,7 @@ def copy_example(name: str, file: Path, *, force: bool = False) -> None:
     check_output(file, (".py",), force)
     shown = file.name if file.stem.replace("-", "_").isidentifier() else "FILE.py"  # it goes into a docstring
     contents = {
-        file.parent / data.relative_to(_FOLDER / name): data.read_bytes()
-        for data in sorted((_FOLDER / name).rglob("*"))
-        if data.is_file()
+        file.parent / data.relative_to(_FOLDER / name): data.read_bytes() for data in files_in(_FOLDER / name, "**/*")
     }
     contents[file] = (_FOLDER / f"{name}.py").read_text("utf-8").replace("NAME.py", shown).encode()
     for path, content in contents.items():
