@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import evolarium as evo
+from evolarium.cli.output import command
 from evolarium.core.outputs import write_output
 from evolarium.viewer.process import viewer_process
 from evolarium.worlds.user.modules import noting_reads
@@ -66,8 +67,8 @@ def test_no_world_is_loaded_while_a_thread_waits_on_the_standard_input():
         assert note.read_text("utf-8") == "no pipe"
 
     note.unlink()
-    command = [sys.executable, "-m", "evolarium.viewer.trainer", run.path, world]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as trainer:
+    training = [sys.executable, "-m", "evolarium.viewer.trainer", run.path, world]
+    with subprocess.Popen(training, stdin=subprocess.PIPE) as trainer:
         wait_for(lambda: evo.load(run.path).generations > 1)
     assert (note.read_text("utf-8"), trainer.returncode) == ("no pipe", 1)
 
@@ -112,3 +113,22 @@ def test_a_file_that_a_virus_scanner_holds_for_a_moment_is_written(monkeypatch):
     monkeypatch.setattr(Path, "replace", replace_once_free)
     write_output(Path("config.toml"), b"whole")
     assert Path("config.toml").read_bytes() == b"whole"
+
+
+@pytest.mark.parametrize(("started", "start"), [("evolarium", "evolarium"), ("__main__.py", "python -m evolarium")])
+def test_advice_can_be_pasted_into_powershell(started, start, monkeypatch):
+    scripts = Path("Program Files", "Scripts").absolute()
+    monkeypatch.setattr("shutil.which", lambda name: str(scripts / f"{name}.EXE"))
+    monkeypatch.setattr("sys.executable", str(scripts / "python.exe"))
+    monkeypatch.setattr("sys.argv", [str(scripts / started)])
+    with monkeypatch.context() as on_windows:
+        on_windows.setattr("sys.platform", "win32")
+        advice = command("watch", r"runs\été-1", "--world", "d'été&co.py")
+    assert advice == start + ' watch runs\\été-1 --world "d\'été&co.py"'
+
+
+def test_a_folder_that_looks_empty_in_the_finder_or_explorer_takes_a_run():
+    Path("run").mkdir()
+    for name in (".DS_Store", "._.DS_Store", "._.lock", "desktop.ini"):
+        Path("run", name).touch()
+    assert evo.train("snake", preset="classic", settings=SMALL, generations=1, out="run").finished

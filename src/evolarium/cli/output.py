@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import math
-import os
+import re
 import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evolarium.core.errors import Interrupted
@@ -144,11 +144,20 @@ def _naming(world: str | None) -> tuple[str, ...]:
 
 
 def command(*arguments: object) -> str:
-    """A command to paste, which names this program as it was started if it is not on the PATH."""
-    program = sys.argv[0]
-    if shutil.which("evolarium") == program:
-        start = ["evolarium"]
-    else:
-        start = [sys.executable, "-m", "evolarium"] if program.endswith("__main__.py") else [program]
-    words = [*start, *map(str, arguments)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    """A command to paste, which names this program as it was started."""
+    is_module = sys.argv[0].endswith("__main__.py")
+    program = Path(sys.executable if is_module else sys.argv[0])
+    words = [_short_name(program), *["-m", "evolarium"] * is_module, *map(str, arguments)]
+    return " ".join(map(_quoted_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def _short_name(program: Path) -> str:
+    """Without its folder if that is on the PATH. PowerShell would not run a quoted path."""
+    name = program.name.removesuffix(".exe")
+    found = shutil.which(name)
+    return name if found and Path(found).parent == program.parent else str(program)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """For cmd and PowerShell alike, to which & or ' means something."""
+    return word if re.fullmatch(r"[\w\\/:.-]+", word) else f'"{word}"'

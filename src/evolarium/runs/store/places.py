@@ -13,6 +13,7 @@ from evolarium.runs.store.locks import has_locks, lease
 
 _LOCK, _LEASE = ".lock", ".lease"
 _LEFT_BY_A_KILL = {_LOCK, _LEASE, "run.new", "run.new-journal", "run.lease"}
+_LEFT_BY_A_FILE_MANAGER = {".DS_Store", "desktop.ini", "Thumbs.db"}
 _PATIENCE_SECONDS = 2
 
 
@@ -34,8 +35,13 @@ def refuse_if_taken(
     with write_errors_explained(path):
         if (path / "run.sqlite").exists():
             raise InputError(f"{path} already holds a run. {advice} To start afresh, give another folder, or none.")
-        if path.exists() and (path.is_file() or any(entry.name not in _LEFT_BY_A_KILL for entry in path.iterdir())):
+        if path.exists() and (path.is_file() or any(map(_matters, path.iterdir()))):
             raise InputError(f"{path} exists and is not an empty folder. Choose another.")
+
+
+def _matters(entry: Path) -> bool:
+    name = entry.name.removeprefix("._")  # on a foreign disk, macOS gives each file such a twin
+    return name not in _LEFT_BY_A_KILL | _LEFT_BY_A_FILE_MANAGER
 
 
 @contextmanager
