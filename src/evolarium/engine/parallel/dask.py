@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 import distributed
 
 from evolarium.core.errors import InputError, blame
+from evolarium.core.folders import files_in
 from evolarium.engine.parallel.local_cluster import local_cluster
 from evolarium.engine.parallel.processes import Pool
 from evolarium.jit.checked import loops
@@ -124,7 +125,7 @@ class Cluster(Pool):
 @functools.cache
 def _stamp() -> str:
     """Two checkouts may have one version number, so the code itself counts."""
-    files = sorted(Path(__file__).parents[2].rglob("*.py"), key=Path.as_posix)
+    files = files_in(Path(__file__).parents[2], "**/*.py")
     code = hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()[:8]
     return f"Evolarium {version('evolarium')} ({code}) on Python {sys.version_info.major}.{sys.version_info.minor}"
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import filelock
 
 from evolarium.core.errors import InputError
+from evolarium.core.folders import is_clutter
 from evolarium.runs.store.locks import has_locks, lease
 
 _LOCK, _LEASE = ".lock", ".lease"
-_LEFT_BY_A_KILL = {_LOCK, _LEASE, "run.new", "run.new-journal", "run.lease"}
-_LEFT_BY_A_FILE_MANAGER = {".DS_Store", "desktop.ini", "Thumbs.db"}
+_LEFT_BY_A_KILL = {"run.new", "run.new-journal", "run.lease"}
 _PATIENCE_SECONDS = 2
 
 
@@ -40,8 +40,7 @@ def refuse_if_taken(
 
 
 def _matters(entry: Path) -> bool:
-    name = entry.name.removeprefix("._")  # on a foreign disk, macOS gives each file such a twin
-    return name not in _LEFT_BY_A_KILL | _LEFT_BY_A_FILE_MANAGER
+    return entry.is_dir() or not (is_clutter(entry) or entry.name in _LEFT_BY_A_KILL)
 
 
 @contextmanager
