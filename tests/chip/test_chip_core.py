@@ -130,7 +130,7 @@ def test_one_core_takes_maze_after_maze_even_in_mid_search_and_holds_its_answer(
 
 
 def run_bench(files):
-    with tools.workshop(files) as folder:
+    with tools.temporary_folder(files) as folder:
         tools.run(folder, "iverilog", "iverilog", "-o", "bench", "core.v", "bench.v")
         return tools.run(folder, "vvp", "vvp", "bench")
 

@@ -21,7 +21,10 @@ _LVCMOS = Attrs(IO_TYPE="LVCMOS33")
 class DE10StandardPlatform(AlteraPlatform):
     """amaranth-boards lacks this board. The pins are from DE10_Standard_golden_top.qsf on Terasic's System CD 1.3.0."""
 
-    device, package, speed, default_clk = "5CSXFC6D6", "F31", "C6", "clk50"
+    device = "5CSXFC6D6"
+    package = "F31"
+    speed = "C6"
+    default_clk = "clk50"
     connectors: ClassVar[list[Any]] = []
     resources: ClassVar = [
         Resource("clk50", 0, Pins("AF14", dir="i"), Clock(50e6), _LVTTL),
@@ -52,6 +55,7 @@ class Board(NamedTuple):
     controls: dict[str, tuple[str, int]]
     """The board's resource for each input of the top level."""
     extras: tuple[Resource, ...] = ()
+    """Pins that amaranth-boards does not list."""
 
 
 _SWITCHES = {"reverse": ("switch", 0), "slow": ("switch", 1)}
@@ -78,10 +82,13 @@ class Wired(Elaboratable):
     """The top level on a board's pins. A 50 MHz board runs it in every second cycle, and so keeps to one clock."""
 
     def __init__(self, top: TopLevel, board: Board) -> None:
-        self.top, self.board = top, board
+        self.top = top
+        self.board = board
 
     def elaborate(self, platform: Platform) -> Module:
-        m, top, advancing = Module(), self.top, Signal(init=1)
+        m = Module()
+        top = self.top
+        advancing = Signal(init=1)
         m.submodules.top = EnableInserter(advancing)(top)
         if platform.default_clk_frequency == 2 * PIXELS_A_SECOND:
             m.d.sync += advancing.eq(~advancing)

@@ -7,7 +7,7 @@ from amaranth.vendor import AlteraPlatform
 from evolarium.chip.boards import Board, Wired
 from evolarium.chip.mazes import Puzzle
 from evolarium.chip.synthesis import HIDE_ELEMENTS, place_and_route
-from evolarium.chip.tools import workshop, yowasp
+from evolarium.chip.tools import temporary_folder, yowasp
 from evolarium.chip.top import TopLevel
 
 _QUARTUS_FILES = "top.qpf", "top.qsf", "top.sdc", "top.v"
@@ -32,9 +32,9 @@ def build(puzzle: Puzzle, board: Board) -> Build:
     plan = platform.prepare(wired, emit_src=False, add_settings=family, script_after_read=HIDE_ELEMENTS)
     if isinstance(platform, AlteraPlatform):
         files = plan.files | {"top.qpf": 'PROJECT_REVISION = "top"\n'}
-        return Build({name: files[name].encode() for name in _QUARTUS_FILES}, clock_mhz, None)
+        return Build({name: files[name].encode() for name in _QUARTUS_FILES}, clock_mhz, fastest_mhz=None)
 
-    with workshop(plan.files) as folder:
+    with temporary_folder(plan.files) as folder:
         yowasp(folder, "yosys", "-q", "top.ys")
         size = platform.device.removeprefix("LFE5U-").removesuffix("F")
         # nextpnr fails unless the clock in top.lpf is met.

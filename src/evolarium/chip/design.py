@@ -1,21 +1,26 @@
 """The chip's parameters, and the sizes that follow from them."""
 
+import math
+
 from pydantic import Field, field_validator
 
 from evolarium.core.settings import Settings
 from evolarium.worlds.maze.rules import CHIP_BONUS
 
 NORTH, EAST, SOUTH, WEST = range(4)
-MAX_SIDE, MAX_MOVES = 16, 128
+MAX_SIDE = 16
+MAX_MOVES = 128
 SEED_BITS = 16
 FRESH_GENERATIONS = 2
 """A search begins with this many random generations, since ranking is a generation behind breeding."""
 XORSHIFT = 13, 17, 5
 """Left, right, left: Marsaglia's triple for 32 bits."""
-_RANKING_LATENCY = 6
+_RANKING_LATENCY = 6  # cycles that ranking takes, besides one for each child
+_GOLDEN_RATIO = 0x9E3779B9  # 2**32 / phi, whose multiples spread evenly over 32 bits
 
 
 def bits_for(count: int) -> int:
+    """The bits that it takes to number so many things from 0."""
     return (count - 1).bit_length()
 
 
@@ -54,9 +59,9 @@ class Design(Settings):
 
     @property
     def salts(self) -> list[int]:
-        """One for each 32-bit random generator: enough to pick both parents of every child in one cycle."""
+        """What each 32-bit generator XORs into the seed. There are enough to pick all parents in one cycle."""
         bits = 2 * self.population * bits_for(self.survivors)
-        return [0x9E3779B9 * (index + 1) % 2**32 for index in range(-(-bits // 32))]
+        return [_GOLDEN_RATIO * (index + 1) % 2**32 for index in range(math.ceil(bits / 32))]
 
     def merit(self, x: int, y: int) -> int:
         """What a walk is ranked by: the fitness where it ends, and then the column, so that no two cells tie."""

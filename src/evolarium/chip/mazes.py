@@ -12,7 +12,7 @@ from evolarium.worlds.maze import Maze
 from evolarium.worlds.maze.grid import Grid, Place
 from evolarium.worlds.maze.shortest import fewest_moves
 
-_STEPS = (-1, 0), (0, 1), (1, 0), (0, -1)
+_STEPS = (-1, 0), (0, 1), (1, 0), (0, -1)  # north, east, south and west, in rows and columns
 _TOO_MUCH = "That is too much for any core: use evolarium solve"
 
 
@@ -23,7 +23,7 @@ class Puzzle:
         rows, columns = walls.shape
         self.walls = walls
         self.design = design.model_copy(update={"rows": rows, "columns": columns})
-        self.grid = Grid(walls, False, (rows - 1, 0), ((0, columns - 1),))
+        self.grid = Grid(walls, start=(rows - 1, 0), goals=((0, columns - 1),))
 
     @classmethod
     def read(
@@ -49,7 +49,7 @@ class Puzzle:
 
     @property
     def bits(self) -> int:
-        """For the core's `walls`."""
+        """The maze as the core's `walls` port takes it: a bit for each cell, from the bottom row up."""
         return pack(self.walls[::-1].ravel(), 1)
 
     def shortest(self) -> int | None:
@@ -57,24 +57,25 @@ class Puzzle:
 
     def follow(self, genome: int) -> list[Place]:
         """The cells that the core's `route` leads through, start included."""
-        rows, columns = self.walls.shape
-        exits, route = self.grid.exits(), [(rows - 1, 0)]
+        exits = self.grid.exits()
+        route = [(self.design.rows - 1, 0)]
         for index in range(self.design.moves):
-            move, (row, column) = genome >> 2 * index & 3, route[-1]
-            if route[-1] == (0, columns - 1) or not exits[row, column] >> move & 1:
+            move = genome >> 2 * index & 3
+            row, column = route[-1]
+            if (row, column) in self.grid.goals or not exits[row, column] >> move & 1:
                 break
             route.append((row + _STEPS[move][0], column + _STEPS[move][1]))
         return route
 
 
 def pack(fields: Array, width: int) -> int:
-    """Side by side in one number, the first in the lowest bits."""
+    """Fields of `width` bits as one number, with the first in its lowest bits."""
     return sum(field << width * index for index, field in enumerate(fields.tolist()))
 
 
 def _walls_of(grid: Grid, design: Design) -> Array:
     """The inside of any border wall. Thin walls become cells of their own, so that n cells take 2n - 1."""
-    (top, left), (bottom, right) = first, last = _inside(grid)
+    (top, left), (bottom, right) = _inside(grid)
     walls = grid.tiles[1:-1, 1:-1] if grid.thin else grid.tiles[top : bottom + 1, left : right + 1]
     rows, columns = walls.shape
     size = f"{rows}x{columns} cells{' with its thin walls' if grid.thin else ''}"
@@ -84,7 +85,8 @@ def _walls_of(grid: Grid, design: Design) -> Array:
     if min(rows, columns) < 2:
         raise InputError(f"The maze has {size}, but the core needs at least 2x2. Add a row or a column.")
     # A mark in a gap of the border stands for the cell just inside it.
-    if np.clip(np.array([grid.start, *grid.goals]), first, last).tolist() != [[bottom, left], [top, right]]:
+    marks = np.array([grid.start, *grid.goals]).clip((top, left), (bottom, right))
+    if marks.tolist() != [[bottom, left], [top, right]]:
         fix = f"Move their marks, or add --start {bottom},{left} --goal {top},{right}"
         if walls[-1, 0] or walls[0, -1]:
             fix = f"Make floor of the cells {bottom},{left} and {top},{right}, and mark them"

@@ -17,7 +17,7 @@ class History(NamedTuple):
     parents: Array
     """(generations, survivors, moves)"""
     merits: Array
-    """(generations, survivors): of those who will breed next."""
+    """(generations, survivors): the `Design.merit` of each genome that will breed next."""
     routes: Array
     """(generations, moves): the best so far."""
 
@@ -34,31 +34,49 @@ class _Rules(NamedTuple):
 
 class _Registers(NamedTuple):
     noise: Array
+    """The state of each xorshift generator."""
     couples: Array
+    """(population, 2): the parents of each child."""
     accepted: Array
+    """For each mutant, the latest random number that names a bit of a genome."""
     sites: Array
+    """For each mutant, the bit that it flips in this generation."""
     sources: Array
+    """For each survivor, its index among the former survivors followed by the ranked children."""
 
 
 def search(design: Design, walls: Array, seed: int) -> tuple[bool, History]:
     """Whether the goal is reached, and how. `walls` has the goal's row first, as in a maze file."""
-    population, survivors, moves, limit = design.population, design.survivors, design.moves, design.generations
-    merits = np.array([[design.merit(x, y) for x in range(design.columns)] for y in range(design.rows)])
-    rules = _Rules(walls[::-1].copy(), merits, design.idle, design.patience, bits_for(survivors), bits_for(2 * moves))
-    noise = np.array(design.salts, np.int64) ^ (seed << SEED_BITS | seed)
-    shapes = (population, 2), design.mutants, design.mutants, survivors
-    history = History(
-        children=np.zeros((limit, population, moves), np.uint8),
-        parents=np.zeros((limit, survivors, moves), np.uint8),
-        merits=np.zeros((limit, survivors), np.int64),
-        routes=np.zeros((limit, moves), np.uint8),
+    rules = _Rules(
+        walls=walls[::-1].copy(),
+        merits=np.array([[design.merit(x, y) for x in range(design.columns)] for y in range(design.rows)]),
+        idle=design.idle,
+        patience=design.patience,
+        parent_bits=bits_for(design.survivors),
+        site_bits=bits_for(2 * design.moves),
     )
-    solved, generations = _compiled_search(rules, _Registers(noise, *(np.zeros(n, np.int64) for n in shapes)), history)
+    registers = _Registers(
+        noise=np.array(design.salts, np.int64) ^ (seed << SEED_BITS | seed),
+        couples=np.zeros((design.population, 2), np.int64),
+        accepted=np.zeros(design.mutants, np.int64),
+        sites=np.zeros(design.mutants, np.int64),
+        sources=np.zeros(design.survivors, np.int64),
+    )
+    history = History(
+        children=np.zeros((design.generations, design.population, design.moves), np.uint8),
+        parents=np.zeros((design.generations, design.survivors, design.moves), np.uint8),
+        merits=np.zeros((design.generations, design.survivors), np.int64),
+        routes=np.zeros((design.generations, design.moves), np.uint8),
+    )
+    solved, generations = _compiled_search(rules, registers, history)
     return solved, History(*(column[:generations] for column in history))
 
 
 def _search(rules: _Rules, registers: _Registers, history: History) -> tuple[bool, int]:
-    age, stalled, record, copying = 0, 0, 0, False
+    age = 0  # generations since the last restart
+    stalled = 0  # generations since the best survivor improved
+    record = 0  # the best merit so far
+    copying = False  # whether the best parent has just set that record, and so becomes the route
     for now in range(len(history.routes)):
         if age >= FRESH_GENERATIONS:
             _choose_parents(registers.sources, history, now)
@@ -74,7 +92,8 @@ def _search(rules: _Rules, registers: _Registers, history: History) -> tuple[boo
             return True, now + 1
         copying = history.merits[now, 0] > record
         record = max(record, history.merits[now, 0])
-        age, stalled = (0, 0) if stalled == rules.patience else (age + 1, stalled + 1)
+        age = 0 if stalled == rules.patience else age + 1
+        stalled = stalled + 1 if age else 0
     return False, len(history.routes)
 
 
@@ -87,7 +106,9 @@ def _choose_parents(sources: Array, history: History, now: int) -> None:
 
 
 def _breed(rules: _Rules, registers: _Registers, parents: Array, children: Array, fresh: bool) -> None:
-    (population, moves), (noise, couples, accepted, sites, _) = children.shape, registers
+    """One generation, a clock cycle at a time. The cycles before move 0 are idle, but still draw random numbers."""
+    population, moves = children.shape
+    noise, couples, accepted, sites, _ = registers
     for move in range(-rules.idle, moves):
         if move >= 0 and fresh:
             for parent in range(len(parents)):
@@ -112,22 +133,29 @@ def _breed(rules: _Rules, registers: _Registers, parents: Array, children: Array
 
 
 def _rank(rules: _Rules, sources: Array, history: History, now: int) -> None:
+    """Insert each child into the sorted survivors. One that ties with a survivor replaces it."""
     merits = history.merits[now]
     for place in range(len(merits)):
-        merits[place], sources[place] = history.merits[now - 1, place], place
+        merits[place] = history.merits[now - 1, place]
+        sources[place] = place
     for child in range(history.children.shape[1]):
-        merit, place = _walk(rules, history.children[now - 1, child]), 0
+        merit = _walk(rules, history.children[now - 1, child])
+        place = 0
         while place < len(merits) and merits[place] > merit:
             place += 1
         if place < len(merits):
             if merits[place] < merit:
                 for below in range(len(merits) - 1, place, -1):
-                    merits[below], sources[below] = merits[below - 1], sources[below - 1]
-            merits[place], sources[place] = merit, len(merits) + child
+                    merits[below] = merits[below - 1]
+                    sources[below] = sources[below - 1]
+            merits[place] = merit
+            sources[place] = len(merits) + child
 
 
 def _walk(rules: _Rules, genome: Array) -> int:
-    (rows, columns), x, y = rules.walls.shape, 0, 0
+    """The merit of the cell where the walk ends."""
+    rows, columns = rules.walls.shape
+    x, y = 0, 0
     for move in genome:
         to_x, to_y = x + (move == EAST) - (move == WEST), y + (move == NORTH) - (move == SOUTH)
         free = 0 <= to_x < columns and 0 <= to_y < rows and not rules.walls[to_y, to_x]

@@ -11,13 +11,14 @@ from evolarium.chip.top.beam import FRAME, LINE
 from evolarium.chip.top.screen import DEPTH
 from evolarium.core.types import Array
 
-_SETTLING, _PRESS = 1, 10
+_SETTLING_CYCLES = 1  # a simulated button does not bounce
+_PRESS_CYCLES = 10
 
 
 def photograph(puzzle: Puzzle, attempt: Attempt) -> Image.Image:
     """Press the search button, wait for as long as that search took, and capture the next frame."""
-    top = Compiled(TopLevel(puzzle, seed=attempt.seed, settling=_SETTLING))
-    top.run(_PRESS, search=1)
+    top = Compiled(TopLevel(puzzle, seed=attempt.seed, settling=_SETTLING_CYCLES))
+    top.run(_PRESS_CYCLES, search=1)
     top.run(attempt.cycles, search=0)
     return Image.fromarray(_frame(top.run(2 * FRAME.total * LINE.total)))
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import statistics
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Place
 
 CYCLE_BUDGET = 32_445
-"""The yardstick: what a conventional design, at about 127 cycles a generation, takes for 256 generations."""
+"""The baseline: what a conventional design, at about 127 cycles a generation, takes for 256 generations."""
 _REPORT = r"seed (\d+) solved (\d) generations (\d+) cycles (\d+) route (\w+)"
 
 
@@ -52,15 +53,19 @@ def simulate(puzzle: Puzzle, seeds: Sequence[int], simulator: str = "compiled") 
 
 def summarise(attempts: Sequence[Attempt]) -> Summary:
     cycles = [attempt.cycles if attempt.solved else math.inf for attempt in attempts]
-    solved, median = sum(taken <= CYCLE_BUDGET for taken in cycles), statistics.median(cycles)
-    period = attempts[0].cycles // attempts[0].generations
-    return Summary(len(attempts), solved, median if median < math.inf else None, period)
+    median = statistics.median(cycles)
+    return Summary(
+        runs=len(attempts),
+        solved=sum(taken <= CYCLE_BUDGET for taken in cycles),
+        median_cycles=median if median < math.inf else None,
+        cycles_per_generation=attempts[0].cycles // attempts[0].generations,
+    )
 
 
 def waves(puzzle: Puzzle, seed: int) -> bytes:
     """Every signal of the core through one search, as a VCD file."""
     simulator = Interpreted(Core(puzzle.design))
-    with tools.workshop({}) as folder:
+    with tools.temporary_folder({}) as folder:
         with (folder / "waves.vcd").open("w", encoding="utf-8") as file, simulator.write_vcd(file):
             trace(simulator, puzzle, seed)
         return (folder / "waves.vcd").read_bytes()
@@ -77,38 +82,40 @@ def trace(core: Simulator, puzzle: Puzzle, seed: int) -> Array:
 
 def search(core: Simulator, puzzle: Puzzle, seed: int) -> Attempt:
     samples = trace(core, puzzle, seed)
-    last, cycles = samples[-1], int(samples["busy"].sum())
-    return Attempt(seed, bool(last["solved"]), int(last["generation"]), cycles, puzzle.follow(number(last["route"])))
+    return Attempt(
+        seed,
+        solved=bool(samples["solved"][-1]),
+        generations=int(samples["generation"][-1]),
+        cycles=int(samples["busy"].sum()),
+        route=puzzle.follow(number(samples["route"][-1])),
+    )
 
 
-def _in_python(kind: Callable[[Core], Simulator]) -> Callable[[Puzzle, Sequence[int]], list[Attempt]]:
-    def search_all(puzzle: Puzzle, seeds: Sequence[int]) -> list[Attempt]:
-        core = kind(Core(puzzle.design))
-        return [search(core, puzzle, seed) for seed in seeds]
-
-    return search_all
+def _in_python(kind: Callable[[Core], Simulator], puzzle: Puzzle, seeds: Sequence[int]) -> list[Attempt]:
+    core = kind(Core(puzzle.design))
+    return [search(core, puzzle, seed) for seed in seeds]
 
 
-def _in_verilog(program: str, build: str, launch: str) -> Callable[[Puzzle, Sequence[int]], list[Attempt]]:
-    def search_all(puzzle: Puzzle, seeds: Sequence[int]) -> list[Attempt]:
-        from evolarium.chip.verilog import core_and_bench
+def _in_verilog(program: str, puzzle: Puzzle, seeds: Sequence[int], *, options: str, launch: str) -> list[Attempt]:
+    """`program` compiles the test bench with these `options`. `launch` runs it, with {} for its folder."""
+    from evolarium.chip.verilog import core_and_bench
 
-        if not shutil.which(program):
-            raise InputError(f"{program} is not on the PATH. Install it, or leave out --simulator.")
-        with tools.workshop(core_and_bench([(puzzle, seed) for seed in seeds])) as folder:
-            tools.run(folder, program, program, *build.split(), "core.v", "bench.v")
-            report = tools.run(folder, "The test bench", *(word.format(folder) for word in launch.split()))
-        return [
-            Attempt(int(seed), solved == "1", int(generations), int(cycles), puzzle.follow(int(route, 16)))
-            for seed, solved, generations, cycles, route in re.findall(_REPORT, report)
-        ]
-
-    return search_all
+    if not shutil.which(program):
+        raise InputError(f"{program} is not on the PATH. Install it, or leave out --simulator.")
+    with tools.temporary_folder(core_and_bench([(puzzle, seed) for seed in seeds])) as folder:
+        tools.run(folder, program, program, *options.split(), "core.v", "bench.v")
+        report = tools.run(folder, "The test bench", *(word.format(folder) for word in launch.split()))
+    return [
+        Attempt(int(seed), solved == "1", int(generations), int(cycles), puzzle.follow(int(route, 16)))
+        for seed, solved, generations, cycles, route in re.findall(_REPORT, report)
+    ]
 
 
-SIMULATORS = {
-    "compiled": _in_python(Compiled),
-    "amaranth": _in_python(Interpreted),
-    "icarus": _in_verilog("iverilog", "-o bench", "vvp bench"),
-    "verilator": _in_verilog("verilator", "--binary -Wno-fatal --top-module bench", "{}/obj_dir/Vbench"),
+SIMULATORS: dict[str, Callable[[Puzzle, Sequence[int]], list[Attempt]]] = {
+    "compiled": partial(_in_python, Compiled),
+    "amaranth": partial(_in_python, Interpreted),
+    "icarus": partial(_in_verilog, "iverilog", options="-o bench", launch="vvp bench"),
+    "verilator": partial(
+        _in_verilog, "verilator", options="--binary -Wno-fatal --top-module bench", launch="{}/obj_dir/Vbench"
+    ),
 }

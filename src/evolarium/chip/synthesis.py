@@ -9,7 +9,7 @@ from amaranth.back import rtlil
 from amaranth.lib.wiring import Component, In, Out
 
 from evolarium.chip.simulators.samples import ports
-from evolarium.chip.tools import workshop, yowasp
+from evolarium.chip.tools import temporary_folder, yowasp
 
 _CYCLONE_V = "synth_intel_alm -family cyclonev -noiopad -noclkbuf -top top"
 _ECP5 = "--package=CABGA381", "--speed=6"  # as on the ULX3S; that is the slowest grade
@@ -26,7 +26,7 @@ class Resources(NamedTuple):
 
 
 def resources(component: Component) -> Resources:
-    with workshop({"top.il": rtlil.convert(component)}) as folder:
+    with temporary_folder({"top.il": rtlil.convert(component)}) as folder:
         yowasp(folder, "yosys", "-q", "-p", f"read_rtlil top.il; {_CYCLONE_V}; tee -o cells.json stat -json")
         counts = json.loads((folder / "cells.json").read_bytes())["design"]["num_cells_by_type"]
 
@@ -38,7 +38,7 @@ def resources(component: Component) -> Resources:
 
 def megahertz(component: Component) -> float:
     """The fastest clock after placing and routing, with a register at every port."""
-    with workshop({"top.il": rtlil.convert(_Registered(component))}) as folder:
+    with temporary_folder({"top.il": rtlil.convert(_Registered(component))}) as folder:
         yowasp(folder, "yosys", "-q", "-p", f"read_rtlil top.il; {HIDE_ELEMENTS}; synth_ecp5 -top top -json top.json")
         return place_and_route(folder, "--25k", f"--freq={_WANTED_MHZ}", "--timing-allow-fail")
 
@@ -60,7 +60,8 @@ class _Registered(Component):
         m = Module()
         m.submodules.inner = self.inner
         inputs, outputs = (Cat(ports(self.inner, flow).values()) for flow in (In, Out))
-        shifted_in, captured = Signal(len(inputs)), Signal(len(outputs))
+        shifted_in = Signal(len(inputs))
+        captured = Signal(len(outputs))
         m.d.sync += [shifted_in.eq(Cat(self.serial, shifted_in)), captured.eq(outputs)]
         m.d.comb += [inputs.eq(shifted_in), self.parity.eq(captured.xor())]
         return m

@@ -17,7 +17,7 @@ _LINES_SHOWN = 5
 
 
 @contextmanager
-def workshop(files: Mapping[str, str]) -> Iterator[Path]:
+def temporary_folder(files: Mapping[str, str]) -> Iterator[Path]:
     """A temporary folder with these files in it."""
     with tempfile.TemporaryDirectory() as name:
         for file, text in files.items():
@@ -26,7 +26,7 @@ def workshop(files: Mapping[str, str]) -> Iterator[Path]:
 
 
 def run(folder: Path, name: str, *command: str) -> str:
-    """What the program printed."""
+    """Run the command in `folder`, and give what it printed. If it fails, the message calls it `name`."""
     done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
         last_words = "\n".join((done.stdout + done.stderr).strip().splitlines()[-_LINES_SHOWN:])

@@ -27,7 +27,8 @@ def sources(puzzle: Puzzle) -> dict[str, str]:
 
 def core_and_bench(searches: Sequence[tuple[Puzzle, int]]) -> dict[str, str]:
     """The bench runs each maze with its seed. They must all be for one design."""
-    core = Core(design := searches[0][0].design)
+    design = searches[0][0].design
+    core = Core(design)
     widths = {f"{port}_bits": len(getattr(core, port)) for port in ("seed", "walls", "generation", "merits")}
     bench = _Template(resources.files(__package__).joinpath("bench.v").read_text("utf-8"))
     return {
@@ -42,6 +43,7 @@ def _convert(component: Component, name: str) -> str:
 
 
 def _expectations(puzzle: Puzzle, seed: int) -> Iterator[list[int]]:
+    """The rows of bench.hex for one search: its inputs and outcome, and then what the model has in each generation."""
     solved, history = model.search(puzzle.design, puzzle.walls, seed)
     yield [puzzle.bits, seed, len(history.routes), solved]
     for route, merits, children in zip(history.routes, history.merits, history.children, strict=True):

@@ -25,7 +25,7 @@ class Core(Component):
 
     def __init__(self, design: Design) -> None:
         self.design = design
-        nowhere = sum(SOUTH << 2 * move for move in range(design.moves))
+        nowhere = sum(SOUTH << 2 * move for move in range(design.moves))  # a route that never leaves the start
         super().__init__(
             {
                 "start": In(1),
@@ -41,40 +41,42 @@ class Core(Component):
                 "merits": Out(design.merit_bits * design.survivors),
             }
         )
-        self._phase = Signal(range(design.period), name="phase")
-        self._ending = Signal(name="ending")
-        self._age = Signal(range(FRESH_GENERATIONS + 1), name="age")
+        self._phase = Signal(range(design.period), name="phase")  # the cycle within a generation
+        self._ending = Signal(name="ending")  # high in a generation's last cycle
+        self._age = Signal(range(FRESH_GENERATIONS + 1), name="age")  # generations since the last restart
 
     def elaborate(self, platform: Any) -> Module:
-        m, design, phase, age = Module(), self.design, self._phase, self._age
+        m = Module()
+        design = self.design
         m.submodules.noise = noise = Noise(design)
         m.submodules.delay_line = delay_line = DelayLine(design)
         m.submodules.variation = variation = Variation(design)
-        m.submodules.ranking = ranking = ResetInserter(age == 0)(Ranking(design))
+        m.submodules.ranking = ranking = ResetInserter(self._age == 0)(Ranking(design))
         m.d.comb += [
             noise.load.eq(self.start),
             noise.seed.eq(self.seed),
             delay_line.sources.eq(ranking.sources),
             delay_line.parents.eq(variation.parents),
             delay_line.children.eq(variation.children),
-            variation.phase.eq(phase),
+            variation.phase.eq(self._phase),
             variation.ending.eq(self._ending),
-            variation.fresh.eq(age < FRESH_GENERATIONS),
+            variation.fresh.eq(self._age < FRESH_GENERATIONS),
             variation.noise.eq(noise.bits),
             variation.survivors.eq(delay_line.survivors),
-            ranking.phase.eq(phase),
+            ranking.phase.eq(self._phase),
             self.children.eq(variation.children),
             self.merits.eq(ranking.merits),
         ]
 
-        walls, first = Signal.like(self.walls), Signal()
+        held_walls = Signal.like(self.walls)
+        first = Signal()
         with m.If(self.start):
-            m.d.sync += walls.eq(self.walls)
-        m.d.sync += first.eq(phase == design.idle)
+            m.d.sync += held_walls.eq(self.walls)
+        m.d.sync += first.eq(self._phase == design.idle)
         for child in range(design.population):
             m.submodules[f"walker_{child}"] = walker = Walker(design)
             m.d.comb += [
-                walker.walls.eq(walls),
+                walker.walls.eq(held_walls),
                 walker.first.eq(first),
                 walker.move.eq(variation.children[child]),
                 ranking.ends[child].eq(walker.cell),
@@ -84,29 +86,35 @@ class Core(Component):
 
     def _control(self, m: Module, ranking: Ranking, delay_line: DelayLine) -> None:
         """Count cycles and generations, keep the best route, and restart or stop."""
-        design, phase, ending, age, leader = self.design, self._phase, self._ending, self._age, ranking.merits[0]
-        stalled, record, copying = Signal(range(design.patience + 1)), Signal.like(leader), Signal()
+        leader = ranking.merits[0]
+        stalled = Signal(range(self.design.patience + 1))  # generations since the leader improved
+        record = Signal.like(leader)  # the best merit so far
+        copying = Signal()  # high while the leader's moves stream into `route`
 
-        m.d.sync += [phase.eq(phase + self.busy), ending.eq(phase == design.period - 2), self.tick.eq(ending)]
+        m.d.sync += [
+            self._phase.eq(self._phase + self.busy),
+            self._ending.eq(self._phase == self.design.period - 2),
+            self.tick.eq(self._ending),
+        ]
         with m.If(ranking.improved):
             m.d.sync += stalled.eq(0)
         with m.If(copying):
             m.d.sync += self.route.eq(Cat(self.route[2:], delay_line.survivors[0]))
 
-        with m.If(ending):
-            m.d.sync += [phase.eq(0), self.generation.eq(self.generation + 1), copying.eq(0)]
-            with m.If(stalled == design.patience):
-                m.d.sync += [stalled.eq(0), age.eq(0)]
+        with m.If(self._ending):
+            m.d.sync += [self._phase.eq(0), self.generation.eq(self.generation + 1), copying.eq(0)]
+            with m.If(stalled == self.design.patience):
+                m.d.sync += [stalled.eq(0), self._age.eq(0)]
             with m.Else():
-                m.d.sync += [stalled.eq(stalled + 1), age.eq(age + (age < FRESH_GENERATIONS))]
-            with m.If(record == design.goal_merit):
+                m.d.sync += [stalled.eq(stalled + 1), self._age.eq(self._age + (self._age < FRESH_GENERATIONS))]
+            with m.If(record == self.design.goal_merit):
                 m.d.sync += [self.busy.eq(0), self.solved.eq(1)]
-            with m.Elif(self.generation == design.generations - 1):
+            with m.Elif(self.generation == self.design.generations - 1):
                 m.d.sync += [self.busy.eq(0), self.exhausted.eq(1)]
             with m.Elif(leader > record):
                 m.d.sync += [record.eq(leader), copying.eq(1)]
 
         with m.If(self.start):
             outputs = self.solved, self.exhausted, self.tick, self.generation, self.route
-            m.d.sync += [signal.eq(signal.init) for signal in (*outputs, phase, age, stalled, record, copying, ending)]
-            m.d.sync += self.busy.eq(1)
+            registers = self._phase, self._age, stalled, record, copying, self._ending
+            m.d.sync += [*(signal.eq(signal.init) for signal in outputs + registers), self.busy.eq(1)]

@@ -40,7 +40,8 @@ class DelayLine(Component):
             {"parents": self.parents.shape(), "unranked": self.children.shape(), "ranked": self.children.shape()}
         )
         m.submodules.memory = memory = Memory(shape=word, depth=2 ** bits_for(self.design.period), init=[])
-        write, read = memory.write_port(), memory.read_port()
+        write = memory.write_port()
+        read = memory.read_port()
         address = Signal.like(write.addr)
         m.d.sync += address.eq(address + 1)
         m.d.comb += [

@@ -34,9 +34,12 @@ class Ranking(Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, design = Module(), self.design
+        m = Module()
+        design = self.design
         sources = Signal.like(self.sources, name="sorted")
-        merit, source, entering = Signal.like(self.merits[0]), Signal.like(sources[0]), Signal()
+        merit = Signal.like(self.merits[0])
+        source = Signal.like(sources[0])
+        entering = Signal()
 
         queue = Signal(self.ends.shape(), reset_less=True)
         with m.If(self.phase == _WALKS_END):

@@ -32,7 +32,8 @@ class Variation(Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, design = Module(), self.design
+        m = Module()
+        design = self.design
         spare = self.noise[2 * design.population :]
         m.d.comb += self.parents.eq(Mux(self.fresh, spare, self.survivors))
 
@@ -40,7 +41,7 @@ class Variation(Component):
         with m.If(self.ending):
             m.d.sync += couples.eq(self.noise)
         for index, (child, (mother, father)) in enumerate(zip(self.children, couples, strict=True)):
-            chance = self.noise.word_select(index, 2)
+            chance = self.noise.word_select(index, 2)  # a random move, whose low bit is also the crossover mask
             move = self.survivors[Mux(chance[0], father, mother)]
             # The mutants come last, and so win ties in the ranking: that lets harmless changes build up.
             if (mutant := index - (design.population - design.mutants)) >= 0:
@@ -50,11 +51,10 @@ class Variation(Component):
 
     def _flip(self, m: Module, draw: Value, name: str) -> Value:
         """What to XOR into each move of a genome, so that exactly one of its bits changes."""
-        design = self.design
         accepted = Signal.like(draw, name=f"{name}_accepted")
-        site = Signal(range(2 * design.period), name=f"{name}_site")
-        with m.If(draw < 2 * design.moves):  # rejecting the rest keeps all bits equally likely
+        site = Signal(range(2 * self.design.period), name=f"{name}_site")
+        with m.If(draw < 2 * self.design.moves):  # rejection sampling keeps all bits equally likely
             m.d.sync += accepted.eq(draw)
         with m.If(self.ending):
-            m.d.sync += site.eq(accepted + 2 * design.idle)
+            m.d.sync += site.eq(accepted + 2 * self.design.idle)
         return (self.phase == site[1:]) << site[0]

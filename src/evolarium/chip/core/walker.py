@@ -10,7 +10,7 @@ from evolarium.chip.design import EAST, NORTH, SOUTH, WEST, Design, bits_for
 
 
 def cell_of(design: Design) -> StructLayout:
-    """From the start, at the bottom left."""
+    """A cell's x and y, counted from the start at the bottom left."""
     return StructLayout({"x": range(design.columns), "y": range(design.rows)})
 
 
@@ -35,8 +35,12 @@ class Walker(Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, design = Module(), self.design
-        scout, outside, setting_out, stopped = Signal(cell_of(design)), Signal(), Signal(), Signal()
+        m = Module()
+        design = self.design
+        scout = Signal(cell_of(design))
+        outside = Signal()
+        setting_out = Signal()
+        stopped = Signal()
 
         x, y = Mux(self.first, 0, scout.x), Mux(self.first, 0, scout.y)
         m.d.sync += [scout.x.eq(x), scout.y.eq(y), setting_out.eq(self.first)]

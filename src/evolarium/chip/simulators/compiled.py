@@ -34,14 +34,15 @@ class Compiled:
 
 def _loop(netlist: Any, input_type: Any, sample_type: Any) -> Any:
     """A module with one function: run(inputs, samples, cycles)."""
-    module, pointer = ir.Module(), ir.IntType(8).as_pointer()
+    module = ir.Module()
+    pointer = ir.IntType(8).as_pointer()
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [pointer, pointer, ir.IntType(64)]), "run")
     inputs, samples, cycles = function.args
     entry, body, end = (function.append_basic_block() for _ in range(3))
     code = ir.IRBuilder(entry)
 
     def field(record: Any, start: int, kind: Any) -> Any:
-        """With a type, which the LLVM of older Numbas wants of every pointer."""
+        """A pointer to the field at byte `start`. It is typed, as the LLVM of older Numbas requires."""
         return code.bitcast(code.gep(record, [constant(start, 64)]), ir.IntType(8 * kind.itemsize).as_pointer())
 
     given = {name: code.load(field(inputs, start, kind), align=1) for name, (kind, start) in input_type.fields.items()}

@@ -14,7 +14,8 @@ _SECONDS_A_CYCLE = 1e-8
 
 class Interpreted:
     def __init__(self, component: Component) -> None:
-        self._inputs, self._outputs = ports(component, In), ports(component, Out)
+        self._inputs = ports(component, In)
+        self._outputs = ports(component, Out)
         self._samples = np.zeros(0, record_type(self._outputs))
         self._taken = 0
         self._changes: dict[str, int] = {}
@@ -28,7 +29,9 @@ class Interpreted:
         self.write_vcd = self._simulator.write_vcd
 
     def run(self, cycles: int, **inputs: int) -> Array:
-        self._samples, self._taken, self._changes = np.zeros(cycles, self._samples.dtype), 0, inputs
+        self._samples = np.zeros(cycles, self._samples.dtype)
+        self._taken = 0
+        self._changes = inputs
         while self._taken < cycles:
             self._simulator.advance()
         return self._samples

@@ -24,12 +24,13 @@ class Cycle:
     """`read` emits the logic behind some nets, once. `clock` then emits the edge. State is in the module's globals."""
 
     def __init__(self, netlist: Any, code: Any, inputs: dict[str, Any]) -> None:
-        self._cells, self._code = netlist.cells, code
+        self._cells = netlist.cells
+        self._code = code
         placed = [(inputs[name], start) for name, (start, _) in netlist.top.ports_i.items() if name in inputs]
         width = 2 + sum(width for _, width in netlist.top.ports_i.values())
         # Cell 0 holds the constants 0 and 1, and then the inputs.
         self._results = {0: self._join([(constant(0b10, 2), 0), *placed], width)}
-        self._state = {}
+        self._state = {}  # the global variable of each cell that holds a value between cycles
         for index, cell in enumerate(self._cells):
             if isinstance(cell, nir.FlipFlop):
                 self._state[index] = self._variable(index, constant(cell.init, len(cell.data)))
@@ -52,12 +53,15 @@ class Cycle:
         return self._join(pieces, len(nets))
 
     def clock(self) -> None:
-        code, changes = self._code, []
+        """Read every register's next value, and only then store them all."""
+        code = self._code
+        changes = []
         for index, cell in enumerate(self._cells):
             if isinstance(cell, nir.FlipFlop):
                 changes.append((self.read(cell.data), self._state[index]))
             elif isinstance(cell, nir.SyncReadPort):
-                word, held = code.load(self._word(cell)), code.load(self._state[index])
+                word = code.load(self._word(cell))
+                held = code.load(self._state[index])
                 changes.append((code.select(self.read([cell.en]), word, held), self._state[index]))
             elif isinstance(cell, nir.SyncWritePort):
                 word = self._word(cell)
@@ -69,25 +73,27 @@ class Cycle:
         return (self._code.zext if width > value.type.width else self._code.trunc)(value, ir.IntType(width))
 
     def _evaluate(self, index: int) -> Any:
-        code, read = self._code, self.read
+        code = self._code
         match cell := self._cells[index]:
             case nir.FlipFlop() | nir.SyncReadPort():
                 return code.load(self._state[index])
             case nir.Operator():
-                return self._operate(cell.operator, *map(read, cell.inputs))
+                return self._operate(cell.operator, *map(self.read, cell.inputs))
             case nir.Part() if not cell.value_signed:
-                offset = code.mul(self.resize(read(cell.offset), 32), constant(cell.stride, 32))
-                return self.resize(self._shift(code.lshr, read(cell.value), offset), cell.width)
+                offset = code.mul(self.resize(self.read(cell.offset), 32), constant(cell.stride, 32))
+                return self.resize(self._shift(code.lshr, self.read(cell.value), offset), cell.width)
             case nir.Matches():
                 return functools.reduce(code.or_, (self._match(cell.value, p) for p in cell.patterns), constant(0, 1))
             case nir.PriorityMatch():
-                wanted = read(cell.inputs)
-                return code.select(read([cell.en]), code.and_(wanted, code.neg(wanted)), wanted.type(0))
+                wanted = self.read(cell.inputs)
+                lowest_bit = code.and_(wanted, code.neg(wanted))
+                return code.select(self.read([cell.en]), lowest_bit, wanted.type(0))
             case nir.AssignmentList():
-                return functools.reduce(self._assign, cell.assignments, read(cell.default))
+                return functools.reduce(self._assign, cell.assignments, self.read(cell.default))
         raise NotImplementedError(cell)
 
     def _operate(self, operator: str, first: Any, *others: Any) -> Any:
+        """In Amaranth, `b` is "not zero", `r|` and `r&` reduce all bits, `m` is a multiplexer and `s` is signed."""
         code = self._code
         match operator, *others:
             case ["~"]:
@@ -107,7 +113,7 @@ class Cycle:
         raise NotImplementedError(operator)
 
     def _shift(self, shift: Any, value: Any, amount: Any) -> Any:
-        """LLVM leaves a shift by the whole width undefined."""
+        """A shift by the whole width or more gives 0 here. LLVM leaves it undefined."""
         within = self._code.icmp_unsigned("<", amount, amount.type(value.type.width))
         return self._code.select(within, shift(value, self.resize(amount, value.type.width)), value.type(0))
 
@@ -119,12 +125,14 @@ class Cycle:
         return self._code.icmp_unsigned("==", self.read([net for net, _ in fixed]), constant(wanted, len(fixed)))
 
     def _assign(self, before: Any, assignment: Any) -> Any:
-        code, width = self._code, before.type.width
+        code = self._code
+        width = before.type.width
         kept = code.and_(before, before.type(~((1 << len(assignment.value)) - 1 << assignment.start) % 2**width))
         after = code.or_(kept, self._join([(self.read(assignment.value), assignment.start)], width))
         return code.select(self.read([assignment.cond]), after, before)
 
     def _join(self, pieces: list[tuple[Any, int]], width: int) -> Any:
+        """One integer of `width` bits, from pairs of a value and the bit at which it starts."""
         shifted = (self._code.shl(self.resize(piece, width), constant(start, width)) for piece, start in pieces)
         return functools.reduce(self._code.or_, shifted)
 
@@ -133,5 +141,6 @@ class Cycle:
 
     def _variable(self, index: int, initial: Any) -> Any:
         variable = ir.GlobalVariable(self._code.module, initial.type, f"cell_{index}")
-        variable.initializer, variable.linkage = initial, "internal"
+        variable.initializer = initial
+        variable.linkage = "internal"
         return variable

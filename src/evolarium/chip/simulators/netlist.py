@@ -15,4 +15,5 @@ def netlist_of(component: Component, ports: dict[str, Value]) -> Any:
 
 
 def cell_and_bit(net: int) -> tuple[int, int]:
+    """Amaranth numbers a net by its cell in the high bits, and by its bit of that cell in the low 16."""
     return divmod(net, 1 << 16)

@@ -21,8 +21,13 @@ def ports(component: Component, flow: Flow) -> dict[str, Value]:
 
 def record_type(signals: dict[str, Value]) -> np.dtype:
     """Ports of up to 32 bits are numbers. Wider ones are bytes, to be read with `number`."""
-    sizes = {name: -(-len(signal) // 8) for name, signal in signals.items()}
-    return np.dtype([(name, "u1" if size == 1 else "<u4" if size <= 4 else f"V{size}") for name, size in sizes.items()])
+    return np.dtype([(name, _field_type(len(signal))) for name, signal in signals.items()])
+
+
+def _field_type(bits: int) -> str:
+    if bits > 32:
+        return f"V{(bits + 7) // 8}"
+    return "<u4" if bits > 8 else "u1"
 
 
 def number(field: Record) -> int:

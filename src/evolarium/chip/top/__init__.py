@@ -15,7 +15,7 @@ from evolarium.chip.top.screen import DEPTH, Screen
 
 BUTTONS = "up", "right", "down", "left", "toggle", "search"
 SWITCHES = "reverse", "slow"
-SETTLING_CYCLES = PIXELS_A_SECOND // 100
+SETTLING_CYCLES = PIXELS_A_SECOND // 100  # 10 ms, for a button to stop bouncing
 FRAMES_A_SLOW_GENERATION = 4
 
 
@@ -23,34 +23,39 @@ class TopLevel(Component):
     """Wakes with `puzzle`'s maze. The first search has `seed`, and each later one the next. Inputs are high when on."""
 
     def __init__(self, puzzle: Puzzle, *, seed: int = 0, settling: int = SETTLING_CYCLES) -> None:
-        self.puzzle, self.seed, self.settling = puzzle, seed, settling
+        self.puzzle = puzzle
+        self.seed = seed
+        self.settling = settling
         controls = dict.fromkeys(BUTTONS + SWITCHES, In(1))
         colours = dict.fromkeys(("red", "green", "blue"), Out(DEPTH))
         super().__init__(controls | colours | {"hsync": Out(1), "vsync": Out(1), "visible": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
-        m, design = Module(), self.puzzle.design
+        m = Module()
         running = Signal()
-        m.submodules.core = core = EnableInserter(running)(Core(design))
+        m.submodules.core = core = EnableInserter(running)(Core(self.puzzle.design))
         m.submodules.debouncer = debouncer = Debouncer(BUTTONS + SWITCHES, self.settling)
         m.submodules.editor = editor = Editor(self.puzzle)
-        m.submodules.screen = screen = Screen(design)
-        held, pressed = debouncer.held, debouncer.pressed
+        m.submodules.screen = screen = Screen(self.puzzle.design)
+        held = debouncer.held
+        pressed = debouncer.pressed
 
         m.d.comb += [debouncer.contacts[name].eq(getattr(self, name)) for name in BUTTONS + SWITCHES]
         for way, opposite in ("up", "down"), ("down", "up"), ("left", "right"), ("right", "left"):
             m.d.comb += getattr(editor, way).eq(Mux(held.reverse, pressed[opposite], pressed[way]))
         m.d.comb += editor.toggle.eq(pressed.toggle)
 
-        seed, searched = Signal(SEED_BITS, init=self.seed), Signal()
-        m.d.comb += [core.start.eq(pressed.search), core.seed.eq(seed), core.walls.eq(editor.walls)]
+        next_seed = Signal(SEED_BITS, init=self.seed)
+        searched = Signal()
+        m.d.comb += [core.start.eq(pressed.search), core.seed.eq(next_seed), core.walls.eq(editor.walls)]
         with m.If(editor.changing):
             m.d.sync += searched.eq(0)
         with m.Elif(core.start):
-            m.d.sync += [searched.eq(1), seed.eq(seed + 1)]
+            m.d.sync += [searched.eq(1), next_seed.eq(next_seed + 1)]
 
         # In slow motion the core rests between generations, when its route is whole.
-        frames, ticked = Signal(range(FRAMES_A_SLOW_GENERATION)), Signal()
+        frames = Signal(range(FRAMES_A_SLOW_GENERATION))
+        ticked = Signal()
         m.d.sync += [frames.eq(frames + screen.frame_ending), ticked.eq(core.tick)]
         m.d.comb += running.eq(~(held.slow & core.tick) | core.start | (screen.frame_ending & (frames == 0)))
 
@@ -62,7 +67,7 @@ class TopLevel(Component):
             screen.starting.eq(core.start),
             screen.counting.eq(core.tick & ~ticked),
             screen.status.eq(Mux(searched, progress, Status.EDITING)),
+            Cat(self.red, self.green, self.blue).eq(screen.colour),
+            Cat(self.hsync, self.vsync, self.visible).eq(Cat(screen.hsync, screen.vsync, screen.visible)),
         ]
-        m.d.comb += Cat(self.red, self.green, self.blue).eq(screen.colour)
-        m.d.comb += Cat(self.hsync, self.vsync, self.visible).eq(Cat(screen.hsync, screen.vsync, screen.visible))
         return m

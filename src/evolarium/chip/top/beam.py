@@ -24,20 +24,26 @@ class Timing(NamedTuple):
         return sum(self)
 
 
-LINE, FRAME = Timing(96, 48, 640, 16), Timing(2, 33, 480, 10)
+LINE = Timing(sync=96, back_porch=48, visible=640, front_porch=16)
+FRAME = Timing(sync=2, back_porch=33, visible=480, front_porch=10)
 
 
 class Scan(Component):
     """One axis of the beam, which also measures off `tiles` tiles of `side` pixels, from the visible pixel `margin`."""
 
     def __init__(self, timing: Timing, margin: int, tiles: int, side: int) -> None:
-        self.timing, self.margin, self.tiles, self.side = timing, margin, tiles, side
+        self.timing = timing
+        self.margin = margin
+        self.tiles = tiles
+        self.side = side
         flags = dict.fromkeys(("ending", "sync", "visible", "in_maze"), Out(1))
         counters = {"position": Out(range(timing.total)), "tile": Out(range(tiles)), "offset": Out(range(side))}
         super().__init__({"advance": In(1)} | flags | counters)
 
     def elaborate(self, platform: Any) -> Module:
-        m, timing, position = Module(), self.timing, self.position
+        m = Module()
+        timing = self.timing
+        position = self.position
         m.d.comb += [
             self.ending.eq(self.advance & (position == timing.total - 1)),
             self.sync.eq(position < timing.sync),

@@ -15,6 +15,7 @@ from evolarium.chip.mazes import pack
 from evolarium.chip.top.beam import FRAME, LINE
 
 _TOP, _LEFT = 436, 128
+"""Of the caption, in visible pixels."""
 _WIDTH, _HEIGHT = 8, 16
 """Of a glyph, which is shown at twice the size."""
 _LABEL = "GENERATION "
@@ -37,7 +38,8 @@ class Caption(Component):
         super().__init__(beam | {"starting": In(1), "counting": In(1), "status": In(Status), "ink": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
-        m, carry = Module(), self.counting
+        m = Module()
+        carry = self.counting
         digits = [Signal(range(10), name=f"digit_{place}") for place in range(self.digits)]
         for digit in digits:
             with m.If(self.starting):
@@ -50,7 +52,9 @@ class Caption(Component):
         text = Array([*map(_glyph, _LABEL), *reversed(digits), *word])
         x = (self.pixel + 1 - (LINE.begin + _LEFT)).shift_right(1)  # ahead, as reading the font takes a cycle
         y = (self.line - (FRAME.begin + _TOP)).shift_right(1)
-        glyph, column, writing = Signal(range(len(_ALPHABET))), Signal(range(_WIDTH)), Signal()
+        glyph = Signal(range(len(_ALPHABET)))
+        column = Signal(range(_WIDTH))
+        writing = Signal()
         m.submodules.font = font = Memory(shape=_WIDTH, depth=_HEIGHT * len(_ALPHABET), init=_font())
         row = font.read_port()
         m.d.comb += [
@@ -68,7 +72,8 @@ def _glyph(letter: str) -> Const:
 
 def _font() -> list[int]:
     """Each glyph's rows of pixels, from the bitmap font that is built into Pillow."""
-    sheet, font = Image.new("1", (_WIDTH, _HEIGHT * len(_ALPHABET))), ImageFont.load_default_imagefont()
+    sheet = Image.new("1", (_WIDTH, _HEIGHT * len(_ALPHABET)))
+    font = ImageFont.load_default_imagefont()
     for index, letter in enumerate(_ALPHABET):
         # Without the space, Pillow cuts off the serifs that overhang on the left.
         ImageDraw.Draw(sheet).text((1 - font.getlength(" "), _HEIGHT * index), f" {letter}", 1, font)

@@ -22,8 +22,11 @@ class Debouncer(Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        contacts, held = self.contacts.as_value(), self.held.as_value()
-        now, before, still = Signal(len(contacts)), Signal(len(contacts)), Signal(range(self.settling + 1))
+        contacts = self.contacts.as_value()
+        held = self.held.as_value()
+        now = Signal(len(contacts))
+        before = Signal(len(contacts))
+        still = Signal(range(self.settling + 1))
         m.submodules.synchroniser = FFSynchronizer(contacts, now)
         m.d.sync += [before.eq(now), self.pressed.eq(0)]
         with m.If(now != before):
@@ -50,7 +53,8 @@ class Editor(Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, rows, columns = Module(), self.design.rows, self.design.columns
+        m = Module()
+        rows, columns = self.design.rows, self.design.columns
         x, y = self.cursor.x, self.cursor.y
         for place, size, forwards, backwards in (x, columns, self.right, self.left), (y, rows, self.up, self.down):
             with m.If(forwards):

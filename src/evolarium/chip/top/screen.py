@@ -13,9 +13,16 @@ from evolarium.chip.top.trail import Trail
 
 DEPTH = 2
 """Bits in each of red, green and blue."""
-_BLACK, _WHITE, _FLOOR, _WALL = (0, 0, 0), (3, 3, 3), (0, 0, 1), (2, 2, 2)
-_ROUTE, _START, _GOAL, _CURSOR = (3, 3, 0), (0, 2, 0), (3, 0, 0), (0, 3, 3)
-_MAZE_SIDE, _MAZE_TOP = 400, 24
+_BLACK = 0, 0, 0
+_WHITE = 3, 3, 3
+_FLOOR = 0, 0, 1
+_WALL = 2, 2, 2
+_ROUTE = 3, 3, 0
+_START = 0, 2, 0
+_GOAL = 3, 0, 0
+_CURSOR = 0, 3, 3
+_MAZE_SIDE = 400  # pixels
+_MAZE_TOP = 24  # pixels
 
 
 class Screen(Component):
@@ -38,10 +45,12 @@ class Screen(Component):
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m, design, side = Module(), self.design, self.side
-        left, top = (LINE.visible - side * design.columns) // 2, _MAZE_TOP + (_MAZE_SIDE - side * design.rows) // 2
-        m.submodules.across = across = Scan(LINE, left, design.columns, side)
-        m.submodules.down = down = Scan(FRAME, top, design.rows, side)
+        m = Module()
+        design = self.design
+        left = (LINE.visible - self.side * design.columns) // 2
+        top = _MAZE_TOP + (_MAZE_SIDE - self.side * design.rows) // 2
+        m.submodules.across = across = Scan(LINE, left, design.columns, self.side)
+        m.submodules.down = down = Scan(FRAME, top, design.rows, self.side)
         m.submodules.trail = trail = Trail(design)
         m.submodules.caption = caption = Caption(design)
         cell = Signal(cell_of(design))
@@ -67,7 +76,8 @@ class Screen(Component):
             self.visible.eq(across.visible & down.visible),
         ]
 
-        u, v, in_maze = across.offset, down.offset, across.in_maze & down.in_maze
+        u, v = across.offset, down.offset  # the pixel within its tile
+        in_maze = across.in_maze & down.in_maze
         layers = [  # the later covers the earlier
             (_FLOOR, 1),
             (_WALL, wall_at(design, self.walls, cell.x, cell.y)),
@@ -85,6 +95,7 @@ class Screen(Component):
         return m
 
     def _inset(self, offset: Value, border: int) -> Value:
+        """Whether this offset lies at least `border` pixels from both edges of its tile."""
         return (offset >= border) & (offset < self.side - border)
 
     def _on_route(self, sides: Value, u: Value, v: Value) -> Value:
