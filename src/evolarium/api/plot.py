@@ -52,7 +52,8 @@ def _alone(shown: Plotted) -> Plot:
         case Individual():
             return genomes.figure(shown)
         case Solution():
-            axes = (figure := Plot(5, 5)).subplots()
+            figure = Plot(width=5, height=5)
+            axes = figure.subplots()
             axes.imshow(drawing.as_picture(shown.grid, shown.route))
             axes.set_axis_off()
             return figure
@@ -65,8 +66,8 @@ def _together(shown: Sequence[Plotted]) -> Plot:
         if isinstance(each, Sweep | Solution | Individual):
             raise InputError("Only runs, results and fronts share a plot. Give anything else to plot by itself.")
         if isinstance(each, Result):
-            name = f"{number}: " * (len(shown) > 1) + each.search.partition(" ")[0]
-            drawn.append(curves.Curves(name, each.history, each.charts))
+            search = each.search.partition(" ")[0]
+            drawn.append(curves.Curves(f"{number}: {search}" if len(shown) > 1 else search, each.history, each.charts))
         else:
             drawn.append(each if isinstance(each, Front) else curves.Curves.of(opened(each)))
     runs = [each for each in drawn if isinstance(each, curves.Curves)]

@@ -10,16 +10,18 @@ from numpy.typing import ArrayLike
 from evolarium.core.errors import InputError, suggest
 from evolarium.core.types import Array
 
-MAGENTA, YELLOW = (235, 40, 215), (255, 205, 0)
+MAGENTA = 235, 40, 215
+YELLOW = 255, 205, 0
+PALE_GREY = 200, 205, 220
 _FORMS = 'Give a name such as "gold", a string such as "#ffcd00", or red, green and blue such as (255, 205, 0).'
 
 
 def rgba(colours: Any) -> Array:
-    """(..., 4), from 0 to 255. Floats that are all at most 1 are shares of that, as in Matplotlib."""
+    """Red, green, blue and alpha from 0 to 255, as (..., 4). Floats that are all at most 1 are scaled up to that."""
     if isinstance(colours, str):
         return np.array(_named(colours))
     if type(colours) is tuple and len(colours) == 3 and all(type(one) is int and 0 <= one < 256 for one in colours):
-        return np.array((*colours, 255.0))
+        return np.array((*colours, 255.0))  # only a quick way for the usual case
     if isinstance(colours, list | tuple) and not all(np.isscalar(one) and not isinstance(one, str) for one in colours):
         mixed = [rgba(one) for one in colours]
         if len({one.shape for one in mixed}) > 1:

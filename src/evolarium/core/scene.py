@@ -15,8 +15,9 @@ from evolarium.core.types import Array, Record
 Kind: TypeAlias = Literal["box", "ball", "cone"]
 Align: TypeAlias = Literal["left", "centre", "right"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-MOST_LETTERS, LARGEST = 2000, 1e24
-_MEANT = {
+MOST_LETTERS = 2000
+LARGEST = 1e24
+_MEANT = {  # what to suggest for a kind of shape that we do not have
     **dict.fromkeys(("sphere", "circle", "disc", "disk", "dot", "ellipse", "oval", "point", "cylinder"), "ball"),
     **dict.fromkeys(("cube", "square", "rect", "rectangle", "block", "tile"), "box"),
     **dict.fromkeys(("triangle", "pyramid", "arrow"), "cone"),
@@ -31,7 +32,7 @@ class Moment(NamedTuple):
 
     state: Record
     senses: Array
-    """By agent."""
+    """A row for each agent."""
     in_teams: bool = False
     steered: bool = False
     """A person controls agent 0."""
@@ -74,11 +75,15 @@ class Scene:
         ground: Any = None,
         notes: Mapping[str, Any] | None = None,
     ) -> None:
-        self.width, self.height, self.centre, self.flat, self.ground = width, height, centre, flat, ground
+        self.width = width
+        self.height = height
+        self.centre = centre
+        self.flat = flat
+        self.ground = ground
         self.notes: Any = {} if notes is None else notes
         self.parts: list[tuple[Look, Array]] = []
         """The shapes of each look, in the order in which they were drawn."""
-        self._top = 0.0
+        self._top = 0.0  # the greatest height so far
         self._check()
 
     @property
@@ -116,7 +121,8 @@ class Scene:
         self, start: ArrayLike, end: ArrayLike, width: ArrayLike, colour: ArrayLike = "white", *, z: ArrayLike = 0
     ) -> None:
         """Flat bars with square ends."""
-        first, last = _places(start, "start"), _places(end, "end")
+        first = _places(start, "start")
+        last = _places(end, "end")
         if first.size == 1:
             first = np.broadcast_to(first.ravel()[0], last.shape)
         way = _each(last, first, "end") - first
@@ -131,9 +137,10 @@ class Scene:
 
         `size` is its width, or (width, height). With no `z`, it lies on top of all that has been drawn so far.
         """
-        pixels, places = as_pixels(picture), _places(at, "at")
+        pixels = as_pixels(picture)
+        places = _places(at, "at")
         sides = _sides(size, places, (1, pixels.shape[0] / pixels.shape[1], 0)) * (1, 1, 0)
-        self._keep(Picture.of(pixels), self._shapes(places, sides, 255, z, heading))
+        self._keep(Picture.of(pixels), self._shapes(places, sides, colour=255, z=z, heading=heading))
 
     def text(
         self,
@@ -178,13 +185,16 @@ class Scene:
     def _shapes(self, places: Array, sides: Array, colour: Any, z: Any, heading: Any, tilt: Any = 0) -> Array:
         shapes = np.empty(places.shape, SHAPE)
         if places.size:
-            colours, turns = rgba(colour), _numbers(heading, "heading", "biufc")
+            colours = rgba(colour)
+            turns = _numbers(heading, "heading", or_complex=True)
             if (colours[..., 3] < 255).any():
                 raise InputError("Only a sprite can be transparent. Give a colour with no alpha.")
             centres = shapes["centre"]
-            centres[..., 0], centres[..., 1] = places.real, -places.imag
+            centres[..., 0] = places.real
+            centres[..., 1] = -places.imag
             centres[..., 2] = self._top if z is None else _each(_numbers(z, "z"), places, "z")
-            shapes["size"], shapes["colour"] = sides, _each(colours[..., :3], places, "colour", 3)
+            shapes["size"] = sides
+            shapes["colour"] = _each(colours[..., :3], places, "colour", 3)
             shapes["turn"][..., 0] = -_each(np.angle(turns) if turns.dtype.kind == "c" else turns, places, "heading")
             shapes["turn"][..., 1] = _each(_numbers(tilt, "tilt"), places, "tilt")
         return shapes.ravel()
@@ -196,15 +206,16 @@ class Scene:
             self.parts.append((look, shapes))
 
 
-def _numbers(given: Any, name: str, kinds: str = "biuf") -> Array:
+def _numbers(given: Any, name: str, *, or_complex: bool = False) -> Array:
+    """The argument of this `name`, as an array of finite numbers."""
     if type(given) in (int, float) and abs(given) < LARGEST:  # the usual case, and a generation has thousands
         return np.array(given, float)
     try:
         values = np.asarray(given)
     except ValueError:
         raise InputError(f"{name} mixes single numbers and rows, or rows of different lengths.") from None
-    if values.dtype.kind not in kinds:
-        wanted = "numbers" if "c" in kinds else "real numbers"
+    if values.dtype.kind not in ("biufc" if or_complex else "biuf"):
+        wanted = "numbers" if or_complex else "real numbers"
         raise InputError(f"{name} should be {wanted}, but is {reprlib.repr(given)}.")
     values = values if values.dtype.kind == "c" else values.astype(float)
     if not (fine := abs(values) < LARGEST).all():
@@ -213,10 +224,12 @@ def _numbers(given: Any, name: str, kinds: str = "biuf") -> Array:
 
 
 def _each(values: Array, places: Array, name: str, *width: int) -> Array:
-    """One for each place. A grid of places takes a grid of values, or the same in one row."""
+    """A value, or a row of `width` values, for each place. For a grid of places, they may be a grid or one list."""
     shape = (*places.shape, *width)
-    if values.ndim == len(width) or values.shape == shape:
-        return values if values.shape == shape else np.full(shape, values)
+    if values.shape == shape:
+        return values
+    if values.ndim == len(width):
+        return np.full(shape, values)
     try:
         return values.reshape(shape) if values.size == np.prod(shape) else np.broadcast_to(values, shape)
     except ValueError:
@@ -230,7 +243,7 @@ def _each(values: Array, places: Array, name: str, *width: int) -> Array:
 
 def _places(given: Any, name: str) -> Array:
     """Complex numbers, from those or from (x, y) pairs."""
-    values = np.atleast_1d(_numbers(given, name, "biufc"))
+    values = np.atleast_1d(_numbers(given, name, or_complex=True))
     if values.dtype.kind == "c":
         return values
     if values.shape == (2,) and not isinstance(given, tuple):
@@ -243,11 +256,10 @@ def _places(given: Any, name: str) -> Array:
 
 
 def _sides(size: Any, places: Array, proportions: tuple[float, float, float]) -> Array:
-    """(..., 3). A tuple is the sides of one shape; any other row that fits the places has a number for each."""
+    """Three sides for each place. A tuple is the sides of all, and a list as long as the places is a size for each."""
     sides = abs(_numbers(size, "size"))
-    if isinstance(size, tuple) and sides.shape in ((2,), (3,)):
-        pass
-    elif sides.shape == places.shape or not sides.ndim or sides.shape[-1] not in (1, 2, 3):
+    shared = isinstance(size, tuple) and sides.shape in ((2,), (3,))
+    if not shared and (sides.shape == places.shape or not sides.ndim or sides.shape[-1] not in (1, 2, 3)):
         sides = _each(sides, places, "size")[..., None]
     if sides.shape[-1] == 2:
         sides = np.concatenate([sides, sides.min(axis=-1, keepdims=True)], axis=-1)

@@ -1,11 +1,11 @@
-"""A fitness function's genome, which is its own answer: as a picture, and as text."""
+"""A fitness function's genome, as a scene and as text. It has no episode to replay."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from evolarium.core.colours import YELLOW, blend
+from evolarium.core.colours import PALE_GREY, YELLOW, blend
 from evolarium.core.scene import Scene
 from evolarium.core.spaces import Kind, Space
 from evolarium.core.types import Array
@@ -13,15 +13,22 @@ from evolarium.core.variables import Variables
 from evolarium.runs.run import StoredRun
 from evolarium.runs.wording import number
 
-_LOW, _TRACK, _PALE = (40, 52, 96), (52, 60, 82), (200, 205, 220)
-_MOST_ROWS, _MOST_NUMBERED, _MOST_OUTLINED = 16, 400, 10_000
+_LOW_COLOUR = 40, 52, 96
+_TRACK_COLOUR = 52, 60, 82
+_MOST_ROWS = 16  # more genes than this are drawn as cells
+_MOST_NUMBERED = 400  # more cells than this have no room for their values
+_MOST_OUTLINED = 10_000  # more cells than this are the pixels of one picture
+_MOST_LETTERS = 20_000
+_MOST_VALUES = 1000
 
 
 def draw_answer(run: StoredRun, individual: Any) -> Scene:
     """Each gene's value, and where that lies between its bounds."""
-    space, genes = run.config.space(), individual.genes.astype(float)
-    low, high, logarithmic = space.genes.low, space.genes.high, space.genes.kind == Kind.LOG
-    low, high, values = (np.log(each, out=each.copy(), where=logarithmic) for each in (low, high, genes))
+    space = run.config.space()
+    low, high, values = (
+        np.log(each, out=each.copy(), where=space.genes.kind == Kind.LOG)
+        for each in (space.genes.low, space.genes.high, individual.genes.astype(float))
+    )
     shares = (values - low) / np.where(high > low, high - low, 1)
     words = _words(space, individual.genome) if space.length <= _MOST_NUMBERED else []
     scene = _as_rows(space.labels, words, shares) if space.length <= _MOST_ROWS else _as_cells(words, shares)
@@ -32,9 +39,10 @@ def draw_answer(run: StoredRun, individual: Any) -> Scene:
 def as_text(genome: Any) -> str:
     """In full precision, as Python would read it. A very long one is cut."""
     if isinstance(genome, dict):
-        return "\n".join(f"{name} = {as_text(value)}" for name, value in genome.items())[:20_000]
+        return "\n".join(f"{name} = {as_text(value)}" for name, value in genome.items())[:_MOST_LETTERS]
     if isinstance(genome, np.ndarray):
-        return repr(genome[:1000].tolist()) + f" and {len(genome) - 1000:,} more" * (len(genome) > 1000)
+        rest = f" and {len(genome) - _MOST_VALUES:,} more" if len(genome) > _MOST_VALUES else ""
+        return f"{genome[:_MOST_VALUES].tolist()}{rest}"
     return repr(genome)
 
 
@@ -50,26 +58,29 @@ def _word(value: Any) -> str:
 
 
 def _as_rows(labels: list[str], words: list[str], shares: Array) -> Scene:
+    """A slider for each gene, with its name on the left and its value on the right."""
     rows = 1j * (np.arange(len(labels)) - (len(labels) - 1) / 2)
-    scene = Scene(16, max(len(labels) + 1, 8))
-    scene.text([label.replace("\n", " ")[-16:] for label in labels], rows - 3.4, 0.5, _PALE, align="right")
-    scene.lines(rows - 3, rows + 3, 0.14, _TRACK)
-    scene.add("ball", rows - 3 + 6 * shares, 0.45, YELLOW, z=0.1)
-    scene.text(words, rows + 3.6, 0.5, align="left")
+    names = [label.replace("\n", " ")[-16:] for label in labels]
+    scene = Scene(width=16, height=max(len(labels) + 1, 8))
+    scene.text(names, at=rows - 3.4, size=0.5, colour=PALE_GREY, align="right")
+    scene.lines(rows - 3, rows + 3, width=0.14, colour=_TRACK_COLOUR)
+    scene.add("ball", at=rows - 3 + 6 * shares, size=0.45, colour=YELLOW, z=0.1)
+    scene.text(words, at=rows + 3.6, size=0.5, align="left")
     return scene
 
 
 def _as_cells(words: list[str], shares: Array) -> Scene:
     """In reading order, from dark at the lower bound to bright at the upper."""
     columns = math.ceil(math.sqrt(len(shares)))
-    rows, colours = math.ceil(len(shares) / columns), blend(_LOW, YELLOW, shares).astype(np.uint8)
+    rows = math.ceil(len(shares) / columns)
+    colours = blend(_LOW_COLOUR, YELLOW, shares).astype(np.uint8)
     scene = Scene(columns, rows, complex(columns - 1, rows - 1) / 2)
     if len(shares) > _MOST_OUTLINED:
         scene.ground = np.pad(colours, ((0, rows * columns - len(shares)), (0, 0))).reshape(rows, columns, 3)
         return scene
     places = np.arange(len(shares)) % columns + 1j * (np.arange(len(shares)) // columns)
-    scene.add("box", places, (0.92, 0.92, 0.01), colours)
+    scene.add("box", places, size=(0.92, 0.92, 0.01), colour=colours)
     if words:
-        ink = np.where(shares[:, None] > 0.5, 20, 240).repeat(3, axis=1)
-        scene.text(words, places, min(0.45, 1.5 / max(map(len, words))), ink)
+        ink = np.where(shares[:, None] > 0.5, 20, 240).repeat(3, axis=1)  # dark on bright cells, and light on dark
+        scene.text(words, places, size=min(0.45, 1.5 / max(map(len, words))), colour=ink)
     return scene

@@ -8,17 +8,20 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from evolarium.core.colours import YELLOW
+from evolarium.core.colours import PALE_GREY, YELLOW, blend
 from evolarium.core.pictures import Picture
 from evolarium.core.scene import Scene, Text
 from evolarium.core.types import Array
 from evolarium.render.geometry import BACKGROUND
 from evolarium.render.layout import joined
 
-_GAP, _DIMMED, _CAPTION = 0.06, 0.4, (200, 205, 220)
-_LEAST_PIXELS, _MOST_PIXELS = 600, 2048  # along the whole ground
-_MOST_WITH_TEXT = 9  # boards
-_BLANK = (28, 32, 45)
+_GAP = 0.06  # between boards, whose longer side is 1
+_DIMMED = 0.4  # how much of its own colour a dimmed board keeps
+_LEAST_PIXELS = 600  # along the longer side of all the grounds together
+_MOST_PIXELS = 2048
+_MOST_WITH_TEXT = 9  # on more boards than this, their own text is too small to read
+_BLANK = 28, 32, 45  # the colour of a board that has no ground
+_CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
 
 
 class Board(NamedTuple):
@@ -34,53 +37,64 @@ def fitted(scene: Scene, side: float, centre: complex = 0) -> Scene:
 
 
 def _fitted(scene: Scene, side: float, centre: complex) -> tuple[Scene, Array]:
-    """Also gives all of its shapes as one array, of which its parts are views."""
+    """The fitted scene, and all of its shapes as one array, of which the scene's parts are views."""
     scale = side / max(scene.width, scene.height)
     moved = Scene(scale * scene.width, scale * scene.height, centre, scene.flat, scene.ground, scene.notes)
-    shapes, shift, first = joined(part for _, part in scene.parts), centre - scale * scene.centre, 0
+    shapes = joined(part for _, part in scene.parts)
+    shift = centre - scale * scene.centre
     shapes["centre"] = scale * shapes["centre"] + (shift.real, -shift.imag, 0)
     shapes["size"] *= scale
+    first = 0
     for look, part in scene.parts:
-        moved.parts.append((look, shapes[first : (first := first + len(part))]))
+        moved.parts.append((look, shapes[first : first + len(part)]))
+        first += len(part)
     return moved, shapes
 
 
 def tiled(boards: Sequence[Board], aspect: float = 1.0) -> Scene:
     """In as many columns as suit a window of this `aspect`. Each board is one unit along its longer side."""
-    first = boards[0].scene
     width, height = np.max([_proportions(board.scene) for board in boards], axis=0).tolist()
-    letters = (0.055 if len(boards) <= 2 else 0.14) * any(board.caption for board in boards)
-    cell = complex(width + _GAP, height + _GAP + 1.3 * letters)
+    captions = [board.caption for board in boards]
+    letter_height = _letter_height(captions)
+    cell = complex(width + _GAP, height + _GAP + 1.3 * letter_height)
     columns = min(
         range(1, len(boards) + 1),
-        key=lambda count: max(count * cell.real / aspect, -(-len(boards) // count) * cell.imag),
+        key=lambda count: max(count * cell.real / aspect, math.ceil(len(boards) / count) * cell.imag),
     )
-    rows = math.ceil(len(boards) / columns)
-    whole = Scene(columns * cell.real, rows * cell.imag, complex(columns * cell.real, rows * cell.imag) / 2, first.flat)
+    size = complex(columns * cell.real, math.ceil(len(boards) / columns) * cell.imag)
     centres = [
         complex((index % columns + 0.5) * cell.real, index // columns * cell.imag + (height + _GAP) / 2)
         for index in range(len(boards))
     ]
-    grounds = tuple(_Ground.of(board, centre) for board, centre in zip(boards, centres, strict=True))
-    whole.ground = _mosaic(grounds, whole.width, whole.height)
+    ground = _mosaic(tuple(map(_Ground.of, boards, centres)), size.real, size.imag)
+    whole = Scene(size.real, size.imag, size / 2, boards[0].scene.flat, ground)
     for board, centre in zip(boards, centres, strict=True):
-        placed, shapes = _fitted(board.scene, 1, centre)
-        if board.dimmed:
-            shapes["colour"] = _dim(shapes["colour"])
-        parts = [part for part in placed.parts if len(boards) <= _MOST_WITH_TEXT or not isinstance(part[0], Text)]
-        if not _lie_within(shapes, placed):
-            parts = [(look, _cropped(look == "box", part, placed)) for look, part in parts]
-        whole.parts += [(look, part) for look, part in parts if len(part)]
-        if board.marked:
-            corners = (
-                centre + (np.array([-1, 1, 1, -1]) * placed.width + np.array([-1j, -1j, 1j, 1j]) * placed.height) * 0.52
-            )
-            whole.lines(corners, np.roll(corners, 1), _GAP / 2, YELLOW, z=0.001)
-    if letters:
-        captions, under = [board.caption for board in boards], np.array(centres) + 1j * (height / 2 + 0.85 * letters)
+        _place(whole, board, centre, with_text=len(boards) <= _MOST_WITH_TEXT)
+    if letter_height:
+        under = np.array(centres) + 1j * (height / 2 + 0.85 * letter_height)
         longest = max(len(line) for caption in captions for line in caption.split("\n"))
-        whole.text(captions, under, min(letters, 1.7 * width / longest), _CAPTION, z=0.001)
+        whole.text(captions, under, size=min(letter_height, 1.7 * width / longest), colour=PALE_GREY, z=0.001)
     return whole
+
+
+def _letter_height(captions: Sequence[str]) -> float:
+    """One or two boards are large, so their captions take a smaller share."""
+    if not any(captions):
+        return 0
+    return 0.055 if len(captions) <= 2 else 0.14
+
+
+def _place(whole: Scene, board: Board, centre: complex, *, with_text: bool) -> None:
+    placed, shapes = _fitted(board.scene, side=1, centre=centre)
+    if board.dimmed:
+        shapes["colour"] = blend(BACKGROUND, shapes["colour"], _DIMMED)
+    parts = [(look, part) for look, part in placed.parts if with_text or not isinstance(look, Text)]
+    if not _lie_within(shapes, placed):
+        parts = [(look, _cropped(part, placed, are_boxes=look == "box")) for look, part in parts]
+    whole.parts += [(look, part) for look, part in parts if len(part)]
+    if board.marked:
+        corners = centre + 0.52 * (_CORNERS.real * placed.width + 1j * _CORNERS.imag * placed.height)
+        whole.lines(corners, np.roll(corners, 1), width=_GAP / 2, colour=YELLOW, z=0.001)
 
 
 def _proportions(scene: Scene) -> tuple[float, float]:
@@ -88,23 +102,22 @@ def _proportions(scene: Scene) -> tuple[float, float]:
     return scene.width / longer, scene.height / longer
 
 
-def _dim(colours: Array) -> Array:
-    return (_DIMMED * colours[..., :3] + (1 - _DIMMED) * np.array(BACKGROUND)).astype(np.uint8)
-
-
 def _lie_within(shapes: Array, scene: Scene) -> bool:
     offsets = shapes["centre"][:, :2] - (scene.centre.real, -scene.centre.imag)
     return bool((2 * abs(offsets) + shapes["size"][:, :2] <= (scene.width, scene.height)).all())
 
 
-def _cropped(are_boxes: bool, shapes: Array, scene: Scene) -> Array:
-    """So that nothing reaches a neighbour. A level box is cut at the edge, and any other shape goes by its centre."""
-    half, middle = np.array([scene.width / 2, scene.height / 2]), (scene.centre.real, -scene.centre.imag)
-    offsets, reach = shapes["centre"][:, :2] - middle, shapes["size"][:, :2] / 2
-    level = are_boxes & (abs(np.sin(shapes["turn"])) < 1e-6).all(axis=1)
+def _cropped(shapes: Array, scene: Scene, *, are_boxes: bool) -> Array:
+    """An unturned box is cut at the scene's edge. Any other shape is left out if its centre lies beyond that."""
+    half = np.array([scene.width / 2, scene.height / 2])
+    middle = (scene.centre.real, -scene.centre.imag)
+    offsets = shapes["centre"][:, :2] - middle
+    reach = shapes["size"][:, :2] / 2
+    cut = are_boxes & (abs(np.sin(shapes["turn"])) < 1e-6).all(axis=1)
     low, high = ((offsets + way * reach).clip(-half, half) for way in (-1, 1))
-    shapes["centre"][level, :2], shapes["size"][level, :2] = (middle + (low + high) / 2)[level], (high - low)[level]
-    return shapes[np.where(level, (high > low).all(axis=1), (abs(offsets) <= half).all(axis=1))]
+    shapes["centre"][cut, :2] = (middle + (low + high) / 2)[cut]
+    shapes["size"][cut, :2] = (high - low)[cut]
+    return shapes[np.where(cut, (high > low).all(axis=1), (abs(offsets) <= half).all(axis=1))]
 
 
 class _Ground(NamedTuple):
@@ -120,15 +133,13 @@ class _Ground(NamedTuple):
 
 @functools.lru_cache(4)
 def _mosaic(grounds: tuple[_Ground, ...], width: float, height: float) -> Array:
-    """All grounds as one picture, since a page is slow to take in many."""
+    """All the boards' grounds as one picture, since the browser is slow to load many."""
     finest = max((max(ground.picture.shape) for ground in grounds if ground.picture), default=1)
     scale = np.clip(4 * finest * max(width, height), _LEAST_PIXELS, _MOST_PIXELS) / max(width, height)
     sheet = Image.new("RGB", (round(width * scale), round(height * scale)), BACKGROUND)
     for picture, centre, (across, down) in grounds:
-        size, corner = (
-            (max(1, round(across * scale)), max(1, round(down * scale))),
-            (centre - complex(across, down) / 2) * scale,
-        )
+        size = max(1, round(across * scale)), max(1, round(down * scale))
+        corner = (centre - complex(across, down) / 2) * scale
         source = Image.fromarray(picture.pixels).convert("RGBA") if picture else Image.new("RGBA", (1, 1), _BLANK)
         source = source.resize(size, Image.Resampling.BOX)
         sheet.paste(source, (round(corner.real), round(corner.imag)), source)

@@ -20,13 +20,15 @@ from evolarium.runs.run import StoredRun
 from evolarium.runs.statistics import turning_points
 from evolarium.search.map_elites import Elites
 
-_STYLES: dict[str, tuple[Any, float]] = {
-    SO_FAR: ("-", 2.6),
-    "best": ("-", 1.3),
-    "median": ("--", 1.1),
-    "mean": (":", 1.3),
+_STYLES: dict[str, dict[str, Any]] = {
+    SO_FAR: {"linestyle": "-", "linewidth": 2.6},
+    "best": {"linestyle": "-", "linewidth": 1.3},
+    "median": {"linestyle": "--", "linewidth": 1.1},
+    "mean": {"linestyle": ":", "linewidth": 1.3},
 }
-_MOST_POINTS, _MOST_ARCHIVES = 250, 4
+_MOST_POINTS = 250
+_MOST_ARCHIVES = 4
+_MOST_MARK_NAMES = 60  # that fit side by side above a panel
 
 
 class Curves(NamedTuple):
@@ -45,38 +47,39 @@ class Curves(NamedTuple):
 
 def figure(runs: Sequence[Curves]) -> Plot:
     """Panels for fitness, each score, and any archive or front. Long runs are shown as means over equal spans."""
-    drawn = [run.charts for run in runs]
-    panels = list(dict.fromkeys(name for each in drawn for name in each))
+    panels = list(dict.fromkeys(name for run in runs for name in run.charts))
     archives = [partial(heat_map.draw, elites=elites) for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
     extras: list[Callable[[Axes], None]] = [*archives, *_front_panels([run.front for run in runs])]
     heights = [2.4 * len(panels), *[4.5] * len(extras)]
-    result = Plot(8, 1 + sum(heights))
+    result = Plot(width=8, height=1 + sum(heights))
     top, *others = result.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
     for part, draw in zip(others, extras, strict=True):
         draw(part.subplots())
     for name, axes in zip(panels, top.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
         for index, run in enumerate(runs):
-            for summary, curve in drawn[index].get(name, {}).items():
-                style, width = _STYLES[summary]
+            for summary, curve in run.charts.get(name, {}).items():
                 x, y = _smoothed(run.history["generation"]), _smoothed(curve)
-                axes.plot(x, y, style, color=f"C{index}", linewidth=width, marker="o" if len(x) == 1 else "")
+                axes.plot(x, y, color=f"C{index}", marker="o" if len(x) == 1 else "", **_STYLES[summary])
             _mark(axes, turning_points(run.history), f"C{index}", named=len(runs) == 1 and name == panels[0])
         _dress(axes, name)
     top.axes[-1].set_xlabel("generation")
-    handles = [Line2D([], [], color=f"C{index}", linewidth=3) for index in range(len(runs))]
-    used = {label: _STYLES[label] for label in _STYLES for each in drawn for chart in each.values() if label in chart}
-    handles += [Line2D([], [], color="0.3", linestyle=style, linewidth=width) for style, width in used.values()]
-    legend = result.legend(
-        handles, [*(run.name for run in runs), *used], loc="outside upper center", ncols=5, frameon=False
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    _add_legend(result, runs)
     return result
+
+
+def _add_legend(plot: Plot, runs: Sequence[Curves]) -> None:
+    """A colour for each run, and a style of line for each summary that is drawn."""
+    used = [name for name in _STYLES if any(name in chart for run in runs for chart in run.charts.values())]
+    handles = [Line2D([], [], color=f"C{index}", linewidth=3) for index in range(len(runs))]
+    handles += [Line2D([], [], color="0.3", **_STYLES[name]) for name in used]
+    labels = [run.name for run in runs] + used
+    for text in plot.legend(handles, labels, loc="outside upper center", ncols=5, frameon=False).get_texts():
+        text.set_parse_math(False)
 
 
 def fronts_alone(shown: Sequence[Front | None]) -> Plot:
     panels = _front_panels(shown)
-    result = Plot(7, 4.5 * len(panels))
+    result = Plot(width=7, height=4.5 * len(panels))
     for axes, draw in zip(result.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
         draw(axes)
     return result
@@ -98,14 +101,15 @@ def _smoothed(values: Array) -> Array:
 
 def _mark(axes: Axes, points: list[tuple[int, str]], colour: str, *, named: bool) -> None:
     """A line at each restart and new stage, and their names where there is room."""
-    along, free_from = axes.get_xaxis_transform(), 0.0
+    along = axes.get_xaxis_transform()
+    free_from = 0.0
     axes.vlines([generation for generation, _ in points], 0, 1, colour, transform=along, linewidth=0.6, alpha=0.4)
     for generation, word in points if named else ():
         if generation >= free_from:
             axes.text(
                 generation, 1.01, word, transform=along, rotation=90, ha="center", va="bottom", size=7, color="0.4"
             )
-            free_from = generation + axes.dataLim.width / 60
+            free_from = generation + axes.dataLim.width / _MOST_MARK_NAMES
 
 
 def _dress(axes: Axes, name: str) -> None:

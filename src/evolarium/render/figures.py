@@ -17,7 +17,8 @@ class Plot(Figure):
 
     def as_bytes(self, kind: str) -> bytes:
         """The content of a `png`, `svg` or `pdf` file."""
-        self.savefig(buffer := io.BytesIO(), format=kind, dpi=_DOTS_AN_INCH)
+        buffer = io.BytesIO()
+        self.savefig(buffer, format=kind, dpi=_DOTS_AN_INCH)
         return buffer.getvalue()
 
     def show(self, warn: bool = True) -> None:

@@ -11,8 +11,9 @@ import numpy as np
 from evolarium.core.scene import Text
 from evolarium.core.types import Array
 
-_EM = 100  # curves are cut into straight pieces about one such unit from the true line
-_LINE, _HALF_CAPITAL = 1.15, 0.365
+_EM = 100  # the font's size in pixels; curves are cut into straight pieces within about a pixel of the true line
+_LINE = 1.15  # the height of a line, in ems
+_HALF_CAPITAL = 0.365  # half the height of DejaVu's capitals, in ems
 
 
 class Glyph(NamedTuple):
@@ -28,11 +29,12 @@ def font_file(name: str = "DejaVuSans-Bold") -> str:
 @functools.lru_cache(4096)
 def typeset(text: Text) -> list[tuple[Glyph, complex]]:
     """Each letter, and where its baseline starts, east and north of the text's place."""
-    lines, placed = unicodedata.normalize("NFC", text.words).expandtabs(4).splitlines(), []
+    lines = unicodedata.normalize("NFC", text.words).expandtabs(4).splitlines()
+    placed = []
     for number, line in enumerate(lines):
         glyphs = [Glyph(_font().get_char_index(ord(letter))) for letter in line]
         starts = np.cumsum([0, *(outline(glyph)[1] for glyph in glyphs)])
-        starts = starts - starts[-1] * {"left": 0, "centre": 0.5, "right": 1}[text.align]
+        starts = starts - starts[-1] * {"left": 0, "centre": 0.5, "right": 1}[text.align]  # the last is the width
         baseline = (len(lines) - 1) / 2 - number - _HALF_CAPITAL / _LINE
         placed += [
             (glyph, x + 1j * baseline) for glyph, x in zip(glyphs, starts, strict=False) if len(outline(glyph)[0])
@@ -54,7 +56,7 @@ def outline(glyph: Glyph) -> tuple[Array, float]:
 
 
 def _trapezoids(edges: Array) -> Array:
-    """Cut the outline at the height of each corner, and keep what it winds around."""
+    """Cut the outline into level strips at each corner, and fill them by the nonzero winding rule."""
     trapezoids = []
     for low, high in pairwise(np.unique(edges[..., 1])):
         (x0, y0), (x1, y1) = edges[(edges[..., 1].min(1) <= low) & (edges[..., 1].max(1) >= high)].transpose(1, 2, 0)
@@ -71,5 +73,5 @@ def _font() -> Any:
     from matplotlib.ft2font import FT2Font
 
     font = FT2Font(font_file())
-    font.set_size(_EM, 72)
+    font.set_size(_EM, 72)  # at 72 dots an inch, a point is a pixel
     return font

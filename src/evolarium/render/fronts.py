@@ -13,7 +13,7 @@ _BETTER = {"min": "less is better", "max": "more is better"}
 
 
 def draw(axes: Axes, fronts: Mapping[str, Front], member: int | None = None) -> None:
-    """They have the same objectives. Each is in the colour under which it is given, and a `member` is marked."""
+    """Draw fronts that share their objectives. `fronts` maps a colour to each, and `member` marks one of the first."""
     first = next(iter(fronts.values()))
     labels = [f"{name} ({_BETTER[way]})".replace("$", r"\$") for name, way in first.objectives.items()]
     if len(labels) > 3 or (len(labels) == 3 and len(fronts) > 1):
@@ -21,9 +21,9 @@ def draw(axes: Axes, fronts: Mapping[str, Front], member: int | None = None) -> 
     else:
         for colour, front in fronts.items():
             x, y, *third = front.scores.T
-            points = axes.scatter(x, y, 16, third[0] if third else colour, linewidths=0)
+            points = axes.scatter(x, y, s=16, c=third[0] if third else colour, linewidths=0)
         if member is not None:
-            axes.scatter(first.scores[member, 0], first.scores[member, 1], 90, "none", edgecolors=_MARKED, linewidths=2)
+            axes.scatter(first.scores[member, 0], first.scores[member, 1], s=90, c="none", edgecolors=_MARKED, lw=2)
         if len(labels) == 3:
             axes.figure.colorbar(points, label=labels[2])
         axes.set(xlabel=labels[0], ylabel=labels[1], axisbelow=True)
@@ -42,6 +42,7 @@ def _title(fronts: list[Front]) -> str:
 
 
 def _as_lines(axes: Axes, fronts: Mapping[str, Front], labels: list[str], member: int | None) -> None:
+    """Parallel coordinates: an upright axis for each objective, and a line across them for each member."""
     scores = np.ma.masked_invalid(np.vstack([front.scores for front in fronts.values()]))
     low, high = scores.min(axis=0).filled(0), scores.max(axis=0).filled(0)
     for colour, front in fronts.items():
@@ -51,8 +52,8 @@ def _as_lines(axes: Axes, fronts: Mapping[str, Front], labels: list[str], member
     if member is not None:
         axes.get_lines()[member].set(color=_MARKED, alpha=1, linewidth=2, zorder=3)
     axes.vlines(range(len(labels)), 0, 1, "0.3", linewidth=0.8)
-    for place, ends in enumerate(zip(low, high, strict=True)):
-        for height, end in zip((-0.04, 1.04), ends, strict=True):
+    for height, ends in (-0.04, low), (1.04, high):
+        for place, end in enumerate(ends):
             axes.text(place, height, number(end), ha="center", va="center", size=8)
     axes.set_xticks(range(len(labels)), labels, size=8)
     axes.set(yticks=[], ylim=(-0.1, 1.1))

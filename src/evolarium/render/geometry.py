@@ -1,7 +1,6 @@
 """The meshes of shapes, sprites and letters, and the camera, for both renderers."""
 
 import functools
-import itertools
 import math
 from typing import NamedTuple
 
@@ -12,7 +11,10 @@ from evolarium.core.types import Array
 from evolarium.render.font import Glyph, outline
 from evolarium.render.layout import Model
 
-BACKGROUND = (20, 23, 33)
+BACKGROUND = 20, 23, 33
+_TINY = 0.015  # a shape's size, as a share of its scene's
+_LARGE = 0.05
+_MARGIN = 1.04  # how much more than its scene a picture takes in
 _SQUARE = np.array([[(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]])
 
 
@@ -26,9 +28,11 @@ class Polyhedron(NamedTuple):
 def detail(scene: Scene, sizes: Array) -> tuple[int, int]:
     """The sides and rings that round shapes of these sizes need."""
     share = sizes[:, :2].max(initial=0) / max(scene.width, scene.height)
-    if share < 0.015:
-        return (8, 2) if scene.flat else (6, 3)
-    return (32 if share > 0.05 else 16, 4) if scene.flat else (12, 6)
+    if not scene.flat:
+        return (6, 3) if share < _TINY else (12, 6)
+    if share < _TINY:
+        return 8, 2
+    return (32, 4) if share > _LARGE else (16, 4)
 
 
 def mesh(model: Model, sides: int, rings: int) -> Polyhedron:
@@ -66,7 +70,8 @@ def _solid(kind: Kind, sides: int, rings: int) -> Polyhedron:
 
 def quaternions(turns: Array) -> Array:
     """(w, x, y, z) for a tilt about y, and then a turn about z."""
-    (turn_cos, tilt_cos), (turn_sin, tilt_sin) = np.cos(turns / 2).T, np.sin(turns / 2).T
+    turn_cos, tilt_cos = np.cos(turns / 2).T
+    turn_sin, tilt_sin = np.sin(turns / 2).T
     return np.column_stack([turn_cos * tilt_cos, -turn_sin * tilt_sin, turn_cos * tilt_sin, turn_sin * tilt_cos])
 
 
@@ -84,15 +89,15 @@ class Camera(NamedTuple):
     @classmethod
     def framing(cls, scene: Scene, aspect: float) -> "Camera":
         """A flat scene from far above, so that it shows no perspective; any other from the south, at a slant."""
-        field_of_view, elevation = (0.1, math.pi / 2 - 1e-3) if scene.flat else (0.6, 0.85)
-        back, up = np.array(
-            [(0, -math.cos(elevation), math.sin(elevation)), (0, math.sin(elevation), math.cos(elevation))]
-        )
-        tall, shift = (0.0, 0.0) if scene.flat else (min(scene.width, scene.height) / 12, scene.height / 14)
-        corners = np.array(
-            [*itertools.product([scene.width / 2], (shift - scene.height / 2, shift + scene.height / 2), (0, tall))]
-        )
+        field_of_view = 0.1 if scene.flat else 0.6
+        elevation = math.pi / 2 - 1e-3 if scene.flat else 0.85
+        tallest = 0 if scene.flat else min(scene.width, scene.height) / 12  # the height of shapes that is allowed for
+        shift = 0 if scene.flat else scene.height / 14  # it aims south of the centre, since the near side looks larger
+        back = np.array([0, -math.cos(elevation), math.sin(elevation)])
+        up = np.array([0, math.sin(elevation), math.cos(elevation)])
+        edges = shift - scene.height / 2, shift + scene.height / 2
+        corners = np.array([(scene.width / 2, y, z) for y in edges for z in (0, tallest)])
         reach = np.maximum(corners[:, 0] / aspect, abs(corners @ up))
-        distance = (corners @ back + 1.04 * reach / math.tan(field_of_view / 2)).max()
+        distance = (corners @ back + _MARGIN * reach / math.tan(field_of_view / 2)).max()
         target = np.array([scene.centre.real, -scene.centre.imag - shift, 0])
         return cls(target + distance * back, target, field_of_view)

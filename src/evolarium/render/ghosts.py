@@ -14,10 +14,11 @@ from evolarium.render.geometry import BACKGROUND
 from evolarium.render.layout import joined
 
 Parts: TypeAlias = list[tuple[Look, Array]]
-_ALIVE, _ENDED = 0.55, 0.25  # how much of its own colour a ghost keeps
-_COMING_AND_GOING = 4  # shapes, such as obstacles that scroll into view
+_ALIVE = 0.55  # how much of its own colour a ghost keeps
+_ENDED = 0.25
+_COMING_AND_GOING = 4  # by how many shapes like scenes may differ, as when obstacles scroll into view
 _RING = np.exp(2j * np.pi * np.arange(25) / 24)
-_ROW = np.dtype((np.void, SHAPE.itemsize))
+_ROW = np.dtype((np.void, SHAPE.itemsize))  # a shape as bytes, which a set can hold
 
 
 class Reference:
@@ -33,12 +34,13 @@ class Reference:
         for look, shapes in other.parts:
             if not isinstance(look, Text) and shapes.tobytes() not in self._wholes:
                 own = [row not in self._rows for row in shapes.view(_ROW).tolist()]
-                parts += [(look, shapes[own])] * any(own)
+                if any(own):
+                    parts.append((look, shapes[own]))
         return parts
 
 
 def faded(parts: Parts, behind: Any, *, ended: bool) -> Parts:
-    """Towards the colour that is `behind` them."""
+    """Copies of the parts, faded towards the colour that is `behind` them."""
     share = _ENDED if ended else _ALIVE
     ghosts: Parts = []
     for look, shapes in parts:
@@ -49,7 +51,7 @@ def faded(parts: Parts, behind: Any, *, ended: bool) -> Parts:
 
 
 def overlaid(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
-    """The ghosts lie between the scene and `own`, the shapes of the genome that is ringed."""
+    """The scene, the ghosts over it, and over them `own`: the fittest genome's shapes, which get a ring."""
     whole = Scene(scene.width, scene.height, scene.centre, scene.flat, scene.ground, dict(scene.notes))
     words = [part for part in scene.parts if isinstance(part[0], Text)]
     whole.parts = [*(part for part in scene.parts if not isinstance(part[0], Text)), *_by_look(ghosts), *own, *words]
@@ -59,7 +61,7 @@ def overlaid(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
         x, y, z = shapes["centre"][heights.argmax()]  # of the top one that can be seen
         span = max(scene.width, scene.height)
         ring = complex(x, -y) + span / 28 * _RING
-        whole.lines(ring[:-1], ring[1:], span / 250, YELLOW, z=z)
+        whole.lines(ring[:-1], ring[1:], width=span / 250, colour=YELLOW, z=z)
     return whole
 
 
@@ -71,7 +73,7 @@ def belong_together(scenes: Sequence[Scene]) -> bool:
 
 
 def background(scene: Scene) -> Any:
-    """The colour of a shape that covers most of the scene, or else the ground's usual one."""
+    """The colour of an early box that covers most of the scene, or else the median colour of the ground."""
     for look, shapes in scene.parts[:3]:
         if look == "box" and len(shapes) == 1 and shapes["size"][0, :2].prod() > scene.width * scene.height / 2:
             return shapes["colour"][0]

@@ -3,14 +3,13 @@
 import heapq
 import io
 from collections.abc import Sequence
-from contextlib import closing
 
 import numpy as np
 from PIL import Image
 
 from evolarium.render.painter import paint
-from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay, Replayer
-from evolarium.render.subjects import Film, Subject, frame_ticks, is_crowded
+from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replayer
+from evolarium.render.subjects import Film, Subject, at_each_frame, is_crowded
 from evolarium.runs.player import Player
 
 FRAMES_A_SECOND = 20
@@ -20,25 +19,21 @@ _LAST_FRAME_MILLISECONDS = 1500
 
 def replay_gif(subjects: Sequence[Subject], episode: int = 0, side: int = 480) -> bytes:
     crowded = is_crowded(subjects)
-    film = Film(subjects, episode, FRAMES_A_SECOND, _MOST_FRAMES // (1 + crowded))
+    film = Film(subjects, episode, FRAMES_A_SECOND, _MOST_FRAMES // 2 if crowded else _MOST_FRAMES)
     return encode([paint(scene, side * 3 // 2 if crowded else side, len(subjects)) for scene in film])
 
 
 def player_gif(player: Player, side: int) -> bytes:
-    """Of a genome apart from its run."""
+    """A replay that needs only the player, and not its run."""
     assert player.config
     replayer = Replayer(player.config)
-
-    def begin() -> Replay:
-        return replayer.replay(player.genome[None])
-
-    ticks = frame_ticks(begin(), MOST_TICKS_EXPORTED, replayer.view.pace / FRAMES_A_SECOND, _MOST_FRAMES)
-    with closing(begin()) as replay:
-        frames = []
-        for tick in ticks:
-            replay.advance(tick - replay.ticks)
-            frames.append(paint(replay.scene(Backdrop()), side))
-    return encode(frames)
+    replays = at_each_frame(
+        lambda: replayer.replay(player.genome[None]),
+        most_ticks=MOST_TICKS_EXPORTED,
+        ticks_a_frame=replayer.view.pace / FRAMES_A_SECOND,
+        most_frames=_MOST_FRAMES,
+    )
+    return encode([paint(replay.scene(Backdrop()), side) for replay in replays])
 
 
 def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:
@@ -52,5 +47,6 @@ def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:
     palette.putpalette([*np.ravel([colour for _, colour in commonest]).tolist(), *(palette.getpalette() or [])])
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [1000 // FRAMES_A_SECOND] * len(rest) + [_LAST_FRAME_MILLISECONDS]
-    first.save(buffer := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    buffer = io.BytesIO()
+    first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     return buffer.getvalue()

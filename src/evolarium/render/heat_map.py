@@ -8,7 +8,7 @@ from evolarium.search.map_elites import Elites
 
 
 def draw(axes: Axes, elites: Elites) -> None:
-    """Fitness over the first two traits: the best, if there are more."""
+    """Fitness over the first two traits. With more traits, a cell shows the best along the others."""
     (across, columns), (up, rows) = [*elites.traits.items(), ("", Trait(0, 1, 1))][:2]
     shown = np.fmax.reduce(elites.fitness.reshape(columns.bins, rows.bins, -1), axis=2)
     extent = (columns.low, columns.high, rows.low, rows.high)

@@ -13,7 +13,7 @@ from evolarium.render.font import Glyph, typeset
 
 Model: TypeAlias = Kind | Picture | Glyph
 _DEPTH = 0.02  # of the scene's size: too little to show as perspective, and enough for a depth buffer
-_FEWEST_LAYERS = 500
+_FEWEST_LAYERS = 500  # so that a few shapes do not spread over the whole of that depth
 
 
 def lay_out(scene: Scene) -> dict[Model, Array]:
@@ -22,15 +22,20 @@ def lay_out(scene: Scene) -> dict[Model, Array]:
     if not (parts := [*ground, *scene.parts]):
         return {}
     shapes = joined(part for _, part in parts)
-    calls = np.repeat(np.arange(len(parts)), [len(part) for _, part in parts])
-    heights, span = shapes["centre"][:, 2], max(scene.width, scene.height)
+    calls = np.repeat(np.arange(len(parts)), [len(part) for _, part in parts])  # the part that each shape is from
+    heights = shapes["centre"][:, 2]
+    span = max(scene.width, scene.height)
     if scene.flat:
         heights[: len(ground)] = heights.min()
         heights[:] = span * _layers(heights, calls)
     else:
         thin = (shapes["size"][:, 2] == 0) & (calls >= len(ground))
         heights[thin] += span * _layers(heights[thin], calls[thin]) / 10
+    return _by_model(parts, shapes)
 
+
+def _by_model(parts: list[tuple[Look, Array]], shapes: Array) -> dict[Model, Array]:
+    """`shapes` are those of all the parts, in order. A text's one shape is repeated for each of its letters."""
     rows: defaultdict[Model, list[int]] = defaultdict(list)
     offsets: defaultdict[Model, list[complex]] = defaultdict(list)
     first = 0
@@ -51,7 +56,7 @@ def lay_out(scene: Scene) -> dict[Model, Array]:
 
 
 def joined(parts: Iterable[Array]) -> Array:
-    """As one new array of shapes. With their many fields, `np.concatenate` is far slower."""
+    """The shapes of all the parts, as one new array. `np.concatenate` is far slower on records."""
     return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SHAPE)
 
 
@@ -63,7 +68,7 @@ def _ground(scene: Scene) -> list[tuple[Look, Array]]:
 
 
 def _layers(heights: Array, calls: Array) -> Array:
-    """Each shape is a step above the last. So is each call, which stays clear however many shapes there are."""
+    """New heights in the same order, with a step between shapes, and one between calls that many shapes leave alone."""
     order = np.argsort(heights, kind="stable")
     new_call = np.diff(calls[order], prepend=-1) != 0
     steps = 1 / max(len(order), _FEWEST_LAYERS) + new_call / max(new_call.sum(), _FEWEST_LAYERS)

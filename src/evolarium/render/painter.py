@@ -19,15 +19,17 @@ from evolarium.render.layout import Model, lay_out
 _OVERSAMPLING = 2
 _SUN = np.array([-0.35, -0.5, 0.79])
 _FAR_OFF = 1e6  # pixels; Pillow's whole numbers overflow not far beyond
-_SMALL_LETTER = 200  # pixels
-_LETTER_BOX, _LETTER_PIXELS = np.array([(-0.4, -0.4), (1.2, -0.4), (1.2, 1.2), (-0.4, 1.2)]), 640
+_SMALL_LETTER = 200  # pixels; letters up to this size are cached
+_LETTER_BOX = np.array([(-0.4, -0.4), (1.2, -0.4), (1.2, 1.2), (-0.4, 1.2)])  # holds any letter of a line 1 high
+_LETTER_PIXELS = 640  # along that box
 _Size: TypeAlias = tuple[int, int]
 _Face: TypeAlias = tuple[float, list[float], list[int], Model]  # its depth, its corners on screen and its colour
 
 
 def paint(scene: Scene, side: int, aspect: int = 1) -> Image.Image:
-    """A picture of so many squares side by side, with the scoreboard in a strip below it."""
-    camera, pixels = Camera.framing(scene, aspect), (aspect * side * _OVERSAMPLING, side * _OVERSAMPLING)
+    """A picture `side` pixels high and `aspect` times as wide, with the scoreboard in a strip below it."""
+    camera = Camera.framing(scene, aspect)
+    pixels = (aspect * side * _OVERSAMPLING, side * _OVERSAMPLING)
     canvas = Image.new("RGB", pixels, BACKGROUND)
     faces = [face for model, shapes in lay_out(scene).items() for face in _faces(model, shapes, scene, camera, pixels)]
     pen = ImageDraw.Draw(canvas)
@@ -62,10 +64,12 @@ def _project(points: Array, camera: Camera, pixels: _Size) -> Array:
 
 
 def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: _Size) -> Iterator[_Face]:
-    """Those that can be seen. A letter is one face with a picture, since Pillow would thicken its many small ones."""
-    centres, sizes = shapes["centre"], shapes["size"]
+    """The faces turned to the camera. A letter is one face with a stencil, as Pillow would thicken its trapezoids."""
+    centres = shapes["centre"]
+    sizes = shapes["size"]
     if isinstance(model, Glyph):
-        vertices, faces = np.pad(_LETTER_BOX, ((0, 0), (0, 1))), np.array([range(4)])
+        vertices = np.pad(_LETTER_BOX, ((0, 0), (0, 1)))
+        faces = np.array([range(4)])
     elif isinstance(model, str) and scene.flat and not shapes["turn"][:, 1].any():
         vertices, faces = footprint(model, detail(scene, sizes)[0])
     else:
@@ -76,6 +80,7 @@ def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: _S
     shape, face = np.nonzero((normals * (camera.position - corners[:, :, 0])).sum(axis=2) > 0)
     normals = normals[shape, face] / np.hypot.reduce(normals[shape, face], axis=1, keepdims=True)
     light = np.ones(len(shape)) if scene.flat else 0.62 + 0.42 * (normals @ _SUN).clip(0)
+    # What lies on the ground is painted before all else, from the bottom up.
     on_ground = scene.flat | (centres[:, 2] + sizes[:, 2] < scene.width / 100)
     distances = np.linalg.norm(centres - camera.position, axis=1)
     depths = np.where(on_ground, 100 * camera.position[2] - centres[:, 2], distances)[shape]
@@ -85,10 +90,11 @@ def _faces(model: Model, shapes: Array, scene: Scene, camera: Camera, pixels: _S
 
 
 def _letter(canvas: Image.Image, glyph: Glyph, polygon: list[float], colour: tuple[int, ...]) -> None:
-    """Wherever a small one stands it looks the same, and so is drawn only once."""
+    """Paint a letter. A small one is moved to the origin and rounded to half pixels, so that its stencil is cached."""
     xs, ys = polygon[::2], polygon[1::2]
     if max(max(xs) - min(xs), max(ys) - min(ys)) > _SMALL_LETTER:
-        left, top, warped = 0, 0, _warped(glyph, tuple(polygon), canvas.size)
+        left, top = 0, 0
+        warped = _warped(glyph, tuple(polygon), canvas.size)
     else:
         left, top = math.floor(min(xs)), math.floor(min(ys))
         moved = tuple(round(2 * value) / 2 for x, y in zip(xs, ys, strict=True) for value in (x - left, y - top))
@@ -109,7 +115,7 @@ def _warped(
         return None
     source = _shrunk(model, *np.ceil(sides).astype(int).tolist())
     corners = np.multiply([(0, 1), (1, 1), (1, 0), (0, 0)], source.size)
-    equations = [
+    equations = [  # for the eight coefficients of a homography, which Pillow takes from (x, y) on screen to (u, v)
         row
         for (x, y), (u, v) in zip(screen - (left, top), corners, strict=True)
         for row in ([x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y])
@@ -118,7 +124,8 @@ def _warped(
     return source.transform((right - left, bottom - top), Image.Transform.PERSPECTIVE, perspective), (left, top)
 
 
-_warped_picture, _warped_letter = functools.lru_cache(16)(_warped), functools.lru_cache(512)(_warped)
+_warped_picture = functools.lru_cache(16)(_warped)
+_warped_letter = functools.lru_cache(512)(_warped)
 
 
 @functools.lru_cache(128)

@@ -1,18 +1,17 @@
 """What is shown of runs: one genome or a whole generation, alone or beside another, always on one episode."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
 from evolarium.core.errors import InputError, suggest
 from evolarium.core.scene import Scene
-from evolarium.core.types import Array
 from evolarium.render import boards
 from evolarium.render.answers import draw_answer
-from evolarium.render.generation import GenerationReplay, Style
+from evolarium.render.generation import GenerationReplay, Replays, Style
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay, Replayer
 from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.run import StoredRun
@@ -33,12 +32,12 @@ class Subject(NamedTuple):
     def checked(self) -> "Subject":
         if self.show not in SHOWS:
             raise InputError(f"show cannot be {self.show!r}. {suggest(str(self.show), SHOWS)}")
-        if self.show != "best" and self.member is not None:
-            raise InputError("Show a whole generation or a member of the front, and not both.")
-        if self.show != "best":
+        if self.show == "best":
+            self.run.pick(self.generation, self.member)  # this also chooses the champion of a run that was stopped
+        elif self.member is None:
             self.run.sample(self.generation)
-        else:  # which also chooses the champion of a run that was stopped
-            self.run.pick(self.generation, self.member)
+        else:
+            raise InputError("Show a whole generation or a member of the front, and not both.")
         return self
 
 
@@ -48,12 +47,13 @@ def is_crowded(subjects: Sequence[Subject]) -> bool:
 
 
 class SubjectReplay:
-    """`title` says truthfully who plays, which need not be the generation that was asked for."""
+    """A subject's episode. `title` says who plays: the nearest kept generation may stand in for the one asked for."""
 
     def __init__(
         self, subject: Subject, replayer: Replayer | None, backdrop: Backdrop, episode: int, seconds: float
     ) -> None:
-        run, generation, member, show = self.subject = subject
+        run, generation, member, show = subject
+        self.subject = subject
         self.backdrop = backdrop
         self.individual: Any = None
         self.replay: Replay | GenerationReplay | None = None
@@ -69,56 +69,37 @@ class SubjectReplay:
     def scene(self, *, trail: bool = True, aspect: float = 1.0) -> Scene:
         if isinstance(self.replay, GenerationReplay):
             return self.replay.scene(self.backdrop, trail=trail, aspect=aspect)
-        return (
-            self.replay.scene(self.backdrop, trail=trail)
-            if self.replay
-            else draw_answer(self.subject.run, self.individual)
-        )
+        if self.replay:
+            return self.replay.scene(self.backdrop, trail=trail)
+        return draw_answer(self.subject.run, self.individual)
 
 
 def _chosen(run: StoredRun, generation: int | None, member: int | None) -> tuple[Any, int, str]:
+    """Who plays, its generation and its title."""
     if member is not None:
         return run.pick(generation, member), run.generations, f"member {member:,} of the front"
     if generation is not None:
         return run.best(generation), generation, f"the best of generation {generation:,}"
     if run.has_a_champion:
         found = run.generation_of(run.champion)
-        return (
-            run.champion,
-            found or run.generations,
-            "the champion" + f", from generation {found or 0:,}" * bool(found),
-        )
+        title = f"the champion, from generation {found:,}" if found else "the champion"
+        return run.champion, found or run.generations, title
     if run.config.leader_columns:
         return run.leader, run.generations, "the best so far"
-    return _chosen(run, run.last_kept(run.generations), None)
+    return _chosen(run, run.last_kept(run.generations), member=None)
 
 
-class ReplayGroup:
-    """Replays that go on in step."""
+class ReplayGroup(Replays):
+    """The replay of one subject, or of two side by side."""
 
     def __init__(self, shown: Sequence[SubjectReplay]) -> None:
-        self.shown, self._replays = shown, [part.replay for part in shown if part.replay]
-
-    @property
-    def over(self) -> bool:
-        return all(replay.over for replay in self._replays)
-
-    @property
-    def ticks(self) -> int:
-        return max((replay.ticks for replay in self._replays), default=0)
+        self.shown = shown
+        self.replays = [part.replay for part in shown if part.replay]
 
     @property
     def titles(self) -> list[str]:
-        runs = {part.subject.run.path for part in self.shown}
-        return [f"{part.subject.run.path.name}: " * (len(runs) > 1) + part.title for part in self.shown]
-
-    def advance(self, ticks: int) -> None:
-        for replay in self._replays:
-            replay.advance(ticks)
-
-    def close(self) -> None:
-        for replay in self._replays:
-            replay.close()
+        one_run = len({part.subject.run.path for part in self.shown}) == 1
+        return [part.title if one_run else f"{part.subject.run.path.name}: {part.title}" for part in self.shown]
 
     def scene(self, *, trail: bool = True, aspect: float = 1.0) -> Scene:
         if len(self.shown) == 1:
@@ -131,16 +112,24 @@ class ReplayGroup:
 
 
 def replayer_for(config: Config, seed: int) -> Replayer | None:
-    """One that plays the test episodes of that seed. None for a fitness function."""
+    """A replayer of that seed's test episodes, or None for a fitness function."""
     return Replayer(config, seed=seed) if config.brain else None
 
 
-def frame_ticks(rehearsal: Replay | ReplayGroup, most_ticks: int, ticks_a_frame: float, most_frames: int) -> Array:
-    """Play an episode through, and say at which of its ticks a film has a frame."""
-    with closing(rehearsal):
+_Replay = TypeVar("_Replay", Replay, ReplayGroup)
+
+
+def at_each_frame(
+    begin: Callable[[], _Replay], *, most_ticks: int, ticks_a_frame: float, most_frames: int
+) -> Iterator[_Replay]:
+    """Play an episode once to learn its length. Then play it again, and yield the replay at evenly spaced ticks."""
+    with closing(begin()) as rehearsal:
         rehearsal.advance(most_ticks)
-    frames = min(most_frames, 1 + max(bool(rehearsal.ticks), int(rehearsal.ticks / ticks_a_frame)))
-    return np.linspace(0, rehearsal.ticks, frames).round().astype(int)
+    frames = 1 + math.floor(max(rehearsal.ticks / ticks_a_frame, 1)) if rehearsal.ticks else 1
+    with closing(begin()) as replay:
+        for tick in np.linspace(0, rehearsal.ticks, min(frames, most_frames)).round().astype(int):
+            replay.advance(tick - replay.ticks)
+            yield replay
 
 
 class Film:
@@ -151,23 +140,30 @@ class Film:
             raise InputError(f"{subjects[-1].run.path} is of another world, so it cannot play the same episode.")
         if not 0 <= episode < 2**62:
             raise InputError(f"The episode is a number from 0, but got {episode}.")
-        self._subjects, self._episode = [subject.checked() for subject in subjects], episode
+        self._subjects = [subject.checked() for subject in subjects]
+        self._episode = episode
         self._replayers = [replayer_for(subject.run.config, subjects[0].run.config.seed) for subject in subjects]
         self._backdrops = [
             each.backdrop(subject.run) if each else Backdrop()
             for each, subject in zip(self._replayers, subjects, strict=True)
         ]
-        crowded = is_crowded(subjects)
-        pace, rehearsal = next((each.view.pace for each in self._replayers if each), math.inf), self._group()
-        self.titles, most_ticks = rehearsal.titles, MOST_TICKS_EXPORTED // (10 if crowded else 1)
-        self._ticks = frame_ticks(rehearsal, most_ticks, pace / frames_a_second, most_frames)
+        self._ticks_a_frame = next((each.view.pace for each in self._replayers if each), math.inf) / frames_a_second
+        self._most_frames = most_frames
+
+    @property
+    def titles(self) -> list[str]:
+        with closing(self._group()) as group:
+            return group.titles
 
     def __iter__(self) -> Iterator[Scene]:
-        with closing(self._group()) as group:
-            for tick in self._ticks:
-                group.advance(tick - group.ticks)
-                yield group.scene(aspect=len(self._subjects))
+        groups = at_each_frame(
+            self._group,
+            most_ticks=MOST_TICKS_EXPORTED // 10 if is_crowded(self._subjects) else MOST_TICKS_EXPORTED,
+            ticks_a_frame=self._ticks_a_frame,
+            most_frames=self._most_frames,
+        )
+        return (group.scene(aspect=len(self._subjects)) for group in groups)
 
     def _group(self) -> ReplayGroup:
         parts = zip(self._subjects, self._replayers, self._backdrops, strict=True)
-        return ReplayGroup([SubjectReplay(*part, self._episode, math.inf) for part in parts])
+        return ReplayGroup([SubjectReplay(*part, self._episode, seconds=math.inf) for part in parts])
