@@ -16,7 +16,7 @@ class IllegalActionError(InputError):
 
 
 class _Masked:
-    """Lets `sample` take our flat mask in any space. PettingZoo's own tests sample with that, and with none."""
+    """Lets `sample` take one flat mask, whatever the space. PettingZoo's tests call it with such a mask, or none."""
 
     body: Body
     allowed: Array | None = None
@@ -33,6 +33,7 @@ class _Masked:
         return super().sample(mask, **options)  # type: ignore[misc]
 
     def _mask(self, parts: dict[str, Array | None]) -> Any:
+        """The mask of each branch, in the form that this kind of space takes."""
         return parts
 
 
@@ -56,7 +57,7 @@ class _Dict(_Masked, spaces.Dict):  # type: ignore[misc]
 
 
 def action_space(body: Body, allowed: Array | None = None) -> Space[Any]:
-    """`allowed` is an agent's flags as they change, to which `sample` then keeps."""
+    """`allowed` is a live view of an agent's legal actions. If it is given, `sample` picks only from those."""
     discrete, multi_discrete, box, named = (
         (_Discrete, _MultiDiscrete, _Box, _Dict)
         if body.masked
@@ -73,19 +74,22 @@ def action_space(body: Body, allowed: Array | None = None) -> Space[Any]:
     else:
         space = box(-1, 1, (len(options),))
     if isinstance(space, _Masked):
-        space.body, space.allowed = body, allowed
+        space.body = body
+        space.allowed = allowed
     return space
 
 
 class ActionReader:
-    """Our rules check no index, so each action is checked here."""
+    """Checks each action that comes from outside, since a built-in world's rules do not."""
 
     def __init__(self, body: Body) -> None:
-        self._body, self._spans = body, body.spans()
+        self._body = body
+        self._spans = body.spans()
 
     def read(self, action: Any, allowed: Array) -> Any:
-        """From a value of the space, or from what `champion.act` returns. What cannot be chosen at all is ignored."""
-        values, flags = self._values(action), allowed.tolist()  # at these sizes, lists are quicker than arrays
+        """Takes a value of the space, or what `champion.act` returns. A branch with no legal option is ignored."""
+        values = self._values(action)
+        flags = allowed.tolist()  # at these sizes, lists are quicker than arrays
         for index, ((_, options), span) in enumerate(self._spans):
             value = values[index]
             if not options:
@@ -95,7 +99,8 @@ class ActionReader:
             elif not (0 <= value < options and value.is_integer()):
                 raise self._malformed(action)
             elif not flags[chosen := span[int(value)]]:
-                name, legal = self._body.actions[chosen], np.flatnonzero(allowed[span]).tolist()
+                name = self._body.actions[chosen]
+                legal = np.flatnonzero(allowed[span]).tolist()
                 raise IllegalActionError(f"{value:.0f} ({name}) is not legal now. These are: {legal}.")
         return values[0] if self._body.discrete else values
 

@@ -16,7 +16,7 @@ from evolarium.runs.config.sources import build_config
 from evolarium.worlds.base import TERMINATED, World
 from evolarium.worlds.lookup import Code
 
-_SIDE = 480
+_PICTURE_PIXELS = 480
 
 
 class Episodes:
@@ -28,10 +28,15 @@ class Episodes:
             raise InputError(f"{world} is an environment already.")
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f"render_mode should be None or 'rgb_array', but got {render_mode!r}.")
-        self.world, self.render_mode, self._body, self._stepper = found, render_mode, found.body(), Stepper(found)
-        self._view, self._reader = found.make_view(), ActionReader(self._body)
+        self.world = found
+        self.render_mode = render_mode
+        self._body = found.body()
+        self._stepper = Stepper(found)
+        self._view = found.make_view()
+        self._reader = ActionReader(self._body)
         self.metadata = self.metadata | {"name": table_of(found)["name"], "render_fps": self._view.pace}
-        self._ending, self._rewarded = TERMINATED, list[float]()
+        self._ending = TERMINATED  # 0 while an episode is under way
+        self._rewarded: list[float] = []  # each agent's rewards so far, added up
         self._deaths_are_final = True
 
     def render(self) -> Any:
@@ -40,14 +45,15 @@ class Episodes:
         from evolarium.render.painter import paint
 
         moment = Moment(self._stepper.states[0], self._stepper.senses)
-        return np.array(paint(self._view.draw(moment), _SIDE))
+        return np.array(paint(self._view.draw(moment), _PICTURE_PIXELS))
 
     def _senses_space(self) -> gymnasium.Space[Any]:
         return gymnasium.spaces.Box(-self.world.sense_limit, self.world.sense_limit, self._body.observation_shape)
 
     def _begin(self, generator: np.random.Generator) -> None:
         self._stepper.reset(int(generator.integers(2**63)))
-        self._ending, self._rewarded = 0, [0.0] * self.world.agents
+        self._ending = 0
+        self._rewarded = [0.0] * self.world.agents
 
     def _require(self, under_way: object) -> None:
         if not under_way:
@@ -63,7 +69,8 @@ class Episodes:
 
     def _rewards(self) -> list[float]:
         """Each agent's gain in fitness since this was last called."""
-        before, self._rewarded = self._rewarded, self._stepper.results["fitness"].tolist()
+        before = self._rewarded
+        self._rewarded = self._stepper.results["fitness"].tolist()
         return list(map(operator.sub, self._rewarded, before))
 
     def _senses(self, seat: int) -> Array:

@@ -13,7 +13,7 @@ from evolarium.gym.episodes import Episodes
 from evolarium.worlds.lookup import Code
 from evolarium.worlds.user.base import UserProblem
 
-_TRIAL_STEPS = 2000
+_TRIAL_STEPS = 2000  # of random play, to see whether a world's agents come back to life
 
 
 class _Agents(Episodes):
@@ -24,7 +24,8 @@ class _Agents(Episodes):
     ) -> None:
         super().__init__(world, preset, render_mode, settings)
         self._seats = {f"agent_{seat}": seat for seat in range(self.world.agents)}
-        self.possible_agents, self.agents = list(self._seats), list[str]()
+        self.possible_agents = list(self._seats)
+        self.agents: list[str] = []
         self.observation_spaces = {name: self._observation_space() for name in self._seats}
         self.action_spaces = {
             name: action_space(self._body, self._stepper.allowed[seat]) for name, seat in self._seats.items()
@@ -46,23 +47,29 @@ class _Agents(Episodes):
 
     def _dead_stay_dead(self) -> bool:
         """Whether random play sees agents die, and none come back. A world may also use `alive` for turns."""
-        stepper, generator, space = self._stepper, np.random.default_rng(0), action_space(self._body)
+        stepper = self._stepper
+        generator = np.random.default_rng(0)
+        space = action_space(self._body)
         space.seed(0)
-        steps, died = 0, False
+        steps = 0
+        died = False
         while steps < _TRIAL_STEPS:
             if self._ending:
                 self._begin(generator)
-            dead, seats = ~stepper.living, np.flatnonzero(stepper.acting).tolist()
+            dead = ~stepper.living
+            seats = np.flatnonzero(stepper.acting).tolist()
             for seat in seats:
                 self._choose(seat, space.sample(stepper.allowed[seat] if self._body.masked else None))
             self._ending = stepper.step()
             if (dead & stepper.living).any():
                 return False
-            steps, died = steps + (len(seats) or 1), died or not stepper.living.all()
+            steps += len(seats) or 1
+            died = died or not stepper.living.all()
         return died
 
     def _start(self, seed: int | None) -> None:
-        self._generator = self._generator if seed is None else np.random.default_rng(seed)
+        if seed is not None:
+            self._generator = np.random.default_rng(seed)
         self._begin(self._generator)
         self.agents = list(self._seats)
 
@@ -83,7 +90,11 @@ class _Agents(Episodes):
         return {"observation": senses, "action_mask": self._mask(seat)} if self._body.masked else senses
 
     def _each(self, read: Any) -> dict[str, Any]:
+        """What `read` gives for the seat of each agent that is still in the episode."""
         return {name: read(self._seats[name]) for name in self.agents}
+
+    def _each_reward(self) -> dict[str, float]:
+        return self._each(self._rewards().__getitem__)
 
 
 class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
@@ -103,8 +114,9 @@ class ParallelEnv(_Agents, pettingzoo.ParallelEnv):  # type: ignore[misc]
                 raise InputError(f"Every agent that may act needs an action, and {name} has none.")
             self._take(name, actions[name])
         self._tick()
-        parts = self._observation, self._rewards().__getitem__, self._terminated, self._truncated, self._metrics
-        answer = _, _, terminated, truncated, _ = tuple(map(self._each, parts))
+        terminated = self._each(self._terminated)
+        truncated = self._each(self._truncated)
+        answer = self._each(self._observation), self._each_reward(), terminated, truncated, self._each(self._metrics)
         self.agents = [name for name in self.agents if not (terminated[name] or truncated[name])]
         return answer
 
@@ -121,10 +133,11 @@ class AECEnv(_Agents, pettingzoo.AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         self._start(seed)
-        self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0.0), dict.fromkeys(self.agents, 0.0)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self._skip_agent_selection = None
         self._next_turns()
-        if not self._turns:  # otherwise the first tick gives these too, since PettingZoo expects none yet
+        if not self._turns:  # PettingZoo expects no reward before a first turn, so otherwise the first tick gives it
             self._reward()
 
     def observe(self, agent: str) -> Any:
@@ -139,8 +152,8 @@ class AECEnv(_Agents, pettingzoo.AECEnv):  # type: ignore[misc]
         self._take(agent, action)
         self._cumulative_rewards[agent] = 0.0
         self._clear_rewards()
-        if self._turns[1:]:
-            _, *self._turns = self._turns
+        if len(self._turns) > 1:
+            self._turns.pop(0)
             self.agent_selection = self._turns[0]
         else:
             self._tick()
@@ -154,11 +167,13 @@ class AECEnv(_Agents, pettingzoo.AECEnv):  # type: ignore[misc]
         """Pass the ticks in which all wait. Agents whose episode has ended are asked first, as PettingZoo has it."""
         while not (self._ending or self._acting() or all(self._each(self._terminated).values())):
             self._tick()
-        self.terminations, self.truncations = self._each(self._terminated), self._each(self._truncated)
-        self.infos, self._turns = self._each(self._metrics), self._acting()
+        self.terminations = self._each(self._terminated)
+        self.truncations = self._each(self._truncated)
+        self.infos = self._each(self._metrics)
+        self._turns = self._acting()
         self.agent_selection = (self._turns or self.agents)[0]
         self._deads_step_first()
 
     def _reward(self) -> None:
-        self.rewards = self._each(self._rewards().__getitem__)
+        self.rewards = self._each_reward()
         self._accumulate_rewards()

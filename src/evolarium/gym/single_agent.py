@@ -11,7 +11,7 @@ from evolarium.gym.episodes import Episodes
 from evolarium.worlds.base import TRUNCATED
 from evolarium.worlds.lookup import Code
 
-_MOST_ILLEGAL = 1000  # in a row
+_MOST_ILLEGAL = 1000  # so many illegal actions in a row truncate the episode
 
 
 class Env(Episodes, gymnasium.Env[Any, Any]):
@@ -28,13 +28,16 @@ class Env(Episodes, gymnasium.Env[Any, Any]):
             raise InputError(
                 f"{self.metadata['name']} has {agents} agents here. Use evolarium.gym.ParallelEnv or AECEnv."
             )
-        self.observation_space, self.action_space = self._senses_space(), action_space(self._body)
-        self._under_way, self._steps, self._illegal = False, 0, 0
+        self.observation_space = self._senses_space()
+        self.action_space = action_space(self._body)
+        self._under_way = False
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._begin(self.np_random)
-        self._under_way, self._steps, self._illegal = True, 0, 0
+        self._under_way = True
+        self._steps = 0
+        self._illegal = 0  # actions in a row
         self._wait()
         return self._senses(0), self._info()
 

@@ -24,7 +24,7 @@ from evolarium.worlds.view import View
 
 NO_ROUTE = "No route leads from the start to a goal."
 _DIRECTIONS = ("north", "east", "south", "west")
-_SOURCES = ({"file"}, {"layout"}, {"width", "height"})
+_SOURCES = ({"file"}, {"layout"}, {"width", "height"})  # the settings of each way to give a maze
 
 
 def _row_and_column(value: Any) -> Place:
@@ -118,21 +118,26 @@ class Maze(World, Source):
 
     def make_view(self) -> View:
         hint = "Click in the maze to add or remove a wall. It is then solved again, as a new run."
-        return View(partial(draw, grid=self.grid()), 12, ("width",), click=self._toggle_wall, hint=hint, together=True)
+        scene = partial(draw, grid=self.grid())
+        return View(scene, pace=12, featured=("width",), click=self._toggle_wall, hint=hint, together=True)
 
     def _toggle_wall(self, place: complex) -> dict[str, str] | None:
         if (grid := toggled(self.grid(), place)) is None:
             return None
-        if fewest_moves(self.model_copy(update=(changes := {"layout": grid.to_text()})).level()) is None:
+        changes = {"layout": grid.to_text()}
+        if fewest_moves(self.model_copy(update=changes).level()) is None:
             raise InputError("That wall would block the only route.")
         return changes
 
     def state_type(self) -> np.dtype:
-        return rules.state_type(4 if self.allow_revisits else capacity(self.niches() // 8 + 1, smallest=256))
+        visited_bytes = 4 if self.allow_revisits else capacity(self.niches() // 8 + 1, smallest=256)
+        return rules.state_type(visited_bytes)
 
     def level(self) -> Level:
         grid = self.grid()
-        (rows, columns), cells, goals = grid.shape, grid.exits(), np.array(grid.goals)
+        rows, columns = grid.shape
+        cells = grid.exits()
+        goals = np.array(grid.goals)
         cells[*goals.T] |= GOAL
         return Level(
             rows=rows,

@@ -13,7 +13,7 @@ from evolarium.worlds.maze.grid import Grid, Place, widened
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_FLOOR, _WALL, _ROUTE, _START, _GOAL = range(5)  # where tiles merge, the later shows
+_FLOOR, _WALL, _ROUTE, _START, _GOAL = range(5)  # where a shrunk maze merges tiles, the greatest shows
 _LETTERS = " #*SG"
 _STYLES = ("", "grey42 on grey42", "yellow1 on yellow1", "bold white on green4", "bold white on red3")
 _COLOURS = np.array([(255, 255, 255), (38, 42, 56), (255, 196, 0), (20, 170, 60), (225, 35, 35)], np.uint8)
@@ -31,7 +31,7 @@ def as_text(grid: Grid, route: Sequence[Place], width: int) -> Text:
         highest, lowest = (
             merge.reduceat(merge.reduceat(tiles, rows), columns, axis=1) for merge in (np.maximum, np.minimum)
         )
-        tiles = np.where(highest > _WALL, highest, lowest)
+        tiles = np.where(highest > _WALL, highest, lowest)  # but floor wins over wall, or all would be wall
     text = Text(no_wrap=True)
     for row in tiles.tolist():
         for tile, run in itertools.groupby(row):
@@ -50,7 +50,7 @@ def as_picture(grid: Grid, route: Sequence[Place]) -> "Image":
     if not grid.thin or scale < 3:
         return Image.fromarray(_COLOURS[tiles.repeat(scale, axis=0).repeat(scale, axis=1)])
     line = scale // 3
-    return Image.fromarray(_COLOURS[widened(tiles, line, 2 * scale - line)])
+    return Image.fromarray(_COLOURS[widened(tiles, wall=line, cell=2 * scale - line)])
 
 
 def _tiles(grid: Grid, route: Sequence[Place]) -> Array:

@@ -13,7 +13,10 @@ Place: TypeAlias = tuple[int, int]
 """(row, column), from the top left."""
 
 MAX_CELLS = 2048 * 2048
-NORTH, EAST, SOUTH, WEST = 1, 2, 4, 8
+NORTH = 1
+EAST = 2
+SOUTH = 4
+WEST = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +42,11 @@ class Grid:
     def exits(self) -> Array:
         """For each cell, the sum of the directions that are open. The edge is always closed."""
         free = ~self.solid
-        down, across = free[:-1] & free[1:], free[:, :-1] & free[:, 1:]
+        down = free[:-1] & free[1:]
+        across = free[:, :-1] & free[:, 1:]
         if self.thin:
-            down, across = down & ~self.tiles[2:-1:2, 1::2], across & ~self.tiles[1::2, 2:-1:2]
+            down &= ~self.tiles[2:-1:2, 1::2]
+            across &= ~self.tiles[1::2, 2:-1:2]
         exits = np.zeros(self.shape, np.uint8)
         exits[1:][down] |= NORTH
         exits[:-1][down] |= SOUTH
@@ -69,7 +74,8 @@ class Grid:
         if self.start and self.goals:
             return self
         gaps = [gap for gap in self.gaps() or () if gap not in (self.start, *self.goals)]
-        if len(set(gaps)) != (not self.start) + (not self.goals):
+        missing = 1 if self.start or self.goals else 2
+        if len(set(gaps)) != missing:
             return self
         return replace(self, start=self.start or gaps[0], goals=self.goals or (gaps[-1],))
 
@@ -118,8 +124,8 @@ def widened(tiles: Array, wall: int, cell: int) -> Array:
 
 
 def contest_grid(tiles: Array, start: Place | None = None, goals: tuple[Place, ...] = ()) -> Grid:
-    """Thin walls. Unless marked, a micromouse runs from the bottom left to the central cells."""
+    """A micromouse maze, whose walls are thin. Unless it is marked, it runs from the bottom left to the centre."""
     rows, columns = tiles[1::2, 1::2].shape
     start = start or (rows - 1, 0)
     centre = {(row, column) for row in ((rows - 1) // 2, rows // 2) for column in ((columns - 1) // 2, columns // 2)}
-    return Grid(tiles, True, start, goals or tuple(sorted(centre - {start})))
+    return Grid(tiles, thin=True, start=start, goals=goals or tuple(sorted(centre - {start})))

@@ -11,6 +11,7 @@ from evolarium.worlds.base import TRUNCATED
 GOAL = 16
 """Added to a cell's exits where it is a goal."""
 CHIP_BONUS = 64
+"""What the chip's fitness adds at the goal."""
 
 
 class Level(NamedTuple):
@@ -30,6 +31,7 @@ class Level(NamedTuple):
 
 
 def state_type(visited_bytes: int) -> np.dtype:
+    """`visited` has a bit for each cell. It is used only where revisits are not allowed."""
     counters = [(name, np.int32) for name in ("cell", "moves", "turns")]
     return np.dtype([*counters, ("visited", np.uint8, (visited_bytes,))], align=True)
 
@@ -40,14 +42,17 @@ def _at_goal(state: Record, level: Level) -> bool:
 
 def _visit(state: Record, cell: int) -> bool:
     """Note a visit to `cell`, and say whether it is the first."""
-    index, bit = np.uint64(cell >> 3), 1 << (cell & 7)
+    index = np.uint64(cell >> 3)
+    bit = 1 << (cell & 7)
     before = state.visited[index]
     state.visited[index] = before | bit
     return not before & bit
 
 
 def reset(state: Record, level: Level, rng: Stream) -> None:
-    state.cell, state.moves, state.turns = level.start, 0, 0
+    state.cell = level.start
+    state.moves = 0
+    state.turns = 0
     if not level.allow_revisits:
         for index in range((len(level.cells) + 7) >> 3):
             state.visited[index] = 0
@@ -60,7 +65,8 @@ def sense(state: Record, level: Level, agent: int, senses: Array) -> None:
 
 
 def step(state: Record, level: Level, actions: Array, rng: Stream) -> int:
-    cell, direction = state.cell, actions[0] & 3
+    cell = state.cell
+    direction = actions[0] & 3
     exits = level.cells[np.uint64(cell)]
     if exits >= GOAL:
         return True
@@ -70,13 +76,16 @@ def step(state: Record, level: Level, actions: Array, rng: Stream) -> int:
     state.cell = cell + moved * level.offsets[direction]
     state.moves += moved
     state.turns += 1
+    # The flags are combined without branches, for speed.
     return _at_goal(state, level) | (level.walls_end & (moved == 0)) | TRUNCATED * (state.turns == level.most_turns)
 
 
 def score(state: Record, level: Level, agent: int, result: Record) -> None:
     row, column = divmod(state.cell, level.columns)
     result.solved = _at_goal(state, level)
-    result.moves, result.row, result.column = state.moves, row, column
+    result.moves = state.moves
+    result.row = row
+    result.column = column
     if level.chip_fitness:
         x, y = column, level.rows - 1 - row
         result.fitness = x * y + x + y + CHIP_BONUS * result.solved

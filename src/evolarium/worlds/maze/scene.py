@@ -10,18 +10,21 @@ from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Grid, widened
 
 _COLOURS = np.array([(34, 40, 56), (48, 74, 112), (190, 198, 218)], np.uint8)  # floor, explored, wall
-_START, _GOAL, _WALKER = (50, 210, 110), (240, 60, 60), (255, 255, 255)
+_WALL = np.uint8(2)
+_START_COLOUR = 50, 210, 110
+_GOAL_COLOUR = 240, 60, 60
+_WALKER_COLOUR = 255, 255, 255
 _MOST_PIXELS = 2048
 
 
 def _ground(grid: Grid, explored: Array) -> tuple[Array, float]:
     """The maze's pixels, and how far thin outer walls make them reach beyond its cells."""
     if not grid.thin:
-        return _COLOURS.take(np.where(grid.tiles, np.uint8(2), explored.view(np.uint8)), 0), 0.0
-    explored = np.pad(explored.repeat(2, 0).repeat(2, 1), ((0, 1), (0, 1)), "edge")
-    tiles = np.where(grid.tiles, np.uint8(2), explored.view(np.uint8))
+        return _COLOURS.take(np.where(grid.tiles, _WALL, explored.view(np.uint8)), axis=0), 0.0
+    explored = np.pad(explored.repeat(2, axis=0).repeat(2, axis=1), ((0, 1), (0, 1)), "edge")
+    tiles = np.where(grid.tiles, _WALL, explored.view(np.uint8))
     cell = max(1, min(6, _MOST_PIXELS // max(grid.shape) - 1))
-    return _COLOURS.take(widened(tiles, 1, cell), 0), 1 / (cell + 1)
+    return _COLOURS.take(widened(tiles, wall=1, cell=cell), axis=0), 1 / (cell + 1)
 
 
 def draw(moment: Moment, grid: Grid) -> Scene:
@@ -36,9 +39,9 @@ def draw(moment: Moment, grid: Grid) -> Scene:
         scene.lines(corners[:-1], corners[1:], width * bold, colour, z=z * bold)
     row, column = divmod(int(moment.state.cell), columns)
     for places, size, colour, z in (
-        ([grid.start], 0.7, _START, 0.1),
-        (grid.goals, 0.7, _GOAL, 0.1),
-        ([(row, column)], 0.45, _WALKER, 0.2),
+        ([grid.start], 0.7, _START_COLOUR, 0.1),
+        (grid.goals, 0.7, _GOAL_COLOUR, 0.1),
+        ([(row, column)], 0.45, _WALKER_COLOUR, 0.2),
     ):
         scene.add("ball", np.array(places) @ [1j, 1], size * bold, colour, z=z * bold)
     scene.notes = {"moves": f"{moment.state.moves:,}", "goal": "reached" if (row, column) in grid.goals else "not yet"}
@@ -46,6 +49,7 @@ def draw(moment: Moment, grid: Grid) -> Scene:
 
 
 def _corners(path: Array) -> Array:
+    """The ends of a path, and the places where it turns."""
     if len(path) < 3:
         return path
     return path[np.concatenate([[True], np.diff(path, 2) != 0, [True]])]

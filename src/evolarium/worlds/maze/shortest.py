@@ -8,18 +8,21 @@ from evolarium.worlds.maze.rules import GOAL, Level
 
 
 def _flood(level: Level, distances: Array, queue: Array) -> int:
-    queue[0], distances[level.start] = level.start, 0
-    done, waiting = 0, 1
-    while done < waiting:
-        cell = queue[done]
-        done += 1
+    queue[0] = level.start
+    distances[level.start] = 0
+    head = 0
+    tail = 1
+    while head < tail:
+        cell = queue[head]
+        head += 1
         if level.cells[cell] >= GOAL:
             return distances[cell]
         for direction in range(4):
             neighbour = cell + level.offsets[direction]
             if level.cells[cell] >> direction & 1 and distances[neighbour] < 0:
-                queue[waiting], distances[neighbour] = neighbour, distances[cell] + 1
-                waiting += 1
+                distances[neighbour] = distances[cell] + 1
+                queue[tail] = neighbour
+                tail += 1
     return -1
 
 

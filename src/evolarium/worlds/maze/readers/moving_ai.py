@@ -6,12 +6,14 @@ from evolarium.core.errors import InputError
 from evolarium.worlds.maze.grid import Grid, check_size
 from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, among, filled, letters, refuse_unknown
 
-_GROUND, _BLOCKING = ".GS", "@OTW"
+_GROUND = ".GS"
+_BLOCKING = "@OTW"
+_HEADER_LINES = 4  # type, height, width and map
 
 
 def read(lines: list[Line]) -> Grid | None:
     lines = [Line(number, text.strip()) for number, text in filled(lines)]
-    top = [line.text for line in lines[: TITLE_LINES + 4]]
+    top = [line.text for line in lines[: TITLE_LINES + _HEADER_LINES]]
     size = dict(re.findall(r"^(HEIGHT|WIDTH)\W+(\d{1,9})$", "\n".join(top), re.MULTILINE))
     if "MAP" not in top or len(size) < 2:
         return None

@@ -21,6 +21,7 @@ def read(lines: list[Line]) -> Grid | None:
 
 
 def _read(lines: list[Line], indent: int, pitch: int) -> Grid:
+    """`pitch` is the number of characters from one post to the next."""
     width = len(lines[0].text.rstrip()) - indent
     rows = [Line(number, text[indent:].rstrip()) for number, text in lines]
     # A gap in the east wall leaves a row short, once an editor has trimmed it.
@@ -37,6 +38,7 @@ def _read(lines: list[Line], indent: int, pitch: int) -> Grid:
     known[1::2, ::pitch] = among(drawn[1::2, ::pitch], " |")
     refuse_unknown(rows, known, "Posts are o or +, walls are --- and |, and cells may hold S or G.")
 
+    # One character for each stretch between posts. A space has the lowest code, so any other wins.
     insides = drawn[:, 1:].view(np.uint32).reshape(len(rows), -1, pitch)[:, :, :-1].max(axis=2).view("U1")
     tiles = np.zeros((len(rows), 2 * insides.shape[1] + 1), bool)
     tiles[::2, ::2] = True

@@ -9,14 +9,14 @@ from evolarium.core.types import Array
 from evolarium.worlds.maze.grid import Grid, check_size, contest_grid
 from evolarium.worlds.maze.readers.lines import TITLE_LINES, Line, filled
 
-_MAZ_SIDES = {256: 16, 1024: 32}
+_MAZ_SIDES = {256: 16, 1024: 32}  # by the file's size in bytes
 _NUM_LINE = re.compile(r"\W*(\d{1,6})\W+(\d{1,6})" + r"\W+([01])" * 4 + r"\W*")
 
 
 def read_maz(content: bytes) -> Grid | None:
     """A byte for each cell, column by column, with a bit for each wall."""
     side = _MAZ_SIDES.get(len(content))
-    if side is None or max(content) > 15:
+    if side is None or max(content) > 0b1111:
         return None
     return _grid(
         np.unpackbits(np.frombuffer(content, np.uint8).reshape(side, side, 1), axis=2, count=4, bitorder="little")
