@@ -1,11 +1,17 @@
+import io
+import logging
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+
+from evolarium.cli import main
 
 ROOT = Path(__file__).parents[1]
 SMALL = {
@@ -25,6 +31,21 @@ def python(*arguments, **environment):
 
 def cli(*arguments, **environment):
     return python("-m", "evolarium", *arguments, **environment)
+
+
+def cli_here(*arguments):
+    """Like `cli`, but in this process, which saves a second or two of imports."""
+    command = ["evolarium", *map(str, arguments)]
+    with (
+        patch.object(sys, "argv", command),
+        patch.object(logging.getLogger("evolarium"), "handlers", []),
+        redirect_stdout(io.StringIO()) as stdout,
+        redirect_stderr(io.StringIO()) as stderr,
+    ):
+        try:
+            main()
+        except SystemExit as ending:
+            return subprocess.CompletedProcess(command, ending.code, stdout.getvalue(), stderr.getvalue())
 
 
 def hear_ctrl_c():

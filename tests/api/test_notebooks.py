@@ -2,6 +2,7 @@
 
 import base64
 import io
+import pickle
 import re
 from pathlib import Path
 
@@ -76,6 +77,13 @@ def test_a_front_a_sweep_and_a_solution_show_themselves(finished):
     for wrong, message in (([sweep, finished], "by itself"), (3, "but got 3"), ([front, finished], "other fronts")):
         with pytest.raises(evo.InputError, match=message):
             evo.plot(wrong)
+
+
+def test_an_unpickled_object_shows_itself_though_the_api_was_never_used():
+    Path("front.pickle").write_bytes(pickle.dumps(evo.Front(None, np.eye(2), {"up": "max", "down": "min"}, True)))
+    script = "import pickle, sys; front = pickle.load(open('front.pickle', 'rb'))"
+    script += "; print('evolarium.api' in sys.modules, front._repr_html_())"
+    assert re.match("False <table>.*<th>up .max.</th>.*<img", python("-c", script).stdout)
 
 
 def test_progress_needs_no_widgets_and_a_second_run_of_a_cell_says_what_to_do():

@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from evolarium.cli import main
-from helpers import python
+from helpers import cli_here, python
 from reference.chip import View
 
 pytestmark = pytest.mark.xdist_group("chip")
@@ -33,19 +32,17 @@ MAZES = {
 
 
 @pytest.fixture
-def chip(monkeypatch, capsys):
-    """Runs a command in this process, which saves importing Numba and Amaranth each time."""
+def chip():
+    """Runs a command beside the `MAZES`, and gives what it printed."""
     for name, text in MAZES.items():
         Path(name).write_text(text, "utf-8")
-    monkeypatch.setattr("logging.Logger.addHandler", lambda *_: None)
 
     def run(arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["evolarium", "chip", *arguments.split()])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        assert ending.value.code == status, printed.err
-        return printed.err if status else json.loads(printed.out) if "--json" in arguments else printed.out
+        result = cli_here("chip", *arguments.split())
+        assert result.returncode == status, result.stderr
+        if status:
+            return result.stderr
+        return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
     return run
 

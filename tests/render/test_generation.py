@@ -18,7 +18,7 @@ from evolarium.render.replay import Backdrop, Replayer
 from evolarium.render.subjects import Film, Subject
 from evolarium.runs.store import samples
 from evolarium.viewer import charts
-from helpers import ROOT, SMALL, cli
+from helpers import ROOT, SMALL, cli_here
 
 
 def test_a_sample_starts_with_the_fittest_and_is_of_the_generation_that_it_names(finished):
@@ -91,8 +91,9 @@ def test_two_runs_meet_the_same_episode_whatever_their_seeds(finished):
     assert [title.split(":")[0] for title in film.titles] == ["finished", "snake-1"]
 
 
-def test_the_command_line_exports_a_generation_beside_another(finished):
-    assert cli("export", finished, "--out=a.gif", "--show=grid", "--generation=1", "--beside=2").returncode == 0
+def test_the_command_line_exports_a_generation_beside_another(finished, monkeypatch):
+    monkeypatch.setattr("evolarium.render.gif._MOST_FRAMES", 8)  # each frame of two grids is slow to paint
+    assert cli_here("export", finished, "--out=a.gif", "--show=grid", "--generation=1", "--beside=2").returncode == 0
     with Image.open("a.gif") as gif:
         assert gif.width > 1.5 * gif.height
     for options, message in (({"show": "gost"}, "Did you mean ghosts"), ({"beside": 99}, "generations 1 to 12")):

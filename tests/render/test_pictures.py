@@ -13,7 +13,7 @@ from evolarium.render.replay import Replayer
 from evolarium.render.subjects import Film, Subject
 from evolarium.worlds import WORLDS
 from evolarium.worlds.maze import Maze
-from helpers import cli
+from helpers import cli_here
 from reference import network
 
 
@@ -97,7 +97,7 @@ def test_plot_writes_the_format_that_the_name_ends_in(finished, name, start):
 
 
 def test_export_writes_a_gif_and_replaces_nothing_unasked(finished):
-    assert cli("export", finished, "--to=gif", "--out=a.gif").returncode == 0
+    assert cli_here("export", finished, "--to=gif", "--out=a.gif").returncode == 0
     with Image.open("a.gif") as gif:
         assert gif.n_frames > 5
     for arguments, cause in [
@@ -107,6 +107,6 @@ def test_export_writes_a_gif_and_replaces_nothing_unasked(finished):
         (["plot", finished, "--out=a.txt"], "should end in .png"),
         (["plot", finished, "--out=nowhere/a.png"], "no folder nowhere"),
     ]:
-        result = cli(*arguments)
+        result = cli_here(*arguments)
         assert (result.returncode, cause in result.stderr) == (2, True)
     assert sorted(path.name for path in Path().iterdir()) == ["a.gif", "finished"]

@@ -20,7 +20,7 @@ from evolarium.runs.player import Player
 from evolarium.runs.validation import Validator
 from evolarium.worlds.maze import Maze
 from evolarium.worlds.maze.source import OWN_MAZES
-from helpers import cli, outcome
+from helpers import cli_here, outcome
 from reference import maze as reference
 
 
@@ -170,28 +170,28 @@ def test_impossible_settings_are_refused(world, preset, settings, cause):
 
 
 def test_solve_draws_the_route_and_a_picture_that_reads_back():
-    result = cli("solve", saved(["S.#", "#..", "##G"]), "--picture=route.png")
+    result = cli_here("solve", saved(["S.#", "#..", "##G"]), "--picture=route.png")
     assert result.returncode == 0
     assert result.stdout.startswith("SS**##\n##****\n####GG\nSolved in 4 moves; the true shortest route has 4.")
     with Image.open("route.png") as picture:
         assert picture.size == (96, 96)
-    again = json.loads(cli("solve", "route.png", "--json").stdout)
+    again = json.loads(cli_here("solve", "route.png", "--json").stdout)
     assert (again["solved"], again["moves"], again["shortest"]) == (True, 4, 4)
     assert again["route"] == [[0, 0], [0, 1], [1, 1], [1, 2], [2, 2]]
-    refused = cli("solve", "route.png", "--picture=route.png")
+    refused = cli_here("solve", "route.png", "--picture=route.png")
     assert (refused.returncode, "--force" in refused.stderr) == (2, True)
 
 
 def test_a_wide_maze_is_shrunk_to_fit():
-    lines = cli("solve", saved(["S" + "." * 500, "#" * 500 + ".", "G" + "." * 500])).stdout.splitlines()
+    lines = cli_here("solve", saved(["S" + "." * 500, "#" * 500 + ".", "G" + "." * 500])).stdout.splitlines()
     assert max(map(len, lines)) <= 140
     assert "Solved in 1,002 moves" in lines[-1]
 
 
 def test_no_route_and_no_success_both_give_status_1():
-    result = cli("solve", saved(["S#G"]), "--json")
+    result = cli_here("solve", saved(["S#G"]), "--json")
     assert (result.returncode, json.loads(result.stdout)["shortest"]) == (1, None)
     assert "No route" in result.stderr
-    assert cli("train", "maze", "--set=world.file=maze.txt").returncode == 1
+    assert cli_here("train", "maze", "--set=world.file=maze.txt").returncode == 1
     assert not Path("runs").exists()
-    assert cli("solve", "trap", "--preset=classic").returncode == 1
+    assert cli_here("solve", "trap", "--preset=classic").returncode == 1
