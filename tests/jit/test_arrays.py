@@ -1,9 +1,7 @@
 """Arrays, lists and comprehensions in a user's rules do what NumPy and Python do: compiled, uncompiled and on a GPU."""
 
-import contextlib
 import re
 import runpy
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +10,7 @@ import pytest
 from evolarium import InputError
 from evolarium.jit import Kernel
 from evolarium.jit.checked import checked, loops
+from ordinary import running
 
 FIELDS = {"k": int, "x": float, "out": float, "done": bool, "a": (int, 6), "b": (int, 6), "v": (float, 6),
           "board": (int, (4, 4)), "wide": (int, (2, 3)), "small": (np.int8, 6), "mask": (bool, 6),
@@ -142,40 +141,10 @@ def random_states(seed):
     return states
 
 
-@contextlib.contextmanager
-def running(function, backend):
-    """Gives a function that changes the states as one case does. It leaves `done` unset if that fails."""
-    arguments = 0, np.zeros(1, STATE)
-    if backend != "cuda":
-        chosen = Kernel(function, "a test").prepare(*arguments) if backend == "cpu" else function
-
-        def run(case, states):
-            with contextlib.suppress(ArithmeticError, ValueError, IndexError):
-                chosen(case, states)
-
-        yield run
-        return
-    pytest.importorskip("numba_cuda")
-    from emulated_gpu import EmulatedGpu
-    from evolarium.jit.gpu.arrays import GpuMemory
-    from evolarium.jit.gpu.compiler import GpuKernel
-
-    def launch(case, states):
-        kernel._kernel[1, 1](case, (there := GpuMemory().put(states)).buffer)
-        states[:] = np.asarray(there)
-
-    def thread(case, states):
-        function(case, states)
-
-    with EmulatedGpu().plugged_in(), warnings.catch_warnings(action="ignore"):
-        kernel = GpuKernel(thread, arguments, "a test")
-        yield launch
-
-
 @pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
 def test_they_do_what_numpy_does_or_else_it_is_an_error(backend):
     original = written(EVERY)
-    with running(checked({"step": original})["step"], backend) as run:
+    with running(checked({"step": original})["step"], backend, STATE) as run:
         for seed in range(12):
             for case, line in enumerate(CASES):
                 run(case, ours := random_states(seed))

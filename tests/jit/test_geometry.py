@@ -76,6 +76,14 @@ def test_a_ray_stops_at_the_nearest_segment(luck):
         Kernel(evo.raycast_segments, "a test")(np.zeros((2, 3), np.float32), 0.0, 0.0, 0.0, 1.0)
 
 
+def test_a_ray_that_meets_no_segment_is_finite_and_longer_than_any_hit():
+    cast, fence = both_ways(evo.raycast_segments), np.array([(3.0, -4, 3, 1)])
+    assert [cast(fence, 0.0, 0.0, angle, None) for angle in (0.0, math.pi)] == [3, 10]
+    assert evo.raycast_segments(fence, 0, 0, math.pi) == 10
+    assert evo.raycast_segments(fence, 0, 0, math.pi, math.inf) == math.inf
+    assert evo.raycast_segments([], 0, 0, 0) == 1
+
+
 def test_no_ray_slips_out_through_a_corner(luck):
     room = outline(-1, -1, 2, 2)
     for (x, y), (corner_x, corner_y, _, _) in itertools.product(luck.uniform(-1, 1, (200, 2)), room):

@@ -1,4 +1,4 @@
-"""Rules that are methods, rules from a notebook's cells, and rules whose text Python has not kept."""
+"""Rules that are methods, and rules from a notebook's cells."""
 
 import ast
 import linecache
@@ -99,10 +99,3 @@ def test_cells_are_rewritten_though_each_statement_was_compiled_alone(caplog):
     with pytest.raises(InputError, match=r"^<cell-1>, line 3: ValueError.*\n    return math.sqrt"):
         played(uncompiled(checked({"step": namespace["step"]})["step"]))
     assert not caplog.text
-
-
-def test_with_no_text_methods_still_run_but_not_in_silence(caplog):
-    exec(compile(FAMILY, "<no text>", "exec"), namespace := {})
-    world = namespace["Base"](4)
-    assert played(compiled(world.step)) == played(world.step)
-    assert caplog.text.count("<no text> is gone or has changed, so they are compiled unchecked") == 1

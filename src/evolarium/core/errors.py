@@ -3,7 +3,6 @@
 import difflib
 import functools
 import linecache
-import re
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -11,7 +10,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-_STANDARD_LIBRARY = ("<frozen", sysconfig.get_path("stdlib"), str(Path(sysconfig.get_path("stdlib")).resolve()))
+NAMELESS = "<dynamic-code>"
+"""The file of a function that cloudpickle has carried here."""
+_PACKAGE = Path(__file__).resolve().parents[1]
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
+_adopted: set[Path] = set()
 
 
 class InputError(ValueError):
@@ -66,15 +70,37 @@ def require(extra: str, *modules: str) -> None:
 
 @functools.cache
 def is_ours(filename: str) -> bool:
-    """Whether a file of code is Evolarium's. So is a brain that cloudpickle has carried here, and left nameless."""
-    return filename == "<dynamic-code>" or Path(filename).resolve().is_relative_to(Path(__file__).resolve().parents[1])
+    """Whether a file of code is Evolarium's. So is a brain that cloudpickle has left nameless, but no example is."""
+    path = Path(filename).resolve()
+    return filename == NAMELESS or (path.is_relative_to(_PACKAGE) and not path.is_relative_to(_PACKAGE / "examples"))
 
 
 @functools.cache
+def is_pythons(filename: str) -> bool:
+    """Whether a file is part of the standard library."""
+    path = Path(filename)
+    inside = path.is_relative_to(_STANDARD_LIBRARY) or path.is_relative_to(_STANDARD_LIBRARY.resolve())
+    return filename.startswith("<frozen") or (inside and not _INSTALL_FOLDERS.intersection(path.parts))
+
+
+@functools.cache
+def is_editable(filename: str) -> bool:
+    """Whether a file is neither installed nor ours. It may then change at any time, and a worker may lack it."""
+    return not (_INSTALL_FOLDERS.intersection(Path(filename).parts) or is_pythons(filename) or is_ours(filename))
+
+
 def is_users(filename: str) -> bool:
-    """Whether a file of code is neither ours nor a library's."""
-    libraries = filename.startswith(_STANDARD_LIBRARY) or re.search(r"\b(site|dist)-packages\b", filename)
-    return not (libraries or is_ours(filename))
+    """Whether a file is one that the user would want a message to name: their own, or that of an installed world."""
+    return is_editable(filename) or any(map(Path(filename).is_relative_to, _adopted.copy()))
+
+
+def adopt(filename: str, *, with_its_package: bool = False) -> None:
+    """Count a file of a world as the user's, though it is installed."""
+    path = Path(filename)
+    if is_editable(filename) or is_ours(filename):
+        return
+    packages = (part for part in (path, *path.parents) if part.parent.name in _INSTALL_FOLDERS)
+    _adopted.add(next(packages, path) if with_its_package else path)
 
 
 def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputError:

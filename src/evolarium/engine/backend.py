@@ -115,6 +115,8 @@ def _on_a_gpu(problem: Problem, policies: Sequence[Policy], processor: Device) -
         raise InputError(
             "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
         )
+    if not problem.compilable:
+        return CpuEngine(problem, policies, processor)
     require("cuda", "numba_cuda")
     from evolarium.engine.cuda import CudaEngine
 

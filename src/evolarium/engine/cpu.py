@@ -33,6 +33,7 @@ class CpuEngine(ReplayEngine):
         self, world: World, policies: Sequence[Policy], device: Device | None = None, *, compiled: bool = True
     ) -> None:
         super().__init__()
+        compiled = compiled and world.compilable
         self._policies, self._device = policies, device or Device()
         self._agents, self._state_type, self._columns = world.agents, world.state_type(), world.score_columns()
         self._layout = layout = Layout.for_a_processor(world, policies) if compiled else Layout()

@@ -50,7 +50,7 @@ class Stepper:
             return ending
 
         self._uncompiled, self._may_fail, self._rated = uncompiled(tick), isinstance(world, UserProblem), body.rated
-        self._tick = Kernel(tick, type(world).__name__) if compiled else self._uncompiled
+        self._tick = Kernel(tick, type(world).__name__) if compiled and world.compilable else self._uncompiled
         self.states, self.level, self._rng = np.zeros(1, (np.record, world.state_type())), world.level(), stream(0)
         self.actions, self.results = np.zeros(agents, body.action_type), np.zeros(agents, result_type(world))
         self.senses = np.zeros((agents, *body.observation_shape), np.float32)

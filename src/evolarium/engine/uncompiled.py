@@ -2,15 +2,16 @@
 
 import contextlib
 import io
-import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from evolarium.brains.chance import act_at_random, random_action
 from evolarium.core.body import Body
-from evolarium.core.errors import InputError, at_line, blame, is_users
+from evolarium.core.errors import InputError, at_line, blame
+from evolarium.core.tracing import last_change
 from evolarium.core.types import Array
 from evolarium.engine.rollout import Job
 from evolarium.jit.checked import loops
@@ -72,7 +73,7 @@ def compare(compiled: Advance, plain: Advance, workspaces: Array, job: Job, body
                 if not same.all():
                     where = np.unravel_index(same.argmin(), same.shape)
                     problem = f"{name} is {fast[where]} compiled, but {slow[where]} in Python."
-                    raise at_line(*_last_change(plain, copied(*before), name, where), problem, _MIXED_TYPES)
+                    raise at_line(*_line_of(plain, copied(*before), name, where), problem, _MIXED_TYPES)
             if not more:
                 return
             heartbeat()
@@ -91,21 +92,6 @@ def _values(workspaces: Array, job: Job) -> Iterator[tuple[str, Array]]:
     yield from (("a sense", lanes["senses"]), ("a flag of allowed", lanes["allowed"]), ("rng", lanes["rng"]))
 
 
-def _last_change(plain: Advance, arguments: tuple[Array, Job], name: str, where: Any) -> tuple[str, int]:
-    """The user's line that gave a value, or their last line if none changed it."""
+def _line_of(plain: Advance, arguments: tuple[Array, Job], name: str, where: Any) -> tuple[str, int]:
     values = dict(_values(*arguments))[name]
-    lines: list[tuple[str, int, bytes]] = []
-
-    def note(frame: Any, *_: object) -> Any:
-        if not is_users(frame.f_code.co_filename):
-            return None
-        lines.append((frame.f_code.co_filename, frame.f_lineno, values[where].tobytes()))
-        return note
-
-    tracer = sys.gettrace()
-    sys.settrace(note)
-    try:
-        plain(*arguments, 1)
-    finally:
-        sys.settrace(tracer)
-    return next((line for line in reversed(lines) if line[2] != lines[-1][2]), lines[-1])[:2]
+    return last_change(partial(plain, *arguments, 1), lambda: values[where].tobytes())

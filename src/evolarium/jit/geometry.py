@@ -13,6 +13,7 @@ from evolarium.jit.checked.operations import number
 
 _FRACTION_BITS = 38  # which leaves room for 33 million rows
 _ONE = 2.0**_FRACTION_BITS
+_MISS_FACTOR = 2
 
 
 def wrap_angle(angle: float) -> float:
@@ -81,11 +82,32 @@ def _across_columns(walls: Array, x: float, y: float, east: float, south: float,
         height, crossed = height + rise, crossed + 1
 
 
-def raycast_segments(segments: Array, x: float, y: float, angle: float, max_distance: float = math.inf) -> float:
-    """How far a ray goes before it crosses a segment; at most `max_distance`. Each segment is (x1, y1, x2, y2)."""
+def raycast_segments(segments: Array, x: float, y: float, angle: float, max_distance: float | None = None) -> float:
+    """How far a ray goes before it crosses a segment; at most `max_distance`. Each segment is (x1, y1, x2, y2).
+
+    With no `max_distance`, a ray that crosses none gives twice the distance to the farthest end of any segment. That
+    is more than any hit, and can still be a sense. To test a line of sight, give the distance to the target.
+    """
     if not abs(x) + abs(y) + abs(angle) < math.inf:
         return math.nan
-    east, south, nearest = math.cos(angle), math.sin(angle), max_distance * 1.0
+    if max_distance is not None:
+        return _to_nearest_segment(segments, x, y, angle, max_distance * 1.0)
+    distance = _to_nearest_segment(segments, x, y, angle, math.inf)
+    return distance if distance < math.inf else _MISS_FACTOR * _to_farthest_end(segments, x, y)
+
+
+def _to_farthest_end(segments: Array, x: float, y: float) -> float:
+    largest = 0.0
+    for segment in segments:
+        for end in (0, 2):
+            east, south = number(segment[end]) - x, number(segment[end + 1]) - y
+            largest = max(largest, 1.0 * east * east + 1.0 * south * south)
+    return math.sqrt(largest) if largest else 1.0  # 0 would mean a hit
+
+
+def _to_nearest_segment(segments: Array, x: float, y: float, angle: float, limit: float) -> float:
+    east, south = math.cos(angle), math.sin(angle)
+    nearest = limit
     for segment in segments:
         if len(segment) != 4:
             raise ValueError("Each segment should be four numbers: x1, y1, x2, y2.")

@@ -17,9 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import InputError, at_line, is_ours
+from evolarium.core.errors import InputError, at_line, is_ours, is_pythons
 
-_LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}  # Numba has its own versions of these
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
 SEQUENCES = (tuple, list, range, set, frozenset)
 NO_DICTS = (
@@ -64,7 +63,7 @@ def describe(
     if isinstance(value, FunctionType):
         code, names = value.__code__, attribute_names(value.__code__)
         parts = [_describe_code(code), is_ours(code.co_filename)]  # other code has its indices checked
-        for name, used in (*_globals(value).items(), *captured(value).items(), ("a default", value.__defaults__)):
+        for name, used in (*_globals(value).items(), *captured(value).items(), *defaults(value).items()):
             try:
                 parts.append([name, within(used, names)])
             except _UnusableError as error:
@@ -111,17 +110,28 @@ def link(
         scope = {name: replace(value, names) for name, value in _globals(original).items()}
         cells = tuple(CellType(replace(value, names)) for value in captured(original).values())
         scope["__name__"] = __name__  # Numba imports this module when it loads the cached code
-        return FunctionType(original.__code__, scope, original.__name__, original.__defaults__, cells)
+        new = FunctionType(original.__code__, scope, original.__name__, None, cells)
+        copy_defaults(original, new, lambda value: replace(value, names))
+        return new
 
     return copy(function)
 
 
 def is_library(value: Any) -> bool:
+    """Whether it is a module or a callable of Python, NumPy or Numba, of which Numba has its own version or none."""
     if isinstance(value, np.ufunc):
         return True
     if isinstance(value, ModuleType):
-        return value.__name__.partition(".")[0] in _LIBRARIES
-    return callable(value) and str(getattr(value, "__module__", "")).partition(".")[0] in _LIBRARIES
+        name, file = value.__name__, vars(value).get("__file__")
+    elif callable(value):
+        name = str(getattr(value, "__module__", ""))
+        file = getattr(getattr(value, "__code__", None), "co_filename", None)
+    else:
+        return False
+    package = name.partition(".")[0]
+    if package in sys.stdlib_module_names:  # a user's file may be called wave.py too
+        return not file or not file.endswith(".py") or is_pythons(file)
+    return package in ("numpy", "numba")
 
 
 def _draws_at_random(value: Any, attributes: Collection[str]) -> bool:
@@ -165,15 +175,9 @@ def global_names(code: CodeType) -> set[str]:
     return {step.argval for step in _instructions(code) if step.opname == "LOAD_GLOBAL"}
 
 
-def attributes_of(code: CodeType, name: str) -> set[str]:
-    """Those that follow this very name. One instruction may load two names, of which the second counts."""
-    pairs = itertools.pairwise(_instructions(code))
-    return {
-        following.argval
-        for step, following in pairs
-        if following.opname.endswith(("_ATTR", "_METHOD"))
-        and name == (step.argval[-1] if step.opname.count("_FAST") == 2 else step.argval)
-    }
+def assigned_names(code: CodeType) -> set[str]:
+    """The attributes, globals and captured variables that it assigns."""
+    return {step.argval for step in _instructions(code) if step.opname in ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF")}
 
 
 def _globals(function: FunctionType) -> dict[str, Any]:
@@ -194,6 +198,18 @@ def _globals(function: FunctionType) -> dict[str, Any]:
 def captured(function: FunctionType) -> dict[str, Any]:
     cells = function.__closure__ or ()
     return {name: cell.cell_contents for name, cell in zip(function.__code__.co_freevars, cells, strict=True)}
+
+
+def defaults(function: FunctionType) -> dict[str, Any]:
+    code, values = function.__code__, function.__defaults__ or ()
+    names = code.co_varnames[code.co_argcount - len(values) : code.co_argcount]
+    return dict(zip(names, values, strict=True)) | (function.__kwdefaults__ or {})
+
+
+def copy_defaults(original: FunctionType, copy: FunctionType, replace: Callable[[Any], Any]) -> None:
+    """A parameter's default is a constant like any other."""
+    copy.__defaults__ = tuple(map(replace, original.__defaults__ or ())) or None
+    copy.__kwdefaults__ = {name: replace(value) for name, value in (original.__kwdefaults__ or {}).items()} or None
 
 
 def _members(namespace: Any, attributes: Collection[str]) -> dict[str, Any]:

@@ -71,6 +71,15 @@ class World(Simulation):
         """Whether it is a user's world whose state is float32, so that a GPU need not widen its arithmetic."""
         return False
 
+    @property
+    def compilable(self) -> bool:
+        """Whether its rules can be compiled. If not, they are played as plain Python on every back end."""
+        return True
+
+    def constants(self) -> dict[Any, str]:
+        """A hash of each value that is compiled into the rules and may depend on the settings, by where it is."""
+        return {}
+
     def niches(self) -> int:
         """How many kinds of state `Rules.niche` tells apart; 0 if it tells none."""
         return 0

@@ -131,7 +131,7 @@ def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache()
         (("MAX_STEPS = 1000", "", "state.y -= 0.04", "pass"), "has not ended after 1,000,000 steps"),
         (("MAX_STEPS = 1000", "DETERMINISTIC = True\nMAX_STEPS = 99"), "depends on rng"),
         ((MOVE, "    state.x += random.random() / 99\n"), "gave different episodes"),
-        (("senses[1] = state.y", "senses[1] = state.y / state.paddle"), "ball_height was not a finite number"),
+        (("senses[1] = state.y", "senses[1] = state.y / state.paddle"), "the sense ball_height is inf"),
         (("senses[3] =", "senses[4] ="), "IndexError"),
         (("result.fitness = ", "result.fitness = math.nan * "), "result.fitness was NaN"),
         (("    return picture", "    return None"), "scene should return a Scene"),

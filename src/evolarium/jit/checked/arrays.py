@@ -24,7 +24,14 @@ FLOAT_FUNCTIONS = {
     "hypot": "hypot",
 }  # fmt: skip
 """NumPy's names, and those in `math`."""
+UFUNC_OPERATORS: dict[Any, Operator] = {
+    np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
+    np.floor_divide: operator.floordiv, np.remainder: operator.mod, np.left_shift: operator.lshift,
+    np.right_shift: operator.rshift, np.power: operator.pow,
+}  # fmt: skip
+"""NumPy's names for operators. Numba's versions of them depart from NumPy's on large or negative numbers."""
 _SEQUENCES = (np.ndarray, tuple, list, range)
+_STACK_BYTES = 4096
 
 
 def _named(name: str, function: Any) -> Operator:
@@ -92,12 +99,40 @@ def fill(a: Any, value: Any) -> None:
     set_item(value, a, ...)
 
 
+def filled(value: Any, out: Any) -> Any:
+    """For the argument `out` of NumPy's functions, which may overlap what `value` reads."""
+    fill(out, value)
+    return out
+
+
 def updated(function: Operator, old: Any, value: Any) -> Any:
     """`old += value` and the like for a variable, which changes an array in place."""
     if not isinstance(old, np.ndarray):
         return binary(function, old, value)
     fill(old, ELEMENTWISE[binary](ops.IN_PLACE[function], old, value))
     return old
+
+
+# Copies for `aliases`
+
+
+def room(length: int, count: int) -> None:
+    """Compiled, this is memory for `count` arrays of `length` bytes, which lasts until the function returns."""
+
+
+def is_large(length: int, count: int) -> bool:
+    """Whether such a room is too large for the stack, so that it needs a `release`."""
+    return length * count > _STACK_BYTES
+
+
+def release(_room: Any) -> None:
+    pass
+
+
+def copied(value: Any, room: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))([copied(part, room) for part in value])
+    return value.copy() if isinstance(value, np.ndarray) and value.flags.writeable else value
 
 
 # Containers. Compiled, a list is a tuple, and most of these change a type.
@@ -210,6 +245,24 @@ def converted(value: Any, dtype: Any) -> Any:
     return number(zero.dtype.type(_stored(zero, None, ops.whole(int, value)) if zero.dtype.kind in "iu" else value))
 
 
+@_elementwise
+def of_one(function: Operator, x: Any) -> Any:
+    """For each of NumPy's functions of one number that has nothing here of its own."""
+    return number(function(number(x)))
+
+
+@_elementwise
+def of_two(function: Operator, x1: Any, x2: Any) -> Any:
+    """The same for two numbers. Where NumPy would only warn of a whole number's division by zero, this raises."""
+    x1, x2 = number(x1), number(x2)
+    whole = not (isinstance(x1, float | complex) or isinstance(x2, float | complex))
+    if function is np.fmod and whole and not x2:
+        raise ZeroDivisionError("integer modulo by zero")
+    if function in UFUNC_OPERATORS and whole and not (type(x1) is type(x2) is bool):
+        return binary(UFUNC_OPERATORS[function], x1, x2)
+    return number(function(x1, x2))
+
+
 def _of_floats(name: str) -> Operator:
     function = getattr(np, name)
 
@@ -272,7 +325,8 @@ def _built_in(function: Operator) -> Operator:
 def dot(a: Any, b: Any) -> Any:
     if np.ndim(a) == 2:
         return np.array([dot(row, b) for row in a])
-    return _total(binary(operator.mul, *pair) for pair in zip(*alike((a, b)), strict=True))
+    total = _total(binary(operator.mul, *pair) for pair in zip(*alike((a, b)), strict=True))
+    return bool(total) if np.asarray(a).dtype == np.asarray(b).dtype == bool else total
 
 
 def norm(x: Any, ord: Any = None, axis: Any = None) -> Any:

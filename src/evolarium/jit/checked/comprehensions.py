@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evolarium.jit.checked import arrays, assignment
+from evolarium.jit.checked.scope import Scope
 from evolarium.jit.checked.syntax import define, expression, filled, read
 
 
@@ -19,8 +20,9 @@ class _Loop(NamedTuple):
     """What a second argument is."""
 
 
-def _best(sign: str, chosen: str) -> _Loop:
-    each = f"rank = KEY\nif not count or rank {sign} PRESENT(best): best = rank; chosen = {chosen}\ncount += 1"
+def _best(sign: str, chosen: str, *, nan_wins: bool = False) -> _Loop:
+    wins = f"rank {sign} PRESENT(best)" + " or (rank != rank and PRESENT(best) == PRESENT(best))" * nan_wins
+    each = f"rank = KEY\nif not count or {wins}: best = rank; chosen = {chosen}\ncount += 1"
     return _Loop("count = 0; best = chosen = None", each, "if not count: MISSING\nreturn PRESENT(chosen)")
 
 
@@ -32,11 +34,19 @@ _LOOPS: dict[Any, _Loop] = {
     max: _best(">", "value"),
     next: _Loop("", "return value", "MISSING", "default"),
     len: _Loop("count = 0", "count += 1", "return count"),
-    np.argmin: _best("<", "count"),
-    np.argmax: _best(">", "count"),
+}
+_NUMPYS_LOOPS: dict[Any, _Loop] = {
+    np.sum: _LOOPS[sum]._replace(option=""),
+    np.any: _LOOPS[any],
+    np.all: _LOOPS[all],
+    np.min: _best("<", "value", nan_wins=True),
+    np.max: _best(">", "value", nan_wins=True),
+    np.argmin: _best("<", "count", nan_wins=True),
+    np.argmax: _best(">", "count", nan_wins=True),
     np.mean: _Loop("total = count = 0", "total = total + value\ncount += 1", "return total / count"),
 }
-_LOOPS |= {np.sum: _LOOPS[sum], np.any: _LOOPS[any], np.all: _LOOPS[all], np.min: _LOOPS[min], np.max: _LOOPS[max]}
+# NumPy would look inside a tuple or a row. The plus sign refuses those.
+_LOOPS |= {name: loop._replace(each=f"value = +value\n{loop.each}") for name, loop in _NUMPYS_LOOPS.items()}
 _FUNCTIONS = {
     "ERROR": ValueError,
     "LENGTH": len,
@@ -59,19 +69,48 @@ def as_store(values: ast.ListComp, name: str) -> Helper:
     return function, arguments[:-1]
 
 
-def as_loop(function: Any, node: ast.Call, source: Any, name: str) -> Helper | None:
-    """What does the same as the call. `source` is what its first argument calls."""
+def as_loop(node: ast.Call, scope: Scope, name: str) -> Helper | None:
+    """What does the same as a call to a library's function."""
+    function = scope.constant(node.func)
     if function not in _LOOPS or not 1 <= len(node.args) <= 1 + bool(_LOOPS[function].option):
         return None
     (values, *others), loop = node.args, _LOOPS[function]
     options = dict(zip([loop.option], others, strict=False)) | {str(word.arg): word.value for word in node.keywords}
     if not options.keys() <= ({"key", "default"} if function in (min, max) else {loop.option}):
         return None
+    if isinstance(values, ast.GeneratorExp) and function in _NUMPYS_LOOPS.keys() - {np.sum}:
+        problem = f"np.{function.__name__} takes a generator for one value, and does not look inside it."
+        raise scope.error(node, problem, "Put square brackets round it.")
     if not isinstance(values, ast.GeneratorExp | ast.ListComp):
+        source = scope.constant(values.func) if isinstance(values, ast.Call) else None
         if function not in (sum, any, all, min, max) or not (options or source in _LAZY):
             return None
-        values = filled("(item for item in VALUES)", node, VALUES=values)[0].value
+        values = _as_generator(values, source)
     return _helper(loop, values, options, name)
+
+
+def _as_generator(values: Any, source: Any) -> Any:
+    """`map` is spelled out, so that its function is called as the rules would call it."""
+    if source is map and len(values.args) == 2:
+        return filled("(EACH(item) for item in VALUES)", values, EACH=values.args[0], VALUES=values.args[1])[0].value
+    return filled("(item for item in VALUES)", values, VALUES=values)[0].value
+
+
+def check_assignments(function: ast.FunctionDef, scope: Scope) -> None:
+    """A comprehension becomes a function of its own, so what its `:=` assigns cannot be used outside it."""
+    assigned: list[ast.Name] = []
+    within: set[ast.AST] = set()
+    for node in ast.walk(function):
+        if isinstance(node, ast.GeneratorExp | ast.ListComp):
+            own = [part.target for part in ast.walk(node) if isinstance(part, ast.NamedExpr)]
+            assigned += own
+            within.update(part for part in ast.walk(node) if getattr(part, "id", None) in assignment.names(own))
+    others = [node for node in ast.walk(function) if isinstance(node, ast.Name | ast.arg) and node not in within]
+    outside = {node.id if isinstance(node, ast.Name) else node.arg for node in others}
+    for name in assigned:
+        if name.id in outside:
+            problem = f"{name.id} is assigned with := in a comprehension, and is used outside it."
+            raise scope.error(name, problem, f"Write a `for` loop that assigns {name.id}.")
 
 
 def _helper(loop: _Loop, node: ast.GeneratorExp | ast.ListComp, options: dict[str, ast.expr], name: str) -> Helper:

@@ -21,8 +21,9 @@ _COMPARISONS = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }  # fmt: skip
-_STAND_INS: dict[tuple[Any, int], Any] = {(divmod, 2): ops.quotient_and_remainder, (round, 2): ops.rounded}
-"""Plain Python that takes the place of a library's function, called with so many arguments."""
+_SIGNS: dict[Any, type] = {function: sign for sign, function in (OPERATORS | _COMPARISONS).items()}
+_SIGNS |= {pow: ast.Pow}
+_PLACE_OF_OUT: dict[Any, int] = {np.round: 2, np.around: 2, np.clip: 3}
 _OLDER_NAMES: dict[Any, str] = {"min": "a_min", "max": "a_max"}  # of the limits in np.clip
 _CONTAINERS = {
     ast.Dict: dict,
@@ -193,13 +194,12 @@ class Expressions(ast.NodeTransformer):
     # Calls
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        function, count = self.scope.constant(node.func), len(node.args)
+        function = self.scope.constant(node.func)
+        count = len(node.args)
         plain = not any(isinstance(part, ast.Starred) for part in node.args)
         library = linker.is_library(function) and callable(function)
-        if function in (pow, abs) and plain and not node.keywords and count == 1 + (function is pow):
-            if function is abs:
-                return self._operation(node, ops.unary, abs, *node.args)
-            return self.visit_BinOp(self._like(node, ast.BinOp(node.args[0], ast.Pow(), node.args[1])))
+        if library and plain and (new := self._with_out(node, function) or self._as_operator(node, function)):
+            return new
         if plain and (new := self._on_arrays(node, function if library else None)):
             return new
         if isinstance(function, FunctionType) and count and is_users_object(first := self.scope.constant(node.args[0])):
@@ -212,8 +212,32 @@ class Expressions(ast.NodeTransformer):
         for keyword in node.keywords:
             keyword.value = self._number(keyword.value)
         if library:
-            return self._library_call(function, node) if plain and not node.keywords else node
+            return node if node.keywords else self._library_call(function, node, count if plain else None)
         return call(arrays.received, node)
+
+    def _with_out(self, node: ast.Call, function: Any) -> ast.AST | None:
+        """`np.add(a, b, out)` as `out[...] = np.add(a, b)`."""
+        place = function.nin if isinstance(function, np.ufunc) else _PLACE_OF_OUT.get(function, len(node.args))
+        outs = node.args[place:] + [word.value for word in node.keywords if word.arg == "out"]
+        if len(outs) != 1 or self.scope.constant(outs[0]) is None:
+            return None
+        keywords = [word for word in node.keywords if word.arg != "out"]
+        value = ast.copy_location(ast.Call(node.func, node.args[:place], keywords), node)
+        return call(arrays.filled, self.visit(self.at_once(value)), self.visit(outs[0]))
+
+    def _as_operator(self, node: ast.Call, function: Any) -> ast.AST | None:
+        """For `abs`, `pow` and the functions of `operator`."""
+        sign = None if node.keywords else _SIGNS.get(function)
+        match node.args:
+            case [value] if function is abs:
+                return self._operation(node, ops.unary, abs, value)
+            case [value] if sign and issubclass(sign, ast.unaryop):
+                return self.visit_UnaryOp(self._like(node, ast.UnaryOp(sign(), value)))
+            case [left, right] if sign and issubclass(sign, ast.operator):
+                return self.visit_BinOp(self._like(node, ast.BinOp(left, sign(), right)))
+            case [left, right] if sign and issubclass(sign, ast.cmpop):
+                return self.visit_Compare(self._like(node, ast.Compare(left, [sign()], [right])))
+        return None
 
     def _like(self, old: ast.expr, new: Any) -> Any:
         return ast.copy_location(self.at_once(new) if old in self._used_at_once else new, old)
@@ -227,6 +251,8 @@ class Expressions(ast.NodeTransformer):
                 arguments[1:] = [ast.Tuple(arguments[1:], ast.Load())]
         if stand_in is arrays.reshape and len(arguments) == 2 and self.scope.constant(arguments[1]) == -1:
             stand_in, arguments = arrays.ravel, arguments[:1]
+        if not node.keywords and (general := _for_any_ufunc(function, stand_in, len(arguments))):
+            return self._array_call(node, general, [node.func, *arguments])
         if stand_in is None:
             return None
         keywords = {_OLDER_NAMES.get(key.arg, str(key.arg)): key.value for key in node.keywords}
@@ -244,13 +270,16 @@ class Expressions(ast.NodeTransformer):
         new = call(function, *visited)
         return new if node in self._used_at_once else call(arrays.kept, new)
 
-    def _library_call(self, function: Any, node: ast.Call) -> ast.AST:
-        arguments, count = node.args, len(node.args)
+    def _library_call(self, function: Any, node: ast.Call, count: int | None) -> ast.AST:
+        """`count` is that of the arguments, unless they are spread with a star."""
+        arguments = node.args
         if function is math.dist and count == 2:
             return call(ops.distance, *(call(arrays.iterable, point) for point in arguments))
-        if (function, count) in _STAND_INS:
-            return call(_STAND_INS[function, count], *arguments)
-        if function in (min, max) and count > 1:
+        if function is divmod:
+            return call(ops.quotient_and_remainder, *arguments)
+        if function is round and count == 2:
+            return call(ops.rounded, *arguments)
+        if function in (min, max) and count and count > 1:
             return functools.reduce(lambda left, right: call(ops.binary, function, left, right), arguments)
         if count == 1 and function in _ROUNDING:
             return call(ops.whole, function, *arguments)
@@ -258,6 +287,15 @@ class Expressions(ast.NodeTransformer):
             return call(ops.binary, operator.add, 0, call(ops.whole, int, *arguments))  # signed, even from uint64
         if count == 1 and isinstance(function, type) and issubclass(function, np.integer):
             return call(function, call(arrays.converted, *arguments, expression(function)))
-        if function in vars(math).values():
+        if function in vars(math).values() and function is not math.dist:
             return call(ops.in_domain, function, ast.Tuple(arguments, ast.Load()))
         return node
+
+
+def _for_any_ufunc(function: Any, stand_in: Any, count: int) -> Callable[..., Any] | None:
+    """What applies one of NumPy's functions to each element, if it has no `stand_in` for so many arguments."""
+    if function in (np.round, np.around) and count == 2:
+        return arrays.of_two
+    if stand_in is None and isinstance(function, np.ufunc) and not function.signature and function.nout == 1:
+        return {1: arrays.of_one, 2: arrays.of_two}.get(count) if count == function.nin else None
+    return None

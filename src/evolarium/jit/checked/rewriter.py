@@ -14,30 +14,24 @@ from evolarium.jit.checked import arrays, assignment, comprehensions, loops, sou
 from evolarium.jit.checked import operations as ops
 from evolarium.jit.checked.expressions import Expressions
 from evolarium.jit.checked.scope import OPERATORS, UNKNOWN, Scope, is_users_object
-from evolarium.jit.checked.syntax import assign, call, define, read
+from evolarium.jit.checked.syntax import as_function, assign, call, define, read
 
 _IN_PLACE = {plain: in_place for in_place, plain in ops.IN_PLACE.items()}
 
 
-def rewrite(function: FunctionType, *owner: Any) -> tuple[CodeType, dict[str, Any]] | None:
-    """New code, and the values that it captures; None with no source. A method's first parameter becomes `owner`."""
-    if not (found := source.find(function)):
-        return None
-    node, code = found.node, function.__code__
-    if isinstance(node, ast.Lambda):
-        node = _as_function(node, code.co_name)
+def rewrite(function: FunctionType, found: source.Source, *owner: Any) -> tuple[CodeType, dict[str, Any]]:
+    """New code, and the values that it captures. A method's first parameter becomes `owner`."""
+    node = copy.deepcopy(found.node)
+    code = function.__code__
     bound = {(node.args.posonlyargs or node.args.args).pop(0).arg: value for value in owner}
     scope = Scope(function, bound, found.changing)
+    comprehensions.check_assignments(node, scope)
     node = _Rewriter(scope, found.text, code.co_name).visit(node)
     outer: ast.stmt = define("@outer", [*scope.captured], [node])
     if classes := [name for name, after in itertools.pairwise(code.co_qualname.split(".")) if "<" not in name + after]:
         outer = ast.ClassDef(classes[-1], [], [], [outer], [])  # for the sake of its private names
     new = next(part for part in source.compiled([outer], scope.filename) if part.co_name == code.co_name)
     return new.replace(co_qualname=code.co_qualname), {name: scope.captured[name] for name in new.co_freevars}
-
-
-def _as_function(node: ast.Lambda, name: str) -> ast.FunctionDef:
-    return ast.copy_location(define(name, node.args, [ast.copy_location(ast.Return(node.body), node.body)]), node)
 
 
 class _Rewriter(Expressions):
@@ -79,7 +73,7 @@ class _Rewriter(Expressions):
         return node
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
-        return node if self._in_comprehension else self._helper(_as_function(node, self._helper_name()))
+        return node if self._in_comprehension else self._helper(as_function(node, self._helper_name()))
 
     def _helper_name(self) -> str:
         return f"<helper{next(self._numbers)}>"  # Numba writes it into source, but knows of these brackets
@@ -89,11 +83,9 @@ class _Rewriter(Expressions):
         return read(function.name)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        function, first = self.scope.constant(node.func), node.args[0] if node.args else None
-        inner = self.scope.constant(first.func) if isinstance(first, ast.Call) else None
-        possible = linker.is_library(function) and not self._in_comprehension
-        if possible and (loop := comprehensions.as_loop(function, node, inner, self._helper_name())):
-            return ast.Call(self._helper(loop[0]), [*map(self.visit, loop[1])], [])
+        possible = linker.is_library(self.scope.constant(node.func)) and not self._in_comprehension
+        if possible and (loop := comprehensions.as_loop(node, self.scope, self._helper_name())):
+            return call(arrays.received, ast.Call(self._helper(loop[0]), [*map(self.visit, loop[1])], []))
         return super().visit_Call(node)
 
     def visit_ListComp(self, node: ast.expr) -> ast.AST:

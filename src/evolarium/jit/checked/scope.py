@@ -6,10 +6,10 @@ import enum
 import operator
 import sys
 from difflib import get_close_matches
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from evolarium.core.errors import InputError, at_line, is_users
+from evolarium.core.errors import NAMELESS, InputError, at_line, is_ours
 from evolarium.jit import linker
 from evolarium.jit.checked.syntax import read
 
@@ -23,9 +23,17 @@ UNKNOWN = object()
 _DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 
 
+def is_users_function(value: Any) -> bool:
+    """Whether it is written in Python, and neither by us nor by a library that Numba knows. It may be installed."""
+    if not isinstance(value, FunctionType | MethodType) or linker.is_library(value):
+        return False
+    return value.__code__.co_filename == NAMELESS or not is_ours(value.__code__.co_filename)
+
+
 def is_users_module(value: Any) -> bool:
-    members = vars(value) if isinstance(value, ModuleType) else {}
-    return any(is_users(place) for place in (members.get("__file__"), *members.get("__path__", ())) if place)
+    if not isinstance(value, ModuleType) or linker.is_library(value):
+        return False
+    return not is_ours(vars(value).get("__file__") or "<none>")
 
 
 def is_users_object(value: Any) -> bool:
@@ -40,7 +48,7 @@ def is_users_object(value: Any) -> bool:
     if kind.__module__ == "__main__":  # a script or a notebook, though in a worker that module is the pool's own
         return True
     file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    return not linker.is_library(kind) and (file is None or is_users(file))
+    return not linker.is_library(kind) and (file is None or not is_ours(file))
 
 
 class Scope:
@@ -57,8 +65,9 @@ class Scope:
         match node:
             case ast.Constant(value):
                 return value
-            case ast.Name(name) if name not in self.locals and name not in self._changing:
-                return self.captured.get(name, self._globals.get(name, UNKNOWN))
+            case ast.Name(name) if name not in self.locals:
+                value = self.captured.get(name, self._globals.get(name, UNKNOWN))
+                return UNKNOWN if name in self._changing and isinstance(value, int | float | None) else value
             case ast.Attribute(owner):
                 return self._attribute(self.constant(owner), node)
             case ast.Call(function, arguments) if self._bound and self.constant(function) is super:

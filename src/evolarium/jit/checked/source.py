@@ -7,34 +7,42 @@ import copy
 import functools
 import inspect
 import warnings
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
 from evolarium.jit import linker
+from evolarium.jit.checked.syntax import as_function
+
+
+class NoSourceError(Exception):
+    """Python kept no text of a function, or the text is no longer what was run."""
 
 
 class Source(NamedTuple):
-    node: ast.FunctionDef | ast.Lambda
+    node: ast.FunctionDef
     text: str
     changing: set[str]
     """The names that some function in the same file declares `global` or `nonlocal`."""
 
 
-def find(function: FunctionType) -> Source | None:
-    """None if Python kept no text, or if the text is no longer what was run."""
+def find(function: FunctionType) -> Source:
     code = function.__code__
+    name = f"{code.co_name} in {Path(code.co_filename).name}"
+    flags = code.co_flags & __future__.annotations.compiler_flag
     try:
         lines = inspect.findsource(function)[0]
-        text, flags = "".join(lines), code.co_flags & __future__.annotations.compiler_flag
+        text = "".join(lines)
         tree, changing = _parsed(text)
-        # A notebook compiles each statement alone, which gives other code than a whole file does.
-        if not any(code in _codes(text, flags, alone) for alone in (False, True)):
-            return None
     except (OSError, SyntaxError):
-        return None
+        raise NoSourceError(f"Python has no text of {name}.") from None
+    # A notebook compiles each statement alone, which gives other code than a whole file does.
+    if not any(code in _codes(text, flags, alone) for alone in (False, True)):
+        raise NoSourceError(f"The text of {name} has changed since Python read it.")
     node = [node for node in ast.walk(tree) if _made(node, code)][-1]  # the innermost
     assert isinstance(node, ast.FunctionDef | ast.Lambda)
-    return Source(copy.deepcopy(node), "".join(lines[node.lineno - 1 : node.end_lineno]), changing)
+    definition = as_function(node, code.co_name) if isinstance(node, ast.Lambda) else node
+    return Source(copy.deepcopy(definition), "".join(lines[node.lineno - 1 : node.end_lineno]), changing)
 
 
 def compiled(statements: list[ast.stmt], filename: str, flags: int = 0) -> list[CodeType]:

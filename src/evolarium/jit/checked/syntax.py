@@ -51,3 +51,7 @@ def define(name: str, parameters: ast.arguments | list[str], body: list[ast.stmt
     else:
         function.args = parameters
     return function
+
+
+def as_function(node: ast.Lambda, name: str) -> ast.FunctionDef:
+    return ast.copy_location(define(name, node.args, [ast.copy_location(ast.Return(node.body), node.body)]), node)

@@ -116,8 +116,18 @@ def _capped(world: Problem, caps: Mapping[str, float]) -> Problem:
         return world
     if isinstance(world, Simulation) and (stage.body(), stage.agents) != (world.body(), world.agents):
         raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
-    if isinstance(world, World) and stage.state_type().itemsize > world.state_type().itemsize:
-        raise SettingError(", ".join(caps), "would make a stage larger than the world itself.")
-    if isinstance(world, World) and (field := other_type(stage.level(), world.level())):
-        raise SettingError(", ".join(caps), f"would change the type of level.{field}, which stays the same in a run.")
+    if isinstance(world, World) and (problem := _why_no_kernel_plays_both(stage, world)):
+        raise SettingError(", ".join(caps), problem)
     return stage
+
+
+def _why_no_kernel_plays_both(stage: World, world: World) -> str:
+    if stage.state_type().itemsize > world.state_type().itemsize:
+        return "would make a stage larger than the world itself."
+    if field := other_type(stage.level(), world.level()):
+        return f"would change the type of level.{field}, which stays the same in a run."
+    constants = world.constants()
+    for path, digest in stage.constants().items():
+        if constants.get(path) != digest:
+            return f"would have load change {path[-1]}, which stays the same in a run. Have it return that instead."
+    return ""

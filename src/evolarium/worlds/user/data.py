@@ -3,17 +3,23 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from evolarium.core.errors import InputError, at_definition, blame, suggest
+from evolarium.worlds.user.assigned import Assigned, Snapshot
 from evolarium.worlds.user.base import LOADED
 from evolarium.worlds.user.declarations import name_fault
+from evolarium.worlds.user.functions import Functions
 
 MAX_DATA_BYTES = 2**31
 _WANTED = 'Return a dict of arrays and numbers, such as {"walls": walls, "laps": 3}.'
+_READ_BEFORE_LOAD = ("SENSES", "ACTIONS", "STATE", "CONTINUOUS", "AGENTS", "COMPETITIVE", "METRICS", "TRAITS",
+                     "MAX_STEPS", "DETERMINISTIC", "NICHES", "PACE", "reset", "sense", "step", "score")  # fmt: skip
 
 
 class Data(NamedTuple):
@@ -22,28 +28,62 @@ class Data(NamedTuple):
     values: dict[str, Any]
     hashes: dict[str, str]
     """Of the files that it read, and of each value."""
+    for_rules: Assigned = Assigned({})
+    """What it assigned to the globals and attributes that the rules use."""
+    for_scene: Assigned = Assigned({})
 
 
-class Loader(NamedTuple):
+@dataclass
+class Loader:
     load: Callable[[Any], Any]
+    rules: Functions
+    scene: Functions
+    """It holds `scene`, if the world has one."""
     tracking: Callable[[], AbstractContextManager[dict[str, str]]]
     """Gives a dict that, in the end, has the hash of each file that was used meanwhile."""
     loaded: list[Data]
     """This travels with the world, so that a worker needs none of the files."""
 
+    _in_force: ClassVar[Data | None] = None
+    """Whose assignments the user's variables now hold. Two loaders may share one object of the user's."""
+
     def __call__(self, settings: Mapping[str, Any]) -> Data:
         for data in self.loaded:
             if all(settings[name] == value for name, value in data.settings.items()):
                 return data
+        self.loaded.append(self._run(settings))
+        Loader._in_force = self.loaded[-1]
+        return self.loaded[-1]
+
+    def put_back(self, data: Data) -> None:
+        """Leave the user's variables as they were after the `load` that gave `data`."""
+        if Loader._in_force is not data and (data.for_rules or data.for_scene):
+            data.for_rules.put_back(self.rules)
+            data.for_scene.put_back(self.scene)
+            Loader._in_force = data
+
+    def _run(self, settings: Mapping[str, Any]) -> Data:
+        Loader._in_force = None
+        watched = _Settings(settings)
+        declared = self._declared()
+        snapshots = Snapshot.of(self.rules), Snapshot.of(self.scene)
         with self.tracking() as hashes:
             try:
-                given = self.load(watched := _Settings(settings))
+                given = self.load(watched)
             except Exception as error:
                 raise InputError(f"{blame(error)}{self._hint(error)}") from error
-        values = self._checked(given)
+        for name, value in self._declared().items():
+            if value != declared[name]:
+                raise at_definition(self.load, f"load changed {name}, which was read before.", "Set it outside load.")
+        for_rules, for_scene = (snapshot.changes_by(self.load) for snapshot in snapshots)
+        values = self._checked({} if given is None and (for_rules or for_scene) else given)
         hashes |= {f"{LOADED}{name}": _digest(value) for name, value in values.items()}
-        self.loaded.append(Data(watched._seen, values, hashes))
-        return self.loaded[-1]
+        return Data(watched._seen, values, hashes, for_rules, for_scene)
+
+    def _declared(self) -> dict[str, str]:
+        owner = getattr(self.load, "__self__", None) or SimpleNamespace(**self.load.__globals__)
+        values = {name: getattr(owner, name, None) for name in _READ_BEFORE_LOAD}
+        return {name: repr(getattr(value, "__func__", value)) for name, value in values.items()}
 
     def _hint(self, error: Exception) -> str:
         missing = isinstance(error, FileNotFoundError) and isinstance(error.filename, str) and error.filename
@@ -71,8 +111,14 @@ class Loader(NamedTuple):
 class _Settings(Mapping[str, Any]):
     """Read as `settings.track` or `settings["track"]`."""
 
+    _values: Mapping[str, Any]
+    _seen: dict[str, Any]
+
     def __init__(self, values: Mapping[str, Any]) -> None:
-        self._values, self._seen = values, dict[str, Any]()
+        vars(self).update(_values=values, _seen={})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f'load cannot change the settings. Return {{"{name}": ...}}, and read level.{name}.')
 
     def __getitem__(self, name: str) -> Any:
         return self._seen.setdefault(name, self._values[name])

@@ -1,10 +1,11 @@
 """A user's world, as the engine needs it. Each file, class or module becomes a subclass when it is loaded."""
 
+import logging
 import re
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -13,18 +14,24 @@ from evolarium.core.body import Body
 from evolarium.core.errors import InputError, blame
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Trait
+from evolarium.jit.checked import NoSourceError, checked
 from evolarium.jit.random import stream
 from evolarium.worlds.base import Rules, World, make_level
-from evolarium.worlds.problem import RANDOM, SELF, Tables
+from evolarium.worlds.problem import RANDOM, SELF, Script, Tables
 from evolarium.worlds.user import guards
+from evolarium.worlds.user.as_written import as_written
+from evolarium.worlds.user.assigned import Snapshot
 from evolarium.worlds.user.base import Outline, UserProblem
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
-from evolarium.worlds.user.functions import Functions
-from evolarium.worlds.user.scripts import check_form
+from evolarium.worlds.user.functions import OPPONENT, Functions, rules_among
+from evolarium.worlds.user.scripts import check_form, script
 from evolarium.worlds.user.settings import is_text
 from evolarium.worlds.view import View
 
+log = logging.getLogger(__name__)
+
+_NO_DATA = Data({}, {}, {})
 _SELF_PLAY = {
     "scoring.seating": "teams",
     "scoring.opponent": SELF,
@@ -36,6 +43,13 @@ _SELF_PLAY = {
 }
 
 
+class _Prepared(NamedTuple):
+    """The user's rules and opponents, ready to be played with what one call of `load` assigned."""
+
+    rules: Functions
+    compilable: bool
+
+
 class FileWorld(UserProblem, World):
     """The user's state and level are the fields `own` of ours."""
 
@@ -43,7 +57,9 @@ class FileWorld(UserProblem, World):
     sense_limit: ClassVar = float(np.finfo(np.float32).max)
     declared: ClassVar[Declarations]
     defined: ClassVar[Functions]
-    _opponents: ClassVar[Functions]
+    """The user's functions, as they are written."""
+    _prepared: ClassVar[dict[int, _Prepared]]
+    """By the id of the `Data` that they go with."""
     _body: ClassVar[Body]
     _loader: ClassVar[Loader | None]
 
@@ -52,14 +68,22 @@ class FileWorld(UserProblem, World):
     @classmethod
     def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
         seating = {"scoring.seating": "auto"} if cls.declared.AGENTS > 1 else {}
-        contest = _SELF_PLAY | {"scoring.yardsticks": [RANDOM, *cls.scripts]} if cls.contest else {}
+        contest = _SELF_PLAY | {"scoring.yardsticks": [RANDOM, *cls.declared.OPPONENTS]} if cls.contest else {}
         return {**seating, **contest, **cls.declared.CONFIG}
 
     @model_validator(mode="after")
     def _load_now(self) -> Self:
-        """So that a fault in the data is found at once, and the data is there when the world is sent elsewhere."""
-        self._data()
+        """So that a fault is found at once, and the data is there when the world is sent elsewhere."""
+        self._prepare()
         return self
+
+    @property
+    def compilable(self) -> bool:
+        return self._prepare().compilable
+
+    @property
+    def scripts(self) -> Mapping[str, Script]:  # type: ignore[override]
+        return {name: script(name, opponent, self._body) for name, opponent in self._opponents().items()}
 
     @property
     def agents(self) -> int:
@@ -86,7 +110,11 @@ class FileWorld(UserProblem, World):
         return make_level({"own": make_level(self._numbers()), "blank": np.zeros(1, self.declared.state_type())})
 
     def rules(self) -> Rules:
-        return guards.guarded(self.declared, self.defined, self._body)
+        return guards.guarded(self.declared, self._prepare().rules, self._body)
+
+    def constants(self) -> dict[Any, str]:
+        self._put_back()
+        return Snapshot.of(rules_among(self.defined)).digests if self._loader else {}
 
     def outline(self) -> Outline:
         outline = super().outline()
@@ -100,7 +128,7 @@ class FileWorld(UserProblem, World):
                 raise InputError(f"{error}\nSince ACTIONS is a dict, the rules use {form}.") from None
             return
         state, level = np.zeros(1, (np.record, self.state_type()))[0], self.level()
-        for name, opponent in self._opponents.items():
+        for name, opponent in self._opponents().items():
             self.rules().reset(state, level, rng := stream(0))
             check_form(name, opponent, self._body, opponent(state.own, level.own, 0, rng))
 
@@ -109,7 +137,28 @@ class FileWorld(UserProblem, World):
 
     def _data(self) -> Data:
         loader = type(self)._loader
-        return loader(self._settings()) if loader else Data({}, {}, {})
+        return loader(self._settings()) if loader else _NO_DATA
+
+    def _put_back(self) -> None:
+        if loader := type(self)._loader:
+            loader.put_back(self._data())
+
+    def _prepare(self) -> _Prepared:
+        """The rules take globals and attributes for constants, so they are rewritten only after `load` has run."""
+        data = self._data()
+        key = id(data if data.for_rules else _NO_DATA)
+        if key not in self._prepared:
+            self._put_back()
+            rules = rules_among(self.defined)
+            try:
+                self._prepared[key] = _Prepared(checked(rules, self.declared.state_type()), compilable=True)
+            except NoSourceError as error:
+                _warn_once(str(error))
+                self._prepared[key] = _Prepared(as_written(rules, self._put_back), compilable=False)
+        return self._prepared[key]
+
+    def _opponents(self) -> Functions:
+        return {name: self._prepare().rules[OPPONENT + name] for name in self.declared.OPPONENTS}
 
     def _numbers(self) -> dict[str, Any]:
         """All that compiled rules can read. Threads share the arrays, so nobody may write to them."""
@@ -132,6 +181,7 @@ class FileWorld(UserProblem, World):
             return Scene(
                 1, 1, notes={name: state[name] for name in state.dtype.names[:6] if not state[name].ndim}
             ).finish()
+        self._put_back()
         try:
             scene = self.defined["scene"](state.copy(), level)
         except Exception as error:
@@ -139,3 +189,12 @@ class FileWorld(UserProblem, World):
         if not isinstance(scene, Scene):
             raise InputError(f"{self.origin.name}: scene should return a Scene, but returned {scene!r}.")
         return scene.finish()
+
+
+@cache
+def _warn_once(cause: str) -> None:
+    log.warning(
+        "%s So this world runs as plain Python, which is far slower. To have it compiled, define it in a file or a "
+        "notebook, and import that again after an edit.",
+        cause,
+    )

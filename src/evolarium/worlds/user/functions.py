@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from evolarium.core.errors import is_users
+from evolarium.core.errors import adopt, is_users
 from evolarium.core.settings import SettingError
-from evolarium.jit.checked import checked
+from evolarium.jit.checked.scope import is_users_function
 from evolarium.worlds.user.declarations import Declarations
 
 SIGNATURES = {
@@ -23,16 +23,21 @@ SIGNATURES = {
     "load": "settings",
 }
 MAX_RATED = 4_000_000
-_NEEDED, _UNCOMPILED = ("reset", "step", "score"), ("scene", "load")
+OPPONENT = "the opponent "
+"""Among the rules, this comes before the name of each."""
+_NEEDED = ("reset", "step", "score")
 _COMMON_WORDS = ("legal", "load")
-_OPPONENT = "state, level, agent, rng"
+_OPPONENT_PARAMETERS = "state, level, agent, rng"
 
 Functions: TypeAlias = dict[str, Callable[..., Any]]
 
 
-def functions(namespace: Mapping[str, Any], source: str, declared: Declarations) -> tuple[Functions, Functions]:
-    """Those of `SIGNATURES` that the world has, and its opponents. Rules are rewritten to be compiled."""
+def functions(namespace: Mapping[str, Any], source: str, declared: Declarations) -> Functions:
+    """Those of `SIGNATURES` that the world has, and its opponents, as they are written."""
     found = {name: _plain(namespace[name]) for name in SIGNATURES if name in namespace}
+    for name in found.keys() - set(_COMMON_WORDS):
+        if is_users_function(found[name]):
+            adopt(found[name].__code__.co_filename, with_its_package=True)
     found = {name: function for name, function in found.items() if not _is_a_helper(name, function, source)}
     for name in dict.fromkeys((*_NEEDED, "sense_action" if "sense_action" in found else "sense", *found)):
         if not takes(found.get(name), SIGNATURES[name]):
@@ -45,12 +50,14 @@ def functions(namespace: Mapping[str, Any], source: str, declared: Declarations)
         raise SettingError("sense_action", f"fills {size:,} senses in a tick, past the limit of {MAX_RATED:,}.")
     opponents = {name: _bound(_plain(function), namespace) for name, function in declared.OPPONENTS.items()}
     for name, function in opponents.items():
-        if not takes(function, _OPPONENT):
-            raise SettingError("OPPONENTS", f"has {name!r}, which should be a function: def play({_OPPONENT}).")
-    rules = {name: rule for name, rule in found.items() if name not in _UNCOMPILED}
-    rules = checked(rules | {f"the opponent {name}": function for name, function in opponents.items()})
-    opponents = {name: rules.pop(f"the opponent {name}") for name in opponents}
-    return found | rules, opponents
+        if not takes(function, _OPPONENT_PARAMETERS):
+            form = f"def play({_OPPONENT_PARAMETERS})"
+            raise SettingError("OPPONENTS", f"has {name!r}, which should be a function: {form}.")
+    return found | {OPPONENT + name: function for name, function in opponents.items()}
+
+
+def rules_among(defined: Functions) -> Functions:
+    return {name: function for name, function in defined.items() if name not in ("scene", "load")}
 
 
 def takes(function: Any, parameters: str) -> bool:
@@ -68,14 +75,14 @@ def _plain(function: Any) -> Any:
 def _bound(function: Any, namespace: Mapping[str, Any]) -> Any:
     """In the body of a class, a method's name still stands for a function that takes `self`."""
     methods = (member for member in namespace.values() if inspect.ismethod(member) and member.__func__ is function)
-    return function if takes(function, _OPPONENT) else next(methods, function)
+    return function if takes(function, _OPPONENT_PARAMETERS) else next(methods, function)
 
 
 def _is_a_helper(name: str, value: Any, source: str) -> bool:
     """A world may have its own use for the word, as in `legal(state, column)` or `from json import load`."""
     if name not in _COMMON_WORDS:
         return False
-    if not (code := getattr(value, "__code__", None)) or not is_users(code.co_filename):
+    if not is_users_function(value) or not is_users(value.__code__.co_filename):
         return True
     as_shown = takes(value, SIGNATURES[name]) and SIGNATURES[name].split()[-1] in inspect.signature(value).parameters
     return not as_shown and bool(re.search(rf"(?<!def )(?<![\w.]){name}\(|self\.{name}\(", source))

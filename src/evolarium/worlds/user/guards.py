@@ -3,6 +3,7 @@
 The user's state and level are the fields `own` of ours.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from evolarium.worlds.base import TERMINATED, TRUNCATED, Rules
 from evolarium.worlds.user import branches
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import Functions
+from evolarium.worlds.user.senses import Sensing
 
 ENDLESS, LONGEST_WAIT = 1_000_000, 100_000
 _NEVER_ENDS = f"An episode has not ended after {ENDLESS:,} steps. Have step return True, or set MAX_STEPS."
@@ -32,10 +34,12 @@ def guarded(declared: Declarations, defined: Functions, body: Body) -> Rules:
     """Each episode starts from zeros, so that nothing is left over from whichever one came before it."""
     own_reset, own_score, own_alive, own_niche = map(defined.get, ("reset", "score", "alive", "niche"))
     assert own_reset and own_score
-    niches, takes_turns = declared.NICHES, "legal" in defined
+    niches = declared.NICHES
+    takes_turns = "legal" in defined
 
     def reset(state: Record, level: Any, rng: Stream) -> None:
-        state.ticks, state.own = 0, level.blank[0]
+        state.ticks = 0
+        state.own = level.blank[0]
         if takes_turns:
             state.last_move = 0
         own_reset(state.own, level.own, rng)
@@ -43,7 +47,8 @@ def guarded(declared: Declarations, defined: Functions, body: Body) -> Rules:
     def score(state: Record, level: Any, agent: int, result: Record) -> None:
         own_score(state.own, level.own, agent, result)
 
-    rules = Rules(reset, _sense(declared, defined.get("sense", _nothing)), _step(declared, defined), score)
+    sense = Sensing(defined.get("sense", _nothing), declared.SENSES, rated=False)
+    rules = Rules(reset, sense, _step(declared, defined), score)
     if own_alive:
         rules = rules._replace(alive=lambda state, agent: bool(own_alive(state.own, agent)))
     if own_niche:
@@ -56,7 +61,8 @@ def guarded(declared: Declarations, defined: Functions, body: Body) -> Rules:
 
         rules = rules._replace(niche=niche)
     if "sense_action" in defined:
-        rules = rules._replace(sense_action=_sense_action(declared, defined["sense_action"]), legal=_allow_all)
+        sense_action = Sensing(defined["sense_action"], declared.SENSES, rated=True)
+        rules = rules._replace(sense_action=sense_action, legal=_allow_all)
     return rules._replace(legal=_legal(declared, defined["legal"], len(body.actions))) if takes_turns else rules
 
 
@@ -67,28 +73,6 @@ def _nothing(state: Record, level: Any, agent: int, senses: Array) -> None:
 def _allow_all(state: Record, level: Any, agent: int, allowed: Array) -> None:
     for action in range(len(allowed)):
         allowed[action] = True
-
-
-def _sense(declared: Declarations, own_sense: Callable[..., Any]) -> Callable[..., None]:
-    count = len(declared.SENSES)
-
-    def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
-        for index in range(count):
-            senses[index] = 0
-        own_sense(state.own, level.own, agent, senses)
-
-    return sense
-
-
-def _sense_action(declared: Declarations, own_sense: Callable[..., Any]) -> Callable[..., None]:
-    count = len(declared.SENSES)
-
-    def sense_action(state: Record, level: Any, agent: int, action: int, senses: Array) -> None:
-        for index in range(count):
-            senses[index] = 0
-        own_sense(state.own, level.own, agent, action, senses)
-
-    return sense_action
 
 
 def _legal(declared: Declarations, own_legal: Callable[..., Any], count: int) -> Callable[..., None]:
@@ -108,7 +92,8 @@ def _legal(declared: Declarations, own_legal: Callable[..., Any], count: int) ->
 def _step(declared: Declarations, defined: Functions) -> Callable[..., int]:
     own_step, takes_turns = branches.stepping(declared, defined["step"]), "legal" in defined
     hint = "Set allowed[action] = True for each legal action, and have step return True when the game is over."
-    stuck = str(at_definition(defined["legal"], "nobody may move, and the game goes on.", hint)) if takes_turns else ""
+    problem = "nobody may move, and the game goes on."
+    stuck = str(at_definition(inspect.unwrap(defined["legal"]), problem, hint)) if takes_turns else ""
 
     def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
         state.ticks += 1

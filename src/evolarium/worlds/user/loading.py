@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from evolarium.core.errors import InputError, blame
+from evolarium.core.errors import InputError, adopt, blame
 from evolarium.core.outputs import readable
 from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError
@@ -19,9 +19,8 @@ from evolarium.worlds.user.by_value import ByValue
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.file import FileWorld
-from evolarium.worlds.user.functions import SIGNATURES, functions, takes
+from evolarium.worlds.user.functions import SIGNATURES, functions, rules_among, takes
 from evolarium.worlds.user.modules import SourceFile, hashes_for, noting_reads, run_file, source_of, tracking
-from evolarium.worlds.user.scripts import script
 from evolarium.worlds.user.settings import setting_field
 
 OBJECT_PREFIX = "python:"
@@ -40,7 +39,9 @@ def load_object(world: object) -> type[UserProblem]:
 
 
 def _from_file(source: SourceFile, known: Mapping[str, SourceFile], data: list[Data]) -> type[UserProblem]:
-    file, (namespace, imported, hashes, _) = Path(source.path), run_file(source, known)
+    adopt(source.path, with_its_package=True)
+    file = Path(source.path)
+    namespace, imported, hashes, _ = run_file(source, known)
     origin = Origin(readable(file.name), partial(_from_file, source, imported, data), source.sha256, hashes.copy)
     return _define(origin, namespace, source.text, partial(tracking, file, imported), data)
 
@@ -87,7 +88,7 @@ def _define(
 ) -> type[UserProblem]:
     try:
         declared = Declarations.read(namespace, source)
-        defined, opponents = functions(namespace, source, declared)
+        defined = functions(namespace, source, declared)
         for name in declared.SETTINGS:
             if (
                 hasattr(FileWorld, name)
@@ -102,10 +103,15 @@ def _define(
     fields["max_steps"] = (int | None, Field(declared.MAX_STEPS, ge=1, le=10**12, description=cut_off))
     title = origin.name.removeprefix(OBJECT_PREFIX).removesuffix(".py")
     kind = create_model(title, __base__=FileWorld, __doc__=namespace.get("__doc__"), **fields)
-    kind.origin, kind.declared, kind.defined, kind._opponents = origin, declared, defined, opponents
+    kind.origin = origin
+    kind.declared = declared
+    kind.defined = defined
+    kind._prepared = {}
     kind._body = declared.body(masked=bool({"legal", "sense_action"} & defined.keys()), rated="sense_action" in defined)
-    kind._loader = Loader(defined["load"], tracked, data) if "load" in defined else None
-    kind.contest, kind.agents_compete = Contest(declared.CONTEST) if declared.CONTEST else None, declared.COMPETITIVE
-    kind.scripts = {name: script(name, opponent, kind._body) for name, opponent in opponents.items()}
-    kind.metrics, kind.deterministic = dict.fromkeys(declared.METRICS, Metric()), declared.DETERMINISTIC
+    scene = {"scene": defined["scene"]} if "scene" in defined else {}
+    kind._loader = Loader(defined["load"], rules_among(defined), scene, tracked, data) if "load" in defined else None
+    kind.contest = Contest(declared.CONTEST) if declared.CONTEST else None
+    kind.agents_compete = declared.COMPETITIVE
+    kind.metrics = dict.fromkeys(declared.METRICS, Metric())
+    kind.deterministic = declared.DETERMINISTIC
     return kind

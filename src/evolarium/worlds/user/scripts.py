@@ -1,5 +1,6 @@
 """A user's `OPPONENTS` as the engine's scripts, held to the legal actions."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -64,7 +65,7 @@ def _refusal(name: str, opponent: Callable[..., Any], body: Body, returned: str)
     names = [branch.name for branch, _ in body.spans()]
     form = f"a tuple of ({', '.join(names)})" if len(names) > 1 else "one number"
     wanted = f"Have it return {'the index of a legal action' if body.discrete else form}."
-    return at_definition(opponent, f"the opponent {name} returned {returned}.", wanted)
+    return at_definition(inspect.unwrap(opponent), f"the opponent {name} returned {returned}.", wanted)
 
 
 def _alone(value: float, row: Array) -> None:

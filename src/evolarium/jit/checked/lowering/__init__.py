@@ -10,7 +10,16 @@ from typing import Any
 
 from numba.extending import intrinsic
 
-from evolarium.jit.checked.lowering import clock, containers, elementwise, numbers, rearranging, reductions, storing  # noqa: F401
+from evolarium.jit.checked.lowering import (  # noqa: F401
+    clock,
+    containers,
+    elementwise,
+    numbers,
+    rearranging,
+    reductions,
+    rooms,
+    storing,
+)
 from evolarium.jit.checked.lowering.code import DEFINITIONS, Definition
 
 _CONSTANT = {"axis", "exponent", "key", "length", "name"}

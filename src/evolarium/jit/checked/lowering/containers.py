@@ -21,10 +21,9 @@ from evolarium.jit.checked.lowering.code import (
     wide,
 )
 from evolarium.jit.checked.lowering.elements import Elements, Pending, elements, is_array
+from evolarium.jit.checked.lowering.lists import check_comparable, list_of
 from evolarium.jit.checked.lowering.tables import Table
-from evolarium.jit.checked.lowering.views import (
-    plain,
-)
+from evolarium.jit.checked.lowering.views import index_types, plain
 from evolarium.jit.diagnosis import Refusal
 
 
@@ -51,7 +50,7 @@ def iterable(typing: Any, value: Any) -> Any:
 def listed(_typing: Any, values: Any) -> Any:
     if not len(values):
         raise Refusal.no_room()
-    return _same(values, values)
+    return _same(list_of([*values]), values)
 
 
 @defines(arrays.kept)
@@ -112,6 +111,8 @@ def among(typing: Any, value: Any, values: Any) -> Any:
             return code.call(operator.contains, values, code.widened(value))
         return each.some(code, found, types.boolean)
 
+    for kind in [values.items.kind] if isinstance(values, Table) else index_types(values):
+        check_comparable(value, kind)
     return lowered(types.boolean, (types.unliteral(value), values), write)
 
 

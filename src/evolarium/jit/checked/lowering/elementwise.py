@@ -29,6 +29,7 @@ from evolarium.jit.checked.lowering.code import (
     wide,
 )
 from evolarium.jit.checked.lowering.elements import Elements, Form, elements, form_of, is_array, pending
+from evolarium.jit.checked.lowering.views import is_whole
 
 _BUILT_IN_TYPES: dict[Any, Any] = {int: types.int64, float: types.float64, bool: types.boolean}
 
@@ -144,6 +145,45 @@ def converted(_typing: Any, value: Any, dtype: Any) -> Any:
     kind = operand_type(value) if dtype == types.none else getattr(dtype, "dtype", None)
     kind = kind or _BUILT_IN_TYPES.get(getattr(dtype, "typing_key", None))
     return kind and lowered(wide(kind), (operand_type(value), dtype), write)
+
+
+@_elementwise(arrays.of_one)
+def of_one(typing: Any, function: Any, x: Any) -> Any:
+    key = operator.neg if function.typing_key is np.negative else function.typing_key  # which a GPU has
+    kind = operand_type(x)
+    result = typed(typing, key, kind)
+    return result and lowered(wide(result), (function, kind), lambda code, _, x: code.call(key, x))
+
+
+@_elementwise(arrays.of_two)
+def of_two(typing: Any, function: Any, x1: Any, x2: Any) -> Any:
+    key = function.typing_key
+    kinds = operand_type(x1), operand_type(x2)
+    whole = all(map(is_whole, kinds))
+    sign = arrays.UFUNC_OPERATORS.get(key)
+    if key is np.fmod and whole:
+        return lowered(types.int64, (function, types.int64, types.int64), lambda code, _, *x: _remainder(code, *x))
+    if key is np.floor_divide and types.float64 in kinds:
+        return lowered(types.float64, (function, types.float64, types.float64), lambda code, _, *x: _floored(code, *x))
+    if sign and {*kinds} != {types.boolean} and (whole or sign not in (operator.mod, operator.pow)):
+        result = result_type(typing, sign, *kinds)
+        return lowered(result, (function, *kinds), lambda code, _, *x: code.binary(sign, *x))
+    result = typed(typing, key, *kinds)
+    return result and lowered(wide(result), (function, *kinds), lambda code, _, *x: code.call(key, *x))
+
+
+def _remainder(code: Code, left: Value, right: Value) -> Value:
+    """As in C, it has the sign of `left`."""
+    builder = code.builder
+    code.fail_if(builder.icmp_signed("==", right.value, INT(0)))
+    size = builder.urem(code.call(abs, left).value, code.call(abs, right).value)
+    return integer(builder.select(code.negative(left.value), builder.neg(size), size))
+
+
+def _floored(code: Code, left: Value, right: Value) -> Value:
+    """Python's `//`, except that it divides by zero as `/` does."""
+    by_zero = code.builder.fcmp_ordered("==", right.value, FLOAT(0))
+    return code.choice(by_zero, code.call(operator.truediv, left, right), code.call(operator.floordiv, left, right))
 
 
 def _of_floats(name: str, function: Any) -> None:

@@ -22,7 +22,9 @@ from evolarium.jit.checked.lowering.code import (
     result_type,
     wide,
 )
+from evolarium.jit.checked.lowering.lists import check_comparable
 from evolarium.jit.checked.lowering.sines import sine
+from evolarium.jit.diagnosis import Refusal
 
 
 @defines(operations.number)
@@ -66,7 +68,9 @@ def unary(typing: Any, function: Any, value: Any) -> Any:
 
 @defines(operations.compared)
 def compared(typing: Any, function: Any, left: Any, right: Any) -> Any:
-    key, kinds = function.typing_key, (wide(left), wide(right))
+    check_comparable(left, right)
+    key = function.typing_key
+    kinds = wide(left), wide(right)
     result = types.boolean if {*kinds} <= {*REAL} else result_type(typing, key, *kinds)
     return lowered(result, (function, *kinds), lambda code, _, *operands: code.call(key, *operands))
 
@@ -141,4 +145,7 @@ def in_domain(typing: Any, function: Any, arguments: Any) -> Any:
 
     kinds = tuple(types.int64 if kind == types.boolean else operand_type(kind) for kind in arguments)
     signature = typing.resolve_function_type(function, kinds, {})
+    for given, wanted in zip(kinds, signature.args if signature else (), strict=False):
+        if isinstance(given, types.Float) and isinstance(wanted, types.Integer):
+            raise Refusal(f"math.{function.typing_key.__name__} takes a whole number here.\nUse int() or round().")
     return lowered(signature and signature.return_type, (function, arguments), write)

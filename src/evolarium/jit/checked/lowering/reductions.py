@@ -104,13 +104,14 @@ def dot(typing: Any, a: Any, b: Any) -> Any:
         rows, column = (elements(code, value) for value in pair)
         code.fail_if(code.builder.not_(code.all_equal(rows.shape[-1:], column.shape)))
         products = each.mapped(code, functools.partial(code.binary, operator.mul), rows, column)
-        return each.reduced(code, each.total, products, dtype, left.ndim - 1)
+        return each.reduced(code, each.some if of_bools else each.total, products, dtype, left.ndim - 1)
 
     left, right = form_of(typing, a), form_of(typing, b)
     if left.ndim not in (1, 2) or right.ndim != 1:
         raise Refusal("A product needs a row or a matrix on its left, and a row on its right.")
     dtype = result_type(typing, operator.mul, left.dtype, right.dtype)
-    return pending(dot, (a, b), Form(left.ndim - 1, _summed(dtype)), build)
+    of_bools = left.dtype == right.dtype == types.boolean
+    return pending(dot, (a, b), Form(left.ndim - 1, types.boolean if of_bools else _summed(dtype)), build)
 
 
 @defines(np.array_equal)

@@ -185,6 +185,16 @@ def fill(typing: Any, a: Any, value: Any) -> Any:
     return lowered(types.none, (a, value), lambda code, array, value: _copy(code, array, value, a))
 
 
+@defines(arrays.filled)
+def filled(typing: Any, value: Any, out: Any) -> Any:
+    def write(code: Code, value: Value, array: Value) -> Value:
+        code.apply(store, array, value)
+        return array
+
+    store = fill(typing, out, value)
+    return store and lowered(out, (value, out), write)
+
+
 @defines(arrays.updated)
 def updated(typing: Any, function: Any, old: Any, value: Any) -> Any:
     if not isinstance(old, types.Array):

@@ -18,6 +18,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from evolarium.jit import linker
 from evolarium.jit.checked.lowering.code import INT, Code, Value
+from evolarium.jit.checked.lowering.lists import list_of
 from evolarium.jit.checked.lowering.views import View, is_whole
 
 _PLACES = types.Array(types.int64, 1, "A", readonly=True)
@@ -68,6 +69,20 @@ class _Constant:
         self._numba_type_ = Table(values)
 
 
+class _ListConstant(Sequence[Any]):
+    """A list of unlike things."""
+
+    def __init__(self, values: Sequence[Any]) -> None:
+        self._values = values
+        self._numba_type_ = list_of([*map(numba.typeof, values)])
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._values[place]
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
 def constant(value: Any) -> Any:
     """`value` as compiled code can take it."""
     if isinstance(value, np.ndarray) and not (value.flags.c_contiguous or value.flags.f_contiguous):
@@ -84,7 +99,9 @@ def constant(value: Any) -> Any:
             return _Constant(values)
         except _UnlikeError:
             pass
-    return getattr(value, "_make", tuple)(map(constant, values))
+    parts = [*map(constant, values)]
+    is_data = isinstance(value, list) and not any(map(callable, parts))
+    return _ListConstant(parts) if is_data else getattr(value, "_make", tuple)(parts)
 
 
 def _is_sequence(value: Any) -> bool:
@@ -152,7 +169,8 @@ def _arrays(values: Sequence[Any]) -> _Items:
 def _tuples(values: Sequence[Any]) -> _Items:
     columns = [_items(column) for column in zip(*values, strict=True)]
     named = type(values[0]) if hasattr(values[0], "_fields") else None
-    kind = types.BaseTuple.from_types([column.kind for column in columns], named)
+    kinds = [column.kind for column in columns]
+    kind = list_of(kinds) if isinstance(values[0], list) else types.BaseTuple.from_types(kinds, named)
 
     def read(code: Code, place: Any) -> Value:
         return code.tuple_of(kind, (column.read(code, place) for column in columns))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import lower_cast
 
 from evolarium.jit.checked.lowering.code import INT, REAL, Code, Value, operand_type, wide
 from evolarium.jit.diagnosis import Refusal
@@ -36,6 +37,12 @@ def plain(array: Any, ndim: int | None = None, layout: str | None = None) -> Any
     """The type of a view of the array. That of a record's field is special, and holds its shape."""
     ndim = array.ndim if ndim is None else ndim
     return types.Array(array.dtype, ndim, layout or array.layout, not array.mutable, aligned=array.aligned)
+
+
+@lower_cast(types.NestedArray, types.Array)
+def _field_as_any_array(_context: Any, _builder: Any, _field: Any, _array: Any, value: Any) -> Any:
+    """For a variable that is sometimes a field and sometimes a row, on which Numba's own cast fails an assertion."""
+    return value
 
 
 def position(code: Code, index: Value, length: Any, leading: bool = False) -> Any:

@@ -1,0 +1,123 @@
+"""Gives `state.pos = ...` the meaning that it has in Python, where other names keep the array that the field had.
+
+A field has one place in memory, and assigning it writes there. So `following` goes through the rules before they run,
+and finds each variable that is used after its field was assigned. Here those get a copy just before, in a room that
+lasts as long as their function. Where a copy could be told from the original, the rules are refused.
+"""
+
+import ast
+from collections.abc import Callable, Mapping
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from evolarium.jit.checked import arrays, assignment
+from evolarium.jit.checked.aliases.following import find_copies
+from evolarium.jit.checked.aliases.references import Room, Site
+from evolarium.jit.checked.source import Source
+from evolarium.jit.checked.syntax import assign, call, read
+
+
+def with_copies(
+    rules: Mapping[str, Callable[..., Any]], sources: Mapping[FunctionType, Source], state_type: np.dtype
+) -> bool:
+    """Put the copies that the rules need into `sources`, and say whether there were any."""
+    fields = {name: state_type[name] for name in state_type.names or () if state_type[name].shape}
+    if not any(_assigned_fields(source.node) & fields.keys() for source in sources.values()):
+        return False
+    copies = find_copies(rules, sources, fields)
+    for source in sources.values():
+        _Inserter(copies).visit(source.node)
+    return bool(copies)
+
+
+def _assigned_fields(function: ast.AST) -> set[Any]:
+    nodes = [*ast.walk(function)]
+    in_place = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
+    stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store) and node not in in_place]
+    by_key = {getattr(node.slice, "value", None) for node in stored if isinstance(node, ast.Subscript)}
+    return by_key | {node.attr for node in stored if isinstance(node, ast.Attribute)}
+
+
+class _Inserter(ast.NodeTransformer):
+    def __init__(self, copies: Mapping[Site, Room]) -> None:
+        self._copies = copies
+        self._rooms: dict[str, Room] = {}
+        """Those of the present function, by their variables."""
+        self._guards: list[tuple[ast.If, str]] = []
+        self._count = 0
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, ast.stmt):
+            return [*self._before(node), super().visit(node)]
+        new = super().visit(node)
+        return ast.copy_location(self._copied(new, Site(node)), node) if Site(node) in self._copies else new
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        outer = self._rooms, self._guards
+        self._rooms, self._guards = {}, []
+        self.generic_visit(node)
+        doubtful = assignment.doubtful(node)
+        for guard, name in self._guards:
+            guard.test = read(f"@{name}") if name in doubtful else ast.Constant(True)
+        made = [assign(name, call(arrays.room, *room)) for name, room in self._rooms.items()]
+        if large := [name for name, room in self._rooms.items() if arrays.is_large(*room)]:
+            node.body.append(ast.copy_location(ast.Return(ast.Constant(None)), node.body[-1]))
+            _Releaser(large).generic_visit(node)
+        node.body[:0] = [ast.copy_location(statement, node) for statement in made]
+        self._rooms, self._guards = outer
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        before_each_turn = self._before(node.target)
+        self.generic_visit(node)
+        if before_each_turn:
+            store = ast.copy_location(ast.Assign([node.target], read("@item")), node)
+            node.target = ast.Name("@item", ast.Store())
+            node.body[:0] = [*before_each_turn, store]
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        before_each_test = self._before(node.test)
+        self.generic_visit(node)
+        if before_each_test:
+            leave = ast.If(ast.UnaryOp(ast.Not(), node.test), [*node.orelse, ast.Break()], [])
+            node.body[:0] = [*before_each_test, ast.copy_location(leave, node)]
+            node.test = ast.Constant(True)
+            node.orelse = []
+        return node
+
+    def _before(self, node: ast.AST) -> list[ast.stmt]:
+        """Copies the variables that need it. One that has no value yet is passed over."""
+        statements: list[ast.stmt] = []
+        for name in sorted(site.variable for site in self._copies if site.node is node and site.variable):
+            guard = ast.If(ast.Constant(True), [assign(name, self._copied(read(name), Site(node, name)))], [])
+            for part in ast.walk(guard):
+                ast.copy_location(part, node)
+            self._guards.append((guard, name))
+            statements.append(guard)
+        return statements
+
+    def _copied(self, value: ast.expr, site: Site) -> ast.expr:
+        self._count += 1
+        name = f"@room{self._count}"
+        self._rooms[name] = self._copies[site]
+        return call(arrays.copied, value, read(name))
+
+
+class _Releaser(ast.NodeTransformer):
+    """Has a function give back its large rooms wherever it returns."""
+
+    def __init__(self, rooms: list[str]) -> None:
+        self._rooms = rooms
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        return node
+
+    def visit_Return(self, node: ast.Return) -> list[ast.stmt]:
+        statements: list[ast.stmt] = [ast.Expr(call(arrays.release, read(name))) for name in self._rooms]
+        if node.value and not isinstance(node.value, ast.Constant):
+            statements.insert(0, assign("@result", node.value))
+            node.value = read("@result")
+        return [*(ast.copy_location(statement, node) for statement in statements), node]

@@ -1,0 +1,128 @@
+"""What assigning, copying and changing an array do to all else that refers to it."""
+
+import ast
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+
+from evolarium.core.errors import InputError, at_line
+from evolarium.jit.checked.aliases import references as refs
+from evolarium.jit.checked.aliases.references import NOTHING, Flow, Line, Memory, Reference, Room, Site, Value
+
+_SPARE = "Copy it into an array in STATE first, as in state.old[:] = state.pos, and use that."
+_NOWHERE = Site(ast.Pass())
+
+
+class Tracker:
+    """One pass through the rules, with the copies that earlier passes have asked for."""
+
+    def __init__(self, fields: Mapping[str, np.dtype], copies: Mapping[Site, Room]) -> None:
+        self.fields = fields
+        self.flow = Flow()
+        self.line = Line("", 0)
+        self.statements: list[ast.AST] = []
+        """Where each call that is under way has got to."""
+        self.copies = dict(copies)
+        """These grow with what this pass finds."""
+        self.refusals: list[InputError] = []
+        """They count only if this pass has found no more copies to make."""
+        self._made = copies
+        self._variables_at: dict[ast.AST, list[str]] = {}
+        for site in copies:
+            self._variables_at.setdefault(site.node, []).extend(filter(None, [site.variable]))
+
+    def refuse(self, problem: str, hint: str = _SPARE) -> None:
+        self.refusals.append(at_line(*self.line, problem, hint))
+
+    def used(self, value: Value) -> Value:
+        for each in value:
+            if each.needs == _NOWHERE or each.needs in self._made:
+                self.refuse("this uses an array that the state no longer holds, and the rules have no room for it.")
+            elif each.needs:
+                self.copies.setdefault(each.needs, Room(0, 0))
+            elif each.missed:
+                self.refuse(
+                    f"line {each.missed.number} may have changed this array after its field in STATE was assigned. "
+                    "The rules keep only a copy by then."
+                )
+        return value
+
+    def read(self, value: Value, node: ast.AST) -> Value:
+        """The value as `node` gives it: a copy, if that has been asked for."""
+        site = Site(node)
+        if site in self._made:
+            value = self._copied({site: value})[site]
+        return refs.changed(value, origin=site)
+
+    def reach(self, node: ast.AST) -> None:
+        """Go on to a statement or a loop's next turn, and copy the variables that need it there."""
+        depth = len(self.statements) - 1
+        self.statements[depth] = node
+        names = self._variables_at.get(node, ())
+        values = {Site(node, name): self.flow.variables.pop((depth, name), NOTHING) for name in names}
+        for site, value in self._copied(values).items():
+            self.flow.variables[depth, site.variable] = value
+
+    def assign(self, name: str, value: Value) -> None:
+        """As in `state.name = value`."""
+        if value and all(each.target == name and each.whole and not (each.path or each.computed) for each in value):
+            return
+        ndim = self.fields[name].ndim
+        sources = {each.target for each in refs.arrays_in(value) if each.ndim >= ndim}
+        twins = sources | self.flow.twins(sources).keys()
+        self._overwrite(name)
+        self.flow.share(name, twins, self.line)
+
+    def write(self, value: Value) -> None:
+        """As in `value[0] = 1`."""
+        for memory in sorted({each.target for each in refs.arrays_in(value)}, key=_described):
+            self.flow.revise(memory, lambda key, each: self._lost(key, each) if each.computed else each)
+            for twin, line in self.flow.twins([memory]).items():
+                if isinstance(twin, str):
+                    self._refuse_to_change(memory, twin, line)
+                else:
+                    self.flow.revise(twin, lambda _, each: each if each.computed else each._replace(missed=self.line))
+
+    def _refuse_to_change(self, memory: Memory, field: str, since: Line) -> None:
+        problem = f"in Python this would change state.{field} too, which is the same array as {_described(memory)}"
+        copying = "A field has memory of its own. In that line, copy the numbers, as in state.a[:] = state.b."
+        naming = f"Write state.{field} here, or make the change before that line."
+        self.refuse(f"{problem} after line {since.number}.", copying if isinstance(memory, str) else naming)
+
+    def _copied(self, values: dict[Site, Value]) -> dict[Site, Value]:
+        """All at once, since each may be read from another's room."""
+        sources = {site: {each.target for each in value if each.ndim} for site, value in values.items()}
+        twins = {site: memories | self.flow.twins(memories).keys() for site, memories in sources.items()}
+        for site, value in values.items():
+            self._make_room(site, self.used(value))
+        for site in values:
+            self._overwrite(site)
+        for site in values:
+            alike = {other for other in values if twins[site] & sources[other]}
+            self.flow.share(site, (twins[site] - values.keys()) | alike, self.line)
+        return {site: refs.changed(value, target=site, whole=False, needs=None) for site, value in values.items()}
+
+    def _make_room(self, site: Site, value: Value) -> None:
+        room = self.copies[site]
+        length = max((self._size(each.target) for each in value if each.ndim), default=0)
+        self.copies[site] = Room(max(room.length, length), max(room.arrays, len({each.path for each in value})))
+
+    def _size(self, memory: Memory) -> int:
+        if isinstance(memory, str):
+            return self.fields[memory].itemsize
+        return self.copies[memory].length if memory in self.copies else 0
+
+    def _overwrite(self, memory: Memory) -> None:
+        self.flow.revise(memory, self._lost)
+        self.flow.part(memory)
+
+    def _lost(self, key: tuple[int, Hashable], reference: Reference) -> Reference:
+        depth, name = key
+        site = reference.origin or (Site(self.statements[depth], name) if isinstance(name, str) else _NOWHERE)
+        return reference._replace(target=_NOWHERE, whole=False, needs=site)
+
+
+def _described(memory: Memory) -> str:
+    if isinstance(memory, str):
+        return f"state.{memory}"
+    return memory.variable or ast.unparse(memory.node)

@@ -1,0 +1,146 @@
+"""What the variables of the rules may refer to at one point, whichever way that point was reached."""
+
+import ast
+import enum
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+_DEEPEST_TUPLE = 6
+
+
+class Line(NamedTuple):
+    filename: str
+    number: int
+
+
+class Site(NamedTuple):
+    """Where a copy can be made: of a `variable` just before `node`, or else of the value of `node`."""
+
+    node: ast.AST
+    variable: str = ""
+
+
+class Room(NamedTuple):
+    """The memory of one site."""
+
+    length: int
+    """The bytes of its largest array."""
+    arrays: int
+    """How many it holds, since the value may be a tuple."""
+
+
+class Mark(enum.Enum):
+    STATE = enum.auto()
+    SLICE = enum.auto()
+    OTHER = enum.auto()
+    """A number, or an array that is no part of the state."""
+
+
+Memory: TypeAlias = str | Site
+"""A field, by its name, or the room of a site."""
+
+
+class Reference(NamedTuple):
+    target: Any
+    """A `Memory`, a `Mark` or a function."""
+    ndim: int = 0
+    """Of the array or view, if the target is a `Memory`."""
+    path: tuple[int | None, ...] = ()
+    """Its place within tuples. None is any place."""
+    whole: bool = False
+    """It is the very array of a field, and no view."""
+    computed: bool = False
+    """It is arithmetic that has yet to read the array."""
+    origin: Site | None = None
+    """Where an expression read it, unless a variable has since taken it."""
+    needs: Site | None = None
+    """Its memory has been overwritten. A copy at this site would have saved it."""
+    missed: Line | None = None
+    """It is a copy, and this line changed the array that it stands for."""
+
+
+Value: TypeAlias = frozenset[Reference]
+NOTHING: Value = frozenset()
+OTHER: Value = frozenset({Reference(Mark.OTHER)})
+
+
+def only(target: Any) -> Value:
+    return frozenset({Reference(target)})
+
+
+def union(values: Iterable[Value]) -> Value:
+    return NOTHING.union(*values)
+
+
+def changed(value: Iterable[Reference], **changes: Any) -> Value:
+    """With these changes to each of its arrays."""
+    return frozenset(each._replace(**changes) if each.ndim else each for each in value)
+
+
+def arrays_in(value: Value) -> Value:
+    """Those that it may be itself, and not hold in a tuple."""
+    return frozenset(each for each in value if each.ndim and not each.path and not each.computed)
+
+
+def computed_from(values: Iterable[Value]) -> Value:
+    return changed((each for each in union(values) if each.ndim), computed=True, path=())
+
+
+def inside(value: Value, *path: int | None) -> Value:
+    """A tuple or an iterator that holds it."""
+    shallow = (each for each in value or OTHER if len(each.path) < _DEEPEST_TUPLE)
+    return frozenset(each._replace(path=path + each.path) for each in shallow)
+
+
+def item(value: Value, place: int | None = None, indices: int = 1) -> Value:
+    """What indexing or a loop gives. Of a tuple it takes one `place`, and of an array so many `indices`."""
+    found = set()
+    for each in value:
+        if each.path and (place is None or each.path[0] in (place, None)):
+            found.add(each._replace(path=each.path[1:]))
+        elif not each.path and each.ndim > indices:
+            found.add(each._replace(ndim=each.ndim - indices, whole=False))
+    return frozenset(found)
+
+
+def reordered(value: Value) -> Value:
+    """A slice of it, or its items backwards."""
+    return changed((each._replace(path=(None, *each.path[1:])) if each.path else each for each in value), whole=False)
+
+
+@dataclass
+class Flow:
+    """An empty one stands for a point that is never reached."""
+
+    variables: dict[tuple[int, Hashable], Value] = field(default_factory=dict)
+    """By the depth of their call, and their name. Values in the middle of an expression are held here too."""
+    shared: frozenset[tuple[Memory, Memory, Line]] = frozenset()
+    """Pairs, both ways round, that may be one array in Python, and the line that made them so."""
+
+    def copy(self) -> "Flow":
+        return Flow(self.variables.copy(), self.shared)
+
+    def __or__(self, other: "Flow") -> "Flow":
+        variables = self.variables.copy()
+        for key, value in other.variables.items():
+            variables[key] = variables.get(key, NOTHING) | value
+        return Flow(variables, self.shared | other.shared)
+
+    def twins(self, memories: Iterable[Memory]) -> dict[Memory, Line]:
+        given = {*memories}
+        pairs = sorted((pair for pair in self.shared if pair[0] in given), key=lambda pair: pair[2])
+        return {twin: line for _, twin, line in pairs}
+
+    def share(self, memory: Memory, twins: Iterable[Memory], line: Line) -> None:
+        others = {*twins} - {memory}
+        self.shared |= {(memory, twin, line) for twin in others} | {(twin, memory, line) for twin in others}
+
+    def part(self, memory: Memory) -> None:
+        self.shared = frozenset(pair for pair in self.shared if memory not in pair[:2])
+
+    def revise(self, memory: Memory, revised: Callable[[Any, Reference], Reference]) -> None:
+        """Replace each reference to `memory`. `revised` also gets the key of its variable."""
+        for key, value in self.variables.items():
+            if any(each.target == memory for each in value):
+                self.variables[key] = frozenset(revised(key, each) if each.target == memory else each for each in value)

@@ -1,0 +1,67 @@
+"""A user's `sense` or `sense_action` as the engine's. The senses start at zero, and must end as finite numbers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from evolarium.core.errors import InputError, at_line
+from evolarium.core.tracing import last_change
+from evolarium.core.types import Array, Record
+
+_INFINITY = np.float32(np.inf)  # a GPU is slow at comparing with a float64
+_LIMIT = f"A sense must be a finite number within {np.finfo(np.float32).max:.2g} of zero."
+_NAN_HINT = "Look for 0 / 0 or inf - inf, here or where the state was set."
+_INFINITY_HINT = "Look for a division by zero, or cap it, as in min(distance, 100)."
+
+
+class Sensing:
+    """Compiled, it only raises. The tick is then played again uncompiled, when it finds the sense and the line."""
+
+    def __init__(self, own_sense: Callable[..., Any], names: Sequence[str], *, rated: bool) -> None:
+        count = len(names)
+
+        def clear(senses: Array) -> None:
+            for index in range(count):
+                senses[index] = 0
+
+        def check(senses: Array) -> None:
+            finite = True
+            for index in range(count):
+                finite &= abs(senses[index]) < _INFINITY
+            if not finite:
+                raise FloatingPointError("A sense is not a finite number.")
+
+        def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
+            clear(senses)
+            own_sense(state.own, level.own, agent, senses)
+            check(senses)
+
+        def sense_action(state: Record, level: Any, agent: int, action: int, senses: Array) -> None:
+            clear(senses)
+            own_sense(state.own, level.own, agent, action, senses)
+            check(senses)
+
+        self._own_sense = own_sense
+        self._names = names
+        self.py_func = sense_action if rated else sense
+        """What the linker compiles in place of this object."""
+
+    def __call__(self, state: Record, level: Any, *arguments: Any) -> None:
+        senses = arguments[-1]
+
+        def sense() -> None:
+            senses[:] = 0
+            self._own_sense(state.own, level.own, *arguments)
+
+        sense()
+        if not np.isfinite(senses).all():
+            raise self._explained(senses, sense)
+
+    def _explained(self, senses: Array, sense_again: Callable[[], None]) -> InputError:
+        index = int(np.isfinite(senses).argmin())
+        value = float(senses[index])
+        problem = f"the sense {self._names[index]} is {value}. {_LIMIT}"
+        hint = _NAN_HINT if np.isnan(value) else _INFINITY_HINT
+        senses[:] = 0
+        return at_line(*last_change(sense_again, lambda: senses[index].tobytes()), problem, hint)

@@ -1,0 +1,90 @@
+"""Assigning an array of the state means what it means on an ordinary object, and so do some smaller things."""
+
+import re
+
+import pytest
+
+from evolarium import InputError
+from ordinary import differences, rewritten, written
+
+HEAD = """
+def move(s): s.a = s.a + s.b
+def position(s): return s.a
+def travelled(s, start):
+    move(s)
+    return np.linalg.norm(s.a - start)
+def halved(row):
+    row /= 2
+    return row
+def goes_on(s):
+    move(s)
+    s.j += 1
+    return s.j < 3
+def pushed(s):
+    s.a[0] += 1
+    return 2
+def spare_sum(x, spare=np.zeros(2)):
+    spare[0] += x
+    return spare[0]
+def weighed(row, weights=WEIGHTS, order=[2, 0]): return np.dot(row, weights) + row[order[0]]
+MIXED, PAIRS = [1, 2.5], [[0, 0.5], [1, 1.5]]
+"""
+ALIASES = """
+old = s.a; s.a = s.a + s.b; s.out = np.linalg.norm(s.a - old)
+s.a, s.b = s.b, s.a; s.a[0] = 7
+spare = s.m; s.m = s.n; s.n = spare; s.n[1] += 1
+s.big, s.large = s.large, s.big
+old = position(s); move(s); s.out = travelled(s, s.a); see(s, old)
+s.c = s.a; s.a = s.a + s.b; s.a[0] = 0
+column = s.m.T[s.k]; column[0] = 5; s.m = s.m * 2; column[1] = 6; see(s, column)
+both = s.a, s.m; s.a = -s.a; s.m = s.m.T; see(s, both[0]); see(s, both[1][0])
+for row in s.m: s.m = s.m + row
+p = s.a; s.a = halved(s.a); p[0] = 1
+old = s.a; look = lambda: see(s, old); s.a = s.a * 2; look()
+s.j = 0; old = older = s.a\\nwhile goes_on(s): see(s, older); older = old; old = s.a
+for i in range(3):\\n    if s.b[i] > 0: best = s.a\\n    s.a = s.a + 1\\nsee(s, best)
+s.c[:] = s.a * 2 + pushed(s)
+"""
+DEPARTURES = """
+s.out = np.fmod(-7, 4 * s.k) if s.k else np.fmod(s.counts, -4).sum() + np.left_shift(s.j, 64 * s.k)
+np.add(s.a, s.a[::-1], s.a); np.multiply(s.b[::-1], 2, out=s.b); np.negative(s.m.T, s.m)
+s.out = np.max([x if x < 0.5 else math.nan for x in s.a]); s.j = np.argmin([x if x < 0 else math.nan for x in s.b])
+s.out = ([s.k, 1] == [1, 1]) + 2 * (MIXED == [s.k, 2.5]) + 4 * ([s.k, 0.5] in PAIRS)
+s.out = sum(map(math.sqrt, s.a[: s.k])) + np.dot(s.a > 0, s.b > 0) + divmod(*(s.j, s.k))[0]
+s.out = weighed(s.a)
+see(s, max(s.m, key=lambda row: row[0])); see(s, s.a if s.k else s.m[0])
+"""
+CASES = [line.replace("\\n", "\n") for line in (ALIASES + DEPARTURES).splitlines() if line]
+REFUSED = {
+    "s.a = s.b\ns.b += 1  # here": r"would change state\.a too, which is the same array as state\.b after line",
+    "s.a = s.m[0]\nhalved(s.a)": r"would change state\.m too.*row /= 2",
+    "old = s.a\n(s.k and travelled(s, s.b))\ns.a[0] = 1\nsee(s, old)  # here": "may have changed this array",
+    "old = s.a\nmove(s)\nreturn old  # here": "a helper cannot return a new array",
+    "last = 0\ns.out = sum((last := x) for x in s.a)  # here\ns.x = last": "Write a `for` loop that assigns last",
+    "s.out = np.any(x > 0 for x in s.a)  # here": "square brackets",
+    "s.out = [s.k, 1] == (1, 1)  # here": "a list never equals a tuple",
+    "s.out = (s.k, 0.5) in PAIRS  # here": "a list never equals a tuple",
+    "s.out = spare_sum(s.x)": r"the rules cannot change them.*spare\[0\] \+= x",
+}
+
+pytestmark = pytest.mark.xdist_group("aliases")
+
+
+@pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
+def test_each_back_end_gives_pythons_answer(backend):
+    assert not [*differences(written(CASES, HEAD), CASES, backend)]
+
+
+@pytest.mark.parametrize("snippet", REFUSED)
+def test_what_cannot_be_matched_is_refused_with_its_line(snippet):
+    with pytest.raises(InputError, match=rf"(?s)^snippets\.py, line \d+: .*{REFUSED[snippet]}") as refusal:
+        next(differences(written([snippet], HEAD), [snippet], "cpu"))
+    assert ("# here" in str(refusal.value)) == ("# here" in snippet)
+
+
+def test_rules_that_keep_no_old_array_get_no_copy():
+    snippet = "x, y, _ = s.a\nrow = s.m[0]\nmove(s)\nsee(s, s.a)\ns.c = s.a\nmove(s)\nrow[0] = x + y + s.a.sum()"
+    case = rewritten(written([snippet], HEAD)).__globals__["case0"]
+    assert not re.search("copied|room", str(case.__code__.co_names))
+    case = rewritten(written([CASES[0]], HEAD)).__globals__["case0"]
+    assert re.search("copied", str(case.__code__.co_names))
