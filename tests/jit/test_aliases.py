@@ -26,7 +26,8 @@ def pushed(s):
 def spare_sum(x, spare=np.zeros(2)):
     spare[0] += x
     return spare[0]
-def weighed(row, weights=WEIGHTS, order=[2, 0]): return np.dot(row, weights) + row[order[0]]
+def weighed(row, weights=WEIGHTS, *, order=[2, 0]): return np.dot(row, weights) + row[order[0]]
+RECORDS = np.zeros(2, [("x", float)])
 MIXED, PAIRS = [1, 2.5], [[0, 0.5], [1, 1.5]]
 """
 ALIASES = """
@@ -44,6 +45,7 @@ old = s.a; look = lambda: see(s, old); s.a = s.a * 2; look()
 s.j = 0; old = older = s.a\\nwhile goes_on(s): see(s, older); older = old; old = s.a
 for i in range(3):\\n    if s.b[i] > 0: best = s.a\\n    s.a = s.a + 1\\nsee(s, best)
 s.c[:] = s.a * 2 + pushed(s)
+for _ in range(2): s.c[:] = s.a[::-1] + 1; s.a = s.c
 """
 DEPARTURES = """
 s.out = np.fmod(-7, 4 * s.k) if s.k else np.fmod(s.counts, -4).sum() + np.left_shift(s.j, 64 * s.k)
@@ -51,8 +53,9 @@ np.add(s.a, s.a[::-1], s.a); np.multiply(s.b[::-1], 2, out=s.b); np.negative(s.m
 s.out = np.max([x if x < 0.5 else math.nan for x in s.a]); s.j = np.argmin([x if x < 0 else math.nan for x in s.b])
 s.out = ([s.k, 1] == [1, 1]) + 2 * (MIXED == [s.k, 2.5]) + 4 * ([s.k, 0.5] in PAIRS)
 s.out = sum(map(math.sqrt, s.a[: s.k])) + np.dot(s.a > 0, s.b > 0) + divmod(*(s.j, s.k))[0]
-s.out = weighed(s.a)
-see(s, max(s.m, key=lambda row: row[0])); see(s, s.a if s.k else s.m[0])
+s.out = weighed(s.a) + np.round(s.x, 1) + np.round(s.b, 2).sum()
+s.out = float(s.x > 0) + float((s.a > 0)[1]); see(s, max(s.m, key=lambda row: row[0])); see(s, s.a if s.k else s.m[0])
+step = 0\\nfor _ in range(2): s.a[:] = s.b * step; step += 0.5
 """
 CASES = [line.replace("\\n", "\n") for line in (ALIASES + DEPARTURES).splitlines() if line]
 REFUSED = {
@@ -64,6 +67,8 @@ REFUSED = {
     "s.out = np.any(x > 0 for x in s.a)  # here": "square brackets",
     "s.out = [s.k, 1] == (1, 1)  # here": "a list never equals a tuple",
     "s.out = (s.k, 0.5) in PAIRS  # here": "a list never equals a tuple",
+    "for i in range(s.k / 2): pass  # here": "only whole numbers",
+    "RECORDS[0]['x'] += 1  # here": "are constant",
     "s.out = spare_sum(s.x)": r"the rules cannot change them.*spare\[0\] \+= x",
 }
 

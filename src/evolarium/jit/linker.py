@@ -208,8 +208,11 @@ def defaults(function: FunctionType) -> dict[str, Any]:
 
 def copy_defaults(original: FunctionType, copy: FunctionType, replace: Callable[[Any], Any]) -> None:
     """A parameter's default is a constant like any other."""
-    copy.__defaults__ = tuple(map(replace, original.__defaults__ or ())) or None
-    copy.__kwdefaults__ = {name: replace(value) for name, value in (original.__kwdefaults__ or {}).items()} or None
+    values = {name: replace(value) for name, value in defaults(original).items()}
+    names = copy.__code__.co_varnames[: copy.__code__.co_argcount]
+    optional = itertools.dropwhile(lambda name: name not in values, names)
+    copy.__defaults__ = tuple(values.pop(name, None) for name in optional) or None
+    copy.__kwdefaults__ = values or None
 
 
 def _members(namespace: Any, attributes: Collection[str]) -> dict[str, Any]:

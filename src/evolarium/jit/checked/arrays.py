@@ -132,7 +132,7 @@ def release(_room: Any) -> None:
 def copied(value: Any, room: Any) -> Any:
     if isinstance(value, tuple | list):
         return getattr(value, "_make", type(value))([copied(part, room) for part in value])
-    return value.copy() if isinstance(value, np.ndarray) and value.flags.writeable else value
+    return value.copy() if isinstance(value, np.ndarray) else value
 
 
 # Containers. Compiled, a list is a tuple, and most of these change a type.

@@ -82,6 +82,10 @@ class Expressions(ast.NodeTransformer):
         bare = isinstance(node, ast.Starred) or not (value is UNKNOWN or isinstance(value, bool | np.generic))
         return new if plain or bare else call(function, new)
 
+    def _limit(self, node: ast.expr) -> ast.expr:
+        is_float = isinstance(self.scope.constant(node), float)
+        return call(ops.limit, self.visit(node)) if is_float else self._number(node, ops.limit)
+
     # Names and containers
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
@@ -105,6 +109,9 @@ class Expressions(ast.NodeTransformer):
             self._used_at_once.update(node.slice.elts)
         new = call(arrays.picked, self.visit(self.at_once(node.value)), self.index(node.slice))
         return new if node in self._used_at_once else call(arrays.kept, new)
+
+    def visit_Slice(self, node: ast.Slice) -> ast.Slice:
+        return ast.Slice(*(part and self._limit(part) for part in (node.lower, node.upper, node.step)))
 
     def index(self, node: ast.expr) -> ast.expr:
         """To NumPy a list is an array of indices, and no tuple."""
@@ -206,7 +213,8 @@ class Expressions(ast.NodeTransformer):
             method = ast.Call(node.func, [node.args.pop(0)], [])  # as in Base.step(self, ...)
             node.func = self.scope.capture(method, MethodType(function, first))
         sorts = function is UNKNOWN and getattr(node.func, "attr", "") in ("sort", "argsort")
-        node.func, node.args = self.visit(node.func), [*map(self._number, node.args)]
+        node.func = self.visit(node.func)
+        node.args = [self._limit(part) if function is range else self._number(part) for part in node.args]
         if sorts or (library and function in _ALLOCATING):
             node.func = call(arrays.refused, node.func)
         for keyword in node.keywords:
@@ -283,6 +291,8 @@ class Expressions(ast.NodeTransformer):
             return functools.reduce(lambda left, right: call(ops.binary, function, left, right), arguments)
         if count == 1 and function in _ROUNDING:
             return call(ops.whole, function, *arguments)
+        if count == 1 and function is float and not isinstance(self.scope.constant(arguments[0]), str):
+            return call(ops.real, *arguments)
         if count == 1 and function is int:
             return call(ops.binary, operator.add, 0, call(ops.whole, int, *arguments))  # signed, even from uint64
         if count == 1 and isinstance(function, type) and issubclass(function, np.integer):

@@ -30,6 +30,11 @@ def number(value: Any) -> Any:
     return np.uint64(value) if type(value) is int and 2**63 <= value < 2**64 else value
 
 
+def limit(value: Any) -> Any:
+    """Of a range or a slice, where Numba would cut off a fraction."""
+    return number(value)
+
+
 def identity(value: Any) -> Any:
     """An operand of `is`."""
     if type(value := number(value)) in _REAL:
@@ -123,6 +128,11 @@ def whole(function: Operator, value: Any) -> Any:
     """For `int`, `round`, `math.floor` and the like."""
     value = number(value)
     return value if isinstance(value, np.uint64) else _fitted(function(value))
+
+
+def real(value: Any) -> float:
+    """For `float`, of which Numba's takes no bool."""
+    return float(value)
 
 
 def bit_count(value: Any) -> int:

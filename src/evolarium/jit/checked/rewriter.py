@@ -24,6 +24,10 @@ def rewrite(function: FunctionType, found: source.Source, *owner: Any) -> tuple[
     node = copy.deepcopy(found.node)
     code = function.__code__
     bound = {(node.args.posonlyargs or node.args.args).pop(0).arg: value for value in owner}
+    if not node.args.vararg:  # Numba confuses the defaults of parameters that come after a bare star
+        node.args = ast.arguments(
+            node.args.posonlyargs, node.args.args + node.args.kwonlyargs, None, [], [], node.args.kwarg, []
+        )
     scope = Scope(function, bound, found.changing)
     comprehensions.check_assignments(node, scope)
     node = _Rewriter(scope, found.text, code.co_name).visit(node)

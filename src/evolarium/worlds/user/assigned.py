@@ -128,8 +128,9 @@ def _ways_on(value: Any, names: set[str]) -> list[Path]:
         return [(name,) for name in sorted(names & vars(value).keys())] if is_own else []
     if is_users_object(value):
         own: list[Path] = [(name,) for name in sorted(names) if _holds(value, name)]
-        bases = [("__bases__", place) for place in range(len(value.__bases__))] if isinstance(value, type) else []
-        return own + (bases or [("__class__",)])  # type: ignore[operator]
+        if isinstance(value, type):
+            return [*own, *(("__bases__", place) for place in range(len(value.__bases__)))]
+        return [*own, ("__class__",)]
     return [("py_func",)] if hasattr(value, "py_func") else []
 
 
@@ -145,9 +146,9 @@ def _can_be_assigned(path: Path) -> bool:
     return len(path) > 1 and isinstance(last, str) and not last.startswith("__") and last not in ("fget", "py_func")
 
 
-def _follow(owner: Any, path: Path) -> Any:
+def _follow(owner: Any, path: tuple[Any, ...]) -> Any:
     for step in path:
-        owner = owner[step] if isinstance(owner, Mapping | tuple) else getattr(owner, str(step))
+        owner = owner[step] if isinstance(owner, Mapping | tuple) else getattr(owner, step)
     return owner
 
 

@@ -25,6 +25,7 @@ from evolarium.worlds.user.base import Outline, UserProblem
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import OPPONENT, Functions, rules_among
+from evolarium.worlds.user.quantities import quantities
 from evolarium.worlds.user.scripts import check_form, script
 from evolarium.worlds.user.settings import is_text
 from evolarium.worlds.view import View
@@ -60,6 +61,7 @@ class FileWorld(UserProblem, World):
     """The user's functions, as they are written."""
     _prepared: ClassVar[dict[int, _Prepared]]
     """By the id of the `Data` that they go with."""
+    _source: ClassVar[str]
     _body: ClassVar[Body]
     _loader: ClassVar[Loader | None]
 
@@ -96,6 +98,9 @@ class FileWorld(UserProblem, World):
 
     def body(self) -> Body:
         return self._body
+
+    def may_be_yes_or_no(self, column: str) -> bool:
+        return column not in quantities(self._source)
 
     def traits(self) -> dict[str, Trait]:
         return self.declared.TRAITS

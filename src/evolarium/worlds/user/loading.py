@@ -21,6 +21,7 @@ from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.file import FileWorld
 from evolarium.worlds.user.functions import SIGNATURES, functions, rules_among, takes
 from evolarium.worlds.user.modules import SourceFile, hashes_for, noting_reads, run_file, source_of, tracking
+from evolarium.worlds.user.registration import refuse_a_file_of_environments
 from evolarium.worlds.user.settings import setting_field
 
 OBJECT_PREFIX = "python:"
@@ -86,6 +87,8 @@ def _members(world: Any) -> dict[str, Any]:
 def _define(
     origin: Origin, namespace: Mapping[str, Any], source: str, tracked: Callable[[], Any], data: list[Data]
 ) -> type[UserProblem]:
+    if "SENSES" not in namespace:
+        refuse_a_file_of_environments(origin.name.removeprefix(OBJECT_PREFIX), namespace.values())
     try:
         declared = Declarations.read(namespace, source)
         defined = functions(namespace, source, declared)
@@ -107,6 +110,7 @@ def _define(
     kind.declared = declared
     kind.defined = defined
     kind._prepared = {}
+    kind._source = source
     kind._body = declared.body(masked=bool({"legal", "sense_action"} & defined.keys()), rated="sense_action" in defined)
     scene = {"scene": defined["scene"]} if "scene" in defined else {}
     kind._loader = Loader(defined["load"], rules_among(defined), scene, tracked, data) if "load" in defined else None

@@ -1,7 +1,8 @@
 """What assigning, copying and changing an array do to all else that refers to it."""
 
 import ast
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from evolarium.jit.checked.aliases import references as refs
 from evolarium.jit.checked.aliases.references import NOTHING, Flow, Line, Memory, Reference, Room, Site, Value
 
 _SPARE = "Copy it into an array in STATE first, as in state.old[:] = state.pos, and use that."
+_LONGEST_TUPLE = 16
+"""How many arrays get room in a tuple whose length is not known."""
 _NOWHERE = Site(ast.Pass())
 
 
@@ -34,7 +37,15 @@ class Tracker:
     def refuse(self, problem: str, hint: str = _SPARE) -> None:
         self.refusals.append(at_line(*self.line, problem, hint))
 
+    def check_fields(self, names: Collection[Any]) -> None:
+        """Their numbers are about to be read."""
+        for name, line, message in sorted(self.flow.outdated):
+            if name in names:
+                self.refusals.append(at_line(*line, *message.splitlines()))
+
     def used(self, value: Value) -> Value:
+        if self.flow.outdated:
+            self.check_fields({each.target for each in value})
         for each in value:
             if each.needs == _NOWHERE or each.needs in self._made:
                 self.refuse("this uses an array that the state no longer holds, and the rules have no room for it.")
@@ -50,6 +61,7 @@ class Tracker:
     def read(self, value: Value, node: ast.AST) -> Value:
         """The value as `node` gives it: a copy, if that has been asked for."""
         site = Site(node)
+        self.used(value)
         if site in self._made:
             value = self._copied({site: value})[site]
         return refs.changed(value, origin=site)
@@ -79,15 +91,17 @@ class Tracker:
             self.flow.revise(memory, lambda key, each: self._lost(key, each) if each.computed else each)
             for twin, line in self.flow.twins([memory]).items():
                 if isinstance(twin, str):
-                    self._refuse_to_change(memory, twin, line)
+                    self._outdate(twin, memory, line)
                 else:
                     self.flow.revise(twin, lambda _, each: each if each.computed else each._replace(missed=self.line))
 
-    def _refuse_to_change(self, memory: Memory, field: str, since: Line) -> None:
-        problem = f"in Python this would change state.{field} too, which is the same array as {_described(memory)}"
-        copying = "A field has memory of its own. In that line, copy the numbers, as in state.a[:] = state.b."
+    def _outdate(self, field: str, twin: Memory, since: Line) -> None:
+        """That does no harm if the field is assigned before anything reads it."""
+        problem = f"in Python this would change state.{field} too, which is the same array as {_described(twin)}"
+        copying = "Each field has memory of its own. In that line, copy the numbers, as in state.a[:] = state.b."
         naming = f"Write state.{field} here, or make the change before that line."
-        self.refuse(f"{problem} after line {since.number}.", copying if isinstance(memory, str) else naming)
+        message = f"{problem} after line {since.number}.\n{copying if isinstance(twin, str) else naming}"
+        self.flow.outdated |= {(field, self.line, message)}
 
     def _copied(self, values: dict[Site, Value]) -> dict[Site, Value]:
         """All at once, since each may be read from another's room."""
@@ -105,7 +119,8 @@ class Tracker:
     def _make_room(self, site: Site, value: Value) -> None:
         room = self.copies[site]
         length = max((self._size(each.target) for each in value if each.ndim), default=0)
-        self.copies[site] = Room(max(room.length, length), max(room.arrays, len({each.path for each in value})))
+        arrays = sum(_LONGEST_TUPLE if None in path else 1 for path in {each.path for each in value})
+        self.copies[site] = Room(max(room.length, length), max(room.arrays, arrays))
 
     def _size(self, memory: Memory) -> int:
         if isinstance(memory, str):

@@ -117,15 +117,17 @@ class Flow:
     """By the depth of their call, and their name. Values in the middle of an expression are held here too."""
     shared: frozenset[tuple[Memory, Memory, Line]] = frozenset()
     """Pairs, both ways round, that may be one array in Python, and the line that made them so."""
+    outdated: frozenset[tuple[str, Line, str]] = frozenset()
+    """Fields that Python would have changed along with a twin: with the line that did it, and what to say."""
 
     def copy(self) -> "Flow":
-        return Flow(self.variables.copy(), self.shared)
+        return Flow(self.variables.copy(), self.shared, self.outdated)
 
     def __or__(self, other: "Flow") -> "Flow":
         variables = self.variables.copy()
         for key, value in other.variables.items():
             variables[key] = variables.get(key, NOTHING) | value
-        return Flow(variables, self.shared | other.shared)
+        return Flow(variables, self.shared | other.shared, self.outdated | other.outdated)
 
     def twins(self, memories: Iterable[Memory]) -> dict[Memory, Line]:
         given = {*memories}
@@ -138,6 +140,7 @@ class Flow:
 
     def part(self, memory: Memory) -> None:
         self.shared = frozenset(pair for pair in self.shared if memory not in pair[:2])
+        self.outdated = frozenset(each for each in self.outdated if each[0] != memory)
 
     def revise(self, memory: Memory, revised: Callable[[Any, Reference], Reference]) -> None:
         """Replace each reference to `memory`. `revised` also gets the key of its variable."""

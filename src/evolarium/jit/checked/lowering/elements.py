@@ -50,6 +50,13 @@ class Pending(types.Type):
     def key(self) -> Any:
         return self.function, self.kinds
 
+    def unify(self, typing: Any, other: Any) -> Any:
+        """Numba types a line again when a loop widens one of its variables, and then the wider type counts."""
+        if not isinstance(other, Pending) or other.function is not self.function:
+            return None
+        common = tuple(map(typing.unify_pairs, self.kinds, other.kinds))
+        return next((kind for kind in (self, other) if kind.kinds == common), None)
+
 
 @register_model(Pending)
 class _PendingModel(models.StructModel):

@@ -168,8 +168,13 @@ def of_two(typing: Any, function: Any, x1: Any, x2: Any) -> Any:
     if sign and {*kinds} != {types.boolean} and (whole or sign not in (operator.mod, operator.pow)):
         result = result_type(typing, sign, *kinds)
         return lowered(result, (function, *kinds), lambda code, _, *x: code.binary(sign, *x))
-    result = typed(typing, key, *kinds)
-    return result and lowered(wide(result), (function, *kinds), lambda code, _, *x: code.call(key, *x))
+    no_out = [] if isinstance(key, np.ufunc) else [types.none]  # np.round has no default for it here
+    result = typed(typing, key, *kinds, *no_out)
+
+    def write(code: Code, _function: Value, *values: Value) -> Value:
+        return code.call(key, *values, *(code.nothing() for _ in no_out))
+
+    return result and lowered(wide(result), (function, *kinds), write)
 
 
 def _remainder(code: Code, left: Value, right: Value) -> Value:

@@ -12,7 +12,7 @@ from evolarium.jit.diagnosis import Refusal
 class _UniformList(types.UniTuple):
     def __init__(self, dtype: Any, count: int) -> None:
         super().__init__(dtype, count)
-        self.name = f"list of {self.name}"
+        self.name = f"List({dtype} x {count})"
 
 
 class _MixedList(types.Tuple):
@@ -21,7 +21,7 @@ class _MixedList(types.Tuple):
 
     def __init__(self, kinds: Sequence[Any]) -> None:
         super().__init__(kinds)
-        self.name = f"list of {self.name}"
+        self.name = f"List({', '.join(map(str, kinds))})"
 
 
 register_model(_UniformList)(models.UniTupleModel)

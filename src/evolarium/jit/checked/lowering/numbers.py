@@ -32,6 +32,13 @@ def number(_typing: Any, value: Any) -> Any:
     return lowered(value if isinstance(value, types.IntEnumMember) else wide(value), (value,), lambda _, same: same)
 
 
+@defines(operations.limit)
+def limit(typing: Any, value: Any) -> Any:
+    if isinstance(operand_type(value), types.Float):
+        raise Refusal("A range or a slice takes only whole numbers.\nUse // or int().")
+    return number(typing, value)
+
+
 @defines(operations.identity)
 def identity(_typing: Any, value: Any) -> Any:
     def write(code: Code, same: Value) -> Value:
@@ -114,6 +121,12 @@ def whole(_typing: Any, function: Any, value: Any) -> Any:
 
     kind = operand_type(value)
     return lowered(kind if kind == types.uint64 else types.int64, (function, kind), write) if kind in REAL else None
+
+
+@defines(operations.real)
+def real(_typing: Any, value: Any) -> Any:
+    kind = value if value == types.float32 else types.float64  # a GPU may keep it narrow
+    return lowered(kind, (kind,), lambda _, same: same) if operand_type(value) in REAL else None
 
 
 def _of_magnitude(value: Any, count: Callable[[Any, Any], Any]) -> Any:

@@ -21,6 +21,8 @@ from evolarium.jit.checked.lowering.code import INT, Code, Value
 from evolarium.jit.checked.lowering.lists import list_of
 from evolarium.jit.checked.lowering.views import View, is_whole
 
+CONSTANT = "a constant"
+"""The title of a field in a constant array of records. Numba has no read-only record."""
 _PLACES = types.Array(types.int64, 1, "A", readonly=True)
 
 
@@ -87,6 +89,8 @@ def constant(value: Any) -> Any:
     """`value` as compiled code can take it."""
     if isinstance(value, np.ndarray) and not (value.flags.c_contiguous or value.flags.f_contiguous):
         return constant(value.copy())  # Numba would hold its address, and the code could not be cached
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = value.view(_marked(value.dtype))
     if isinstance(value, np.ndarray):
         return np.lib.stride_tricks.as_strided(value, writeable=False)
     if not isinstance(value, linker.SEQUENCES):
@@ -102,6 +106,13 @@ def constant(value: Any) -> Any:
     parts = [*map(constant, values)]
     is_data = isinstance(value, list) and not any(map(callable, parts))
     return _ListConstant(parts) if is_data else getattr(value, "_make", tuple)(parts)
+
+
+def _marked(record: Any) -> np.dtype:
+    formats, offsets = zip(*(record.fields[name][:2] for name in record.names), strict=True)
+    titles = [CONSTANT] + [None] * (len(formats) - 1)
+    layout = {"names": record.names, "formats": formats, "offsets": offsets, "titles": titles}
+    return np.dtype(layout | {"itemsize": record.itemsize, "aligned": record.isalignedstruct})  # type: ignore[call-overload]
 
 
 def _is_sequence(value: Any) -> bool:
