@@ -16,6 +16,7 @@ import numpy as np
 from llvmlite import binding
 
 from evolarium.core.errors import is_ours
+from evolarium.core.folders import files_in
 from evolarium.jit import cache, diagnosis, linker
 from evolarium.jit.checked.lowering import tables
 from evolarium.jit.helpers import HelperCompiler
@@ -93,7 +94,7 @@ def _machinery() -> list[bytes]:
     """The files that turn a function into machine code, as this process has loaded them."""
     here = Path(__file__).parent
     files = [here / f"{name}.py" for name in ("compiler", "helpers", "linker", "primitives", "atomics")]
-    files += sorted([*here.glob("native/*.py"), *here.glob("checked/**/*.py")])
+    files += files_in(here, "native/*.py") + files_in(here, "checked/**/*.py")
     return [hashlib.sha256(file.read_bytes()).digest() for file in files]
 
 

@@ -93,16 +93,16 @@ def raycast_segments(segments: Array, x: float, y: float, angle: float, max_dist
     if max_distance is not None:
         return _to_nearest_segment(segments, x, y, angle, max_distance * 1.0)
     distance = _to_nearest_segment(segments, x, y, angle, math.inf)
-    return distance if distance < math.inf else _MISS_FACTOR * _to_farthest_end(segments, x, y)
+    return distance if distance < math.inf else _beyond_all(segments, x, y)
 
 
-def _to_farthest_end(segments: Array, x: float, y: float) -> float:
+def _beyond_all(segments: Array, x: float, y: float) -> float:
     largest = 0.0
     for segment in segments:
         for end in (0, 2):
             east, south = number(segment[end]) - x, number(segment[end + 1]) - y
             largest = max(largest, 1.0 * east * east + 1.0 * south * south)
-    return math.sqrt(largest) if largest else 1.0  # 0 would mean a hit
+    return _MISS_FACTOR * math.sqrt(largest) if largest else 1.0  # 0 would mean a hit
 
 
 def _to_nearest_segment(segments: Array, x: float, y: float, angle: float, limit: float) -> float:

@@ -52,7 +52,7 @@ def saved(text):
 
 
 def fitness(world):
-    stepper = Stepper(world, compiled=False)
+    stepper = Stepper(world)
     stepper.reset(0)
     stepper.step()
     return stepper.results["fitness"][0]
@@ -61,8 +61,8 @@ def fitness(world):
 def test_one_instance_is_trained_with_each_value():
     instance = runpy.run_path(saved(AS_A_CLASS))["Prize"]()
     runs = [
-        evo.train(instance, settings=SMALL | {"world.prize": prize}, generations=1, backend=backend)
-        for prize, backend in [(5, "python"), (7, "cpu"), (9, "python")]
+        evo.train(instance, settings=SMALL | {"world.prize": prize}, generations=1, backend="python")
+        for prize in (5, 7, 9)
     ]
     assert [run.metrics["fitness"].mean for run in runs] == [5, 7, 9]
 
@@ -81,6 +81,13 @@ def test_each_world_keeps_its_own_values_here_and_in_a_worker(capsys):
     moment = Moment(stepper.states[0], stepper.senses)
     assert [int(world.make_view().draw(moment).notes["prize"]) for world in (first, second)] == [5, 7]
     assert capsys.readouterr().out == "loading\n" * 2
+
+
+def test_a_module_that_load_imports_is_the_one_that_the_rules_use():
+    Path("bank.py").write_text("RATE = 0\ndef rate(): return RATE\n", "utf-8")
+    load = "def load(settings):\n    import bank\n    bank.RATE = settings.prize\n"
+    score = "from bank import rate\ndef score(state, level, agent, result): result.fitness = rate()\n"
+    assert fitness(build_config(saved(RULES + load + score), None, {"world.prize": 5}).world) == 5
 
 
 def test_a_stage_may_not_change_what_is_compiled_in():

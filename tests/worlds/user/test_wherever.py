@@ -73,6 +73,14 @@ def test_an_installed_world_is_checked_like_any_other(installed):
             trained(world, zero_at=250)
 
 
+def test_an_upgrade_of_an_installed_helper_is_noticed(installed):
+    before = build_config(installed, None, {}).world.outline()
+    Path(sys.modules["sharing"].__file__).write_text(HELPERS.replace("10", "100"), "utf-8")
+    importlib.reload(sys.modules["sharing"])
+    after = build_config(importlib.reload(installed), None, {}).world.outline()
+    assert before.edits(after, "fields") == "sharing, which fields uses,"
+
+
 def test_an_example_counts_as_the_users_where_it_lies():
     assert not is_ours(str(Path(evo.__file__).with_name("examples") / "catch.py"))
 

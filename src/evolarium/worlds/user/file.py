@@ -1,5 +1,7 @@
 """A user's world, as the engine needs it. Each file, class or module becomes a subclass when it is loaded."""
 
+import inspect
+import linecache
 import logging
 import re
 from collections.abc import Mapping
@@ -11,7 +13,7 @@ import numpy as np
 from pydantic import model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.errors import InputError, blame
+from evolarium.core.errors import InputError, blame, is_editable, is_users
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Trait
 from evolarium.jit.checked import NoSourceError, checked
@@ -20,11 +22,12 @@ from evolarium.worlds.base import Rules, World, make_level
 from evolarium.worlds.problem import RANDOM, SELF, Script, Tables
 from evolarium.worlds.user import guards
 from evolarium.worlds.user.as_written import as_written
-from evolarium.worlds.user.assigned import Snapshot
+from evolarium.worlds.user.assigned import Snapshot, variables
 from evolarium.worlds.user.base import Outline, UserProblem
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import OPPONENT, Functions, rules_among
+from evolarium.worlds.user.modules import SourceFile
 from evolarium.worlds.user.quantities import quantities
 from evolarium.worlds.user.scripts import check_form, script
 from evolarium.worlds.user.settings import is_text
@@ -123,7 +126,14 @@ class FileWorld(UserProblem, World):
 
     def outline(self) -> Outline:
         outline = super().outline()
-        return outline.model_copy(update={"modules": outline.modules | self._data().hashes})
+        return outline.model_copy(update={"modules": self._installed() | outline.modules | self._data().hashes})
+
+    def _installed(self) -> dict[str, str]:
+        """The hash of each installed module that holds a rule or a helper, since an upgrade may change it."""
+        used = filter(inspect.isfunction, variables(rules_among(self.defined)).values())
+        files = {function.__module__: function.__code__.co_filename for function in used}
+        installed = {name: file for name, file in files.items() if is_users(file) and not is_editable(file)}
+        return {name: SourceFile(file, "".join(linecache.getlines(file))).sha256 for name, file in installed.items()}
 
     def explain(self, error: Exception) -> None:
         """Raise a better error than this one from compiling, if the form of the actions may be its cause."""

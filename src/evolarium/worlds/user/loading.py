@@ -1,7 +1,9 @@
 """From a user's file, class or module to a subclass of `FileWorld`."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -42,9 +44,17 @@ def load_object(world: object) -> type[UserProblem]:
 def _from_file(source: SourceFile, known: Mapping[str, SourceFile], data: list[Data]) -> type[UserProblem]:
     adopt(source.path, with_its_package=True)
     file = Path(source.path)
-    namespace, imported, hashes, _ = run_file(source, known)
-    origin = Origin(readable(file.name), partial(_from_file, source, imported, data), source.sha256, hashes.copy)
-    return _define(origin, namespace, source.text, partial(tracking, file, imported), data)
+    namespace, sources, hashes, modules = run_file(source, known)
+    origin = Origin(readable(file.name), partial(_from_file, source, sources, data), source.sha256, hashes.copy)
+
+    @contextmanager
+    def tracked() -> Iterator[dict[str, str]]:
+        """An import inside `load` gives the very module that the rules use."""
+        with tracking(file, sources) as read:
+            sys.modules.update(modules)
+            yield read
+
+    return _define(origin, namespace, source.text, tracked, data)
 
 
 def _from_object(world: Any, data: list[Data]) -> type[UserProblem]:
