@@ -12,7 +12,7 @@ from evolarium.core.types import Array
 from evolarium.jit.primitives import load, register_width, store, tanh
 
 BATCH = 16
-"""The most agents."""
+"""The most agents that go through the layers together."""
 
 _WORTH_SHARING = 1024  # weights in a layer
 
@@ -35,9 +35,11 @@ def batched(layers: Sequence[Layer]) -> Batched:
     *earlier, last = layers
     before = batched(earlier) if earlier else Batched(_nothing, 0, _room(last.inputs), False)
     think_before, source, target, _ = before
-    (inputs, outputs, _, _, squashed), width = last, _squashed_at_once()
+    inputs, outputs, _, _, squashed = last
+    width = _squashed_at_once()
     shares = outputs > 4 and inputs * outputs >= _WORTH_SHARING
-    for_one, for_two = dense(last, roomy=True), dense(last, roomy=True, twice=True)
+    for_one = dense(last, roomy=True)
+    for_two = dense(last, roomy=True, twice=True)
 
     def think(rows: Array, genomes: Array, count: int, units: Array) -> None:
         if source:

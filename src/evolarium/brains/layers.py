@@ -56,7 +56,8 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
     With `twice`, a second agent's inputs and outputs follow the first's, and each weight is read once for both.
     """
     inputs, outputs, at, biased, _ = layer
-    exact, biases = min(outputs, max(_AT_ONCE, 4 * register_width()) if roomy else _AT_ONCE), at + inputs * outputs
+    exact = min(outputs, max(_AT_ONCE, 4 * register_width()) if roomy else _AT_ONCE)
+    biases = at + inputs * outputs
     width = width_for(exact) if roomy and biased and outputs > 2 else exact  # a row may run on into the biases
     four_rows = 4 * outputs
 
@@ -75,7 +76,8 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
 
     def narrow(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
         """One register would wait for each sum in turn, so the even and the odd inputs have one each."""
-        even, odd = padded(load(weights, biases, exact), width) if biased else zeros(width), zeros(width)
+        even = padded(load(weights, biases, exact), width) if biased else zeros(width)
+        odd = zeros(width)
         for index in range(0, inputs, 2):
             row = at + index * outputs
             even = multiply_add(values[np.uint64(source + index)], load(weights, row, width), even)
@@ -85,7 +87,8 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
 
     def narrowest(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
         """One or two outputs would not fill a register, so the rows of four inputs sit side by side."""
-        products, total = zeros(four_rows), load(weights, biases, outputs) if biased else zeros(outputs)
+        products = zeros(four_rows)
+        total = load(weights, biases, outputs) if biased else zeros(outputs)
         for index in range(0, inputs - 3, 4):
             spread = repeated(load(values, source + index, 4), outputs)
             products = multiply_add(spread, load(weights, at + index * outputs, four_rows), products)
@@ -99,14 +102,16 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
 def forward(layers: Sequence[Layer], first_unit: int) -> Think:
     """One agent's way through the layers, whose units lie one after another from `units[first_unit]`."""
     *earlier, last = layers
-    weigh, target = dense(last, tanh if last.squashed else identity), first_unit + sum(x.outputs for x in earlier)
+    weigh = dense(last, tanh if last.squashed else identity)
+    target = first_unit + sum(x.outputs for x in earlier)
 
     def only(weights: Array, inputs: Array, units: Array) -> None:
         weigh(weights, inputs, 0, units, target)
 
     if not earlier:
         return only
-    before, source = forward(earlier, first_unit), target - last.inputs
+    before = forward(earlier, first_unit)
+    source = target - last.inputs
 
     def in_turn(weights: Array, inputs: Array, units: Array) -> None:
         before(weights, inputs, units)

@@ -26,33 +26,42 @@ def in_place(teams: Any, genome: np.uint64) -> np.uint64:
 
 def decider(world: World, policies: Sequence[Policy], layout: Layout, locate: Locate) -> Callable[[Record, Any], int]:
     """`decide(workspace, job)` returns how many agents acted."""
-    agents, masked, stack = world.agents, world.body().masked, policies[0].stack if layout.batched else None
-    in_batches, rivals, contest = bool(stack), len(policies) > 1, bool(world.contest)
+    agents = world.agents
+    masked = world.body().masked
+    stack = policies[0].stack if layout.batched else None
+    in_batches = bool(stack)
+    several_teams = len(policies) > 1
+    contest = bool(world.contest)
     last_lane = layout.lanes - 1
     lanes_to_visit = layout.lanes_to_visit()
     together: Any = stack and _together(stack, agents)
-    alone: Any = (rivals or not stack) and _any_team(world, policies, locate, int(in_batches))
+    alone: Any = (several_teams or not stack) and _any_team(world, policies, locate, int(in_batches))
     explore: Any = contest and _exploring(world, last_lane)
 
     def decide(workspace: Record, job: Any) -> int:
         steps = seats = 0
         for index in range(lanes_to_visit(workspace)):
-            lane, acted, last = workspace.lanes[index & last_lane], 0, False
+            lane = workspace.lanes[index & last_lane]
+            acted = 0
+            was_its_last = False
             if not lane.playing:
                 continue
             for agent in range(agents):
                 if not lane.acting[agent]:
                     continue
-                acted, genome = acted + 1, lane.genomes[agent]
+                acted += 1
+                genome = lane.genomes[agent]
                 if not in_batches:
-                    last |= alone(job.teams, genome, lane, job.level, agent)
-                elif rivals and genome >= np.uint64(len(job.teams[0])):
-                    last |= alone(job.teams, genome - np.uint64(len(job.teams[0])), lane, job.level, agent)
+                    was_its_last |= alone(job.teams, genome, lane, job.level, agent)
+                elif several_teams and genome >= np.uint64(len(job.teams[0])):
+                    was_its_last |= alone(job.teams, genome - np.uint64(len(job.teams[0])), lane, job.level, agent)
                 else:
-                    workspace.seats[np.uint64(seats)], seats = index * agents + agent, seats + 1
+                    workspace.seats[np.uint64(seats)] = index * agents + agent
+                    seats += 1
             if masked:
                 lane.idle_ticks += acted == 0
-            lane.out_of_actions, steps = last, steps + acted
+            lane.out_of_actions = was_its_last
+            steps += acted
         if in_batches:
             together(workspace, seats, job.teams[0])
         if contest:
@@ -66,7 +75,9 @@ def _together(stack: Stack, agents: int) -> Callable[[Record, int, Array], None]
     """For the first `count` of the workspace's `seats`, which count through the agents of lane after lane."""
     listen, _, layers, choose = stack
     think, outputs_at, _, shares_weights = batched(layers)
-    inputs, outputs, per_lane = layers[0].inputs, layers[-1].outputs, np.uint64(agents)
+    inputs = layers[0].inputs
+    outputs = layers[-1].outputs
+    per_lane = np.uint64(agents)
     width = min(inputs, _COPIED_AT_ONCE)
 
     def pair_up(seats: Array, lanes: Array) -> None:
@@ -82,14 +93,18 @@ def _together(stack: Stack, agents: int) -> Callable[[Record, int, Array], None]
                     break
 
     def act(workspace: Record, count: int, rows: Array) -> None:
-        lanes, seats, genomes, units = workspace.lanes, workspace.seats, workspace.genomes, workspace.units
+        lanes = workspace.lanes
+        seats = workspace.seats
+        genomes = workspace.genomes
+        units = workspace.units
         if shares_weights:
             pair_up(seats[:count], lanes)
         for first in range(0, count, BATCH):
             size = min(count - first, BATCH)
             for place in range(size):
                 seat = seats[np.uint64(first + place)]
-                lane, agent = lanes[seat // per_lane], seat % per_lane
+                lane = lanes[seat // per_lane]
+                agent = seat % per_lane
                 genomes[place] = lane.genomes[agent]
                 heard = listen(rows[genomes[place]], lane.senses[agent], lane.memory[agent])
                 for block in range(0, inputs, width):
@@ -98,14 +113,16 @@ def _together(stack: Stack, agents: int) -> Callable[[Record, int, Array], None]
             think(rows, genomes, size, units)
             for place in range(size):
                 seat = seats[np.uint64(first + place)]
-                lane, agent = lanes[seat // per_lane], seat % per_lane
+                lane = lanes[seat // per_lane]
+                agent = seat % per_lane
                 choose(units, outputs_at + place * outputs, lane.allowed[agent], lane.actions, agent)
 
     return act
 
 
 def _exploring(world: World, last_lane: int) -> Callable[[Record, Any], None]:
-    agents, take = world.agents, random_action(world.body())
+    agents = world.agents
+    take = random_action(world.body())
 
     def explore(workspace: Record, job: Any) -> None:
         for index in range(workspace.used if job.exploration else 0):
@@ -138,7 +155,8 @@ def _one_team(world: World, policy: Policy, locate: Locate, team: int) -> Callab
     act: Any = world.scripts[policy.script] if policy.script else policy.act
 
     def think(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:
-        row, memory = teams[team][locate(teams, genome)], lane.memory[agent]
+        row = teams[team][locate(teams, genome)]
+        memory = lane.memory[agent]
         return act(row, memory, lane.senses[agent], lane.allowed[agent], lane.actions, agent)
 
     def follow(teams: Any, genome: np.uint64, lane: Record, level: Any, agent: int) -> bool:

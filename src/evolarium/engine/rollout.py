@@ -59,7 +59,7 @@ def result_type(world: World) -> np.dtype:
 
 
 def _has_the_same_genome(job: Job, lineup: int, trial: int) -> bool:
-    """In its first seat, as the trial before."""
+    """Whether the first seat of a line-up has the same genome in this trial as in the one before."""
     lineups = job.lineups
     return lineups.shape[1] == 1 or lineup >= len(lineups) or lineups[lineup, trial, 0] == lineups[lineup, trial - 1, 0]
 
@@ -76,8 +76,14 @@ def typed(saved: SavedStates, state_type: np.dtype) -> SavedStates:
 
 
 def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locate: Locate = in_place) -> Play:
-    rules, agents, decide = world.rules(), world.agents, decider(world, policies, layout, locate)
-    reset, step, score, niche = rules.reset, rules.step, rules.score, rules.niche
+    # Compiled code can call a function or read a number that it has captured, but not an attribute of an object.
+    rules = world.rules()
+    agents = world.agents
+    decide = decider(world, policies, layout, locate)
+    reset = rules.reset
+    step = rules.step
+    score = rules.score
+    niche = rules.niche
     observe = observer(rules, world.body(), sighted=not all(policy.blind for policy in policies))
     last = layout.lanes - 1
     lanes_to_visit = layout.lanes_to_visit()
@@ -99,7 +105,10 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
         return workspace.next < episodes and weights_fit
 
     def begin(lane: Record, episode: int, job: Job) -> None:
-        lane.playing, lane.episode, lane.ticks, lane.idle_ticks = True, episode, 0, 0
+        lane.playing = True
+        lane.episode = episode
+        lane.ticks = 0
+        lane.idle_ticks = 0
         lineup, trial = divmod(episode, job.trials)
         lane.rng[0] = derive(job.key, job.trial_numbers[trial])
         for agent in range(agents):
@@ -115,9 +124,12 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
         for agent in range(agents):
             score(lane.state, job.level, agent, job.results[lane.episode, agent])
         if saves_states and len(job.saved.states):
-            saved, row = job.saved, lane.episode
-            saved.states[row], saved.niches[row] = lane.state, niche(lane.state, job.level)
-            saved.steps[row], saved.ended[row] = saved.steps[row] + lane.ticks - lane.idle_ticks, ending != 0
+            saved = job.saved
+            row = lane.episode
+            saved.states[row] = lane.state
+            saved.niches[row] = niche(lane.state, job.level)
+            saved.steps[row] += lane.ticks - lane.idle_ticks
+            saved.ended[row] = ending != 0
         lane.playing = False
 
     def fill(workspace: Record, job: Job) -> None:
@@ -125,8 +137,9 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
         while workspace.busy <= last and claim(workspace, job):
             while workspace.lanes[index & last].playing:
                 index += 1
-            workspace.busy, workspace.next = workspace.busy + 1, workspace.next + 1
+            workspace.busy += 1
             workspace.used = max(workspace.used, index + 1)
+            workspace.next += 1
             begin(workspace.lanes[index & last], workspace.next - 1, job)
 
     def play(workspace: Record, job: Job, ticks: int) -> bool:

@@ -28,21 +28,24 @@ class Layout(NamedTuple):
     @classmethod
     def for_a_processor(cls, world: World, policies: Sequence[Policy]) -> "Layout":
         layout = cls(batched=bool(policies[0].stack))
-        if world.agents > 1 or world.body().rated:  # those have work to overlap in one episode
+        if world.agents > 1 or world.body().rated:  # one such episode has enough work to fill SIMD registers
             return layout
-        lane, weights = lane_type(world, policies, layout).itemsize, 4 * max(each.space.length for each in policies)
-        lanes = BATCH if BATCH * lane <= _FAST_MEMORY else BATCH // 2
-        lineups = min(max(_FAST_MEMORY // weights, 1), lanes)
+        lane_bytes = lane_type(world, policies, layout).itemsize
+        genome_bytes = 4 * max(each.space.length for each in policies)
+        lanes = BATCH if BATCH * lane_bytes <= _FAST_MEMORY else BATCH // 2
+        lineups = min(max(_FAST_MEMORY // genome_bytes, 1), lanes)
         return cls(lanes, lineups, layout.batched)
 
     def lanes_to_visit(self) -> Callable[[Record], int]:
-        """For a kernel: how many of a workspace's first lanes may be playing. A constant 1 leaves no loop to compile."""
+        """How many of a workspace's first lanes may be playing. A constant 1 leaves no loop to compile."""
         return (lambda workspace: workspace.used) if self.lanes > 1 else (lambda workspace: 1)
 
 
 def lane_type(world: World, policies: Sequence[Policy], layout: Layout) -> np.dtype:
     """All that changes during one episode."""
-    agents, body, (first, *others) = world.agents, world.body(), policies
+    agents = world.agents
+    body = world.body()
+    first, *others = policies
     memory = max(1, first.stack.memory if first.stack and layout.batched else first.memory, *(x.memory for x in others))
     return _record(
         ("playing", np.bool_),

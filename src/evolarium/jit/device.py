@@ -34,10 +34,14 @@ class Device:
                 body(index, worker, arguments)
             return first + piece < count
 
-        task, threads, pace = Task(work, label), self.threads, Pace(0.0)
+        task = Task(work, label)
+        threads = self.threads
+        pace = Pace(0.0)
 
         def loop(count: int, arguments: Any) -> None:
-            unclaimed, workers, began = np.zeros(1, np.int64), pace.workers(count, threads), perf_counter()
+            unclaimed = np.zeros(1, np.int64)
+            workers = pace.workers(count, threads)
+            began = perf_counter()
             if workers > 1:
                 seconds = threads.run(
                     task.post, (unclaimed, count, 1 + count // (_PIECES * workers), arguments), workers

@@ -163,7 +163,9 @@ class Search(ABC):
         """Go on exactly as the search that these were taken from would have."""
         state = {name: state[name] if fresh.size else state.get(name, fresh) for name, fresh in self.state.items()}
         self._check_fits(state)
-        self.state, self.recommended, self.generation = state, best, generation
+        self.state = state
+        self.recommended = best
+        self.generation = generation
 
     def _check_fits(self, state: dict[str, Array]) -> None:
         """An array that starts empty may grow."""
@@ -196,7 +198,8 @@ def ranking(fitness: Array) -> Array:
 def shared_ranks(fitness: Array) -> Array:
     """Ranks that rise with fitness. Ties share one, so that a flat landscape has no gradient."""
     fitness = np.fmax(fitness, -np.inf)
-    ordered, ranks = fitness[order := fitness.argsort()], np.empty(len(fitness))
+    ordered = fitness[order := fitness.argsort()]
+    ranks = np.empty(len(fitness))
     ranks[order] = (ordered.searchsorted(ordered, "left") + ordered.searchsorted(ordered, "right")) / 2
     return ranks
 

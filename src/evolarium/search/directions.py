@@ -21,13 +21,15 @@ _LABEL = "the evolution strategy"
 
 class Directions:
     def __init__(self, space: Space, key: np.uint64, device: Device) -> None:
-        self._space, self._device = space, device
+        self._space = space
+        self._device = device
         self._table = np.empty(2**_WINDOW_BITS + space.length, np.float32)
         Kernel(_fill_normal, _LABEL)(self._table, stream(key))
         self._noise = device.put(self._table)
         self._bounds = device.put((space.genes.low.astype(space.dtype), space.genes.high.astype(space.dtype)))
         self._runs = -(-space.length // device.genes_a_turn)
-        self._scatter, self._weigh = device.loop(_scatter, _LABEL), device.loop(_weigh, _LABEL)
+        self._scatter = device.loop(_scatter, _LABEL)
+        self._weigh = device.loop(_weigh, _LABEL)
         self.weigh(np.zeros(0), key)  # compiles now, while no clock is running
 
     def one(self, key: np.uint64) -> Array:
@@ -78,7 +80,8 @@ def _window(key: np.uint64, pair: int) -> int:
 
 def _scatter(turn: int, worker: int, arguments: tuple[_Scattering, _Windows]) -> None:
     (genomes, centre, sigma, low, high), (table, key, runs, run) = arguments
-    pair, start = turn // runs, turn % runs * run
+    pair = turn // runs
+    start = turn % runs * run
     direction = table[_window(key, pair) :]
     for row in range(2 * pair, min(2 * pair + 2, len(genomes))):
         side = np.float32(-1 if row % 2 else row + 1 < len(genomes))
@@ -88,11 +91,13 @@ def _scatter(turn: int, worker: int, arguments: tuple[_Scattering, _Windows]) ->
 
 def _weigh(turn: int, worker: int, arguments: tuple[Array, Array, _Windows]) -> None:
     sums, leads, (table, key, runs, run) = arguments
-    part, start = turn // runs, turn % runs * run
+    part = turn // runs
+    start = turn % runs * run
     total = sums[part, start : start + run]
     for gene in range(len(total)):
         total[gene] = 0
     for pair in range(part * _PAIRS_A_SUM, min((part + 1) * _PAIRS_A_SUM, len(leads))):
-        lead, direction = leads[pair], table[_window(key, pair) + start :]
+        lead = leads[pair]
+        direction = table[_window(key, pair) + start :]
         for gene in range(len(total)):
             total[gene] += lead * direction[gene]

@@ -48,8 +48,11 @@ class DistributionSearch(Search):
 
     def _far_and_near(self) -> Array:
         """Genomes from anywhere. A few have genes that are alike, or on the bounds, and a few are close to the best."""
-        genes, rng, column = self.space.genes, np.random.default_rng(self._key()), (self.population, 1)
-        shares, level = rng.uniform(size=(self.population, self.space.length)), rng.uniform(size=column)
+        genes = self.space.genes
+        rng = np.random.default_rng(self._key())
+        column = (self.population, 1)
+        shares = rng.uniform(size=(self.population, self.space.length))
+        level = rng.uniform(size=column)
         spread = rng.choice([0.1, 0.4, 1, 2], column, p=[0.05, 0.05, 0.85, 0.05])  # for limits on a sum or a norm
         anywhere = genes.first_low + (level + spread * (shares - level)) * (genes.first_high - genes.first_low)
         reach = 10 ** rng.uniform(-4, 36, column).clip(max=0)

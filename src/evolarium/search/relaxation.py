@@ -19,15 +19,19 @@ class Relaxation:
     """
 
     def __init__(self, space: Space, around: Array | None = None) -> None:
-        self.space, genes = space, space.genes
+        self.space = space
+        genes = space.genes
         self._free = np.flatnonzero((genes.kind <= Kind.LOG) | (around is None))
         self._base = genes.low if around is None else around
-        kind, self._whole = genes.kind[self._free], genes.whole[self._free]
-        self._low, self._high, self._log = genes.low[self._free], genes.high[self._free], kind == Kind.LOG
+        kind = genes.kind[self._free]
+        self._whole = genes.whole[self._free]
+        self._low = genes.low[self._free]
+        self._high = genes.high[self._free]
+        self._log = kind == Kind.LOG
         starts = np.flatnonzero((kind == Kind.ITEM) & (genes.place[self._free] == 0))
         self._orders = [slice(start, start + int(self._high[start]) + 1) for start in starts]
-        low, high = (self._scaled(end + half * self._whole) for end, half in ((self._low, -0.5), (self._high, 0.5)))
-        self.reals = Reals(len(self._free), low, high)
+        margin = 0.5 * self._whole
+        self.reals = Reals(len(self._free), self._scaled(self._low - margin), self._scaled(self._high + margin))
 
     @staticmethod
     def is_needed(space: Space) -> bool:
@@ -50,7 +54,7 @@ class Relaxation:
         return self._scaled(values)
 
     def rounded(self, coordinates: Array) -> Array:
-        """Those of the genomes that these stand for."""
+        """The coordinates of the genomes that these stand for."""
         return np.where(self._whole, self.coordinates(self.genomes(coordinates)), coordinates)
 
     def spacing(self, coordinates: Array) -> Array:
@@ -66,7 +70,8 @@ class Relaxed(Search):
 
     def __init__(self, inner: Search, relaxation: Relaxation) -> None:
         super().__init__(relaxation.space, inner.population, inner.seed)
-        self._inner, self._relaxation = inner, relaxation
+        self._inner = inner
+        self._relaxation = relaxation
 
     @staticmethod
     def if_needed(
@@ -96,7 +101,8 @@ class Relaxed(Search):
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         self._inner.restore(state, self._relaxation.coordinates(best), generation)
-        self.recommended, self.generation = best, generation
+        self.recommended = best
+        self.generation = generation
 
     def _propose(self) -> Array:
         return self._relaxation.genomes(self._inner.propose())

@@ -8,7 +8,8 @@ import numpy as np
 from evolarium.core.types import Array
 
 _LEAST_GAIN = 0.2  # of the standard deviation within a generation
-_LEAST_LEAD, _LAG = 0.07, 0.6
+_LEAST_LEAD = 0.07
+_LAG = 0.6
 
 
 class Trend(NamedTuple):

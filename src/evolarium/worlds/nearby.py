@@ -93,4 +93,5 @@ def moved(things: Record, mesh: Mesh, thing: int) -> None:
             cell -= 1
         things.order[slot] = things.order[edge]
         slot = edge
-    things.order[slot], things.cell[thing] = thing, target
+    things.order[slot] = thing
+    things.cell[thing] = target

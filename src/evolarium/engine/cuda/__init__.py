@@ -26,7 +26,9 @@ class CudaEngine(Engine):
     def __init__(self, world: World, policies: Sequence[Policy], processor: Device) -> None:
         super().__init__()
         find_gpu()
-        self._world, self._policies, self._processor = world, policies, processor
+        self._world = world
+        self._policies = policies
+        self._processor = processor
         self.cpu = CpuEngine(world, policies, processor)
 
     @cached_property

@@ -23,7 +23,7 @@ from evolarium.jit.gpu.device import WARP, driver_errors_explained
 from evolarium.jit.gpu.loops import GpuDevice
 from evolarium.worlds.base import World
 
-_SECONDS_A_LAUNCH = 0.05  # then Python gets a say. A display's watchdog allows 2 s
+_SECONDS_A_LAUNCH = 0.05  # then Python can see Ctrl-C or a time limit. A display's watchdog allows 2 s
 _MOST_GROWTH = 4  # of the ticks, from one launch to the next
 _MOST_FIRST_TICKS = 1024  # the last job's pace is only a guide, since this one may be far larger
 
@@ -41,9 +41,14 @@ class GpuEngine(Engine):
 
     def __init__(self, world: World, policies: Sequence[Policy], processor: Device, cpu: Engine) -> None:
         super().__init__()
-        self._world, self._policies, self._cpu, self.device = world, policies, cpu, GpuDevice()
-        self.jobs, self._players = Jobs(world, policies, self.device, processor), dict[Weights, Player]()
-        self.workspace_type, self._columns = workspace_type(world, policies, LAYOUT), world.score_columns()
+        self._world = world
+        self._policies = policies
+        self._cpu = cpu
+        self.device = GpuDevice()
+        self.jobs = Jobs(world, policies, self.device, processor)
+        self._players = dict[Weights, Player]()
+        self.workspace_type = workspace_type(world, policies, LAYOUT)
+        self._columns = world.score_columns()
         self._first_ticks = 1
 
     def expect(self, lineups: int, trials: int) -> Device:
@@ -72,34 +77,37 @@ class GpuEngine(Engine):
             return Scores(self.jobs.results(job, batch.pooled), self._columns, int(np.sum(threads.steps)), saved)
 
     def _compile(self, weights: Weights) -> Player:
-        world, policies = self._world, self._policies
-        tuning = Tuning(weights.threads_a_processor(policies[0].space.length), world.single_precision)
+        tuning = Tuning(weights.threads_a_processor(self._policies[0].space.length), self._world.single_precision)
         warps = most_warps(self.workspace_type.itemsize, tuning.threads_a_processor)
-        job = self.jobs.send(Batch.none(world, policies), weights, warps)
-        self.jobs.results(job, pooled=True)
-        label, example = f"{type(world).__name__} for the GPU", (self._threads(0), job, 0, False)
-        return Player(GpuKernel(player(world, policies, weights), example, label, tuning), weights, warps)
+        job = self.jobs.send(Batch.none(self._world, self._policies), weights, warps)
+        self.jobs.results(job, pooled=True)  # compiles the averaging now, while no clock is running
+        label = f"{type(self._world).__name__} for the GPU"
+        example = (self._threads(0), job, 0, False)
+        return Player(GpuKernel(player(self._world, self._policies, weights), example, label, tuning), weights, warps)
 
     def _threads(self, count: int) -> Threads:
         return Threads.empty(self.device.memory, count, self.workspace_type.itemsize // 8)
 
     def _run(self, kernel: GpuKernel, threads: Threads, job: Any) -> Array:
         """Launch until all threads have finished, or some have failed. Returns those."""
-        ticks, first = self._first_ticks, True
+        ticks = self._first_ticks
+        first = True
         while True:
             began = perf_counter()
             kernel.launch(len(threads.status), threads, job, ticks, first)
             status = np.asarray(threads.status)
             ticks = max(1, int(ticks * min(_SECONDS_A_LAUNCH / (perf_counter() - began), _MOST_GROWTH)))
             if first:
-                self._first_ticks, first = min(ticks, _MOST_FIRST_TICKS), False
+                self._first_ticks = min(ticks, _MOST_FIRST_TICKS)
+                first = False
             if status.max() != PAUSED:
                 return np.flatnonzero(status == FAILED)
             self._heartbeat()
 
     def _traced(self, first: int, count: int, batch: Batch) -> InputError:
         """A GPU says only that one of these episodes failed. Played on the processor, it raises with its line."""
-        (row, column), last_row = divmod(first, len(batch.trials)), (first + count - 1) // len(batch.trials)
+        row, column = divmod(first, len(batch.trials))
+        last_row = (first + count - 1) // len(batch.trials)
         with self._cpu.watched_by(self._heartbeat):
             trials = slice(column, column + count) if row == last_row else slice(None)
             self._cpu.play(batch.part(slice(row, last_row + 1), trials))

@@ -1,5 +1,6 @@
 """Puts a job in the GPU's memory, laid out for its threads, and fetches its results."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,32 +21,38 @@ from evolarium.worlds.base import World
 
 class Jobs:
     def __init__(self, world: World, policies: Sequence[Policy], gpu: GpuDevice, processor: Device) -> None:
-        self._policies, self._gpu, self._processor = policies, gpu, processor
-        self._agents, self._state_type, self._result_type = world.agents, world.state_type(), result_type(world)
+        self._policies = policies
+        self._gpu = gpu
+        self._processor = processor
+        self._agents = world.agents
+        self._state_type = world.state_type()
+        self._result_type = result_type(world)
         self._columns = len(world.score_columns().names)
         self._none_saved = SavedStates.empty(0, self._state_type.itemsize)
         self._transpose = [gpu.loop(transpose, "the layout of genomes") for _ in policies]
-        self._clear, self._average = gpu.loop(_clear, "the results"), gpu.loop(_average, "the results")
+        self._clear = gpu.loop(_clear, "the results")
+        self._average = gpu.loop(_average, "the results")
         self._sent: dict[str, tuple[Any, Any]] = {}
 
     def send(self, batch: Batch, weights: Weights, most_warps: int) -> Job:
-        level, teams, lineups, key, trials, starts, *_ = batch
-        gpu, episodes = self._gpu, batch.episodes
-        results, run = gpu.empty((episodes, self._agents), self._result_type), max(WARP, -(-episodes // most_warps))
+        episodes = batch.episodes
+        episodes_a_warp = max(WARP, math.ceil(episodes / most_warps))
+        results = self._gpu.empty((episodes, self._agents), self._result_type)
         self._clear(episodes * self._agents * self._columns, self._numbers(results))
         return Job(
-            self._unless_sent("level", level),
-            tuple(self._laid_out(team, genomes, weights) for team, genomes in enumerate(teams)),
-            self._unless_sent("lineups", np.asarray(lineups, np.int64)),
-            key,
-            self._unless_sent("trials", trial_numbers(trials)),
-            len(trials),
-            results,
-            gpu.put(np.arange(0, episodes, run, dtype=np.int64)),
-            run,
-            1,
-            gpu.put(typed(starts or self._none_saved, self._state_type)),
-            *batch.exploration,
+            level=self._unless_sent("level", batch.level),
+            teams=tuple(self._laid_out(team, genomes, weights) for team, genomes in enumerate(batch.teams)),
+            lineups=self._unless_sent("lineups", np.asarray(batch.lineups, np.int64)),
+            key=batch.key,
+            trial_numbers=self._gpu.put(trial_numbers(batch.trials)),
+            trials=len(batch.trials),
+            results=results,
+            unclaimed=self._gpu.put(np.arange(0, episodes, episodes_a_warp, dtype=np.int64)),
+            chunk=episodes_a_warp,
+            workers=1,
+            saved=self._gpu.put(typed(batch.starts or self._none_saved, self._state_type)),
+            first_exploring=batch.exploration.first,
+            exploration=batch.exploration.share,
         )
 
     def results(self, job: Any, pooled: bool) -> Array:
@@ -53,7 +60,7 @@ class Jobs:
         if pooled:
             means = self._gpu.empty((len(job.lineups), self._columns), np.float64)
             self._average(len(means) * self._columns, (self._numbers(job.results), means, job.trials * self._agents))
-            if not np.isnan(means := np.asarray(means)).any():  # NaN has rules of its own
+            if not np.isnan(means := np.asarray(means)).any():  # `Scores.mean` knows what to do with NaN
                 return means[:, None, None]
         return as_table(np.asarray(job.results), job.trials)
 
@@ -82,7 +89,8 @@ def _clear(index: int, worker: int, numbers: Array) -> None:
 
 def _average(index: int, worker: int, arguments: tuple[Array, Array, int]) -> None:
     numbers, means, count = arguments
-    (lineup, column), total = divmod(index, means.shape[1]), 0.0
+    lineup, column = divmod(index, means.shape[1])
+    total = 0.0
     for seat in range(lineup * count, (lineup + 1) * count):
         total += numbers[seat * means.shape[1] + column]
     means[lineup, column] = total / count

@@ -41,7 +41,8 @@ class Threads(NamedTuple):
 
 def player(world: World, policies: Sequence[Policy], weights: Weights) -> Callable[[Threads, Job, int, bool], None]:
     """In its `job`, `chunk` is the length of a warp's run of episodes, and `unclaimed` has a counter for each warp."""
-    in_registers, genes = weights is Weights.IN_REGISTERS, policies[0].space.length
+    in_registers = weights is Weights.IN_REGISTERS
+    genes = policies[0].space.length
     play = episode_loop(world, policies, LAYOUT, copier(genes) if in_registers else in_place)
     kind = workspace_type(world, policies, LAYOUT)
     words = kind.itemsize // 8
@@ -53,17 +54,17 @@ def player(world: World, policies: Sequence[Policy], weights: Weights) -> Callab
         local = cuda.local.array(words, np.uint64)
         for word in range(words):
             local[word] = np.uint64(0) if first else threads.parked[word, thread]
-        threads.status[thread], workspace = (
-            FAILED,
-            local.view(kind)[0],
-        )  # unless it comes back: an error ends the thread
+        workspace = local.view(kind)[0]
+        threads.status[thread] = FAILED  # an error ends the thread at once, and leaves this
         if in_registers:
-            registers, copied = cuda.local.array((1, genes), np.float32), cuda.local.array(1, np.uint64)
+            registers = cuda.local.array((1, genes), np.float32)
+            copied = cuda.local.array(1, np.uint64)
             copied[0] = NO_GENOME
             more = play(workspace, _share(job, thread // WARP, (registers, copied, job.teams[0])), ticks)
         else:
             more = play(workspace, _share(job, thread // WARP, job.teams), ticks)
-        threads.steps[thread], threads.status[thread] = workspace.steps, PAUSED if more else FINISHED
+        threads.steps[thread] = workspace.steps
+        threads.status[thread] = PAUSED if more else FINISHED
         if more:
             for word in range(words):
                 threads.parked[word, thread] = local[word]
@@ -73,19 +74,18 @@ def player(world: World, policies: Sequence[Policy], weights: Weights) -> Callab
 
 def _share(job: Job, warp: int, teams: tuple[Array, ...]) -> Job:
     """The job as one warp sees it, which ends where its run does."""
-    results, unclaimed = job.results[: (warp + 1) * job.chunk], job.unclaimed[warp : warp + 1]
     return Job(
-        job.level,
-        teams,
-        job.lineups,
-        job.key,
-        job.trial_numbers,
-        job.trials,
-        results,
-        unclaimed,
-        1,
-        1,
-        job.saved,
-        job.first_exploring,
-        job.exploration,
+        level=job.level,
+        teams=teams,
+        lineups=job.lineups,
+        key=job.key,
+        trial_numbers=job.trial_numbers,
+        trials=job.trials,
+        results=job.results[: (warp + 1) * job.chunk],
+        unclaimed=job.unclaimed[warp : warp + 1],
+        chunk=1,
+        workers=1,
+        saved=job.saved,
+        first_exploring=job.first_exploring,
+        exploration=job.exploration,
     )

@@ -34,8 +34,10 @@ class Weights(Enum):
         return cls.BY_GENOME if trials >= _TRIALS_THAT_SHARE else cls.BY_GENE
 
     def threads_a_processor(self, genes: int) -> int:
-        """Half as many have twice the registers."""
-        return THREADS_A_PROCESSOR // (1 + (self is Weights.IN_REGISTERS and genes > _MOST_IN_REGISTERS // 2))
+        """A processor's registers are shared out among its threads, so a larger network in them allows fewer."""
+        if self is Weights.IN_REGISTERS and genes > _MOST_IN_REGISTERS // 2:
+            return THREADS_A_PROCESSOR // 2
+        return THREADS_A_PROCESSOR
 
 
 def copier(genes: int) -> Locate:

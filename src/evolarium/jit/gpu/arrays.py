@@ -16,10 +16,14 @@ _SPARE_BUFFERS = 16
 
 
 class GpuArray:
-    """To NumPy it is a copy of what it now holds, which waits for every launch to end."""
+    """`np.asarray` waits for every launch to end, and then copies it to the host."""
 
     def __init__(self, buffer: Any, shape: tuple[int, ...], dtype: np.dtype, order: str, writeable: bool) -> None:
-        self.buffer, self.shape, self.dtype, self.order, self.writeable = buffer, shape, dtype, order, writeable
+        self.buffer = buffer
+        self.shape = shape
+        self.dtype = dtype
+        self.order = order
+        self.writeable = writeable
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -36,7 +40,7 @@ class GpuArray:
         return np.asarray(_fetch(self.buffer) if all(self.shape) else np.empty(self.shape, self.dtype), dtype)
 
     def __getitem__(self, index: Any) -> Array:
-        """One row comes alone."""
+        """A single row is fetched without the rest."""
         if isinstance(index, int | np.integer) and self.order == "C" and len(self.shape) > 1:
             return _fetch(self.buffer[int(index)])
         return np.asarray(self)[index]

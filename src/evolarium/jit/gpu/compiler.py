@@ -37,6 +37,9 @@ class Tuning(NamedTuple):
     """A user's arithmetic on float32 stays float32."""
 
 
+_USUAL_TUNING = Tuning()
+
+
 class GpuKernel:
     """`function` and everything that it calls, compiled for the types of `arguments`, which may be on the host.
 
@@ -44,10 +47,9 @@ class GpuKernel:
     """
 
     def __init__(
-        self, function: Callable[..., None], arguments: tuple[Any, ...], label: str, tuning: Tuning | None = None
+        self, function: Callable[..., None], arguments: tuple[Any, ...], label: str, tuning: Tuning = _USUAL_TUNING
     ) -> None:
-        compiled = not SIMULATED and _compiled(function, examples(arguments), label, tuning or Tuning())
-        self._kernel: Any = compiled or simulated(function)
+        self._kernel = simulated(function) if SIMULATED else _compiled(function, examples(arguments), label, tuning)
 
     def launch(self, threads: int, *arguments: Any) -> None:
         """Start whole blocks of at least `threads` threads, and return at once."""
@@ -75,11 +77,13 @@ def _build(
     function: Callable[..., None], signature: tuple[Any, ...], fingerprint: str, label: str, tuning: Tuning
 ) -> Any:
     def jit(helper: FunctionType) -> Any:
-        helper.__qualname__ += internals.CHECKED * (not is_ours(helper.__code__.co_filename))
+        if not is_ours(helper.__code__.co_filename):
+            helper.__qualname__ += internals.CHECKED
         return cuda.jit(helper, device=True, forceinline=True, lto=False)
 
+    native = _SINGLE if tuning.single else _NATIVE
+    bounds = (BLOCK, tuning.threads_a_processor // BLOCK)
     # There is only one module, so link-time optimisation would add nothing but time.
-    native, bounds = _SINGLE if tuning.single else _NATIVE, (BLOCK, tuning.threads_a_processor // BLOCK)
     kernel = cuda.jit(linker.link(function, native, jit, tables.constant), lto=False, launch_bounds=bounds)
     if stored := cache.read(fingerprint):
         internals.restore(kernel, signature, stored)

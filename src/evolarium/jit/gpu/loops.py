@@ -17,7 +17,8 @@ class GpuDevice(Device):
 
     def __init__(self) -> None:
         super().__init__()
-        self.memory, self._most_threads = GpuMemory(), find_gpu().resident_threads
+        self.memory = GpuMemory()
+        self._most_threads = find_gpu().resident_threads
 
     def loop(self, body: Body, label: str) -> Loop:
         def turns(count: int, arguments: Any) -> None:

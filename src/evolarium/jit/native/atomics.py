@@ -52,7 +52,8 @@ def _hand_over(typing: Any, block: Any, work: Any, arguments: Any) -> Any:
     called = typing.resolve_function_type(work, (types.intp, *arguments), {})
 
     def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        compiled, kind = work.dispatcher.overloads[called.args], _piece_type(context)
+        compiled = work.dispatcher.overloads[called.args]
+        kind = _piece_type(context)
         context.add_linking_libs([compiled.library])
         layout = ir.LiteralStructType([kind.as_pointer(), context.get_value_type(arguments)])
         if context.get_abi_sizeof(layout) > atomics.BLOCK_BYTES:
@@ -60,7 +61,8 @@ def _hand_over(typing: Any, block: Any, work: Any, arguments: Any) -> Any:
 
         piece = ir.Function(builder.module, kind, f"piece{compiled.fndesc.mangled_name}")
         piece.attributes.add("noinline")
-        piece.linkage, inner = "internal", ir.IRBuilder(piece.append_basic_block())
+        piece.linkage = "internal"
+        inner = ir.IRBuilder(piece.append_basic_block())
         address, worker = context.call_conv.get_arguments(piece)
         stored = inner.extract_value(inner.load(inner.inttoptr(address, layout.as_pointer())), 1)
         more = context.call_internal(inner, compiled.fndesc, called, [worker, *cgutils.unpack_tuple(inner, stored)])

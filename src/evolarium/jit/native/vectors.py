@@ -21,7 +21,8 @@ class VectorType(types.Type):
     """It is padded to a power of 2, or LLVM would take it apart at every branch. Unused registers cost nothing."""
 
     def __init__(self, width: int) -> None:
-        self.width, self.stored = width, ir.VectorType(ir.FloatType(), width)
+        self.width = width
+        self.stored = ir.VectorType(ir.FloatType(), width)
         self.llvm = ir.VectorType(ir.FloatType(), 1 << (width - 1).bit_length())
         super().__init__(name=f"Vector{width}")
 
@@ -90,7 +91,8 @@ def _address(context: Any, builder: Any, kind: Any, arguments: Any, vector: Vect
 
 def _gather(context: Any, builder: Any, kind: Any, values: Any, start: Any, vector: VectorType) -> Any:
     """A vector from an array whose elements lie apart, as a genome's do on a GPU."""
-    array, gathered = context.make_array(kind)(context, builder, values), vector.llvm(None)
+    array = context.make_array(kind)(context, builder, values)
+    gathered = vector.llvm(None)
     for index in range(vector.width):
         address = cgutils.get_item_pointer(context, builder, kind, array, [builder.add(start, start.type(index))])
         gathered = builder.insert_element(gathered, builder.load(address), _INDEX(index))
@@ -128,7 +130,8 @@ def _store(_typing: Any, values: Any, start: Any, vector: Any) -> Any:
 @intrinsic
 def _interleave(_typing: Any, values: Any, start: Any, vectors: Any) -> Any:
     def lower(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        parts, whole = cgutils.unpack_tuple(builder, arguments[2]), VectorType(len(vectors) * vectors.dtype.width)
+        parts = cgutils.unpack_tuple(builder, arguments[2])
+        whole = VectorType(len(vectors) * vectors.dtype.width)
         mixed = whole.stored(None)
         for place in range(whole.width):
             element = builder.extract_element(parts[place % len(parts)], _INDEX(place // len(parts)))
@@ -228,7 +231,8 @@ def _repeated(_typing: Any, vector: Any, times: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def _folded(_typing: Any, vector: Any, width: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        value, size = arguments[0], vector.width
+        value = arguments[0]
+        size = vector.width
         while size > width.literal_value:
             size //= 2
             count = VectorType(size).llvm.count

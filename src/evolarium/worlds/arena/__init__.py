@@ -21,6 +21,7 @@ from evolarium.worlds.problem import Contest
 from evolarium.worlds.view import View
 
 _MOST_POINTS = 1000  # along a side of the starting grid
+_SLACK = 0.19  # of the whiskers' reach. With more, the lists of neighbours are longer, but are made less often
 _INSTINCTS = (
     Instinct("left", 0, -1),
     Instinct("right", 0, 1),
@@ -110,7 +111,9 @@ class Arena(World):
         return rules.state_type(self.fighters)
 
     def level(self) -> Any:
-        slack, blade, stride = 0.19 * self.reach, self.blade_reach + self.blade_radius, max(self.forward, self.backward)
+        slack = _SLACK * self.reach
+        blade = self.blade_reach + self.blade_radius
+        stride = max(self.forward, self.backward)
         # How far round the whiskers can get before the slack is used, and the neighbours are listed again.
         sweep = math.radians(min(self.fan + self.turn * np.floor(slack / (2 * stride) + 1e-6), 180) if stride else 180)
         return self.numbers(

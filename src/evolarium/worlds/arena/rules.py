@@ -39,8 +39,11 @@ def alive(state: Record, agent: int) -> bool:
 
 
 def reset(state: Record, level: Any, rng: Stream) -> None:
-    count, bodies, state.tick = len(state.fighters), state.bodies, 0
-    points, placed = level.grid * level.grid, 0
+    count = len(state.fighters)
+    bodies = state.bodies
+    state.tick = 0
+    points = level.grid * level.grid
+    placed = 0
     for point in range(points):  # each point is taken with the chance that makes every choice of points as likely
         if below(rng, points - point) < count - placed:
             other = below(rng, placed + 1)
@@ -49,10 +52,14 @@ def reset(state: Record, level: Any, rng: Stream) -> None:
             bodies.y[other] = (point // level.grid - (level.grid - 1) / 2) * level.spacing
             placed += 1
     for agent in range(count):
-        fighter, heading = state.fighters[agent], between(rng, 0.0, 2 * math.pi)
+        fighter = state.fighters[agent]
+        heading = between(rng, 0.0, 2 * math.pi)
         fighter.east, fighter.south = math.cos(heading), math.sin(heading)
         fighter.swing = fighter.kills = 0
-        fighter.alive, fighter.swinging, fighter.struck, fighter.moved = True, False, False, False
+        fighter.alive = True
+        fighter.swinging = False
+        fighter.struck = False
+        fighter.moved = False
     neighbours.relist(state, level)
 
 
@@ -62,7 +69,8 @@ def _firmly(action: float) -> int:
 
 def _act(state: Record, level: Any, agent: int, actions: Array) -> None:
     fighter = state.fighters[agent]
-    turn, move = _firmly(actions[agent, 0]), _firmly(actions[agent, 1])
+    turn = _firmly(actions[agent, 0])
+    move = _firmly(actions[agent, 1])
     cosine, sine = level.turns[np.uint64(turn + 1), 0], level.turns[np.uint64(turn + 1), 1]
     fighter.east, fighter.south = east, south = turned(fighter.east, fighter.south, cosine, sine)
     distance = level.strides[np.uint64(move + 1)]
@@ -74,14 +82,17 @@ def _act(state: Record, level: Any, agent: int, actions: Array) -> None:
 
 
 def _shift(state: Record, level: Any, agent: int, east: float, south: float) -> None:
-    bodies, edge = state.bodies, level.size * HALF - level.radius
+    bodies = state.bodies
+    edge = level.size * HALF - level.radius
     bodies.x[agent] = min(max(bodies.x[agent] + east, -edge), edge)
     bodies.y[agent] = min(max(bodies.y[agent] + south, -edge), edge)
 
 
 def _feel_pushes(state: Record, level: Any, agent: int) -> float:
     """Each of two overlapping fighters gives way by half the overlap. Returns at least the length of the push."""
-    bodies, fighter, reach = state.bodies, state.fighters[agent], level.radius + level.radius
+    bodies = state.bodies
+    fighter = state.fighters[agent]
+    reach = level.radius + level.radius
     fighter.push_x = fighter.push_y = ZERO
     for index in range(fighter.in_reach.count):
         other = fighter.in_reach.members[index]
@@ -95,11 +106,14 @@ def _feel_pushes(state: Record, level: Any, agent: int) -> float:
 
 
 def _strike(state: Record, level: Any, agent: int) -> bool:
-    bodies, fighter, reach = state.bodies, state.fighters[agent], level.radius + level.blade_radius
+    bodies = state.bodies
+    fighter = state.fighters[agent]
+    reach = level.radius + level.blade_radius
     ahead, aside = level.blade_path[fighter.swing - 1, 0], level.blade_path[fighter.swing - 1, 1]
     fighter.blade_x = x = bodies.x[agent] + ahead * fighter.east - aside * fighter.south
     fighter.blade_y = y = bodies.y[agent] + ahead * fighter.south + aside * fighter.east
-    half, hit = len(state.fighters) // 2, False
+    half = len(state.fighters) // 2
+    hit = False
     for index in range(fighter.in_reach.count):
         other = fighter.in_reach.members[index]
         across, down = bodies.x[other] - x, bodies.y[other] - y
@@ -116,7 +130,8 @@ def _use_slack(state: Record, level: Any, farthest_move: float) -> None:
 
 
 def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
-    living, count = state.living.members, state.living.count
+    living = state.living.members
+    count = state.living.count
     for index in range(count):
         _act(state, level, living[index], actions)
     _use_slack(state, level, max(level.forward, level.backward))
@@ -136,7 +151,9 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
         for index in range(count):
             fighter = state.fighters[living[index]]
             if fighter.struck:
-                fighter.alive, fighter.swinging, fighter.died_at = False, False, state.tick
+                fighter.alive = False
+                fighter.swinging = False
+                fighter.died_at = state.tick
         neighbours.relist(state, level)
     state.tick += 1
     return (state.living.count == 0) | TRUNCATED * (state.tick == level.ticks)
@@ -144,7 +161,8 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
 
 def score(state: Record, level: Any, agent: int, result: Record) -> None:
     fighter = state.fighters[agent]
-    result.kills, result.survived = fighter.kills, fighter.alive
+    result.kills = fighter.kills
+    result.survived = fighter.alive
     spree = fighter.kills * (fighter.kills - 1) // 2
     for_kills = level.kill_points * fighter.kills + level.spree_points * spree
     ticks_alive = state.tick if fighter.alive else fighter.died_at

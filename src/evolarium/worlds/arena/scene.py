@@ -9,8 +9,15 @@ from evolarium.core.scene import Moment, Scene
 from evolarium.core.types import Array, Record
 from evolarium.worlds.view import Controls, Key
 
-_FLOOR, _WALL, _FALLEN, _QUIET = (34, 40, 56), (120, 130, 158), (66, 70, 86), (52, 60, 82)
-_BLUE, _RED, _STEEL, _FLASH, _EYE = (70, 160, 255), (255, 95, 85), (185, 192, 208), (255, 255, 255), (15, 15, 20)
+_FLOOR = (34, 40, 56)
+_WALL = (120, 130, 158)
+_FALLEN = (66, 70, 86)
+_QUIET = (52, 60, 82)
+_BLUE = (70, 160, 255)
+_RED = (255, 95, 85)
+_STEEL = (185, 192, 208)
+_FLASH = (255, 255, 255)
+_EYE = (15, 15, 20)
 _FELT = np.array([(255, 225, 90), (255, 70, 200), (90, 215, 215)])  # enemy, danger, wall
 _RIM = 0.4
 PACE = 60
@@ -41,12 +48,14 @@ CONTROLS = Controls(
 
 
 def draw(moment: Moment, level: Any) -> Scene:
-    fighters, count = moment.state.fighters, len(moment.state.fighters)
+    fighters = moment.state.fighters
+    count = len(moment.state.fighters)
     scene = Scene(level.size + 2 * _RIM, level.size + 2 * _RIM, ground=np.array([[_FLOOR]], np.uint8))
     corners = (level.size + _RIM) / 2 * np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
     scene.lines(corners, np.roll(corners, 1), _RIM, _WALL, z=0.1)
 
-    alive, second_half = fighters["alive"], np.arange(count) >= count // 2
+    alive = fighters["alive"]
+    second_half = np.arange(count) >= count // 2
     spots = places(moment.state)
     headings = fighters["east"] + 1j * fighters["south"]
     colours = blend(_BLUE, _RED, second_half & moment.in_teams)
@@ -56,15 +65,19 @@ def draw(moment: Moment, level: Any) -> Scene:
         arm = 0.6 * level.radius * slant
         scene.lines(spots[~alive] - arm, spots[~alive] + arm, 0.16, blend(_FALLEN, colours[~alive], 0.3), z=0.02)
 
-    at, facing, width = spots[alive], headings[alive], 2 * level.radius
+    at = spots[alive]
+    facing = headings[alive]
+    width = 2 * level.radius
     felt = moment.senses[alive].reshape(-1, 3)
-    strength, ways = felt.max(axis=1, initial=0), np.outer(facing, [1, 1j] @ level.whisker_ways).ravel()
+    strength = felt.max(axis=1, initial=0)
+    ways = np.outer(facing, [1, 1j] @ level.whisker_ways).ravel()
     roots = at.repeat(level.whiskers)
     lengths = level.reach * np.where(strength > 0, 1 - strength, 0.3)
     glow = blend(_QUIET, _FELT[felt.argmax(axis=1)], np.where(strength > 0, 0.15 + 0.85 * strength, 0))
     scene.lines(roots, roots + lengths * ways, 0.06, glow, z=0.04 + 0.02 * strength)
 
-    swinging, rest = fighters["swinging"][alive], level.blade_path[0] @ [1.1, 1.1j]
+    swinging = fighters["swinging"][alive]
+    rest = level.blade_path[0] @ [1.1, 1.1j]
     tips = np.where(swinging, (fighters["blade_x"] + 1j * fighters["blade_y"])[alive] - at, rest * facing)
     way = np.exp(1j * np.angle(tips))
     ready = swinging | (fighters["swing"][alive] == 0)

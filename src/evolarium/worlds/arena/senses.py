@@ -25,13 +25,15 @@ ENEMY, DANGER, WALL = range(3)
 
 
 def _within_fan(level: Any, ahead: float, aside: float, margin: float) -> bool:
-    within_sides, farthest = abs(aside) * level.fan_cosine - ahead * level.fan_sine <= margin, level.reach + margin
+    within_sides = abs(aside) * level.fan_cosine - ahead * level.fan_sine <= margin
+    farthest = level.reach + margin
     return within_sides & (ahead * ahead + aside * aside <= farthest * farthest)
 
 
 def _disc(level: Any, ways: tuple[Vector, Vector], ahead: float, aside: float, radius: float) -> Vector:
     """How strongly each whisker feels it, which is below 0 if it is out of reach."""
-    along, off = multiply_add(ahead, ways[0], aside * ways[1]), aside * ways[0] - ahead * ways[1]
+    along = multiply_add(ahead, ways[0], aside * ways[1])
+    off = aside * ways[0] - ahead * ways[1]
     depth = root(radius * radius - off * off)
     return unless_negative(along + depth, multiply_add(depth - along, ONE / level.reach, ONE))
 
@@ -49,8 +51,10 @@ def sensing(whiskers: int) -> Callable[[Record, Any, int, Array], None]:
     """The whiskers sit side by side in SIMD registers."""
 
     def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
-        bodies, fighter = state.bodies, state.fighters[agent]
-        x, y, east, south = bodies.x[agent], bodies.y[agent], fighter.east, fighter.south
+        bodies = state.bodies
+        fighter = state.fighters[agent]
+        x, y = bodies.x[agent], bodies.y[agent]
+        east, south = fighter.east, fighter.south
         ways = load(level.whisker_ways[0], 0, whiskers), load(level.whisker_ways[1], 0, whiskers)
         enemy = danger = wall = zeros(whiskers)
         wall = _wall(level, ways, -x, -east, south, _wall(level, ways, x, east, -south, wall))

@@ -103,7 +103,8 @@ class Forage(World):
         return rules.state_type(self.pandas, len(self._ring()) + self.spikes + self.carrots)
 
     def level(self) -> Any:
-        ring, half_view = self._ring(), math.radians(self.view / 2)
+        ring = self._ring()
+        half_view = math.radians(self.view / 2)
         return self.numbers(
             scoring=("survival_bonus", "margin"),
             safe_distance=self.spike_reach + self.margin,

@@ -13,9 +13,11 @@ from evolarium.worlds.headings import turned
 
 NOTHING = -1
 _PLACING_TRIES = 10_000  # the settings leave room, so this only rules out a hang
-_PI, _FAR = single(math.pi), single(math.inf)
+_PI = single(math.pi)
+_FAR = single(math.inf)
 _SMALL_ANGLE = single(0.2)  # below this the Taylor series are as good, in a fraction of the time
-_COSINE, _SINE = tuple(single([-1 / 2, 1 / 24, -1 / 720])), tuple(single([-1 / 6, 1 / 120]))
+_COSINE = tuple(single([-1 / 2, 1 / 24, -1 / 720]))
+_SINE = tuple(single([-1 / 6, 1 / 120]))
 # What is summed over an episode is counted in whole units, which neither drift nor need float64.
 UNITS_OF_LIFE = 10**9
 _UNITS_OF_ACTION = single(2**24)
@@ -51,8 +53,11 @@ def _nearest(
     state: Record, level: Any, x: float, y: float, spike_reach: float, carrot_reach: float
 ) -> tuple[float, int]:
     """The square of the distance to the nearest spike within reach, and the nearest carrot within its own."""
-    things, reach = state.things, max(spike_reach, carrot_reach)
-    spike_square, carrot, nearest = _FAR, NOTHING, carrot_reach * carrot_reach
+    things = state.things
+    reach = max(spike_reach, carrot_reach)
+    spike_square = _FAR
+    carrot = NOTHING
+    nearest = carrot_reach * carrot_reach
     top, bottom, left, right = nearby.cells_within(level.mesh, x - reach, y - reach, x + reach, y + reach)
     for row in range(top, bottom):
         for slot in nearby.slots(things, level.mesh, row, left, right):
@@ -62,7 +67,8 @@ def _nearest(
                 if thing < level.first_carrot:
                     spike_square = min(spike_square, square if square <= spike_reach * spike_reach else _FAR)
                 elif square < nearest:
-                    carrot, nearest = int(np.int64(thing)), square
+                    carrot = int(np.int64(thing))
+                    nearest = square
     return spike_square, carrot
 
 
@@ -80,14 +86,21 @@ def _free_spot(state: Record, level: Any, spread: float, from_spikes: bool, rng:
 
 
 def reset(state: Record, level: Any, rng: Stream) -> None:
-    things, state.frame = state.things, 0
+    things = state.things
+    state.frame = 0
     for agent in range(len(state.pandas)):
         state.pandas[agent].alive = False
     for agent in range(len(state.pandas)):
         panda = state.pandas[agent]
         panda.x, panda.y = _free_spot(state, level, level.spread, False, rng)
-        panda.alive, panda.life, panda.carrots, panda.frames = True, level.life_units, 0, 0
-        panda.east, panda.south, panda.turning, panda.speeding, panda.closest_square = 1, 0, 0, 0, _FAR
+        panda.alive = True
+        panda.life = level.life_units
+        panda.carrots = 0
+        panda.frames = 0
+        panda.east, panda.south = 1, 0
+        panda.turning = 0
+        panda.speeding = 0
+        panda.closest_square = _FAR
         _turn(panda, _PI * signed_unit(rng))
     for spike in range(len(level.ring)):
         things.x[spike], things.y[spike] = level.ring[spike, 0], level.ring[spike, 1]
@@ -130,12 +143,12 @@ def step(state: Record, level: Any, actions: Array, rng: Stream) -> int:
 
 def score(state: Record, level: Any, agent: int, result: Record) -> None:
     panda = state.pandas[agent]
-    result.carrots, result.survived, result.steps = panda.carrots, panda.alive, panda.frames
+    result.carrots = panda.carrots
+    result.survived = panda.alive
+    result.steps = panda.frames
     units = np.float64(max(panda.frames, 1)) * _UNITS_OF_ACTION
-    result.speed, result.turning = (
-        level.top_speed * (panda.speeding / units + 1) / 2,
-        level.turn * panda.turning / units,
-    )
+    result.speed = level.top_speed * (panda.speeding / units + 1) / 2
+    result.turning = level.turn * panda.turning / units
     room = np.float64(math.sqrt(panda.closest_square)) - level.spike_reach
     care = min(max(room / level.margin, 0.0), 1.0) if level.margin else 1.0
     result.fitness = care * panda.carrots + level.survival_bonus * panda.alive

@@ -9,9 +9,17 @@ from evolarium.core.scene import Moment, Scene
 from evolarium.core.types import Array, Record
 
 _GRASS = np.array([(104, 168, 84), (112, 177, 90)], np.uint8)
-_WHITE, _BLACK, _GHOST = (250, 250, 246), (28, 28, 32), (150, 160, 150)
-_ORANGE, _LEAF, _STEEL, _RUST = (250, 130, 20), (30, 120, 45), (160, 168, 182), (96, 72, 66)
-_EDGE, _SPIKE_SEEN, _FULL, _STARVING = (176, 218, 150), (215, 30, 60), (70, 230, 110), (240, 60, 50)
+_WHITE = (250, 250, 246)
+_BLACK = (28, 28, 32)
+_GHOST = (150, 160, 150)
+_ORANGE = (250, 130, 20)
+_LEAF = (30, 120, 45)
+_STEEL = (160, 168, 182)
+_RUST = (96, 72, 66)
+_EDGE = (176, 218, 150)
+_SPIKE_SEEN = (215, 30, 60)
+_FULL = (70, 230, 110)
+_STARVING = (240, 60, 50)
 _CARROT_SEEN = (255, 240, 150)
 _PANDA_SCALE = 2.3
 # Balls, as (ahead + 1j * to the right, height, size, whether black). Those off the middle line come in pairs.
@@ -33,10 +41,13 @@ def places(state: Record) -> Array:
 
 
 def draw(moment: Moment, level: Any) -> Scene:
-    state, side = moment.state, level.size + 2 * level.spike_reach
+    state = moment.state
+    side = level.size + 2 * level.spike_reach
     scene = Scene(side, side, flat=False, ground=_GRASS[np.add.outer(range(12), range(12)) % 2])
     pandas = state.pandas
-    spots, headings, alive = places(state), pandas["east"] + 1j * pandas["south"], pandas["alive"]
+    spots = places(state)
+    headings = pandas["east"] + 1j * pandas["south"]
+    alive = pandas["alive"]
     _draw_pandas(scene, spots, headings, alive, pandas["frames"])
     if moment.ghost:
         return scene
@@ -56,7 +67,8 @@ def draw(moment: Moment, level: Any) -> Scene:
 
 
 def _draw_things(scene: Scene, things: Array, level: Any) -> None:
-    spikes, carrots = things[: level.first_carrot], things[level.first_carrot : level.first_carrot + level.carrots]
+    spikes = things[: level.first_carrot]
+    carrots = things[level.first_carrot : level.first_carrot + level.carrots]
     scene.add("ball", spikes, (5.5, 5.5, 1.6), _RUST)
     scene.add("cone", spikes, (3.4, 3.4, 7.5), _STEEL, z=3.9)
     lean = np.exp(1j * carrots.real)
@@ -69,7 +81,8 @@ def _draw_things(scene: Scene, things: Array, level: Any) -> None:
 def _draw_pandas(scene: Scene, spots: Array, headings: Array, alive: Array, frames: Array) -> None:
     def part(offset: Any, height: float, size: tuple[float, ...], black: bool) -> None:
         colour = blend(_GHOST, _BLACK if black else _WHITE, np.where(alive, 1, 0.35))
-        at, z = spots + _PANDA_SCALE * offset * headings, _PANDA_SCALE * (height - np.where(alive, 0, 1.2))
+        at = spots + _PANDA_SCALE * offset * headings
+        z = _PANDA_SCALE * (height - np.where(alive, 0, 1.2))
         scene.add("ball", at, np.multiply([size], _PANDA_SCALE), colour, z=z, heading=headings)
 
     for offset, height, size, black in _PANDA:
@@ -85,7 +98,8 @@ def _draw_sight(scene: Scene, level: Any, place: complex, heading: complex, sens
     rim = place + level.sight * ways
     scene.lines(place, rim, 0.3, _EDGE, z=0.1)
     scene.lines(rim[:-1], rim[1:], 0.3, _EDGE, z=0.1)
-    distances, kinds = level.sight * senses[0::2], senses[1::2]
+    distances = level.sight * senses[0::2]
+    kinds = senses[1::2]
     seen = kinds != 0
     colours = blend(_SPIKE_SEEN, _CARROT_SEEN, kinds[seen] > 0)
     scene.lines(place + (distances * ways[:-1])[seen], place + (distances * ways[1:])[seen], 0.8, colours, z=0.2)

@@ -9,14 +9,20 @@ from evolarium.core.types import Array, Record
 from evolarium.worlds import nearby
 from evolarium.worlds.base import ONE, ZERO
 
-SPIKE, CARROT = -ONE, ONE
+SPIKE = -ONE
+CARROT = ONE
 
 
 def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
-    panda, things, sectors = state.pandas[agent], state.things, len(senses) // 2
-    x, y, east, south, sight = panda.x, panda.y, panda.east, panda.south, level.sight
+    panda = state.pandas[agent]
+    things = state.things
+    sectors = len(senses) // 2
+    x, y = panda.x, panda.y
+    east, south = panda.east, panda.south
+    sight = level.sight
     for sector in range(sectors):
-        senses[2 * sector], senses[2 * sector + 1] = 1, 0  # holds the square of the distance until the end
+        senses[2 * sector] = 1  # holds the square of the distance until the end
+        senses[2 * sector + 1] = 0
     # The box around the half disc ahead: towards a side that the panda has its back to, only its flanks reach out.
     top, bottom, left, right = nearby.cells_within(
         level.mesh,
@@ -37,7 +43,8 @@ def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
                 for edge in range(sectors - 1):
                     sector += aside >= ahead * level.edge_slopes[edge]
                 place = np.uint64(2 * sector)
-                nearest, kind = senses[place], senses[place + np.uint64(1)]
+                nearest = senses[place]
+                kind = senses[place + np.uint64(1)]
                 seen = SPIKE if thing < level.first_carrot else CARROT
                 senses[place] = min(nearest, square)
                 senses[place + np.uint64(1)] = seen if square < nearest else kind

@@ -96,7 +96,8 @@ def score(state: Record, level: Level, agent: int, result: Record) -> None:
     result.apples = apples
     result.won = state.length == level.width * level.height
     result.steps = state.time
-    result.left_turns, result.right_turns = state.chosen[0] / max(state.time, 1), state.chosen[2] / max(state.time, 1)
+    result.left_turns = state.chosen[0] / max(state.time, 1)
+    result.right_turns = state.chosen[2] / max(state.time, 1)
     if level.textbook_fitness:
         result.fitness = float(state.time) ** 2 * (1 << min(apples, 10)) * max(apples - 9, 1)
     else:

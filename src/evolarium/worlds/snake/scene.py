@@ -10,8 +10,15 @@ from evolarium.worlds.snake.senses import EAST, SOUTH
 from evolarium.worlds.view import Controls, Key
 
 _SQUARES = np.array([(34, 40, 56), (40, 47, 65)], np.uint8)
-_RIM, _HEAD, _TAIL, _APPLE, _LEAF = (92, 102, 130), (130, 235, 110), (20, 130, 130), (235, 55, 60), (90, 200, 80)
-_SAFE, _DEADLY, _WHITE, _BLACK = (200, 225, 255), (255, 140, 40), (255, 255, 255), (15, 15, 20)
+_RIM = (92, 102, 130)
+_HEAD = (130, 235, 110)
+_TAIL = (20, 130, 130)
+_APPLE = (235, 55, 60)
+_LEAF = (90, 200, 80)
+_SAFE = (200, 225, 255)
+_DEADLY = (255, 140, 40)
+_WHITE = (255, 255, 255)
+_BLACK = (15, 15, 20)
 
 
 def controls(level: Level) -> Controls:
@@ -29,7 +36,8 @@ def controls(level: Level) -> Controls:
 
 
 def draw(moment: Moment, level: Level) -> Scene:
-    state, cells = moment.state, len(level.empty_board)
+    state = moment.state
+    cells = len(level.empty_board)
     places = level.columns + 1j * level.rows
     board = _SQUARES[(level.rows + level.columns) % 2]
     board[level.empty_board == WALL] = _RIM
@@ -38,7 +46,8 @@ def draw(moment: Moment, level: Level) -> Scene:
 
     entered = np.where(level.empty_board == WALL, -WALL, state.entered[:cells])
     body = places[np.argsort(entered)[-state.length :]]
-    head, ahead = body[-1], complex(EAST[state.heading], SOUTH[state.heading])
+    head = body[-1]
+    ahead = complex(EAST[state.heading], SOUTH[state.heading])
     age = np.linspace(0, 1, len(body))[1:]
     scene.lines(body[:-1], body[1:], 0.7, blend(_TAIL, _HEAD, age), z=0.05 + 0.05 * age)
     scene.add("ball", head, (1, 0.92, 0.2), _HEAD, z=0.15, heading=ahead)

@@ -36,7 +36,8 @@ def scales(width: int, height: int) -> tuple[float, ...]:
 
 
 def _apple_offset(state: Record, level: Level) -> tuple[int, int]:
-    apple, head = np.uint64(state.apple), np.uint64(state.head)
+    apple = np.uint64(state.apple)
+    head = np.uint64(state.head)
     return level.columns[apple] - level.columns[head], level.rows[apple] - level.rows[head]
 
 
@@ -52,12 +53,14 @@ def sense_minimal(state: Record, level: Level, agent: int, senses: Array) -> Non
 
 
 def sense_full(state: Record, level: Level, agent: int, senses: Array) -> None:
-    head, heading = state.head, state.heading & 3
+    head = state.head
+    heading = state.heading & 3
     for side in range(3):
         cell = _neighbour(state, level, side)
         senses[side] = blocked(state, cell)
         senses[7 + side] = state.entered[np.uint64(cell)] == WALL
-    ahead, right = level.offsets[heading], level.offsets[turned(heading, 1)]
+    ahead = level.offsets[heading]
+    right = level.offsets[turned(heading, 1)]
     senses[3] = blocked(state, head + ahead - right)
     senses[4] = blocked(state, head + ahead + right)
     senses[5] = blocked(state, head - ahead + right)
