@@ -18,7 +18,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from evolarium.core.errors import InputError, blame, is_users
+from evolarium.core.errors import InputError, blame, is_editable
 from evolarium.jit.linker import nested
 from evolarium.worlds.user.system_files import without_system_files
 
@@ -172,7 +172,7 @@ def noting_reads(folder: Path) -> Iterator[dict[str, str]]:
         yield (hashes := dict[str, str]())
     finally:
         _readers.pop()
-    paths = {Path(name).resolve() for name in opened if is_users(name)}
+    paths = {Path(name).resolve() for name in opened if is_editable(name)}
     for path in filter(Path.is_file, without_system_files(paths, folder)):
         with path.open("rb") as data:
             hashes[_relative_name(path, folder)] = hashlib.file_digest(data, "sha256").hexdigest()
@@ -239,4 +239,4 @@ class _Importer(MetaPathFinder, Loader):
 
 
 def _is_users_source(file: object) -> bool:
-    return isinstance(file, str) and file.endswith(".py") and is_users(file)
+    return isinstance(file, str) and file.endswith(".py") and is_editable(file)
