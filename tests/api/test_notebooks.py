@@ -13,6 +13,7 @@ from nbclient import NotebookClient
 from PIL import Image
 
 import evolarium as evo
+from evolarium.runs.config.sources import as_settings, build_config
 from helpers import ROOT, SMALL, python
 
 
@@ -44,11 +45,14 @@ def test_a_run_without_its_world_shows_all_but_the_replay():
     "brain", [evo.Recurrent(cells=2), evo.Graph(), evo.Route(moves=5), evo.MLP(hidden=[])], ids=repr
 )
 def test_every_kind_of_brain_is_drawn_with_its_actions(brain):
-    search = evo.GA(population=8) if isinstance(brain, evo.Route) else None
-    run = evo.train(
-        "snake", preset="neat" if isinstance(brain, evo.Graph) else None, brain=brain, search=search, generations=1
-    )
-    assert {"left", "right"} <= {text.get_text() for text in evo.plot(run.champion).axes[0].texts}
+    if isinstance(brain, evo.Graph):  # not every row of numbers is a graph
+        player = evo.train("snake", preset="neat", generations=1).champion
+    else:  # training would compile an episode loop for each brain
+        config = build_config("snake", "classic", as_settings(None, brain))
+        genome = np.ones(config.space().length, config.space().dtype)
+        player = evo.Player(genome, config.policy(), config.body(), config)
+    assert type(player.config.brain) is type(brain)
+    assert {"left", "right"} <= {text.get_text() for text in evo.plot(player).axes[0].texts}
 
 
 def test_a_result_shows_its_best_as_text_and_plots_its_history():
