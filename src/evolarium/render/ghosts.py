@@ -16,7 +16,7 @@ from evolarium.render.layout import joined
 Parts: TypeAlias = list[tuple[Look, Array]]
 _ALIVE = 0.55  # how much of its own colour a ghost keeps
 _ENDED = 0.25
-_COMING_AND_GOING = 4  # by how many shapes like scenes may differ, as when obstacles scroll into view
+_COMING_AND_GOING = 4  # how much the number of shapes may vary, as when obstacles scroll into view
 _RING = np.exp(2j * np.pi * np.arange(25) / 24)
 _ROW = np.dtype((np.void, SHAPE.itemsize))  # a shape as bytes, which a set can hold
 

@@ -68,7 +68,10 @@ def _ground(scene: Scene) -> list[tuple[Look, Array]]:
 
 
 def _layers(heights: Array, calls: Array) -> Array:
-    """New heights in the same order, with a step between shapes, and one between calls that many shapes leave alone."""
+    """Small heights in the same order as these, for the depth buffer to tell apart.
+
+    The step between shapes shrinks as there are more of them, so a further step lies between those of different calls.
+    """
     order = np.argsort(heights, kind="stable")
     new_call = np.diff(calls[order], prepend=-1) != 0
     steps = 1 / max(len(order), _FEWEST_LAYERS) + new_call / max(new_call.sum(), _FEWEST_LAYERS)
