@@ -46,6 +46,8 @@ def _run(run: StoredRun) -> str:
     config, progress = run.config, run.snapshot.progress
     why = wording.why_it_ended(config, progress) if run.finished else ""
     parts = [_sentence(f"{run.path}: {wording.totals(config, progress, run.generations)}. {why}")]
+    if relation := wording.relation(progress):
+        parts.append(_sentence(relation))
     if run.has_a_champion:
         parts += [_sentence(wording.heading(run.report, config)), _table(wording.scores(run.report, config))]
     if run.generations:

@@ -98,15 +98,23 @@ def _tested_front(matchmaker: Matchmaker, members: Members, progress: Progress, 
 def _champion(
     matchmaker: Matchmaker, snapshot: Snapshot, latest_bests: Callable[[], Sequence[Array]], budget: Budget
 ) -> Outcome:
-    (progress, arrays), scoring, validator = snapshot, matchmaker.config.scoring, Validator(matchmaker)
-    leader, latest = [arrays["leader"]] if progress.leader_merit else [], arrays["latest"]
+    progress, arrays = snapshot
+    scoring = matchmaker.config.scoring
+    validator = Validator(matchmaker, progress=progress)
+    leader = [arrays["leader"]] if progress.leader_merit else []
+    latest = arrays["latest"]
     if budget.counts_calls and matchmaker.exact and progress.leader_merit:  # its score is known
         values = scores_in(progress.leader_merit, matchmaker.config)
         return Outcome(leader[0], validator.report({name: np.array([value]) for name, value in values.items()}))
-    champion, episodes, began = [*leader, latest][0], budget.closing_episodes(), time.perf_counter()
-    tests, seconds = int(min(scoring.test_episodes, np.ceil(episodes / 2))), budget.closing_seconds
+    champion = leader[0] if leader else latest
+    episodes = budget.closing_episodes()
+    tests = int(min(scoring.test_episodes, np.ceil(episodes / 2)))
+    seconds = budget.closing_seconds
+    began = time.perf_counter()
     with suppress(OutOfTime), _until(began + seconds / 2, matchmaker, budget):
-        validator = Validator(matchmaker, matchmaker.testing_for([champion, latest]), progress)
+        relation = matchmaker.relation_among([champion, latest])
+        progress.relation = str(relation or "")
+        validator = Validator(matchmaker, matchmaker.seating_for(relation), progress)
         if matchmaker.training.exact and validator.seating.exact:
             if not np.array_equal(champion, latest):
                 champion = max([champion, latest], key=validator.validate)

@@ -55,6 +55,7 @@ class Evolution:
         with within("search"):
             spec, device = self.matchmaker.spec(), self.matchmaker.prepare_to_train() or backend.processor
             self.search = config.search.start(self.matchmaker.space, seed=config.seed, spec=spec, device=device)
+        self._note_the_relation()
         self.latest = self.search.propose()[0].copy()
         self.validator = Validator(self.matchmaker, progress=self.progress)
         self.budget = Budget.of(config, self.progress)
@@ -103,6 +104,7 @@ class Evolution:
         """Raises `ValueError` or `KeyError` if the snapshot is of another config."""
         arrays, state, champions = snapshot.arrays, snapshot.search_state, self.champions
         vars(self.progress).update(vars(snapshot.progress))
+        self._note_the_relation()
         self.latest, champions.leader, champions.hall = arrays["latest"], arrays["leader"], arrays["hall"]
         self.search.restore(state, self.latest, self.progress.generations)
         columns, partial = self.matchmaker.columns, arrays.get("partial", np.zeros(0))
@@ -238,6 +240,9 @@ class Evolution:
     def require_a_valid_genome(self) -> None:
         if self.progress.invalid and not self._has_seen_a_valid_genome:
             raise self._nothing_to_select(1)
+
+    def _note_the_relation(self) -> None:
+        self.progress.first_relation = str(self.matchmaker.first_relation or "")
 
     def _score(self, genomes: Array) -> Scores:
         generation, stage, search = self.progress.generations, self.progress.stage, self.search

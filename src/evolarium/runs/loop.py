@@ -37,7 +37,8 @@ def evolve(
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
         evolution.progress.reopen()
-        outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)
+        snapshot = evolution.snapshot()._replace(progress=evolution.progress)  # which `finish` adds to
+        outcome = finish(evolution.matchmaker, snapshot, store.latest_bests, evolution.budget)
     if evolution.matchmaker.columns.constrained and (violation := outcome.report.metrics[VIOLATION].mean) > 0:
         log.warning("No genome met the constraints. The nearest breaks them by %.3g in all.", violation)
     if (share := outcome.report.unscored(evolution.matchmaker.columns)) > 0:

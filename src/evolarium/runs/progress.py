@@ -10,6 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from evolarium.runs import wording
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.panel import live_panel
 from evolarium.runs.store.recorder import Display
@@ -30,6 +31,8 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
             f"Evolving into {path}. {'An interrupt' if console.is_jupyter else 'Ctrl-C'} saves and stops.",
             soft_wrap=True,
         )
+    if relation := wording.relation(evolution.progress):
+        console.print(relation, soft_wrap=True)
     if live and (console.is_terminal or console.is_jupyter):
         with live_panel(console, transient=path is None) as show:
             yield lambda row: show(_panel(evolution, row))

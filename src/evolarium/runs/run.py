@@ -108,6 +108,14 @@ class StoredRun(Showable):
         return self.report.metrics
 
     @property
+    def relation(self) -> str:
+        """What it found its agents to be: `rivals`, `partners`, `independent` or `unknown`.
+
+        It is empty if there is only one agent, or if the world has a `CONTEST` or says whether it is `COMPETITIVE`.
+        """
+        return self.snapshot.progress.relation or self.snapshot.progress.first_relation
+
+    @property
     def leader(self) -> Any:
         """The best so far, without the closing knock-out."""
         return self._individual(self.snapshot.arrays.get("leader" if self.snapshot.progress.leader_merit else "latest"))

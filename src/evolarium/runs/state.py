@@ -51,6 +51,10 @@ class Progress:
     """The best validation in this stage since the last restart."""
     leader_merit: Merit | None = None
     """The best validation ever, under the final rules."""
+    first_relation: str = ""
+    """How the agents stood to each other in random play, unless the world says or has only one."""
+    relation: str = ""
+    """The same with evolved genomes, once it has ended."""
     ended: str = ""
     """Why it last ended: the name of a limit, or `callback`."""
     choosing_steps: int = 0

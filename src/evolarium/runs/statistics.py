@@ -11,6 +11,7 @@ from evolarium.core.types import Array
 
 SUMMARIES = ("mean", "median", "best")
 _Z = 1.959964  # the normal distribution's 97.5% point
+_ROUNDING = 1e-11
 
 
 class _Interval(NamedTuple):
@@ -23,18 +24,24 @@ class Estimate(_Interval):
     """A mean with its 95% interval. One episode gives no interval, unless the metric is a share.
 
     `samples` says how many values counted, since NaN does not. It is None in a report stored in format 1.
+    `share` says whether it is the mean of yes and no. If any other metric was the same in every episode, its `low` and
+    `high` are that value, which says nothing of rarer episodes.
     """
 
     samples: int | None
+    share: bool
 
-    def __new__(cls, mean: float, low: float | None, high: float | None, samples: int | None = None) -> Self:
+    def __new__(
+        cls, mean: float, low: float | None, high: float | None, samples: int | None = None, share: bool = False
+    ) -> Self:
         estimate = super().__new__(cls, mean, low, high)
         estimate.samples = samples
+        estimate.share = share
         return estimate
 
     @classmethod
-    def exactly(cls, value: float) -> Self:
-        return cls(value, value, value, 1)
+    def exactly(cls, value: float, share: bool = False) -> Self:
+        return cls(value, value, value, 1, share)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, samples={self.samples})"
@@ -47,6 +54,8 @@ class Evaluation(NamedTuple):
     metrics: dict[str, Estimate]
     against: str = ""
     """The opponent, if the other agents were not copies."""
+    roles: tuple[tuple[list[int], "Evaluation"], ...] = ()
+    """Where rivals have unlike roles: the seats of each, and the scores in those alone."""
 
     def unscored(self, columns: Columns) -> float:
         """The share of its episodes in which an objective was NaN."""
@@ -55,12 +64,15 @@ class Evaluation(NamedTuple):
         return 1 - fewest / self.episodes if self.episodes else 0.0
 
     def to_json(self) -> list[Any]:
-        return [self.episodes, {name: [*each, each.samples] for name, each in self.metrics.items()}, self.against]
+        metrics = {name: [*each, each.samples, each.share] for name, each in self.metrics.items()}
+        return [self.episodes, metrics, self.against, *([seats, role.to_json()] for seats, role in self.roles)]
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Evaluation":
-        episodes, metrics, *against = stored
-        return cls(episodes, {name: Estimate(*each) for name, each in metrics.items()}, *against)
+        episodes, metrics, *more = stored
+        against, *roles = more or [""]
+        estimates = {name: Estimate(*each) for name, each in metrics.items()}
+        return cls(episodes, estimates, against, tuple((seats, cls.from_json(role)) for seats, role in roles))
 
 
 def summarise(scores: Array, signs: Array) -> Array:
@@ -100,7 +112,15 @@ def estimate(values: Array, *, share: bool) -> Estimate:
     """Wilson's interval for a share of yes and no, and Student's for anything else. NaN is left out."""
     values = values[~np.isnan(values)]
     (mean,), (error,) = (part.tolist() for part in moments(values[:, None]))
-    return Estimate(mean, *_interval(mean, error, values, share), len(values))
+    if len(values) and values.min() == values.max():  # or rounding would give it a width
+        mean, error = values[0].item(), 0.0
+    return Estimate(mean, *_interval(mean, error, values, share), len(values), share)
+
+
+def is_yes_or_no(values: Array, agents: int) -> bool:
+    """Whether each episode's value could be the mean of a 0 or a 1 for each of so many agents."""
+    yeses = values[~np.isnan(values)] * agents
+    return bool(len(yeses) and np.allclose(yeses, yeses.round().clip(0, agents), rtol=0, atol=_ROUNDING))
 
 
 def _interval(mean: float, error: float, values: Array, share: bool) -> tuple[float | None, float | None]:
@@ -115,8 +135,9 @@ def _interval(mean: float, error: float, values: Array, share: bool) -> tuple[fl
     if count == 1:
         return None, None
     reach = _student(count - 1) * error
-    if share:
-        return max(0.0, mean - reach), min(1.0, mean + reach)
+    if share:  # it is never narrower than Wilson's allowance for outcomes that were not seen
+        unseen = _Z**2 / (count + _Z**2)
+        return max(0.0, mean - max(reach, unseen * mean)), min(1.0, mean + max(reach, unseen * (1 - mean)))
     return mean - reach, mean + reach
 
 

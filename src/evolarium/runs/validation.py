@@ -13,7 +13,7 @@ from evolarium.runs.gambles import tolerated_share, unreliable
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.matchmaking.base import Schedule, Seating
 from evolarium.runs.state import Merit, Progress
-from evolarium.runs.statistics import Estimate, Evaluation, estimate
+from evolarium.runs.statistics import Estimate, Evaluation, estimate, is_yes_or_no
 from evolarium.worlds.problem import RANDOM
 
 STEP_BUDGET = 500_000_000
@@ -110,7 +110,7 @@ class Validator:
 
     def test(self, genome: Array, seed: int, episodes: int, budget: float, hurried: bool = False) -> Evaluation:
         """If it is `hurried`, it reports on the episodes that were finished when time ran out."""
-        schedule = self._schedule(stream_key(seed, 0, Purpose.TEST), range(episodes))
+        schedule = self._schedule(stream_key(seed, 0, Purpose.TEST), range(episodes))._replace(reporting=True)
         parts = self._sample(genome[None], schedule, budget, hurried)
         return self.report({name: np.concatenate([[], *(part[name][0] for part in parts)]) for name in self._metrics})
 
@@ -119,10 +119,21 @@ class Validator:
         metrics_only = self.config.brain and len(self._metrics) > 1 and not np.isnan(values["fitness"]).any()
         shown = [name for name in self._metrics if name != "fitness" or not metrics_only]
         episodes = len(values[shown[0]])
+        shares = {name: self._is_share(name, values[name]) for name in shown}
         if self.seating.exact and episodes:
-            return Evaluation(1, {name: Estimate.exactly(values[name].item()) for name in shown}, self.against)
-        estimates = {name: estimate(values[name], share=self._metrics[name].share) for name in shown}
-        return Evaluation(episodes, estimates, self.against)
+            exactly = {name: Estimate.exactly(values[name].item(), shares[name]) for name in shown}
+            return Evaluation(1, exactly, self.against)
+
+        def of(chosen: Array) -> Evaluation:
+            estimates = {name: estimate(values[name][chosen], share=shares[name]) for name in shown}
+            return Evaluation(int(chosen.sum()), estimates, self.against)
+
+        roles = tuple((seats, of(chosen)) for seats, chosen in self.seating.roles_in(episodes) if chosen.any())
+        return of(np.ones(episodes, bool))._replace(roles=roles)
+
+    def _is_share(self, name: str, values: Array) -> bool:
+        possible = self.config.world.may_be_yes_or_no(name)
+        return self._metrics[name].share or (possible and is_yes_or_no(values, self.config.agents))
 
     def _sample(self, genomes: Array, schedule: Schedule, budget: float, hurried: bool = False) -> list[Scores]:
         """Play a few episodes, then as many more as the budget of steps seems to allow."""

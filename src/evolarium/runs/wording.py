@@ -1,9 +1,23 @@
 """A run's numbers and results in words, the same in a terminal and on a page."""
 
-from evolarium.core.scores import Metric
 from evolarium.runs.config.model import Config
 from evolarium.runs.state import Progress
 from evolarium.runs.statistics import Estimate, Evaluation
+
+_AS_RIVALS = "If they compete, set COMPETITIVE = True in the world."
+_RELATIONS = {
+    "rivals": "The agents were found to be rivals, so a genome is judged against others. "
+    "If they work together, set COMPETITIVE = False in the world.",
+    "partners": f"The agents were found to be partners, so a genome is judged with its own copies. {_AS_RIVALS}",
+    "independent": f"The agents were found to be independent, so a genome is judged with its own copies. {_AS_RIVALS}",
+    "unknown": "Too few players scored to show whether the agents are rivals or partners, so a genome trains among "
+    "others and is judged with its own copies. To settle it, set COMPETITIVE = True or False in the world.",
+}
+_RIVALS_ONLY_LATER = (
+    "The agents were found to be rivals, but only once they had skill. "
+    "To train them as rivals from the start, set COMPETITIVE = True in the world."
+)
+_MOST_DECIMALS = 6
 
 
 def number(value: float) -> str:
@@ -33,7 +47,7 @@ def why_it_ended(config: Config, progress: Progress) -> str:
     stop = config.stop
     if progress.ended == "target" and stop.target is not None:
         metric = config.scoring.metric
-        return f"It reached its target of {_score(stop.target, config.reported().ranked[metric])} for {metric}."
+        return f"It reached its target of {_score(stop.target, config.reported().ranked[metric].share)} for {metric}."
     return {
         "generations": f"It reached its limit of {counted(stop.generations or 0, 'generations')}.",
         "steps": f"It reached its limit of {counted(stop.steps or 0, config.world.unit)}.",
@@ -41,6 +55,13 @@ def why_it_ended(config: Config, progress: Progress) -> str:
         "settled": "The search had nothing left to try.",
         "callback": "Its callback ended it.",
     }.get(progress.ended, "")
+
+
+def relation(progress: Progress) -> str:
+    """What the run found its agents to be, and how to overrule that. Empty if it had no need to find out."""
+    if progress.relation == "rivals" and progress.first_relation in ("partners", "independent"):
+        return _RIVALS_ONLY_LATER
+    return _RELATIONS.get(progress.relation or progress.first_relation, "")
 
 
 def heading(evaluation: Evaluation, config: Config, who: str = "The champion") -> str:
@@ -53,35 +74,54 @@ def heading(evaluation: Evaluation, config: Config, who: str = "The champion") -
 
 
 def scores(evaluation: Evaluation, config: Config) -> list[tuple[str, str, str]]:
-    """For each metric: its name, its mean, and any interval or remark."""
+    """For each metric: its name, its mean, and any interval or remark. Then the same for each of several roles."""
     metrics = config.reported().ranked
-    return [
-        (
-            name,
-            _score(each.mean, metrics[name]),
-            "" if _is_exact(evaluation) else _remark(each, metrics[name], evaluation.episodes),
-        )
-        for name, each in evaluation.metrics.items()
-    ]
+    rows = []
+    for name, each in evaluation.metrics.items():
+        share = each.share or metrics[name].share  # a report stored by 0.2 or earlier does not say
+        remark = "" if _is_exact(evaluation) else _remark(each, share, evaluation.episodes)
+        rows.append((name, _score(each.mean, share), remark))
+    for seats, role in evaluation.roles:
+        rows += [(name, mean, f"{remark}  as {_agents(seats)}".strip()) for name, mean, remark in scores(role, config)]
+    return rows
 
 
 def with_interval(estimate: Estimate, seeds: int) -> str:
-    mean, low, high = (x is not None and (f"{x:,.0f}" if 100 <= abs(x) < 1e7 else f"{x:.3g}") for x in estimate)
-    counted = "" if estimate.samples == seeds else f" from {estimate.samples} seeds"
-    return (f"{mean} ({low} to {high})" if low and low != high else f"{mean}") + counted
+    def short(value: float) -> str:
+        if estimate.share:
+            return _score(value, share=True)
+        return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
+
+    mean, low, high = ("" if value is None else short(value) for value in estimate)
+    interval = f" ({low} to {high})" if low != high else ""
+    return mean + interval + ("" if estimate.samples == seeds else f" from {estimate.samples} seeds")
 
 
-def _remark(estimate: Estimate, metric: Metric, episodes: int) -> str:
-    (_, low, high), samples = estimate, estimate.samples
-    interval = "" if low is None or high is None else f"({_score(low, metric)} to {_score(high, metric)})"
-    note = (
-        "" if samples is None or samples == episodes else f"from {counted(samples, 'episodes')}; it was NaN in the rest"
-    )
-    return f"{interval}  {note}".strip()
+def _agents(seats: list[int]) -> str:
+    if len(seats) > 2 and seats[-1] - seats[0] == len(seats) - 1:
+        return f"agents {seats[0]} to {seats[-1]}"
+    return f"agent{'s' * (len(seats) > 1)} {', '.join(map(str, seats))}"
 
 
-def _score(value: float, metric: Metric) -> str:
-    return f"{value:.1%}" if metric.share else number(value)
+def _remark(estimate: Estimate, share: bool, episodes: int) -> str:
+    _, low, high = estimate
+    if low is None or high is None:
+        interval = ""
+    elif low == high:
+        interval = "(the same each time)"
+    else:
+        interval = f"({_score(low, share)} to {_score(high, share)})"
+    if estimate.samples in (None, episodes):
+        return interval
+    return f"{interval}  from {counted(estimate.samples or 0, 'episodes')}; it was NaN in the rest".strip()
+
+
+def _score(value: float, share: bool) -> str:
+    """A share is never rounded to all or nothing."""
+    if not share:
+        return number(value)
+    enough = (places for places in range(1, _MOST_DECIMALS) if 0 < round(100 * value, places) < 100)
+    return f"{value:.{next(enough, 1)}%}"
 
 
 def _is_exact(evaluation: Evaluation) -> bool:

@@ -24,7 +24,7 @@ def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[..., Config]
         raise InputError(f"{path} holds a sweep of {stored.seeds} seeds. Give at least as many, or another folder.")
     variants = []
     for variant in stored.variants:
-        config = configure(variant.values, _worked_out(variant.config, with_scales=True))
+        config = configure(variant.values, _worked_out(variant.config, same_world=True))
         config = with_centres(config, getattr(variant.config.brain, "sense_centres", None))
         if difference := variant.config.difference(config):
             raise InputError(f"{path} holds a sweep with {difference}. {_INSTEAD} To go on as it is, use resume.")
@@ -35,15 +35,14 @@ def extended(stored: SweepPlan, new: SweepPlan, configure: Callable[..., Config]
     return SweepPlan([*variants, *(Variant(values, configure(values, kept)) for values in further)], new.seeds)
 
 
-def _worked_out(config: Config, with_scales: bool) -> dict[str, Any]:
+def _worked_out(config: Config, same_world: bool) -> dict[str, Any]:
     """The defaults that were chosen or measured for it, which need not come out the same again."""
-    scales = getattr(config.world, "sense_scales", None) if with_scales else None
-    seating = {"scoring.seating": config.scoring.seating} if isinstance(config.world, UserProblem) else {}
-    return (
-        {"scoring.yardsticks": config.scoring.yardsticks}
-        | seating
-        | ({} if scales is None else {"world.sense_scales": scales})
-    )
+    settings: dict[str, Any] = {"scoring.yardsticks": config.scoring.yardsticks}
+    if isinstance(config.world, UserProblem):
+        settings["scoring.seating"] = config.scoring.seating
+    if same_world:
+        settings |= {f"world.{name}": getattr(config.world, name) for name in config.world.measured}
+    return settings
 
 
 def check_stored_runs(plan: SweepPlan, path: Path) -> None:

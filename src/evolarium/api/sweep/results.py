@@ -15,12 +15,14 @@ from evolarium.api.sweep.running import Tally
 from evolarium.core.errors import InputError
 from evolarium.core.notebooks import Showable
 from evolarium.core.outputs import write_output
-from evolarium.runs.statistics import Estimate, estimate
+from evolarium.runs.config.model import Config
+from evolarium.runs.statistics import Estimate, Evaluation, estimate
 from evolarium.runs.wording import with_interval
 
 log = logging.getLogger(__name__)
 
 _EFFORTS = ("generations", "seconds")
+_UNSCORED = "no_fitness"  # the share of episodes that the means leave out
 
 
 class Row(NamedTuple):
@@ -48,11 +50,18 @@ class Sweep(Showable):
     @classmethod
     def of(cls, path: Path, plan: SweepPlan, tallies: Sequence[Tally]) -> "Sweep":
         rows, runs = [], []
+        first = plan.variants[0].config
+        reports = [tally.report for tally in tallies]
+        shares = {_UNSCORED, *(name for name in reports[0].metrics if _is_share(name, reports, first))}
+        with_unscored = any(report.unscored(first.reported()) for report in reports)
         for number, (values, config) in enumerate(plan.variants):
-            shares = {name for name, metric in config.reported().metrics.items() if metric.share}
             own = tallies[number * plan.seeds : (number + 1) * plan.seeds]
             efforts = {f"run_{name}" if name in config.world.metrics else name: name for name in _EFFORTS}
-            scores = [tally.metrics | {key: getattr(tally, name) for key, name in efforts.items()} for tally in own]
+            scores = [
+                _means(tally.report, config, with_unscored)
+                | {key: getattr(tally, name) for key, name in efforts.items()}
+                for tally in own
+            ]
             columns = {name: np.array([score[name] for score in scores], float) for name in scores[0]}
             rows.append(Row(values, {name: estimate(column, share=name in shares) for name, column in columns.items()}))
             runs += [values | {"seed": config.seed + index} | score for index, score in enumerate(scores)]
@@ -84,6 +93,19 @@ class Sweep(Showable):
                 write_output(self.path / name, content)
             except InputError as error:  # a spreadsheet may hold the last one
                 log.warning("%s To bring it up to date, resume the sweep.", error)
+
+
+def _is_share(name: str, reports: Sequence[Evaluation], config: Config) -> bool:
+    declared = name in config.reported().metrics and config.reported().metrics[name].share
+    return declared or all(name in report.metrics and report.metrics[name].share for report in reports)
+
+
+def _means(report: Evaluation, config: Config, with_unscored: bool) -> dict[str, float]:
+    """A world with metrics reports its fitness only where that was NaN, so a sweep leaves it out."""
+    means = {
+        name: each.mean for name, each in report.metrics.items() if name != "fitness" or not config.reported().metrics
+    }
+    return means | ({_UNSCORED: report.unscored(config.reported())} if with_unscored else {})
 
 
 def _as_csv(rows: Sequence[dict[str, Any]]) -> bytes:

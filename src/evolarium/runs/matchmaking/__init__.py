@@ -18,7 +18,7 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import MAX_EPISODES
 from evolarium.runs.matchmaking.base import Alone, Exact, Schedule, Seating
 from evolarium.runs.matchmaking.opponents import Opponent
-from evolarium.runs.matchmaking.rivalry import Relation, relation
+from evolarium.runs.matchmaking.rivalry import Finding, Probe, Relation
 from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
 from evolarium.search.base import Search as Search
@@ -61,12 +61,28 @@ class Matchmaker:
     @cached_property
     def testing(self) -> Seating:
         """For validations. Rivals are judged against others, since against itself any genome draws."""
-        return self._seating_for(self._relation)
+        return self.seating_for(self._relation)
 
     def testing_for(self, genomes: Sequence[Array]) -> Seating:
-        """For these evolved genomes, which may compete where random players never got so far."""
-        settled = self._known_relation or self._relation is Relation.RIVALS
-        return self.testing if settled else self._seating_for(self._find_relation(np.array(genomes)))
+        return self.seating_for(self.relation_among(genomes))
+
+    @property
+    def first_relation(self) -> Relation | None:
+        """What random players show, if the world does not say."""
+        return None if self._known_relation else self._relation
+
+    def relation_among(self, genomes: Sequence[Array]) -> Relation | None:
+        """The same with these evolved genomes, which may compete where random players never got so far."""
+        if self.first_relation in (None, Relation.RIVALS):
+            return self.first_relation
+        found = self._probe(np.array(genomes)).relation
+        return self._relation if found is not Relation.RIVALS and self._relation is Relation.PARTNERS else found
+
+    def seating_for(self, relation: Relation | None) -> Seating:
+        """For validations and tests."""
+        if not self.opponent or (relation or self._relation) is not Relation.RIVALS:
+            return self.alone
+        return self.sides or OneSeat(*self._table, self.opponent, self._roles)
 
     @cached_property
     def training(self) -> Seating:
@@ -74,8 +90,8 @@ class Matchmaker:
         seating, opponent = self.config.scoring.seating, self.config.scoring.opponent
         if seating == "teams" and (sides := self._sides([] if opponent == SELF else [self._opponents[opponent]])):
             return sides
-        if seating == "shared" or (seating == "auto" and self._relation is not Relation.PARTNERS):
-            return Shared(*self._table)
+        if seating == "shared" or (seating == "auto" and not self._relation.friendly):
+            return Shared(*self._table, self._roles)
         if self._relation is Relation.RIVALS:
             log.warning("These agents compete, so a genome learns little alone. Try scoring.seating=shared.")
         if isinstance(self.alone, Exact) and isinstance(self.config.world, World):
@@ -167,17 +183,20 @@ class Matchmaker:
 
     @cached_property
     def _relation(self) -> Relation:
-        return self._known_relation or self._find_relation(self.space.none())
+        return self._known_relation or self._in_random_play.relation
 
-    def _find_relation(self, genomes: Array) -> Relation:
-        assert self.opponent
-        dealt = self.config.scoring.seating == "shared"
-        return relation(self.engine, self.levels[FINAL_STAGE], self.config.agents, genomes, self.opponent, dealt)
+    @property
+    def _roles(self) -> list[list[int]]:
+        """They are found with random players, and a contest has its sides instead."""
+        return self._in_random_play.roles if RANDOM in self._opponents and not self.config.contest else []
 
-    def _seating_for(self, relation: Relation) -> Seating:
-        if not self.opponent or relation is not Relation.RIVALS:
-            return self.alone
-        return self.sides or OneSeat(*self._table, [self.opponent])
+    @cached_property
+    def _in_random_play(self) -> Finding:
+        return self._probe(self.space.none())
+
+    def _probe(self, genomes: Array) -> Finding:
+        probe = Probe(*self._table, self.levels[FINAL_STAGE], genomes, self._opponents[RANDOM])
+        return probe.find(dealt=self.config.scoring.seating == "shared")
 
 
 def _opponents(config: Config, against: str | Opponent | None) -> dict[str, Opponent]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array
-from evolarium.engine.base import Batch, Engine
+from evolarium.engine.base import Batch, Engine, Exploration
 from evolarium.engine.deduplication import Deduplicator
 
 SEATING_STREAM, OPPONENTS_STREAM = 2**62, 2**62 + 1  # under a schedule's key, where no trial reaches
@@ -31,6 +31,7 @@ class Schedule(NamedTuple):
     validating: bool = False
     pairs: Array | None = None
     """For each two genomes in turn, the number of their own trials, if the seating allows such."""
+    reporting: bool = False
 
 
 class Seating(ABC):
@@ -51,6 +52,10 @@ class Seating(ABC):
         """Scores by genome."""
         return self.play(genomes, schedule).mean()
 
+    def roles_in(self, episodes: int) -> list[tuple[list[int], Array]]:
+        """If a genome plays unlike roles in turn: the seats of each, and in which of the first episodes it has them."""
+        return []
+
     def lineups(self, genomes: int, hall_share: float) -> int:
         """How many so many genomes make."""
         return genomes
@@ -58,7 +63,8 @@ class Seating(ABC):
     def _batch(self, genomes: Array, lineups: Array, schedule: Schedule, pooled: bool = False) -> Batch:
         teams = [genomes, *self._other_teams]
         level, key, trials, *_ = schedule
-        return Batch(level, teams, lineups, key, trials, schedule.starts, pooled, validating=schedule.validating)
+        purpose = {"validating": schedule.validating, "reporting": schedule.reporting}
+        return Batch(level, teams, lineups, key, trials, schedule.starts, pooled, Exploration(), **purpose)
 
 
 class Alone(Seating):

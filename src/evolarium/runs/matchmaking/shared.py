@@ -21,8 +21,9 @@ class Deal(NamedTuple):
 
 
 class Shared(Seating):
-    def __init__(self, engine: Engine, agents: int, other_teams: Sequence[Array]) -> None:
+    def __init__(self, engine: Engine, agents: int, other_teams: Sequence[Array], roles: list[list[int]]) -> None:
         super().__init__(engine, agents, other_teams)
+        self._roles = roles
         deal(agents, 1, 0, 0, 0, stream(0))  # compiles now, while no clock is running
 
     def play(self, genomes: Array, schedule: Schedule) -> Scores:
@@ -31,10 +32,26 @@ class Shared(Seating):
         rng = stream(derive(schedule.key, SEATING_STREAM))
         lineups, scored = deal(self._agents, len(genomes), len(guests), guest_seats, len(schedule.trials), rng)
         scores = self._engine.play(self._batch(np.concatenate([genomes, guests]), lineups, schedule))
-        return scores.replace(scores.values.reshape(lineups.size, -1)[scored])
+        scores = scores.replace(scores.values.reshape(lineups.size, -1)[scored])
+        if len(self._roles) > 1:
+            _even_out(scores["fitness"], [np.isin(scored % self._agents, seats) for seats in self._roles])
+        return scores
 
     def lineups(self, genomes: int, hall_share: float) -> int:
         return _tables(self._agents, genomes, round(hall_share * self._agents))
+
+
+def _even_out(fitness: Array, dealt_each_role: list[Array]) -> None:
+    """In place, give every role the same mean and spread, or the deal would decide how genomes rank."""
+    finite = np.isfinite(fitness)
+    groups = [group for dealt in dealt_each_role if (group := dealt & finite).any()]
+    if len(groups) < 2:
+        return
+    mean = fitness[finite].mean()
+    spreads = [fitness[group].std() if np.ptp(fitness[group]) else 0.0 for group in groups]
+    usual_spread = np.mean(spreads)
+    for group, spread in zip(groups, spreads, strict=True):
+        fitness[group] = mean + (fitness[group] - fitness[group].mean()) * (spread and usual_spread / spread)
 
 
 def _tables(seats: int, population: int, guest_seats: int) -> int:

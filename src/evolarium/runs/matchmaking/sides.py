@@ -61,6 +61,15 @@ class Versus(Seating):
 class OneSeat(Versus):
     """It takes each seat in turn, and its scores are that agent's."""
 
+    def __init__(
+        self, engine: Engine, agents: int, other_teams: Sequence[Array], opponent: Opponent, roles: list[list[int]]
+    ) -> None:
+        super().__init__(engine, agents, other_teams, [opponent])
+        self._roles = roles if len(roles) > 1 else []
+
+    def roles_in(self, episodes: int) -> list[tuple[list[int], Array]]:
+        return [(seats, np.isin(np.arange(episodes) % self._agents, seats)) for seats in self._roles]
+
     def play(self, genomes: Array, schedule: Schedule) -> Scores:
         scores = self._engine.play(self.batch(genomes, schedule))
         return scores.replace(scores.values[:, self.own_seats(schedule.trials)])

@@ -78,6 +78,9 @@ class Function(UserProblem):
         metrics = {VIOLATION: Metric(lower_is_better=True)} if self.constrained else {}
         return Columns(objectives, metrics, constrained=self.constrained)
 
+    def may_be_yes_or_no(self, column: str) -> bool:
+        return self.noisy and column != VIOLATION
+
     def space(self) -> Space:
         return self.code.space or self._stored_space
 
