@@ -53,7 +53,7 @@ class MLP(Brain):
         return policy._replace(prior=lambda: self._prior(body, network_prior(layers), layers[0]))
 
     def centred(self, senses: Array) -> Array:
-        return senses - np.float32(self.sense_centres) if self.sense_centres else senses
+        return senses - np.array(self.sense_centres, np.float32) if self.sense_centres else senses
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         return self._layers_diagram(body, genome, self.centred(senses), action)
