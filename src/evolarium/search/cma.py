@@ -1,4 +1,7 @@
-"""CMA-ES, as in Hansen's tutorial (2016), and its diagonal form (Ros and Hansen, 2008). The symbols are theirs."""
+"""CMA-ES, as in Hansen's tutorial (2016), and its diagonal form (Ros and Hansen, 2008).
+
+The symbols and the numbers of the equations are the tutorial's.
+"""
 
 import math
 from contextlib import AbstractContextManager, nullcontext
@@ -20,8 +23,9 @@ from evolarium.search.distribution import DistributionSearch
 from evolarium.search.relaxation import Relaxation, Relaxed
 
 _THREADED_ABOVE = 30_000  # multiplications in a product of matrices, below which no BLAS uses threads
-_LAZY_ABOVE = 50  # genes
-_FINEST = 1e-20  # near 0, rounding would let one attempt go on to 1e-100
+_LAZY_ABOVE = 50  # genes, above which the covariance is decomposed only every few generations
+_FINEST = 1e-20  # the shortest steps of a single attempt, which near 0 could otherwise shrink to 1e-100
+_UP_TO_DATE = np.zeros((0, 0))
 
 
 class CMA(SearchSettings):
@@ -58,26 +62,41 @@ class LearningRates(NamedTuple):
 
 def _rates(n: int, population: int, diagonal: bool) -> LearningRates:
     mu = population // 2
-    weights = np.log((mu + 1 if diagonal else (population + 1) / 2) / np.arange(1, population + 1))
+    weights = np.log((mu + 1 if diagonal else (population + 1) / 2) / np.arange(1, population + 1))  # eq. 49
     good, bad = weights[:mu] / weights[:mu].sum(), weights[mu:]
     mu_eff = 1 / float(good @ good)
-    c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)
+    c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)  # eq. 57
     if diagonal:
         c_mu = 2 / mu_eff / (n + 2**0.5) ** 2 + (1 - 1 / mu_eff) * min(1, (2 * mu_eff - 1) / ((n + 2) ** 2 + mu_eff))
         return LearningRates(
-            good, mu_eff, (mu_eff + 2) / (n + mu_eff + 3), 4 / (n + 4), c_1, min(1 - c_1, c_mu * (n + 2) / 3)
+            weights=good,
+            mu_eff=mu_eff,
+            c_sigma=(mu_eff + 2) / (n + mu_eff + 3),
+            c_c=4 / (n + 4),
+            c_1=c_1,
+            c_mu=min(1 - c_1, c_mu * (n + 2) / 3),  # a diagonal has less to learn, and so learns faster
         )
-    c_mu = min(1 - c_1 - 1e-8, 2 * (mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))
-    against = min(1 + c_1 / c_mu, 1 + 2 * bad.sum() ** 2 / (bad @ bad) / (mu_eff + 2), (1 - c_1 - c_mu) / (n * c_mu))
-    c_sigma, c_c = (mu_eff + 2) / (n + mu_eff + 5), (4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n)
-    return LearningRates(np.append(good, -against * bad / bad.sum()), mu_eff, c_sigma, c_c, c_1, c_mu)
+    c_mu = min(1 - c_1 - 1e-8, 2 * (mu_eff - 2 + 1 / mu_eff) / ((n + 2) ** 2 + mu_eff))  # eq. 58
+    alpha = min(
+        1 + c_1 / c_mu,  # eq. 50
+        1 + 2 * bad.sum() ** 2 / (bad @ bad) / (mu_eff + 2),  # eq. 51
+        (1 - c_1 - c_mu) / (n * c_mu),  # eq. 52
+    )
+    return LearningRates(
+        weights=np.append(good, -alpha * bad / bad.sum()),  # eq. 53
+        mu_eff=mu_eff,
+        c_sigma=(mu_eff + 2) / (n + mu_eff + 5),  # eq. 55
+        c_c=(4 + mu_eff / n) / (n + 4 + 2 * mu_eff / n),  # eq. 56
+        c_1=c_1,
+        c_mu=c_mu,
+    )
 
 
 class CMAES(DistributionSearch):
     """It works in units of each gene's first range, and without bounds: those are mirrors, which fold genomes in.
 
-    `state["_mean"]` is an origin, in the genes' own units, over the mean's offset from it. The origin is as near 0 as
-    can be, so that the mean is as precise as a gene however wide the bounds are.
+    `state["_mean"]` has two rows: an origin in the genes' own units, and the mean's offset from it. The origin is as
+    near 0 as the bounds allow, so that the mean is as precise as a gene however wide they are.
     """
 
     _age = "_g"
@@ -89,12 +108,15 @@ class CMAES(DistributionSearch):
     ) -> None:
         """With `once` it does not start again by itself, but says that it has `stalled`."""
         super().__init__(space, settings.population, seed)
-        self._settings, self._relaxation, self._once, genes = settings, relaxation, once, space.genes
+        self._first_sigma = settings.sigma
+        self._relaxation = relaxation
+        self._once = once
+        genes = space.genes
         self._diagonal = space.length > settings.diagonal_above
         self._rates = _rates(space.length, self.population, self._diagonal)
         self._unit = np.where(genes.first_high > genes.first_low, genes.first_high - genes.first_low, 1.0)
         self._width = np.maximum((genes.high - genes.low) / self._unit, 1)
-        self._finest = _FINEST * self._unit.clip(max=1) * once
+        self._finest = _FINEST * self._unit.clip(max=1) if once else 0.0
         learned = space.length * (self._rates.c_1 + self._rates.c_mu)
         self._lag = max(1, int(0.5 / learned)) if space.length > _LAZY_ABOVE and not self._diagonal else 1
         self._threaded = space.length**2 * max(self.population, space.length) > _THREADED_ABOVE
@@ -102,25 +124,27 @@ class CMAES(DistributionSearch):
 
     @property
     def stalled(self) -> bool:
-        return self._once and self._is_spent
+        return self._once and self._converged
 
     def restart(self, genome: Array | None = None) -> None:
-        genes, n = self.space.genes, self.space.length
-        anywhere = np.random.default_rng(self._key(Purpose.FIRST_GENOMES)).uniform(0.25, 0.75, n)
-        centre = genes.first_low + anywhere * self._unit if genome is None else genome
+        genes = self.space.genes
+        n = self.space.length
+        near_the_middle = np.random.default_rng(self._key(Purpose.FIRST_GENOMES)).uniform(0.25, 0.75, n)
+        centre = genes.first_low + near_the_middle * self._unit if genome is None else genome
         origin = np.clip(0, genes.low, genes.high)
         self.state = {
             "_mean": np.array([origin, (centre - origin) / self._unit]),
-            "_sigma": np.array(self._settings.sigma),
+            "_sigma": np.array(self._first_sigma),
             "_C": np.ones(n) if self._diagonal else np.eye(n),
             "_p_sigma": np.zeros(n),
             "_pc": np.zeros(n),
             "_g": np.array(0),
-            "_funhist_values": np.zeros(2 * (10 + math.ceil(30 * n / self.population))),  # each generation's extremes
+            # The best and worst fitness of as many generations as the tutorial's TolFun criterion looks back.
+            "_funhist_values": np.zeros(2 * (10 + math.ceil(30 * n / self.population))),
             "lagrangian": lagrangian.NOT_STARTED,
-            "decomposed": np.zeros((0, 0)),  # the covariance that gave the axes, if that is not the latest
+            "decomposed": _UP_TO_DATE,  # the covariance that gave the axes, if that is not the latest
         }
-        self._is_spent = False
+        self._converged = False
         self._decompose()
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
@@ -130,15 +154,19 @@ class CMAES(DistributionSearch):
         self._decompose()
 
     def _move_to(self, genome: Array) -> None:
-        sigma, covariance = self.state["_sigma"], self.state["_C"]
+        kept = {"_sigma": np.array(self.state["_sigma"] / 2), "_C": self.state["_C"]}
         self.restart(genome)
-        self.state |= {"_sigma": np.array(sigma / 2), "_C": covariance}
+        self.state |= kept
         self._decompose()
+
+    def _covariance_in_use(self) -> Array:
+        return self.state["decomposed" if self.state["decomposed"].size else "_C"]
 
     def _decompose(self) -> None:
         """Find the axes and their lengths: C = (scales B D)(scales B D)^T."""
-        covariance = self.state["decomposed" if self.state["decomposed"].size else "_C"]
-        self._scales, self._drawn = np.ones(1), None
+        covariance = self._covariance_in_use()
+        self._scales = np.ones(1)
+        self._drawn = None
         if self._diagonal:
             self._scales = np.sqrt(covariance)
             return
@@ -170,33 +198,38 @@ class CMAES(DistributionSearch):
 
     def _penalised(self, objective: Array, constraints: Array) -> Array:
         if constraints.size:
-            weights, genes = self.state["lagrangian"], self.space.length
-            objective, self.state["lagrangian"] = lagrangian.penalised(weights, objective, constraints, genes)
+            objective, self.state["lagrangian"] = lagrangian.penalised(
+                self.state["lagrangian"], objective, constraints, genes=self.space.length
+            )
         return objective
 
     def _update(self, fitness: Array) -> Array:
         weights, mu_eff, c_sigma, c_c, c_1, c_mu = self._rates
-        state, n, mu, age = self.state, self.space.length, self.population // 2, int(self.state["_g"]) + 1
+        state = self.state
+        n = self.space.length
+        mu = self.population // 2
+        age = int(state["_g"]) + 1
         order = ranking(fitness)
         z, y = (each[order[: len(weights)]] for each in self._draw()[:2])
         with self._one_thread():
-            z_w, y_w = weights[:mu] @ z[:mu], weights[:mu] @ y[:mu]
+            z_w, y_w = weights[:mu] @ z[:mu], weights[:mu] @ y[:mu]  # eq. 41
             p_sigma = _cumulate(state["_p_sigma"], z_w if self._diagonal else self._axes @ z_w, c_sigma, mu_eff)
             length = math.sqrt(p_sigma @ p_sigma / n) / (1 - 1 / (4 * n) + 1 / (21 * n * n))  # 1 if steps are random
-            steady = length / math.sqrt(1 - (1 - c_sigma) ** (2 * age + 2)) < 1.4 + 2 / (n + 1)
-            p_c = _cumulate(state["_pc"], steady * y_w, c_c, mu_eff)
+            h_sigma = int(length / math.sqrt(1 - (1 - c_sigma) ** (2 * age + 2)) < 1.4 + 2 / (n + 1))
+            p_c = _cumulate(state["_pc"], h_sigma * y_w, c_c, mu_eff)
             if self._diagonal:
                 learned = c_1 * p_c**2 + c_mu * weights @ y**2
             else:
-                shrunk = np.append(weights[:mu], weights[mu:] * n / (z[mu:] ** 2).sum(axis=1))  # keeps C positive
+                shrunk = np.append(weights[:mu], weights[mu:] * n / (z[mu:] ** 2).sum(axis=1))  # eq. 46
                 learned = np.outer(c_1 * p_c, p_c) + (c_mu * shrunk * y.T) @ y
-        kept = 1 - c_1 * (1 - (not steady) * c_c * (2 - c_c)) - c_mu * weights.sum()
-        damping = 1 + 2 * max(0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma
-        mean, extremes = state["_mean"].copy(), state["_funhist_values"].reshape(-1, 2).copy()
-        mean[1] += state["_sigma"] * y_w
+        kept = 1 - c_1 * (1 - (1 - h_sigma) * c_c * (2 - c_c)) - c_mu * weights.sum()  # with `learned`, eq. 47
+        d_sigma = 1 + 2 * max(0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma  # eq. 55
+        sigma = float(state["_sigma"]) * math.exp(c_sigma / d_sigma * (length - 1))  # eq. 44
+        mean = state["_mean"].copy()
+        mean[1] += state["_sigma"] * y_w  # eq. 42
+        extremes = state["_funhist_values"].reshape(-1, 2).copy()
         extremes[age % len(extremes)] = fitness[order[0]], fitness[order[-1]]
-        sigma = float(state["_sigma"]) * math.exp(c_sigma / damping * (length - 1))
-        decomposed = state["decomposed" if state["decomposed"].size else "_C"] if age % self._lag else np.zeros((0, 0))
+        decomposed = self._covariance_in_use() if age % self._lag else _UP_TO_DATE
         self.state = state | {
             "_mean": mean,
             "_sigma": np.array(sigma),
@@ -208,10 +241,11 @@ class CMAES(DistributionSearch):
             "_funhist_values": extremes.ravel(),
         }
         centre = self._centre()
-        self._is_spent, self._drawn = self._spent(centre), None
-        if self._is_spent and not self._once:
+        self._converged = self._has_converged(centre)
+        self._drawn = None
+        if self._converged and not self._once:
             self.restart()
-        elif not (self._is_spent or decomposed.size):
+        elif not (self._converged or decomposed.size):
             self._decompose()
         return centre
 
@@ -220,7 +254,8 @@ class CMAES(DistributionSearch):
 
         Those of a whole gene stay long enough to reach its next value now and then (Marty, Hansen and others, 2024).
         """
-        variances, least = covariance if self._diagonal else covariance.diagonal(), np.zeros(1)
+        variances = covariance if self._diagonal else covariance.diagonal()
+        least: Array | float = 0.0
         if self._relaxation:
             spacing = self._relaxation.spacing(self._mirrored(mean[0] + mean[1] * self._unit))
             least = (min(0.2, self._rates.mu_eff / len(spacing)) * spacing / self._unit / sigma) ** 2
@@ -230,7 +265,7 @@ class CMAES(DistributionSearch):
         shares = np.divide(allowed, variances, out=np.ones(len(allowed)), where=variances > 0)
         return covariance * (shares if self._diagonal else np.sqrt(np.outer(shares, shares)))
 
-    def _spent(self, centre: Array) -> bool:
+    def _has_converged(self, centre: Array) -> bool:
         """Whether fitness has long been flat, or the steps are lost in rounding."""
         state = self.state
         variances = state["_C"] if self._diagonal else state["_C"].diagonal()
@@ -255,7 +290,8 @@ class CMAES(DistributionSearch):
     def _mirrored(self, values: Array) -> Array:
         low, high = self.space.genes.low, self.space.genes.high
         if ((values < low) | (values > high)).any():
-            wall, period = values.clip(low, high), np.where(high > low, 2 * (high - low), 1.0)
+            wall = values.clip(low, high)
+            period = np.where(high > low, 2 * (high - low), 1.0)
             values -= wall  # how far past it
             values = (wall - np.copysign(values - period * np.rint(values / period), values)).clip(low, high)
         return values
@@ -267,4 +303,5 @@ def _libraries() -> ThreadpoolController:
 
 
 def _cumulate(path: Array, step: Array, rate: float, mu_eff: float) -> Array:
+    """An evolution path after one more step (eq. 43 and 45)."""
     return (1 - rate) * path + math.sqrt(rate * (2 - rate) * mu_eff) * step

@@ -1,4 +1,4 @@
-"""Differential evolution, in the adaptive form of Zhang and Sanderson (2009) and Tanabe and Fukunaga (2013)."""
+"""Adaptive differential evolution, after JADE (Zhang and Sanderson, 2009) and SHADE (Tanabe and Fukunaga, 2013)."""
 
 from typing import Annotated, Literal
 
@@ -13,9 +13,12 @@ from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings
 from evolarium.search.merits import at_least, best_first, merits_of
+from evolarium.search.population import PopulationSearch
 from evolarium.search.relaxation import Relaxed
 
-_MEMORIES, _LEADING_SHARE = 6, 0.15
+_MEMORIES = 6  # SHADE's H: the recent generations whose successful F and CR are remembered
+_LEADING_SHARE = 0.15  # JADE's p: the best share, which children move towards
+_RATE_SPREAD = 0.1  # of each child's F and CR around a remembered pair, as in JADE
 
 
 class DE(SearchSettings):
@@ -40,16 +43,18 @@ class DE(SearchSettings):
         return Relaxed.if_needed(space, lambda reals, _: DifferentialEvolution(self, reals, seed, noisy))
 
 
-class DifferentialEvolution(Search):
-    """Where there is luck, every other generation scores the parents again."""
+class DifferentialEvolution(PopulationSearch):
+    """With noise, every other generation scores the parents again."""
 
     def __init__(self, settings: DE, space: Space, seed: int, noisy: bool) -> None:
         super().__init__(space, settings.population, seed)
-        self._settings, self._noisy = settings, noisy
+        self._settings = settings
+        self._noisy = noisy
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
-        genes, rng = self.space.genes, np.random.default_rng(self._key(Purpose.FIRST_GENOMES))
+        genes = self.space.genes
+        rng = np.random.default_rng(self._key(Purpose.FIRST_GENOMES))
         genomes = rng.uniform(genes.first_low, genes.first_high, (self.population, self.space.length))
         genomes = genomes.clip(genes.low, genes.high).astype(self.space.dtype)
         self.state = {
@@ -63,17 +68,13 @@ class DifferentialEvolution(Search):
         if genome is not None:
             self.begin_with(genome[None])
 
-    def begin_with(self, genomes: Array) -> None:
-        self.state["genomes"][: len(genomes)] = genomes
-
     def change_problem(self) -> None:
-        self.state |= {"genomes": self.state["parents"], "rates": 0 * self.state["rates"]}
-
-    def _propose(self) -> Array:
-        return self.state["genomes"]
+        """Score the parents again."""
+        self.state |= {"genomes": self.state["parents"], "rates": np.zeros((2, self.population))}
 
     def _learn(self, scores: Scores) -> None:
-        state, merits = dict(self.state), merits_of(scores)
+        state = dict(self.state)
+        merits = merits_of(scores)
         were_children = state["rates"].any()
         if were_children:
             won = at_least(merits, state["merits"])
@@ -82,35 +83,41 @@ class DifferentialEvolution(Search):
             state["parents"] = np.where(won[:, None], state["genomes"], state["parents"])
             merits = np.where(won[:, None], merits, state["merits"])
         order = best_first(merits)
-        self.recommended, self.state = state["parents"][order[0]].copy(), state | {"merits": merits}
+        self.recommended = state["parents"][order[0]].copy()
+        self.state = state | {"merits": merits}
         if self._noisy and were_children:
             self.change_problem()
         else:
             self._breed(order)
 
     def _remembered(self, improved: Array) -> Array:
-        """The oldest memory gives way to the rates of the children that improved. Large ones count for more."""
-        memories, rates = self.state["memories"], self.state["rates"][:, improved]
+        """The oldest memory gives way to the Lehmer mean of the F and CR of the children that `improved`."""
+        memories = self.state["memories"]
+        rates = self.state["rates"][:, improved]
         if not improved.any():
             return memories
         return np.column_stack([memories[:, 1:], (rates**2).sum(axis=1) / rates.sum(axis=1).clip(1e-9)])
 
     def _breed(self, order: Array) -> None:
-        state, settings, count, genes = self.state, self._settings, self.population, self.space.genes
-        rng, parents, rows = np.random.default_rng(self._key()), state["parents"], np.arange(count)
-        weights, rates = state["memories"][:, rng.integers(_MEMORIES, size=count)]
-        weights = abs(weights + 0.1 * rng.standard_cauchy(count)).clip(1e-3, 1)
-        rates = (rates + 0.1 * rng.standard_normal(count)).clip(0, 1)
-        for chosen, setting in ((weights, settings.weight), (rates, settings.crossover_rate)):
-            if setting != "auto":
-                chosen[:] = setting
+        """By the strategy current-to-pbest/1, with binomial crossover."""
+        count = self.population
+        parents = self.state["parents"]
+        rng = np.random.default_rng(self._key())
+        weights, rates = self.state["memories"][:, rng.integers(_MEMORIES, size=count)]
+        weights = abs(weights + _RATE_SPREAD * rng.standard_cauchy(count)).clip(1e-3, 1)
+        rates = (rates + _RATE_SPREAD * rng.standard_normal(count)).clip(0, 1)
+        if self._settings.weight != "auto":
+            weights[:] = self._settings.weight
+        if self._settings.crossover_rate != "auto":
+            rates[:] = self._settings.crossover_rate
+        rows = np.arange(count)
         leaders = order[rng.integers(max(2, round(_LEADING_SHARE * count)), size=count)]
         first = (rows + rng.integers(1, count, size=count)) % count
         second = (first + rng.integers(1, 2 * count, size=count)) % (2 * count)
-        difference = parents[first] - np.concatenate([parents, state["replaced"]])[second]
+        difference = parents[first] - np.concatenate([parents, self.state["replaced"]])[second]
         mutants = parents + weights[:, None] * (parents[leaders] - parents + difference)
-        inside = mutants.clip(genes.low, genes.high)
-        mutants = np.where(inside == mutants, mutants, (inside + parents) / 2)
+        inside = mutants.clip(self.space.genes.low, self.space.genes.high)
+        mutants = np.where(inside == mutants, mutants, (inside + parents) / 2)  # only halfway to a bound
         moves = rng.random(parents.shape) < rates[:, None]
         moves[rows, rng.integers(self.space.length, size=count)] = True
         children = np.where(moves, mutants, parents).astype(self.space.dtype, copy=False)

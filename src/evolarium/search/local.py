@@ -1,6 +1,7 @@
 """A (1 + lambda) evolutionary algorithm: one parent, whose children each differ from it by a small change.
 
 It learns which of four kinds of change work. With annealing, it sometimes goes on from a child that is worse.
+The constants are empirical.
 """
 
 import math
@@ -12,19 +13,28 @@ from evolarium.core.spaces import Genes, Kind, Space
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
 from evolarium.jit.random import Purpose, Stream, below, stream, uniform
-from evolarium.search.base import Search
 from evolarium.search.merits import WORST, Merit, merits_of
 from evolarium.search.operators.breeding import copy_genes
 from evolarium.search.operators.mutation import anywhere, by_kind, random_mixed, reorder
+from evolarium.search.population import PopulationSearch
 
-_MOVES, _NO_MOVE = 4, -1
-_LEAST_SHARE, _FADING = 0.05, 0.97
-_FIRST_ACCEPTANCE, _LAST_ACCEPTANCE = 0.02, 0.0005
-"""The share of children that are worse and yet would be accepted, at the two ends of the annealing."""
+_MOVES = 4  # the kinds of change, as `_change` numbers them
+_NO_MOVE = -1
+_EXCHANGE_TRIES = 8
+_ANOTHER_GENE = 0.6  # the chance that move 2 goes on to one more gene
+_LEAST_SHARE = 0.05  # of the children, for each move
+_FADING = 0.97  # of the moves' record, at each success
+# The share of children that are worse and yet accepted, at the start and the end of the annealing.
+_FIRST_ACCEPTANCE = 0.02
+_LAST_ACCEPTANCE = 0.0005
+_STEERING = 0.1  # the most that the logarithm of the temperature changes in a generation
 
 
 def _change(child: Array, move: int, genes: Genes, rng: Stream) -> None:
-    """One gene, two, more, or one to any value; in a permutation, a reversal, an insertion or a swap."""
+    """Move 0 changes one gene, 1 changes two, 2 changes two or more, and 3 draws one gene anew.
+
+    In a permutation, they are the moves of `reorder`.
+    """
     gene = below(rng, len(child))
     if genes.kind[gene] == Kind.ITEM:
         reorder(child, gene, move % 3, genes, rng)
@@ -32,14 +42,15 @@ def _change(child: Array, move: int, genes: Genes, rng: Stream) -> None:
     if move == 3:
         anywhere(child, gene, genes, rng)
         return
-    for _ in range(8 * (move == 1 and genes.whole[gene])):  # an exchange keeps sums and counts as they are
-        other = below(rng, len(child))
-        alike = (genes.low[other], genes.high[other]) == (genes.low[gene], genes.high[gene])
-        if alike and genes.kind[other] == genes.kind[gene] and genes.whole[other] and child[other] != child[gene]:
-            child[gene], child[other] = child[other], child[gene]
-            return
-    count = 1 + (move > 0)
-    while move == 2 and uniform(rng) < 0.6:
+    if move == 1 and genes.whole[gene]:  # an exchange of two values keeps sums and counts as they are
+        for _ in range(_EXCHANGE_TRIES):
+            other = below(rng, len(child))
+            alike = genes.low[other] == genes.low[gene] and genes.high[other] == genes.high[gene]
+            if alike and genes.kind[other] == genes.kind[gene] and genes.whole[other] and child[other] != child[gene]:
+                child[gene], child[other] = child[other], child[gene]
+                return
+    count = 1 if move == 0 else 2
+    while move == 2 and uniform(rng) < _ANOTHER_GENE:
         count += 1
     for _ in range(count):
         by_kind(child, gene, genes, rng)
@@ -60,7 +71,7 @@ def _choose_move(tally: Array, rng: Stream) -> int:
 
 
 def _merge(merged: Array, child: Array, parent: Array) -> bool:
-    """Adds the child's changes unless one meets an earlier change, so a permutation stays one."""
+    """Add all the child's changes to `merged`, or none if any overlaps an earlier one, so a permutation stays one."""
     for gene in range(len(child)):
         if child[gene] != parent[gene] != merged[gene]:
             return False
@@ -71,27 +82,36 @@ def _merge(merged: Array, child: Array, parent: Array) -> bool:
 
 
 def _select(scores: Array, merit: Array, heat: Array, acceptance: float, rng: Stream) -> int:
-    """The row that becomes the parent, or -1. `heat` is the temperature, which is steered to keep the `acceptance`."""
-    column = int(merit[0] == 0)  # an infeasible parent goes by its violation
-    chosen, rank, best, accepted = -1, merit[0], merit[1], 0.0
+    """The child that replaces a parent of this `merit`, or -1. A worse one may, by the Metropolis rule.
+
+    `heat[0]` is the temperature. It is steered so that the share `acceptance` of the children are worse yet accepted.
+    """
+    column = 1 if merit[0] == 0 else 0  # a feasible parent goes by its objective, and another by its violation
+    chosen = -1
+    best_feasibility, best_objective = merit[0], merit[1]
+    accepted = 0.0
     for row in range(len(scores)):
-        first, second, loss = scores[row, 0], scores[row, 1], merit[column] - scores[row, column]
-        if acceptance > 0 and 0 < loss < math.inf and (first == 0 or column == 0):
-            heat[0] = heat[0] or loss / 100
+        feasibility, objective = scores[row, 0], scores[row, 1]
+        loss = merit[column] - scores[row, column]
+        if acceptance > 0 and 0 < loss < math.inf and (feasibility == 0 or column == 0):
+            heat[0] = heat[0] or loss / 100  # it starts cold, and the steering warms it
             chance = math.exp(-loss / heat[0])
             accepted += chance
             if uniform(rng) < chance:  # it then counts as a tie
-                first, second = merit[0], merit[1]
-        if first > rank or (first == rank and (second >= best or first < 0)):
-            chosen, rank, best = row, first, second
-    heat[0] *= math.exp(0.1 * min(max(acceptance * len(scores) - accepted, -1.0), 1.0))
+                feasibility, objective = merit[0], merit[1]
+        wins_a_tie = objective >= best_objective or feasibility < 0
+        if feasibility > best_feasibility or (feasibility == best_feasibility and wins_a_tie):
+            chosen = row
+            best_feasibility, best_objective = feasibility, objective
+    heat[0] *= math.exp(_STEERING * min(max(acceptance * len(scores) - accepted, -1.0), 1.0))
     return chosen
 
 
 def _step(state: tuple[Array, ...], scores: Array, young: Array, acceptance: float, genes: Genes, rng: Stream) -> None:
     """Learn from the `scores` of the children, and fill `young` with the next ones. With no scores, only the latter."""
     children, moves, parent, merit, tally, heat = state
-    chosen, first = _select(scores, merit, heat, acceptance, rng), 0
+    chosen = _select(scores, merit, heat, acceptance, rng)
+    first = 0  # the first row to fill with a mutant; row 0 is kept if it joins the changes of several better children
     if chosen >= 0:
         copy_genes(young[0], children[chosen])
     for row in range(len(scores)):
@@ -100,15 +120,16 @@ def _step(state: tuple[Array, ...], scores: Array, young: Array, acceptance: flo
             first = 1
         if moves[row] != _NO_MOVE:
             tally[1, moves[row]] += 1
-            for move in range(_MOVES * better):
-                tally[0, move] = _FADING * tally[0, move] + (move == moves[row])
-                tally[1, move] = _FADING * tally[1, move] + 1
+            if better:
+                for move in range(_MOVES):
+                    tally[0, move] = _FADING * tally[0, move] + (1 if move == moves[row] else 0)
+                    tally[1, move] = _FADING * tally[1, move] + 1
     if chosen >= 0:
         copy_genes(parent, children[chosen])
         merit[0], merit[1] = scores[chosen, 0], scores[chosen, 1]
     moves[0] = _NO_MOVE
     for row in range(first, len(young)):
-        if merit[1] == -math.inf and merit[0] in (0.0, -math.inf) and row:  # there is nothing to go by
+        if merit[1] == -math.inf and merit[0] in (0.0, -math.inf) and row:  # no genome has had a score yet
             random_mixed(young[row], genes, rng)
             moves[row] = _NO_MOVE
         else:
@@ -117,18 +138,19 @@ def _step(state: tuple[Array, ...], scores: Array, young: Array, acceptance: flo
             _change(young[row], moves[row], genes, rng)
 
 
-class LocalSearch(Search):
+class LocalSearch(PopulationSearch):
     """It anneals over its first `cooling` generations. If several children improve, one joins their changes."""
 
     def __init__(self, space: Space, population: int, seed: int, cooling: int = 0) -> None:
         super().__init__(space, population, seed)
-        self._cooling, self._kernel = cooling, Kernel(_step, "the local search")
+        self._cooling = cooling
+        self._kernel = Kernel(_step, "the local search")
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
         genomes = np.zeros((self.population, self.space.length), self.space.dtype)
         genomes[:] = self.space.genes.low + self.space.genes.place if genome is None else genome
-        self.state = {
+        self.state = {  # `_step` takes them in this order
             "genomes": genomes,
             "moves": np.full(self.population, _NO_MOVE),
             "parent": genomes[0].copy(),
@@ -139,22 +161,17 @@ class LocalSearch(Search):
         self._advance(np.zeros((0, 2)), self._key(Purpose.FIRST_GENOMES))
         self.state["genomes"][0] = self.state["genomes"][-1] if genome is None else genome
 
-    def begin_with(self, genomes: Array) -> None:
-        self.state["genomes"][: len(genomes)] = genomes
-
     def go_on_from(self, genome: Array, merit: Merit) -> None:
         self.state |= {"parent": genome.copy(), "merit": np.array(merit)}
         self._advance(np.zeros((0, 2)), self._key(Purpose.FIRST_GENOMES))
-
-    def _propose(self) -> Array:
-        return self.state["genomes"]
 
     def _learn(self, scores: Scores) -> None:
         self._advance(merits_of(scores), self._key())
         self.recommended = self.state["parent"].copy()
 
     def _advance(self, merits: Array, key: np.uint64) -> None:
-        acceptance, young = 0.0, np.empty_like(self.state["genomes"])
+        young = np.empty_like(self.state["genomes"])
+        acceptance = 0.0
         if self.generation < self._cooling:
             acceptance = _FIRST_ACCEPTANCE * (_LAST_ACCEPTANCE / _FIRST_ACCEPTANCE) ** (self.generation / self._cooling)
         self._kernel(tuple(self.state.values()), merits, young, acceptance, self.space.genes, stream(key))

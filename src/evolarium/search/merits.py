@@ -1,4 +1,7 @@
-"""Comparing genomes of different generations, where constraints come before the objective."""
+"""Compares genomes of different generations by the feasibility rules of Deb (2000).
+
+A genome that breaks the constraints less is better. Of two that meet them, the one with the better objective is.
+"""
 
 import math
 from typing import TypeAlias
@@ -9,25 +12,28 @@ from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 
 Merit: TypeAlias = tuple[float, ...]
-"""A row of `merits_of`."""
+"""Minus a genome's violation, which is 0 if it is feasible, and then its objective. The greater tuple is better."""
 WORST: Merit = (-math.inf, -math.inf)
 
 
 def merits_of(scores: Scores) -> Array:
-    """Two columns, in which greater is better: minus the violation, and the objective. NaN ranks last."""
-    merits, objective = np.zeros((len(scores), 2)), scores.objective
+    """A `Merit` in each row. An objective of NaN ranks last."""
+    objective = scores.objective
+    merits = np.zeros((len(scores), 2))
     merits[:, 1] = objective
     if scores.columns.constrained:
         merits[:, 0] -= scores.violation
-    if math.isnan(objective[objective.argmax()]):  # quicker than asking each
+    if math.isnan(objective[objective.argmax()]):  # argmax finds any NaN, and is quicker than isnan
         missing = np.isnan(objective)
-        merits[missing & (merits[:, 0] == 0), 0] = merits[missing, 1] = -np.inf
+        merits[missing & (merits[:, 0] == 0)] = WORST
+        merits[missing, 1] = -np.inf
     return merits
 
 
 def at_least(merits: Array, others: Array) -> Array:
-    first, other = merits[..., 0], others[..., 0]
-    return (first > other) | ((first == other) & (merits[..., 1] >= others[..., 1]))
+    """Whether each row of `merits` is at least as good as that row of `others`."""
+    ours, theirs = merits[..., 0], others[..., 0]
+    return (ours > theirs) | ((ours == theirs) & (merits[..., 1] >= others[..., 1]))
 
 
 def best_first(merits: Array) -> Array:
@@ -35,7 +41,7 @@ def best_first(merits: Array) -> Array:
 
 
 def lead(merit: Merit, other: Merit) -> float:
-    """How much better it is: in the objective if both are feasible, and in the violation if neither is."""
+    """How much better `merit` is: in the objective if both are feasible, and in the violation if neither is."""
     if merit == other:
         return 0.0
     if (merit[0] == 0) != (other[0] == 0):

@@ -8,11 +8,12 @@ from evolarium.core.types import Array
 
 MOST_TERMS = 350
 """A fit costs the cube of this. With more genes the model leaves out their products, and then their squares."""
-_RIDGE, _FAR = 1e-11, 1e20
+_RIDGE = 1e-11  # keeps the normal equations solvable
+_FAR = 1e20  # coordinates are clipped to this, so that their products stay finite
 
 
 def term_counts(genes: int) -> list[int]:
-    """Of a model that is linear, has squares too, and has all products; those that are within the limit."""
+    """The sizes of the linear model, the one with squares and the one with all products, if within `MOST_TERMS`."""
     return [count for count in (genes + 1, 2 * genes + 1, (genes + 1) * (genes + 2) // 2) if count <= MOST_TERMS]
 
 
@@ -20,14 +21,18 @@ class Quadratic:
     """The richest model that the points can decide. It predicts each column of `values`."""
 
     def __init__(self, points: Array, values: Array, weights: Array) -> None:
-        genes, shares = points.shape[1], weights**2 / (weights @ weights)
+        genes = points.shape[1]
+        shares = weights**2 / (weights @ weights)
         self._count = max(count for count in term_counts(genes) if count < len(points))
-        self._centre, self._level = shares @ points, values[weights.argmax()]
+        self._centre = shares @ points
+        self._level = values[weights.argmax()]
         offsets = points - self._centre
         spreads = np.sqrt(shares @ offsets**2)
         scales = 1 / np.where(spreads > 1e-100, spreads, np.inf)  # it knows nothing of a gene that has not varied
         self._basis = np.diag(scales)
-        if self._count > 2 * genes + 1:  # it then fits alike on any axes, and rounds least on those of the points
+        if (
+            self._count > 2 * genes + 1
+        ):  # the full model is the same on any axes, and loses least to rounding if whitened
             offsets *= scales
             squares, axes = np.linalg.eigh((shares * offsets.T) @ offsets)
             self._basis = self._basis @ axes / np.sqrt(squares.clip(1e-14))
@@ -48,7 +53,12 @@ class Quadratic:
 
 @lru_cache(maxsize=8)
 def _factors(genes: int, count: int) -> tuple[Array, Array]:
-    """Each term is a product of two columns, of which the first is 1."""
-    every, (rows, columns) = np.arange(genes + 1), np.triu_indices(genes, 1)
-    left, right = np.concatenate([0 * every, every[1:], rows + 1]), np.concatenate([every, every[1:], columns + 1])
+    """The two columns whose product is each term: first the linear ones, then squares, then the other products.
+
+    Column 0 is the constant 1, and the genes follow.
+    """
+    every = np.arange(genes + 1)
+    rows, columns = np.triu_indices(genes, 1)
+    left = np.concatenate([np.zeros_like(every), every[1:], rows + 1])
+    right = np.concatenate([every, every[1:], columns + 1])
     return left[:count], right[:count]

@@ -1,6 +1,7 @@
-"""CMA-ES that also evolves on a model of the function, for as many generations as the model has earned.
+"""Surrogate-assisted CMA-ES. Between true generations it evolves on a model, for longer the better the model ranks.
 
-The schedule follows Loshchilov, Schoenauer and Sebag (2012), and the model is quadratic, as in Hansen (2019).
+The schedule follows Loshchilov, Schoenauer and Sebag (2012), and the model is quadratic, as in Hansen (2019). The
+constants are empirical.
 """
 
 import numpy as np
@@ -13,10 +14,12 @@ from evolarium.search.cma import CMAES
 from evolarium.search.quadratic import Quadratic, term_counts
 
 _MOST_GENERATIONS = 20  # on the model, for each true one
+_FIRST_TRUST = 0.6  # trust is a running mean of the rank correlation between the model and the true generations
 _LEAST_TRUST = 0.45
-"""Trust follows how well the model ranked the true generations. Below this it is only fitted now and then."""
+_REST_GROWTH = 0.25  # each fit that is too little trusted to be used puts off the next by this many generations more
 _LONGEST_REST = 20
-_GENOMES_A_TERM, _NEAR_SHARE = 4, 0.3
+_GENOMES_PER_TERM = 4  # in the archive
+_NEAR_SHARE = 0.3  # of the archive, which counts almost fully in a fit
 
 
 class SurrogateCMAES(CMAES):
@@ -25,27 +28,33 @@ class SurrogateCMAES(CMAES):
     def restart(self, genome: Array | None = None) -> None:
         self._threaded = True
         super().restart(genome)
-        self.state |= {"archive": np.zeros((0, 0)), "forecast": np.zeros(0), "trust": np.array([0.6, 0, 0])}
+        self.state |= {"archive": np.zeros((0, 0)), "forecast": np.zeros(0), "trust": np.array([_FIRST_TRUST, 0, 0])}
 
     def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
-        """One generation has several draws, so they go by the age."""
-        by_age = purpose is Purpose.SEARCH and self.state["_g"] >= 0
-        return stream_key(self.seed, int(self.state["_g"]) if by_age else self.generation + 2**40, purpose)
+        """Generations on the model need random numbers of their own, so keys go by the count of all updates."""
+        if purpose is Purpose.SEARCH and self.state["_g"] >= 0:
+            return stream_key(self.seed, int(self.state["_g"]), purpose)
+        return stream_key(self.seed, self.generation + 2**40, purpose)  # far past any such count
 
     def _learn(self, scores: Scores) -> None:
         rows = np.column_stack([self._rounded(self._propose()), scores.objective, scores.constraints])
-        archive, forecast, (trust, rest, rested) = (self.state[name] for name in ("archive", "forecast", "trust"))
+        archive = self.state["archive"].reshape(-1, rows.shape[1])
+        forecast = self.state["forecast"]
+        trust, rest, rested = self.state["trust"]
         super()._learn(scores)
-        genes, usable = self.space.length, np.isfinite(rows).all(axis=1) & (abs(rows) < 1e100).all(axis=1)
+        genes = self.space.length
         if forecast.size:
             agreement = min(map(_agreement, forecast.reshape(len(rows), -1).T, rows[:, genes:].T))
             trust += (agreement - trust) / 2
-        kept = max(_GENOMES_A_TERM * term_counts(genes)[-1], self.population)
-        archive = np.concatenate([archive.reshape(-1, rows.shape[1]), rows[usable]])[-kept:]
-        generations = int(_MOST_GENERATIONS * max(0, (trust - _LEAST_TRUST) / (1 - _LEAST_TRUST)) ** 1.5)
-        forecast, rested = np.zeros(0), rested + 1
+        usable = (abs(rows) < 1e100).all(axis=1)  # not NaN, and small enough to square
+        kept = max(_GENOMES_PER_TERM * term_counts(genes)[-1], self.population)
+        archive = np.concatenate([archive, rows[usable]])[-kept:]
+        forecast = np.zeros(0)
+        rested += 1
         if usable.all() and len(archive) > genes + 2 and rested > rest and not self.stalled:
-            rest, rested = 0 if generations else min(rest + 0.25, _LONGEST_REST), 0
+            generations = int(_MOST_GENERATIONS * max(0, (trust - _LEAST_TRUST) / (1 - _LEAST_TRUST)) ** 1.5)
+            rest = 0 if generations else min(rest + _REST_GROWTH, _LONGEST_REST)
+            rested = 0
             forecast = self._evolve_on_a_model(archive, generations).ravel()
         self.state |= {"archive": archive, "forecast": forecast, "trust": np.array([trust, rest, rested])}
 
@@ -61,7 +70,7 @@ class SurrogateCMAES(CMAES):
             return model(self._rounded(self._sample()))
 
     def _weights(self, points: Array, values: Array) -> Array:
-        """Errors count relative to how far a genome is from the best."""
+        """Each genome's weight in a fit. It falls with the gap in objective or, given constraints, with distance."""
         if values.shape[1] > 1:
             steps = (points - self._centre()) / self._unit / self._scales
             gaps = ((steps if self._diagonal else steps @ self._axes / self._lengths) ** 2).sum(axis=1)

@@ -18,10 +18,10 @@ from evolarium.search.local import LocalSearch
 from evolarium.search.merits import WORST, Merit, best_first, merits_of
 from evolarium.search.portfolio.attempts import Attempt, Method
 from evolarium.search.portfolio.planning import Ledger, Planner
-from evolarium.search.portfolio.stopping import Watch
+from evolarium.search.portfolio.stopping import StoppingRule
 
 _INNER = "inner."
-_NEAR = 1e-4  # of each gene's range
+_SAME_OPTIMUM = 1e-4  # two attempts agree if they end within this share of each gene's range
 
 
 class Portfolio(SearchSettings):
@@ -46,15 +46,16 @@ class Portfolio(SearchSettings):
 
 
 class Attempts(Search):
-    """It counts the genomes that it proposes, since it cannot know which of them had been scored before."""
+    """Runs one attempt's search at a time. Every genome that it proposes counts as spent, even one that is repeated."""
 
     _inner: Search
 
     def __init__(self, settings: Portfolio, space: Space, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
-        self._planner, self._device = Planner(space, settings.population, settings.budget), device
-        if not settings.budget:  # the limit may be in seconds, which compiling should not use up
-            LocalSearch(space, 1, 0)
+        self._planner = Planner(space, least=settings.population, budget=settings.budget)
+        self._device = device
+        if not settings.budget:  # the limit may be in seconds, so compile now, before the clock starts
+            LocalSearch(space, population=1, seed=0)
         self.restart()
 
     @property
@@ -65,7 +66,7 @@ class Attempts(Search):
             "counts": np.array([self._inner.generation, self._spent], np.int64),
             "ledger": np.array(self._ledger),
             "merits": np.array([self._best_merit, self._merit_before]),
-            "watch": self._watch.state,
+            "watch": self._stopping.state,
             "start": self._start,
             "best": self._best,
         }
@@ -78,7 +79,8 @@ class Attempts(Search):
         return dict(+made)
 
     def restart(self, genome: Array | None = None) -> None:
-        self._ledger, self._spent = Ledger(*np.zeros((3, len(Method)), np.int64)), 0
+        self._ledger = Ledger(*np.zeros((3, len(Method)), np.int64))
+        self._spent = 0
         self._best_merit: Merit = WORST
         self._best = self.space.none()
         self._begin(self._planner.first())
@@ -86,9 +88,10 @@ class Attempts(Search):
             self.begin_with(genome[None])
 
     def begin_with(self, genomes: Array) -> None:
-        self._ledger.attempts[self._attempt.method] -= 1
-        self._best, self._best_merit = genomes.astype(self.space.dtype), WORST
-        self._begin(Attempt(Method.GIVEN, len(genomes), number=self._attempt.number))
+        self._ledger.attempts[self._attempt.method] -= 1  # the attempt under way is abandoned
+        self._best = genomes.astype(self.space.dtype)
+        self._best_merit = WORST
+        self._begin(Attempt(Method.INITIAL, len(genomes), number=self._attempt.number))
 
     def change_problem(self) -> None:
         if len(self._best):
@@ -96,39 +99,48 @@ class Attempts(Search):
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         age, self._spent = state["counts"].tolist()
-        self._ledger, self._best = Ledger(*state["ledger"].reshape(3, len(Method))), state["best"]
+        self._ledger = Ledger(*state["ledger"].reshape(3, len(Method)))
+        self._best = state["best"]
         self._best_merit, self._merit_before = map(tuple, state["merits"].tolist())
         if not all(map(self.space.holds, (*self._best, *state["start"]))):
             raise ValueError("the saved state does not fit the search")
         self._set_up(Attempt.restored(state["attempt"]), state["start"])
         inner = {name.removeprefix(_INNER): array for name, array in state.items() if name.startswith(_INNER)}
         self._inner.restore(inner, inner["recommended"] if age else best, age)
-        self._watch.restore(state["watch"])
-        self.recommended, self.generation = best, generation
+        self._stopping.restore(state["watch"])
+        self.recommended = best
+        self.generation = generation
 
     def _propose(self) -> Array:
         return self._inner.propose()
 
     def _learn(self, scores: Scores) -> None:
-        merits, genomes = merits_of(scores), self._inner.propose()
+        merits = merits_of(scores)
         order = best_first(merits)
-        top, middle = (tuple(merits[row].tolist()) for row in (order[0], order[len(order) // 2]))
-        if top > self._best_merit or self._attempt.method is Method.GIVEN or not len(self._best):
-            self._best, self._best_merit = genomes[order[:1]], top
-        self.recommended, self.restarts, self._spent = self._best[0], self._attempt.number, self._spent + len(genomes)
+        top = tuple(merits[order[0]].tolist())
+        median = tuple(merits[order[len(order) // 2]].tolist())
+        if top > self._best_merit or self._attempt.method is Method.INITIAL or not len(self._best):
+            self._best = self._inner.propose()[order[:1]]
+            self._best_merit = top
+        self.recommended = self._best[0]
+        self.restarts = self._attempt.number
+        self._spent += self.population
         self._inner.tell(scores)
-        if self._inner.stalled or self._watch.has_seen_enough(top, middle, self._best_merit):
-            self._go_on()
+        if self._inner.stalled or self._stopping.is_over(top, median, self._best_merit):
+            self._begin_the_next()
 
-    def _go_on(self) -> None:
-        """An attempt that has found a new best costs its method less."""
-        attempt, gained = self._attempt, self._watch.has_beaten(self._merit_before)
+    def _begin_the_next(self) -> None:
+        """An attempt that has found a new best counts only half against its method's share."""
+        attempt = self._attempt
+        gained = self._stopping.has_beaten(self._merit_before)
         if attempt.method.is_cma and not attempt.from_the_best and len(self._start):
             genes = self.space.genes
-            agrees = (abs(self._inner.recommended - self._start[0]) <= _NEAR * (genes.high - genes.low)).all()
+            agrees = (abs(self._inner.recommended - self._start[0]) <= _SAME_OPTIMUM * (genes.high - genes.low)).all()
             self._ledger.agreed[attempt.method] += agrees
-            gained &= not (agrees and self._inner.stalled)
-        self._ledger.charged[attempt.method] += self._inner.generation * attempt.population // (1 + gained)
+            if agrees and self._inner.stalled:  # it has only converged on the old best once more
+                gained = False
+        used = self._inner.generation * attempt.population
+        self._ledger.charged[attempt.method] += used // 2 if gained else used
         self._begin(self._planner.after(attempt, gained, self._spent, self._ledger))
 
     def _begin(self, attempt: Attempt) -> None:
@@ -137,7 +149,10 @@ class Attempts(Search):
         self._set_up(attempt, self._best)
 
     def _set_up(self, attempt: Attempt, start: Array) -> None:
+        """`start` is `_best` as it was when the attempt began."""
         seed = int(stream_key(self.seed, attempt.number, Purpose.SEARCH)) & MAX_SEED
-        self._attempt, self._start, self.population = attempt, start, attempt.population
+        self._attempt = attempt
+        self._start = start
+        self.population = attempt.population
         self._inner = attempt.start(self.space, seed, self._device, start, self._merit_before)
-        self._watch = Watch(attempt)
+        self._stopping = StoppingRule(attempt)

@@ -19,7 +19,7 @@ from evolarium.search.surrogate import SurrogateCMAES
 class Method(IntEnum):
     """Stored runs depend on these numbers."""
 
-    GIVEN = 0
+    INITIAL = 0
     """Scores the user's initial genomes."""
     CMA = 1
     LARGE_CMA = 2
@@ -38,58 +38,66 @@ class Method(IntEnum):
         return self in (Method.CMA, Method.LARGE_CMA, Method.POLISH)
 
     @property
-    def climbs(self) -> bool:
+    def is_local_search(self) -> bool:
         return self in (Method.LOCAL_SEARCH, Method.REFINEMENT)
 
     def __str__(self) -> str:
-        return "cma" if self.is_cma else "local search" if self.climbs else self.name.lower()
+        if self.is_cma:
+            return "cma"
+        return "local search" if self.is_local_search else self.name.lower()
 
 
 class Attempt(NamedTuple):
+    """One run of one method. Stored runs hold its fields as numbers, in this order."""
+
     method: Method
     population: int
     evaluations: int = 0
     """The most that it may take; 0 is no limit."""
     patience: int = 0
     """The fewest evaluations in which it has to show progress."""
-    from_the_best: int = False
-    modelled: int = False
-    """CMA-ES evolves on a model too."""
+    from_the_best: bool = False
+    surrogate: bool = False
+    """CMA-ES also evolves on a model of the function."""
     number: int = 0
+    """How many attempts came before it."""
     sigma: float = 0.0
+    """The first step size of CMA-ES."""
 
     @classmethod
     def restored(cls, stored: Array) -> "Attempt":
-        method, population, evaluations, patience, from_the_best, modelled, number = map(int, stored[:-1])
+        method, population, evaluations, patience, from_the_best, surrogate, number = map(int, stored[:-1])
         if not 1 <= population <= MAX_POPULATION:
             raise ValueError("the saved state does not fit the search")
-        return cls(
-            Method(method), population, evaluations, patience, from_the_best, modelled, number, float(stored[-1])
-        )
+        sigma = float(stored[-1])
+        return cls(Method(method), population, evaluations, patience, from_the_best > 0, surrogate > 0, number, sigma)
 
     def start(self, space: Space, seed: int, device: Device, best: Array, merit: Merit) -> Search:
-        """`best` has a row for the best genome so far or, for `GIVEN`, for each initial genome."""
+        """`best` has a row for the best genome so far or, for `INITIAL`, for each initial genome."""
         if self.method.is_cma:
             return self._start_cma(space, seed, best)
         if self.method in (Method.DE, Method.GA):
-            return (DE if self.method is Method.DE else GA)(population=self.population).start(
-                space, seed=seed, device=device
-            )
+            settings = DE if self.method is Method.DE else GA
+            return settings(population=self.population).start(space, seed=seed, device=device)
         cooling = self.evaluations // self.population if self.method is Method.ANNEALING else 0
         search = LocalSearch(space, self.population, seed, cooling)
-        if self.method is Method.GIVEN:
+        if self.method is Method.INITIAL:
             search.begin_with(best)
         elif self.from_the_best:
             search.go_on_from(best[0], merit)
         return search
 
     def _start_cma(self, space: Space, seed: int, best: Array) -> Search:
-        kind = SurrogateCMAES if self.modelled else CMAES
-        settings = CMA.model_construct(population=self.population, sigma=self.sigma)  # past the limit on a user's
+        kind = SurrogateCMAES if self.surrogate else CMAES
+        # Unchecked, since the population may be past the limit of the setting.
+        settings = CMA.model_construct(population=self.population, sigma=self.sigma)
         around = best[0] if self.method is Method.POLISH else None
-        search = Relaxed.if_needed(space, lambda reals, genes: kind(settings, reals, seed, genes, once=True), around)
+        search = Relaxed.if_needed(
+            space, lambda reals, relaxation: kind(settings, reals, seed, relaxation, once=True), around
+        )
         if self.from_the_best:
             search.restart(best[0])
         elif self.method is Method.CMA and self.number:
-            search.restart(LocalSearch(space, 1, seed).propose()[0])  # anywhere, and not near the middle
+            # By itself CMA-ES starts near the middle. A local search's first genome is from anywhere.
+            search.restart(LocalSearch(space, population=1, seed=seed).propose()[0])
         return search

@@ -1,4 +1,8 @@
-"""Which method makes the next attempt, with how many genomes and for how long."""
+"""Which method makes the next attempt, with how many genomes and for how long.
+
+The constants are empirical, and come from no paper unless one is named. Check a change to any of them with the
+benchmark suites `coco` and `tours`.
+"""
 
 import math
 from enum import Enum
@@ -9,6 +13,43 @@ import numpy as np
 from evolarium.core.spaces import Kind, Space
 from evolarium.core.types import Array
 from evolarium.search.portfolio.attempts import Attempt, Method
+
+_MOST_GENES = 20_000_000  # in one generation, which bounds its memory
+_MOST_GENOMES = 10_000
+_MANY_INTEGERS = 10
+_HORIZON_PER_GENE = 1000  # the fewest evaluations to plan for, if there is no budget or it is spent
+_HANDICAP_PER_GENE = {Method.LARGE_CMA: 500, Method.DE: 100}
+"""Evaluations that count against a method from the start. It is of no use on a small budget, so its turn comes late."""
+_SOLVED_GENERATIONS = 300  # once the problem looks solved, populations grow to spend what is left in this many
+_SOLVED_POPULATION = 100  # but to no more than this
+
+_FIRST_SIGMA = 0.2  # of each gene's range
+_INITIAL_GENOME_SIGMA = 0.1
+_POLISH_SIGMA = 0.003
+_MIXED_POLISH_SIGMA = 0.05
+_GOLDEN_RATIO = 0.618  # its multiples, modulo 1, spread evenly however many there are
+_CMA_GENERATIONS_PER_GENE = 60  # the first population grows if the budget allows it more generations than this
+_MIXED_CMA_SHARE = 1 / 4  # of the budget left, where the genes may not be amounts
+_MOST_SURROGATE_GENES = 40
+_SURROGATE_EVALUATIONS_PER_GENE = 2000
+"""A surrogate takes more time than a quick function does, so it is dropped once the run has had this many."""
+_BATCH_SURROGATE_EVALUATIONS_PER_GENE = 300  # the same for restarts, if large generations were asked for
+
+_GA_POPULATION_PER_ROOT = 1.4  # times the square root of the budget left; DE is sized alike
+_GA_POPULATIONS = (12, 200)
+_GA_GENERATIONS = 100  # at least, unless that is over half of the budget left
+
+_LOCAL_GENERATIONS = 6000  # a local search's population is sized to spend the budget left in this many
+_LOCAL_POPULATIONS = (4, 256)
+_NUMBER_NEIGHBOURS = 20  # the other values that are worth trying for one number
+_LABEL_NEIGHBOURS = 100  # and for a gene whose values may have no order
+_PATIENCE = 5  # a local search gives up after trying each neighbour about this often
+_NUMBER_PATIENCE = 2  # or this often, if CMA-ES can take over from it
+_NUMBER_LOCAL_SHARE = 2 / 5  # of the budget left, which it may then use
+_INTEGER_LOCAL_SHARE = 1 / 3  # of the budget left, which bounds annealing and patience beside CMA-ES
+_ANNEALING_GROWTH = 10  # an annealing is this many times as long as the run before it
+_LEAST_ANNEALING = 1000  # evaluations
+_SPACE_PER_ANNEALING_STEP = 50  # in a smaller space, it would only meet the same genomes again
 
 
 class Plan(Enum):
@@ -23,7 +64,7 @@ class Plan(Enum):
 
 
 class Ledger(NamedTuple):
-    """By method."""
+    """What each method has done so far. The arrays are indexed by `Method`."""
 
     attempts: Array
     charged: Array
@@ -32,95 +73,122 @@ class Ledger(NamedTuple):
     """The attempts that started afresh, and yet ended at the best genome so far."""
 
     @property
-    def has_one_optimum(self) -> bool:
-        """As far as CMA-ES has seen."""
+    def looks_solved(self) -> bool:
+        """Whether every restart of CMA-ES has found the first optimum again."""
         methods = [Method.CMA, Method.LARGE_CMA]
-        return bool(0 < self.agreed[methods].sum() >= self.attempts[methods].sum() - 1)
-
-
-_ENTRY = {Method.LARGE_CMA: 500, Method.DE: 100}
-"""The evaluations for each gene that a method is charged beforehand, since with few it is of no use."""
-_FIRST_SIGMA, _GIVEN_SIGMA, _POLISH_SIGMA, _MIXED_POLISH_SIGMA = 0.2, 0.1, 0.003, 0.05
-_MANY_INTEGERS, _MOST_GENES = 10, 20_000_000
-_MOST_MODELLED_GENES = 40
-_REAL_NEIGHBOURS, _MOST_NEIGHBOURS = 20, 100  # the other values that are worth trying for one gene
+        return bool(self.agreed[methods].sum() >= max(1, self.attempts[methods].sum() - 1))
 
 
 class Planner:
+    """In its methods, `spent` and `left` are the run's evaluations, and `earlier` counts one method's attempts."""
+
     def __init__(self, space: Space, least: int, budget: int | None) -> None:
-        genes, self._length, self._least, self._budget = space.genes, space.length, least, budget or 0
-        self._most = max(least, 4, min(_MOST_GENES // space.length, 10_000))
-        self._size = space.size  # in a small one, a long annealing would only meet the same genomes again
+        """`least` is the smallest population."""
+        self._space = space
+        self._least = least
+        self._budget = budget or 0
+        genes = space.genes
         self._numbers = int((genes.kind <= Kind.LOG).sum())
         if self._numbers < space.length:
             self._plan = Plan.MIXED if self._numbers else Plan.DISCRETE
         else:
             self._plan = Plan.INTEGERS if genes.whole.all() and space.length >= _MANY_INTEGERS else Plan.NUMBERS
         self._polishes = self._plan in (Plan.NUMBERS, Plan.MIXED)
-        others = np.where(genes.whole, genes.high - genes.low, _REAL_NEIGHBOURS)
-        most = _REAL_NEIGHBOURS if self._polishes else _MOST_NEIGHBOURS
-        self._neighbours = int(np.where(genes.kind == Kind.ITEM, others / 2, others.clip(max=most)).sum()) + 1
+        others = np.where(genes.whole, genes.high - genes.low, _NUMBER_NEIGHBOURS)
+        worth_trying = others.clip(max=_NUMBER_NEIGHBOURS if self._polishes else _LABEL_NEIGHBOURS)
+        # In a permutation, a move changes two genes.
+        self._neighbours = int(np.where(genes.kind == Kind.ITEM, others / 2, worth_trying).sum()) + 1
 
     def first(self) -> Attempt:
-        return self._planned(next(iter(self._plan.value)), 0, 0, False)
+        return self._planned(next(iter(self._plan.value)), spent=0, earlier=0, solved=False)
 
     def after(self, last: Attempt, gained: bool, spent: int, ledger: Ledger) -> Attempt:
-        """A new best is first improved by the other kind of step. Then it is the turn of the method furthest behind."""
-        if last.method is Method.GIVEN:
-            return self.first()._replace(from_the_best=True, sigma=_GIVEN_SIGMA, number=last.number)
+        """If `last` has `gained` a new best, CMA-ES and local search take turns to improve that genome.
+
+        Otherwise it is the turn of the method that has used the least of its share.
+        """
+        if last.method is Method.INITIAL:
+            return self.first()._replace(from_the_best=True, sigma=_INITIAL_GENOME_SIGMA, number=last.number)
         if gained and self._polishes and not last.method.is_cma:
             method = Method.POLISH
         elif gained and last.method.is_cma and (last.method is Method.POLISH or self._plan is not Plan.NUMBERS):
             method = Method.REFINEMENT
         else:
-            used = {each: ledger.charged[each] + _ENTRY.get(each, 0) * self._length for each in self._plan.value}
-            method = min(used, key=lambda each: used[each] / self._plan.value[each])
-        attempt = self._planned(method, spent, int(ledger.attempts[method]), ledger.has_one_optimum)
-        if attempt.method.climbs and last.method is Method.POLISH and self._plan is Plan.NUMBERS:
-            attempt = attempt._replace(patience=5 * attempt.patience)  # one gene at a time has worked here before
+            shares, genes = self._plan.value, self._space.length
+            used = {each: ledger.charged[each] + _HANDICAP_PER_GENE.get(each, 0) * genes for each in shares}
+            method = min(used, key=lambda each: used[each] / shares[each])
+        attempt = self._planned(method, spent, int(ledger.attempts[method]), ledger.looks_solved)
+        if method.is_local_search and last.method is Method.POLISH and self._plan is Plan.NUMBERS:
+            # What was polished came from another method, so one gene at a time may well work here.
+            attempt = attempt._replace(patience=_PATIENCE * attempt.patience)
         return attempt._replace(number=last.number + 1)
 
     def _planned(self, method: Method, spent: int, earlier: int, solved: bool) -> Attempt:
-        """`earlier` counts the method's attempts so far. With no budget left, it plans for as much again."""
-        left = self._budget - spent if spent < self._budget else max(spent, 1000 * self._length)
+        """With no budget left, it plans for as much again as has been spent."""
+        genes = self._space.length
+        left = self._budget - spent if spent < self._budget else max(spent, _HORIZON_PER_GENE * genes)
         if method.is_cma:
             attempt = self._cma(method, left, spent, earlier)
         elif method in (Method.DE, Method.GA):
-            population = int(np.clip(1.4 * math.sqrt(left), 12, 200))
-            attempt = Attempt(method, population, min(left // 2, max(spent // 2, 100 * population)) + 1)
+            population = int(np.clip(_GA_POPULATION_PER_ROOT * math.sqrt(left), *_GA_POPULATIONS))
+            evaluations = min(left // 2, max(spent // 2, _GA_GENERATIONS * population))
+            attempt = Attempt(method, population, evaluations=evaluations + 1)
         else:
             attempt = self._local(method, left, spent)
         if solved:  # evaluations are then to spare, and time is not
-            attempt = attempt._replace(population=max(attempt.population, min(left // 300, 100)), modelled=False)
-        population = min(max(attempt.population, self._least), self._most)
-        patience = attempt.patience + 3 * population if method.climbs else 30 * population + 20 * self._length
+            population = max(attempt.population, min(left // _SOLVED_GENERATIONS, _SOLVED_POPULATION))
+            attempt = attempt._replace(population=population, surrogate=False)
+        most = max(4, min(_MOST_GENES // genes, _MOST_GENOMES))  # no method works with fewer than 4
+        population = max(min(attempt.population, most), self._least)
+        # A local search gets 3 generations more than it asked for. The others get 30, and more for many genes.
+        patience = attempt.patience + 3 * population if method.is_local_search else 30 * population + 20 * genes
         return attempt._replace(population=population, patience=patience)
 
     def _cma(self, method: Method, left: int, spent: int, earlier: int) -> Attempt:
-        genes = self._numbers if method is Method.POLISH else self._length
-        usual = population = 4 + int(3 * math.log(genes))
-        evaluations, sigma = 0 if self._plan is Plan.NUMBERS else max(left // 4, 10 * genes), _FIRST_SIGMA
+        """Restarts are by turns small with shorter steps, and large, much as in BIPOP-CMA-ES (Hansen, 2009)."""
+        genes = self._numbers if method is Method.POLISH else self._space.length
+        usual = 4 + int(3 * math.log(genes))  # equation 48 of Hansen's tutorial (2016)
+        is_batch_restart = earlier > 0 and self._least > usual
+        per_gene = _BATCH_SURROGATE_EVALUATIONS_PER_GENE if is_batch_restart else _SURROGATE_EVALUATIONS_PER_GENE
+        attempt = Attempt(
+            method,
+            population=usual,
+            evaluations=0 if self._plan is Plan.NUMBERS else max(int(_MIXED_CMA_SHARE * left), 10 * genes),
+            surrogate=spent < per_gene * genes and genes <= _MOST_SURROGATE_GENES,
+            sigma=_FIRST_SIGMA,
+        )
         if method is Method.POLISH:
             sigma = _POLISH_SIGMA if self._plan is Plan.NUMBERS else _MIXED_POLISH_SIGMA
-        elif method is Method.LARGE_CMA:  # as large as can still converge
-            population, evaluations = max(usual, min(left // (60 + 10 * genes), 16 * usual << min(earlier, 20))), 0
-        elif earlier:
-            sigma /= 10 ** (earlier * 0.618 % 1)
-        elif self._budget and self._plan is Plan.NUMBERS:
-            population = int(np.clip(left / (60 * genes), usual, 3 * usual))
-        # A model takes more time than a quick function does, so it is for when evaluations are scarce.
-        scarce = spent < (300 if earlier and self._least > usual else 2000) * genes
-        modelled = scarce and genes <= _MOST_MODELLED_GENES
-        return Attempt(method, population, evaluations, 0, method is Method.POLISH, modelled, sigma=sigma)
+            return attempt._replace(from_the_best=True, sigma=sigma)
+        if method is Method.LARGE_CMA:
+            doubled = 16 * usual * 2**earlier  # it starts at 16 times the usual size
+            generations_to_converge = 60 + 10 * genes
+            return attempt._replace(population=max(usual, min(doubled, left // generations_to_converge)), evaluations=0)
+        if earlier:  # up to ten times shorter
+            return attempt._replace(sigma=_FIRST_SIGMA / 10 ** (earlier * _GOLDEN_RATIO % 1))
+        if self._budget and self._plan is Plan.NUMBERS:
+            affordable = left // (_CMA_GENERATIONS_PER_GENE * genes)
+            return attempt._replace(population=min(max(affordable, usual), 3 * usual))
+        return attempt
 
     def _local(self, method: Method, left: int, spent: int) -> Attempt:
-        population, from_the_best = int(np.clip(left // 6000, 4, 256)), method is not Method.LOCAL_SEARCH
+        population = int(np.clip(left // _LOCAL_GENERATIONS, *_LOCAL_POPULATIONS))
+        attempt = Attempt(method, population, from_the_best=method is not Method.LOCAL_SEARCH)
         if method is Method.ANNEALING:
-            evaluations = max(10 * spent, 1000) if spent < self._budget else spent
-            evaluations = left if evaluations > left / 2 and spent < self._budget else evaluations
-            evaluations = evaluations if self._plan is Plan.DISCRETE else min(evaluations, left // 3 + 1)
-            return Attempt(method, population, int(min(evaluations, self._size / 50 + 1)), 0, from_the_best)
+            return attempt._replace(evaluations=self._annealing_length(left, spent))
         if self._polishes:
-            return Attempt(method, population, 2 * left // 5 + 1, 2 * self._neighbours, from_the_best)
-        patience = 5 * self._neighbours if self._plan is Plan.DISCRETE else min(5 * self._neighbours, left // 3)
-        return Attempt(method, population, 0, patience, from_the_best)
+            evaluations = int(_NUMBER_LOCAL_SHARE * left) + 1
+            return attempt._replace(evaluations=evaluations, patience=_NUMBER_PATIENCE * self._neighbours)
+        if self._plan is Plan.INTEGERS:
+            return attempt._replace(patience=min(_PATIENCE * self._neighbours, int(_INTEGER_LOCAL_SHARE * left)))
+        return attempt._replace(patience=_PATIENCE * self._neighbours)
+
+    def _annealing_length(self, left: int, spent: int) -> int:
+        evaluations = spent
+        if spent < self._budget:
+            evaluations = max(_ANNEALING_GROWTH * spent, _LEAST_ANNEALING)
+            if evaluations > left / 2:  # the rest would be too little for another
+                evaluations = left
+        if self._plan is not Plan.DISCRETE:
+            evaluations = min(evaluations, int(_INTEGER_LOCAL_SHARE * left) + 1)
+        return int(min(evaluations, self._space.size / _SPACE_PER_ANNEALING_STEP + 1))
