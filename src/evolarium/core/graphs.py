@@ -16,7 +16,7 @@ from evolarium.core.spaces import Space
 from evolarium.core.types import Array, Record
 
 LINK = np.dtype((np.record, [("target", np.float32), ("source", np.float32), ("weight", np.float32)]))
-_GENES_A_LINK = 3
+_GENES_PER_LINK = 3
 BIAS = 0
 """The unit that is always 1. Every hidden and output unit has a link from it."""
 _UNITS = 2**24  # float32 holds every whole number up to this
@@ -39,15 +39,16 @@ class Graphs(Space):
 
     def __init__(self, frame: Frame, max_links: int) -> None:
         room = (1 + frame.inputs) * frame.outputs + max_links
-        super().__init__(_GENES_A_LINK * room, -frame.weight_limit, max(_UNITS, frame.weight_limit), dtype=np.float32)
+        super().__init__(_GENES_PER_LINK * room, -frame.weight_limit, max(_UNITS, frame.weight_limit), dtype=np.float32)
         self.frame = frame
 
     def holds(self, genome: Array) -> bool:
         if not super().holds(genome):
             return False
-        frame, links = self.frame, links_of(genome)
+        frame = self.frame
+        links = links_of(genome)
         targets, sources, weights = (links[field].astype(float) for field in ("target", "source", "weight"))
-        if genome[_GENES_A_LINK * len(links) :].any() or not np.isfinite(genome).all():
+        if genome[_GENES_PER_LINK * len(links) :].any() or not np.isfinite(genome).all():
             return False
         hidden = np.unique(targets[targets < FIRST_OUTPUT])
         return bool(

@@ -1,4 +1,4 @@
-"""Numbers as people type them, in which a comma may mean three things."""
+"""Numbers as people type them, in which a comma may part a list, mark thousands or be a decimal point."""
 
 import re
 from typing import Any
@@ -14,7 +14,7 @@ def split_numbers(value: Any) -> Any:
 
 
 def cut_number(text: str) -> str:
-    """The first number, such as 1,024 or 0,05, that a leading zero shows would be cut in two if `text` were a list."""
+    """The first number in `text`, such as 1,024 or 0,05, that a list would cut in two. A leading zero gives it away."""
     found = re.search(r"(?<![\w.])-?(0|[1-9]\d*)[,\s]+0\d+([,\s]0\d\d)*(\.\d+)?(?![\w.])", text)
     return found[0] if found else ""
 

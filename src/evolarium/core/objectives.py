@@ -10,11 +10,12 @@ from evolarium.core.scores import VIOLATION, Metric
 from evolarium.core.settings import SettingError, split_texts
 
 MAX_OBJECTIVES = 20
-_DIRECTION, _NAME = re.compile(r"(min|max)(imi[sz]e|imum)?", re.IGNORECASE), re.compile(r"[^\W\d][^\r\n]{0,99}")
+_DIRECTION = re.compile(r"(min|max)(imi[sz]e|imum)?", re.IGNORECASE)
+_NAME = re.compile(r"[^\W\d][^\r\n]{0,99}")
 
 
 def as_objectives(given: Any) -> tuple[str, ...]:
-    """Also from a dict of directions by name, or from directions alone, which are then called f1, f2 and so on."""
+    """It also takes a dict of directions by name, or directions alone, whose objectives are called f1, f2 and so on."""
     entries = split_texts(given)
     if isinstance(entries, Mapping):
         pairs = [(str(direction), str(name)) for name, direction in entries.items()]
@@ -23,7 +24,7 @@ def as_objectives(given: Any) -> tuple[str, ...]:
     else:
         raise SettingError("objectives", f'should be a list such as ["min", "max"], but got {given!r:.80}.')
     if pairs and not 2 <= len(pairs) <= MAX_OBJECTIVES:
-        hint = " For one, use minimize or maximize, or a world's own fitness." * (len(pairs) == 1)
+        hint = " For one, use minimize or maximize, or a world's own fitness." if len(pairs) == 1 else ""
         raise SettingError("objectives", f"should be from 2 to {MAX_OBJECTIVES}, but got {len(pairs)}.{hint}")
     names = [name for _, name in pairs]
     for direction, name in pairs:

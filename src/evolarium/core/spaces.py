@@ -15,6 +15,7 @@ PADDING = -1
 MAX_GENES = 10_000_000
 _LARGEST_INTEGER = 2**52  # genes pass through float64, which holds any difference of two such exactly
 _LARGEST_REAL = 1e300  # so that high - low is finite
+_COUNTABLE_BITS = 50  # a space of more than 2**50 genomes counts as infinite
 
 
 class Kind(IntEnum):
@@ -41,7 +42,7 @@ class Genes(NamedTuple):
     whole: Array
     kind: Array
     place: Array
-    """Within its permutation."""
+    """The gene's index within its permutation, or 0."""
     block: int
 
 
@@ -76,8 +77,10 @@ class Space:
         if block < 1 or length % block:
             raise InputError(f"{length} genes do not divide into blocks of {block}.")
         self.length = int(length)
-        self.dtype, self._wide = np.dtype(dtype), widened(np.zeros(0, dtype)).dtype
-        low, high, whole = self._given("low", low), self._given("high", high), self._given("whole", whole) != 0
+        self.dtype = np.dtype(dtype)
+        self._wide = widened(np.zeros(0, dtype)).dtype
+        low, high = self._given("low", low), self._given("high", high)
+        whole = self._given("whole", whole) != 0
         first_low, first_high = (self._given("first", end) for end in first or (low, high))
         low, high, first_low, first_high, whole = np.broadcast_arrays(low, high, first_low, first_high, whole)
         if (low > high).any():
@@ -91,14 +94,15 @@ class Space:
         span = np.log(first_high) - np.log(first_low) if kind is Kind.LOG else first_high - first_low
         step = span / 10 if step is None else self._given("step", step)
         self.low, self.high = low, high  # one value for all genes, or one for each
-        self._kind, self._block = kind, int(block)
-        self._terse = low, high, first_low, first_high, self._given("first_chance", first_chance), step, whole
+        self._kind = kind
+        self._block = int(block)
+        self._first_fields = low, high, first_low, first_high, self._given("first_chance", first_chance), step, whole
 
     @cached_property
     def genes(self) -> Genes:
         """Made on first use, so that a space too large to search is refused before it takes any memory."""
-        places = np.arange(self.length, dtype=np.int32) * (self._kind is Kind.ITEM)
-        arrays = (np.full(self.length, values) for values in (*self._terse, np.int8(self._kind)))
+        places = np.arange(self.length, dtype=np.int32) if self._kind is Kind.ITEM else np.zeros(self.length, np.int32)
+        arrays = (np.full(self.length, values) for values in (*self._first_fields, np.int8(self._kind)))
         return Genes._make([*arrays, places, self._block])
 
     @property
@@ -106,7 +110,7 @@ class Space:
         """How many genomes there are, if few enough to try them all, and otherwise infinity."""
         low, high = self.genes.low, self.genes.high
         values = np.where(self.genes.whole | (low == high), high - low + 1 - self.genes.place, np.inf)
-        return float(values.prod()) if np.log2(values).sum() < 50 else math.inf
+        return float(values.prod()) if np.log2(values).sum() < _COUNTABLE_BITS else math.inf
 
     @property
     def labels(self) -> list[str]:
@@ -118,7 +122,7 @@ class Space:
         return genome.astype(self._wide)
 
     def decode_each(self, genomes: Array) -> Any:
-        """The same for each row."""
+        """What `decode` gives, for each row."""
         return genomes.astype(self._wide)
 
     def decode_batch(self, genomes: Array) -> Any:
@@ -126,7 +130,7 @@ class Space:
         return genomes.astype(self._wide)
 
     def none(self) -> Array:
-        """No genomes, but of the right type."""
+        """An array of no genomes, with this space's type and length."""
         return np.zeros((0, self.length), self.dtype)
 
     def holds(self, genome: Array) -> bool:
@@ -141,17 +145,21 @@ class Space:
             raise InputError(f"{what} should be rows of {self.length} numbers, but got {genomes!r:.80}.") from None
         if rows.shape[1:] != (self.length,) or not len(rows):
             raise InputError(f"{what} should be rows of {self.length} numbers, but got shape {np.shape(genomes)}.")
-        low, high, whole = self.genes.low, self.genes.high, self.genes.whole
+        genes = self.genes
         if clip:
-            rows = np.where(whole, np.rint(rows) + 0.0, rows).clip(low, high)  # adding 0 leaves no -0.0
-        for row, gene in np.argwhere(~((low <= rows) & (rows <= high)) | whole & (rows != np.rint(rows)))[:1]:
-            rule = self.rule(gene)
-            raise InputError(f"In {what}, gene {gene} of row {row} is {rows[row, gene]:g}, but should be {rule}.")
+            rows = np.where(genes.whole, np.rint(rows) + 0.0, rows).clip(genes.low, genes.high)  # + 0.0 mends -0.0
+        valid = (genes.low <= rows) & (rows <= genes.high) & (~genes.whole | (rows == np.rint(rows)))
+        if not valid.all():
+            row, gene = np.argwhere(~valid)[0]
+            raise InputError(
+                f"In {what}, gene {gene} of row {row} is {rows[row, gene]:g}, but should be {self.rule(gene)}."
+            )
         return rows.astype(self.dtype, order="C")
 
     def rule(self, gene: int) -> str:
-        low, high, whole = self.genes.low[gene], self.genes.high[gene], self.genes.whole[gene].item()
-        return f"a {'whole ' * whole}number from {low:g} to {high:g}"
+        """The values that a gene may have, in words."""
+        number = "a whole number" if self.genes.whole[gene] else "a number"
+        return f"{number} from {self.genes.low[gene]:g} to {self.genes.high[gene]:g}"
 
     def _given(self, name: str, values: ArrayLike) -> Array:
         try:
@@ -181,7 +189,7 @@ class Steps(Bits):
         super().__init__(count * width, block=width)
 
     def holds(self, genome: Array) -> bool:
-        return genome.dtype == self.dtype and genome.ndim == 1 and len(genome) > 0 == len(genome) % self.genes.block
+        return genome.dtype == self.dtype and genome.ndim == 1 and genome.size > 0 and not genome.size % self._block
 
 
 class Integers(Space):
@@ -206,6 +214,9 @@ class Permutation(Space):
 
     def checked(self, genomes: Any, what: str, *, clip: bool = False) -> Array:
         rows = super().checked(genomes, what)
-        for row in np.flatnonzero((np.sort(rows) != np.arange(self.length)).any(axis=1))[:1]:
-            raise InputError(f"In {what}, row {row} should hold each number from 0 to {self.length - 1} once.")
+        wrong = (np.sort(rows) != np.arange(self.length)).any(axis=1)
+        if wrong.any():
+            raise InputError(
+                f"In {what}, row {wrong.argmax()} should hold each number from 0 to {self.length - 1} once."
+            )
         return rows

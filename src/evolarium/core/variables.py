@@ -2,8 +2,7 @@
 
 import itertools
 import numbers
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Set
-from contextlib import contextmanager
+from collections.abc import Collection, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -14,7 +13,8 @@ from evolarium.core.errors import InputError, suggest
 from evolarium.core.spaces import Bits, Genes, Integers, Kind, Permutation, Reals, Space
 from evolarium.core.types import Array
 
-MAX_VARIABLES = MAX_OPTIONS = 100_000
+MAX_VARIABLES = 100_000
+MAX_OPTIONS = 100_000
 _KINDS = "Real(low, high), Integer(low, high), Choice([...]), or a space such as Reals(n, low, high)"
 
 
@@ -57,15 +57,22 @@ class Variables(Space):
     def __init__(self, variables: Mapping[str, Variable]) -> None:
         if not 1 <= len(variables) <= MAX_VARIABLES:
             raise InputError(f"A space has from 1 to {MAX_VARIABLES:,} variables, but got {len(variables):,}.")
-        self.variables, self._parts, self._places, length = dict(variables), {}, dict[str, slice](), 0
+        self.variables = dict(variables)
+        self._parts: dict[str, Space] = {}
+        self._places: dict[str, slice] = {}
+        length = 0
         for name, variable in variables.items():
-            with _naming(name):
-                part = self._parts[name] = _as_space(name, variable)
-            self._places[name] = slice(length, length := length + part.length)
-        super().__init__(length, 0, 0)  # which refuses too many genes, before they are joined
+            try:
+                self._parts[name] = _as_space(name, variable)
+            except InputError as error:
+                raise InputError(f"The variable {name}: {error}") from None
+            self._places[name] = slice(length, length + self._parts[name].length)
+            length = self._places[name].stop
+        super().__init__(length, 0, 0)  # this refuses too many genes, before `genes` joins them in memory
         super().__init__(length, self.genes.low, self.genes.high, whole=self.genes.whole)
-        choices = {name: variable.options for name, variable in variables.items() if isinstance(variable, Choice)}
-        self._options: dict[str, Any] = choices
+        self._options: dict[str, Any] = {
+            name: variable.options for name, variable in variables.items() if isinstance(variable, Choice)
+        }
         self._readers = [(name, self._reader(name)) for name in variables]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -111,7 +118,8 @@ class Variables(Space):
         return np.hstack(columns, dtype=self.dtype)
 
     def _encoded(self, name: str, values: list[Any], what: str, clip: bool) -> Array:
-        part, where = self._parts[name], f"{name} of {what}"
+        part = self._parts[name]
+        where = f"{name} of {what}"
         if name in self._options:
             return np.array([[_index(self._options[name], value, where)] for value in values])
         if isinstance(self.variables[name], Space):
@@ -122,11 +130,13 @@ class Variables(Space):
             raise InputError(f"{where} should be {part.rule(0)}, but got {', '.join(map(repr, values)):.80}.") from None
 
     def _reader(self, name: str) -> Any:
-        variable, place = self.variables[name], self._places[name]
+        """A function that reads one variable from a genome, given both as a list, which is quicker, and as an array."""
+        variable = self.variables[name]
+        place = self._places[name]
         if isinstance(variable, Space):
             return lambda values, genome: variable.decode(genome[place])
-        gene, options = place.start, self._options.get(name)
-        if options:
+        gene = place.start
+        if options := self._options.get(name):
             return lambda values, genome: options[int(values[gene])]
         number = int if isinstance(variable, Integer) else float
         return lambda values, genome: number(values[gene])
@@ -145,29 +155,23 @@ def as_space(space: Space | Mapping[str, Variable]) -> Space:
     return space
 
 
-@contextmanager
-def _naming(name: object) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"The variable {name}: {error}") from None
-
-
 def _as_space(name: object, variable: object) -> Space:
     if not isinstance(name, str):
         raise InputError("its name should be text.")
     if isinstance(variable, Bits | Integers | Reals | Permutation):
         return variable
     if isinstance(variable, Choice):
-        kind = Kind.LINEAR if _are_in_order(options := _options(variable)) else Kind.CATEGORY
+        options = _options(variable)
+        kind = Kind.LINEAR if _are_in_order(options) else Kind.CATEGORY
         return Space(1, 0, len(options) - 1, whole=True, kind=kind, dtype=np.int64)
     if not isinstance(variable, Real | Integer):
         raise InputError(f"it should be {_KINDS}, but got {variable!r:.80}.")
-    low, high, whole = variable.low, variable.high, isinstance(variable, Integer)
+    low, high = variable.low, variable.high
     if not (isinstance(low, numbers.Real) and isinstance(high, numbers.Real) and low <= high):
         raise InputError(f"low and high should be numbers, the lower one first, but got {low!r:.40} and {high!r:.40}.")
     if variable.log and not low > 0:
         raise InputError(f"a log scale needs bounds above 0, but they are {low!r} and {high!r}.")
+    whole = isinstance(variable, Integer)
     kind = Kind.LOG if variable.log else Kind.LINEAR
     return Space(1, low, high, whole=whole, kind=kind, dtype=np.int64 if whole else np.float64)
 

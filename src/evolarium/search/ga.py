@@ -14,6 +14,7 @@ from evolarium.jit.random import Purpose
 from evolarium.search.base import Search, ranking
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
 from evolarium.search.operators.variation import Breeder, VariationSettings
+from evolarium.search.population import PopulationSearch
 
 if TYPE_CHECKING:
     SelectionName = str
@@ -67,7 +68,7 @@ class GA(VariationSettings):
         return GeneticAlgorithm(self, space, seed, device or Device())
 
 
-class GeneticAlgorithm(Search):
+class GeneticAlgorithm(PopulationSearch):
     def __init__(self, settings: GA, space: Space, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
         self._pool = MatingPool(np.zeros(self.population), settings.survivor_count, settings.tournament)
@@ -85,26 +86,20 @@ class GeneticAlgorithm(Search):
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
-        fresh = (
-            self._breeder.random(self._key(Purpose.FIRST_GENOMES))
-            if genome is None
-            else np.tile(genome, (self.population, 1))
-        )
-        self.state = {"genomes": fresh}
+        if genome is None:
+            self.state = {"genomes": self._breeder.random(self._key(Purpose.FIRST_GENOMES))}
+        else:
+            self.state = {"genomes": np.tile(genome, (self.population, 1))}
 
     def begin_with(self, genomes: Array) -> None:
-        self.state = {
-            "genomes": np.concatenate(
-                [genomes, self.state["genomes"][len(genomes) :]], dtype=self.space.dtype, casting="unsafe"
-            )
-        }
-
-    def _propose(self) -> Array:
-        return self.state["genomes"]
+        """It makes a new array, since the population may be on a GPU."""
+        others = self.state["genomes"][len(genomes) :]
+        self.state = {"genomes": np.concatenate([genomes, others], dtype=self.space.dtype, casting="unsafe")}
 
     def _learn(self, scores: Scores) -> None:
         fitness = scores.fitness
-        old, order = self.state["genomes"], ranking(fitness)
+        order = ranking(fitness)
+        old = self.state["genomes"]
         self.best_row = order[0]
         self.recommended = old[self.best_row].copy()
         self.state = {"genomes": self._breeder.children(old, fitness, order, self._pool, self._key())}

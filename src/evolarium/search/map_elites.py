@@ -17,8 +17,10 @@ from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION_GENES, Search, ranking
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
 from evolarium.search.operators.variation import Breeder, VariationSettings
+from evolarium.search.population import PopulationSearch
 
 _MOST_CELLS = 1_000_000
+_NO_CELL = -1
 
 
 class Elites(NamedTuple):
@@ -44,11 +46,12 @@ class MapElites(VariationSettings):
     ) -> Search:
         if spec is None or not spec.traits:
             raise SettingError("name", "cannot be 'map_elites' here: it needs a world with traits, such as forage.")
-        cells = math.prod(trait.bins for trait in self._axes(spec.traits).values())
+        axes = self._axes(spec.traits)
+        cells = math.prod(trait.bins for trait in axes.values())
         if cells > _MOST_CELLS or cells * space.length > MAX_POPULATION_GENES // 5:
             raise SettingError("bins", f"makes {cells:,} cells of {space.length:,} genes, which is too many.")
-        replays = int(self.replayed * self.population * spec.noisy)
-        return MapElitesSearch(self, space, seed, self._axes(spec.traits), replays, device or Device())
+        replays = int(self.replayed * self.population) if spec.noisy else 0
+        return MapElitesSearch(self, space, seed, axes, replays, device or Device())
 
     def elites(self, traits: Mapping[str, Trait], state: Mapping[str, Array]) -> Elites:
         """The archive in a search's `state`."""
@@ -60,13 +63,14 @@ class MapElites(VariationSettings):
         return {name: trait._replace(bins=self.bins or trait.bins) for name, trait in traits.items()}
 
 
-class MapElitesSearch(Search):
+class MapElitesSearch(PopulationSearch):
     def __init__(
         self, settings: MapElites, space: Space, seed: int, axes: Mapping[str, Trait], replays: int, device: Device
     ) -> None:
         super().__init__(space, settings.population, seed)
         self._low, self._high, bins = np.array(list(axes.values()), float).T
-        self._bins, self._replays = bins.astype(int), replays
+        self._bins = bins.astype(int)
+        self._replays = replays
         self._breeder = Breeder(settings, space, SELECTIONS["random"], device)
         self.restart()
         self.recommended = self.state["genomes"][0].copy()
@@ -75,16 +79,13 @@ class MapElitesSearch(Search):
         cells = self._bins.prod()
         self.state = {
             "genomes": self._breeder.random(self._key(Purpose.FIRST_GENOMES)),
-            "replayed": np.full(self._replays, -1),  # the cells whose elites are the first genomes
+            "replayed": np.full(self._replays, _NO_CELL),  # the cells whose elites lead this generation
             "elites": np.zeros((cells, self.space.length), self.space.dtype),
             "fitness": np.full(cells, np.nan),
-            "replays": np.zeros(cells, np.int64),
+            "replays": np.zeros(cells, np.int64),  # how often each elite has been played again
         }
         if genome is not None:
             self.begin_with(genome[None])
-
-    def begin_with(self, genomes: Array) -> None:
-        self.state["genomes"][: len(genomes)] = genomes
 
     def _cells(self, descriptors: Array) -> Array:
         if descriptors.shape != (shape := (self.population, len(self._bins))):
@@ -93,31 +94,33 @@ class MapElitesSearch(Search):
         places = np.nan_to_num((descriptors - self._low) / spans * self._bins).clip(0, self._bins - 1)
         return np.asarray(np.ravel_multi_index(tuple(places.astype(int).T), self._bins.tolist()))
 
-    def _propose(self) -> Array:
-        return self.state["genomes"]
-
     def _learn(self, scores: Scores) -> None:
-        told, cells = scores.fitness, self._cells(scores.descriptors)
+        told = scores.fitness
+        cells = self._cells(scores.descriptors)
         genomes, replayed, elites, fitness, replays = self.state.values()
-        again = replayed[replayed >= 0]
-        with np.errstate(invalid="ignore"):  # the score that won an elite its place was lucky, and is dropped
+        again = replayed[replayed != _NO_CELL]
+        with np.errstate(invalid="ignore"):
+            # The score that won an elite its place was lucky, so it is left out of the mean.
             earlier = np.where(replays[again], fitness[again] * replays[again], 0)
-            fitness[again], replays[again] = (earlier + told[: len(again)]) / (replays[again] + 1), replays[again] + 1
+            replays[again] += 1
+            fitness[again] = (earlier + told[: len(again)]) / replays[again]
 
         rows = len(again) + ranking(told[len(again) :])
         rows = rows[np.unique(cells[rows], return_index=True)[1]]  # the fittest newcomer in each cell
         rows = rows[~np.isnan(told[rows]) & ~(told[rows] < fitness[cells[rows]])]
         won = cells[rows]
-        elites[won], fitness[won], replays[won] = genomes[rows], told[rows], 0
+        elites[won] = genomes[rows]
+        fitness[won] = told[rows]
+        replays[won] = 0
 
         order = ranking(fitness)[: np.count_nonzero(~np.isnan(fitness))]
         if not len(order):
             self.restart()
             return
-        self.recommended = elites[order[np.argmax(replays[order] > 0)]].copy()
-        young = self._breeder.children(
-            elites, fitness, order.copy(), MatingPool(np.zeros(len(order)), 1, 1), self._key()
-        )
+        self.recommended = elites[order[np.argmax(replays[order] > 0)]].copy()  # the fittest replayed one, if any
+        pool = MatingPool(np.zeros(len(order)), survivors=1, tournament=1)
+        young = self._breeder.children(elites, fitness, order.copy(), pool, self._key())
         due = order[replays[order].argsort(kind="stable")][: self._replays]  # the least tested, fittest first
         young[: len(due)] = elites[due]
-        self.state |= {"genomes": young, "replayed": np.pad(due, (0, self._replays - len(due)), constant_values=-1)}
+        replayed = np.pad(due, (0, self._replays - len(due)), constant_values=_NO_CELL)
+        self.state |= {"genomes": young, "replayed": replayed}

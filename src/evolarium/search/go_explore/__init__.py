@@ -19,9 +19,10 @@ from evolarium.search.go_explore.archive import ENTRY, NOWHERE, ROOT, TALLY, Arc
 
 MAX_ARCHIVE_BYTES = 2**30
 _LABEL = "the explorer"
-_spawn, _absorb, _prune, _trace = (
-    Kernel(function, _LABEL) for function in (archive.spawn, archive.absorb, archive.prune, archive.trace)
-)
+_spawn = Kernel(archive.spawn, _LABEL)
+_absorb = Kernel(archive.absorb, _LABEL)
+_prune = Kernel(archive.prune, _LABEL)
+_trace = Kernel(archive.trace, _LABEL)
 
 
 class Explore(SearchSettings):
@@ -59,36 +60,45 @@ class GoExplore(Search):
 
     def __init__(self, settings: Explore, space: Space, seed: int, spec: ProblemSpec) -> None:
         super().__init__(space, settings.population, seed)
-        self._patience, self._spec = settings.patience, spec
+        self._patience = settings.patience
+        self._spec = spec
         self.starts = SavedStates.empty(self.population, spec.state_bytes)
         genomes = np.zeros((self.population, space.length), space.dtype)
         self._offspring = Offspring(genomes, *np.zeros((2, self.population), np.int64))
         self.restart()
         self.recommended = self._propose()[0].copy()
+        # These compile now, while no clock is running.
         _absorb.prepare(self._archive, self._offspring, self.starts, np.zeros(0), 0)
         _prune.prepare(self._archive, np.zeros(0, np.int32))
         _trace.prepare(self._archive, 0, self.recommended)
 
     def restart(self, genome: Array | None = None) -> None:
         """Always from the world's start: an archive cannot be rebuilt from one route."""
-        start, nodes = self._spec.niches, 2 * (self._spec.niches + self.population)
-        tally, entries = np.zeros(1, TALLY), np.zeros(start + 1, ENTRY)
-        entries["fitness"], entries["node"], entries["steps"] = -np.inf, NOWHERE, np.iinfo(np.int32).max
+        start = self._spec.niches  # the index of the start's entry
+        nodes = 2 * (self._spec.niches + self.population)
+        never = np.iinfo(np.int32).max  # more steps than any route has
+        entries = np.full(start + 1, np.array((-np.inf, NOWHERE, never, 0, 0), ENTRY))
         entries[start] = (-np.inf, ROOT, 0, self._patience, 0)
-        tally[0] = (-np.inf, ROOT, np.iinfo(np.int32).max, 1, 1, False)
-        states = np.zeros((start + 1, self._spec.state_bytes), np.uint8)
-        tree = np.zeros(nodes, np.int32), np.zeros((nodes, self.space.length), self.space.dtype)
-        self._adopt(Archive(tally, entries, states, np.full(start + 1, start, np.int32), *tree))
+        self._adopt(
+            Archive(
+                tally=np.array([(-np.inf, ROOT, never, 1, 1, False)], TALLY),
+                entries=entries,
+                states=np.zeros((start + 1, self._spec.state_bytes), np.uint8),
+                lively=np.full(start + 1, start, np.int32),
+                parents=np.zeros(nodes, np.int32),
+                suffixes=np.zeros((nodes, self.space.length), self.space.dtype),
+            )
+        )
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
-        state, tree = {name: state[name] for name in self.state}, ("parents", "suffixes")  # the tree grows
-        self._check_fits(
-            {name: array[: len(self.state[name])] if name in tree else array for name, array in state.items()}
-        )
+        state = {name: state[name] for name in self.state}
+        # The tree grows, so only its beginning has a known shape.
+        self._check_fits(state | {name: state[name][: len(self.state[name])] for name in ("parents", "suffixes")})
         if len(state["parents"]) != len(state["suffixes"]):
             raise ValueError("the tree of routes is torn")
         self._adopt(Archive(**state | {"tally": state["tally"].view(TALLY), "entries": state["entries"].view(ENTRY)}))
-        self.recommended, self.generation = best, generation
+        self.recommended = best
+        self.generation = generation
 
     @property
     def settled(self) -> bool:
@@ -97,23 +107,26 @@ class GoExplore(Search):
     def sample(self, genomes: Array, scores: Scores, most: int, most_bytes: int) -> Array:
         """A child is only the end of a route. So these are the best route, and others that it is extending."""
         entries = self._archive.entries[:-1]
-        entries = (
-            entries[entries["tries_left"] > 0] if entries["tries_left"].any() else entries[entries["node"] != NOWHERE]
-        )
-        length = max(
-            len(self.recommended), entries["steps"].max(initial=0) * self.space.genes.block + self.space.length
-        )
+        lively = entries["tries_left"] > 0
+        entries = entries[lively if lively.any() else entries["node"] != NOWHERE]
+        longest = entries["steps"].max(initial=0) * self.space.genes.block + self.space.length
+        length = max(len(self.recommended), longest)
         routes = np.full((min(most, len(entries) + 1, most_bytes // length), length), PADDING, self.space.dtype)
         routes[:1, : len(self.recommended)] = self.recommended
         for row, entry in enumerate(np.linspace(0, len(entries) - 1, max(len(routes) - 1, 0), dtype=int), 1):
-            route = np.empty(length, self.space.dtype)
-            route = route[_trace(self._archive, int(entries["node"][entry]), route) :]
+            route = self._route(int(entries["node"][entry]), room=length)
             routes[row, : len(route)] = route
         return routes
 
+    def _route(self, node: int, room: int) -> Array:
+        """The genes that lead to a node of the tree, of which there are at most `room`."""
+        route = np.empty(room, self.space.dtype)
+        return route[_trace(self._archive, node, route) :]
+
     def _adopt(self, arrays: Archive) -> None:
-        self._archive, self.state = arrays, arrays._asdict()
-        self._nodes = arrays.tally["nodes"]
+        self._archive = arrays
+        self.state = arrays._asdict()
+        self._nodes = arrays.tally["nodes"]  # a view, which is quicker to read than the record
 
     def _propose(self) -> Array:
         _spawn(self._archive, self._offspring, self.starts, self.space.genes.block, stream(self._key()))
@@ -125,12 +138,13 @@ class GoExplore(Search):
         if record != NOWHERE:
             tally = self._archive.tally[0]
             # The last child may have been cut short by the end of its episode, and keeps its unplayed moves.
-            route = np.empty(tally.best_steps * self.space.genes.block + self.space.length, self.space.dtype)
-            self.recommended = route[_trace(self._archive, tally.best_node, route) :]
+            room = tally.best_steps * self.space.genes.block + self.space.length
+            self.recommended = self._route(tally.best_node, room)
         if self._nodes[0] + self.population > len(self._archive.parents):
             self._make_room()
 
     def _make_room(self) -> None:
+        """Prune the tree, and double it if the next generation could still fill two thirds of it."""
         old = self._archive
         _prune(old, np.zeros(len(old.parents), np.int32))
         if 3 * (self._nodes[0] + self.population) > 2 * len(old.parents):

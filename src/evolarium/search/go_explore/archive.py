@@ -27,13 +27,17 @@ TALLY = np.dtype(
 
 class Archive(NamedTuple):
     tally: Array
-    """One `TALLY`."""
+    """One `TALLY`: the best route ever, how many nodes and lively entries there are, and whether it has settled."""
     entries: Array
     """An `ENTRY` for each niche. While it has `tries_left` it is lively, and `place` is its index in `lively`."""
     states: Array
+    """The world's state at the end of each entry's route."""
     lively: Array
+    """The niches that parents are drawn from."""
     parents: Array
+    """For each node of the tree, the node before it."""
     suffixes: Array
+    """For each node, the genes that it adds."""
 
 
 class Offspring(NamedTuple):
@@ -63,11 +67,15 @@ def spawn(archive: Archive, offspring: Offspring, starts: SavedStates, block: in
     for child in range(len(offspring.genomes)):
         niche = _choose_parent(archive, rng)
         entry = archive.entries[niche]
-        offspring.origins[child], offspring.nodes[child], starts.steps[child] = niche, entry.node, entry.steps
+        offspring.origins[child] = niche
+        offspring.nodes[child] = entry.node
+        starts.steps[child] = entry.steps
         copy_row(starts.states, child, archive.states, niche)
-        length, coins = block, bits(rng)
+        length = block
+        coins = bits(rng)
         while coins & 1 and length < offspring.genomes.shape[1]:
-            length, coins = length + block, coins >> 1
+            length += block
+            coins >>= 1
         for gene in range(offspring.genomes.shape[1]):
             offspring.genomes[child, gene] = PADDING
         for gene in range(length):
@@ -77,16 +85,19 @@ def spawn(archive: Archive, offspring: Offspring, starts: SavedStates, block: in
 
 def absorb(archive: Archive, offspring: Offspring, ends: SavedStates, fitness: Array, patience: int) -> int:
     """Keep each child that is the first or best in its niche. Returns the child that is the best ever, if one is."""
-    tally, record = archive.tally[0], NOWHERE
+    tally = archive.tally[0]
     for niche in offspring.origins:
         parent = archive.entries[niche]
-        if parent.tries_left == 1:
+        if parent.tries_left == 1:  # the last lively entry takes its place
             tally.lively -= 1
-            archive.lively[parent.place] = moved = archive.lively[tally.lively]
+            moved = archive.lively[tally.lively]
+            archive.lively[parent.place] = moved
             archive.entries[moved].place = parent.place
         parent.tries_left = max(parent.tries_left - 1, 0)
+    record = NOWHERE
     for child in range(len(fitness)):
-        steps, niche = ends.steps[child], ends.niches[child]
+        steps = ends.steps[child]
+        niche = ends.niches[child]
         entry = archive.entries[niche]
         best_ever = _beats(fitness[child], steps, tally.best_fitness, tally.best_steps)
         best_here = not ends.ended[child] and _beats(fitness[child], steps, entry.fitness, entry.steps)
@@ -95,14 +106,12 @@ def absorb(archive: Archive, offspring: Offspring, ends: SavedStates, fitness: A
             copy_row(archive.suffixes, tally.nodes, offspring.genomes, child)
             tally.nodes += 1
         if best_ever:
-            tally.best_fitness, tally.best_steps, tally.best_node, record = (
-                fitness[child],
-                steps,
-                tally.nodes - 1,
-                child,
-            )
+            tally.best_fitness, tally.best_steps = fitness[child], steps
+            tally.best_node = tally.nodes - 1
+            record = child
         if best_here:
-            entry.fitness, entry.steps, entry.node = fitness[child], steps, tally.nodes - 1
+            entry.fitness, entry.steps = fitness[child], steps
+            entry.node = tally.nodes - 1
             copy_row(archive.states, niche, ends.states, child)
             _enliven(archive, niche, patience)
     tally.settled = not tally.lively
@@ -118,17 +127,21 @@ def _beats(fitness: float, steps: int, other_fitness: float, other_steps: int) -
 
 
 def _enliven(archive: Archive, niche: int, patience: int) -> None:
-    tally, entry = archive.tally[0], archive.entries[niche]
+    entry = archive.entries[niche]
     if not entry.tries_left:
-        entry.place, archive.lively[tally.lively] = tally.lively, niche
-        tally.lively += 1
+        entry.place = archive.tally[0].lively
+        archive.lively[entry.place] = niche
+        archive.tally[0].lively += 1
     entry.tries_left = patience
 
 
 def prune(archive: Archive, renumbered: Array) -> None:
-    """Drop the nodes that no route uses. A parent always comes before its children, so two passes do it."""
+    """Drop the nodes that no route uses. A parent always comes before its children, so two passes do it.
+
+    `renumbered` starts as zeros. It first marks the nodes in use, and then holds their new numbers.
+    """
     tally = archive.tally[0]
-    renumbered[ROOT] = renumbered[tally.best_node] = True
+    renumbered[tally.best_node] = True
     for entry in archive.entries:
         renumbered[max(entry.node, ROOT)] = True
     for node in range(tally.nodes - 1, ROOT, -1):
@@ -142,7 +155,8 @@ def prune(archive: Archive, renumbered: Array) -> None:
             kept += 1
     for entry in archive.entries:
         entry.node = NOWHERE if entry.node == NOWHERE else renumbered[entry.node]
-    tally.nodes, tally.best_node = kept, renumbered[tally.best_node]
+    tally.nodes = kept
+    tally.best_node = renumbered[tally.best_node]
 
 
 def trace(archive: Archive, node: int, route: Array) -> int:

@@ -1,7 +1,7 @@
 """NEAT, which grows networks (after Stanley and Miikkulainen, 2002)."""
 
 import math
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -15,12 +15,16 @@ from evolarium.jit import Kernel
 from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose, stream
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, ranking
-from evolarium.search.neat.breeding import Breeding, ReproductionSettings, breed, share_out
+from evolarium.search.neat.breeding import Breeding, breed, share_out
 from evolarium.search.neat.mutation import Rates, draw_first
 from evolarium.search.neat.species import SPECIES, Speciation, match
 
-_FIRST_REACH, _LEAST_REACH, _GREATEST_REACH = 3.0, 0.01, 1e9
-_ROOM = 2  # for this many times the species that are wanted
+# The reach is the paper's compatibility threshold. It is steered to keep the wanted number of species.
+_FIRST_REACH = 3.0  # as in the paper
+_LEAST_REACH = 0.01
+_GREATEST_REACH = 1e9
+_NARROWING = 0.95  # the most that it shrinks in a generation
+_ROOM = 2  # there is room for this many times the species that are wanted
 
 
 class NEAT(SearchSettings):
@@ -63,13 +67,15 @@ class NEAT(SearchSettings):
 class NEATSearch(Search):
     def __init__(self, settings: NEAT, space: Graphs, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
-        self._wanted, self._frame = settings.species, space.frame
-        self._plan = ReproductionSettings(*(getattr(settings, name) for name in ReproductionSettings._fields))
+        self._settings = settings
+        self._frame = space.frame
         self._rates = Rates(*(getattr(settings, name) for name in Rates._fields))
-        rooms = (1, np.uint64), (space.frame.max_hidden, np.float32)
-        self._scratch = [device.scratch(self.population, *room) for room in rooms]
-        self._draw_first, self._share_out = Kernel(draw_first, "NEAT"), Kernel(share_out, "NEAT")
-        self._match, self._breed = device.loop(match, "NEAT"), device.loop(breed, "NEAT")
+        self._streams = device.scratch(self.population, 1, np.uint64)
+        self._hidden = device.scratch(self.population, space.frame.max_hidden, np.float32)
+        self._draw_first = Kernel(draw_first, "NEAT")
+        self._share_out = Kernel(share_out, "NEAT")
+        self._match = device.loop(match, "NEAT")
+        self._breed = device.loop(breed, "NEAT")
         self.restart()
         self._reproduce(np.zeros(self.population))  # compiles now, while no clock is running
         self.restart()
@@ -80,7 +86,7 @@ class NEATSearch(Search):
             self._draw_first(genomes.view(LINK), self._frame, self._rates, stream(self._key(Purpose.FIRST_GENOMES)))
         else:
             genomes[:] = genome
-        models = np.zeros_like(genomes[: _ROOM * self._wanted])
+        models = np.zeros_like(genomes[: _ROOM * self._settings.species])
         species = np.zeros(len(models), SPECIES)
         self.state = {"genomes": genomes, "models": models, "species": species, "reach": np.array(_FIRST_REACH)}
 
@@ -96,18 +102,23 @@ class NEATSearch(Search):
         self._reproduce(scores.fitness)
 
     def _reproduce(self, fitness: Array) -> None:
-        state, order, reach = self.state, ranking(fitness), float(self.state["reach"])
+        state = self.state
+        order = ranking(fitness)
         self.best_row = order[0]
         self.recommended = state["genomes"][self.best_row].copy()
         fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in ("genomes", "models")}
-        species, old, models = state["species"].view(SPECIES), state["genomes"].view(LINK), state["models"].view(LINK)
+        old, young = state["genomes"].view(LINK), fresh["genomes"].view(LINK)
+        models, next_models = state["models"].view(LINK), fresh["models"].view(LINK)
+        species = state["species"].view(SPECIES)
         species["links"] = np.count_nonzero(models["target"], axis=1)
         kinds, rows = np.empty((2, self.population), np.int64)
-        speciation = Speciation(species, models, old, kinds, reach, self._plan.weight_importance)
+        speciation = Speciation(species, models, old, kinds, float(state["reach"]), self._settings.weight_importance)
         self._match(self.population, speciation)
-        count = self._share_out(speciation, fitness, order, rows, fresh["models"].view(LINK), self._plan.stagnation)
-        fixtures: Any = self._plan, self._rates, self._frame, *self._scratch
-        self._breed(self.population, Breeding(fresh["genomes"].view(LINK), old, species, rows, self._key(), *fixtures))
+        count = self._share_out(speciation, fitness, order, rows, next_models, self._settings.stagnation)
+        breeding = Breeding(
+            young, old, species, rows, self._key(), self._rates, self._frame, self._streams, self._hidden
+        )
+        self._breed(self.population, breeding)
         # Too many species widen the reach at once. It narrows gently, since genomes drift apart by themselves.
-        reach *= max(math.sqrt(count / self._wanted), 0.95)
+        reach = speciation.reach * max(math.sqrt(count / self._settings.species), _NARROWING)
         self.state = state | fresh | {"reach": np.array(min(max(reach, _LEAST_REACH), _GREATEST_REACH))}

@@ -1,4 +1,4 @@
-"""Two genomes side by side, matched by innovation number. Those that are compared have no padding."""
+"""Compares and crosses two genomes, by aligning their links by innovation number. Both come without their padding."""
 
 from evolarium.core.graphs import innovation
 from evolarium.core.types import Array
@@ -14,7 +14,8 @@ def _seek(links: Array, start: int, number: float) -> int:
 
 def distance(first: Array, second: Array, weight_importance: float) -> float:
     """The links that only one has, plus the mean difference in weight of those that both have."""
-    place = shared = 0
+    place = 0
+    shared = 0
     difference = 0.0
     for index in range(len(first)):
         place = _seek(second, place, innovation(first[index]))
@@ -31,8 +32,3 @@ def cross(child: Array, other: Array, rng: Stream) -> None:
         place = _seek(other, place, innovation(child[index]))
         if innovation(other[place]) == innovation(child[index]) and bits(rng) >> 63:
             child[index].weight = other[place].weight
-
-
-def copy(target: Array, links: Array) -> None:
-    for index in range(len(links)):
-        target[index] = links[index]

@@ -8,11 +8,15 @@ from evolarium.core.graphs import BIAS, FIRST_OUTPUT, Frame, innovation, innovat
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream, below, derive, normal, uniform
 
-_TRIES = 8
+_TRIES = 8  # to find a place for a new unit or link
 
 
 class Rates(NamedTuple):
-    """The settings of `NEAT` that change a genome."""
+    """The settings of `NEAT` that make a child, as kernels see them."""
+
+    survivors: float
+    elites: int
+    crossover_rate: float
 
     add_unit_rate: float
     add_link_rate: float
@@ -33,7 +37,8 @@ def _parts(link: Record) -> tuple[float, float, float]:
 
 
 def _put(links: Array, place: int, target: float, source: float, weight: float) -> None:
-    links[place].target, links[place].source, links[place].weight = target, source, weight
+    links[place].target, links[place].source = target, source
+    links[place].weight = weight
 
 
 def _has(links: Array, target: float, source: float) -> bool:
@@ -53,10 +58,12 @@ def _insert(links: Array, target: float, source: float, weight: float) -> None:
 
 def _remove(links: Array, chosen: int) -> None:
     """Remove a link. A hidden unit goes with its bias, and takes all its links along; an output's bias stays."""
-    unit, count, kept = links[chosen].target, size(links), 0
+    unit = links[chosen].target
     whole_unit = links[chosen].source == BIAS
     if whole_unit and unit >= FIRST_OUTPUT:
         return
+    count = size(links)
+    kept = 0
     for index in range(count):
         if not (index == chosen or (whole_unit and (links[index].target == unit or links[index].source == unit))):
             links[kept] = links[index]
@@ -72,7 +79,9 @@ def _add_unit(links: Array, frame: Frame, rng: Stream) -> None:
     innovation wherever it happens. Only a genome that already has that unit takes the next number.
     """
     count = size(links)
-    for _ in range(_TRIES * (count + 2 <= len(links))):
+    if count + 2 > len(links):  # three links replace one
+        return
+    for _ in range(_TRIES):
         chosen = below(rng, count)
         target, source, weight = _parts(links[chosen])
         if source == BIAS:
@@ -92,7 +101,9 @@ def _add_unit(links: Array, frame: Frame, rng: Stream) -> None:
 
 
 def _add_link(links: Array, hidden: Array, frame: Frame, step: float, rng: Stream) -> None:
-    for _ in range(_TRIES * (size(links) < len(links))):
+    if size(links) == len(links):
+        return
+    for _ in range(_TRIES):
         start, end = below(rng, frame.inputs + len(hidden)), below(rng, frame.outputs + len(hidden))
         source = float(1 + start if start < frame.inputs else int(hidden[start - frame.inputs]))
         target = float(FIRST_OUTPUT + end if end < frame.outputs else int(hidden[end - frame.outputs]))

@@ -7,7 +7,8 @@ import numpy as np
 
 from evolarium.core.graphs import size
 from evolarium.core.types import Array
-from evolarium.search.neat.alignment import copy, distance
+from evolarium.search.neat.alignment import distance
+from evolarium.search.operators.breeding import copy_genes
 
 SPECIES = np.dtype(
     (
@@ -16,32 +17,34 @@ SPECIES = np.dtype(
             ("record", np.float64),  # its best fitness ever
             ("stale", np.int64),  # generations since it set that
             # The rest is worked out afresh in each generation.
-            ("links", np.int64),  # in its model; a species with none is a free place
+            ("links", np.int64),  # in its model; 0 if this slot holds no species
             ("members", np.int64),
             ("start", np.int64),  # where they begin among all genomes, sorted by species
-            ("claim", np.float64),
-            ("places", np.int64),
+            ("claim", np.float64),  # its shared fitness
+            ("places", np.int64),  # in the next generation
         ],
     )
 )
-_SPARED = 2
+_SPARED = 2  # so many of the best species never die of stagnation
 
 
 class Speciation(NamedTuple):
     species: Array
     models: Array
-    """For each species, the genome that newcomers are compared with: the best of its parents."""
+    """Each species' representative, which genomes are compared with: its best of the generation before."""
     genomes: Array
     kinds: Array
-    """Each genome's species, or its complement if even the nearest is out of `reach`."""
+    """Each genome's species. If even the nearest is out of `reach`, it is `~nearest`, which is negative."""
     reach: float
+    """The compatibility threshold."""
     weight_importance: float
 
 
 def match(row: int, worker: int, speciation: Speciation) -> None:
     """Find a genome the first species whose model is within reach, or else the nearest."""
     species, models, genomes, kinds, reach, weight_importance = speciation
-    genome, nearest, least = genomes[row, : size(genomes[row])], 0, np.inf
+    genome = genomes[row, : size(genomes[row])]
+    nearest, least = 0, np.inf
     for kind in range(len(species)):
         if species[kind].links and least > reach:
             gap = distance(genome, models[kind, : species[kind].links], weight_importance)
@@ -56,7 +59,8 @@ def found_species(speciation: Speciation, order: Array) -> None:
     If there is no room for a new one, the nearest has to do. The fittest go first, so it is they that found species.
     """
     species, models, genomes, kinds, _, _ = speciation
-    free, founded = 0, False
+    free = 0
+    founded = False
     for row in order:
         if kinds[row] < 0 and founded:
             match(row, 0, speciation)
@@ -64,10 +68,14 @@ def found_species(speciation: Speciation, order: Array) -> None:
             free += 1
         if kinds[row] < 0 and free < len(species):
             genome = genomes[row, : size(genomes[row])]
-            species[free].links, species[free].record, species[free].stale = len(genome), -np.inf, 0
-            copy(models[free], genome)
-            kinds[row], founded = free, True
-        kinds[row] = max(kinds[row], ~kinds[row])
+            copy_genes(models[free], genome)
+            species[free].links = len(genome)
+            species[free].record = -np.inf
+            species[free].stale = 0
+            kinds[row] = free
+            founded = True
+        elif kinds[row] < 0:
+            kinds[row] = ~kinds[row]
 
 
 def take_census(species: Array, kinds: Array, fitness: Array, order: Array, stagnation: int) -> int:
@@ -77,15 +85,22 @@ def take_census(species: Array, kinds: Array, fitness: Array, order: Array, stag
     share of the population that it equals or beats, so the scale of fitness does not matter.
     """
     for kind in range(len(species)):
-        species[kind].members, species[kind].claim = 0, 0.0
-    count = ahead = 0
+        species[kind].members = 0
+        species[kind].claim = 0.0
+    count = 0
+    ahead = 0  # how many genomes are fitter than this one
     for rank in range(len(order)):
-        own, score = species[kinds[order[rank]]], fitness[order[rank]]
+        own = species[kinds[order[rank]]]
+        score = fitness[order[rank]]
         if score != fitness[order[ahead]] and not math.isnan(fitness[order[ahead]]):
             ahead = rank
         if not own.members:  # this is its best
-            own.record, own.stale = (score, 0) if score > own.record else (own.record, own.stale + 1)
-            own.claim = 0.0 if own.stale < stagnation or count < _SPARED else -np.inf
+            own.stale += 1
+            if score > own.record:
+                own.record = score
+                own.stale = 0
+            if own.stale >= stagnation and count >= _SPARED:
+                own.claim = -np.inf
             count += 1
         own.members += 1
         own.claim += 1 - ahead / len(order)
@@ -96,14 +111,17 @@ def take_census(species: Array, kinds: Array, fitness: Array, order: Array, stag
 
 def apportion(species: Array, population: int, favourite: int) -> None:
     """Share out exactly `population` places by claim. The `favourite` first gets two, for an elite and a child."""
-    reserved, claims = min(2, population), 0.0
+    reserved = min(2, population)
+    claims = 0.0
     for kind in range(len(species)):
         claims += species[kind].claim
-    given, running = 0, 0.0
+    given = 0
+    running = 0.0
     for kind in range(len(species)):
         running += species[kind].claim
         due = int(running / claims * (population - reserved) + 0.5)
-        species[kind].places, given = due - given, due
+        species[kind].places = due - given
+        given = due
     species[favourite].places += reserved
 
 

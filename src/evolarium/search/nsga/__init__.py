@@ -18,6 +18,7 @@ from evolarium.search.nsga.directions import ReferenceDirections
 from evolarium.search.nsga.sorting import as_points, front_numbers
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
 from evolarium.search.operators.variation import Breeder, VariationSettings
+from evolarium.search.population import PopulationSearch
 
 
 class NSGA(VariationSettings):
@@ -38,18 +39,19 @@ class NSGA(VariationSettings):
         return NondominatedSorting(self, space, seed, spec.trade_offs, spec.noisy, device or Device())
 
 
-class NondominatedSorting(Search):
-    """Where there is luck, half of each generation is the parents again, who go by the mean of all their scores."""
+class NondominatedSorting(PopulationSearch):
+    """With noise, half of each generation is the parents again, who go by the mean of all their scores."""
 
     def __init__(
         self, settings: NSGA, space: Space, seed: int, objectives: Mapping[str, Metric], noisy: bool, device: Device
     ) -> None:
         super().__init__(space, settings.population, seed)
-        self._objectives, self._noisy = objectives, noisy
+        self._objectives = objectives
+        self._noisy = noisy
         self._kept = self.population // 2 if noisy else self.population
         self._spread = Crowding() if len(objectives) == 2 else ReferenceDirections(len(objectives), self._kept)
-        self._pool = MatingPool(np.zeros(self._kept), self._kept, 2)
-        self._breeder = Breeder(settings, space, SELECTIONS["tournament"], device, elites=self._kept * noisy)
+        self._pool = MatingPool(np.zeros(self._kept), survivors=self._kept, tournament=2)
+        self._breeder = Breeder(settings, space, SELECTIONS["tournament"], device, elites=self._kept if noisy else 0)
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
@@ -63,52 +65,50 @@ class NondominatedSorting(Search):
         if genome is not None:
             self.begin_with(genome[None])
 
-    def begin_with(self, genomes: Array) -> None:
-        self.state["genomes"][: len(genomes)] = genomes
-
     def change_problem(self) -> None:
+        """Score the parents again."""
         self.state |= {"genomes": self.state["genomes"].copy(), "samples": np.zeros(0)}
         self.begin_with(self.state["parents"])
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         super().restore(state, best, generation)
-        count, counted = len(state["parents"]), len(state["samples"])
-        shapes = (count, self.space.length), (count, len(self._objectives) + 1)
-        if (state["parents"].shape, state["points"].shape) != shapes or {count, counted} - {0, self._kept}:
+        count = len(state["parents"])
+        if not (
+            state["parents"].shape == (count, self.space.length)
+            and state["points"].shape == (count, len(self._objectives) + 1)
+            and {count, len(state["samples"])} <= {0, self._kept}
+        ):
             raise ValueError("the saved state does not fit the search")
-
-    def _propose(self) -> Array:
-        return self.state["genomes"]
 
     def _learn(self, scores: Scores) -> None:
         genomes, points, samples = self._candidates(as_points(scores, self._objectives))
-        fronts, scales = front_numbers(points), self.state["scales"].copy()
-        kept, fitness = self._spread.survivors(points, fronts, self._kept, scales)
-        order, parents = (-fitness).argsort(kind="stable"), genomes.take(kept, 0)
-        children = self._breeder.children(parents, fitness, order, self._pool, self._key())
-        kept = kept[order]  # ties have been shuffled, and any elites are in this order
-        parents, points = genomes.take(kept, 0), points.take(kept, 0)
+        scales = self.state["scales"].copy()
+        kept, fitness = self._spread.survivors(points, front_numbers(points), self._kept, scales)
+        order = (-fitness).argsort(kind="stable")
+        children = self._breeder.children(genomes.take(kept, 0), fitness, order, self._pool, self._key())
+        kept = kept[order]  # breeding has shuffled the ties in `order`, and any elites now stand in that order
+        points = points.take(kept, 0)
         self.state = {
             "genomes": children,
-            "parents": parents,
+            "parents": genomes.take(kept, 0),
             "points": points,
             "samples": samples[kept],
             "scales": scales,
         }
-        self.recommended = parents[np.lexsort((points[:, 0], points[:, -1]))[0]]
+        best = np.lexsort((points[:, 0], points[:, -1]))[0]  # by violation, and then by the first objective
+        self.recommended = self.state["parents"][best]
 
     def _candidates(self, points: Array) -> tuple[Array, Array, Array]:
         """The generation just scored and its parents: their genomes, their points and their numbers of samples."""
-        state, samples = self.state, np.ones(len(points))
-        genomes, before = state["genomes"], len(state["samples"])
+        state = self.state
+        genomes = state["genomes"]
+        samples = np.ones(len(points))
+        before = len(state["samples"])
         if not before:
             return genomes, points, samples
         if not self._noisy:
-            return (
-                np.concatenate([genomes, state["parents"]]),
-                np.concatenate([points, state["points"]]),
-                samples.repeat(2),
-            )
+            genomes = np.concatenate([genomes, state["parents"]])
+            return genomes, np.concatenate([points, state["points"]]), samples.repeat(2)
         samples[:before] += state["samples"]
         share = 1 / samples[:before, None]
         points[:before] = (1 - share) * state["points"] + share * points[:before]

@@ -6,22 +6,26 @@ import numpy as np
 
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
-from evolarium.search.nsga.sorting import costs_of, last_front
+from evolarium.search.nsga.sorting import INFINITE, costs_of, last_front
 
 
 def _thin(places: Array, count: int, neighbours: Array, gaps: Array) -> None:
-    """`places` rise along the front. The `count` that stay get the gap between their neighbours, and others -1."""
+    """Keep `count` of the points at these rising `places` along the front. `neighbours` is scratch space.
+
+    `gaps` gets the distance between the two neighbours of each point that stays, and -1 for the others.
+    """
     last = len(places) - 1
     for point in range(len(places)):
         neighbours[point, 0], neighbours[point, 1] = point - 1, point + 1
-        gaps[point] = places[point + 1] - places[point - 1] if 0 < point < last else 1e300
+        gaps[point] = places[point + 1] - places[point - 1] if 0 < point < last else 1e300  # the ends go last
     for _ in range(len(places) - count):
         dropped, least = 0, math.inf
         for point in range(len(places)):
             if 0 <= gaps[point] < least:
                 dropped, least = point, gaps[point]
-        before, after, gaps[dropped] = neighbours[dropped, 0], neighbours[dropped, 1], -1.0
+        gaps[dropped] = -1.0
         if 0 < dropped < last:
+            before, after = neighbours[dropped, 0], neighbours[dropped, 1]
             neighbours[before, 1], neighbours[after, 0] = after, before
             for point in (before, after):
                 if 0 < point < last:
@@ -31,20 +35,23 @@ def _thin(places: Array, count: int, neighbours: Array, gaps: Array) -> None:
 class Crowding:
     def __init__(self) -> None:
         self._thin = Kernel(_thin, "the crowding distance")
-        self._gaps(np.zeros((1, 2)), 1)
+        self._gaps(np.zeros((1, 2)), count=1)  # compiles now, while no clock is running
 
     def survivors(self, points: Array, fronts: Array, count: int, scales: Array) -> tuple[Array, Array]:
-        """Their rows, and a fitness for each: an earlier front is fitter, and in the last so is a lonelier point."""
-        number, costs = last_front(fronts, count), costs_of(points)
+        """The rows of the `count` best points, and a fitness for each: by front, and in the last front by its gap."""
+        number = last_front(fronts, count)
+        costs = costs_of(points)
         whole, last = np.flatnonzero(fronts < number), np.flatnonzero(fronts == number)
         last = last[costs[last, 0].argsort(kind="stable")]
         gaps = self._gaps(costs[last], count - len(whole))
         rows = np.concatenate([whole, last[gaps >= 0]])
-        return rows, np.append(np.ones(len(whole)), gaps[gaps >= 0].clip(max=2)) / 4 - fronts[rows]
+        bonus = np.append(np.ones(len(whole)), gaps[gaps >= 0].clip(max=2)) / 4  # less than a front
+        return rows, bonus - fronts[rows]
 
     def _gaps(self, costs: Array, count: int) -> Array:
         steps = abs(np.diff(costs, axis=0, prepend=costs[:1]))
-        steps[steps > 1e140] = 0  # to an infinite cost
+        steps[steps > INFINITE] = 0
         places = np.hypot(*(steps / steps.sum(axis=0).clip(1e-300)).T).cumsum()
-        self._thin(places, count, np.empty((len(places), 2), np.int64), gaps := np.empty(len(places)))
+        gaps = np.empty(len(places))
+        self._thin(places, count, np.empty((len(places), 2), np.int64), gaps)
         return gaps

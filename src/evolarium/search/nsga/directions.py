@@ -7,23 +7,25 @@ import numpy as np
 
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
-from evolarium.search.nsga.normalisation import Normaliser
+from evolarium.search.nsga.normalisation import normalised
 from evolarium.search.nsga.sorting import costs_of, last_front
 
-_ASIDE = 5.0
-"""How much a point's distance from its direction counts, beside its distance along it (Zhang and Li, 2007)."""
-_LEADING = 0.5  # in fitness, where a front is 1
+_THETA = 5.0
+"""How much a point's distance from its direction counts beside its distance along it: PBI, in Zhang and Li (2007)."""
+_LEADER_BONUS = 0.5  # in fitness, where a front is 1
 
 
 def _choose(
     costs: Array, fronts: Array, last: int, directions: Array, wanted: int, fitness: Array, scratch: Array
 ) -> None:
-    """Gives a `fitness` to the `wanted` points that stay, and minus infinity to others, all of the last front.
+    """Give a `fitness` to the `wanted` points that stay, and minus infinity to those of the `last` front that go.
 
     `directions` has a unit vector in each column. A direction's leader is the best of the points that are nearest it.
     """
     count = directions.shape[1]
-    along, leaders, distances = scratch[0, :count], scratch[1, :count], scratch[2, : len(costs)]
+    along = scratch[0, :count]
+    leaders = scratch[1, :count]
+    distances = scratch[2, : len(costs)]
     for direction in range(count):
         leaders[direction] = -1
     for point in range(len(costs)):
@@ -34,10 +36,11 @@ def _choose(
         fitness[point] = -fronts[point] if fronts[point] < last else -math.inf
     for leader in leaders:
         if leader >= 0:
-            fitness[int(leader)] = _LEADING - fronts[int(leader)]
+            fitness[int(leader)] = _LEADER_BONUS - fronts[int(leader)]
     for point in range(len(costs)):
-        wanted -= fitness[point] > -math.inf
-    for _ in range(-wanted):
+        if fitness[point] > -math.inf:
+            wanted -= 1
+    for _ in range(-wanted):  # there are too many leaders
         worst, greatest = 0, -1.0
         for point in range(len(costs)):
             if fronts[point] == last and fitness[point] > -math.inf and distances[point] > greatest:
@@ -48,20 +51,25 @@ def _choose(
 
 
 def _nearest(cost: Array, directions: Array, along: Array) -> tuple[int, float]:
-    length, best = 0.0, 0
+    """The direction nearest to a point, and the point's PBI distance for it. `along` is scratch space."""
+    length = 0.0
     for direction in range(len(along)):
         along[direction] = 0.0
     for objective in range(len(cost)):
         length += cost[objective] ** 2
         for direction in range(len(along)):
             along[direction] += cost[objective] * directions[objective, direction]
+    best = 0
     for direction in range(len(along)):
         best = direction if along[direction] > along[best] else best
-    return best, along[best] + _ASIDE * math.sqrt(max(length - along[best] ** 2, 0.0))
+    return best, along[best] + _THETA * math.sqrt(max(length - along[best] ** 2, 0.0))
 
 
 def _fill(costs: Array, fitness: Array, wanted: int, their_fitness: float, room: Array) -> None:
-    """Keep `wanted` more, each time the one that is furthest from all that are kept."""
+    """Keep `wanted` more, each time the one that is furthest from all that are kept.
+
+    `room` gets each point's squared distance from the nearest that is kept, or -1 if it is kept itself.
+    """
     for point in range(len(costs)):
         room[point] = -1.0 if fitness[point] > -math.inf else math.inf
     for point in range(len(costs)):
@@ -71,7 +79,8 @@ def _fill(costs: Array, fitness: Array, wanted: int, their_fitness: float, room:
         furthest = 0
         for point in range(len(costs)):
             furthest = point if room[point] > room[furthest] else furthest
-        fitness[furthest], room[furthest] = their_fitness, -1.0
+        fitness[furthest] = their_fitness
+        room[furthest] = -1.0
         _crowd(costs, furthest, room)
 
 
@@ -90,17 +99,19 @@ class ReferenceDirections:
     def __init__(self, objectives: int, count: int) -> None:
         weights = _even_weights(objectives, count)
         self._directions = np.ascontiguousarray((weights / np.linalg.norm(weights, axis=1, keepdims=True)).T)
-        self._choose, self._normaliser = Kernel(_choose, "the reference directions"), Normaliser()
-        self.survivors(np.eye(2, objectives + 1), np.zeros(2, np.int64), 1, np.ones(objectives))
+        self._choose = Kernel(_choose, "the reference directions")
+        # This compiles now, while no clock is running.
+        self.survivors(np.eye(2, objectives + 1), np.zeros(2, np.int64), count=1, scales=np.ones(objectives))
 
     def survivors(self, points: Array, fronts: Array, count: int, scales: Array) -> tuple[Array, Array]:
-        """Their rows, and a fitness for each. `scales` is the size of the front in each objective, and is updated."""
-        rows = np.flatnonzero(fronts <= (last := last_front(fronts, count)))
-        fronts, fitness = fronts.take(rows), np.empty(len(rows))
-        costs = self._normaliser(costs_of(points).take(rows, 0), fronts, scales)
-        self._choose(
-            costs, fronts, last, self._directions, count, fitness, np.empty((3, len(rows) + self._directions.size))
-        )
+        """The rows of the `count` best points, and a fitness for each. It updates `scales`, as `normalised` does."""
+        last = last_front(fronts, count)
+        rows = np.flatnonzero(fronts <= last)
+        fronts = fronts.take(rows)
+        costs = normalised(costs_of(points).take(rows, 0), fronts, scales)
+        fitness = np.empty(len(rows))
+        scratch = np.empty((3, len(rows) + self._directions.size))
+        self._choose(costs, fronts, last, self._directions, count, fitness, scratch)
         kept = fitness > -np.inf
         return rows[kept], fitness[kept]
 
@@ -114,6 +125,7 @@ def _even_weights(objectives: int, most: int) -> Array:
 
 
 def _lattice(objectives: int, most: int) -> Array:
+    """Every way to share 1 among the objectives in equal parts, with as many parts as keep within `most` ways."""
     parts = next(parts for parts in itertools.count(1) if math.comb(parts + objectives, objectives - 1) > most)
     shares = np.array([*itertools.combinations_with_replacement(range(objectives), parts)])
     return (shares[:, :, None] == np.arange(objectives)).sum(axis=1) / parts

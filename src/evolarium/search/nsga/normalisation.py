@@ -7,12 +7,17 @@ import numpy as np
 
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
+from evolarium.search.nsga.sorting import INFINITE
+
+_OFF_AXIS = 1e6  # the weight of the other objectives in finding a corner, as in Deb and Jain (2014)
+_ON_AXIS = 1e-3  # a share of an objective's scale that is less than this counts as 0 there
+_WILD = 1e6  # two sizes that differ by more than this factor show a degenerate front
 
 
-def _find_corners(costs: Array, in_front: Array, scales: Array, corners: Array, reach: Array) -> None:
-    """Moves the least of each cost to 0. A corner is the point of the first front that lies nearest to an axis.
+def _find_corners(costs: Array, in_front: Array, scales: Array, corners: Array, greatest: Array) -> None:
+    """Shift each cost so that its least is 0, and find the `corners`: the first front's point nearest to each axis.
 
-    The rows of `reach` get the greatest finite cost in that front, and in any.
+    Row 0 of `greatest` gets each objective's greatest finite cost in the first front, and row 1 in any front.
     """
     objectives = len(scales)
     for axis in range(objectives):
@@ -21,34 +26,40 @@ def _find_corners(costs: Array, in_front: Array, scales: Array, corners: Array, 
             ideal = min(ideal, costs[point, axis])
         for point in range(len(costs)):
             costs[point, axis] -= ideal
-            for row in range(1 - in_front[point], 2 * (costs[point, axis] < 1e140)):
-                reach[row, axis] = max(reach[row, axis], costs[point, axis])
+            if costs[point, axis] < INFINITE:
+                for row in range(0 if in_front[point] else 1, 2):
+                    greatest[row, axis] = max(greatest[row, axis], costs[point, axis])
     for axis in range(objectives):
         corner, least = 0, math.inf
         for point in range(len(costs)):
             distance = 0.0 if in_front[point] else math.inf
             for other in range(objectives):
                 share = costs[point, other] / scales[other]
-                distance = max(distance, share if other == axis else 1e6 * share * (share > 1e-3))
+                if other != axis:
+                    share = _OFF_AXIS * share if share > _ON_AXIS else 0.0
+                distance = max(distance, share)
             if distance < least:
                 corner, least = point, distance
         for other in range(objectives):
             corners[axis, other] = costs[corner, other]
 
 
-class Normaliser:
-    def __init__(self) -> None:
-        self._find_corners = Kernel(_find_corners, "the corners of a front")
+_corners_kernel = Kernel(_find_corners, "the corners of a front")
 
-    def __call__(self, costs: Array, fronts: Array, scales: Array) -> Array:
-        """0 is the best in each objective, and 1 is where the plane through the corners meets that axis."""
-        corners, reach = np.empty((len(scales),) * 2), np.zeros((2, len(scales)))
-        self._find_corners(costs, fronts == fronts.min(), scales, corners, reach)
-        size, widest = reach
-        with suppress(np.linalg.LinAlgError):  # two corners are one point
-            slopes = np.linalg.solve(corners, np.ones(len(scales)))
-            if slopes.min() > 0 and (slopes * size).max() < 1e6:
-                size = np.minimum(1 / slopes, size)
-        size = np.where(size > 1e-6 * scales, size, widest)
-        scales[:] = np.where(size > 0, size, 1)
-        return np.minimum(costs, 1e6 * scales) / scales
+
+def normalised(costs: Array, fronts: Array, scales: Array) -> Array:
+    """0 is the best in each objective, and 1 is where the plane through the corners meets that axis.
+
+    `scales` is the size of the last generation's front in each objective, and is updated.
+    """
+    corners = np.empty((len(scales), len(scales)))
+    greatest = np.zeros((2, len(scales)))
+    _corners_kernel(costs, fronts == fronts.min(), scales, corners, greatest)
+    size, widest = greatest
+    with suppress(np.linalg.LinAlgError):  # two corners are one point
+        slopes = np.linalg.solve(corners, np.ones(len(scales)))
+        if slopes.min() > 0 and (slopes * size).max() < _WILD:
+            size = np.minimum(1 / slopes, size)
+    size = np.where(size > 1 / _WILD * scales, size, widest)
+    scales[:] = np.where(size > 0, size, 1)
+    return np.minimum(costs, _WILD * scales) / scales

@@ -9,22 +9,24 @@ from evolarium.core.scores import Metric, Scores
 from evolarium.core.types import Array
 
 _LARGEST = 1e150  # so that a square is finite
-_UNRELATED = np.sqrt(np.pi + np.arange(MAX_OBJECTIVES))  # as weights, so that only equal points have equal sums
-INVALID = np.finfo(float).max / 4
+INFINITE = 1e140
+"""A cost from `costs_of`, or a difference of two, that is greater than this stands for infinity."""
+_HASH_WEIGHTS = np.sqrt(np.pi + np.arange(MAX_OBJECTIVES))  # irrational, so that only equal points have equal sums
+_INVALID = np.finfo(float).max / 4
 """The violation of a genome that lacks an objective."""
 
 
 def as_points(scores: Scores, objectives: Mapping[str, Metric]) -> Array:
     """A row for each genome, in which less is better: its objectives and then its violation."""
-    points = np.column_stack([-scores.signed(objectives), np.minimum(scores.violation, INVALID / 2)])
+    points = np.column_stack([-scores.signed(objectives), np.minimum(scores.violation, _INVALID / 2)])
     if (missing := np.isnan(points)).any():
-        points[missing.any(axis=1) & (points[:, -1] == 0), -1] = INVALID
+        points[missing.any(axis=1) & (points[:, -1] == 0), -1] = _INVALID
         points[missing] = np.inf
     return points
 
 
 def costs_of(points: Array) -> Array:
-    """The objectives, with an infinite one brought within reach of arithmetic."""
+    """The objectives, with infinities clipped so that they can be subtracted and squared."""
     return np.maximum(np.minimum(points[:, :-1], _LARGEST), -_LARGEST)
 
 
@@ -35,8 +37,10 @@ def front_numbers(points: Array) -> Array:
     """
     import moocore  # it takes as long to import as a small run takes in all
 
-    fronts, costs, violation = np.zeros(len(points), np.int64), costs_of(points), points[:, -1]
-    order = (keys := np.einsum("po,o->p", costs, _UNRELATED[: costs.shape[1]])).argsort(kind="stable")
+    fronts = np.zeros(len(points), np.int64)
+    costs, violation = costs_of(points), points[:, -1]
+    keys = np.einsum("po,o->p", costs, _HASH_WEIGHTS[: costs.shape[1]])
+    order = keys.argsort(kind="stable")
     if (ties := np.flatnonzero(np.diff(keys[order]) == 0)).size:
         later, earlier = order[ties + 1], order[ties]
         fronts[later[(points[later] == points[earlier]).all(axis=1)]] = len(points)
@@ -50,5 +54,5 @@ def front_numbers(points: Array) -> Array:
 
 
 def last_front(fronts: Array, count: int) -> int:
-    """The one that completes the best `count`."""
+    """The number of the last front that is needed to keep `count` points."""
     return int(np.partition(fronts, count - 1)[count - 1])

@@ -16,8 +16,10 @@ from evolarium.jit.random import Stream, derive, shuffle, uniform
 from evolarium.search.operators.crossover import Inheritance, Pattern
 from evolarium.search.operators.selection import MatingPool, Selection, fill_wheel
 
-# Under a generation's key. The streams of its pairs of rows count from 0.
-_TIES_STREAM, _ONE_COUPLE_STREAM, _SURVIVORS_STREAM = range(2**62, 2**62 + 3)
+# A generation's random streams are numbered. Its pairs of rows count from 0, and these lie far beyond them.
+_TIES_STREAM = 2**62
+_ONE_COUPLE_STREAM = 2**62 + 1
+_SURVIVORS_STREAM = 2**62 + 2
 
 
 class Operators(NamedTuple):
@@ -52,12 +54,13 @@ class Breeding(NamedTuple):
     streams: Array
     """A row of scratch space for each worker."""
     flags: Array
-    """Likewise, with room for two genomes."""
+    """A row of scratch space for each worker, with two flags for each gene."""
 
 
 def rank_parents(order: Array, wheel: Array, fitness: Array, key: np.uint64, rng: Stream) -> None:
     """Shuffle those that tie in `order`, and fill the roulette wheel."""
-    start, rng[0] = 0, derive(key, _TIES_STREAM)
+    rng[0] = derive(key, _TIES_STREAM)
+    start = 0
     for rank in range(1, len(order) + 1):
         # NaN ranks last, so all that follow one tie with it.
         if rank == len(order) or not (
@@ -69,7 +72,8 @@ def rank_parents(order: Array, wheel: Array, fitness: Array, key: np.uint64, rng
 
 
 def copy_genes(target: Array, source: Array) -> None:
-    for gene in range(len(target)):
+    """Into the start of `target`. Kernels cannot assign to a slice."""
+    for gene in range(len(source)):
         target[gene] = source[gene]
 
 
@@ -77,10 +81,12 @@ def breeder(operators: Operators) -> Body:
     select, pattern, inherit, mutate, randomise = operators
 
     def breed(pair: int, worker: int, breeding: Breeding) -> None:
-        """Two rows, which are siblings if they are children. The pairs go up to half the population."""
+        """Fill two rows of `young`. Pairs are laid so that siblings share one, so the first and last may be half."""
         young, old, order, pool, key, plan, genes, streams, flags = breeding
-        length, first, rng = young.shape[1], 2 * pair - plan.elites % 2, streams[worker, :1]
+        length = young.shape[1]
+        first = 2 * pair - plan.elites % 2
         swapped, displaced = flags[worker, :length], flags[worker, length : 2 * length]
+        rng = streams[worker, :1]
         rng[0] = derive(key, _ONE_COUPLE_STREAM if plan.one_couple else pair)
         couple = max(first - plan.elites, 0) >> 1
         mother, father = select(pool, 0 if plan.one_couple else couple, rng)
@@ -109,9 +115,10 @@ def survivor_mutator(operators: Operators) -> Body:
 
     def copy_and_mutate(rank: int, worker: int, breeding: Breeding) -> None:
         """Each genome keeps its row, and only the survivors change."""
-        row, rng = breeding.order[rank], breeding.streams[worker, :1]
+        row = breeding.order[rank]
         copy_genes(breeding.young[row], breeding.old[row])
         if rank < breeding.pool.survivors:
+            rng = breeding.streams[worker, :1]
             rng[0] = derive(derive(breeding.key, _SURVIVORS_STREAM), rank)
             mutate(breeding.young[row], breeding.plan.mutation_rate, breeding.genes, rng)
 

@@ -20,10 +20,12 @@ Inheritance: TypeAlias = Callable[[Array, Array, Array, Array, Array, Genes, Str
 
 
 _COINS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little").astype(np.bool_)
+"""The eight bits of each byte."""
+_SBX_INDEX = 15  # the distribution index, eta, of simulated binary crossover: the greater, the nearer to a parent
 _QUANTILES = (np.arange(64) + 0.5) / 64
-_SPREADS = np.concatenate([np.ones(128), _QUANTILES ** (1 / 16), _QUANTILES ** (-1 / 16)])
+_SPREADS = np.concatenate([np.ones(128), _QUANTILES ** (1 / (_SBX_INDEX + 1)), _QUANTILES ** (-1 / (_SBX_INDEX + 1))])
 _PULLS = (1 - _SPREADS) / 2
-"""By a random byte, how far a gene moves from one parent's value to the other's: the index of SBX is 15."""
+"""For each random byte, the share of the way that a gene moves from one parent to the other. Half of them are 0."""
 
 
 def _fill(marks: Array, mark: bool) -> None:
@@ -45,7 +47,8 @@ def _two_point(swapped: Array, block: int, rng: Stream) -> None:
     gaps = len(swapped) // block - 1
     first = 1 + below(rng, gaps)
     second = 1 + below(rng, max(gaps - 1, 0))
-    second += second >= first
+    if second >= first:  # so that the cuts differ
+        second += 1
     _mark(swapped, min(first, second) * block, max(first, second) * block)
 
 
@@ -109,7 +112,8 @@ def inherit_numbers(
     for start in range(0, len(child), 8):
         luck = bits(rng)
         for offset in range(min(8, len(child) - start)):
-            gene, pull = np.uint64(start + offset), _PULLS[np.uint8(luck >> 8 * offset & 255)]
+            gene = np.uint64(start + offset)  # an unsigned index needs no test for wrapping around
+            pull = _PULLS[np.uint8(luck >> 8 * offset & 255)]
             kept, taken = first[gene], second[gene]
             near, far = (taken, kept) if swapped[gene] else (kept, taken)
             child[gene] = fitted(near + pull * (far - near), gene, genes)

@@ -14,8 +14,10 @@ from evolarium.jit.random import Stream, below, between, normal, uniform
 Mutation: TypeAlias = Callable[[Array, int, Genes, Stream], None]
 """`mutation(genome, gene, genes, rng)`."""
 
-_FLIP_SHARE = 0.25
+# Both are empirical.
+_FLIP_SHARE = 0.25  # of an integer's mutations, which go to any value, since it may be a label and not an amount
 _STEP_SIZES = np.array([3, 3, 2, 1.5, 1, 1, 1, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005, 0.001])
+"""Multiples of a gene's step, of which each mutation takes one at random."""
 
 
 def _draw(low: float, high: float, whole: bool, rng: Stream) -> float:
@@ -41,10 +43,11 @@ def random_mixed(genome: Array, genes: Genes, rng: Stream) -> None:
 
 
 def _draw_on_its_scale(gene: int, genes: Genes, rng: Stream) -> float:
-    low, high, whole = genes.low[gene], genes.high[gene], genes.whole[gene]
+    low, high = genes.low[gene], genes.high[gene]
     if genes.kind[gene] != Kind.LOG:
-        return _draw(low, high, whole, rng)
-    return fitted(math.exp(between(rng, math.log(low - 0.5 * whole), math.log(high + 0.5 * whole))), gene, genes)
+        return _draw(low, high, genes.whole[gene], rng)
+    half = 0.5 if genes.whole[gene] else 0.0  # the ends of the range get all that rounds to them
+    return fitted(math.exp(between(rng, math.log(low - half), math.log(high + half))), gene, genes)
 
 
 def randomiser(space: Space) -> Callable[[Array, Genes, Stream], None]:
@@ -52,7 +55,7 @@ def randomiser(space: Space) -> Callable[[Array, Genes, Stream], None]:
 
 
 def fitted(value: float, gene: int | np.uint64, genes: Genes) -> float:
-    """The nearest that the gene may have. Adding 0 leaves no -0.0, which would count as another genome."""
+    """The gene's nearest valid value. Adding 0 leaves no -0.0, which would count as another genome."""
     return min(max(np.rint(value) + 0.0 if genes.whole[gene] else value, genes.low[gene]), genes.high[gene])
 
 
@@ -69,6 +72,7 @@ def _flip(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:
 
 
 def anywhere(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:
+    """Draw the gene anew, from its whole range."""
     if genes.whole[gene] and genes.kind[gene] != Kind.LOG:
         _flip(genome, gene, genes, rng)
     else:
@@ -135,15 +139,18 @@ def reorder(genome: Array, gene: int, move: int, genes: Genes, rng: Stream) -> N
 
 def by_kind(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:
     """Whatever suits the gene. A number takes steps of many sizes, since nothing says which size it needs."""
-    kind, whole, luck = genes.kind[gene], genes.whole[gene], uniform(rng)
+    kind = genes.kind[gene]
+    luck = uniform(rng)
     if kind == Kind.ITEM:
         reorder(genome, gene, int(3 * luck), genes, rng)
-    elif kind == Kind.CATEGORY or (whole and kind == Kind.LINEAR and luck < _FLIP_SHARE):  # it may be a label
+    elif kind == Kind.CATEGORY or (genes.whole[gene] and kind == Kind.LINEAR and luck < _FLIP_SHARE):
         _flip(genome, gene, genes, rng)
     else:
-        value, change = float(genome[gene]), normal(rng) * genes.step[gene] * _STEP_SIZES[int(luck * len(_STEP_SIZES))]
-        change = value * math.expm1(change) if kind == Kind.LOG else change
-        if whole:
+        value = float(genome[gene])
+        change = normal(rng) * genes.step[gene] * _STEP_SIZES[int(luck * len(_STEP_SIZES))]
+        if kind == Kind.LOG:
+            change = value * math.expm1(change)
+        if genes.whole[gene]:
             change = math.copysign(max(1.0, abs(change)), change)
         moved = fitted(value + change, gene, genes)
         genome[gene] = fitted(value - change, gene, genes) if moved == value else moved  # it may be on a bound
@@ -157,7 +164,8 @@ def each_gene(mutation: Mutation) -> Callable[[Array, float, Genes, Stream], Non
     """Mutate each gene with probability `rate`, drawing the gap to the next mutation and not a number for each gene."""
 
     def mutate(genome: Array, rate: float, genes: Genes, rng: Stream) -> None:
-        gene, log_of_miss = 0, math.log1p(-rate) if rate < 1 else 0.0
+        log_of_miss = math.log1p(-rate) if rate < 1 else 0.0
+        gene = 0
         while rate > 0 and gene < len(genome):
             if rate < 1:
                 gap = math.log(1.0 - uniform(rng)) / log_of_miss

@@ -18,7 +18,7 @@ _ARGUMENTS = {"crossover": ("mother", "father", "rng"), "mutation": ("genome", "
 
 
 class OwnOperator:
-    """It is given copies, which it may change. What it returns is rounded and clipped into the space."""
+    """The user's function is given copies, which it may change. Its result is rounded and clipped to fit."""
 
     def __init__(self, role: str, function: Operator | str, space: Space) -> None:
         if isinstance(function, str):
@@ -29,7 +29,9 @@ class OwnOperator:
             inspect.signature(function).bind(*_ARGUMENTS[role])
         except (TypeError, ValueError):
             raise SettingError(role, f"should be a function of ({', '.join(_ARGUMENTS[role])}).") from None
-        self._role, self._function, self._space = role, function, space
+        self._role = role
+        self._function = function
+        self._space = space
 
     def cross(self, genomes: Array, rate: float, rng: np.random.Generator) -> None:
         """Rows 0 and 1, 2 and 3 and so on are couples, and become their children."""

@@ -17,8 +17,9 @@ def _fill(genomes: Array, genes: Genes, key: np.uint64, first: int, rng: Stream)
 
 class Sampler:
     def __init__(self, space: Space) -> None:
-        self._space, self._kernel = space, Kernel(_fill, "random genomes")
-        self.draw(np.uint64(0), range(0))
+        self._space = space
+        self._kernel = Kernel(_fill, "random genomes")
+        self.draw(np.uint64(0), range(0))  # compiles now, while no clock is running
 
     def draw(self, key: np.uint64, numbers: range) -> Array:
         """A genome depends only on the key and its number."""

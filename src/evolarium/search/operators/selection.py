@@ -22,7 +22,7 @@ Selection: TypeAlias = Callable[[MatingPool, int, Stream], tuple[int, int]]
 _Pick: TypeAlias = Callable[[MatingPool, int, Stream], int]
 """Called with the pool, how many of its best to choose among and a stream."""
 
-_LARGEST = 1e308
+_LARGEST = 1e308  # stands in for an infinite fitness
 
 
 def fill_wheel(wheel: Array, fitness: Array, order: Array) -> None:

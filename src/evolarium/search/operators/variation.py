@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_serializer, field_validator
+from pydantic import Field, field_serializer, field_validator
 
 from evolarium.core.settings import SettingError, Share
 from evolarium.core.spaces import Integers, Permutation, Reals, Space
@@ -36,7 +36,8 @@ else:
 
 _LABEL = "the genetic algorithm"
 _rank_parents = Kernel(rank_parents, _LABEL)
-_CROSSOVER_RATE, _ORDER_CROSSOVER_RATE = 0.9, 0.3
+_CROSSOVER_RATE = 0.9
+_ORDER_CROSSOVER_RATE = 0.3
 
 
 class VariationSettings(SearchSettings):
@@ -63,7 +64,7 @@ class VariationSettings(SearchSettings):
 
     @field_validator("crossover", "mutation", mode="wrap")
     @classmethod
-    def _or_a_function(cls, value: Any, check: Any, info: ValidationInfo) -> Any:
+    def _or_a_function(cls, value: Any, check: Any) -> Any:
         return value if callable(value) else check(value)
 
     @field_serializer("crossover", "mutation")
@@ -75,6 +76,7 @@ class VariationSettings(SearchSettings):
         return {role: value for role in ("crossover", "mutation") if callable(value := getattr(self, role))}
 
     def is_own(self, role: str) -> bool:
+        """Whether the crossover or mutation is the user's function, or was in the run that is being resumed."""
         return role in self.functions or getattr(self, role) == OWN
 
     def operators(self, space: Space, select: Selection) -> Operators:
@@ -92,21 +94,21 @@ class VariationSettings(SearchSettings):
         )
 
     def _crossover(self, space: Space) -> tuple[Pattern, Inheritance]:
-        name, patterns = self.crossover, crossover.PATTERNS
+        name = str(self.crossover)
         if isinstance(space, Permutation):
             if name == "sbx":
-                raise SettingError(
-                    "crossover", f"cannot be 'sbx' for a permutation. Choose from: {', '.join(patterns)}."
-                )
-            return patterns.get(str(name), patterns["two_point"]), crossover.inherit_order
-        pattern = patterns.get(str(name), patterns["uniform"])
+                choices = ", ".join(crossover.PATTERNS)
+                raise SettingError("crossover", f"cannot be 'sbx' for a permutation. Choose from: {choices}.")
+            return crossover.PATTERNS.get(name, crossover.PATTERNS["two_point"]), crossover.inherit_order
+        pattern = crossover.PATTERNS.get(name, crossover.PATTERNS["uniform"])
         if isinstance(space, Variables):
             return pattern, crossover.inherit_mixed
         blends = name == "sbx" or (name == "auto" and isinstance(space, Reals | Integers))
         return pattern, crossover.inherit_numbers if blends else crossover.inherit_genes
 
     def _mutation(self, space: Space) -> Mutation:
-        usual, choices = "mixed", dict[str, Mutation](mixed=mutation.by_kind)
+        usual = "mixed"
+        choices: dict[str, Mutation] = {"mixed": mutation.by_kind}
         if isinstance(space, Permutation):
             choices |= mutation.ORDER_MUTATIONS
         elif not isinstance(space, Variables):
@@ -121,7 +123,7 @@ class VariationSettings(SearchSettings):
 
 
 class Breeder:
-    """`plan` is as in `BreedingSettings`, but for the rates, which `variation` has."""
+    """Breeds whole generations on a device. `plan` takes the fields of `BreedingSettings` that have defaults."""
 
     def __init__(
         self,
@@ -133,7 +135,7 @@ class Breeder:
         mutate_survivors: bool = False,
         **plan: Any,
     ) -> None:
-        count, genes, operators = variation.population, space.genes, variation.operators(space, select)
+        operators = variation.operators(space, select)
         self._own = {
             role: OwnOperator(role, getattr(variation, role), space)
             for role in ("crossover", "mutation")
@@ -141,35 +143,44 @@ class Breeder:
         }
         if mutate_survivors and "mutation" in self._own:
             raise SettingError("mutate_survivors", "cannot be used with a mutation of your own.")
-        self._device, self._shape, self._dtype = device, (count, space.length), space.dtype
+        self._device = device
+        self._space = space
+        self._count = variation.population
+        self._plan = BreedingSettings(*variation.rates(space), **plan)
+        self._mutates_survivors = mutate_survivors
+        genes = space.genes
         if variation.mutation_step != "auto":
             genes = genes._replace(step=np.full(space.length, variation.mutation_step))
-        self._plan, self._mutates_survivors = BreedingSettings(*variation.rates(space), **plan), mutate_survivors
-        streams, flags = device.scratch(count, 1, np.uint64), device.scratch(count, 2 * space.length, np.bool_)
-        self._fixed, self._breed = (device.put(genes), streams, flags), device.loop(breeder(operators), _LABEL)
+        self._fixed = (  # the last fields of every `Breeding`
+            device.put(genes),
+            device.scratch(self._count, 1, np.uint64),
+            device.scratch(self._count, 2 * space.length, np.bool_),
+        )
+        self._breed = device.loop(breeder(operators), _LABEL)
         self._mutate = device.loop(survivor_mutator(operators), _LABEL)
 
     def random(self, key: np.uint64) -> Array:
-        """This also compiles all that `children` needs."""
-        young, count = self._device.empty(self._shape, self._dtype), self._shape[0]
-        order, pool = np.arange(count), MatingPool(np.zeros(count), 1, 1)
+        """A generation of random genomes. This also compiles all that `children` needs: a loop of 0 turns does so."""
+        young = self._empty()
+        order = np.arange(self._count)
+        pool = MatingPool(np.zeros(self._count), survivors=1, tournament=1)
         _rank_parents.prepare(order, pool.wheel, pool.wheel, key, stream(0))
-        plan = self._plan._replace(elites=0, immigrants=count)
+        plan = self._plan._replace(elites=0, immigrants=self._count)
         breeding = Breeding(young, young, self._device.put(order), self._device.put(pool), key, plan, *self._fixed)
         if self._mutates_survivors:
             self._mutate(0, breeding)
         self._breed(0, breeding)
-        self._breed(count // 2 + 1, breeding)
+        self._breed(self._count // 2 + 1, breeding)
         return young
 
     def children(self, old: Array, fitness: Array, order: Array, pool: MatingPool, key: np.uint64) -> Array:
         """A generation bred from the rows of `old` that `order` ranks from fittest to least fit."""
         _rank_parents(order, pool.wheel, fitness, key, stream(0))
-        young = self._device.empty(self._shape, self._dtype)
+        young = self._empty()
         old, order, pool = self._device.put((old, order, pool))
         breeding = Breeding(young, old, order, pool, key, self._plan, *self._fixed)
         if self._mutates_survivors:
-            mutated = self._device.empty(self._shape, self._dtype)  # the caller of `ask` may still hold the old ones
+            mutated = self._empty()  # the caller of `ask` may still hold the old ones
             self._mutate(len(order), breeding._replace(young=mutated))
             breeding = breeding._replace(old=mutated)
         if self._own:
@@ -178,17 +189,24 @@ class Breeder:
             self._breed(len(young) // 2 + 1, breeding)
         return young
 
+    def _empty(self) -> Array:
+        return self._device.empty((self._count, self._space.length), self._space.dtype)
+
     def _breed_with_own_operators(self, breeding: Breeding) -> None:
         """The kernel chooses the parents, and then each operator goes over the whole generation."""
-        young, plan, rng = breeding.young, self._plan, np.random.default_rng(breeding.key)
-        crossing, end = self._own.get("crossover"), len(young) - plan.immigrants
-        left_to_do = plan._replace(crossover_rate=0.0 if crossing else plan.crossover_rate, mutation_rate=0.0)
-        self._breed(len(young) // 2 + 1, breeding._replace(plan=left_to_do))
-        if crossing:
-            crossing.cross(young[plan.elites : end], plan.crossover_rate, rng)
+        young = breeding.young
+        plan = self._plan
+        rng = np.random.default_rng(breeding.key)
+        compiled_rate = 0.0 if "crossover" in self._own else plan.crossover_rate
+        unmutated = plan._replace(crossover_rate=compiled_rate, mutation_rate=0.0)
+        self._breed(self._count // 2 + 1, breeding._replace(plan=unmutated))
+        end = self._count - plan.immigrants
+        if "crossover" in self._own:
+            self._own["crossover"].cross(young[plan.elites : end], plan.crossover_rate, rng)
         first = 0 if plan.mutate_elites else plan.elites
-        if mutating := self._own.get("mutation"):
-            mutating.mutate(young[first:end], plan.mutation_rate, rng)
-        else:
-            pool, key = breeding.pool._replace(survivors=end), rng.integers(2**63, dtype=np.uint64)
+        if "mutation" in self._own:
+            self._own["mutation"].mutate(young[first:end], plan.mutation_rate, rng)
+        else:  # the kernel that mutates survivors does it, in place
+            pool = breeding.pool._replace(survivors=end)
+            key = rng.integers(2**63, dtype=np.uint64)
             self._mutate(end - first, breeding._replace(old=young, order=np.arange(first, end), pool=pool, key=key))
