@@ -40,7 +40,7 @@ def test_the_result_says_which_search_ran_and_the_history_which_attempt():
     assert {*np.diff(result.history["attempt"])} == {0, 1}
     assert evo.minimize(rastrigin, evo.Reals(3, -4, 6), evaluations=99, noisy=True).search == "cma"
     assert evo.minimize(sum, evo.Bits(9), evaluations=99, noisy=True).search == "ga"
-    assert evo.minimize(sum, evo.Bits(9), evaluations=99, settings={"search.selection": "rank"}).search == "ga"
+    assert evo.minimize(sum, evo.Bits(9), evaluations=99, settings={"search.tournament": 2}).search == "ga"
 
 
 @pytest.mark.parametrize(

@@ -53,6 +53,6 @@ def test_a_run_resumes_exactly_and_its_archive_is_drawn(world):
     assert "elites in" in Path("map.svg").read_text("utf-8")
 
 
-def test_a_world_with_no_traits_is_refused():
+def test_a_problem_with_no_traits_is_refused():
     with pytest.raises(evo.InputError, match="needs a world with traits"):
-        evo.train("arena", search=evo.MapElites())
+        evo.maximize(sum, evo.Reals(3, 0, 1), search=evo.MapElites())

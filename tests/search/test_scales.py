@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
+from evolarium.search.operators.mutation import VALUE_MUTATIONS
 
 ADAPTIVE = pytest.mark.parametrize("search", [evo.ES(), evo.CMA(), evo.CMA(diagonal_above=1)], ids=repr)
 LADDER = np.logspace(-9, 9, 5)
@@ -43,11 +44,27 @@ def test_the_optimum_is_found_at_any_scale_and_offset(search, low, high, goal, u
     )
 
 
-@pytest.mark.parametrize("mutation", ["gaussian", "creep", "redraw"])
+def each_mutation_on_genes_of_its_own(gaussian, creep, redraw):
+    """So that one kernel tries all three."""
+
+    def mutate(genome, gene, genes, rng):
+        if gene < 2:
+            gaussian(genome, gene, genes, rng)
+        elif gene < 4:
+            creep(genome, gene, genes, rng)
+        else:
+            redraw(genome, gene, genes, rng)
+
+    return mutate
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e200, 0), (LADDER, 0), (1, 1e6)])
-def test_the_genetic_algorithm_takes_the_same_path_at_any_scale(mutation, scale, offset):
+def test_the_genetic_algorithm_takes_the_same_path_at_any_scale(scale, offset, monkeypatch):
+    mutations = (VALUE_MUTATIONS[name] for name in ("gaussian", "creep", "redraw"))
+    monkeypatch.setitem(VALUE_MUTATIONS, "gaussian", each_mutation_on_genes_of_its_own(*mutations))
+
     def best(scale, offset):
-        search = evo.GA(mutation=mutation).start(evo.Reals(5, offset - scale, offset + scale))
+        search = evo.GA(mutation="gaussian").start(evo.Reals(5, offset - scale, offset + scale))
         return (run(search, lambda rows: -abs((rows - offset) / scale - 0.3).sum(axis=1), 8) - offset) / scale
 
     assert best(scale, offset) == pytest.approx(best(1, 0), abs=1e-6)
@@ -82,8 +99,8 @@ def test_given_steps_are_in_the_genes_own_units():
 
 def test_a_networks_steps_do_not_depend_on_its_weight_limit():
     def history(search):
-        brain = evo.MLP(hidden=2, weight_limit=100)
-        return evo.train("snake", brain=brain, search=search, generations=3, workers=1).history.tolist()
+        settings = {"brain.weight_limit": 100, "scoring.validation_episodes": 9, "scoring.test_episodes": 9}
+        return evo.train("snake", settings=settings, search=search, generations=3, workers=1).history.tolist()
 
     assert history(evo.ES(population=8)) == history(evo.ES(population=8, sigma=0.1, learning_rate=0.05))
 

@@ -23,6 +23,28 @@ def rows(genomes):
     return [tuple(genome) for genome in genomes.tolist()]
 
 
+def chosen_by_tournament_size(size, selection, otherwise):
+    def select(pool, couple, rng):
+        return selection(pool, couple, rng) if pool.tournament == size else otherwise(pool, couple, rng)
+
+    return select
+
+
+@pytest.fixture
+def uniform_ga(monkeypatch):
+    """Makes GAs whose selections all share one kernel, which tells them apart by the size of the tournament."""
+    sizes = {name: size for size, name in enumerate(SELECTIONS, 3)}
+    any_selection = SELECTIONS["tournament"]
+    for name in list(SELECTIONS)[1:]:
+        any_selection = chosen_by_tournament_size(sizes[name], SELECTIONS[name], any_selection)
+
+    def make(selection, **settings):
+        monkeypatch.setitem(SELECTIONS, selection, any_selection)
+        return evo.GA(selection=selection, tournament=sizes[selection], crossover="uniform", **settings)
+
+    return make
+
+
 @pytest.mark.parametrize(
     ("method", "space", "goal"),
     [
@@ -44,8 +66,8 @@ def test_a_search_finds_the_goal_and_proposes_only_valid_genomes(method, space, 
 
 
 @pytest.mark.parametrize("selection", SELECTIONS)
-def test_every_selection_improves_with_an_elite(selection):
-    search = evo.GA(population=30, selection=selection).start(REALS)
+def test_every_selection_improves_with_an_elite(selection, uniform_ga):
+    search = uniform_ga(selection, population=30).start(REALS)
     bests = [bowl(run(search, bowl, 1)[None])[0] for _ in range(100)]
     assert bests == sorted(bests)
     assert bests[-1] > bests[0] / 2
@@ -64,16 +86,8 @@ def test_any_population_keeps_its_size(population, space):
         assert ((space.genes.low <= search.ask()) & (search.ask() <= space.genes.high)).all()
 
 
-def test_a_generation_is_elites_then_complementary_children_then_immigrants():
-    method = evo.GA(
-        population=11,
-        elites=2,
-        immigrants=3,
-        crossover="uniform",
-        crossover_rate=1,
-        mutation_rate=0,
-        selection="fittest_two",
-    )
+def test_a_generation_is_elites_then_complementary_children_then_immigrants(uniform_ga):
+    method = uniform_ga("fittest_two", population=11, elites=2, immigrants=3, crossover_rate=1, mutation_rate=0)
     search = method.start(REALS)
     old = search.ask()
     search.tell(np.arange(11))
