@@ -63,7 +63,8 @@ class LearningRates(NamedTuple):
 def _rates(n: int, population: int, diagonal: bool) -> LearningRates:
     mu = population // 2
     weights = np.log((mu + 1 if diagonal else (population + 1) / 2) / np.arange(1, population + 1))  # eq. 49
-    good, bad = weights[:mu] / weights[:mu].sum(), weights[mu:]
+    good = weights[:mu] / weights[:mu].sum()
+    bad = weights[mu:]
     mu_eff = 1 / float(good @ good)
     c_1 = 2 / ((n + 1.3) ** 2 + mu_eff)  # eq. 57
     if diagonal:

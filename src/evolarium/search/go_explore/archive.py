@@ -106,11 +106,13 @@ def absorb(archive: Archive, offspring: Offspring, ends: SavedStates, fitness: A
             copy_row(archive.suffixes, tally.nodes, offspring.genomes, child)
             tally.nodes += 1
         if best_ever:
-            tally.best_fitness, tally.best_steps = fitness[child], steps
+            tally.best_fitness = fitness[child]
+            tally.best_steps = steps
             tally.best_node = tally.nodes - 1
             record = child
         if best_here:
-            entry.fitness, entry.steps = fitness[child], steps
+            entry.fitness = fitness[child]
+            entry.steps = steps
             entry.node = tally.nodes - 1
             copy_row(archive.states, niche, ends.states, child)
             _enliven(archive, niche, patience)

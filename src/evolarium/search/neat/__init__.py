@@ -107,8 +107,10 @@ class NEATSearch(Search):
         self.best_row = order[0]
         self.recommended = state["genomes"][self.best_row].copy()
         fresh = {name: np.zeros(state[name].shape, self.space.dtype) for name in ("genomes", "models")}
-        old, young = state["genomes"].view(LINK), fresh["genomes"].view(LINK)
-        models, next_models = state["models"].view(LINK), fresh["models"].view(LINK)
+        old = state["genomes"].view(LINK)
+        young = fresh["genomes"].view(LINK)
+        models = state["models"].view(LINK)
+        next_models = fresh["models"].view(LINK)
         species = state["species"].view(SPECIES)
         species["links"] = np.count_nonzero(models["target"], axis=1)
         kinds, rows = np.empty((2, self.population), np.int64)

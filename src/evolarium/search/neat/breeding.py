@@ -32,7 +32,8 @@ class Breeding(NamedTuple):
 
 def share_out(speciation: Speciation, fitness: Array, order: Array, rows: Array, models: Array, stagnation: int) -> int:
     """Give each species its members and its places, and fill `rows` and the blank `models`. Returns their number."""
-    species, kinds = speciation.species, speciation.kinds
+    species = speciation.species
+    kinds = speciation.kinds
     found_species(speciation, order)
     count = take_census(species, kinds, fitness, order, stagnation)
     apportion(species, len(order), kinds[order[0]])

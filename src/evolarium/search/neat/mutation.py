@@ -86,7 +86,8 @@ def _add_unit(links: Array, frame: Frame, rng: Stream) -> None:
         target, source, weight = _parts(links[chosen])
         if source == BIAS:
             continue
-        after, before = max(int(source), frame.inputs), min(int(target), FIRST_OUTPUT)
+        after = max(int(source), frame.inputs)
+        before = min(int(target), FIRST_OUTPUT)
         spread = max((before - after) // 2, 1)
         key = np.uint64(innovation(links[chosen]))
         unit = float(after + spread // 2 + int(np.int64(derive(key, 0) >> 1)) % spread)
@@ -104,7 +105,8 @@ def _add_link(links: Array, hidden: Array, frame: Frame, step: float, rng: Strea
     if size(links) == len(links):
         return
     for _ in range(_TRIES):
-        start, end = below(rng, frame.inputs + len(hidden)), below(rng, frame.outputs + len(hidden))
+        start = below(rng, frame.inputs + len(hidden))
+        end = below(rng, frame.outputs + len(hidden))
         source = float(1 + start if start < frame.inputs else int(hidden[start - frame.inputs]))
         target = float(FIRST_OUTPUT + end if end < frame.outputs else int(hidden[end - frame.outputs]))
         if (frame.recurrent or source < target) and not _has(links, target, source):

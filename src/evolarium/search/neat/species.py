@@ -44,12 +44,14 @@ def match(row: int, worker: int, speciation: Speciation) -> None:
     """Find a genome the first species whose model is within reach, or else the nearest."""
     species, models, genomes, kinds, reach, weight_importance = speciation
     genome = genomes[row, : size(genomes[row])]
-    nearest, least = 0, np.inf
+    nearest = 0
+    least = np.inf
     for kind in range(len(species)):
         if species[kind].links and least > reach:
             gap = distance(genome, models[kind, : species[kind].links], weight_importance)
             if gap < least:
-                nearest, least = kind, gap
+                nearest = kind
+                least = gap
     kinds[row] = nearest if least <= reach else ~nearest
 
 

@@ -19,10 +19,12 @@ def _thin(places: Array, count: int, neighbours: Array, gaps: Array) -> None:
         neighbours[point, 0], neighbours[point, 1] = point - 1, point + 1
         gaps[point] = places[point + 1] - places[point - 1] if 0 < point < last else 1e300  # the ends go last
     for _ in range(len(places) - count):
-        dropped, least = 0, math.inf
+        dropped = 0
+        least = math.inf
         for point in range(len(places)):
             if 0 <= gaps[point] < least:
-                dropped, least = point, gaps[point]
+                dropped = point
+                least = gaps[point]
         gaps[dropped] = -1.0
         if 0 < dropped < last:
             before, after = neighbours[dropped, 0], neighbours[dropped, 1]
@@ -41,7 +43,8 @@ class Crowding:
         """The rows of the `count` best points, and a fitness for each: by front, and in the last front by its gap."""
         number = last_front(fronts, count)
         costs = costs_of(points)
-        whole, last = np.flatnonzero(fronts < number), np.flatnonzero(fronts == number)
+        whole = np.flatnonzero(fronts < number)
+        last = np.flatnonzero(fronts == number)
         last = last[costs[last, 0].argsort(kind="stable")]
         gaps = self._gaps(costs[last], count - len(whole))
         rows = np.concatenate([whole, last[gaps >= 0]])

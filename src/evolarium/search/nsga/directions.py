@@ -41,10 +41,12 @@ def _choose(
         if fitness[point] > -math.inf:
             wanted -= 1
     for _ in range(-wanted):  # there are too many leaders
-        worst, greatest = 0, -1.0
+        worst = 0
+        greatest = -1.0
         for point in range(len(costs)):
             if fronts[point] == last and fitness[point] > -math.inf and distances[point] > greatest:
-                worst, greatest = point, distances[point]
+                worst = point
+                greatest = distances[point]
         fitness[worst] = -math.inf
     if wanted > 0:
         _fill(costs, fitness, wanted, -last, distances)

@@ -30,7 +30,8 @@ def _find_corners(costs: Array, in_front: Array, scales: Array, corners: Array, 
                 for row in range(0 if in_front[point] else 1, 2):
                     greatest[row, axis] = max(greatest[row, axis], costs[point, axis])
     for axis in range(objectives):
-        corner, least = 0, math.inf
+        corner = 0
+        least = math.inf
         for point in range(len(costs)):
             distance = 0.0 if in_front[point] else math.inf
             for other in range(objectives):
@@ -39,7 +40,8 @@ def _find_corners(costs: Array, in_front: Array, scales: Array, corners: Array, 
                     share = _OFF_AXIS * share if share > _ON_AXIS else 0.0
                 distance = max(distance, share)
             if distance < least:
-                corner, least = point, distance
+                corner = point
+                least = distance
         for other in range(objectives):
             corners[axis, other] = costs[corner, other]
 

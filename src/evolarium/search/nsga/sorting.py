@@ -38,7 +38,8 @@ def front_numbers(points: Array) -> Array:
     import moocore  # it takes as long to import as a small run takes in all
 
     fronts = np.zeros(len(points), np.int64)
-    costs, violation = costs_of(points), points[:, -1]
+    costs = costs_of(points)
+    violation = points[:, -1]
     keys = np.einsum("po,o->p", costs, _HASH_WEIGHTS[: costs.shape[1]])
     order = keys.argsort(kind="stable")
     if (ties := np.flatnonzero(np.diff(keys[order]) == 0)).size:

@@ -85,7 +85,8 @@ def breeder(operators: Operators) -> Body:
         young, old, order, pool, key, plan, genes, streams, flags = breeding
         length = young.shape[1]
         first = 2 * pair - plan.elites % 2
-        swapped, displaced = flags[worker, :length], flags[worker, length : 2 * length]
+        swapped = flags[worker, :length]
+        displaced = flags[worker, length : 2 * length]
         rng = streams[worker, :1]
         rng[0] = derive(key, _ONE_COUPLE_STREAM if plan.one_couple else pair)
         couple = max(first - plan.elites, 0) >> 1

@@ -55,7 +55,8 @@ def _two_point(swapped: Array, block: int, rng: Stream) -> None:
 def _uniform(swapped: Array, block: int, rng: Stream) -> None:
     """A coin for each block. Where a block is one gene, eight are laid down at once."""
     for start in range(0, len(swapped) + 1, 64 * block):
-        coins, marks = bits(rng), swapped[start : start + 64 * block]
+        coins = bits(rng)
+        marks = swapped[start : start + 64 * block]
         if block == 1 and len(marks) == 64:
             for byte in range(8):
                 eight = _COINS[np.uint8(coins >> 8 * byte & 255)]

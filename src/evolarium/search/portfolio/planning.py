@@ -114,7 +114,8 @@ class Planner:
         elif gained and last.method.is_cma and (last.method is Method.POLISH or self._plan is not Plan.NUMBERS):
             method = Method.REFINEMENT
         else:
-            shares, genes = self._plan.value, self._space.length
+            shares = self._plan.value
+            genes = self._space.length
             used = {each: ledger.charged[each] + _HANDICAP_PER_GENE.get(each, 0) * genes for each in shares}
             method = min(used, key=lambda each: used[each] / shares[each])
         attempt = self._planned(method, spent, int(ledger.attempts[method]), ledger.looks_solved)
