@@ -31,7 +31,7 @@ class Breeding(NamedTuple):
 
 
 def share_out(speciation: Speciation, fitness: Array, order: Array, rows: Array, models: Array, stagnation: int) -> int:
-    """Give each species its members and its places, and fill `rows` and the blank `models`. Returns their number."""
+    """Give each species its members and its places, and fill `rows` and the blank `models`. Returns how many."""
     species = speciation.species
     kinds = speciation.kinds
     found_species(speciation, order)

@@ -17,7 +17,6 @@ class Rates(NamedTuple):
     survivors: float
     elites: int
     crossover_rate: float
-
     add_unit_rate: float
     add_link_rate: float
     removal_rate: float

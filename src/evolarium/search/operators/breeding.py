@@ -72,7 +72,7 @@ def rank_parents(order: Array, wheel: Array, fitness: Array, key: np.uint64, rng
 
 
 def copy_genes(target: Array, source: Array) -> None:
-    """Into the start of `target`. Kernels cannot assign to a slice."""
+    """Into the start of `target`, which may be longer."""
     for gene in range(len(source)):
         target[gene] = source[gene]
 

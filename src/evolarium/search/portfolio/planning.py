@@ -22,6 +22,8 @@ _HANDICAP_PER_GENE = {Method.LARGE_CMA: 500, Method.DE: 100}
 """Evaluations that count against a method from the start. It is of no use on a small budget, so its turn comes late."""
 _SOLVED_GENERATIONS = 300  # once the problem looks solved, populations grow to spend what is left in this many
 _SOLVED_POPULATION = 100  # but to no more than this
+_PATIENT_GENERATIONS = 30  # CMA-ES, DE and the GA have this many in which to show progress
+_PATIENCE_PER_GENE = 20  # and this many evaluations more for each gene
 
 _FIRST_SIGMA = 0.2  # of each gene's range
 _INITIAL_GENOME_SIGMA = 0.1
@@ -29,6 +31,10 @@ _POLISH_SIGMA = 0.003
 _MIXED_POLISH_SIGMA = 0.05
 _GOLDEN_RATIO = 0.618  # its multiples, modulo 1, spread evenly however many there are
 _CMA_GENERATIONS_PER_GENE = 60  # the first population grows if the budget allows it more generations than this
+_FIRST_CMA_GROWTH = 3  # but to no more than this many times the usual size
+_LARGE_CMA_GROWTH = 16  # a large population starts at this many times the usual size, and doubles at each restart
+_LARGE_CMA_GENERATIONS = 60  # it must be left this many in which to converge
+_LARGE_CMA_GENERATIONS_PER_GENE = 10  # and this many more for each gene
 _MIXED_CMA_SHARE = 1 / 4  # of the budget left, where the genes may not be amounts
 _MOST_SURROGATE_GENES = 40
 _SURROGATE_EVALUATIONS_PER_GENE = 2000
@@ -45,7 +51,8 @@ _NUMBER_NEIGHBOURS = 20  # the other values that are worth trying for one number
 _LABEL_NEIGHBOURS = 100  # and for a gene whose values may have no order
 _PATIENCE = 5  # a local search gives up after trying each neighbour about this often
 _NUMBER_PATIENCE = 2  # or this often, if CMA-ES can take over from it
-_NUMBER_LOCAL_SHARE = 2 / 5  # of the budget left, which it may then use
+_PROVEN_PATIENCE = 5  # times as patient after a polish, which shows that changing single genes may well work here
+_NUMBER_LOCAL_SHARE = 2 / 5  # of the budget left, for a local search that CMA-ES can take over from
 _INTEGER_LOCAL_SHARE = 1 / 3  # of the budget left, which bounds annealing and patience beside CMA-ES
 _ANNEALING_GROWTH = 10  # an annealing is this many times as long as the run before it
 _LEAST_ANNEALING = 1000  # evaluations
@@ -120,8 +127,7 @@ class Planner:
             method = min(used, key=lambda each: used[each] / shares[each])
         attempt = self._planned(method, spent, int(ledger.attempts[method]), ledger.looks_solved)
         if method.is_local_search and last.method is Method.POLISH and self._plan is Plan.NUMBERS:
-            # What was polished came from another method, so one gene at a time may well work here.
-            attempt = attempt._replace(patience=_PATIENCE * attempt.patience)
+            attempt = attempt._replace(patience=_PROVEN_PATIENCE * attempt.patience)
         return attempt._replace(number=last.number + 1)
 
     def _planned(self, method: Method, spent: int, earlier: int, solved: bool) -> Attempt:
@@ -141,8 +147,10 @@ class Planner:
             attempt = attempt._replace(population=population, surrogate=False)
         most = max(4, min(_MOST_GENES // genes, _MOST_GENOMES))  # no method works with fewer than 4
         population = max(min(attempt.population, most), self._least)
-        # A local search gets 3 generations more than it asked for. The others get 30, and more for many genes.
-        patience = attempt.patience + 3 * population if method.is_local_search else 30 * population + 20 * genes
+        if method.is_local_search:
+            patience = attempt.patience + 3 * population  # a few generations, however few its neighbours are
+        else:
+            patience = _PATIENT_GENERATIONS * population + _PATIENCE_PER_GENE * genes
         return attempt._replace(population=population, patience=patience)
 
     def _cma(self, method: Method, left: int, spent: int, earlier: int) -> Attempt:
@@ -162,14 +170,14 @@ class Planner:
             sigma = _POLISH_SIGMA if self._plan is Plan.NUMBERS else _MIXED_POLISH_SIGMA
             return attempt._replace(from_the_best=True, sigma=sigma)
         if method is Method.LARGE_CMA:
-            doubled = 16 * usual * 2**earlier  # it starts at 16 times the usual size
-            generations_to_converge = 60 + 10 * genes
-            return attempt._replace(population=max(usual, min(doubled, left // generations_to_converge)), evaluations=0)
+            doubled = _LARGE_CMA_GROWTH * usual * 2**earlier
+            affordable = left // (_LARGE_CMA_GENERATIONS + _LARGE_CMA_GENERATIONS_PER_GENE * genes)
+            return attempt._replace(population=max(usual, min(doubled, affordable)), evaluations=0)
         if earlier:  # up to ten times shorter
             return attempt._replace(sigma=_FIRST_SIGMA / 10 ** (earlier * _GOLDEN_RATIO % 1))
         if self._budget and self._plan is Plan.NUMBERS:
             affordable = left // (_CMA_GENERATIONS_PER_GENE * genes)
-            return attempt._replace(population=min(max(affordable, usual), 3 * usual))
+            return attempt._replace(population=min(max(affordable, usual), _FIRST_CMA_GROWTH * usual))
         return attempt
 
     def _local(self, method: Method, left: int, spent: int) -> Attempt:
