@@ -64,6 +64,12 @@ def test_another_module_that_registers_the_id_is_named_and_not_run(installed, mo
     assert (line, senses(line)) == ("gym:birds:Aviary/Flap-v0", 4)
 
 
+def test_a_file_with_an_environment_is_given_by_its_module_and_class():
+    Path("poles.py").write_text(DEFINES, "utf-8")
+    assert "give it as gym:poles:Pole," in advice("poles.py")
+    assert senses("gym:poles:Pole") == 4
+
+
 @pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
 @pytest.mark.parametrize("as_a_function", [False, True])
 def test_a_vector_environment_gets_the_line_that_works(mode, as_a_function):

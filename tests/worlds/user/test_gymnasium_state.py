@@ -134,6 +134,12 @@ def test_state_that_shows_only_late_stops_the_run_and_the_advice_works():
     assert run.metrics["return"].mean == pytest.approx(mean_return_in_new_copies(run, late))
 
 
+def test_the_closing_report_is_checked(monkeypatch):
+    monkeypatch.setattr("evolarium.engine.gymnasium._FIRST_CHECK", 10**9)
+    with pytest.raises(evo.InputError, match="remembers earlier episodes"):
+        train(partial(Curriculum, after=150), generations=20)
+
+
 def test_an_action_that_sticks_across_resets_gives_one_result_for_any_workers(monkeypatch, caplog):
     monkeypatch.setattr("evolarium.engine.parallel.distributed._WORTH_STARTING", 0)
     monkeypatch.setattr("evolarium.engine.parallel.distributed._WORTH_SENDING", 0)
