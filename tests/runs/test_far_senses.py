@@ -16,11 +16,12 @@ VALVE = """
 from evolarium import between
 SENSES, ACTIONS, CONTINUOUS = ("pressure", "clock", "bias"), ("valve",), True
 STATE = {"excess": float, "time": float, "ticks": int, "right": bool}
-SETTINGS = {"usual": 101_325.0, "swing": 1.0, "epoch": 0.0, "calm": 0}
+SETTINGS = {"usual": 101_325.0, "swing": 1.0, "epoch": 0.0, "calm": 0, "unset": 0}
 def reset(state, level, rng):
     state.excess, state.time = between(rng, -1, 1), between(rng, 0, 3600)
 def sense(state, level, agent, senses):
     senses[0] = level.usual + level.swing * state.excess * (state.ticks == level.calm)
+    senses[0] *= state.ticks >= level.unset
     senses[1], senses[2] = level.epoch + state.time, 1
 def step(state, level, actions, rng):
     state.ticks += 1
@@ -42,7 +43,8 @@ def settings(**world):
 
 
 @pytest.mark.parametrize(
-    ("brain", "world"), [(None, {}), (None, {"calm": 20}), (evo.Recurrent(cells=2, biases=False), {})]
+    ("brain", "world"),
+    [(None, {}), (None, {"calm": 20}), (None, {"calm": 1, "unset": 1}), (evo.Recurrent(cells=2, biases=False), {})],
 )
 def test_a_pressure_is_learned_and_its_exports_agree(valve, brain, world):
     run = evo.train(valve, brain=brain, settings=settings(**world), generations=150)

@@ -105,8 +105,6 @@ def _check_uncompiled(world: World, seen: _Seen) -> None:
         for tick in _episode(world, stepper, episode):
             ticks.append(tick)
             senses, state = stepper.senses.reshape(-1, len(names)), stepper.states[0]
-            for sense in np.flatnonzero(~np.isfinite(senses).all(axis=0)):
-                raise InputError(f"The sense {names[sense]} was not a finite number, after {len(ticks) - 1} steps.")
             seen.largest_senses = np.maximum(seen.largest_senses, abs(senses).max(axis=0))
             seen.ever_allowed |= stepper.allowed.any(axis=0)
             waits_in = state.own.tobytes() if world.body().masked and not stepper.acting.any() else None

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 _KEY = np.uint64(0)  # the centres are the world's, whatever the run's seed
 _FAR, _FAR_WITHOUT_BIASES = 1000, 10  # standard deviations from zero
 _TICKS = (1000, *[5] * 23)  # of each episode: one shows what changes slowly, and the others what differs from the start
+_MOST_ROWS = 16  # of one tick
 _FEW_STEPS = 16  # from one float32 to the next, in a standard deviation
 _MOST_ROUNDING = 0.05  # of a standard deviation
 _FLOAT64_NOISE = 1e-13  # of a value: less than this is what rounding does to a constant
@@ -42,8 +43,7 @@ def centred(config: Config, backend: str = "cpu") -> Config:
         return config
     with Backend(backend="python" if backend == "python" else "cpu", workers=1) as here:
         matchmaker = Matchmaker(config, here)
-        rows = np.concatenate([_rows_in(lane.senses, lane) for lane in _moments(matchmaker)])
-        means, spreads = _means_and_spreads(rows)
+        means, spreads = _means_and_spreads(_sample(matchmaker))
         coarse = (means != 0) & (spreads < _FEW_STEPS * np.spacing(abs(means).astype(np.float32)))
         if coarse.any():
             _warn_of_lost_differences(matchmaker, coarse)
@@ -62,6 +62,17 @@ def with_centres(config: Config, centres: tuple[float, ...] | None) -> Config:
     return replace(config, brain=config.brain.model_copy(update={"sense_centres": centres}))
 
 
+def _sample(matchmaker: Matchmaker) -> Array:
+    """Rows of senses. Rules often set a value only in `step`, so a 0 that is seen only before the first is left out."""
+    moments = [(_rows_in(lane.senses, lane), bool(lane.ticks)) for lane in _moments(matchmaker)]
+    rows = np.concatenate([senses for senses, _ in moments])
+    begun = np.concatenate([np.full(len(senses), stepped) for senses, stepped in moments])
+    if begun.any():
+        set_in_step = (rows[~begun] == 0).all(axis=0) & (rows[begun] != 0).all(axis=0)
+        rows[np.ix_(~begun, set_in_step)] = rows[begun][0, set_in_step]
+    return rows
+
+
 def _moments(matchmaker: Matchmaker) -> Iterator[Record]:
     """Some ticks in the episodes of random networks, further apart as an episode goes on."""
     engine = cast(ReplayEngine, matchmaker.engine)
@@ -75,8 +86,9 @@ def _moments(matchmaker: Matchmaker) -> Iterator[Record]:
 
 
 def _rows_in(senses: Array, lane: Record) -> Array:
-    """Those that a brain reads: one for each agent that acts or, where it rates actions, for each that is legal."""
-    return senses[lane.acting[:, None] & lane.allowed if senses.ndim == 3 else lane.acting]
+    """Some that a brain reads: it has one for each agent that acts or, where it rates actions, for each legal one."""
+    rows = senses[lane.acting[:, None] & lane.allowed if senses.ndim == 3 else lane.acting]
+    return rows[:: 1 + len(rows) // _MOST_ROWS].copy()
 
 
 def _means_and_spreads(rows: Array) -> tuple[Array, Array]:

@@ -172,7 +172,9 @@ class Matchmaker:
                 rows, more = self.engine.survey(batch, stride)
                 samples, steps = [*samples, rows], steps + more
         assert body and self.config.brain
-        return self.config.brain.centred(scaled_senses(body, np.concatenate(samples))), steps
+        senses = scaled_senses(body, np.concatenate(samples))
+        # Where a sense is far from zero, a 0 only means that it is not set yet, and would swamp its spread.
+        return np.where(senses == 0, 0, self.config.brain.centred(senses)), steps
 
     @cached_property
     def _changes_sides(self) -> bool:
