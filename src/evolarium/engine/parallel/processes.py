@@ -80,7 +80,7 @@ class Processes(Pool):
     def __init__(self, size: int) -> None:
         self._size = size
         self._executor: Any = None
-        self._lifeline: tuple[Any, ...] = ()
+        self._our_end: Any = None
         reset_in_forks(self)
 
     def reset_after_fork(self) -> None:
@@ -95,9 +95,9 @@ class Processes(Pool):
         if self._executor is None:
             # A daemon, such as a worker of multiprocessing.Pool, may start no process, in case that outlives it.
             multiprocessing.current_process().daemon = False
-            self._lifeline = multiprocessing.Pipe(duplex=False)
+            lifeline, self._our_end = multiprocessing.Pipe(duplex=False)
             self._executor = loky.ProcessPoolExecutor(
-                self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(self._lifeline[0],)
+                self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(lifeline,)
             )
         return [self._executor.submit(function, *task) for task in tasks]
 
@@ -124,8 +124,8 @@ class Processes(Pool):
 
     def _forget_the_workers(self) -> None:
         self._executor = None
-        for end in self._lifeline:
-            end.close()
+        if self._our_end:
+            self._our_end.close()
 
 
 def _serve(lifeline: Any) -> None:
