@@ -4,6 +4,9 @@ from importlib.metadata import version
 import pytest
 
 import evolarium as evo
+from evolarium.cli import output
+from evolarium.runs.store.folder import Glance
+from evolarium.viewer import markup
 from helpers import SMALL_OPTIONS, cli, contents, python
 
 
@@ -94,3 +97,16 @@ def test_a_newcomers_slips_are_understood_or_pointed_the_right_way():
     )
     assert "all is a sweep" in cli("plot", "all", "--out=all.png").stderr
     assert cli("--version").stdout == version("evolarium") + "\n"
+
+
+def test_the_result_and_the_page_say_whether_the_agents_are_rivals(finished, capsys):
+    run = evo.load(finished)
+    run.snapshot.progress.relation = "rivals"
+    output.show_run(run, None, as_json=False, watched=False)
+    assert "found to be rivals" in capsys.readouterr().out
+    output.show_run(run, None, as_json=True, watched=False)
+    assert json.loads(capsys.readouterr().out)["relation"] == "rivals"
+    assert "found to be rivals" in markup.status("run", Glance(run.config, run.snapshot.progress, 12, None), "Stopped")
+    output.show_evaluation(run, run.report._replace(roles=(([0, 1], run.report),)), as_json=True)
+    (role,) = json.loads(capsys.readouterr().out)["roles"]
+    assert (role["agents"], role["metrics"]["apples"]["mean"]) == ([0, 1], run.metrics["apples"].mean)

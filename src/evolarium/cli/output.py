@@ -46,6 +46,8 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
     if as_json:
         totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
         totals["test_steps"] = run.test_steps
+        if run.relation:
+            totals["relation"] = run.relation
         front = (
             {"front": [_finite(zip(run.front.objectives, row, strict=True)) for row in run.front.scores]}
             if run.front
@@ -55,6 +57,8 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
         return
     done = wording.totals(run.config, run.snapshot.progress, run.generations)
     print(f"{run.path}: {done}. {wording.why_it_ended(run.config, run.snapshot.progress)}".rstrip())
+    if relation := wording.relation(run.snapshot.progress):
+        print(relation)
     show_evaluation(run, run.report, as_json)
     if run.front:
         _show_front(run.front)
@@ -126,8 +130,12 @@ def show_solution(solution: Solution, as_json: bool) -> None:
 
 
 def _as_object(evaluation: Evaluation) -> dict[str, Any]:
-    against = {"against": evaluation.against} if evaluation.against else {}
-    return {"episodes": evaluation.episodes, "metrics": _as_objects(evaluation.metrics)} | against
+    described: dict[str, Any] = {"episodes": evaluation.episodes, "metrics": _as_objects(evaluation.metrics)}
+    if evaluation.against:
+        described["against"] = evaluation.against
+    if evaluation.roles:
+        described["roles"] = [{"agents": seats} | _as_object(role) for seats, role in evaluation.roles]
+    return described
 
 
 def _as_objects(metrics: dict[str, Estimate]) -> dict[str, Any]:

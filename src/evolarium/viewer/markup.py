@@ -36,6 +36,8 @@ def status(name: str, glance: Glance, headline: str) -> str:
         f"<b>{headline}.</b> {html.escape(why)}",
         html.escape(f"{name}: {wording.totals(config, progress, generations)}"),
     ]
+    if relation := wording.relation(progress):
+        lines.append(html.escape(relation))
     if report and report.episodes:
         cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in wording.scores(report, config))
         lines.append(f"{html.escape(wording.heading(report, config))}<table><tr>{'</tr><tr>'.join(cells)}</tr></table>")

@@ -29,7 +29,6 @@ _FILES = ("run.sqlite", "history.csv", "config.toml")
 class Tally(NamedTuple):
     """What a sweep keeps of a run."""
 
-    metrics: dict[str, float]
     generations: int
     steps: int
     seconds: float
@@ -39,14 +38,7 @@ class Tally(NamedTuple):
     @classmethod
     def of(cls, run: StoredRun, against: str | None = None) -> "Tally":
         report = run.evaluate(against=against) if against else run.report
-        return cls(
-            {name: estimate.mean for name, estimate in report.metrics.items()},
-            run.generations,
-            run.steps,
-            run.seconds,
-            report.against,
-            report,
-        )
+        return cls(run.generations, run.steps, run.seconds, report.against, report)
 
 
 def run_all(runs: Sequence[tuple[Config, Path]], backend: Backend, progress: bool) -> list[Tally]:
