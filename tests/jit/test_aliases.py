@@ -9,6 +9,7 @@ from ordinary import differences, rewritten, written
 
 HEAD = """
 def move(s): s.a = s.a + s.b
+def apply(s, change=move): change(s)
 def position(s): return s.a
 def travelled(s, start):
     move(s)
@@ -28,6 +29,7 @@ def spare_sum(x, spare=np.zeros(2)):
     return spare[0]
 def weighed(row, weights=WEIGHTS, *, order=[2, 0]): return np.dot(row, weights) + row[order[0]]
 RECORDS = np.zeros(2, [("x", float)])
+MOVERS = [move]
 MIXED, PAIRS = [1, 2.5], [[0, 0.5], [1, 1.5]]
 """
 ALIASES = """
@@ -35,6 +37,7 @@ old = s.a; s.a = s.a + s.b; s.out = np.linalg.norm(s.a - old)
 s.a, s.b = s.b, s.a; s.a[0] = 7
 spare = s.m; s.m = s.n; s.n = spare; s.n[1] += 1
 s.big, s.large = s.large, s.big
+old = s.a; apply(s); see(s, old)
 old = position(s); move(s); s.out = travelled(s, s.a); see(s, old)
 s.c = s.a; s.a = s.a + s.b; s.a[0] = 0
 column = s.m.T[s.k]; column[0] = 5; s.m = s.m * 2; column[1] = 6; see(s, column)
@@ -69,6 +72,7 @@ REFUSED = {
     "s.out = (s.k, 0.5) in PAIRS  # here": "a list never equals a tuple",
     "for i in range(s.k / 2): pass  # here": "only whole numbers",
     "RECORDS[0]['x'] += 1  # here": "are constant",
+    "MOVERS[s.k](s)  # here": "MOVERS holds functions",
     "s.out = spare_sum(s.x)": r"the rules cannot change them.*spare\[0\] \+= x",
 }
 
@@ -78,6 +82,11 @@ pytestmark = pytest.mark.xdist_group("aliases")
 @pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
 def test_each_back_end_gives_pythons_answer(backend):
     assert not [*differences(written(CASES, HEAD), CASES, backend)]
+
+
+def test_so_does_what_runs_only_uncompiled():
+    cases = ['old = getattr(s, "a"); MOVERS[0](s); see(s, old)']
+    assert not [*differences(written(cases, HEAD), cases, "python")]
 
 
 @pytest.mark.parametrize("snippet", REFUSED)

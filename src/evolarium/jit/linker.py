@@ -50,6 +50,8 @@ def describe(
         return repr(value)
     if isinstance(value, np.ndarray):
         return [repr(value.dtype), value.shape, value.tobytes()]
+    if isinstance(value, SEQUENCES) and any(isinstance(part, FunctionType) for part in value):
+        raise _UnusableError("holds functions, which compiled code cannot look up", "Choose among them with `if`.")
     if isinstance(value, SEQUENCES):
         return [getattr(value, "_fields", type(value).__name__), *map(within, value)]
     if _draws_at_random(value, attributes):

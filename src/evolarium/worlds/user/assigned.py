@@ -8,7 +8,7 @@ import copy
 import hashlib
 import inspect
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -22,6 +22,9 @@ from evolarium.worlds.user.by_value import ByValue
 
 Path: TypeAlias = tuple[str | int, ...]
 """The keys and attributes that lead from a world's functions to a variable, in any process."""
+
+_Follows: TypeAlias = Callable[[str], bool]
+"""Whether to look into the code of a file."""
 
 _CONTAINERS = (np.ndarray, list, dict, set, tuple)
 _DATA = (*_CONTAINERS, int, float, complex, str, np.generic, type(None))
@@ -89,11 +92,15 @@ class Snapshot(NamedTuple):
 
 
 def variables(functions: Mapping[str, Any]) -> dict[Path, Any]:
-    """All that the functions can reach through the user's code, by the names that this code mentions."""
+    """All that the functions can reach through the user's code, by the names that this code mentions.
+
+    All that the rules reach counts as the user's. `load` and `scene` may call large libraries, which are left out.
+    """
+    follows = is_users if functions.keys() & {"load", "scene"} else lambda _: True
     names: set[str] = set()
     while True:
         seen: set[int] = set()
-        found = dict(pair for name, value in functions.items() for pair in _walk((name,), value, names, seen))
+        found = dict(pair for name, value in functions.items() for pair in _walk((name,), value, names, follows, seen))
         codes = (value.__code__ for value in found.values() if isinstance(value, FunctionType))
         mentioned = {name for code in codes for name in linker.attribute_names(code)}
         if mentioned <= names:
@@ -101,30 +108,30 @@ def variables(functions: Mapping[str, Any]) -> dict[Path, Any]:
         names |= mentioned
 
 
-def _walk(path: Path, value: Any, names: set[str], seen: set[int]) -> Iterator[tuple[Path, Any]]:
+def _walk(path: Path, value: Any, names: set[str], follows: _Follows, seen: set[int]) -> Iterator[tuple[Path, Any]]:
     yield path, value
     if isinstance(value, MethodType) or id(value) not in seen:  # a method is made anew, and its id is used again
         seen.add(id(value))
-        for steps in _ways_on(value, names):
+        for steps in _ways_on(value, names, follows):
             try:
                 inner = _follow(value, steps)
             except (AttributeError, KeyError, ValueError):  # it has no value yet
                 continue
-            yield from _walk(path + steps, inner, names, seen)
+            yield from _walk(path + steps, inner, names, follows, seen)
 
 
-def _ways_on(value: Any, names: set[str]) -> list[Path]:
+def _ways_on(value: Any, names: set[str], follows: _Follows) -> list[Path]:
     if isinstance(value, MethodType):
         return [("__func__",), ("__self__",)]
     if isinstance(value, property):
         return [("fget",)]
     if isinstance(value, FunctionType):
-        if not (is_users_function(value) and is_users(value.__code__.co_filename)):
+        if not (is_users_function(value) and follows(value.__code__.co_filename)):
             return []
         cells: list[Path] = [("__closure__", place, "cell_contents") for place in range(len(value.__closure__ or ()))]
         return [("__globals__", name) for name in sorted(linker.global_names(value.__code__))] + cells
     if isinstance(value, ModuleType):
-        is_own = is_users_module(value) and is_users(vars(value).get("__file__") or "<none>")
+        is_own = is_users_module(value) and follows(vars(value).get("__file__") or "<none>")
         return [(name,) for name in sorted(names & vars(value).keys())] if is_own else []
     if is_users_object(value):
         own: list[Path] = [(name,) for name in sorted(names) if _holds(value, name)]

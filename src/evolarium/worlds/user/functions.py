@@ -82,7 +82,9 @@ def _is_a_helper(name: str, value: Any, source: str) -> bool:
     """A world may have its own use for the word, as in `legal(state, column)` or `from json import load`."""
     if name not in _COMMON_WORDS:
         return False
-    if not is_users_function(value) or not is_users(value.__code__.co_filename):
+    if not is_users_function(value):
         return True
-    as_shown = takes(value, SIGNATURES[name]) and SIGNATURES[name].split()[-1] in inspect.signature(value).parameters
-    return not as_shown and bool(re.search(rf"(?<!def )(?<![\w.]){name}\(|self\.{name}\(", source))
+    if takes(value, SIGNATURES[name]) and SIGNATURES[name].split()[-1] in inspect.signature(value).parameters:
+        return False
+    is_imported = not (inspect.ismethod(value) or is_users(value.__code__.co_filename))
+    return is_imported or bool(re.search(rf"(?<!def )(?<![\w.]){name}\(|self\.{name}\(", source))

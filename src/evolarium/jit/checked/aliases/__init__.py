@@ -78,15 +78,18 @@ class _Inserter(ast.NodeTransformer):
             node.body[:0] = [*before_each_turn, store]
         return node
 
-    def visit_While(self, node: ast.While) -> ast.AST:
+    def visit_While(self, node: ast.While) -> ast.stmt:
         before_each_test = self._before(node.test)
         self.generic_visit(node)
-        if before_each_test:
-            leave = ast.If(ast.UnaryOp(ast.Not(), node.test), [*node.orelse, ast.Break()], [])
-            node.body[:0] = [*before_each_test, ast.copy_location(leave, node)]
-            node.test = ast.Constant(True)
-            node.orelse = []
-        return node
+        if not before_each_test:
+            return node
+        self._count += 1
+        ended = f"@ended{self._count}"
+        leave = ast.If(ast.UnaryOp(ast.Not(), node.test), [assign(ended, ast.Constant(True)), ast.Break()], [])
+        loop = ast.While(ast.Constant(True), [*before_each_test, ast.copy_location(leave, node), *node.body], [])
+        statements = [assign(ended, ast.Constant(False)), loop, ast.If(read(ended), node.orelse or [ast.Pass()], [])]
+        block = ast.If(ast.Constant(True), [ast.copy_location(statement, node) for statement in statements], [])
+        return ast.copy_location(block, node)
 
     def _before(self, node: ast.AST) -> list[ast.stmt]:
         """Copies the variables that need it. One that has no value yet is passed over."""

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evolarium.jit import linker
 from evolarium.jit.checked import assignment
 from evolarium.jit.checked.aliases import library
 from evolarium.jit.checked.aliases import references as refs
 from evolarium.jit.checked.aliases.branches import Branches
 from evolarium.jit.checked.aliases.memory import Tracker
 from evolarium.jit.checked.aliases.references import NOTHING, OTHER, Flow, Mark, Room, Site, Value
-from evolarium.jit.checked.aliases.values import Call
+from evolarium.jit.checked.aliases.values import Call, of_constant
 from evolarium.jit.checked.scope import UNKNOWN, Scope, is_users_object
 from evolarium.jit.checked.source import Source
 
@@ -85,6 +86,8 @@ class _Follower(Branches):
 
     def visit_Call(self, node: ast.Call) -> Value:
         function = self._constant(node.func)
+        if function is getattr and len(node.args) > 1 and isinstance(name := self._constant(node.args[1]), str):
+            return self._tracker.read(self.visit(_as_attribute(node, name)), node)
         is_method = function is UNKNOWN and isinstance(node.func, ast.Attribute)
         head = node.func.value if isinstance(node.func, ast.Attribute) and is_method else node.func
         first, *values = self._in_turn([head, *node.args, *(word.value for word in node.keywords)])
@@ -132,6 +135,8 @@ class _Follower(Branches):
         if signature.vararg:
             rest = enumerate(arguments[0 if spread else len(parameters) :])
             given[signature.vararg.arg] = refs.union(refs.inside(each, None if spread else at) for at, each in rest)
+        if not isinstance(callee, _Closure):
+            given = {name: of_constant(default) for name, default in linker.defaults(callee).items()} | given
         self._calls.append(call)
         tracker.statements.append(call.node)
         for name in (*parameters, *given, *(each.arg for each in signature.kwonlyargs)):
@@ -166,6 +171,11 @@ class _Follower(Branches):
             scope.locals = assignment.local_names(source.node) - bound.keys()
             call = Call(source.node, scope, dict.fromkeys(_own_names(source.node) - bound.keys(), depth))
         return None if any(call.node is each.node for each in self._calls) else call
+
+
+@functools.lru_cache(maxsize=256)
+def _as_attribute(node: ast.Call, name: str) -> ast.Attribute:
+    return ast.copy_location(ast.Attribute(node.args[0], name, ast.Load()), node)
 
 
 def _functions_in(value: Value) -> list[Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.jit.checked import arrays
 from evolarium.jit.checked.aliases import references as refs
 from evolarium.jit.checked.aliases.references import NOTHING, Mark, Value
 
@@ -54,4 +55,7 @@ def result(function: Any, name: str, node: ast.Call, arguments: list[Value], key
         return refs.item(first) | refs.union([*arguments[1:], keywords.get("default", refs.OTHER)])
     if name in _NUMBERS and len(arguments) == 1 and not keywords:
         return NOTHING
+    is_numpys = str(getattr(function, "__module__", "")).startswith("numpy") and not isinstance(function, np.ufunc)
+    if is_numpys and function not in arrays.FUNCTIONS and name not in _WRITING:  # it may give a view
+        return refs.changed(first, whole=False)
     return refs.computed_from([*arguments, *keywords.values()])

@@ -53,8 +53,8 @@ class Tracker:
                 self.copies.setdefault(each.needs, Room(0, 0))
             elif each.missed:
                 self.refuse(
-                    f"line {each.missed.number} may have changed this array after its field in STATE was assigned. "
-                    "The rules keep only a copy by then."
+                    f"line {each.missed.number} may have changed this array. The rules have only a copy of it by "
+                    "then, since its field in STATE may be assigned."
                 )
         return value
 

@@ -67,17 +67,12 @@ class Values(ast.NodeVisitor):
 
     def visit_Name(self, node: ast.Name) -> Value:
         if (depth := self._calls[-1].depths.get(node.id)) is None:
-            return self._function_in(node)
+            return of_constant(self._constant(node))
         return self._tracker.read(self._tracker.flow.variables.get((depth, node.id), NOTHING), node)
-
-    def _function_in(self, node: ast.expr) -> Value:
-        constant = self._constant(node)
-        function = getattr(constant, "py_func", constant)
-        return refs.only(function) if is_users_function(function) else NOTHING
 
     def visit_Attribute(self, node: ast.Attribute) -> Value:
         if self._constant(node) is not UNKNOWN:
-            return self._function_in(node)
+            return of_constant(self._constant(node))
         owner = self.visit(node.value)
         if name := self._field_name(owner, node):
             return self._tracker.read(self._field(name), node)
@@ -177,3 +172,11 @@ class Values(ast.NodeVisitor):
                     self._tracker.assign(name, value)
                 else:
                     self._tracker.write(owner)
+
+
+def of_constant(constant: Any) -> Value:
+    """Only the user's functions matter, since a constant array is no part of the state."""
+    constant = getattr(constant, "py_func", constant)
+    if isinstance(constant, tuple | list) and constant and callable(constant[0]):
+        return refs.inside(refs.union(map(of_constant, constant)), None)
+    return refs.only(constant) if is_users_function(constant) else NOTHING

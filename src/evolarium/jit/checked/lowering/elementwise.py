@@ -161,6 +161,9 @@ def of_two(typing: Any, function: Any, x1: Any, x2: Any) -> Any:
     kinds = operand_type(x1), operand_type(x2)
     whole = all(map(is_whole, kinds))
     sign = arrays.UFUNC_OPERATORS.get(key)
+    if key in (np.round, np.around):
+        result = kinds[0] if kinds[0] in REAL and is_whole(x2) else None
+        return lowered(result, (function, kinds[0], types.int64), lambda code, _, *x: _rounded(code, *x))
     if key is np.fmod and whole:
         return lowered(types.int64, (function, types.int64, types.int64), lambda code, _, *x: _remainder(code, *x))
     if key is np.floor_divide and types.float64 in kinds:
@@ -168,13 +171,26 @@ def of_two(typing: Any, function: Any, x1: Any, x2: Any) -> Any:
     if sign and {*kinds} != {types.boolean} and (whole or sign not in (operator.mod, operator.pow)):
         result = result_type(typing, sign, *kinds)
         return lowered(result, (function, *kinds), lambda code, _, *x: code.binary(sign, *x))
-    no_out = [] if isinstance(key, np.ufunc) else [types.none]  # np.round has no default for it here
-    result = typed(typing, key, *kinds, *no_out)
+    result = typed(typing, key, *kinds)
+    return result and lowered(wide(result), (function, *kinds), lambda code, _, *x: code.call(key, *x))
 
-    def write(code: Code, _function: Value, *values: Value) -> Value:
-        return code.call(key, *values, *(code.nothing() for _ in no_out))
 
-    return result and lowered(wide(result), (function, *kinds), write)
+def _rounded(code: Code, x: Value, decimals: Value) -> Value:
+    """As NumPy does it: scaled by a power of ten, rounded, and scaled back."""
+    ten = Value(types.float64, FLOAT(10))
+    scale = code.call(math.pow, ten, code.cast(code.call(abs, decimals), types.float64)).value
+    to_tens = code.negative(decimals.value)
+
+    def scaled(value: Any, down: Any) -> Any:
+        return code.builder.select(down, code.builder.fdiv(value, scale), code.builder.fmul(value, scale))
+
+    nearest = _float_function(code, "rint", scaled(code.cast(x, types.float64).value, to_tens))
+    result = code.cast(Value(types.float64, scaled(nearest, code.builder.not_(to_tens))), x.kind)
+    return result if x.kind == types.float64 else code.choice(to_tens, result, x)
+
+
+def _float_function(code: Code, name: str, value: Any) -> Any:
+    return code.external(f"__nv_{name}" if code.on_gpu else f"llvm.{name}.f64", FLOAT, value)
 
 
 def _remainder(code: Code, left: Value, right: Value) -> Value:
@@ -208,7 +224,7 @@ def _keeping_whole(name: str) -> None:
             for function, sign in ((operator.gt, 1), (operator.lt, -1), (operator.eq, 0)):
                 x = code.choice(code.call(function, x, zero).value, Value(x.kind, x.value.type(sign)), x)
         elif x.kind == types.float64:
-            return Value(x.kind, code.external(f"__nv_{name}" if code.on_gpu else f"llvm.{name}.f64", FLOAT, x.value))
+            return Value(x.kind, _float_function(code, name, x.value))
         return x
 
     def definition(typing: Any, x: Any) -> Any:
