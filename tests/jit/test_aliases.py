@@ -59,6 +59,7 @@ s.out = sum(map(math.sqrt, s.a[: s.k])) + np.dot(s.a > 0, s.b > 0) + divmod(*(s.
 s.out = weighed(s.a) + np.round(s.x, 1) + np.round(s.b, 2).sum()
 s.out = float(s.x > 0) + float((s.a > 0)[1]); see(s, max(s.m, key=lambda row: row[0])); see(s, s.a if s.k else s.m[0])
 step = 0\\nfor _ in range(2): s.a[:] = s.b * step; step += 0.5
+v = s.a\\nfor _ in range(2): s.out += sum(e for e in v); v = s.m[0]
 """
 CASES = [line.replace("\\n", "\n") for line in (ALIASES + DEPARTURES).splitlines() if line]
 REFUSED = {

@@ -209,7 +209,7 @@ class FileWorld(UserProblem, World):
 @cache
 def _warn_once(cause: str) -> None:
     log.warning(
-        "%s So this world runs as plain Python, which is far slower. To have it compiled, define it in a file or a "
-        "notebook, and import that again after an edit.",
+        "%s So this world runs as plain Python, which is thousands of times slower. To have it compiled, define it "
+        "in a file or a notebook, and import that again after an edit.",
         cause,
     )

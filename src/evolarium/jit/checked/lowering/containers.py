@@ -42,7 +42,8 @@ def uniform(typing: Any, kind: Any) -> Any:
 
 @defines(arrays.iterable)
 def iterable(typing: Any, value: Any) -> Any:
-    result = uniform(typing, value)
+    """A field is looped over as any other array, so that a variable may also hold a row."""
+    result = plain(value) if isinstance(value, types.Array) else uniform(typing, value)
     return lowered(result, (value,), lambda code, value: code.recast(value, result))
 
 
