@@ -77,6 +77,11 @@ def large_parts(labels: Array, least_span: float, most: int) -> Iterator[Array]:
     return (labels == index + 1 for index in np.argsort(-spans)[:most] if spans[index] >= least_span)
 
 
+def largest_part(area: Array) -> Array:
+    labels, _ = ndimage.label(area)
+    return labels == np.bincount(labels[area]).argmax()
+
+
 def around(area: Array) -> Array:
     """0 in the area, 1 outside it, and a higher number for each of its holes."""
     labels, _ = ndimage.label(np.pad(~area, 1, constant_values=True), np.ones((3, 3)))

@@ -1,10 +1,11 @@
 """A picture at the size at which it is read, and its patches of one colour."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image
 from scipy import ndimage
 
 from evolarium.core.errors import InputError
@@ -36,8 +37,7 @@ class Canvas(NamedTuple):
     @classmethod
     def of(cls, picture: Image.Image) -> Self:
         resized = _resized(picture.convert("RGBA").convert("RGBa"))
-        bands = resized.filter(ImageFilter.BoxBlur(1)).split()
-        pixels = np.array([np.asarray(band) for band in bands], np.int16)
+        pixels = _blurred(np.array([np.asarray(band) for band in resized.split()], np.int16))
         return cls(pixels, _rim_colour(pixels), max(picture.size) / max(resized.size))
 
     @property
@@ -46,7 +46,8 @@ class Canvas(NamedTuple):
 
     def contrast(self, colour: Array) -> Array:
         """How far each pixel is from this colour."""
-        return abs(self.pixels - colour.astype(np.int16)[:, None, None]).max(axis=0)
+        differences = (abs(band - int(level)) for band, level in zip(self.pixels, colour, strict=True))
+        return functools.reduce(np.maximum, differences)
 
     def colour_of(self, area: Array) -> Array:
         places = np.flatnonzero(area)
@@ -101,6 +102,13 @@ def _resized(picture: Image.Image) -> Image.Image:
     return picture
 
 
+def _blurred(pixels: Array) -> Array:
+    """The mean of each three by three, which quietens noise and dithering."""
+    padded = np.pad(pixels, ((0, 0), (1, 1), (1, 1)), "edge")
+    rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
+    return (rows[:, :, :-2] + rows[:, :, 1:-1] + rows[:, :, 2:]) // 9
+
+
 def _rim_colour(pixels: Array) -> Array:
     sample = pixels[:, ::4, ::4]
     rim = np.ones(sample.shape[1:], bool)
@@ -111,10 +119,11 @@ def _rim_colour(pixels: Array) -> Array:
 
 def _smooth(pixels: Array) -> Array:
     """Where the colour changes no faster than the texture nearby would explain."""
-    levels = np.pad(pixels, ((0, 0), (1, 1), (1, 1)), "edge")
-    across = abs(levels[:, 1:-1, 2:] - levels[:, 1:-1, :-2])
-    down = abs(levels[:, 2:, 1:-1] - levels[:, :-2, 1:-1])
-    slope = (across + down).max(axis=0)
+    slope = np.zeros_like(pixels[0])
+    for band in pixels:
+        across = abs(band[1:-1, 2:] - band[1:-1, :-2])
+        down = abs(band[2:, 1:-1] - band[:-2, 1:-1])
+        np.maximum(slope[1:-1, 1:-1], across + down, out=slope[1:-1, 1:-1])
     blocks = np.asarray(Image.fromarray(slope.astype(np.float32)).reduce(_TEXTURE_BLOCK))
     texture = ndimage.grey_opening(ndimage.uniform_filter(blocks, 2), _TEXTURE_BLOCKS)
     limit = np.clip(2 * texture, _FAINTEST_EDGE, _ROUGHEST_TEXTURE)

@@ -18,7 +18,7 @@ _COLOURED = 1 / 3  # how likely a road is to be so, beside a grey one
 _GROUND_LIKE = 1 / 4
 _LANES_SHARE = 0.65  # of a road's area; the rest is the lines between them
 
-ROUGHLY_EVEN = 0.3
+ROUGHLY_EVEN = 0.2
 _FAIRLY_EVEN = 0.5
 VERY_EVEN = 0.7
 

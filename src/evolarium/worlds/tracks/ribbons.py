@@ -16,14 +16,18 @@ from evolarium.worlds.tracks.canvas import Canvas, are_alike
 
 _GROUND_SHARE = 0.3  # of the picture's rim; only the ground around the track takes up more
 _THINNEST_ROAD = 1 / 90  # of its span
+_WIDEST_BARE_GAP_IN_PICTURE = 0.03  # of its side, or two arms of an infield would be joined over the road
+_WALL = 4  # pixels that are kept between a start line and a stretch that passes by
 
 # These are in widths of the road.
 _SHORTEST_PIECE = 2
 _SHORTEST_LOOP = 6
-_END = 1.5
+_END = 1.3
+_RAGGED_END = 0.45
+_LONGEST_MARKING = 2
 _WIDEST_NECK = 0.35
 _WIDEST_START_LINE = 1.6
-_WIDEST_BARE_GAP = 0.4  # a start line in the ground's own colour
+_WIDEST_BARE_GAP = 0.5  # a start line in the ground's own colour
 _LARGEST_GANTRY = 6  # squared; anything larger that lies in a gap is the ground
 
 
@@ -33,13 +37,13 @@ class Ribbon:
     def __init__(self, patch: Array, colour: Array) -> None:
         area, holes = areas.fill_markings(patch)
         widths = areas.widths(area)
-        largest_marking = np.median(widths) ** 2
-        if markings := [hole for hole in holes if areas.size(hole) < largest_marking]:
-            area = np.logical_or.reduce([area, *markings])
+        are_markings = [_is_marking(hole, np.median(widths)) for hole in holes]
+        if any(are_markings):
+            area = np.logical_or.reduce([area, *itertools.compress(holes, are_markings)])
             widths = areas.widths(area)
         narrow, usual, wide = np.percentile(widths, [20, 50, 95]).tolist()
         self.area = area
-        self.holes = [hole for hole in holes if areas.size(hole) >= largest_marking]
+        self.holes = [hole for hole, is_marking in zip(holes, are_markings, strict=True) if not is_marking]
         self.colour = colour
         self.size = areas.size(area)
         self.width = usual
@@ -61,16 +65,18 @@ class Ribbon:
     @cached_property
     def ends(self) -> list["End"]:
         """The two stretches that are farthest apart along it."""
-        every = max(1, int(self.width / 6))
-        coarse = self.area[::every, ::every]
+        every = max(1, int(self.width / 8))
+        coarse = ~areas.with_rim(~self.area, every // 2)[::every, ::every]  # so that no thin wall is stepped over
         rows, columns = (np.arange(side) // every for side in self.area.shape)
-        steps = areas.walk(coarse, areas.deepest(coarse)[None]).steps
+        depths = areas.depth(coarse)
+        steps = areas.walk(coarse, np.argwhere(depths == depths.max())[:1]).steps
         ends = []
         for _ in range(2):
             steps = areas.walk(coarse, np.argwhere(steps == steps.max())[:1]).steps
-            stretch = (steps >= 0) & (steps <= _END * self.width / every)
-            area = self.area & areas.with_rim(stretch)[rows][:, columns]
-            ends.append(End(self, area, np.argwhere(stretch).mean(axis=0) * every))
+            width = 2 * depths[(steps >= 0) & (steps <= 2 * self.width / every)].max()
+            stretch = (steps >= 0) & (steps <= _END * width)
+            area = areas.largest_part(self.area & areas.with_rim(stretch, 2)[rows][:, columns])
+            ends.append(End(self, area, place=np.argwhere(stretch).mean(axis=0) * every, width=width * every))
         return ends
 
 
@@ -79,6 +85,12 @@ class End:
     ribbon: Ribbon
     area: Array
     place: Array
+    width: float
+
+
+def _is_marking(hole: Array, width: float) -> bool:
+    """Such as a car, or a start line that touches neither side."""
+    return areas.size(hole) < width**2 and areas.span(hole) < _LONGEST_MARKING * width
 
 
 def find_ribbons(canvas: Canvas) -> list[Ribbon]:
@@ -86,7 +98,11 @@ def find_ribbons(canvas: Canvas) -> list[Ribbon]:
     ribbons = [Ribbon(patch, canvas.colour_of(patch)) for patch in patches if not _is_ground(patch)]
     loops = [_cleared(ribbon, patches) for ribbon in ribbons if ribbon.holes]
     pieces = [ribbon for ribbon in ribbons if _may_be_a_piece(ribbon, canvas)]
-    return loops + _joined(pieces, patches)
+    for _ in range(2):  # two lanes may first be joined side by side, and only then across the start line
+        joined = _joined(pieces, patches)
+        loops += [ribbon for ribbon in joined if ribbon.holes]
+        pieces = [ribbon for ribbon in joined if not ribbon.holes]
+    return loops + pieces
 
 
 def _is_ground(patch: Array) -> bool:
@@ -136,18 +152,28 @@ def _may_meet(first: End, second: End) -> bool:
     if first.ribbon is second.ribbon and first.ribbon.length_in_widths < _SHORTEST_LOOP:
         return False
     narrow, wide = sorted([first.ribbon.width, second.ribbon.width])
-    near = math.dist(first.place, second.place) < (_WIDEST_START_LINE + 2 * _END) * wide
+    reach = (_WIDEST_START_LINE + 2 * _END) * max(first.width, second.width)
+    near = math.dist(first.place, second.place) < reach
     return near and wide < 2 * narrow and are_alike(first.ribbon.colour, second.ribbon.colour)
 
 
 def _bridge(first: End, second: End, patches: list[Array]) -> Array | None:
     """The two ends and the road between them, or None if more than a start line parts them."""
-    width = max(first.ribbon.width, second.ribbon.width)
-    bridge = areas.closed(first.area | second.area, 2 * width)
-    if ndimage.label(bridge[areas.box(bridge)])[1] > 1:
+    width = max(first.width, second.width)
+    ends = first.area | second.area
+    around = areas.box(ends)
+    crossing = sum(ndimage.distance_transform_edt(~end.area[around]) for end in (first, second))
+    shortest_crossing = np.min(crossing)
+    gap = areas.closed(ends, 2 * width) & ~ends
+    gap[around] &= crossing < shortest_crossing + _RAGGED_END * width  # or the inside of a bend would be filled too
+    if ndimage.label((ends | gap)[around])[1] > 1:
         return None
-    gap = bridge & ~first.ribbon.area & ~second.ribbon.area
+    other_stretches = (first.ribbon.area | second.ribbon.area) & ~ends
+    gap &= ~areas.with_rim(other_stretches, _WALL)
     bare = sum(areas.size(gap & patch) for patch in patches if areas.size(patch) > _LARGEST_GANTRY * width**2)
-    if areas.size(gap) > _WIDEST_START_LINE * width**2 or bare > _WIDEST_BARE_GAP * width**2:
+    widest_bare_gap = min(_WIDEST_BARE_GAP * width, _WIDEST_BARE_GAP_IN_PICTURE * max(gap.shape))
+    is_bare = bare > areas.size(gap) / 2
+    widest = widest_bare_gap if is_bare else _WIDEST_START_LINE * width
+    if shortest_crossing > widest or areas.size(gap) > _WIDEST_START_LINE * width**2:
         return None
-    return bridge
+    return ends | gap

@@ -89,8 +89,8 @@ def _loop(ribbon: Ribbon, canvas: Canvas) -> Ribbon:
 
 def _without_pit_lane(ribbon: Ribbon, canvas: Canvas) -> Ribbon:
     radius = _WIDEST_PIT_LANE * ribbon.width / 2
-    parts, _ = ndimage.label(areas.depth(ribbon.area) > radius)
-    main = Ribbon(ribbon.area & areas.grown(next(areas.large_parts(parts, 0, most=1)), radius + 1), ribbon.colour)
+    core = areas.largest_part(areas.depth(ribbon.area) > radius)
+    main = Ribbon(ribbon.area & areas.grown(core, radius + 1), ribbon.colour)
     if len(main.holes) != 1 or main.size < (1 - _MOST_SIDE_ROADS) * ribbon.size:
         first, second = (canvas.point(areas.deepest(hole)) for hole in ribbon.holes[:2])
         raise InputError(
