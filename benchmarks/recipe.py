@@ -50,7 +50,8 @@ def measure(world, steps, metric, seed):
     """The limit leaves room for choosing the champion, which comes after it."""
     genomes, limit = [], steps and int(0.92 * steps)
     with trained(world, steps=limit, seed=seed, callback=lambda s: genomes.append(len(s.scores))) as run:
-        validating = (run.snapshot.progress.validation_steps + run.snapshot.progress.choosing_steps) / run.steps
+        state = run.snapshot.state
+        validating = (state.validations.validation_steps + state.progress.choosing_steps) / run.steps
         return run.metrics[metric].mean, run.steps / 1e6, sum(genomes), validating, run.seconds
 
 

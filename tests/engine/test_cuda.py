@@ -301,6 +301,16 @@ def test_a_mistake_in_a_users_world_names_its_line(gpu, settings, message):
         pair.gpu.alone.play(pair.genomes, pair.gpu.schedule(KEY, range(5, 45)))
 
 
+def test_senses_are_scaled_on_the_gpu_as_on_the_processor(gpu):
+    Path("far.py").write_text(FAULTY.replace("    pass", "    senses[0] = 50 + 20 * state.luck"), "utf-8")
+    ours, theirs = (
+        evo.train("far.py", preset="large", settings=SMALL | FEW, generations=3, backend=backend)
+        for backend in ("cuda", "cpu")
+    )
+    assert ours.snapshot.search_state["senses"][0] == pytest.approx(60, abs=8)
+    assert ours.best(3).genome == pytest.approx(theirs.best(3).genome, rel=1e-6)
+
+
 def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, monkeypatch):
     pair = faulty(raises=True)
     monkeypatch.setattr("evolarium.engine.cpu.CpuEngine.play", lambda *_: None)

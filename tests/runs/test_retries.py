@@ -5,18 +5,19 @@ from collections import Counter
 import pytest
 
 import evolarium as evo
-from evolarium.runs.retries import Retries
+from evolarium.search.pairing import Paired
 from helpers import outcome
 
 
 def test_the_worst_pairs_keep_their_episodes_for_a_while_and_the_rest_get_new_ones():
-    retries, plays = Retries(0.5), Counter()
-    hopeless = retries.numbers(0, 9)[2]
-    for generation in range(100):
-        numbers = retries.numbers(generation, 9)
+    search = Paired(evo.ES(population=9).start(evo.Reals(2, 0, 1)), retry_share=0.5)
+    plays = Counter()
+    hopeless = search.pair_episodes[2]
+    for _ in range(100):
+        numbers = search.pair_episodes
         assert len(set(numbers)) == 5
         plays.update(numbers.tolist())
-        retries.note(generation, (numbers != hopeless).repeat(2)[:9].astype(float))
+        search.tell((numbers != hopeless).repeat(2)[:9].astype(float))
     assert (plays.pop(hopeless), set(plays.values())) == (31, {1})
 
 
@@ -50,5 +51,5 @@ def test_a_rare_failure_becomes_common_in_training_but_not_in_the_test():
 def test_a_run_with_retries_resumes_exactly(search):
     options = {"search": search, "settings": {"scoring.episodes": 2, "world.width": 6, "world.height": 6}}
     stopped = evo.train("snake", generations=9, **options)
-    assert len(stopped.snapshot.arrays["retries"])
+    assert len(stopped.snapshot.search_state["retries"])
     assert outcome(evo.resume(stopped.path, generations=15)) == outcome(evo.train("snake", generations=15, **options))

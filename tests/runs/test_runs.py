@@ -25,7 +25,7 @@ def test_workers_do_not_change_the_result_and_seeds_do(preset):
 @pytest.mark.parametrize("preset", ["classic", "default"])
 def test_a_run_resumed_in_pieces_is_the_same_run(preset):
     whole = evo.train("snake", preset=preset, settings=RESTLESS, generations=60)
-    assert whole.snapshot.progress.restarts
+    assert whole.snapshot.state.restarts.restarts
     evo.train("snake", preset=preset, settings=RESTLESS, generations=5, out="pieces")
     assert cli("resume", "pieces", "--generations=9").returncode == 0
     for generations in (10, 31, 60, 60):

@@ -100,6 +100,13 @@ def test_a_stored_sweep_of_the_adaptive_search_keeps_its_scores_and_goes_on():
     assert [row.metrics["generations"].mean for row in sweep.rows] == [3, 3]
 
 
+def test_a_stored_run_of_cma_goes_on_without_scaling_its_senses():
+    shutil.copytree(STORED / "format-1/script", "run")
+    resumed = evo.resume("run", world=STORED / "catch.py", generations=6)
+    assert resumed.config.search.scale_senses == "never"
+    assert "senses" not in resumed.snapshot.search_state
+
+
 @pytest.mark.parametrize(("name", "mutation"), [("permutation", "reverse"), ("integers-batch", "flip")])
 def test_a_stored_functions_ga_keeps_the_mutation_that_auto_stood_for(name, mutation):
     shutil.copytree(STORED / "format-1" / name, "run")

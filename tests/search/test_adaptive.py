@@ -14,7 +14,8 @@ from evolarium.core.scores import ProblemSpec
 from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.device import Device
 from evolarium.runs.statistics import turning_points
-from evolarium.search.normalisation import Normaliser, unseen, updated
+from evolarium.search.adaptive import Counts
+from evolarium.search.normalisation import Normalised, Normaliser, unseen, updated
 from helpers import ROOT, cli, outcome
 
 BODY = Body(("a", "b", "c"), ("x", "y"), continuous=True)
@@ -51,14 +52,15 @@ def actions(brain, genome, rows):
 
 def started(noisy=False, brain=BRAINS[0], **settings):
     policy = brain.policy(BODY)
-    return evo.Adaptive(**settings).start(policy.space, spec=ProblemSpec(noisy=noisy, prior=policy.prior))
+    search = evo.Adaptive(**settings).start(policy.space, spec=ProblemSpec(noisy=noisy, prior=policy.prior))
+    return Normalised(search, policy.prior(), Device())
 
 
 @pytest.mark.parametrize("brain", BRAINS, ids=repr)
 def test_a_folded_genome_does_on_raw_senses_what_it_did_on_normalised_ones(brain):
     rng, prior = np.random.default_rng(0), brain.policy(BODY).prior()
     raw = rng.normal([400, -0.01, 0], [100, 0.001, 1], (50, 3))
-    normaliser, genome = Normaliser(prior, np.float32(1e30), Device()), rng.normal(0, 0.3, len(prior.mean))
+    normaliser, genome = Normaliser(prior, Device()), rng.normal(0, 0.3, len(prior.mean))
     normaliser.use(updated(unseen(3), raw, 1))
     folded = normaliser.fold(genome[None].astype(np.float32))[0]
     expected = actions(brain, genome, (raw - raw.mean(axis=0)) / raw.std(axis=0))
@@ -140,6 +142,23 @@ def test_a_world_learns_whatever_the_units_of_its_senses(aim, scale, offset):
     assert run.champion.act([offset + scale / 2]) == pytest.approx(0.5, abs=0.12)
 
 
+@pytest.mark.parametrize("search", [evo.ES(population=32, half_life=100), evo.CMA()], ids=["es", "cma"])
+def test_other_searches_scale_the_senses_too_and_resume_exactly(aim, search):
+    settings = {"world.scale": 300, "world.offset": 5000, "scoring.episodes": 8}
+    settings |= {"curriculum.patience": 60, "curriculum.least_gain": 0.9, "curriculum.comeback": 2}
+    whole = evo.train(aim, search=search, settings=settings, generations=300)
+    assert whole.metrics["fitness"].mean > -0.06
+    assert whole.champion.act([5150]) == pytest.approx(0.5, abs=0.12)
+    assert whole.snapshot.state.restarts.restarts >= 2, "it should also have gone on from its best"
+
+    part = evo.train(aim, search=search, settings=settings, generations=37)
+    for generations in (190, 300):
+        part = evo.resume(part.path, world=aim, generations=generations)
+    assert outcome(part) == outcome(whole)
+    unscaled = search.model_copy(update={"scale_senses": "never"})
+    assert evo.train(aim, search=unscaled, settings=settings, generations=300).metrics["fitness"].mean < -0.3
+
+
 def test_each_pair_has_an_episode_of_its_own(aim):
     steps = []
     evo.train(aim, search=evo.Adaptive(population=7, sigma=1e-6), generations=1, callback=steps.append)
@@ -154,12 +173,13 @@ def test_restarts_and_growth_resume_exactly_and_are_marked(aim):
         part = evo.resume(part.path, world=aim, generations=generations)
     assert outcome(part) == outcome(whole)
     restarts = turning_points(whole.history)
-    assert len(restarts) == whole.snapshot.progress.restarts >= 2 and {word for _, word in restarts} == {"restart"}
+    assert len(restarts) == whole.snapshot.state.restarts.restarts >= 2
+    assert {word for _, word in restarts} == {"restart"}
     with (whole.path / "history.csv").open(encoding="utf-8") as file:
         assert [*csv.DictReader(file)][restarts[0][0] - 1]["attempt"] == "2"
     assert "restart" in [text.get_text() for text in evo.plot(whole).axes[0].texts]
-    course = whole.snapshot.search_state["course"]
-    assert course[0] >= 2 and course[1] >= 1, "it starts afresh, and also goes on from the best"
+    counts = Counts(*whole.snapshot.search_state["counts"])
+    assert counts.cold_starts >= 2 and counts.warm_starts >= 1, "it starts afresh, and also goes on from the best"
 
 
 def test_a_new_stage_is_marked():

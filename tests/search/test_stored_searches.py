@@ -17,6 +17,7 @@ from stored import functions
         ("format-1/snake-es", None, [-0.16816480457782745, -0.15692295134067535]),
         ("format-1/reals-es-noisy", sum, [3.0063190725006796, 5.767083901973732]),
         ("format-2/snake-retries", None, [0.061721011996269226, 0.14805258810520172]),
+        ("format-2/adaptive", ROOT / "tests/stored/catch.py", [-0.7585129141807556, 0.18919134140014648]),
         ("format-2/de", functions.valley, [0.6349873611982515, 0.07782399482099736]),
         ("format-2/nsga", functions.tin, [1.0, 4.009700648371877]),
     ],

@@ -63,13 +63,18 @@ def asking(callback: Callable[[Any], object] | None, evolution: Evolution) -> Ca
 
 
 def _optimising(evolution: Evolution) -> Callable[[Generation], Step]:
-    space, names = evolution.search.space, [*evolution.matchmaker.columns.objectives]
+    space = evolution.search.space
+    names = [*evolution.matchmaker.columns.objectives]
 
     def describe(generation: Generation) -> Step:
-        progress, scores, validator = evolution.progress, generation.scores, evolution.validator
-        best, merit = evolution.champions.leader, progress.leader_merit
+        progress = evolution.progress
+        scores = generation.scores
+        validator = evolution.validator
+        best = evolution.champions.leader
+        merit = evolution.champions.merit
         if merit is None:
-            best, merit = generation.best, validator.merit(scores.values[ranking(scores.fitness)[0]])
+            best = generation.best
+            merit = validator.merit(scores.values[ranking(scores.fitness)[0]])
         values = scores_in(merit, evolution.config)
         return Step(
             generation=generation.number,
@@ -85,11 +90,13 @@ def _optimising(evolution: Evolution) -> Callable[[Generation], Step]:
 
 
 def _training(evolution: Evolution) -> Callable[[Generation], TrainingStep]:
-    config, policy, body = evolution.config, evolution.config.policy(), evolution.config.body()
+    config = evolution.config
+    policy = evolution.config.policy()
+    body = evolution.config.body()
     assert body
 
     def describe(generation: Generation) -> TrainingStep:
-        number, genomes, scores, best, yardstick = generation
+        number, genomes, scores, best, against = generation
         return TrainingStep(
             generation=number,
             steps=evolution.progress.steps,
@@ -98,7 +105,7 @@ def _training(evolution: Evolution) -> Callable[[Generation], TrainingStep]:
             genomes=np.array(genomes),
             scores=scores.fitness,
             metrics={name: scores[name].copy() for name in scores.columns.metrics},
-            against=dict(zip(config.yardsticks, yardstick[::2], strict=True)),
+            against=dict(zip(config.yardsticks, against[::2], strict=True)),
         )
 
     return describe

@@ -15,8 +15,8 @@ from evolarium.core.signatures import spelled_out
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.core.variables import Variable, as_space
-from evolarium.runs.champion import Outcome
 from evolarium.runs.charts import Chart, charts
+from evolarium.runs.closing import Outcome
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.config.sources import as_settings, build_config
@@ -161,7 +161,8 @@ def _optimize(
 ) -> tuple[Config, Outcome, dict[str, Any]]:
     if not callable(fitness):
         raise InputError(f"The first argument should be the fitness function, but got {fitness!r:.80}.")
-    space, out = as_space(space), None if options["out"] is None else Path(options["out"])
+    space = as_space(space)
+    out = None if options["out"] is None else Path(options["out"])
     if options["resume"] and out is None:
         raise InputError("resume=True needs the run's folder as out=.")
     if out and not options["resume"]:
@@ -199,7 +200,8 @@ def _config(code: FunctionCode, table: Tables, stored: Path | None, options: Opt
     """A stored run keeps its own value for each setting that is not given, even if the default has changed since."""
     table |= {"constrained": bool(code.constraints), "noisy": options["noisy"], "batch": options["batch"]}
     limits = {name: options[name] for name in ("generations", "seconds", "target")}
-    settings, search = {"world": table, **(options["settings"] or {})}, options["search"]
+    settings = {"world": table, **(options["settings"] or {})}
+    search = options["search"]
     changes = as_settings(settings, None, search, options["seed"], steps=options["evaluations"], **limits)
     problem = function_problem(code)
     if not stored:
@@ -212,7 +214,8 @@ def _config(code: FunctionCode, table: Tables, stored: Path | None, options: Opt
 
 
 def _totals(evolution: Evolution, history: Array) -> dict[str, Any]:
-    done, search = evolution.progress, table_of(evolution.config.search)["name"]
+    done = evolution.progress
+    search = table_of(evolution.config.search)["name"]
     if attempts := evolution.search.methods:
         search += f" ({', '.join(f'{method} x{count}' for method, count in attempts.items())})"
     counts = {"generations": len(history), "evaluations": done.steps, "invalid": done.invalid}
@@ -226,5 +229,6 @@ def _totals(evolution: Evolution, history: Array) -> dict[str, Any]:
 
 def _result(config: Config, outcome: Outcome, totals: dict[str, Any]) -> Result:
     metrics = outcome.report.metrics
-    (mean, low, high), feasible = metrics["fitness"], VIOLATION not in metrics or metrics[VIOLATION].mean == 0
+    mean, low, high = metrics["fitness"]
+    feasible = VIOLATION not in metrics or metrics[VIOLATION].mean == 0
     return Result(config.space().decode(outcome.champion), mean, (low, high), feasible, **totals)

@@ -7,10 +7,17 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.state import Progress
 from evolarium.worlds.user.function import Function
 
-_FIRST_GENERATION_GRACE = 1.0  # seconds
-_CLOSING_TIME_SHARE, _LEAST_CLOSING_SECONDS = 0.25, 3.0
-_CHOOSING_SHARE, _MOST_RESERVED_SHARE = 0.1, 0.2  # of a noisy function's evaluations
-_LEAST_SLICE_SECONDS, _MOST_GROWTH = 0.05, 3
+_FIRST_GENERATION_GRACE = 1.0  # seconds past the limit
+_CLOSING_TIME_SHARE = 0.25  # of the limit on seconds
+_LEAST_CLOSING_SECONDS = 3.0
+_CHOOSING_SHARE = 0.65  # of what validations may take
+_MOST_SHARE_WITH_CHOOSING = 0.5  # of the steps, for both together
+_FINALIST_STEPS = 5000  # that a finalist may always play: a hundred hands of cards would only find the luckiest
+
+_CHOOSING_SHARE_OF_CALLS = 0.1
+_MOST_RESERVED_SHARE = 0.2  # of the calls, for choosing and testing together
+_LEAST_SLICE_SECONDS = 0.05
+_MOST_GROWTH = 3  # a slice of a generation has at most so many times the calls that have been timed
 
 
 class OutOfTime(BaseException):
@@ -23,17 +30,19 @@ class Budget:
     The generation that passes `stop.steps` is finished, and the one that passes `stop.seconds` is dropped.
     """
 
-    counts_calls = False
-
     def __init__(self, config: Config, progress: Progress) -> None:
-        self._progress, limits = progress, (config.stop.generations, config.stop.steps, config.stop.seconds)
-        self._generations, self._steps, self._seconds = (limit or math.inf for limit in limits)
-        self._validation_share = config.scoring.validation_share
+        self._progress = progress
+        self._scoring = config.scoring
+        self._generations = config.stop.generations or math.inf
+        self._steps = config.stop.steps or math.inf
+        self._seconds = config.stop.seconds or math.inf
         self.start_the_clock()
 
     @staticmethod
     def of(config: Config, progress: Progress) -> "Budget":
-        return (CallBudget if isinstance(config.world, Function) else Budget)(config, progress)
+        if isinstance(config.world, Function):
+            return CallBudget(config, progress, config.world)
+        return Budget(config, progress)
 
     def start_the_clock(self) -> None:
         self._began = time.perf_counter() - self._progress.seconds
@@ -50,21 +59,24 @@ class Budget:
 
     @property
     def nearest_limit(self) -> str:
-        done, shares = self._progress, {"seconds": self.elapsed / self._seconds}
-        shares = {"generations": done.generations / self._generations, "steps": done.steps / self._steps} | shares
+        shares = {
+            "generations": self._progress.generations / self._generations,
+            "steps": self._progress.steps / self._steps,
+            "seconds": self.elapsed / self._seconds,
+        }
         return max(shares, key=shares.__getitem__)
-
-    @property
-    def closing_seconds(self) -> float:
-        """For choosing and testing the champion."""
-        return max(_CLOSING_TIME_SHARE * self._seconds, _LEAST_CLOSING_SECONDS)
 
     def steps_in(self, seconds: float) -> float:
         """At the run's pace so far."""
         return seconds * max(self._progress.steps, 1) / max(self._progress.seconds, 1e-9)
 
     def check_the_clock(self) -> None:
-        if self.elapsed >= self._seconds + _FIRST_GENERATION_GRACE * (not self._progress.generations):
+        grace = 0 if self._progress.generations else _FIRST_GENERATION_GRACE
+        self.give_up_at(self._began + self._seconds + grace)
+
+    def give_up_at(self, deadline: float) -> None:
+        """Raises `OutOfTime` once `time.perf_counter` has reached the deadline."""
+        if time.perf_counter() >= deadline:
             raise OutOfTime
 
     def affordable(self, wanted: int, episodes_each: int) -> int:
@@ -74,13 +86,30 @@ class Budget:
     def affords(self, episodes: int) -> bool:
         return True
 
-    def steps_to_validate(self, slack: float = 1.0) -> float:
+    def steps_to_validate(self, spent: int, slack: float = 1.0) -> float:
         """What is left of the validations' share of the run, if that share were `slack` times as large."""
-        done, share = self._progress, slack * self._validation_share
-        return (share * done.steps - done.validation_steps) / (1 - share) if share < 1 else math.inf
+        share = slack * self._scoring.validation_share
+        return (share * self._progress.steps - spent) / (1 - share) if share < 1 else math.inf
+
+    # The closing work: choosing the champion, and testing it.
+
+    @property
+    def closing_seconds(self) -> float:
+        return max(_CLOSING_TIME_SHARE * self._seconds, _LEAST_CLOSING_SECONDS)
 
     def closing_episodes(self) -> float:
         return math.inf
+
+    def steps_to_choose(self, spent_on_validations: int) -> float:
+        share = min((1 + _CHOOSING_SHARE) * self._scoring.validation_share, _MOST_SHARE_WITH_CHOOSING)
+        return max(share * self._progress.steps - spent_on_validations, 0)
+
+    def episodes_for_a_finalist(self, episode_steps: float) -> int:
+        return max(self._scoring.test_episodes, int(_FINALIST_STEPS / episode_steps))
+
+    def repeats_the_closing(self) -> bool:
+        """Whether a finished run that is resumed, and evolves no further, should choose and test its champion again."""
+        return False
 
     def charge_extra(self, steps: int) -> None:
         """Work outside the loop is not held against the limit, or a resumed run would differ from an unbroken one."""
@@ -96,21 +125,19 @@ class Budget:
 class CallBudget(Budget):
     """For a fitness function, each call of which may be dear: none is made past the limit, and none is thrown away.
 
-    So a generation may be scored a few genomes at a time. A noisy function keeps some calls for the closing report.
+    So a generation may be scored a few genomes at a time. A noisy function keeps some calls for the closing work.
     """
 
-    counts_calls = True
-
-    def __init__(self, config: Config, progress: Progress) -> None:
+    def __init__(self, config: Config, progress: Progress, function: Function) -> None:
         super().__init__(config, progress)
-        assert isinstance(config.world, Function)
-        self._reserved, self._divisible = 0, not config.world.batch
-        if (calls := config.stop.steps) and config.world.noisy:
-            wanted = min(config.scoring.test_episodes + _CHOOSING_SHARE * calls, _MOST_RESERVED_SHARE * calls)
+        self._divisible = not function.batch
+        self._reserved = 0
+        if (calls := config.stop.steps) and function.noisy:
+            wanted = min(config.scoring.test_episodes + _CHOOSING_SHARE_OF_CALLS * calls, _MOST_RESERVED_SHARE * calls)
             self._reserved = min(math.ceil(wanted), calls - 1)
 
-    def check_the_clock(self) -> None:
-        """It stops between calls."""
+    def give_up_at(self, deadline: float) -> None:
+        """A call that has begun is always finished."""
 
     def affordable(self, wanted: int, episodes_each: int) -> int:
         calls = self._steps - self._reserved - self._progress.steps
@@ -123,6 +150,20 @@ class CallBudget(Budget):
         in_time = self.steps_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
         return episodes <= min(self._steps - self._reserved - self._progress.steps, in_time)
 
+    def closing_episodes(self) -> float:
+        return max(0, min(self._steps - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))
+
+    def steps_to_choose(self, spent_on_validations: int) -> float:
+        """Calls have been set aside for this, and `closing_episodes` limits them."""
+        return math.inf
+
+    def episodes_for_a_finalist(self, episode_steps: float) -> int:
+        return self._scoring.test_episodes
+
+    def repeats_the_closing(self) -> bool:
+        """A function may read data that has changed, so it does if the calls can be spared."""
+        return self.affords(self._scoring.test_episodes)
+
     def charge_extra(self, steps: int) -> None:
         self._progress.steps += steps
 
@@ -130,6 +171,3 @@ class CallBudget(Budget):
         self.charge_extra(steps)
 
     charge_testing = charge_extra
-
-    def closing_episodes(self) -> float:
-        return max(0, min(self._steps - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))

@@ -28,7 +28,8 @@ from evolarium.worlds.base import World
 log = logging.getLogger(__name__)
 
 _KEY = np.uint64(0)  # the centres are the world's, whatever the run's seed
-_FAR, _FAR_WITHOUT_BIASES = 1000, 10  # standard deviations from zero
+_FAR = 1000  # standard deviations from zero
+_FAR_WITHOUT_BIASES = 10
 _TICKS = (1000, *[5] * 23)  # of each episode: one shows what changes slowly, and the others what differs from the start
 _MOST_ROWS = 16  # of one tick
 _FEW_STEPS = 16  # from one float32 to the next, in a standard deviation

@@ -16,7 +16,8 @@ Chart: TypeAlias = dict[str, Array]
 
 def charts(config: Config, history: Array) -> dict[str, Chart]:
     """By title. Fitness is left out where it is the same as the world's score."""
-    ranked, stored = config.world.score_columns().ranked, history.dtype.names or ()
+    ranked = config.world.score_columns().ranked
+    stored = history.dtype.names or ()
     names = [name for name in config.trade_offs if name in ranked][:3] or [*[*ranked][:2], *config.leader_columns]
     columns = {}
     for name in [*names, *[VIOLATION] * (VIOLATION in ranked and not config.brain)]:

@@ -68,7 +68,8 @@ def members_from_end_to_end(front: Front, most: int) -> list[int]:
 
 def describe(members: Members, config: Config) -> dict[str, Any]:
     """The fields of a `Front`."""
-    objectives, space = config.trade_offs, config.space()
+    objectives = config.trade_offs
+    space = config.space()
     return {
         "genomes": members.genomes if config.brain else space.decode_each(members.genomes),
         "scores": members.points[:, :-1] * [-metric.sign for metric in objectives.values()] + 0.0,
@@ -79,7 +80,8 @@ def describe(members: Members, config: Config) -> dict[str, Any]:
 
 def survivors(snapshot: Snapshot, config: Config) -> Members:
     """Those that the search has kept, and any of the next generation that have been scored."""
-    state, partial = snapshot.search_state, snapshot.arrays["partial"]
+    state = snapshot.search_state
+    partial = snapshot.arrays.get("partial", np.zeros(0))
     members = Members(state["parents"], state["points"])
     if not partial.size:
         return members

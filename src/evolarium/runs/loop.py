@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from evolarium.core.errors import InputError
 from evolarium.core.scores import VIOLATION
 from evolarium.runs.budget import OutOfTime
-from evolarium.runs.champion import Outcome, finish
+from evolarium.runs.closing import Outcome, finish
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.store.base import Store
 from evolarium.runs.store.recorder import Display, Recorder
@@ -28,17 +28,15 @@ def evolve(
     enough: Callable[[Generation], object] | None = None,
 ) -> Outcome:
     """Evolve until a limit is reached or `enough` says so, then choose, test and store the champion."""
-    steps_before, outcome = evolution.progress.steps, store.outcome
+    steps_before = evolution.progress.steps
+    outcome = store.outcome
     evolution.score_the_leader_again()
     _loop(evolution, Recorder(evolution, store, show), enough)
-    # A function may read data that has changed, so it is tested again if the calls can be spared.
-    spare_calls = evolution.budget.counts_calls and evolution.budget.affords(evolution.config.scoring.test_episodes)
-    if outcome is None or evolution.progress.steps > steps_before or spare_calls:
+    if outcome is None or evolution.progress.steps > steps_before or evolution.budget.repeats_the_closing():
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
         evolution.progress.reopen()
-        snapshot = evolution.snapshot()._replace(progress=evolution.progress)  # which `finish` adds to
-        outcome = finish(evolution.matchmaker, snapshot, store.latest_bests, evolution.budget)
+        outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)
     if evolution.matchmaker.columns.constrained and (violation := outcome.report.metrics[VIOLATION].mean) > 0:
         log.warning("No genome met the constraints. The nearest breaks them by %.3g in all.", violation)
     if (share := outcome.report.unscored(evolution.matchmaker.columns)) > 0:
@@ -49,7 +47,9 @@ def evolve(
 
 def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation], object] | None) -> None:
     """Ctrl-C or an error first records what was finished."""
-    progress, budget, steps_before = evolution.progress, evolution.budget, evolution.progress.steps
+    progress = evolution.progress
+    budget = evolution.budget
+    steps_before = evolution.progress.steps
 
     def heartbeat() -> None:
         if interrupted.is_set():
@@ -80,7 +80,8 @@ def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation
                     break
             progress.ended = ended
         except (_Abandon, OutOfTime):
-            evolution.validator.steps, progress.ended = 0, "seconds"
+            evolution.validator.steps = 0
+            progress.ended = "seconds"
         except Exception:
             with suppress(InputError):  # the error may have been that nothing can be stored
                 record()
@@ -88,7 +89,7 @@ def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation
         record()
     if interrupted.is_set():
         raise KeyboardInterrupt
-    evolution.require_a_valid_genome()
+    evolution.scorer.require_a_valid_genome()
     if progress.invalid:
         log.warning("%s genomes had a fitness of NaN or None, and ranked last.", f"{progress.invalid:,}")
 

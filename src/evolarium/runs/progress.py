@@ -52,17 +52,15 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
 
 def _headline(evolution: Evolution) -> str:
     progress = evolution.progress
-    work, rate = (
-        f"{amount(progress.steps)} {evolution.config.world.unit}",
-        amount(progress.steps / max(progress.seconds, 1e-9)),
-    )
+    work = f"{amount(progress.steps)} {evolution.config.world.unit}"
+    rate = amount(progress.steps / max(progress.seconds, 1e-9))
     return f"Generation {progress.generations:,}: {work} in {progress.seconds:.1f} s ({rate}/s)"
 
 
 def _notes(evolution: Evolution, row: dict[str, float]) -> list[str]:
     notes = [f"won {row[f'won_against_{name}']:.0%} against {name}" for name in evolution.config.yardsticks]
     if "stage" in evolution.config.course_columns:
-        notes.append(f"stage {evolution.progress.stage + 1} of {evolution.stages.count}")
+        notes.append(f"stage {evolution.stages.current + 1} of {evolution.stages.count}")
     if evolution.attempt > 1:
         notes.append(f"attempt {evolution.attempt}")
     if evolution.search.population != evolution.config.search.population:
@@ -71,7 +69,8 @@ def _notes(evolution: Evolution, row: dict[str, float]) -> list[str]:
 
 
 def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
-    config, progress = evolution.config, evolution.progress
+    config = evolution.config
+    progress = evolution.progress
     table = Table("", box=None, pad_edge=False)
     for summary in ("mean", "median", "fittest"):
         table.add_column(summary, justify="right", min_width=10)
@@ -80,10 +79,8 @@ def _panel(evolution: Evolution, row: dict[str, float]) -> Group:
     notes = _notes(evolution, row)
     if progress.invalid:
         notes.append(f"{progress.invalid:,} invalid")
-    if progress.leader_merit and progress.leader_merit[0] > -math.inf:
-        notes.append(
-            f"best validated {config.scoring.metric} {number(evolution.validator.signed(progress.leader_merit[0]))}"
-        )
+    if (merit := evolution.champions.merit) and merit[0] > -math.inf:
+        notes.append(f"best validated {config.scoring.metric} {number(evolution.validator.signed(merit[0]))}")
     if config.stop.target is not None:
         notes.append(f"stops at {config.scoring.metric} {number(config.stop.target)}")
     bar = ProgressBar(total=1, completed=evolution.budget.share_used, width=_WIDTH)

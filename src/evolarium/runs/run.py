@@ -15,7 +15,7 @@ from evolarium.core.settings import Settings
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.runs.budget import Budget
-from evolarium.runs.champion import Outcome, finish
+from evolarium.runs.closing import Outcome, finish
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Curriculum, Episodes, Seed, Stop
@@ -53,9 +53,13 @@ class StoredRun(Showable):
     """
 
     def __init__(self, folder: RunFolder, backend: Backend) -> None:
-        self._folder, self._backend, self.path, self.config = folder, backend, folder.path, folder.config
+        self._folder = folder
+        self._backend = backend
+        self.path = folder.path
+        self.config = folder.config
         self.snapshot, self.generations, self._stored_outcome = folder.read()
-        (self.steps, self.seconds), self.test_steps = self.snapshot.progress.totals, self.snapshot.progress.test_steps
+        self.steps, self.seconds = self.snapshot.progress.totals
+        self.test_steps = self.snapshot.progress.test_steps
         self._checked = folder.checked
 
     @classmethod
@@ -117,13 +121,14 @@ class StoredRun(Showable):
 
     @property
     def leader(self) -> Any:
-        """The best so far, without the closing knock-out."""
-        return self._individual(self.snapshot.arrays.get("leader" if self.snapshot.progress.leader_merit else "latest"))
+        """The best so far, before the closing choice among many candidates."""
+        return self._individual(self.snapshot.arrays.get("leader" if self.snapshot.leader_merit else "latest"))
 
     @property
     def elites(self) -> Elites | None:
         """The archive of a run of MAP-Elites."""
-        search, state = self.config.search, self.snapshot.search_state
+        search = self.config.search
+        state = self.snapshot.search_state
         return search.elites(self.config.world.traits(), state) if isinstance(search, MapElites) and state else None
 
     @cached_property
@@ -179,7 +184,7 @@ class StoredRun(Showable):
             return dict(zip(self.front.objectives, self.front.scores[rows[0]].tolist(), strict=True))
         if self.has_a_champion and individual.sha256 == self.champion.sha256:
             return {name: estimate.mean for name, estimate in self.metrics.items()}
-        merit = self.snapshot.progress.leader_merit
+        merit = self.snapshot.leader_merit
         return scores_in(merit, self.config) if merit and individual.sha256 == self.leader.sha256 else {}
 
     def last_kept(self, generation: int) -> int:
@@ -218,7 +223,8 @@ class StoredRun(Showable):
         config = self._changed(settings) if settings else self.config
         against = against or (self.finished and self.report.against) or None
         opponent = None if against is None else find_opponent(against, config, self._backend)
-        genome, strongest = self.pick(generation, member).genes, self.leader.genes
+        genome = self.pick(generation, member).genes
+        strongest = self.leader.genes
         with self._backend:
             matchmaker = Matchmaker(config, self._backend, opponent)
             seating = matchmaker.self_play if against == SELF else matchmaker.testing_for([strongest, genome])
@@ -240,7 +246,8 @@ class StoredRun(Showable):
         if self._stored_outcome:
             return self._stored_outcome
         self.require_a_generation()
-        progress, arrays = replace(self.snapshot.progress), self.snapshot.arrays
+        progress = replace(self.snapshot.progress)  # a copy, so that the stored run's totals stay as they are
+        arrays = self.snapshot.arrays
         for genome in (arrays.get("leader"), arrays.get("latest"), *arrays.get("hall", [None])):
             self._checked(genome)
         with self._backend:
@@ -267,7 +274,8 @@ class StoredRun(Showable):
         return config
 
     def _individual(self, genome: Array | None) -> Individual:
-        genome, body = self._checked(genome), self.config.body()
+        genome = self._checked(genome)
+        body = self.config.body()
         return (
             Player(genome, self.config.policy(), body, self.config)
             if body

@@ -1,64 +1,40 @@
-"""All that a run needs to go on exactly. The names are stored in run folders."""
+"""All that a run needs to go on exactly. Each part has one owner, and the names are stored in run folders."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+from pydantic import TypeAdapter
 
 from evolarium.core.types import Array
 from evolarium.runs.config.model import Config
 
 Merit: TypeAlias = list[float]
-"""The chosen metric, then fitness, then any metric where lower is better, each signed so that greater is better.
+"""What validations compare, in order: the chosen metric, then fitness, then any metric where lower is better.
 
-With constraints, the metric is minus infinity unless they are met, and the violation and the metric follow it.
-It is also minus infinity for a genome that too often has no score.
+Each is signed so that greater is better. The first is minus infinity for a genome that too often has no score. With
+constraints, it is also minus infinity unless they are met, and the violation and the metric follow it.
 """
 
 
 @dataclass
 class Progress:
+    """The totals that are shown to people."""
+
     generations: int = 0
     """How many are whole."""
     steps: int = 0
     seconds: float = 0.0
-    stage: int = 0
-    stage_began_at: int = 0
-    restarts: int = 0
     invalid: int = 0
     """How many genomes had a fitness of NaN."""
-    recheck_episodes: int = 0
-    """How many it takes to expose a genome that often has no score; 0 until such gamblers have been found."""
-    recheck_until: int = 0
-    next_look: int = 0
-    """The first generation in which to look for gamblers, if none have been found."""
-    repeats: int = 0
-    """By how many the genomes that had been scored before have lately outrun their allowance."""
-    validation_steps: int = 0
-    episode_steps: float = 0.0
-    """The mean length of an episode in the last generation."""
-    validated_episode_steps: float = 0.0
-    """The same in the last validation."""
-    restarted_at: int = 0
-    """In steps."""
-    leader_steps: int = 0
-    """Those of the finished attempts that led to the leader."""
-    leader_attempt: int = 0
-    """The number of restarts when the leader was found."""
-    from_the_leader: bool = False
-    """This attempt began there."""
-    validated_at: int = 0
-    improved_at: int = 0
-    stage_merit: Merit | None = None
-    """The best validation in this stage since the last restart."""
-    leader_merit: Merit | None = None
-    """The best validation ever, under the final rules."""
     first_relation: str = ""
     """How the agents stood to each other in random play, unless the world says or has only one."""
     relation: str = ""
-    """The same with evolved genomes, once it has ended."""
+    """The same with evolved genomes, once the run has ended."""
     ended: str = ""
-    """Why it last ended: the name of a limit, or `callback`."""
+    """Why the run last ended: the name of a limit, or `callback`."""
     choosing_steps: int = 0
-    """Those that chose the champion when it last ended. They are apart from `steps`, on which evolution depends."""
+    """Those that chose the champion. They are apart from `steps`, so that stopping a run does not change its course."""
     choosing_seconds: float = 0.0
     test_steps: int = 0
     """Those of the closing report."""
@@ -70,21 +46,117 @@ class Progress:
 
     def reopen(self) -> None:
         """Forget the closing work, since the run goes on."""
-        self.choosing_steps, self.choosing_seconds, self.test_steps = 0, 0.0, 0
+        self.choosing_steps = 0
+        self.choosing_seconds = 0.0
+        self.test_steps = 0
+
+
+@dataclass
+class ScorerState:
+    episode_steps: float = 0.0
+    """The mean length of an episode in the last generation."""
+    repeats: int = 0
+    """Each genome that a function has scored before adds 1 to this, and each new one takes away many."""
+
+
+@dataclass
+class RecheckState:
+    recheck_episodes: int = 0
+    """How many it takes to expose a genome that often has no score; 0 until such genomes have been found."""
+    recheck_until: int = 0
+    """The generation up to which the fittest play those episodes, even if all genomes have a score."""
+    next_look: int = 0
+    """The first generation in which to look for such genomes, if none have been found."""
+
+
+@dataclass
+class ValidationState:
+    validated_at: int = 0
+    """The generation of the last validation."""
+    validated_episode_steps: float = 0.0
+    """The mean length of its episodes."""
+    validation_steps: int = 0
+    """Those of all validations."""
+
+
+@dataclass
+class ChampionState:
+    leader_merit: Merit | None = None
+    """The best validation ever, under the final rules."""
+
+
+@dataclass
+class StageState:
+    stage: int = 0
+    stage_began_at: int = 0
+    """A generation."""
+
+
+@dataclass
+class RestartState:
+    restarts: int = 0
+    restarted_at: int = 0
+    """In steps."""
+    stage_merit: Merit | None = None
+    """The best validation in this stage of this attempt."""
+    improved_at: int = 0
+    """The generation of that validation."""
+    leader_attempt: int = 0
+    """The number of restarts when the leader was found."""
+    leader_steps: int = 0
+    """Those of the finished attempts that led to the leader."""
+    from_the_leader: bool = False
+    """Whether this attempt began at the leader."""
+
+
+@dataclass(frozen=True)
+class RunState:
+    progress: Progress = field(default_factory=Progress)
+    scorer: ScorerState = field(default_factory=ScorerState)
+    rechecks: RecheckState = field(default_factory=RecheckState)
+    validations: ValidationState = field(default_factory=ValidationState)
+    champions: ChampionState = field(default_factory=ChampionState)
+    stages: StageState = field(default_factory=StageState)
+    restarts: RestartState = field(default_factory=RestartState)
 
     @property
     def longest_episode_steps(self) -> float:
-        """About what one episode of the search's best takes."""
-        return max(self.episode_steps, self.validated_episode_steps)
+        """About what one episode of the search's best genome takes."""
+        return max(self.scorer.episode_steps, self.validations.validated_episode_steps)
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields of all the parts, side by side."""
+        return {name: value for part in vars(self).values() for name, value in vars(part).items()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "RunState":
+        return _checker().validate_python(dict.fromkeys(cls.__dataclass_fields__, stored))
+
+    def become(self, other: "RunState") -> None:
+        """Each owner keeps hold of its part, which takes the other's values."""
+        for name, part in vars(self).items():
+            vars(part).update(vars(getattr(other, name)))
+
+
+@cache
+def _checker() -> TypeAdapter[RunState]:
+    return TypeAdapter(RunState)
 
 
 class Snapshot(NamedTuple):
-    progress: Progress
+    state: RunState
     arrays: dict[str, Array]
-    """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`, past
-    champions as `hall`, as `partial` the scores of a generation that a budget cut short, the episodes to play
-    again as `retries`, and any `memo.NAME`.
+    """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`, and past
+    champions as `hall`. A function adds `memo.NAME`, and as `partial` the scores of a generation that was cut short.
     """
+
+    @property
+    def progress(self) -> Progress:
+        return self.state.progress
+
+    @property
+    def leader_merit(self) -> Merit | None:
+        return self.state.champions.leader_merit
 
     @property
     def search_state(self) -> dict[str, Array]:
@@ -94,6 +166,6 @@ class Snapshot(NamedTuple):
 
 
 def scores_in(merit: Merit, config: Config) -> dict[str, float]:
-    """The scores that it was made from, in their own signs."""
+    """The scores that a merit was made from, in their own signs."""
     metrics = config.reported().ranked
     return {name: value * metrics[name].sign + 0.0 for name, value in zip(config.ranked_by, merit, strict=True)}

@@ -83,7 +83,8 @@ def summarise(scores: Array, signs: Array) -> Array:
     columns = np.ascontiguousarray(scores.transpose(0, 2, 1))
     best = np.fmax.reduce(columns * signs[:, None], axis=2, keepdims=True) * signs[:, None]
     finite = np.isfinite(columns)
-    ordered, count = np.where(finite, columns, np.nan), finite.sum(axis=2, keepdims=True)
+    ordered = np.where(finite, columns, np.nan)
+    count = finite.sum(axis=2, keepdims=True)
     ordered.sort()  # which puts NaN last
     last = np.maximum(count - 1, 0)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -113,7 +114,8 @@ def estimate(values: Array, *, share: bool) -> Estimate:
     values = values[~np.isnan(values)]
     (mean,), (error,) = (part.tolist() for part in moments(values[:, None]))
     if len(values) and values.min() == values.max():  # or rounding would give it a width
-        mean, error = values[0].item(), 0.0
+        mean = values[0].item()
+        error = 0.0
     return Estimate(mean, *_interval(mean, error, values, share), len(values), share)
 
 

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from evolarium.core.errors import Interrupted
-from evolarium.runs.champion import Outcome
+from evolarium.runs.closing import Outcome
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.loop import evolve
 from evolarium.runs.progress import display

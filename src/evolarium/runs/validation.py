@@ -12,7 +12,7 @@ from evolarium.runs.budget import OutOfTime
 from evolarium.runs.gambles import tolerated_share, unreliable
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.matchmaking.base import Schedule, Seating
-from evolarium.runs.state import Merit, Progress
+from evolarium.runs.state import Merit, RecheckState
 from evolarium.runs.statistics import Estimate, Evaluation, estimate, is_yes_or_no
 from evolarium.worlds.problem import RANDOM
 
@@ -27,19 +27,26 @@ class Validator:
     """`steps` counts those of all that it has played, and `episode_steps` is their mean in the latest episodes."""
 
     def __init__(
-        self, matchmaker: Matchmaker, seating: Seating | None = None, progress: Progress | None = None
+        self, matchmaker: Matchmaker, seating: Seating | None = None, rechecks: RecheckState | None = None
     ) -> None:
         self.config = matchmaker.config
         self.seating = seating or matchmaker.testing
-        self._progress = progress or Progress()
+        self._rechecks = rechecks or RecheckState()
         self.steps = 0
         self.episode_steps = 0.0
         self.against = "" if self.seating is matchmaker.alone else RANDOM
-        self._schedule, self._metrics = matchmaker.schedule, matchmaker.columns.ranked
-        self._yardsticks = matchmaker.yardsticks
-        self._ranked_by, self._constrained = self.config.ranked_by, matchmaker.columns.constrained
+        self._schedule = matchmaker.schedule
+        self._metrics = matchmaker.columns.ranked
+        self._ranked_by = self.config.ranked_by
+        self._constrained = matchmaker.columns.constrained
         self._places = [(matchmaker.columns.names.index(name), self._metrics[name].sign) for name in self._ranked_by]
         self._key = stream_key(self.config.seed, 0, Purpose.VALIDATION)
+
+    def take_steps(self) -> int:
+        """The `steps` so far, for whoever pays for them. The count then begins again."""
+        steps = self.steps
+        self.steps = 0
+        return steps
 
     def signed(self, value: float) -> float:
         """A value of the chosen metric as it stands in a `Merit`, and the other way round."""
@@ -58,7 +65,7 @@ class Validator:
         """It meets no target or pass mark if it often has no score."""
         episodes = self.config.scoring.validation_episodes
         scores = self._on_validation_seeds(genome[None], episodes, min(steps, STEP_BUDGET), None, stage)
-        return self._merits(scores, scores.unscored.mean(axis=1) > tolerated_share(self._progress))[0]
+        return self._merits(scores, scores.unscored.mean(axis=1) > tolerated_share(self._rechecks))[0]
 
     def compare(self, genomes: Array, episodes: int, budget: float, hall: Array | None = None) -> list[Merit]:
         """Each genome's merit on the validation seeds. Where agents compete, it mostly meets the `hall`."""
@@ -76,7 +83,8 @@ class Validator:
         """The genomes that are flagged as `last` come after all others."""
         no_fitness = np.isnan(scores.fitness)
         for name in self._ranked_by[:2]:  # a rare episode without a score counts as the worst that was played
-            values, sign = scores[name], self._metrics[name].sign
+            values = scores[name]
+            sign = self._metrics[name].sign
             if (failed := no_fitness & np.isnan(values)).any() and not np.isnan(values).all():
                 values[failed] = sign * np.nanmin(sign * values)
         means, errors = moments(scores.values)
@@ -99,14 +107,6 @@ class Validator:
         if purpose is Purpose.VALIDATION:
             means.take_away(self._unreliable(scores, self.config.trade_offs))
         return means
-
-    def yardstick(self, genome: Array) -> list[float]:
-        """The share won and the mean lead against each fixed opponent in turn, always in the same few matches."""
-        key, trials = stream_key(self.config.seed, 0, Purpose.YARDSTICK), range(self.config.scoring.yardstick_matches)
-        assert self._yardsticks
-        scores = self._yardsticks.mean(genome[None], self._schedule(key, trials))
-        self.steps += scores.steps
-        return np.column_stack([scores["won"], scores["fitness"]]).ravel().tolist()
 
     def test(self, genome: Array, seed: int, episodes: int, budget: float, hurried: bool = False) -> Evaluation:
         """If it is `hurried`, it reports on the episodes that were finished when time ran out."""
@@ -140,7 +140,9 @@ class Validator:
         episodes = min(len(schedule.trials), 1 if self.seating.exact else math.inf)
         most = max(_FEWEST, _SEATS_A_BATCH // self.config.agents)
         parts: list[Scores] = []
-        played, steps, affordable = 0, 0, float(_FEWEST)
+        played = 0
+        steps = 0
+        affordable = float(_FEWEST)
         while played < episodes and affordable >= 1:
             trials = range(
                 played, played + int(min(episodes - played, affordable, played + 1 if hurried else most, most))
@@ -151,7 +153,8 @@ class Validator:
                 if hurried:
                     break
                 raise
-            played, steps = trials.stop, steps + parts[-1].steps
+            played = trials.stop
+            steps = steps + parts[-1].steps
             affordable = max((budget - steps) * played / max(steps, 1), _FEWEST - played)
         return parts
 
@@ -166,4 +169,4 @@ class Validator:
         missing = scores.unscored
         for name in names:
             missing |= np.isnan(scores[name]) & (scores.violation == 0)
-        return unreliable(missing.sum(axis=1), missing.shape[1], self._progress)
+        return unreliable(missing.sum(axis=1), missing.shape[1], self._rechecks)

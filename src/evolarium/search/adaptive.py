@@ -1,4 +1,7 @@
-"""The default search for networks: an evolution strategy that finds its own scales, population and step size."""
+"""The default search for networks: an evolution strategy that finds its own population and step size.
+
+Its constants were tuned on the first group of problems in the benchmark suite `recipe`.
+"""
 
 import math
 from typing import ClassVar, NamedTuple
@@ -17,20 +20,34 @@ from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
 from evolarium.search.directions import Directions
 from evolarium.search.es import utility
-from evolarium.search.normalisation import Normaliser, unseen, updated
+from evolarium.search.normalisation import NO_BOUND
+from evolarium.search.pairing import Paired, RetryShare, can_pair, leads_over_partners
 from evolarium.search.trend import Level, Trend
 
-# Times the settings' sigma, in one restart after another.
-_NEW_SIGMAS, _CAREFUL_SIGMAS = (1.0, 2.0, 0.05, 0.5), (0.2, 0.05, 0.4)
-# A gentle start learns not to tumble, and measures the senses in calm play, before it takes larger steps.
-_GENTLE_SIGMA, _GENTLE_SPANS, _GROW = 0.2, 2, 2.5
-_NARROW = 0.75
-_WIDEN, _RELAX, _MOST_WIDENING = 1.2, 1.03, 3.0
-_STRIDE = 1.07  # in sigmas for each gene, over the fourth root of the population
-_DECAY, _LEAST_AVERAGING = 0.003, 0.1
-_MOST_DOUBLINGS, _MOST_GENES = 4, 50_000_000
-_FAILURES_TO_STALL, _NO_BOUND = 2, 1e30
-_NEWEST_SURVEY_SHARE = 0.3
+# Each restart takes the next of these, as a multiple of the settings' sigma.
+_COLD_START_SIGMAS = (1.0, 2.0, 0.05, 0.5)
+_WARM_START_SIGMAS = (0.2, 0.05, 0.4)
+
+# A gentle start learns not to tumble, and has the senses measured in calm play, before it takes larger steps.
+_GENTLE_SIGMA = 0.2
+_GENTLE_SPANS = 2
+_GENTLE_GROWTH = 2.5
+
+# After each span of generations in which fitness has not risen, sigma shrinks and the population doubles.
+_SHRINKAGE = 0.75
+_MOST_DOUBLINGS = 4
+_MOST_GENES = 50_000_000  # in a generation
+_FLAT_SPANS_TO_STALL = 2
+
+# On a plateau sigma widens in each generation, and elsewhere it narrows back.
+_WIDENING = 1.2
+_NARROWING = 1.03
+_MOST_WIDENING = 3.0
+
+_STRIDE = 1.07  # of the centre: in sigmas for each gene, over the fourth root of the population
+_DECAY = 0.003  # towards the prior's mean in a generation, times the square of sigma
+_AVERAGED_GENERATIONS = 10
+_LARGEST_FITNESS = 1e100  # whose square does not overflow
 
 
 class Adaptive(SearchSettings):
@@ -44,151 +61,133 @@ class Adaptive(SearchSettings):
 
     population: int = Field(32, ge=2, le=MAX_POPULATION, description="Genomes in a generation at first.")
     sigma: float = Field(0.9, gt=0, le=1000, description="About how much a genome's units differ at first.")
-    retry_share: float = Field(
-        0.5, ge=0, le=0.5, description="The share of pairs that replay the episodes which have lately gone worst."
-    )
+    retry_share: RetryShare = 0.5
 
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
         if not (spec and spec.prior):
             raise SettingError("name", "cannot be 'adaptive' here: it needs an mlp or recurrent brain. Use 'ga'.")
-        return AdaptiveStrategy(self, space, seed, spec, spec.prior(), device or Device())
+        search = AdaptiveStrategy(self, space, seed, spec, spec.prior(), device or Device())
+        return Paired(search, self.retry_share) if can_pair(spec) else search
+
+    def normalises_senses(self, *, by_default: bool) -> bool:
+        return True
 
 
-class Course(NamedTuple):
-    """How far the search has come. All but the first three begin again with each restart."""
+class Counts(NamedTuple):
+    """The first three are of the whole run, and the others begin again with each restart."""
 
-    starts: int
-    comebacks: int
-    most_slowdowns: int
-    slowdowns: int = 0
-    """The spans in which fitness did not rise."""
-    failures: int = 0
-    """The latest of those, in a row."""
+    cold_starts: int = 0
+    warm_starts: int = 0
+    """Those from a given genome."""
+    most_flat_spans: int = 0
+    flat_spans: int = 0
+    """The spans of generations in which fitness did not rise."""
+    flat_spans_in_a_row: int = 0
     age: int = 0
-    surveys: int = 0
-    next_survey: int = 0
-    given: int = 0
-    """1 if it went on from a given genome, whose behaviour new scales must not change."""
+    """In generations."""
+    warm: int = 0
+    """1 if this attempt is a warm start."""
 
 
 class AdaptiveStrategy(Search):
     """Its centre is a network for normalised senses. It recommends a running average of that, which is steadier."""
 
+    centres: ClassVar = ("centre", "average")
     _genomes: Array | None
 
     def __init__(
         self, settings: Adaptive, space: Space, seed: int, spec: ProblemSpec, prior: Prior, device: Device
     ) -> None:
         super().__init__(space, settings.population, seed)
-        self._settings, self._prior, self._relative = settings, prior, spec.relative
-        self.paired = spec.noisy and not spec.relative
-        self.retry_share = settings.retry_share * self.paired
+        self._settings = settings
+        self._prior = prior
+        self._relative = spec.relative
+        self._paired = can_pair(spec)
         room = min(_MOST_GENES // space.length, spec.most_genomes, MAX_POPULATION) // settings.population
         self._most_doublings = min(max(room.bit_length() - 1, 0), _MOST_DOUBLINGS)
-        unbounded = Space(space.length, -_NO_BOUND, _NO_BOUND, dtype=space.dtype)
+        unbounded = Space(space.length, -NO_BOUND, NO_BOUND, dtype=space.dtype)
         self._directions = Directions(unbounded, self._key(Purpose.NOISE), device)
-        self._normaliser = Normaliser(prior, np.float32(min(prior.limit, _NO_BOUND)), device)
-        self.state, self._course = {}, Course(0, 0, 0)
+        self.state = {}
+        self._counts = Counts()
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
-        """Going on from a genome, it has the largest population that it has ever had."""
-        prior, (starts, comebacks, most, *_) = self._prior, self._course
+        """A warm start has the largest population that the search has ever had."""
+        counts = Counts(*self._counts[:3])
         if genome is None:
-            centre = prior.mean + prior.spread * self._directions.one(self._key(Purpose.FIRST_GENOMES))
-            course, senses = Course(starts + 1, comebacks, most), unseen(prior.senses)
-            sigma = _in_turn(_NEW_SIGMAS, starts)
+            genome = self._prior.mean + self._prior.spread * self._directions.one(self._key(Purpose.FIRST_GENOMES))
+            sigma = _in_turn(_COLD_START_SIGMAS, counts.cold_starts)
+            counts = counts._replace(cold_starts=counts.cold_starts + 1)
         else:
-            centre, senses = self._normaliser.unfold(genome), self.state["senses"]
-            course, sigma = Course(starts, comebacks + 1, most, most, given=1), _in_turn(_CAREFUL_SIGMAS, comebacks)
-        self._normaliser.use(senses)
-        self._set(
-            course,
-            centre=centre,
-            average=centre,
-            senses=senses,
-            sigma=sigma,
-            widening=1.0,
-            trend=_new_trend(0),
-            level=Level(),
-        )
+            sigma = _in_turn(_WARM_START_SIGMAS, counts.warm_starts)
+            counts = counts._replace(warm_starts=counts.warm_starts + 1, flat_spans=counts.most_flat_spans, warm=1)
+        self._set(counts, centre=genome, average=genome, sigma=sigma, widening=1.0, trend=Trend.at(0), level=Level())
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         super().restore(state, best, generation)
-        self._normaliser.use(state["senses"])
-        self._set(Course(*state["course"].clip(0).tolist()))
+        self._set(Counts(*state["counts"].clip(0).tolist()))
 
     @property
     def stalled(self) -> bool:
-        return self._course.failures >= _FAILURES_TO_STALL
-
-    @property
-    def wants_senses(self) -> bool:
-        return self._course.age >= self._course.next_survey
-
-    def observe(self, senses: Array) -> None:
-        """The longer an attempt has run, the less often it looks."""
-        course, kept = self._course, ("centre", "average") * self._course.given
-        genomes = [self._folded(self.state[name]) for name in kept]
-        statistics = updated(self.state["senses"], senses, max(1 / (course.surveys + 1), _NEWEST_SURVEY_SHARE))
-        self._normaliser.use(statistics)
-        course = course._replace(surveys=course.surveys + 1, next_survey=course.age * 5 // 4 + 1)
-        self._set(course, senses=statistics, **dict(zip(kept, map(self._normaliser.unfold, genomes), strict=True)))
+        return self._counts.flat_spans_in_a_row >= _FLAT_SPANS_TO_STALL
 
     def change_problem(self) -> None:
-        age = self._course.age
-        self._set(self._course._replace(failures=0, next_survey=age), trend=_new_trend(age), level=Level())
+        self._set(self._counts._replace(flat_spans_in_a_row=0), trend=Trend.at(self._counts.age), level=Level())
 
-    def _set(self, course: Course, **changes: ArrayLike) -> None:
-        self._course, self._genomes = course, None
+    def _set(self, counts: Counts, **changes: ArrayLike) -> None:
+        self._counts = counts
+        self._genomes = None
         self.state = self.state | {name: np.asarray(value, float) for name, value in changes.items()}
-        self.state["course"] = np.array(course, np.int64)
-        self.population = self._settings.population << min(course.slowdowns, self._most_doublings)
-
-    def _folded(self, centre: Array) -> Array:
-        return self._normaliser.fold(centre[None].astype(np.float32))[0]
+        self.state["counts"] = np.array(counts, np.int64)
+        self.population = self._settings.population << min(counts.flat_spans, self._most_doublings)
 
     def _sigmas(self) -> Array:
         return self._settings.sigma * float(self.state["sigma"] * self.state["widening"]) * self._prior.step
 
     def _propose(self) -> Array:
         if self._genomes is None:
-            centre, sigmas = self.state["centre"].astype(np.float32), self._sigmas().astype(np.float32)
-            self._genomes = self._normaliser.fold(
-                self._directions.scatter(self.population, centre, sigmas, self._key())
-            )
+            centre = self.state["centre"].astype(np.float32)
+            sigmas = self._sigmas().astype(np.float32)
+            self._genomes = self._directions.scatter(self.population, centre, sigmas, self._key())
         return self._genomes
 
     def _learn(self, scores: Scores) -> None:
-        state, course = self.state, self._course._replace(age=self._course.age + 1)
+        state = self.state
+        counts = self._counts._replace(age=self._counts.age + 1)
         fitness = _finite(scores.fitness[: self.population // 2 * 2])
-        leads, centre = self._leads(fitness), state["centre"]
+        leads = self._leads(fitness)
+        centre = state["centre"]
         if length := math.sqrt(math.fsum((leads**2).tolist())):
             stride = _STRIDE / self.population**0.25 / length
             centre = centre + self._sigmas() * self._directions.weigh(stride * leads, self._key())
             centre -= _DECAY * min(float(state["sigma"]), 1) ** 2 * (centre - self._prior.mean)
-        average = state["average"] + min(1, max(10 / course.age, _LEAST_AVERAGING)) * (centre - state["average"])
-        self.recommended = self._folded(average)
+        newest_share = min(1, max(_AVERAGED_GENERATIONS / counts.age, 1 / _AVERAGED_GENERATIONS))
+        average = state["average"] + newest_share * (centre - state["average"])
+        self.recommended = average.astype(self.space.dtype)
 
         level = Level(*state["level"].tolist()).with_generation(fitness)
-        too_alike = not length or (level.plateau and not (course.given or self._relative))
-        widening = min(max(float(state["widening"]) * (_WIDEN if too_alike else 1 / _RELAX), 1), _MOST_WIDENING)
-        self._set(course, centre=centre, average=average, level=level, widening=widening)
+        too_alike = not length or (level.plateau and not (counts.warm or self._relative))
+        widening = float(state["widening"]) * (_WIDENING if too_alike else 1 / _NARROWING)
+        self._set(counts, centre=centre, average=average, level=level, widening=min(max(widening, 1), _MOST_WIDENING))
         if not self._relative:
             self._slow_down_unless_rising(Trend(*state["trend"].tolist()).with_generation(fitness))
 
     def _slow_down_unless_rising(self, trend: Trend) -> None:
-        course, sigma = self._course, float(self.state["sigma"])
+        counts = self._counts
+        sigma = float(self.state["sigma"])
         if trend.complete and trend.rising:
-            course = course._replace(failures=0)
+            counts = counts._replace(flat_spans_in_a_row=0)
         elif trend.complete:
-            gentle = not course.given and sigma < _GENTLE_SIGMA and course.slowdowns < _GENTLE_SPANS
-            sigma, failures = (_GROW * sigma, 0) if gentle else (_NARROW * sigma, course.failures + 1)
-            most = max(course.most_slowdowns, course.slowdowns + 1)
-            course = course._replace(most_slowdowns=most, slowdowns=course.slowdowns + 1, failures=failures)
-        self._set(course, sigma=sigma, trend=_new_trend(course.age) if trend.complete else trend)
+            gentle = not counts.warm and sigma < _GENTLE_SIGMA and counts.flat_spans < _GENTLE_SPANS
+            sigma *= _GENTLE_GROWTH if gentle else _SHRINKAGE
+            counts = counts._replace(
+                most_flat_spans=max(counts.most_flat_spans, counts.flat_spans + 1),
+                flat_spans=counts.flat_spans + 1,
+                flat_spans_in_a_row=0 if gentle else counts.flat_spans_in_a_row + 1,
+            )
+        self._set(counts, sigma=sigma, trend=Trend.at(counts.age) if trend.complete else trend)
 
     def _leads(self, fitness: Array) -> Array:
         """How much each pair's first genome counts, less its second.
@@ -197,8 +196,8 @@ class AdaptiveStrategy(Search):
         too, or only the lucky episodes would teach anything.
         """
         weights = utility(shared_ranks(fitness) / len(fitness))
-        if self.paired:
-            weights += utility(shared_ranks(fitness - fitness.reshape(-1, 2)[:, ::-1].ravel()) / len(fitness))
+        if self._paired:
+            weights += utility(shared_ranks(leads_over_partners(fitness)) / len(fitness))
         return weights[0::2] - weights[1::2]
 
 
@@ -206,15 +205,11 @@ def _in_turn(sigmas: tuple[float, ...], attempt: int) -> float:
     return sigmas[attempt % len(sigmas)]
 
 
-def _new_trend(age: int) -> Trend:
-    """An older attempt gains more slowly, and is given longer to show it."""
-    return Trend(2.0 * (15 + age // 8))
-
-
 def _finite(fitness: Array) -> Array:
-    """NaN and infinity lie just past the ends of the rest."""
+    """The fitness with NaN and infinity moved to just past the ends of the rest."""
     finite = np.isfinite(fitness)
     if finite.all():
-        return fitness.clip(-1e100, 1e100)
-    low, high = fitness.min(where=finite, initial=0).clip(-1e100), fitness.max(where=finite, initial=0).clip(max=1e100)
+        return fitness.clip(-_LARGEST_FITNESS, _LARGEST_FITNESS)
+    low = fitness.min(where=finite, initial=0).clip(-_LARGEST_FITNESS)
+    high = fitness.max(where=finite, initial=0).clip(max=_LARGEST_FITNESS)
     return np.fmax(fitness, 2 * low - high - 1).clip(max=2 * high - low + 1)

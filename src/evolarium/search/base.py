@@ -52,6 +52,10 @@ class SearchSettings(Settings):
         """The settings that are the user's own functions, which a stored config does not hold."""
         return {}
 
+    def normalises_senses(self, *, by_default: bool) -> bool:
+        """Whether a run should have its searches work on a network's normalised senses. The problem has a default."""
+        return False
+
     def reached(self, state: Mapping[str, Array], niches_of: Callable[[Array], Array]) -> Array:
         """The niches that a search with this `state` stands in. `niches_of` plays genomes to see where they end."""
         return niches_of(state["genomes"]) if "genomes" in state else np.zeros(0, int)
@@ -79,10 +83,8 @@ class Search(ABC):
     """Where each proposed genome starts its episode, if not at the beginning."""
     restarts = 0
     """Those that it has made by itself."""
-    retry_share = 0.0
-    """If it is `paired`, the most of its pairs that should play episodes which have lately gone badly."""
-    paired = False
-    """Rows 0 and 1, 2 and 3 and so on are pairs, each of which is best given episodes of its own."""
+    centres: ClassVar[tuple[str, ...]] = ()
+    """The arrays in `state` that are genomes around which it samples, if it has nothing else that depends on those."""
 
     def __init__(self, space: Space, population: int, seed: int) -> None:
         check_size(space, population)
@@ -149,30 +151,18 @@ class Search(ABC):
         return {}
 
     @property
-    def wants_senses(self) -> bool:
-        """Whether it should `observe` what some of its genomes sense, before they are scored."""
-        return False
-
-    def observe(self, senses: Array) -> None:  # noqa: B027 (most have no use for them)
-        """Take a sample, with a row for each moment. The generation may then have other genomes."""
+    def pair_episodes(self) -> Array | None:
+        """If each two genomes in turn are to play episodes of their own, the number that picks those."""
+        return None
 
     def change_problem(self) -> None:  # noqa: B027
         """The scores to come do not compare with those so far."""
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         """Go on exactly as the search that these were taken from would have."""
-        state = {name: state[name] if fresh.size else state.get(name, fresh) for name, fresh in self.state.items()}
-        self._check_fits(state)
-        self.state = state
+        self.state = fitted(state, self.state)
         self.recommended = best
         self.generation = generation
-
-    def _check_fits(self, state: dict[str, Array]) -> None:
-        """An array that starts empty may grow."""
-        for name, fresh in self.state.items():
-            saved = state[name]
-            if (saved.dtype, saved.ndim) != (fresh.dtype, fresh.ndim) or (fresh.size and saved.shape != fresh.shape):
-                raise ValueError("the saved state does not fit the search")
 
     @abstractmethod
     def _propose(self) -> Array: ...
@@ -182,6 +172,15 @@ class Search(ABC):
 
     def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
         return stream_key(self.seed, self.generation, purpose)
+
+
+def fitted(saved: Mapping[str, Array], fresh: Mapping[str, Array]) -> dict[str, Array]:
+    """The saved arrays that take the place of a new search's. One that starts empty may have grown, or be missing."""
+    state = {name: saved[name] if array.size else saved.get(name, array) for name, array in fresh.items()}
+    for array, first in zip(state.values(), fresh.values(), strict=True):
+        if (array.dtype, array.ndim) != (first.dtype, first.ndim) or (first.size and array.shape != first.shape):
+            raise ValueError("the saved state does not fit the search")
+    return state
 
 
 def _as_scores(fitness: ArrayLike) -> Scores:

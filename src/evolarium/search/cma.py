@@ -20,6 +20,7 @@ from evolarium.jit.random import Purpose
 from evolarium.search import lagrangian
 from evolarium.search.base import Search, SearchSettings, ranking
 from evolarium.search.distribution import DistributionSearch
+from evolarium.search.normalisation import ScaleSenses
 from evolarium.search.relaxation import Relaxation, Relaxed
 
 _THREADED_ABOVE = 30_000  # multiplications in a product of matrices, below which no BLAS uses threads
@@ -41,12 +42,16 @@ class CMA(SearchSettings):
     diagonal_above: int = Field(
         150, ge=1, le=2000, description="With more genes than this it learns each one's step, but not how they relate."
     )
+    scale_senses: ScaleSenses = "auto"
 
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
         self._require_numbers(space)
         return Relaxed.if_needed(space, lambda reals, relaxation: CMAES(self, reals, seed, relaxation))
+
+    def normalises_senses(self, *, by_default: bool) -> bool:
+        return by_default if self.scale_senses == "auto" else self.scale_senses == "always"
 
 
 class LearningRates(NamedTuple):

@@ -18,11 +18,24 @@ from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
 from evolarium.search.directions import Directions
 from evolarium.search.distribution import DistributionSearch
+from evolarium.search.normalisation import ScaleSenses
+from evolarium.search.pairing import Paired, RetryShare, can_pair, leads_over_partners
 from evolarium.search.relaxation import Relaxed
 
-_MOMENTUM, _MEMORY = 0.9, 0.999  # Adam's two decay rates
-_SIGMA_OF_WEIGHTS, _RATE_OF_WEIGHTS = 0.1, 0.05
-_AVERAGED_PART = 10
+# Adam's decay rates and epsilon, as Kingma and Ba (2015) give them.
+_MOMENTUM = 0.9
+_MEMORY = 0.999
+_EPSILON = 1e-8
+# What auto stands for in a network.
+_SIGMA_OF_WEIGHTS = 0.1
+_RATE_OF_WEIGHTS = 0.05
+# For Reals, as shares of a gene's first range.
+_FIRST_SIGMA = 1 / 4
+_FIRST_SIGMA_AT_A_GENOME = 1 / 50
+_MOST_SIGMA = 1 / 2
+_PLATEAU_GROWTH = 1.2  # of sigma
+_NATURAL_RATE = 0.75  # in sigmas
+_AVERAGED_PART = 10  # the centre is averaged over one part in so many of the half life
 
 StepSize = Annotated[float, Field(gt=0, le=1e30)] | Literal["auto"]
 
@@ -57,25 +70,30 @@ class ES(SearchSettings):
         description="Go by ranks. With false and a learning_rate, go by the fitness itself, so that a rare disaster "
         "weighs more than a mishap.",
     )
-    retry_share: float = Field(
-        0.0, ge=0, le=0.5, description="The share of pairs that replay the episodes which have lately gone worst."
-    )
+    retry_share: RetryShare = 0.0
+    scale_senses: ScaleSenses = "auto"
 
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
         self._require_reals(space)
-        if self.retry_share and spec and spec.prior and spec.noisy and not spec.relative:
-            return PairedStrategy(self, space, seed, device or Device())
+        if self.retry_share and can_pair(spec):
+            return Paired(PairedStrategy(self, space, seed, device or Device()), self.retry_share)
         return Relaxed.if_needed(space, lambda reals, _: EvolutionStrategy(self, reals, seed, device or Device()))
+
+    def normalises_senses(self, *, by_default: bool) -> bool:
+        return by_default if self.scale_senses == "auto" else self.scale_senses == "always"
 
 
 class EvolutionStrategy(DistributionSearch):
+    centres: ClassVar = ("centre",)
     _age = "age"
 
     def __init__(self, settings: ES, space: Space, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
-        self._settings, self._sigma, self._rate = settings, settings.sigma, settings.learning_rate
+        self._settings = settings
+        self._sigma = settings.sigma
+        self._rate = settings.learning_rate
         if not isinstance(space, Reals):  # a network's weights have a scale of their own, whatever their bounds
             self._sigma = _SIGMA_OF_WEIGHTS if self._sigma == "auto" else self._sigma
             self._rate = _RATE_OF_WEIGHTS if self._rate == "auto" else self._rate
@@ -95,7 +113,7 @@ class EvolutionStrategy(DistributionSearch):
             "age": np.array(0),
         }
         if self._sigma == "auto":
-            self.state["sigma"] = self._range / (4 if genome is None else 50)
+            self.state["sigma"] = self._range * (_FIRST_SIGMA if genome is None else _FIRST_SIGMA_AT_A_GENOME)
 
     def _move_to(self, genome: Array) -> None:
         halved = {"sigma": self.state["sigma"] / 2} if self._sigma == "auto" else {}
@@ -112,24 +130,25 @@ class EvolutionStrategy(DistributionSearch):
         return self._directions.scatter(self.population, self._centre(), self._sigmas(), self._key())
 
     def _update(self, fitness: Array) -> Array:
+        settings = self._settings
         ranks = shared_ranks(fitness)[: self.population // 2 * 2] / self.population
-        settings, state, age = self._settings, dict(self.state), int(self.state["age"]) + 1
+        state = self.state | {"age": np.array(self.state["age"] + 1)}
+        age = int(state["age"])
+        cosine = 0.0
         if self._rate == "auto":
-            gradient, last = self._gradient(utility(ranks)), state["mean"]
-            cosine = (gradient * last).sum() / (np.sqrt((gradient**2).sum() * (last**2).sum()) or 1)
+            gradient = self._gradient(utility(ranks))
+            cosine = _cosine(gradient, state["mean"])
             # Momentum carries the centre along a valley, as far as the gradient can be trusted, until it overshoots.
-            state["mean"] = gradient + (cosine > 0) * self.population / (self.population + len(last) / 2) * last
-            move = 0.75 * self._sigmas() * state["mean"]
+            momentum = self.population / (self.population + len(gradient) / 2) if cosine > 0 else 0.0
+            state["mean"] = gradient + momentum * state["mean"]
+            move = _NATURAL_RATE * self._sigmas() * state["mean"]
         else:
-            gradient, cosine = self._gradient(ranks if settings.ranked else _standardised(fitness)), 0.0
-            mean = state["mean"] = _MOMENTUM * state["mean"] + (1 - _MOMENTUM) * gradient
-            square = state["square"] = _MEMORY * state["square"] + (1 - _MEMORY) * gradient**2
-            move = self._rate * (mean / (1 - _MOMENTUM**age) / (np.sqrt(square / (1 - _MEMORY**age)) + 1e-8))
+            move = self._rate * _adam(state, self._gradient(ranks if settings.ranked else _standardised(fitness)), age)
         if self._sigma == "auto":
-            state["sigma"] = np.minimum(state["sigma"] * self._growth(ranks, cosine), self._range / 2)
+            state["sigma"] = np.minimum(state["sigma"] * self._growth(ranks, cosine), self._range * _MOST_SIGMA)
         cooling = 0.5 ** (age / settings.half_life) if settings.half_life else 1.0
         centre = state["centre"] + cooling * (move - settings.decay * state["centre"])
-        self.state = state | {"centre": centre.clip(self.space.genes.low, self.space.genes.high), "age": np.array(age)}
+        self.state = state | {"centre": centre.clip(self.space.genes.low, self.space.genes.high)}
         span = min(age, settings.half_life) / _AVERAGED_PART
         return self._centre() if span <= 1 else self.recommended + (self._centre() - self.recommended) / span
 
@@ -139,8 +158,9 @@ class EvolutionStrategy(DistributionSearch):
         A pair or two say too little about that, so they go by the `cosine` between one move and the next.
         """
         if not np.ptp(ranks):
-            return 1.2
-        population, length = self.population, self.space.length
+            return _PLATEAU_GROWTH
+        population = self.population
+        length = self.space.length
         steps = (self._sample()[: len(ranks)] - self.state["centre"]) / self.state["sigma"].clip(1e-300)  # as bounded
         gradient = np.einsum("i,ij,ij->j", utility(ranks), steps, steps)
         gradient += np.median(gradient) * length**1.5 / (length + population)  # many genes together are surer than one
@@ -153,19 +173,23 @@ class EvolutionStrategy(DistributionSearch):
 class PairedStrategy(EvolutionStrategy):
     """Only a genome's lead over its partner counts, since one pair's episodes are easier than another's."""
 
-    paired = True
-
-    def __init__(self, settings: ES, space: Space, seed: int, device: Device) -> None:
-        super().__init__(settings, space, seed, device)
-        self.retry_share = settings.retry_share
-
     def _guide(self, scores: Scores, fitness: Array) -> Array:
-        pairs = _of_whole_pairs(fitness).reshape(-1, 2)
-        return (pairs - pairs[:, ::-1]).ravel()
+        return leads_over_partners(_of_whole_pairs(fitness))
+
+
+def _adam(state: dict[str, Array], gradient: Array, age: int) -> Array:
+    """Adam's step at a learning rate of 1. It brings the moments in `state` up to date."""
+    state["mean"] = _MOMENTUM * state["mean"] + (1 - _MOMENTUM) * gradient
+    state["square"] = _MEMORY * state["square"] + (1 - _MEMORY) * gradient**2
+    return state["mean"] / (1 - _MOMENTUM**age) / (np.sqrt(state["square"] / (1 - _MEMORY**age)) + _EPSILON)
+
+
+def _cosine(one: Array, other: Array) -> float:
+    return (one * other).sum() / (np.sqrt((one**2).sum() * (other**2).sum()) or 1)
 
 
 def _of_whole_pairs(fitness: Array) -> Array:
-    """For the genomes that have a partner. NaN and infinity have no size, so with those it gives ranks."""
+    """The fitness of the genomes that have a partner. NaN and infinity have no size, so with those it gives ranks."""
     return (fitness if np.isfinite(fitness).all() else shared_ranks(fitness))[: len(fitness) // 2 * 2]
 
 

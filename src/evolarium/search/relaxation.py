@@ -9,6 +9,7 @@ from evolarium.core.spaces import Integers, Kind, Permutation, Reals, Space
 from evolarium.core.types import Array
 from evolarium.core.variables import Variables
 from evolarium.search.base import Search
+from evolarium.search.wrapper import Wrapper
 
 
 class Relaxation:
@@ -65,12 +66,11 @@ class Relaxation:
         return np.log(values, out=values.astype(float), where=self._log)
 
 
-class Relaxed(Search):
+class Relaxed(Wrapper):
     """The `inner` search, which works on the relaxation's coordinates, as a search of the space itself."""
 
     def __init__(self, inner: Search, relaxation: Relaxation) -> None:
-        super().__init__(relaxation.space, inner.population, inner.seed)
-        self._inner = inner
+        super().__init__(inner, relaxation.space)
         self._relaxation = relaxation
 
     @staticmethod
@@ -82,32 +82,12 @@ class Relaxed(Search):
         relaxation = Relaxation(space, around)
         return Relaxed(start(relaxation.reals, relaxation), relaxation)
 
-    @property
-    def state(self) -> dict[str, Array]:  # type: ignore[override]
-        return self._inner.state
-
-    @property
-    def stalled(self) -> bool:
-        return self._inner.stalled
-
-    def restart(self, genome: Array | None = None) -> None:
-        self._inner.restart(None if genome is None else self._relaxation.coordinates(genome))
-
-    def begin_with(self, genomes: Array) -> None:
-        self._inner.begin_with(self._relaxation.coordinates(genomes))
-
-    def change_problem(self) -> None:
-        self._inner.change_problem()
-
-    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
-        self._inner.restore(state, self._relaxation.coordinates(best), generation)
-        self.recommended = best
-        self.generation = generation
-
-    def _propose(self) -> Array:
-        return self._relaxation.genomes(self._inner.propose())
-
     def _learn(self, scores: Scores) -> None:
-        self._inner.tell(scores)
-        self.recommended = self._relaxation.genomes(self._inner.recommended)
-        self._inner.recommended = self._relaxation.coordinates(self.recommended)  # as it would be after a resume
+        super()._learn(scores)
+        self.inner.recommended = self._inward(self.recommended)  # as it would be after a resume
+
+    def _inward(self, genomes: Array) -> Array:
+        return self._relaxation.coordinates(genomes)
+
+    def _outward(self, genomes: Array) -> Array:
+        return self._relaxation.genomes(genomes)

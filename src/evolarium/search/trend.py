@@ -8,8 +8,10 @@ import numpy as np
 from evolarium.core.types import Array
 
 _LEAST_GAIN = 0.2  # of the standard deviation within a generation
-_LEAST_LEAD = 0.07
-_LAG = 0.6
+_LEAST_LEAD = 0.07  # of all that has been gained
+_NEWEST_SHARE = 0.6  # that the last generation has in the level of late
+_FIRST_HALF_SPAN = 15  # generations
+_AGE_TO_SPAN = 8  # half a span grows by one generation in so many
 
 
 class Trend(NamedTuple):
@@ -22,6 +24,11 @@ class Trend(NamedTuple):
     """The sum of the mean fitness in its second half, less that in its first."""
     variance: float = 0
     """The sum of the variances within generations."""
+
+    @classmethod
+    def at(cls, age: int) -> "Trend":
+        """A new one for an attempt of that age. An older attempt gains more slowly, and is given longer to show it."""
+        return cls(span=2.0 * (_FIRST_HALF_SPAN + age // _AGE_TO_SPAN))
 
     def with_generation(self, fitness: Array) -> "Trend":
         half = math.copysign(1, 2 * self.seen - self.span)
@@ -48,7 +55,7 @@ class Level(NamedTuple):
         usual, top = np.sort(fitness)[[len(fitness) * 3 // 5, len(fitness) * 7 // 8]].tolist()
         if math.isnan(self.first):
             return Level(usual, usual, top)
-        return Level(self.first, self.lately + _LAG * (usual - self.lately), top)
+        return Level(self.first, self.lately + _NEWEST_SHARE * (usual - self.lately), top)
 
     @property
     def plateau(self) -> bool:

@@ -48,6 +48,8 @@ class Problem(Configurable):
     """It has no luck of its own. Matchmaking decides from this whether a score is exact."""
     unit: ClassVar[str] = "steps"
     """What its work is counted in."""
+    senses_in_any_units: ClassVar[bool] = False
+    """Nothing is known of the sizes of its senses, if it has any."""
 
     def traits(self) -> dict[str, Trait]:
         """The behaviour descriptor: what it reports of how a genome behaved."""

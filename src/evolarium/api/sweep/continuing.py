@@ -9,7 +9,7 @@ from evolarium.core.errors import InputError
 from evolarium.runs.centring import with_centres
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Stop
-from evolarium.runs.state import Progress
+from evolarium.runs.state import Snapshot
 from evolarium.runs.store.folder import RunFolder
 from evolarium.worlds.user.base import UserProblem
 
@@ -53,18 +53,18 @@ def check_stored_runs(plan: SweepPlan, path: Path) -> None:
         folder.require(config)
         if folder.edits:
             raise InputError(f"{folder.edits} has changed since {path} began. Undo that, or give another folder.")
-        if limit := _overshot(folder.config.stop, config, folder.read().snapshot.progress):
+        if limit := _overshot(folder.config.stop, config, folder.read().snapshot):
             raise InputError(f"{folder.path} has gone past {limit} already. Give a higher limit, or another folder.")
 
 
-def _overshot(before: Stop, config: Config, progress: Progress) -> str:
+def _overshot(before: Stop, config: Config, snapshot: Snapshot) -> str:
     """A limit that is new or tighter, and that would have stopped the run sooner."""
     for name in ("generations", "steps", "seconds"):
         old, new = getattr(before, name), getattr(config.stop, name)
-        if new is not None and (old is None or new < old) and getattr(progress, name) > new:
+        if new is not None and (old is None or new < old) and getattr(snapshot.progress, name) > new:
             return f"stop.{name} = {new}"
     target, sign = config.stop.target, config.reported().ranked[config.scoring.metric].sign
     tighter = target is not None and (before.target is None or sign * target < sign * before.target)
-    if tighter and progress.leader_merit and progress.leader_merit[0] >= sign * (target or 0):
+    if tighter and snapshot.leader_merit and snapshot.leader_merit[0] >= sign * (target or 0):
         return f"stop.target = {target}"
     return ""

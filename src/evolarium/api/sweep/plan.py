@@ -18,9 +18,10 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import SeedSetting
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.store.folder import SWEEP_FILE
+from evolarium.runs.store.migrations import upgraded
 from evolarium.worlds.lookup import Code, find_world
 
-FORMAT = 1
+FORMAT = 2
 MAX_VARIANTS, MAX_RUNS = 1000, 100_000
 
 
@@ -75,7 +76,7 @@ class SweepPlan:
             with naming(file):
                 world = find_world(stored["variants"][0]["config"]["world"]["name"], code)
                 variants = [
-                    Variant(dict(entry["values"]), Config.from_tables(entry["config"], world))
+                    Variant(dict(entry["values"]), Config.from_tables(upgraded(entry["config"]), world))
                     for entry in stored["variants"]
                 ]
             return cls(variants, stored["seeds"])

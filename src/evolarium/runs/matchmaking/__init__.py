@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 
 FINAL_STAGE = -1
 _ANY_KEY = np.uint64(0)
-_SURVEY_EPISODES, _SURVEY_ROWS = 8, 100  # whichever comes first
+# A survey ends at whichever comes first.
+SURVEY_EPISODES = 8
+_SURVEY_ROWS = 100
 
 
 class Matchmaker:
@@ -45,7 +47,10 @@ class Matchmaker:
     """
 
     def __init__(self, config: Config, backend: Backend, against: str | Opponent | None = None) -> None:
-        self.config, self.space, self.columns, problem = config, config.space(), config.reported(), config.world
+        self.config = config
+        self.space = config.space()
+        self.columns = config.reported()
+        problem = config.world
         self.levels = [stage.level() for stage in config.stages()]
         self._known_relation = Relation.RIVALS if against else _known_relation(config)
         self._opponents = {} if self._known_relation is Relation.PARTNERS else _opponents(config, against)
@@ -87,7 +92,8 @@ class Matchmaker:
     @cached_property
     def training(self) -> Seating:
         """In doubt, genomes are dealt in together: partners learn so too, while a rival learns nothing alone."""
-        seating, opponent = self.config.scoring.seating, self.config.scoring.opponent
+        seating = self.config.scoring.seating
+        opponent = self.config.scoring.opponent
         if seating == "teams" and (sides := self._sides([] if opponent == SELF else [self._opponents[opponent]])):
             return sides
         if seating == "shared" or (seating == "auto" and not self._relation.friendly):
@@ -131,7 +137,8 @@ class Matchmaker:
 
     def prepare_to_train(self) -> Device | None:
         """Returns the device, if not the processor, on which the search should keep its population."""
-        search, scoring = self.config.search, self.config.scoring
+        search = self.config.search
+        scoring = self.config.scoring
         device = self.engine.expect(self.training.lineups(search.population, scoring.hall_share), self.trials)
         portable = search.portable and not search.functions
         if device and portable and type(self.training) is Alone and self.config.policy().decode is as_they_are:
@@ -154,7 +161,8 @@ class Matchmaker:
         keyed_by = generation if pairs is None else 0
         key = _ANY_KEY if self.training.exact else stream_key(self.config.seed, keyed_by, Purpose.TRAINING)
         first = generation * self.trials % 2 if self._changes_sides else 0  # or an odd number would favour one
-        trials, scoring = range(first, first + self.trials), self.config.scoring
+        trials = range(first, first + self.trials)
+        scoring = self.config.scoring
         schedule = Schedule(
             self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration, pairs=pairs
         )
@@ -162,15 +170,19 @@ class Matchmaker:
 
     def survey(self, genomes: Array, generation: int, stage: int, episode_steps: float) -> tuple[Array, int]:
         """A sample of what a few of the genomes sense, as their brains get it, and the steps that it took."""
-        key, body = stream_key(self.config.seed, generation, Purpose.SURVEY), self.config.body()
-        stride, samples, steps = 1 + int(episode_steps) * _SURVEY_EPISODES // _SURVEY_ROWS, list[Array](), 0
-        for trial in range(min(len(genomes), _SURVEY_EPISODES)):
+        key = stream_key(self.config.seed, generation, Purpose.SURVEY)
+        body = self.config.body()
+        stride = 1 + int(episode_steps) * SURVEY_EPISODES // _SURVEY_ROWS
+        samples = list[Array]()
+        steps = 0
+        for trial in range(len(genomes)):
             if sum(map(len, samples)) < _SURVEY_ROWS:
                 batch = self.alone.together(
                     genomes[trial : trial + 1], self.schedule(key, range(trial, trial + 1), stage)
                 )
                 rows, more = self.engine.survey(batch, stride)
-                samples, steps = [*samples, rows], steps + more
+                samples = [*samples, rows]
+                steps = steps + more
         assert body and self.config.brain
         senses = scaled_senses(body, np.concatenate(samples))
         # Where a sense is far from zero, a 0 only means that it is not set yet, and would swamp its spread.
@@ -205,7 +217,8 @@ def _opponents(config: Config, against: str | Opponent | None) -> dict[str, Oppo
     """In the world's own order, so that training and evaluating mostly share a kernel."""
     if isinstance(against, Opponent):
         return {"": against}
-    world, wanted = config.world, {RANDOM, against, config.scoring.opponent, *config.yardsticks}
+    world = config.world
+    wanted = {RANDOM, against, config.scoring.opponent, *config.yardsticks}
     assert isinstance(world, Simulation)
     names = [name for name in (RANDOM, *world.scripts) if name in wanted]
     return {name: Opponent.named(name, world)._replace(team=team) for team, name in enumerate(names, 1)}

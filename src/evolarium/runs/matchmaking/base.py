@@ -12,7 +12,9 @@ from evolarium.core.types import Array
 from evolarium.engine.base import Batch, Engine, Exploration
 from evolarium.engine.deduplication import Deduplicator
 
-SEATING_STREAM, OPPONENTS_STREAM = 2**62, 2**62 + 1  # under a schedule's key, where no trial reaches
+# Random streams under a schedule's key, whose numbers no trial reaches.
+SEATING_STREAM = 2**62
+OPPONENTS_STREAM = 2**62 + 1
 _WORTH_DEDUPLICATING = 32  # genomes
 
 
@@ -42,7 +44,9 @@ class Seating(ABC):
 
     def __init__(self, engine: Engine, agents: int, other_teams: Sequence[Array]) -> None:
         """`other_teams` has no genomes for each of the engine's brains but the first."""
-        self._engine, self._agents, self._other_teams = engine, agents, other_teams
+        self._engine = engine
+        self._agents = agents
+        self._other_teams = other_teams
 
     @abstractmethod
     def play(self, genomes: Array, schedule: Schedule) -> Scores:
@@ -85,7 +89,8 @@ class Alone(Seating):
 
     def _in_pairs(self, genomes: Array, schedule: Schedule, pairs: Array) -> Scores:
         """There are two line-ups, whose trials go through one pair after another."""
-        trials, lineups = len(schedule.trials), _two_by_two(len(genomes), len(schedule.trials), self._agents)
+        trials = len(schedule.trials)
+        lineups = _two_by_two(len(genomes), len(schedule.trials), self._agents)
         numbers = np.add.outer(pairs * trials, np.arange(trials)).ravel()
         scores = self._engine.play(self._batch(genomes, lineups, schedule)._replace(trials=numbers))
         by_pair = scores.mean().values.reshape(2, -1, trials, len(scores.columns.names)).swapaxes(0, 1)
@@ -103,7 +108,8 @@ class Exact(Alone):
             self._deduplicator = Deduplicator(genome_bytes)
 
     def mean(self, genomes: Array, schedule: Schedule) -> Scores:
-        lineups, groups = _each_alone(len(genomes), self._agents), None
+        lineups = _each_alone(len(genomes), self._agents)
+        groups = None
         if self._deduplicator and not schedule.starts:
             firsts, groups = self._deduplicator.find(genomes)
             lineups = lineups.take(firsts, 0)

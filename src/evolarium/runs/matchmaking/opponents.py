@@ -26,7 +26,8 @@ class Opponent(NamedTuple):
 
     @classmethod
     def named(cls, name: str, world: Simulation) -> "Opponent":
-        body, brain = world.body(), world.contest and world.contest.random_brain
+        body = world.body()
+        brain = world.contest and world.contest.random_brain
         if name != RANDOM:
             return cls.fixed(random_policy(body)._replace(script=name, blind=False), np.ones(2, np.int64))
         policy = BRAINS[brain]().policy(body) if brain else random_policy(body)

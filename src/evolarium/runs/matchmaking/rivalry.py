@@ -15,16 +15,20 @@ from evolarium.search.base import shared_ranks
 
 _KEY = np.uint64(0)  # the answer is the world's, whatever the run's seed
 _TRIALS = 16
-_FEWEST_LINEUPS, _SOME_LINEUPS, _MOST_LINEUPS = 3, 16, 128  # in each trial
+_FEWEST_LINEUPS = 3  # in each trial
+_SOME_LINEUPS = 16
+_MOST_LINEUPS = 128
 _MOST_STEPS = 1_000_000
 _BEYOND_CHANCE = 4  # standard errors
-_WEAKEST, _SUREST = 0.1, 0.9  # the least correlation that counts, and one that counts however few episodes there are
+_WEAKEST = 0.1  # the least correlation that counts
+_SUREST = 0.9  # one that counts however few episodes there are
 _OPPOSED_METRIC = 0.5  # a correlation; partners may well share out a metric between them
 _MOST_PAIRED_SEATS = 16
 _SELDOM = 0.05  # of episodes
 _MOST_ROLES = 4
 _ENOUGH_FOR_A_SPREAD = 30  # unusual episodes
-_UNLIKE_MEANS, _UNLIKE_SPREADS = 0.5, 3  # in standard deviations, and as their ratio
+_UNLIKE_MEANS = 0.5  # standard deviations apart
+_UNLIKE_SPREADS = 3  # as the ratio of two standard deviations
 
 
 class Relation(StrEnum):
@@ -92,7 +96,8 @@ class Probe:
 
     def _others_matter(self, seats: Array, fitness: Array) -> bool:
         """Whether a new player does as the last one in its seat did, if the episode and some others stay the same."""
-        seats, fitness = seats[:_SOME_LINEUPS], fitness[:_SOME_LINEUPS]
+        seats = seats[:_SOME_LINEUPS]
+        fitness = fitness[:_SOME_LINEUPS]
         replaced = self._generator.random(seats.shape).argsort(axis=2) < self._agents // 2
         again = self._play(np.where(replaced, np.roll(seats, 1, axis=0), seats))
         before, after = (_without_luck(_ranks(each)) * replaced for each in (fitness, _finite(again.fitness)))
@@ -100,7 +105,8 @@ class Probe:
 
     def _draw(self, lineups: int) -> Array:
         """By (line-up, trial, seat): one of the genomes or, from their number up, a random player of its own."""
-        shape, count = (lineups, _TRIALS, self._agents), len(self._genomes)
+        shape = (lineups, _TRIALS, self._agents)
+        count = len(self._genomes)
         seats: Array = count + np.arange(np.prod(shape)).reshape(shape)
         if count:
             drawn = self._generator.integers(2 * count, size=shape)
@@ -125,7 +131,8 @@ def _plain_relation(scores: Scores) -> Relation | None:
     chance = _by_chance(fitness)
     metrics = (_with_the_rest(_without_luck(_finite(scores[name]))) for name in scores.columns.metrics)
     opposed_metric = any(each.min() < -max(_OPPOSED_METRIC, chance) for each in metrics)
-    by_value, by_rank = _between_groups(fitness), _between_groups(_ranks(fitness))
+    by_value = _between_groups(fitness)
+    by_rank = _between_groups(_ranks(fitness))
     opposed = ((np.minimum(by_value, by_rank) < -chance) & (by_value < chance)).any()
     return Relation.RIVALS if opposed or opposed_metric else None
 
@@ -188,7 +195,8 @@ def _finite(values: Array) -> Array:
 
 def _roles(fitness: Array) -> list[list[int]]:
     """Each seat joins the first role that it is like. Seats that make many roles are taken for one."""
-    means, spreads = fitness.mean(axis=(0, 1)), fitness.std(axis=(0, 1))
+    means = fitness.mean(axis=(0, 1))
+    spreads = fitness.std(axis=(0, 1))
     errors = fitness.mean(axis=0).std(axis=0, ddof=1) / np.sqrt(_TRIALS)  # a trial may favour a seat
     unusual = _unusual(fitness).sum(axis=(0, 1))
 

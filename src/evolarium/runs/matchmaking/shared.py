@@ -77,7 +77,8 @@ def _deal(dealt: Deal, guests: int, genomes: Array, chairs: Array, rng: Stream) 
         for table in range(tables):
             shuffle(rng, chairs)
             for turn in range(seats):
-                seat, card = chairs[turn], turn * tables + table
+                seat = chairs[turn]
+                card = turn * tables + table
                 if card < len(genomes):
                     dealt.lineups[table, trial, seat] = genomes[card]
                     dealt.scored[genomes[card], trial] = (table * trials + trial) * seats + seat

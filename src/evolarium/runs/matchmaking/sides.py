@@ -31,9 +31,11 @@ class Versus(Seating):
 
     def batch(self, genomes: Array, schedule: Schedule) -> Batch:
         """In a share of the trials the other seats go to one past champion, and otherwise to the opponent."""
-        (level, key, trials, *_), own = schedule, self.own_seats(schedule.trials)
+        level, key, trials, *_ = schedule
+        own = self.own_seats(schedule.trials)
         rivals, rival = self._rivals(genomes, schedule)
-        teams, seats = [np.concatenate([genomes, rivals]), *self._other_teams], int(np.count_nonzero(~own[0]))
+        teams = [np.concatenate([genomes, rivals]), *self._other_teams]
+        seats = int(np.count_nonzero(~own[0]))
         drawn = range(trials.start * seats, trials.stop * seats)
         for opponent in self._opponents:
             teams[opponent.team] = opponent.draw(np.uint64(derive(key, OPPONENTS_STREAM)), drawn)
@@ -48,7 +50,8 @@ class Versus(Seating):
     def _rivals(self, genomes: Array, schedule: Schedule) -> tuple[Array, Array]:
         """Those drawn from the hall and from `genomes`; and for each trial which of them plays, or else -1."""
         hall = schedule.hall if schedule.hall_share and schedule.hall is not None else genomes[:0]
-        chosen, rival = dict[int, int](), np.full(len(schedule.trials), -1)
+        chosen = dict[int, int]()
+        rival = np.full(len(schedule.trials), -1)
         for row, number in enumerate(schedule.trials if len(hall) or not self._opponents else ()):
             rng = stream(derive(derive(schedule.key, SEATING_STREAM), number // self._trials_a_rival))
             if len(hall) and uniform(rng) < schedule.hall_share:
@@ -85,7 +88,8 @@ class Sides(Versus):
         self, engine: Engine, agents: int, other_teams: Sequence[Array], opponents: Sequence[Opponent], contest: Contest
     ) -> None:
         super().__init__(engine, agents, other_teams, opponents)
-        self.contest, self._trials_a_rival = contest, 1 if contest.symmetric else 2
+        self.contest = contest
+        self._trials_a_rival = 1 if contest.symmetric else 2
 
     def play(self, genomes: Array, schedule: Schedule) -> Scores:
         scores = self._engine.play(self.batch(genomes, schedule))
@@ -118,7 +122,8 @@ def verdicts(scores: Scores, decided_by: str) -> Scores:
         forfeited = theirs.unscored.any(axis=2) & ~ours.unscored.any(axis=2)
         lead = np.where(forfeited, np.maximum(lead, 0), lead)
         fitness = np.where(forfeited, 0, fitness)
-    means, columns = ours.mean(), scores.columns.with_verdict()
+    means = ours.mean()
+    columns = scores.columns.with_verdict()
     verdict = {"fitness": np.where(fitness == 0, lead, fitness), "won": (outcome + 1) / 2}
     values = [verdict[name] if name in verdict else means[name] for name in columns.names]
     return Scores(np.stack(values, axis=-1), columns, scores.steps)

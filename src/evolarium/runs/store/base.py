@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from evolarium.core.types import Array
-from evolarium.runs.champion import Outcome
+from evolarium.runs.closing import Outcome
 from evolarium.runs.state import Snapshot
 
 

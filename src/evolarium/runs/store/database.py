@@ -19,8 +19,8 @@ from evolarium.core.outputs import move_into_place
 from evolarium.core.types import Array
 from evolarium.runs.store.locks import has_locks, lease
 
-FORMAT = 2
-"""It only adds facts, arrays, settings and the table of samples to format 1, and each has a default."""
+FORMAT = 3
+"""What the earlier ones lack has a default, or comes from `migrations.py`."""
 _APPLICATION_ID = int.from_bytes(b"Evol")
 _SAMPLES = "CREATE TABLE IF NOT EXISTS samples (generation INTEGER PRIMARY KEY, lasting INTEGER, npy BLOB NOT NULL)"
 _SCHEMA = f"""
@@ -32,7 +32,8 @@ _SCHEMA = f"""
     CREATE TABLE generations (generation INTEGER PRIMARY KEY, summary BLOB NOT NULL, genome BLOB);
     -- A genome of no bytes is the same as the last one stored. NULL is one that was thinned out.
 """
-_BUSY_SECONDS, _WRITERS_PATIENCE_SECONDS = 60, 3
+_BUSY_SECONDS = 60
+_WRITERS_PATIENCE_SECONDS = 3
 _FAULTS_OF_THE_FILE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 _connected = lock_that_forks_wait_for()
 """A forked process would take its parent's locks on a database for its own, and wait for them for ever."""

@@ -6,29 +6,27 @@ import sys
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from evolarium.core.errors import InputError
 from evolarium.core.outputs import write_output
 from evolarium.core.types import Array
-from evolarium.runs.champion import Outcome, candidate_count
+from evolarium.runs.closing import Outcome, candidate_count
 from evolarium.runs.config.layers import naming, read_tables
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Stop
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.front import Members
-from evolarium.runs.state import Progress, Snapshot
+from evolarium.runs.state import Progress, RunState, Snapshot
 from evolarium.runs.statistics import Evaluation, as_history
 from evolarium.runs.store.base import HistoryRow, Sample
 from evolarium.runs.store.database import Database, Transaction
 from evolarium.runs.store.history_file import HistoryFile, Summaries
-from evolarium.runs.store.migrations import upgraded
+from evolarium.runs.store.migrations import upgraded, upgraded_arrays
 from evolarium.runs.store.places import locked, refuse_if_taken, write_errors_explained
 from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code, find_world, stored_world
@@ -64,14 +62,20 @@ class RunFolder:
     keeps_history = True
 
     def __init__(self, path: Path, config: Config, facts: Mapping[str, Any], code: Code | None = None) -> None:
-        self.path, self.config, self.edits, self._identity, self._code = path, config, "", facts.get("identity"), code
+        self.path = path
+        self.config = config
+        self.edits = ""
+        self._identity = facts.get("identity")
+        self._code = code
         left_out = () if facts.get("course") else config.newer_columns  # format 1 did not record them
         self._columns = [name for name in config.history_columns if name not in left_out]
         self.database = Database(path / "run.sqlite")
         self.outcome: Outcome | None = None
         self.sample_bytes: int | None = None
         self._history_file = HistoryFile(path / "history.csv", self._columns, self._summaries)
-        self.space, self._last_stored, self._genome_bytes = config.space(), b"", 0
+        self.space = config.space()
+        self._last_stored = b""
+        self._genome_bytes = 0
 
     @classmethod
     def open(cls, path: Path, code: Code | None = None) -> "RunFolder":
@@ -85,7 +89,8 @@ class RunFolder:
         database.check()
         with database.transaction() as transaction:
             facts = transaction.facts()
-            tables, outline = upgraded(facts["config"]), Outline(**facts["outline"]) if "outline" in facts else None
+            tables = upgraded(facts["config"])
+            outline = Outline(**facts["outline"]) if "outline" in facts else None
             name = tables["world"]["name"]
         with naming(database.path):
             config = Config.from_tables(
@@ -105,7 +110,7 @@ class RunFolder:
         with locked(path):
             refuse_if_taken(path)
             facts: dict[str, Any] = {"identity": uuid.uuid4().hex, "config": config.to_tables(), "course": True}
-            facts |= {"progress": asdict(Progress()), "report": None}
+            facts |= {"progress": RunState().to_json(), "report": None}
             folder = cls(path, config, facts)
             if isinstance(config.world, UserProblem):
                 facts["outline"] = config.world.outline().model_dump(mode="json")
@@ -124,7 +129,7 @@ class RunFolder:
                 if snapshot.arrays:
                     evolution.restore(snapshot)
                     if self.edits:
-                        evolution.forget_scores()
+                        evolution.scorer.forget()
             except (ValueError, KeyError) as error:
                 raise self.database.damaged(error) from None
             yield self
@@ -147,13 +152,15 @@ class RunFolder:
 
     def begin(self, evolution: Evolution) -> None:
         """Store the limits that now hold, and write the text files afresh, in case a kill cut them short."""
-        self.config, whole = evolution.config, evolution.progress.generations
+        self.config = evolution.config
+        whole = evolution.progress.generations
         with self.database.transaction(write=True) as transaction:
             transaction.upgrade()
             transaction.put({"config": self.config.to_tables()}, {})
             transaction.truncate(whole)  # the row of a generation that was cut short is written again
             newest = transaction.genomes(whole, 1, np.dtype(np.uint8))
-            self._last_stored, self._genome_bytes = b"".join(map(bytes, newest.values())), transaction.genome_bytes()
+            self._last_stored = b"".join(map(bytes, newest.values()))
+            self._genome_bytes = transaction.genome_bytes()
             self.sample_bytes = transaction.sample_bytes() if isinstance(self.config.world, World) else None
         write_output(self.path / "config.toml", self.config.to_toml().encode())
         self._history_file.append(())
@@ -165,11 +172,11 @@ class RunFolder:
         with self.database.transaction(write=True) as transaction:
             transaction.append(stored)
             transaction.put_samples(samples)
-            transaction.put({"progress": asdict(snapshot.progress), "report": None}, snapshot.arrays)
+            transaction.put({"progress": snapshot.state.to_json(), "report": None}, snapshot.arrays)
         self._history_file.append(row[:2] for row in stored)
 
     def close(self, snapshot: Snapshot, outcome: Outcome) -> None:
-        facts = {"progress": asdict(snapshot.progress), "report": outcome.report.to_json()}
+        facts = {"progress": snapshot.state.to_json(), "report": outcome.report.to_json()}
         with self.database.transaction(write=True) as transaction:
             front = dict(zip(_FRONT, outcome.front or (), strict=False))
             transaction.put(facts, snapshot.arrays | {"champion": outcome.champion} | front)
@@ -181,8 +188,9 @@ class RunFolder:
     def read(self) -> Contents:
         """The last commit."""
         with self._reading() as transaction:
-            facts, arrays = transaction.facts(), transaction.arrays()
-            snapshot = Snapshot(_progress_reader().validate_python(facts["progress"]), arrays)
+            facts = transaction.facts()
+            arrays = transaction.arrays()
+            snapshot = Snapshot(RunState.from_json(facts["progress"]), upgraded_arrays(arrays))
             count = transaction.count(len(self._columns))
             if not 0 <= count - snapshot.progress.generations <= bool(len(arrays.get("partial", ()))):
                 raise self.database.damaged("generations are missing")
@@ -192,10 +200,8 @@ class RunFolder:
 
     def glance(self) -> Glance:
         with self._reading() as transaction:
-            progress, report = (
-                _progress_reader().validate_python(transaction.fact("progress")),
-                transaction.fact("report"),
-            )
+            progress = RunState.from_json(transaction.fact("progress")).progress
+            report = transaction.fact("report")
             config = replace(self.config, stop=Stop(**transaction.fact("config")["stop"]))  # a resume may change them
             return Glance(config, progress, transaction.last_generation(), report and Evaluation.from_json(report))
 
@@ -248,7 +254,8 @@ class RunFolder:
             return b""
         if generation % (1 << (self._genome_bytes // GENOME_BYTES_KEPT).bit_length()):
             return None
-        self._last_stored, self._genome_bytes = content, self._genome_bytes + len(content)
+        self._last_stored = content
+        self._genome_bytes = self._genome_bytes + len(content)
         return content
 
 
@@ -267,8 +274,3 @@ def _with_edited_limits(stored: Config, file: Path) -> Config:
             "Put that back, or delete the file; to try the change, train a copy of the file as a new run."
         )
     return replace(stored, stop=edited.stop)
-
-
-@cache
-def _progress_reader() -> TypeAdapter[Progress]:
-    return TypeAdapter(Progress)

@@ -14,12 +14,15 @@ class HistoryFile:
     def __init__(
         self, path: Path, columns: Sequence[str], read: Callable[[], AbstractContextManager[Summaries]]
     ) -> None:
-        self.path, self._header, self._read = path, ",".join(["generation", *columns]) + "\n", read
+        self.path = path
+        self._header = ",".join(["generation", *columns]) + "\n"
+        self._read = read
         self.up_to_date = False
 
     def append(self, rows: Summaries) -> None:
         """After a failure it is written afresh, as soon as it can be."""
-        was_up_to_date, self.up_to_date = self.up_to_date, False
+        was_up_to_date = self.up_to_date
+        self.up_to_date = False
         with suppress(OSError):
             with self.path.open("a", encoding="utf-8", newline="") as file:
                 file.writelines(_lines(rows) if was_up_to_date else ())

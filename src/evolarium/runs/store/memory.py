@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evolarium.core.types import Array
-from evolarium.runs.champion import Outcome, candidate_count
+from evolarium.runs.closing import Outcome, candidate_count
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.state import Snapshot
 from evolarium.runs.statistics import as_history
@@ -18,7 +18,8 @@ class MemoryStore:
     sample_bytes: int | None = None
 
     def __init__(self, evolution: Evolution, *, keeps_history: bool = True) -> None:
-        self.keeps_history, self._columns = keeps_history, evolution.config.history_columns
+        self.keeps_history = keeps_history
+        self._columns = evolution.config.history_columns
         self._blocks = [as_history((), self._columns)]
         kept = 0 if evolution.matchmaker.exact else candidate_count(evolution.search.space.length)
         self._bests: deque[Array] = deque(maxlen=kept)

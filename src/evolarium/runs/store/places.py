@@ -12,7 +12,8 @@ from evolarium.core.errors import InputError
 from evolarium.core.folders import is_clutter
 from evolarium.runs.store.locks import has_locks, lease
 
-_LOCK, _LEASE = ".lock", ".lease"
+_LOCK = ".lock"
+_LEASE = ".lease"
 _LEFT_BY_A_KILL = {"run.new", "run.new-journal", "run.lease"}
 _PATIENCE_SECONDS = 2
 

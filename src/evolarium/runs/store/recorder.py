@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -24,14 +24,19 @@ _SCORES_A_BATCH = 100_000
 
 class Recorder:
     def __init__(self, evolution: Evolution, store: Store, show: Display) -> None:
-        self._evolution, self._store, self._show = evolution, store, show
+        self._evolution = evolution
+        self._store = store
+        self._show = show
         charted = evolution.config.world.score_columns().ranked
-        self._count, self._constrained = len(charted), evolution.matchmaker.columns.constrained
+        self._count = len(charted)
+        self._constrained = evolution.matchmaker.columns.constrained
         self._signs = np.array([evolution.config.trade_offs.get(name, metric).sign for name, metric in charted.items()])
         self._course_columns = evolution.config.course_columns
-        self._pending: list[tuple[int, Array, Array, list[float]]] = []
+        self._pending: list[tuple[int, Array, Array, Sequence[float]]] = []
         self._rows: list[HistoryRow] = []
-        self._flush_at, self._samples, self._schedule = 0.0, list[Sample](), None
+        self._flush_at = 0.0
+        self._samples = list[Sample]()
+        self._schedule = None
         if store.sample_bytes is not None:
             space = evolution.search.space
             self._schedule = SampleSchedule(space.length * space.dtype.itemsize, store.sample_bytes)
@@ -47,13 +52,13 @@ class Recorder:
         elif self._pending and len(scores.values) != len(self._pending[0][1]):
             self._summarise()
         if self._leader_places:
-            merit = self._evolution.progress.leader_merit
+            merit = self._evolution.champions.merit
             extras = [*extras, *(merit[place] * sign if merit else math.nan for place, sign in self._leader_places)]
         if self._schedule and self._schedule.is_due(number, self._evolution.progress.steps):
             self._samples.append(self._sample(generation, lasting=True))
             self._schedule.stored_bytes += self._samples[-1].genomes.nbytes
         if self._course_columns:
-            course = {"attempt": self._evolution.attempt, "stage": self._evolution.progress.stage + 1}
+            course = {"attempt": self._evolution.attempt, "stage": self._evolution.stages.current + 1}
             extras = [*extras, *(course[name] for name in self._course_columns)]
         self._pending.append((number, scores.values, best, extras))
         self._latest = generation
@@ -75,7 +80,8 @@ class Recorder:
             scores = self._latest.scores
             fittest = scores.values[ranking(scores.fitness)[0]]
             self._show(row | dict(zip(scores.columns.names, fittest, strict=False)))
-        self._rows, self._samples = [], []
+        self._rows = []
+        self._samples = []
         self._flush_at = started + max(_FLUSH_SECONDS, (time.perf_counter() - started) / _STORAGE_SHARE)
 
     def _sample(self, generation: Generation, *, lasting: bool) -> Sample:

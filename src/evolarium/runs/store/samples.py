@@ -2,9 +2,13 @@
 
 import math
 
-MOST_GENOMES, MOST_BYTES, MOST_BYTES_IN_ALL = 100, 2**20, 32 * 2**20
-_LEAST_RATIO, _PLANNED_GENERATIONS = 1.12, 1e6
-_FREE_BYTES, _STEPS_A_BYTE = 2 * 2**20, 20  # so that writing takes a small share of any run's time
+MOST_GENOMES = 100
+MOST_BYTES = 2**20
+MOST_BYTES_IN_ALL = 32 * 2**20
+_LEAST_RATIO = 1.12
+_PLANNED_GENERATIONS = 1e6
+_FREE_BYTES = 2 * 2**20
+_STEPS_A_BYTE = 20  # beyond those, so that writing takes a small share of any run's time
 
 
 class SampleSchedule:

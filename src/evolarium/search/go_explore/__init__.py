@@ -13,7 +13,7 @@ from evolarium.core.types import Array
 from evolarium.jit import Kernel
 from evolarium.jit.device import Device
 from evolarium.jit.random import stream
-from evolarium.search.base import MAX_POPULATION, Search, SearchSettings
+from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, fitted
 from evolarium.search.go_explore import archive
 from evolarium.search.go_explore.archive import ENTRY, NOWHERE, ROOT, TALLY, Archive, Offspring
 
@@ -93,7 +93,7 @@ class GoExplore(Search):
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         state = {name: state[name] for name in self.state}
         # The tree grows, so only its beginning has a known shape.
-        self._check_fits(state | {name: state[name][: len(self.state[name])] for name in ("parents", "suffixes")})
+        fitted(state | {name: state[name][: len(self.state[name])] for name in ("parents", "suffixes")}, self.state)
         if len(state["parents"]) != len(state["suffixes"]):
             raise ValueError("the tree of routes is torn")
         self._adopt(Archive(**state | {"tally": state["tally"].view(TALLY), "entries": state["entries"].view(ENTRY)}))

@@ -90,8 +90,8 @@ class NEATSearch(Search):
         species = np.zeros(len(models), SPECIES)
         self.state = {"genomes": genomes, "models": models, "species": species, "reach": np.array(_FIRST_REACH)}
 
-    def _check_fits(self, state: dict[str, Array]) -> None:
-        super()._check_fits(state)
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        super().restore(state, best, generation)
         if not all(map(self.space.holds, [*state["genomes"], *filter(np.any, state["models"])])):
             raise ValueError("a genome does not fit the brain")
 

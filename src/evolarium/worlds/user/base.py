@@ -63,6 +63,7 @@ class UserProblem(Problem):
     """Each user's problem is a subclass, made when it is loaded."""
 
     origin: ClassVar[Origin]
+    senses_in_any_units: ClassVar = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (self.origin.make, self.model_dump())

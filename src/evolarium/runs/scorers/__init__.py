@@ -1,0 +1,1 @@
+"""Scores a search's generations: by playing episodes, or by calling a fitness function."""
