@@ -13,7 +13,7 @@ import evolarium as evo
 from evolarium.cli.output import command
 from evolarium.core.outputs import write_output
 from evolarium.viewer.process import viewer_process
-from evolarium.worlds.user.modules import noting_reads
+from evolarium.worlds.user.reads import noting_reads
 from helpers import SMALL, wait_for
 
 BUSY_WORKER = """

@@ -8,7 +8,7 @@ import numpy as np
 from evolarium.core.scores import as_numbers
 from evolarium.core.types import Array
 
-_TRUTH = "It should return numbers that are at most 0 where it is met, such as x - 5 for x <= 5, and not True or False"
+_BOOLS = "It should return numbers that are at most 0 where it is met, such as x - 5 for x <= 5, and not True or False"
 
 
 class AnswerError(Exception):
@@ -34,7 +34,8 @@ def objectives_of(answer: Any, names: Sequence[str], rows: int | None) -> Array:
     wanted = "one number" if len(names) == 1 else f"{len(names)} numbers ({', '.join(names)})"
     if rows is None:
         raise AnswerError(f"The fitness function should return {wanted}, but returned {answer!r:.80}")
-    shape, hint = ((rows,), "Is axis=1 missing?") if len(names) == 1 else ((rows, len(names)), "See np.column_stack.")
+    shape = (rows,) if len(names) == 1 else (rows, len(names))
+    hint = "Is axis=1 missing?" if len(names) == 1 else "See np.column_stack."
     raise AnswerError(
         f"The batch function was given {rows} genomes, and should return {wanted} for each, shape {shape}, "
         f"but returned {_described(answer)}. {hint}"
@@ -45,8 +46,8 @@ def constraints_of(answer: Any, rows: int | None, first: int) -> Array:
     """A column for each. Those with no name are known by their index, which counts from `first`."""
     names = [*answer] if isinstance(answer, Mapping) else None
     answer = tuple(answer.values()) if names is not None else answer
-    if any(_is_truth(part) for part in (answer if isinstance(answer, list | tuple) else [answer])):
-        raise AnswerError(f"A constraint returned {answer!r:.80}. {_TRUTH}")
+    if any(_is_bool(part) for part in (answer if isinstance(answer, list | tuple) else [answer])):
+        raise AnswerError(f"A constraint returned {answer!r:.80}. {_BOOLS}")
     if (table := _table(answer, rows)) is None:
         wanted = "numbers" if rows is None else f"a row of numbers for each of {rows} genomes"
         raise AnswerError(f"The constraints should return {wanted}, but returned {_described(answer)}")
@@ -70,7 +71,7 @@ def _table(answer: Any, rows: int | None) -> Array | None:
     return numbers.reshape(rows, -1) if numbers.ndim in (1, 2) and len(numbers) == rows else None
 
 
-def _is_truth(value: Any) -> bool:
+def _is_bool(value: Any) -> bool:
     return isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_
 
 

@@ -1,6 +1,6 @@
 """Where the work is done, and so which engine a problem gets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Literal, Self
@@ -17,7 +17,6 @@ from evolarium.jit.device import Device
 from evolarium.jit.threads import Threads, available_cores
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import Problem
-from evolarium.worlds.user.base import UnloadedProblem
 from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.function import Function
 
@@ -75,49 +74,41 @@ class Backend(Settings):
         return engine
 
     def _choose_engine(self, problem: Problem, policies: Sequence[Policy]) -> Engine:
-        if isinstance(problem, UnloadedProblem):
-            raise InputError(problem.reason)
+        if problem.why_unloaded:
+            raise InputError(problem.why_unloaded)
+        if isinstance(problem, World):
+            return self._engine_for_a_world(problem, policies)
         if self.backend == "cuda":
-            return _on_a_gpu(problem, policies, self.processor)
-        if self.backend == "dask" or (self.cores > 1 and self._needs_processes(problem)):
-            from evolarium.engine.parallel.distributed import DistributedEngine
-
-            own_noise = isinstance(problem, Function) and problem.noisy
-            return DistributedEngine(partial(_in_this_process, problem, policies), self.pool, reseed=own_noise)
-        return _in_this_process(problem, policies, self.processor, compiled=self.backend != "python")
-
-    def _needs_processes(self, problem: Problem) -> bool:
-        """A Python function may rely on this process's variables, so it leaves only when told to."""
+            raise InputError(
+                "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
+            )
         if isinstance(problem, Function):
-            from evolarium.engine.function import is_compiled
+            from evolarium.engine.function import FunctionEngine, is_compiled
 
-            return self.workers is not None and not is_compiled(problem)
-        return isinstance(problem, Environment)
-
-
-def _in_this_process(
-    problem: Problem, policies: Sequence[Policy], device: Device | None = None, compiled: bool = True
-) -> Engine:
-    if isinstance(problem, Function):
-        from evolarium.engine.function import FunctionEngine
-
-        return FunctionEngine(problem, (device or Device()).threads)
-    if isinstance(problem, Environment):
+            # A Python function may rely on this process's variables, so it leaves only when told to.
+            if self._uses_processes(would_help=self.workers is not None and not is_compiled(problem)):
+                return self._distributed(partial(FunctionEngine, problem), reseed=problem.noisy)
+            return FunctionEngine(problem, self.processor.threads)
         from evolarium.engine.gymnasium import EnvironmentEngine
 
-        return EnvironmentEngine(problem, policies[0])
-    assert isinstance(problem, World)
-    return CpuEngine(problem, policies, device, compiled=compiled)
+        assert isinstance(problem, Environment)
+        make_engine = partial(EnvironmentEngine, problem, policies[0])
+        return self._distributed(make_engine) if self._uses_processes(would_help=True) else make_engine()
 
+    def _engine_for_a_world(self, world: World, policies: Sequence[Policy]) -> Engine:
+        if self.backend == "dask":
+            return self._distributed(partial(CpuEngine, world, policies))
+        if self.backend == "cuda" and world.compilable:
+            require("cuda", "numba_cuda")
+            from evolarium.engine.cuda import CudaEngine
 
-def _on_a_gpu(problem: Problem, policies: Sequence[Policy], processor: Device) -> Engine:
-    if not isinstance(problem, World):
-        raise InputError(
-            "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
-        )
-    if not problem.compilable:
-        return CpuEngine(problem, policies, processor)
-    require("cuda", "numba_cuda")
-    from evolarium.engine.cuda import CudaEngine
+            return CudaEngine(world, policies, self.processor)
+        return CpuEngine(world, policies, self.processor, compiled=self.backend != "python")
 
-    return CudaEngine(problem, policies, processor)
+    def _uses_processes(self, *, would_help: bool) -> bool:
+        return self.backend == "dask" or (would_help and self.cores > 1)
+
+    def _distributed(self, make_engine: Callable[[], Engine], *, reseed: bool = False) -> Engine:
+        from evolarium.engine.parallel.distributed import DistributedEngine
+
+        return DistributedEngine(make_engine, self.pool, reseed=reseed)

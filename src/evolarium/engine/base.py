@@ -19,7 +19,7 @@ from evolarium.worlds.problem import Simulation
 class Exploration(NamedTuple):
     """In a contest, the genomes from number `first` on take a random action in this `share` of their steps."""
 
-    first: int = 2**62
+    first: int = 2**62  # which no genome reaches
     share: float = 0.0
 
 
@@ -42,7 +42,7 @@ class Batch(NamedTuple):
     validating: bool = False
     """It chooses among genomes, which is done on the processor whatever its size."""
     reporting: bool = False
-    """Its scores are reported to the user, so an engine that cannot trust its problem checks them."""
+    """Its scores are reported to the user, so an environment's engine checks them in a new copy."""
 
     @classmethod
     def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":
@@ -57,7 +57,8 @@ class Batch(NamedTuple):
     def part(self, rows: slice, trials: slice = slice(None)) -> "Batch":
         """Some line-ups in some trials, with only the genomes that they seat."""
         lineups = self.lineups[rows, trials if self.lineups.shape[1] > 1 else slice(None)]
-        seated, ends = np.unique(lineups), itertools.pairwise(np.cumsum([0, *map(len, self.teams)]))
+        seated = np.unique(lineups)
+        ends = itertools.pairwise(np.cumsum([0, *map(len, self.teams)]))
         teams = [
             team[seated[(start <= seated) & (seated < stop)] - start]
             for team, (start, stop) in zip(self.teams, ends, strict=True)
@@ -97,7 +98,8 @@ class Engine(ABC):
 
     @contextmanager
     def watched_by(self, heartbeat: Heartbeat) -> Iterator[None]:
-        before, self._heartbeat = self._heartbeat, heartbeat
+        before = self._heartbeat
+        self._heartbeat = heartbeat
         try:
             yield
         finally:

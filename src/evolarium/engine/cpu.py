@@ -1,5 +1,6 @@
 """Plays a compiled world on this machine's processor."""
 
+import math
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import Any
@@ -20,10 +21,15 @@ from evolarium.jit.device import Device
 from evolarium.jit.threads import LINE, Pace, Task
 from evolarium.worlds.base import World
 from evolarium.worlds.user.base import UserProblem
-from evolarium.worlds.user.file import FileWorld
 
-_PIECE_STEPS, _PIECE_GENES = 1000, 1_000_000  # a piece of work has at most so many steps, and reads so many genes
+# A worker returns to Python after each piece of work, so that it can be interrupted.
+_PIECE_STEPS = 1000  # the most steps in a piece
+_PIECE_GENES = 1_000_000  # and the most genes that its brains read
 _FEW_EPISODES = 8  # for each worker
+_CHUNKS_PER_WORKER = 64  # a worker claims episodes a chunk at a time; many chunks let all finish together
+_LEAST_CHUNKS_PER_WORKER = 4
+_LARGEST_CHUNK = 64
+_COMPARED_TRIALS = 32
 
 
 class CpuEngine(ReplayEngine):
@@ -34,14 +40,19 @@ class CpuEngine(ReplayEngine):
     ) -> None:
         super().__init__()
         compiled = compiled and world.compilable
-        self._policies, self._device = policies, device or Device()
-        self._agents, self._state_type, self._columns = world.agents, world.state_type(), world.score_columns()
-        self._layout = layout = Layout.for_a_processor(world, policies) if compiled else Layout()
+        self._policies = policies
+        self._device = device or Device()
+        self._agents = world.agents
+        self._state_type = world.state_type()
+        self._columns = world.score_columns()
+        layout = Layout.for_a_processor(world, policies) if compiled else Layout()
+        self._layout = layout
         self._result_type = result_type(world)
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
         self._workspace_type = workspace_type(world, policies, layout, margin=LINE)
         steps = min(_PIECE_STEPS, _PIECE_GENES // max(policy.space.length for policy in policies))
-        self._ticks, self._pace = max(1, steps // (layout.lanes * world.agents)), Pace(seconds=1.0)
+        self._ticks = max(1, steps // (layout.lanes * world.agents))
+        self._pace = Pace(seconds=1.0)
         work = _taking_turns(episode_loop(world, policies, layout))
         self._uncompiled = uncompiled(partial(work, 0))
         self._task = Task(work, f"{type(world).__name__} and its brain") if compiled else None
@@ -53,28 +64,33 @@ class CpuEngine(ReplayEngine):
             try:
                 self._task.prepare(self._workspaces(1), self._job(none), 0, test=test)
             except Exception as error:
-                if isinstance(world, FileWorld):
-                    uncompiled(world.explain)(error)
+                uncompiled(world.explain)(error)
                 raise
 
     def play(self, batch: Batch) -> Scores:
-        saved, episodes = batch.starts.copy() if batch.starts else None, batch.episodes
+        saved = batch.starts.copy() if batch.starts else None
+        episodes = batch.episodes
         workers = self._pace.workers(episodes, self._device.threads)
         # Where a few long episodes do not divide evenly among the workers, they take turns.
         extra = episodes % workers if self._layout.lanes == 1 and episodes < _FEW_EPISODES * workers else 0
-        workspaces, job = self._workspaces(workers + extra), self._job(batch, saved, workers)
+        workspaces = self._workspaces(workers + extra)
+        job = self._job(batch, saved, workers)
         with loops.watched_by(self._heartbeat):
             self._explained(partial(self._finish, workspaces, job), workspaces, job)
         return Scores(as_table(job.results, job.trials), self._columns, sum(workspaces["steps"].tolist()), saved)
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
-        workspaces, job, more = self._workspaces(1), self._job(batch), True
+        workspaces = self._workspaces(1)
+        job = self._job(batch)
+        more = True
         while more:
             more = self._explained(partial(self._advance, workspaces, job, 1), workspaces, job)
             yield workspaces["lanes"][0, 0]
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
-        workspaces, job, moments = self._workspaces(1), self._job(batch), list[list[Array]]()
+        workspaces = self._workspaces(1)
+        job = self._job(batch)
+        moments: list[list[Array]] = []
         seen = [workspaces["lanes"][name][0, 0] for name in ("senses", "acting", "allowed")]
 
         def play() -> None:
@@ -89,35 +105,35 @@ class CpuEngine(ReplayEngine):
 
     def _finish(self, workspaces: Array, job: Job) -> None:
         if self._task:
-            threads, arguments = self._device.threads, (workspaces, job, self._ticks)
-            seconds = threads.run(self._task.post, arguments, job.workers, self._heartbeat)
+            arguments = workspaces, job, self._ticks
+            seconds = self._device.threads.run(self._task.post, arguments, job.workers, self._heartbeat)
             self._pace.note(len(job.results), job.workers, seconds)
         else:
             while self._uncompiled(workspaces, job, 1):
                 self._heartbeat()
 
     def _job(self, batch: Batch, saved: SavedStates | None = None, workers: int = 1) -> Job:
-        (level, teams, lineups, key, trials, *_), episodes = batch, batch.episodes
-        decoded = tuple(policy.rows(team, self._device) for policy, team in zip(self._policies, teams, strict=True))
-        results, unclaimed = np.zeros((episodes, self._agents), self._result_type), np.zeros(1, np.int64)
-        chunk = min(max(episodes // (64 * workers), 1), 64)
+        episodes = batch.episodes
+        trials = len(batch.trials)
+        chunk = min(max(episodes // (_CHUNKS_PER_WORKER * workers), 1), _LARGEST_CHUNK)
         if self._layout.lineups < self._layout.lanes:  # one line-up's trials should meet in the lanes
-            together = min(len(trials), self._layout.lanes, max(episodes // (4 * workers), 1))
-            chunk = -(-chunk // together) * together
-        saved = typed(saved, self._state_type) if saved else self._none_saved
+            together = min(trials, self._layout.lanes, max(episodes // (_LEAST_CHUNKS_PER_WORKER * workers), 1))
+            chunk = math.ceil(chunk / together) * together
+        teams = zip(self._policies, batch.teams, strict=True)
         return Job(
-            level,
-            decoded,
-            lineups,
-            key,
-            trial_numbers(trials),
-            len(trials),
-            results,
-            unclaimed,
-            chunk,
-            workers,
-            saved,
-            *batch.exploration,
+            level=batch.level,
+            teams=tuple(policy.rows(team, self._device) for policy, team in teams),
+            lineups=batch.lineups,
+            key=batch.key,
+            trial_numbers=trial_numbers(batch.trials),
+            trials=trials,
+            results=np.zeros((episodes, self._agents), self._result_type),
+            unclaimed=np.zeros(1, np.int64),
+            chunk=chunk,
+            workers=workers,
+            saved=typed(saved, self._state_type) if saved else self._none_saved,
+            first_exploring=batch.exploration.first,
+            exploration=batch.exploration.share,
         )
 
     def _workspaces(self, count: int) -> Array:
@@ -135,7 +151,7 @@ class CpuEngine(ReplayEngine):
             raise
 
     def _fail_again(self, suspects: list[Record], job: Job) -> None:
-        """Play each up to where it was. The tick that then fails is played uncompiled."""
+        """Replay each episode that was under way up to where it was, and play the tick that fails uncompiled."""
         for suspect in suspects:
             episode = int(suspect.episode)
             alone = job._replace(results=job.results[: episode + 1], unclaimed=np.array([episode]), chunk=1, workers=1)
@@ -150,7 +166,8 @@ class CpuEngine(ReplayEngine):
 
     def _compare(self, world: World, none: Batch, compiled: Advance) -> None:
         teams = [np.zeros((1, team.shape[1]), team.dtype) for team in none.teams]
-        batch = none._replace(teams=teams, lineups=np.zeros((1, 1, self._agents), np.int64), trials=range(32))
+        lineups = np.zeros((1, 1, self._agents), np.int64)
+        batch = none._replace(teams=teams, lineups=lineups, trials=range(_COMPARED_TRIALS))
         compare(compiled, self._uncompiled, self._workspaces(1), self._job(batch), world.body())
 
 
@@ -158,7 +175,8 @@ def _taking_turns(play: Play) -> Callable[[int, Array, Job, int], bool]:
     """A worker keeps to its own workspace, unless there are more of those than workers. A finished one stays taken."""
 
     def work(worker: int, workspaces: Array, job: Job, ticks: int) -> bool:
-        count, own = len(workspaces), workspaces[worker]
+        count = len(workspaces)
+        own = workspaces[worker]
         shared = count > job.workers
         own.turn += shared
         for offset in range(count if shared else 1):

@@ -19,7 +19,8 @@ def _group(rows: Array, salts: Array, table: Array, firsts: Array, groups: Array
         while table[slot] != _VACANT and not _same(rows[row], rows[firsts[table[slot]]]):
             slot = (slot + 1) % len(table)
         if table[slot] == _VACANT:
-            table[slot], firsts[count] = count, row
+            table[slot] = count
+            firsts[count] = row
             count += 1
         groups[row] = table[slot]
     return count

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numba
 import numpy as np
+from numba.extending import is_jitted
 
 from evolarium.core.errors import FitnessError, InputError, blame
 from evolarium.core.scores import Scores
@@ -16,34 +16,37 @@ from evolarium.jit.fitness import NO_GENOME, scoring_task
 from evolarium.jit.threads import LINE, Pace, Threads
 from evolarium.worlds.user.function import Function
 
-_PIECE_SECONDS = 0.002
-_GENES_AT_ONCE = 100_000
-_NUMBERS = (float, np.integer)  # which need no closer look
+_PIECE_SECONDS = 0.002  # a thread claims about this much work at a time
+_PIECES_PER_WORKER = 4  # at least, so that the threads finish together
+_GENES_AT_ONCE = 100_000  # that are decoded
+_NUMBERS = (float, np.integer)  # answers of these types need no checking
 
 
 def is_compiled(world: Function) -> bool:
     """Whether it runs without Python. With constraints or several objectives, Python calls a Numba function."""
-    return numba.extending.is_jitted(world.code.fitness) and not (world.batch or world.constrained or world.objectives)
+    return is_jitted(world.code.fitness) and not (world.batch or world.constrained or world.objectives)
 
 
 class FunctionEngine(Engine):
     """Each function is handed a copy of its own, so that it may keep or change its argument."""
 
-    def __init__(self, world: Function, threads: Threads) -> None:
+    def __init__(self, world: Function, threads: Threads | None = None) -> None:
         super().__init__()
-        self._world, self._space, self._columns = world, world.space(), world.score_columns()
+        self._world = world
+        self._space = world.space()
+        self._columns = world.score_columns()
         self._fitness: Any = world.code.fitness
-        self._objectives, self._constraint_count = [*self._columns.objectives], -1
-        if isinstance(self._space, Variables) and any(
-            map(numba.extending.is_jitted, (self._fitness, *world.code.constraints))
-        ):
+        self._objectives = [*self._columns.objectives]
+        self._constraint_count: int | None = None
+        if isinstance(self._space, Variables) and any(map(is_jitted, (self._fitness, *world.code.constraints))):
             raise InputError("A Numba function cannot take a dict. Give a plain function that passes it the values.")
         if is_compiled(world):
             self._task, self._row_type = scoring_task(self._fitness, self._space.dtype)
             has_own_threads = getattr(self._fitness, "targetoptions", {}).get("parallel")
-            self._threads = Threads() if has_own_threads else threads
+            self._threads = threads if threads and not has_own_threads else Threads()
             self._threads.prepare()
-            self._score, self._pace = self._compiled, Pace(_PIECE_SECONDS)
+            self._score = self._compiled
+            self._pace = Pace(_PIECE_SECONDS)
         elif world.batch:
             self._score = self._in_one_batch
         else:
@@ -54,18 +57,20 @@ class FunctionEngine(Engine):
         if not self._has_code:
             self._world.require_code()
             self._has_code = True
-        _, (genomes,), lineups, _, trials, *_ = batch
-        order = lineups.ravel().repeat(len(trials) // lineups.shape[1])
-        values = self._score(genomes, order)
+        order = batch.lineups.ravel().repeat(len(batch.trials) // batch.lineups.shape[1])
+        values = self._score(batch.teams[0], order)
         if self._world.constrained:
-            objectives, constraints = values[:, : len(self._objectives)], values[:, len(self._objectives) :]
+            objectives = values[:, : len(self._objectives)]
+            constraints = values[:, len(self._objectives) :]
             with np.errstate(over="ignore"):
                 values = np.column_stack([objectives, np.maximum(constraints, 0).sum(axis=1), constraints])
-        return Scores(values.reshape(len(lineups), len(trials), 1, -1), self._columns, len(order))
+        return Scores(values.reshape(len(batch.lineups), len(batch.trials), 1, -1), self._columns, len(order))
 
     def _fitness_one_by_one(self, genomes: Array, order: Array) -> Array:
         """The usual case, with as little as can be around each call."""
-        fitness, heartbeat, answers = self._fitness, self._heartbeat, list[Any]()
+        fitness = self._fitness
+        heartbeat = self._heartbeat
+        answers: list[Any] = []
         for genome in self._decoded(genomes, order):
             heartbeat()
             try:
@@ -91,16 +96,18 @@ class FunctionEngine(Engine):
 
     def _answers(self, genes: Array) -> Array:
         """The objectives and then the constraints, for a row or a batch."""
-        rows, decode = (None, self._space.decode) if genes.ndim == 1 else (len(genes), self._space.decode_batch)
+        rows = None if genes.ndim == 1 else len(genes)
+        decode = self._space.decode if rows is None else self._space.decode_batch
         self._heartbeat()
-        asked, count = "The fitness function", 0
+        asked = "The fitness function"
+        count = 0
         try:
             tables = [objectives_of(self._fitness(decode(genes)), self._objectives, rows)]
             asked = "A constraint"
             for constraint in self._world.code.constraints:
                 tables.append(constraints_of(constraint(decode(genes)), rows, count))
                 count += tables[-1].shape[1]
-            if count != self._constraint_count >= 0:
+            if self._constraint_count not in (None, count):
                 raise AnswerError(f"The constraints returned {self._constraint_count} numbers before, and now {count}")
         except Exception as error:
             raise self._failure(error, asked, genes) from error
@@ -110,16 +117,21 @@ class FunctionEngine(Engine):
     def _failure(self, error: Exception, asked: str, genes: Array) -> FitnessError:
         problem = f"{asked} failed. {blame(error)}"
         if isinstance(error, AnswerError):
-            problem, genes = str(error), genes if error.row is None or genes.ndim == 1 else genes[error.row]
+            problem = str(error)
+            if error.row is not None and genes.ndim > 1:
+                genes = genes[error.row]
         if genes.ndim == 1:
             return FitnessError(problem, self._space.decode(genes))
         return FitnessError(problem, self._space.decode_batch(genes), "batch")
 
     def _compiled(self, genomes: Array, order: Array) -> Array:
-        count, fitness = len(order), np.empty(len(order))
+        count = len(order)
+        fitness = np.empty(count)
         workers = self._pace.workers(count, self._threads)
-        piece = int(max(1, min(_PIECE_SECONDS / (self._pace.seconds + 1e-12), count / (4 * workers))))
-        rows, at = np.empty((workers, genomes.shape[1] + 8 * LINE), self._row_type), np.full((workers, LINE), NO_GENOME)
+        piece = int(max(1, min(_PIECE_SECONDS / (self._pace.seconds + 1e-12), count / (_PIECES_PER_WORKER * workers))))
+        # Each thread's copy of a genome, and that genome's number, padded so that no two share a cache line.
+        rows = np.empty((workers, genomes.shape[1] + 8 * LINE), self._row_type)
+        at = np.full((workers, LINE), NO_GENOME)
         try:
             arguments = np.zeros(1, np.int64), piece, read_only(genomes), order, fitness, rows, at
             self._pace.note(count, workers, self._threads.run(self._task, arguments, workers, self._heartbeat))

@@ -24,7 +24,9 @@ from evolarium.worlds.user.spaces import as_reward, converter, flattener, refuse
 
 log = logging.getLogger(__name__)
 
-_FIRST_CHECK, _CHECK_GROWTH = 100, 1.5  # in episodes played; a million of them take 23 checks
+_FIRST_CHECK = 100  # episodes played
+_CHECK_GROWTH = 1.5  # so a million episodes take 23 checks
+_SURVEY_DENSITY = 6  # a step costs far more than in a world, so a survey keeps this many times as many
 _NOT_FINITE = -1
 
 
@@ -79,7 +81,7 @@ class EnvironmentEngine(ReplayEngine):
         seen = []
         with self._world.running(), self._copy() as env:
             for _, steps in self._steps(env, lane, self._only_episode(batch), shown=True):
-                if lane.playing and steps % (1 + stride // 6) == 0:  # here steps are dear, and rows are cheap
+                if lane.playing and steps % (1 + stride // _SURVEY_DENSITY) == 0:
                     seen.append(lane.senses.copy())
         return np.concatenate(seen), steps
 
@@ -112,7 +114,7 @@ class EnvironmentEngine(ReplayEngine):
     def _holds(self, used: Env[Any, Any], episode: _Episode, outcome: tuple[float, int]) -> bool:
         """Whether a new copy gives the same outcome. If not, it changes how episodes are played from now on.
 
-        Some state shows only after many episodes, or after good ones, which the look before the run does not have.
+        Some state shows only after many episodes, or after good ones, and so escapes the check before the run.
         """
         self._next_check = max(math.ceil(self._played * _CHECK_GROWTH), _FIRST_CHECK)
         with closing(self._world.make()) as new:
@@ -154,7 +156,10 @@ class EnvironmentEngine(ReplayEngine):
         """The return and the steps so far: before each step if it is `shown`, and at the end."""
         world = self._world
         row, seed = episode
-        senses, memory, allowed, actions = lane.senses[0], lane.memory[0], lane.allowed, lane.actions
+        senses = lane.senses[0]
+        memory = lane.memory[0]
+        allowed = lane.allowed
+        actions = lane.actions
         flat = flattener(env.observation_space, world.ignored)
         native = converter(env.action_space, self._body)
         read_mask = mask_reader(env, world.mask, self._body) if self._body.masked else None

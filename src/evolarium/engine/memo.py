@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import is_jitted
 
 from evolarium.core.errors import InputError
 from evolarium.core.scores import Columns, Scores
@@ -12,13 +11,14 @@ from evolarium.core.spaces import Space
 from evolarium.core.types import Array, read_only
 from evolarium.jit import Kernel
 from evolarium.jit.random import derive
-from evolarium.worlds.problem import Problem
-from evolarium.worlds.user.function import Function
 
 MOST_BYTES = 48 * 2**20
 """For what is remembered. When that is full, the older half is forgotten."""
-_FIRST_ROOM = 4096
-_MASK, _ODD = 2**64 - 1, 0xD1342543DE82EF95
+_FIRST_ROOM = 4096  # entries
+_GROWTH = 4
+_MASK = 2**64 - 1
+_MULTIPLIER = 0xD1342543DE82EF95  # for 64-bit congruential generators, from Steele and Vigna (2021)
+_KEY_BYTES = 16
 _VACANT = 0
 
 
@@ -35,34 +35,32 @@ def _find(words: Array, keys: Array, table: Array, known: int, count: int, entri
         slot = _slot(keys, table, count)
         if table[slot] == _VACANT:
             fresh[count - first] = row
-            table[slot] = count = count + 1
+            count += 1
+            table[slot] = count
         entries[row] = table[slot] - 1
     return count
 
 
 def _fingerprint(words: Array) -> tuple[int, int]:
     """128 bits, so that two genomes never share one."""
-    first = second = derive(0, 0)
+    first = derive(0, 0)
+    second = first
     for index in range(len(words)):
         mixed = derive(words[index], index)
-        first, second = first ^ mixed, second * _ODD + mixed & _MASK
+        first = first ^ mixed
+        second = (second * _MULTIPLIER + mixed) & _MASK
     return first, second
 
 
 def _slot(keys: Array, table: Array, entry: int) -> int:
     """Where the key is, or would go."""
-    slot: Any = np.int64(keys[entry, 0] >> np.uint64(1)) & len(table) - 1
+    slot: Any = np.int64(keys[entry, 0] >> np.uint64(1)) & (len(table) - 1)
     while table[slot] != _VACANT:
         other = table[slot] - 1
         if keys[other, 0] == keys[entry, 0] and keys[other, 1] == keys[entry, 1]:
             break
-        slot = slot + 1 & len(table) - 1
+        slot = (slot + 1) & (len(table) - 1)
     return slot
-
-
-def is_plain(problem: Problem) -> bool:
-    """Whether it is a Python function of one genome. A batch or a compiled one may cost less than remembering would."""
-    return isinstance(problem, Function) and not problem.batch and not is_jitted(problem.code.fitness)
 
 
 class Memo:
@@ -72,7 +70,8 @@ class Memo:
     _values: Array
 
     def __init__(self, space: Space, columns: Columns) -> None:
-        self._columns, self._kernel = columns, Kernel(_find, "the memory of scores")
+        self._columns = columns
+        self._kernel = Kernel(_find, "the memory of scores")
         self.forget()
         self._find(space.none())
 
@@ -85,7 +84,8 @@ class Memo:
         return {"memo.keys": self._keys[: self._count], "memo.values": self._values[: self._count]}
 
     def restore(self, state: dict[str, Array]) -> None:
-        keys, values = state.get("memo.keys", self._keys[:0]), state.get("memo.values", self._values[:0])
+        keys = state.get("memo.keys", self._keys[:0])
+        values = state.get("memo.values", self._values[:0])
         if keys.shape != (len(values), 2) or values.ndim != 2 or values.shape[1] < len(self._columns.names):
             raise ValueError("its memory of scores is torn")
         self._hold(keys, values, _FIRST_ROOM)
@@ -96,8 +96,10 @@ class Memo:
     def scores(self, genomes: Array, score: Callable[[Array], Scores]) -> Scores:
         """`score` is asked about each genome that is new, once. If it raises, nothing new is remembered."""
         self._make_room(len(genomes))
-        before, (entries, fresh) = self._count, self._find(genomes)
-        steps, after = 0, before + len(fresh)
+        entries, fresh = self._find(genomes)
+        before = self._count
+        after = before + len(fresh)
+        steps = 0
         if len(fresh):
             try:
                 new = score(genomes if len(fresh) == len(genomes) else genomes.take(fresh, 0))
@@ -110,13 +112,17 @@ class Memo:
                 raise InputError(
                     "The constraints return more or fewer numbers than in the stored run. Start a new one."
                 )
-            self._values[before:after], steps = new.values, new.steps
-        self._count = self._in_table = after
+            self._values[before:after] = new.values
+            steps = new.steps
+        self._count = after
+        self._in_table = after
         return Scores(self._values.take(entries, 0), self._columns, steps)
 
     def _find(self, genomes: Array) -> tuple[Array, Array]:
+        """Each genome's entry, and the rows of those that are new."""
         words = np.packbits(genomes, axis=1) if genomes.itemsize == 1 else genomes.view(np.uint64)
-        entries, fresh = np.empty(len(genomes), np.int64), np.empty(len(genomes), np.int64)
+        entries = np.empty(len(genomes), np.int64)
+        fresh = np.empty(len(genomes), np.int64)
         count = self._kernel(read_only(words), self._keys, self._table, self._in_table, self._count, entries, fresh)
         return entries, fresh[: count - self._count]
 
@@ -127,12 +133,17 @@ class Memo:
             self._hold(self._keys[kept], self._values[kept], wanted)
 
     def _hold(self, keys: Array, values: Array, wanted: int) -> None:
+        """Start again with only these entries, and room for `wanted` more."""
         count = len(keys)
-        room = max(min(4 * (count + wanted), _most_entries(values)), count + wanted)
-        self._keys, self._values = np.empty((room, 2), np.uint64), np.empty((room, values.shape[1]))
-        self._keys[:count], self._values[:count] = keys, values
-        self._table, self._count, self._in_table = np.zeros(1 << (2 * room - 1).bit_length(), np.int32), count, 0
+        room = max(min(_GROWTH * (count + wanted), _most_entries(values)), count + wanted)
+        self._keys = np.empty((room, 2), np.uint64)
+        self._values = np.empty((room, values.shape[1]))
+        self._keys[:count] = keys
+        self._values[:count] = values
+        self._table = np.zeros(1 << (2 * room - 1).bit_length(), np.int32)
+        self._count = count
+        self._in_table = 0
 
 
 def _most_entries(values: Array) -> int:
-    return MOST_BYTES // (16 + 8 * values.shape[1])
+    return MOST_BYTES // (_KEY_BYTES + values.itemsize * values.shape[1])

@@ -10,7 +10,9 @@ from evolarium.worlds.base import Rules
 
 def observer(rules: Rules, body: Body, *, sighted: bool) -> Callable[[Record, Any, int, Array, Array, Array], bool]:
     """`observe(state, level, agent, senses, allowed, actions)` fills the agent's rows, and says whether it acts."""
-    sense, alive, count = rules.sense, rules.alive, len(body.actions)
+    sense = rules.sense
+    alive = rules.alive
+    count = len(body.actions)
 
     def observe(state: Record, level: Any, agent: int, senses: Array, allowed: Array, actions: Array) -> bool:
         acts = alive(state, agent)
@@ -20,10 +22,12 @@ def observer(rules: Rules, body: Body, *, sighted: bool) -> Callable[[Record, An
 
     if not (legal := rules.legal):
         return observe
-    look, wait = _looking(rules, count), _waiting(body)
+    look = _looking(rules, count)
+    wait = _waiting(body)
 
     def observe_legal(state: Record, level: Any, agent: int, senses: Array, allowed: Array, actions: Array) -> bool:
-        flags, acts = allowed[agent], False
+        flags = allowed[agent]
+        acts = False
         for action in range(count):
             flags[action] = False
         if alive(state, agent):
@@ -40,7 +44,8 @@ def observer(rules: Rules, body: Body, *, sighted: bool) -> Callable[[Record, An
 
 
 def _looking(rules: Rules, count: int) -> Callable[[Record, Any, int, Array, Array], None]:
-    sense, sense_action = rules.sense, rules.sense_action
+    sense = rules.sense
+    sense_action = rules.sense_action
 
     def around(state: Record, level: Any, agent: int, senses: Array, flags: Array) -> None:
         sense(state, level, agent, senses)

@@ -29,13 +29,17 @@ class Stepper:
     """
 
     def __init__(self, world: World, *, compiled: bool = True) -> None:
-        body, agents, rules = world.body(), world.agents, world.rules()
+        body = world.body()
+        agents = world.agents
+        rules = world.rules()
         reset, sense, step, score, alive = rules[:5]
-        observe, last_look = observer(rules, body, sighted=True), body.masked and not body.rated
+        observe = observer(rules, body, sighted=True)
+        last_look = body.masked and not body.rated
 
         def tick(phase: int, states: Array, level: Any, rng: Stream, arrays: tuple[Array, ...]) -> int:
             actions, senses, allowed, living, acting, results = arrays
-            state, ending = states[0], 0
+            state = states[0]
+            ending = 0
             if phase == _RESET:
                 reset(state, level, rng)
             elif phase == _STEP:
@@ -49,16 +53,24 @@ class Stepper:
                     score(state, level, agent, results[agent])
             return ending
 
-        self._uncompiled, self._may_fail, self._rated = uncompiled(tick), isinstance(world, UserProblem), body.rated
+        self._uncompiled = uncompiled(tick)
+        self._may_fail = isinstance(world, UserProblem)
+        self._rated = body.rated
         self._tick = Kernel(tick, type(world).__name__) if compiled and world.compilable else self._uncompiled
-        self.states, self.level, self._rng = np.zeros(1, (np.record, world.state_type())), world.level(), stream(0)
-        self.actions, self.results = np.zeros(agents, body.action_type), np.zeros(agents, result_type(world))
+        self.states = np.zeros(1, (np.record, world.state_type()))
+        self.level = world.level()
+        self._rng = stream(0)
+        self.actions = np.zeros(agents, body.action_type)
+        self.results = np.zeros(agents, result_type(world))
         self.senses = np.zeros((agents, *body.observation_shape), np.float32)
         self.living, self.acting = np.zeros((2, agents), np.bool_)
-        self.allowed, self.ending = np.ones((agents, len(body.actions)), np.bool_), 0
+        self.allowed = np.ones((agents, len(body.actions)), np.bool_)
+        self.ending = 0
 
     def reset(self, seed: int) -> None:
-        self._rng[0], self.results[:], self.senses[:] = seed, 0, 0
+        self._rng[0] = seed
+        self.results[:] = 0
+        self.senses[:] = 0
         self._call(_RESET)
 
     def step(self) -> int:

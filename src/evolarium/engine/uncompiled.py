@@ -20,13 +20,14 @@ from evolarium.jit.random import NO_METHODS
 Advance = Callable[[Array, Job, int], bool]
 """`advance(workspaces, job, ticks)` is the episode loop in the first of them."""
 
-_COMPARED_TICKS, _COMPARED_SECONDS = 200, 0.1
+_COMPARED_TICKS = 200
+_COMPARED_SECONDS = 0.1
 _ROUNDING = 1e-5  # a sum of float32 may be taken in another order
 _MIXED_TYPES = "A variable or result that is sometimes a float is always one when compiled. Keep each to one type."
 
 
 def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, whose errors name the user's line."""
+    """`function`, wrapped so that its errors name the user's line."""
 
     def run(*arguments: Any) -> Any:
         try:
@@ -55,7 +56,8 @@ def traced(error: Exception, again: Callable[[], object]) -> InputError:
 
 def compare(compiled: Advance, plain: Advance, workspaces: Array, job: Job, body: Body) -> None:
     """Play some ticks both ways, each from the same state, and raise if they differ."""
-    random, lanes = random_action(body), workspaces["lanes"][0]
+    random = random_action(body)
+    lanes = workspaces["lanes"][0]
     with loops.at_most(_COMPARED_SECONDS) as heartbeat, contextlib.redirect_stdout(io.StringIO()):
         for tick in range(_COMPARED_TICKS):
             for index, lane in enumerate(lanes):
@@ -69,7 +71,7 @@ def compare(compiled: Advance, plain: Advance, workspaces: Array, job: Job, body
             plain(*ours, 1)
             for (name, fast), (_, slow) in zip(_values(workspaces, job), _values(*ours), strict=True):
                 exact = fast.dtype.kind in "biu"
-                same = fast == slow if exact else np.isclose(fast, slow, _ROUNDING, _ROUNDING, equal_nan=True)
+                same = fast == slow if exact else np.isclose(fast, slow, rtol=_ROUNDING, atol=_ROUNDING, equal_nan=True)
                 if not same.all():
                     where = np.unravel_index(same.argmin(), same.shape)
                     problem = f"{name} is {fast[where]} compiled, but {slow[where]} in Python."
@@ -80,7 +82,7 @@ def compare(compiled: Advance, plain: Advance, workspaces: Array, job: Job, body
 
 
 def copied(workspaces: Array, job: Job) -> tuple[Array, Job]:
-    """With all that a tick changes."""
+    """Copies of all that a tick changes."""
     return workspaces.copy(), job._replace(results=job.results.copy(), unclaimed=job.unclaimed.copy())
 
 

@@ -29,10 +29,8 @@ from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.validation import STEP_BUDGET, Validator
 from evolarium.runs.wording import totals
 from evolarium.search.map_elites import Elites, MapElites
-from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
-from evolarium.worlds.problem import RANDOM, SELF, Simulation
-from evolarium.worlds.user.base import UnloadedProblem
+from evolarium.worlds.problem import RANDOM, SELF
 
 
 class _Test(Settings):
@@ -165,7 +163,7 @@ class StoredRun(Showable):
             generation = self.generation_of(self.champion)
         if (found := self._folder.sample(generation or self.generations)) is None or not len(found[1]):
             reason = "Only a compiled world does, with its code at hand"
-            if isinstance(self.config.world, World):
+            if self.config.world.saved_state_bytes():
                 reason = "It may be older than that feature, or have genomes of more than 1 MB"
             raise InputError(f"{self.path} keeps no whole generation. {reason}.")
         return found
@@ -287,7 +285,8 @@ def find_opponent(
     name: str | Path | StoredRun, config: Config, backend: Backend | None = None
 ) -> str | Opponent | None:
     """What a `Matchmaker` takes as `against`: None for `self`, a name that the world knows, or a run's champion."""
-    if not isinstance(world := config.world, Simulation) or world.agents == 1:
+    world = config.world
+    if world.agents == 1:
         raise InputError(f"This world has no other agents, so it cannot be played against {name}.")
     if isinstance(name, str) and name in (RANDOM, SELF, *world.scripts):
         return None if name == SELF else name
@@ -297,6 +296,6 @@ def find_opponent(
     other = name if isinstance(name, StoredRun) else StoredRun.open(name, None, backend)
     if other.config.body() != world.body():
         raise InputError(f"{other.path} cannot play here: its brain evolved for other senses or actions.")
-    if not other.finished and isinstance(other.config.world, UnloadedProblem):  # choosing its champion needs the rules
+    if not other.finished and other.config.world.why_unloaded:  # choosing its champion needs the rules
         other = StoredRun.open(other.path, type(world), backend)
     return Opponent.fixed(other.config.policy(), other.champion.genome)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import namedtuple
 from collections.abc import Callable, Collection
 from functools import cache
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from pydantic import Field
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
 from evolarium.worlds.problem import Simulation
+from evolarium.worlds.view import Controls
 
 
 def single(value: Any) -> Any:
@@ -80,9 +81,26 @@ class World(Simulation):
         """A hash of each value that is compiled into the rules and may depend on the settings, by where it is."""
         return {}
 
-    def niches(self) -> int:
-        """How many kinds of state `Rules.niche` tells apart; 0 if it tells none."""
-        return 0
+    def key_controls(self) -> Controls:
+        return self.make_view().controls or super().key_controls()
+
+    def saved_state_bytes(self) -> int:
+        return self.state_type().itemsize
+
+    def fault_of_a_stage(self, stage: Self) -> str:
+        """One kernel has to play both."""
+        if stage.state_type().itemsize > self.state_type().itemsize:
+            return "would make a stage larger than the world itself."
+        if field := other_type(stage.level(), self.level()):
+            return f"would change the type of level.{field}, which stays the same in a run."
+        constants = self.constants()
+        for path, digest in stage.constants().items():
+            if constants.get(path) != digest:
+                return f"would have load change {path[-1]}, which stays the same in a run. Have it return that instead."
+        return ""
+
+    def explain(self, error: Exception) -> None:
+        """Raise a more helpful error than this one from compiling its rules, if it knows one."""
 
     @abstractmethod
     def rules(self) -> Rules: ...

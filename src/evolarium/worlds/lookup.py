@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 from evolarium.core.errors import InputError
 from evolarium.core.settings import SettingError, choose
 from evolarium.worlds import WORLDS
+from evolarium.worlds.outline import Outline
 from evolarium.worlds.problem import Problem
 from evolarium.worlds.user import function
-from evolarium.worlds.user.base import Outline, UnloadedProblem, UserProblem
+from evolarium.worlds.user.base import UnloadedProblem, UserProblem
 from evolarium.worlds.user.loading import OBJECT_PREFIX, load_file, load_object
 from evolarium.worlds.user.registration import (
     FACTORY_PREFIX,

@@ -3,14 +3,17 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from evolarium.core.body import Body
+from evolarium.core.errors import InputError
+from evolarium.core.objectives import Objectives
 from evolarium.core.scores import Columns, Metric, Trait
 from evolarium.core.settings import Settings
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
-from evolarium.worlds.view import View
+from evolarium.worlds.outline import Outline
+from evolarium.worlds.view import Controls, View
 
 Script: TypeAlias = Callable[[Record, Any, int, Array, Array, Array, Stream], None]
 """`script(state, level, agent, senses, allowed, actions, rng)` sets `actions[agent]`, compiled like the rules."""
@@ -39,8 +42,24 @@ class Configurable(Settings):
         return table | changes
 
 
+class Contest(NamedTuple):
+    """Makes a world one of matches between two sides: the first half of the agents against the second."""
+
+    decided_by: str
+    """The metric whose greater total wins."""
+    symmetric: bool = False
+    """Neither side differs from the other, so a genome need not play both."""
+    random_brain: str = ""
+    """If given, the opponent `random` is this brain's random genomes, and not random actions."""
+    level_for: Callable[[Any], Any] = lambda level: level
+    """The level in a match, if the world is also played without sides."""
+
+
 class Problem(Configurable):
-    """Something that scores genomes."""
+    """Something that scores genomes.
+
+    A user's world may give a setting any name that is free here, so new members should have unlikely names.
+    """
 
     metrics: ClassVar[dict[str, Metric]] = {}
     """What it reports besides fitness."""
@@ -50,6 +69,53 @@ class Problem(Configurable):
     """What its work is counted in."""
     senses_in_any_units: ClassVar[bool] = False
     """Nothing is known of the sizes of its senses, if it has any."""
+    contest: ClassVar[Contest | None] = None
+    scripts: ClassVar[Mapping[str, Script]] = {}
+    """Opponents with a fixed way to play."""
+    agents_compete: ClassVar[bool | None] = None
+    """Whether one agent's gain can be another's loss. If this is None, matchmaking finds out."""
+    why_unloaded: ClassVar[str] = ""
+    """If only a run's record of it is at hand and not its code: why that is, and what to do, for the user."""
+
+    @property
+    def agents(self) -> int:
+        """How many agents share an episode."""
+        return 1
+
+    def body(self) -> Body | None:
+        """What an agent senses and does; None if a genome needs no brain."""
+        return None
+
+    def make_view(self) -> View:
+        raise InputError("A fitness function has no episodes to show.")
+
+    def key_controls(self) -> Controls:
+        """How a person plays it."""
+        raise InputError("A Gymnasium environment names no keys, so it cannot be played here.")
+
+    def niches(self) -> int:
+        """How many kinds of state `Rules.niche` tells apart; 0 if it tells none."""
+        return 0
+
+    def saved_state_bytes(self) -> int:
+        """The size of an episode's state, if an episode can be saved and continued; 0 if not."""
+        return 0
+
+    def own_objectives(self) -> Objectives:
+        """The objectives that it trades off against each other whatever the run's settings are."""
+        return ()
+
+    def fault_of_a_stage(self, stage: Self) -> str:
+        """Why a run cannot learn in `stage` first, which is this problem with other settings; empty if it can."""
+        return ""
+
+    def is_worth_memoising(self) -> bool:
+        """Whether scoring a genome again would cost more than looking its score up."""
+        return False
+
+    def outline(self) -> Outline | None:
+        """What a run stores of it, so as to open without its code; None if it is built in."""
+        return None
 
     def traits(self) -> dict[str, Trait]:
         """The behaviour descriptor: what it reports of how a genome behaved."""
@@ -69,32 +135,8 @@ class Problem(Configurable):
         """Raise `NoSolutionError` if evolving would be in vain."""
 
 
-class Contest(NamedTuple):
-    """Makes a world one of matches between two sides: the first half of the agents against the second."""
-
-    decided_by: str
-    """The metric whose greater total wins."""
-    symmetric: bool = False
-    """Neither side differs from the other, so a genome need not play both."""
-    random_brain: str = ""
-    """If given, the opponent `random` is this brain's random genomes, and not random actions."""
-    level_for: Callable[[Any], Any] = lambda level: level
-    """The level in a match, if the world is also played without sides."""
-
-
 class Simulation(Problem):
     """A problem in which agents play episodes, so that each genome needs a brain."""
-
-    contest: ClassVar[Contest | None] = None
-    scripts: ClassVar[Mapping[str, Script]] = {}
-    """Opponents with a fixed way to play."""
-    agents_compete: ClassVar[bool | None] = None
-    """Whether one agent's gain can be another's loss. If this is None, matchmaking finds out."""
-
-    @property
-    def agents(self) -> int:
-        """How many agents share an episode."""
-        return 1
 
     @abstractmethod
     def body(self) -> Body: ...

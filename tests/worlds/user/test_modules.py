@@ -134,6 +134,19 @@ def test_a_sweep_refuses_a_data_file_that_has_joined_those_that_a_world_reads():
         evo.sweep(world, seeds=2, generations=1, out="sweep")
 
 
+def test_a_sweep_goes_on_if_a_file_that_it_read_has_come_to_count_as_the_systems(monkeypatch):
+    world = planet("earth", "sum(float(file.read_text()) for file in __import__('pathlib').Path().glob('*/*.g'))")
+    for name in ("fonts/one.g", "data/two.g"):
+        Path(name).parent.mkdir()
+        Path(name).write_text("1", "utf-8")
+    evo.sweep(world, seeds=1, generations=1, out="sweep")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("fonts").absolute()))
+    assert evo.sweep(world, seeds=2, generations=1, out="sweep").rows[0].metrics["fitness"].mean == 2
+    Path("data/two.g").unlink()
+    with pytest.raises(evo.InputError, match="the set of files"):
+        evo.sweep(world, seeds=3, generations=1, out="sweep")
+
+
 def test_a_noisy_function_is_tested_again_when_a_finished_run_is_resumed():
     data, options = [0], {"noisy": True, "generations": 1, "out": "run", "resume": True}
     for data[0] in (1, -32):

@@ -27,7 +27,10 @@ _ABOUT_TLS = (
     "With TLS, the address starts with tls://, and Dask's distributed.comm.tls settings must name the cluster's key. "
     "Is DASK_CONFIG set to the file that holds them?"
 )
-_CONNECT_SECONDS, _SILENT_SECONDS, _EMPTY_SECONDS, _POLL_SECONDS = 5, 20, 30, 1
+_CONNECT_SECONDS = 5
+_SILENT_SECONDS = 20  # after which a scheduler that does not answer is lost
+_EMPTY_SECONDS = 30  # to wait for a cluster that has no workers
+_POLL_SECONDS = 1
 
 
 class Cluster(Pool):
@@ -40,7 +43,8 @@ class Cluster(Pool):
         with ExitStack() as stack:
             # Dask's threads would log tracebacks, at any moment, for losses that we report ourselves.
             stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
-            self._address, security = address, None
+            self._address = address
+            security = None
             if not address:
                 self._address, security, self._processes = stack.enter_context(local_cluster(workers))
             # One that fails to connect must be closed too: left to the collector, it blocks the next client.
@@ -52,7 +56,9 @@ class Cluster(Pool):
                 )
             except (OSError, ValueError, TypeError, RuntimeError) as error:  # the last two are Dask's for TLS
                 raise InputError(f"No Dask scheduler answers at {self._address}. {error}\n{_ABOUT_TLS}") from None
-            self._threads, self._polled_at, self._staffed_at = 0, 0.0, time.monotonic()
+            self._threads = 0
+            self._polled_at = 0.0
+            self._staffed_at = time.monotonic()
             self._await(1 if address else workers)
             if not address:  # or nobody would hear of a world's endless loop
                 self._client.forward_logging(loops.log.name)
@@ -85,8 +91,10 @@ class Cluster(Pool):
     def _poll(self) -> None:
         with self._connected():
             threads = self._client.sync(self._client.scheduler.ncores, callback_timeout=_SILENT_SECONDS)
-        self._threads, self._polled_at = sum(threads.values()), time.monotonic()
-        self._staffed_at = self._polled_at if threads else self._staffed_at
+        self._threads = sum(threads.values())
+        self._polled_at = time.monotonic()
+        if threads:
+            self._staffed_at = self._polled_at
         all_dead = self._processes and all(process.poll() is not None for process in self._processes)
         if all_dead or self._polled_at > self._staffed_at + _EMPTY_SECONDS:
             raise InputError(f"The cluster at {self._address} has no workers. What was finished is saved, and resumes.")

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import logging
+import math
 import pickle
 import threading
 import time
@@ -21,9 +22,10 @@ from evolarium.engine.parallel.processes import Pool
 
 log = logging.getLogger(__name__)
 
-_WORTH_STARTING, _WORTH_SENDING = 1.0, 0.01  # seconds of work
-_MOST_ROUNDS = 5
-_ENGINES_KEPT = _LEVELS_KEPT = 4
+_WORTH_STARTING = 1.0  # seconds of work in all, before workers are started
+_WORTH_SENDING = 0.01  # seconds of work in a batch
+_MOST_ROUNDS = 5  # of parts for each worker
+_MOST_KEPT = 4  # engines, and levels, in a worker
 _here = threading.local()
 
 
@@ -34,7 +36,7 @@ class _Level(NamedTuple):
 
     @classmethod
     def of(cls, value: Any) -> "_Level":
-        pickled = pickle.dumps(value, 5)  # which keeps an array read-only, or not, as the kernel expects it
+        pickled = pickle.dumps(value, protocol=5)  # which keeps an array read-only, or not, as the kernel expects it
         return cls(value, pickled, hashlib.sha256(pickled).digest())
 
 
@@ -43,10 +45,13 @@ class DistributedEngine(Engine):
 
     def __init__(self, make_engine: Callable[[], Engine], pool: Pool, *, reseed: bool = False) -> None:
         super().__init__()
-        self._pool, self._token = pool, uuid.uuid4().hex
+        self._pool = pool
+        self._token = uuid.uuid4().hex
         self._seconds_each: float | None = None
-        self._seconds_here, self._workers_have_it = 0.0, False
-        self._problem, self._stays_here = (make_engine, reseed), False
+        self._seconds_here = 0.0
+        self._workers_have_it = False
+        self._problem = (make_engine, reseed)
+        self._stays_here = False
         self._level = _Level(None, b"", b"")
         shipping.pickled(make_engine)  # to refuse now what could never be sent
         self._local = make_engine()  # which refuses what cannot run, and fills this machine's cache
@@ -58,7 +63,9 @@ class DistributedEngine(Engine):
         if self._pool.remote:
             return self._play_there(batch)
         if self._seconds_each is None and batch.episodes > 1:  # one episode shows what the others will cost
-            batch, first, rest = batch._replace(pooled=False), slice(1), slice(1, None)
+            batch = batch._replace(pooled=False)
+            first = slice(1)
+            rest = slice(1, None)
             if len(batch.lineups) > 1:
                 return Scores.join([self.play(batch.part(first)), self.play(batch.part(rest))])
             return Scores.join([self.play(batch.part(first, trials)) for trials in (first, rest)], axis=1)
@@ -97,21 +104,24 @@ class DistributedEngine(Engine):
         sent = self._level.digest
         if batch.level is not self._level.value or not sent:
             self._level = _Level.of(batch.level)
-        is_new, batch = self._level.digest != sent, batch._replace(level=None, pooled=batch.pooled and len(trials) == 1)
-        # Pickled by hand, arrays arrive writable, as kernels expect them.
-        waiting = dict(enumerate(pickle.dumps(batch.part(row, some), 4) for some in trials for row in rows))
+        is_new = self._level.digest != sent
+        batch = batch._replace(level=None, pooled=batch.pooled and len(trials) == 1)
+        # With protocol 4, arrays arrive writable, as kernels expect them.
+        waiting = dict(enumerate(pickle.dumps(batch.part(row, some), protocol=4) for some in trials for row in rows))
         done: dict[int, Scores] = {}
         seconds = 0.0
         while waiting:
-            indices, packed = list(waiting), None if self._workers_have_it else self._packed
-            level = self._level.digest, self._level.pickled if packed or is_new else None
-            tasks = [(self._token, packed, *level, waiting[index]) for index in indices]
+            indices = list(waiting)
+            packed = None if self._workers_have_it else self._packed
+            level = self._level.pickled if packed or is_new else None
+            tasks = [(self._token, packed, self._level.digest, level, waiting[index]) for index in indices]
             self._workers_have_it = True
             for number, answer in self._pool.map(_play_part, tasks, self._heartbeat):
                 if answer is None:
                     self._workers_have_it = False
                     continue
-                done[indices[number]], seconds = answer[0], seconds + answer[1]
+                done[indices[number]], part_seconds = answer
+                seconds += part_seconds
                 del waiting[indices[number]]
         self._seconds_each = seconds / batch.episodes
         parts = (done[index] for index in range(len(done)))
@@ -119,7 +129,8 @@ class DistributedEngine(Engine):
 
     def _cut(self, lineups: int, trials: int) -> tuple[list[slice], list[slice]]:
         """Several parts for each worker even out their luck, if handing them all out takes little of the time."""
-        size, least = self._pool.size, self._pool.part_seconds
+        size = self._pool.size
+        least = self._pool.part_seconds
         seconds = (self._seconds_each or least) * lineups * trials
         rounds = min(max(int(seconds / size / (size * least)).bit_length(), 1), _MOST_ROUNDS)
         if lineups >= min(size * rounds, trials):
@@ -129,8 +140,8 @@ class DistributedEngine(Engine):
 
 def _tiles(length: int, width: int, workers: int, rounds: int) -> tuple[list[slice], list[slice]]:
     """The width is cut only if the length alone gives too few parts."""
-    bands = min(width, -(-workers * rounds // length))
-    return _slices(length, -(-workers // bands), rounds), _slices(width, bands, 1)
+    bands = min(width, math.ceil(workers * rounds / length))
+    return _slices(length, math.ceil(workers / bands), rounds), _slices(width, bands, rounds=1)
 
 
 def _slices(length: int, abreast: int, rounds: int) -> list[slice]:
@@ -148,11 +159,12 @@ def _play_part(
     levels = vars(_here).setdefault("levels", {})
     if level and (token, digest) not in levels:
         levels[token, digest] = pickle.loads(level)
-        if len(levels) > _LEVELS_KEPT:
+        if len(levels) > _MOST_KEPT:
             del levels[next(iter(levels))]
     if (engine := _engines().get(token)) is None or (token, digest) not in levels:
         return None
-    batch, began = pickle.loads(pickled)._replace(level=levels[token, digest]), time.perf_counter()
+    batch = pickle.loads(pickled)._replace(level=levels[token, digest])
+    began = time.perf_counter()
     scores = engine.play(batch)
     if batch.pooled:  # every episode's results would be most of the traffic
         scores = scores.replace(scores.mean().mean().values[:, None, None])
@@ -165,7 +177,7 @@ def _prepare(token: str, packed: bytes) -> None:
         engines[token] = make_engine()
         if reseed:
             shipping.reseed_generators()
-        if len(engines) > _ENGINES_KEPT:
+        if len(engines) > _MOST_KEPT:
             engines.pop(next(iter(engines))).close()
 
 

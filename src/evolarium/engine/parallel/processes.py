@@ -16,7 +16,8 @@ from evolarium.core.forks import reset_in_forks
 from evolarium.engine.parallel.lifeline import end_after
 from evolarium.jit.threads import Heartbeat
 
-_IDLE_SECONDS = 60
+_IDLE_SECONDS = 60  # after which a worker ends
+_HEARTBEAT_SECONDS = 0.05
 
 
 class Pool(ABC):
@@ -43,11 +44,12 @@ class Pool(ABC):
             while left:
                 heartbeat()
                 try:
-                    index = done.get(timeout=0.05)
+                    index = done.get(timeout=_HEARTBEAT_SECONDS)
                 except Empty:
                     self._check()
                     continue
-                result, left = self._result(futures[index]), left - 1
+                result = self._result(futures[index])
+                left -= 1
                 futures[index] = None  # or every result would be held until the last
                 yield index, result
         finally:

@@ -1,6 +1,8 @@
 """Sends a problem to other processes, so that it is the same there as here.
 
 A worker imports the user's modules from their files. Variables that have been changed here since are then set there.
+Sending the modules whole would be simpler, but they may hold locks, open files and scratch names, which each process
+must make for itself. Python keeps no record of assignments, so a change is found by comparing with a worker's import.
 """
 
 import gc
@@ -11,7 +13,7 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -21,8 +23,12 @@ from evolarium.engine.parallel.processes import Pool
 from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.user.modules import has_other_code, users_modules
 
-Place: TypeAlias = tuple[str, str, str]
-"""A module, a class in it or else nothing, and a name."""
+
+class _Variable(NamedTuple):
+    module: str
+    owner: str
+    """The class that it belongs to; empty for a global."""
+    name: str
 
 
 class StaleCodeError(InputError):
@@ -40,34 +46,38 @@ def pickled(value: object) -> bytes:
 
 
 def pack(value: object, pool: Pool, heartbeat: Heartbeat = lambda: None) -> bytes:
-    content, changes = pickled(value), {}
+    """`value`, with each changed variable of the user's modules: its hash after an import, and its value now."""
+    content = pickled(value)
+    changes = {}
     if any(name.encode() in content for name in users_modules()):
-        ((_, (modules, imported)),) = pool.map(_as_imported, [(content,)], heartbeat)
+        [(_, (modules, imported))] = pool.map(_as_imported, [(content,)], heartbeat)
         for name in filter(has_other_code, modules):
             raise StaleCodeError(f"The file of {name} has changed, so workers would run other code. Reload it.")
-        changes = {
-            place: (imported.get(place), current)
-            for place, current in _variables(modules)
-            if _digest(current) != imported.get(place)
-        }
+        for variable, current in _pickled_variables(modules):
+            if _digest(current) != imported.get(variable):
+                changes[variable] = imported.get(variable), current
     return pickle.dumps((content, changes))
 
 
 def unpack(packed: bytes) -> Any:
     content, changes = pickle.loads(packed)
     value = _load(content)
-    own = {place: _digest(variable) for place, variable in _variables({module for module, _, _ in changes})}
-    for (module, kind, name), (imported, current) in changes.items():
-        # One that differs from process to process, such as the name of a scratch file, is meant to.
-        if module in sys.modules and own.get((module, kind, name)) == imported:
-            setattr(getattr(sys.modules[module], kind, sys.modules[module]), name, _load(current))
+    own = _digests({variable.module for variable in changes})
+    for variable, (imported, current) in changes.items():
+        module = sys.modules.get(variable.module)
+        # A variable that differs from one import to the next, such as the name of a scratch file, is meant to.
+        if module and own.get(variable) == imported:
+            setattr(getattr(module, variable.owner, module), variable.name, _load(current))
     return value
 
 
 def reseed_generators() -> None:
-    """Each worker has a copy of the user's random generators, and all would draw the same noise."""
+    """Each worker has a copy of the user's random generators, and all would draw the same noise.
+
+    One may be held anywhere, as in a default argument or inside a simulator, and only the garbage collector knows all.
+    """
     for value in gc.get_objects():
-        if issubclass(type(value), np.random.BitGenerator | np.random.SeedSequence):
+        if issubclass(type(value), np.random.BitGenerator | np.random.SeedSequence):  # isinstance could run a proxy
             value.__init__()
         elif issubclass(type(value), random.Random):
             value.seed()
@@ -80,23 +90,28 @@ def _load(content: bytes) -> Any:
         raise InputError(f"A worker cannot import what this problem needs: {error}. Install it there.") from error
 
 
-def _as_imported(content: bytes) -> tuple[set[str], dict[Place, bytes]]:
+def _as_imported(content: bytes) -> tuple[set[str], dict[_Variable, bytes]]:
     """Runs in a worker: the user's modules that the problem needs, and what their variables are after an import."""
     _load(content)
     modules = set(users_modules())
-    return modules, {place: _digest(variable) for place, variable in _variables(modules)}
+    return modules, _digests(modules)
 
 
-def _variables(modules: set[str]) -> Iterator[tuple[Place, bytes]]:
-    """Those of the modules and of their classes, pickled. Open files and locks stay where they are."""
+def _digests(modules: set[str]) -> dict[_Variable, bytes]:
+    return {variable: _digest(content) for variable, content in _pickled_variables(modules)}
+
+
+def _pickled_variables(modules: set[str]) -> Iterator[tuple[_Variable, bytes]]:
+    """Those of the modules and of their classes. Open files, and whatever cannot be pickled, are left out."""
     for module in modules & sys.modules.keys():
         members = vars(sys.modules[module])
         classes = {name: kind for name, kind in members.items() if isinstance(kind, type) and kind.__module__ == module}
-        for kind, namespace in {"": members, **{name: vars(kind) for name, kind in classes.items()}}.items():
+        for owner, namespace in {"": members, **{name: vars(kind) for name, kind in classes.items()}}.items():
+            dumps = pickle.dumps if owner else cloudpickle.dumps  # cloudpickle would also copy a class's properties
             for name, value in [*namespace.items()]:
                 if name.isidentifier() and not name.startswith("__") and not isinstance(value, io.IOBase):
                     with suppress(Exception):
-                        yield (module, kind, name), (pickle if kind else cloudpickle).dumps(value)
+                        yield _Variable(module, owner, name), dumps(value)
 
 
 def _digest(content: bytes) -> bytes:

@@ -64,22 +64,24 @@ class Config:
         if self.brain and self.brain.encoding != self.search.encoding:
             role, other = ("brain", "search") if self.brain.encoding else ("search", "brain")
             part = getattr(self, role)
-            name, needed = table_of(part)["name"], partner(other, part.encoding)
+            name = table_of(part)["name"]
+            needed = partner(other, part.encoding)
             raise SettingError(f"{other}.name", f'should be "{needed}": the {name} {role} works with no other.')
         self.stages()
 
     def _check_objectives(self) -> None:
+        if self.scoring.objectives and not self.brain:
+            raise SettingError("scoring.objectives", "is for a world. For a function with several, use pareto.")
         known = [*self.reported().names]
         for name in (name for name in self.trade_offs if name not in known):
             raise SettingError("scoring.objectives", f"cannot have {name!r}. {suggest(name, known)}")
-        if self.scoring.objectives and not self.brain:
-            raise SettingError("scoring.objectives", "is for a world. For a function with several, use pareto.")
         if self.trade_offs and not self.search.trades_off:
             name = table_of(self.search)["name"]
             raise SettingError("search.name", f"cannot be {name!r}, which has one objective. For several, use 'nsga'.")
 
     def _check_opponents(self) -> None:
-        known, scoring = [RANDOM, *getattr(self.world, "scripts", ())], self.scoring
+        known = [RANDOM, *self.world.scripts]
+        scoring = self.scoring
         for key, names, valid in (
             ("opponent", [scoring.opponent], [SELF, *known]),
             ("yardsticks", scoring.yardsticks, known),
@@ -125,24 +127,24 @@ class Config:
 
     @property
     def agents(self) -> int:
-        return self.world.agents if isinstance(self.world, Simulation) else 1
+        return self.world.agents
 
     @property
     def contest(self) -> Contest | None:
-        return self.world.contest if isinstance(self.world, Simulation) else None
+        return self.world.contest
 
     @property
     def trade_offs(self) -> dict[str, Metric]:
         """The objectives, if there are several."""
-        return by_name(self.world.objectives if isinstance(self.world, Function) else self.scoring.objectives)
+        return by_name(self.world.own_objectives() or self.scoring.objectives)
 
     def body(self) -> Body | None:
-        return self.world.body() if isinstance(self.world, Simulation) else None
+        return self.world.body()
 
     def policy(self) -> Policy:
         """The brain, fitted to the world."""
-        assert self.brain and isinstance(self.world, Simulation)
         body = self.world.body()
+        assert self.brain and body
         with within("brain"):
             return scaled(self.brain.policy(body), body)
 

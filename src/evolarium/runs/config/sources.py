@@ -65,11 +65,13 @@ def build_config(source: Code, preset: str | None, settings: Mapping[str, Any], 
 
 
 def _layered(world: type[Problem], given: Tables, preset: str | None, changes: Tables, folder: Path = Path()) -> Config:
-    name, named_preset = given["world"]["name"], given.pop("preset", "default")
-    tables = overlay(_IN_ANY_PRESET, read_tables(choose(presets(world), preset or named_preset, "preset")), world)
+    name = given["world"]["name"]
+    named_preset = given.pop("preset", "default")
+    preset = preset or named_preset
+    tables = overlay(_IN_ANY_PRESET, read_tables(choose(presets(world), preset, "preset")), world)
     with within("world"):
         own = nest(world.config_defaults(overlay(given, changes, world)))
-    if str(preset or named_preset).lower() == "large":
+    if str(preset).lower() == "large":
         own = _without_sizes(own, tables)
     if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
         own["stop"] |= tables["stop"]
@@ -102,7 +104,8 @@ def _for_trade_offs(tables: Tables) -> Tables:
 
 def _with_the_search_meant(changes: Tables, base: Tables) -> Tables:
     """A search that was left to us gives way to the one whose settings are given, as `learning_rate` is the ES's."""
-    given, name = changes.get("search", {}), base.get("search", {}).get("name")
+    given = changes.get("search", {})
+    name = base.get("search", {}).get("name")
     if "name" in given or name != "adaptive":
         return changes
     meant = next((each for each in (name, *SEARCHES) if given.keys() <= SEARCHES[each].model_fields.keys()), name)

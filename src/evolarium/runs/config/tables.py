@@ -9,8 +9,7 @@ from evolarium.core.errors import suggest
 from evolarium.core.objectives import Objectives
 from evolarium.core.settings import SettingError, Settings, Share, Texts
 from evolarium.jit.random import MAX_SEED
-from evolarium.worlds.base import World, other_type
-from evolarium.worlds.problem import RANDOM, Problem, Simulation
+from evolarium.worlds.problem import RANDOM, Problem
 
 MAX_EPISODES = 10_000_000
 Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
@@ -114,20 +113,8 @@ def _capped(world: Problem, caps: Mapping[str, float]) -> Problem:
         if error.key in caps:
             raise
         return world
-    if isinstance(world, Simulation) and (stage.body(), stage.agents) != (world.body(), world.agents):
+    if (stage.body(), stage.agents) != (world.body(), world.agents):
         raise SettingError(", ".join(caps), "would change the agents' number, senses or actions.")
-    if isinstance(world, World) and (problem := _why_no_kernel_plays_both(stage, world)):
+    if problem := world.fault_of_a_stage(stage):
         raise SettingError(", ".join(caps), problem)
     return stage
-
-
-def _why_no_kernel_plays_both(stage: World, world: World) -> str:
-    if stage.state_type().itemsize > world.state_type().itemsize:
-        return "would make a stage larger than the world itself."
-    if field := other_type(stage.level(), world.level()):
-        return f"would change the type of level.{field}, which stays the same in a run."
-    constants = world.constants()
-    for path, digest in stage.constants().items():
-        if constants.get(path) != digest:
-            return f"would have load change {path[-1]}, which stays the same in a run. Have it return that instead."
-    return ""

@@ -23,7 +23,8 @@ from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
 from evolarium.search.base import Search as Search
 from evolarium.worlds.base import World
-from evolarium.worlds.problem import RANDOM, SELF, Simulation
+from evolarium.worlds.problem import RANDOM, SELF
+from evolarium.worlds.problem import Simulation as Simulation
 
 log = logging.getLogger(__name__)
 
@@ -131,8 +132,9 @@ class Matchmaker:
             trade_offs=self.config.trade_offs,
         )
         # Agents that take turns are at different places in a route, which a saved state does not hold.
-        if isinstance(problem, World) and self.training.exact and not (problem.agents > 1 and problem.body().masked):
-            return spec._replace(niches=problem.niches(), state_bytes=problem.state_type().itemsize)
+        body = problem.body()
+        if self.training.exact and not (problem.agents > 1 and body and body.masked):
+            return spec._replace(niches=problem.niches(), state_bytes=problem.saved_state_bytes())
         return spec
 
     def prepare_to_train(self) -> Device | None:
@@ -219,14 +221,13 @@ def _opponents(config: Config, against: str | Opponent | None) -> dict[str, Oppo
         return {"": against}
     world = config.world
     wanted = {RANDOM, against, config.scoring.opponent, *config.yardsticks}
-    assert isinstance(world, Simulation)
     names = [name for name in (RANDOM, *world.scripts) if name in wanted]
     return {name: Opponent.named(name, world)._replace(team=team) for team, name in enumerate(names, 1)}
 
 
 def _known_relation(config: Config) -> Relation | None:
     problem = config.world
-    if not isinstance(problem, Simulation) or problem.agents == 1 or config.search.settles:  # Go-Explore needs no luck
+    if problem.agents == 1 or config.search.settles:  # Go-Explore needs no luck
         return Relation.PARTNERS
     compete = bool(config.contest) or problem.agents_compete
     return None if compete is None else Relation.RIVALS if compete else Relation.PARTNERS

@@ -10,7 +10,7 @@ from evolarium.brains.base import Policy
 from evolarium.brains.chance import random_policy
 from evolarium.core.types import Array
 from evolarium.search.operators.sampling import Sampler
-from evolarium.worlds.problem import RANDOM, Simulation
+from evolarium.worlds.problem import RANDOM, Problem
 
 
 class Opponent(NamedTuple):
@@ -25,8 +25,9 @@ class Opponent(NamedTuple):
         return cls(policy, lambda key, seats: genome[None])
 
     @classmethod
-    def named(cls, name: str, world: Simulation) -> "Opponent":
+    def named(cls, name: str, world: Problem) -> "Opponent":
         body = world.body()
+        assert body
         brain = world.contest and world.contest.random_brain
         if name != RANDOM:
             return cls.fixed(random_policy(body)._replace(script=name, blind=False), np.ones(2, np.int64))

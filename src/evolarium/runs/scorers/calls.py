@@ -7,7 +7,7 @@ import numpy as np
 
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
-from evolarium.engine.memo import Memo, is_plain
+from evolarium.engine.memo import Memo
 from evolarium.runs.budget import Budget
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.scorers.base import Scored, Scorer
@@ -24,7 +24,8 @@ class CallScorer(Scorer):
         config = matchmaker.config
         # An exact score is final, so a validation is worth a call only if it may lead to a restart.
         self.needs_validations = not matchmaker.exact or config.curriculum.patience not in (0, "auto")
-        self._memo = Memo(search.space, matchmaker.columns) if matchmaker.exact and is_plain(config.world) else None
+        memoises = matchmaker.exact and config.world.is_worth_memoising()
+        self._memo = Memo(search.space, matchmaker.columns) if memoises else None
         # A number of generations is run in full, unless the calls are limited too.
         self._may_end_early = not config.stop.generations or bool(config.stop.steps)
         self._possible_genomes = search.space.size if self._memo else math.inf

@@ -28,9 +28,9 @@ from evolarium.runs.store.database import Database, Transaction
 from evolarium.runs.store.history_file import HistoryFile, Summaries
 from evolarium.runs.store.migrations import upgraded, upgraded_arrays
 from evolarium.runs.store.places import locked, refuse_if_taken, write_errors_explained
-from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code, find_world, stored_world
-from evolarium.worlds.user.base import Outline, UserProblem
+from evolarium.worlds.outline import Outline
+from evolarium.worlds.user.base import UserProblem
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +97,8 @@ class RunFolder:
                 tables, stored_world(tables["world"], outline, code) if outline else find_world(name, code)
             )
         folder = cls(path, _with_edited_limits(config, path / "config.toml"), facts, code)
-        if outline and isinstance(config.world, UserProblem):
-            outline.check_fits(now := config.world.outline(), name)
+        if outline and (now := config.world.outline()):
+            outline.check_fits(now, name)
             folder.edits = outline.edits(now, name)
         return folder
 
@@ -112,8 +112,8 @@ class RunFolder:
             facts: dict[str, Any] = {"identity": uuid.uuid4().hex, "config": config.to_tables(), "course": True}
             facts |= {"progress": RunState().to_json(), "report": None}
             folder = cls(path, config, facts)
-            if isinstance(config.world, UserProblem):
-                facts["outline"] = config.world.outline().model_dump(mode="json")
+            if outline := config.world.outline():
+                facts["outline"] = outline.model_dump(mode="json")
             with write_errors_explained(path):
                 folder.database.create(facts)
             yield folder
@@ -161,7 +161,7 @@ class RunFolder:
             newest = transaction.genomes(whole, 1, np.dtype(np.uint8))
             self._last_stored = b"".join(map(bytes, newest.values()))
             self._genome_bytes = transaction.genome_bytes()
-            self.sample_bytes = transaction.sample_bytes() if isinstance(self.config.world, World) else None
+            self.sample_bytes = transaction.sample_bytes() if self.config.world.saved_state_bytes() else None
         write_output(self.path / "config.toml", self.config.to_toml().encode())
         self._history_file.append(())
 

@@ -1,19 +1,17 @@
-"""What a run remembers of a user's problem, so that it can be opened without that problem's code."""
+"""A problem of the user's own, and what stands in for it when a run is opened without its code."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError
-from evolarium.core.scores import Metric, Trait
+from evolarium.core.scores import Trait
+from evolarium.worlds.outline import Outline
 from evolarium.worlds.problem import Contest, Problem, Simulation
 from evolarium.worlds.view import View
-
-LOADED = "level."
-"""Among the hashes of files, this starts the name of a value that `load` gave."""
 
 
 class Origin(NamedTuple):
@@ -25,38 +23,8 @@ class Origin(NamedTuple):
     """Of its own code; empty if that is not known."""
     modules: Callable[[], dict[str, str]] = dict
     """Gives the SHA-256 of each other file of the user's that it may use, by name."""
-
-
-class Outline(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    sha256: str
-    modules: dict[str, str] = {}
-    metrics: dict[str, Metric]
-    traits: dict[str, Trait]
-    deterministic: bool
-    body: Body | None = None
-    agents: int = 1
-    contest: str = ""
-    scripts: tuple[str, ...] = ()
-
-    def check_fits(self, now: "Outline", name: str) -> None:
-        """Refuse a problem that the run's brains and history do not fit."""
-        parts = {"metrics": "metrics", "traits": "traits", "agents": "number of agents", "deterministic": "use of luck"}
-        parts["contest"] = "CONTEST"
-        different = [part for field, part in parts.items() if repr(getattr(now, field)) != repr(getattr(self, field))]
-        if self.body and now.body and replace(self.body, action_dtype=now.body.action_dtype) != now.body:
-            different.insert(0, "senses or actions")
-        if different:
-            raise InputError(f"{name} does not have the {different[0]} that the run was made with. Train a new run.")
-
-    def edits(self, now: "Outline", name: str) -> str:
-        """Which of the code is not as it was; empty if all is."""
-        edited = [module for module, sha256 in now.modules.items() if self.modules.get(module, sha256) != sha256]
-        if now.sha256 not in ("", self.sha256) and self.sha256:
-            return name
-        edited = [module for module in edited if not module.startswith(LOADED)] or edited
-        return f"{', '.join(edited)}, which {name} uses," if edited else ""
+    folder: Path = Path()
+    """Where those names start from, if they are paths."""
 
 
 class UserProblem(Problem):
@@ -69,17 +37,17 @@ class UserProblem(Problem):
         return _rebuild, (self.origin.make, self.model_dump())
 
     def outline(self) -> Outline:
-        agents: dict[str, Any] = {}
-        if isinstance(self, Simulation):
-            contest = self.contest.decided_by if self.contest else ""
-            agents = {"body": self.body(), "agents": self.agents, "contest": contest, "scripts": tuple(self.scripts)}
         return Outline(
             sha256=self.origin.sha256,
             modules=self.origin.modules(),
             metrics=self.metrics,
             traits=self.traits(),
             deterministic=self.deterministic,
-            **agents,
+            body=self.body(),
+            agents=self.agents,
+            contest=self.contest.decided_by if self.contest else "",
+            scripts=tuple(self.scripts),
+            folder=self.origin.folder,
         )
 
 
@@ -91,7 +59,6 @@ class UnloadedProblem(UserProblem, Simulation):
     """Stands in for a world or environment whose code is not loaded. Nothing can be played in it."""
 
     model_config = ConfigDict(extra="allow")
-    reason: ClassVar[str]
     remembered: ClassVar[Outline]
 
     @classmethod
@@ -102,7 +69,7 @@ class UnloadedProblem(UserProblem, Simulation):
             deterministic: ClassVar = outline.deterministic
             contest: ClassVar = Contest(outline.contest) if outline.contest else None
             scripts: ClassVar[Any] = dict.fromkeys(outline.scripts)
-            reason: ClassVar = why
+            why_unloaded: ClassVar = why
             remembered: ClassVar = outline
 
         return Unloaded
@@ -119,4 +86,4 @@ class UnloadedProblem(UserProblem, Simulation):
         return self.remembered.traits
 
     def make_view(self) -> View:
-        raise InputError(self.reason)
+        raise InputError(self.why_unloaded)

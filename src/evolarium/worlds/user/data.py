@@ -11,13 +11,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from evolarium.core.errors import InputError, at_definition, blame, suggest
+from evolarium.worlds.outline import LOADED
 from evolarium.worlds.user.assigned import Assigned, Snapshot
-from evolarium.worlds.user.base import LOADED
 from evolarium.worlds.user.declarations import name_fault
 from evolarium.worlds.user.functions import Functions
 
 MAX_DATA_BYTES = 2**31
 _WANTED = 'Return a dict of arrays and numbers, such as {"walls": walls, "laps": 3}.'
+_BESIDE = "It is beside your world, but not in the working folder. Open Path(__file__).parent / name."
 _READ_BEFORE_LOAD = ("SENSES", "ACTIONS", "STATE", "CONTINUOUS", "AGENTS", "COMPETITIVE", "METRICS", "TRAITS",
                      "MAX_STEPS", "DETERMINISTIC", "NICHES", "PACE", "reset", "sense", "step", "score")  # fmt: skip
 
@@ -88,20 +89,20 @@ class Loader:
     def _hint(self, error: Exception) -> str:
         missing = isinstance(error, FileNotFoundError) and isinstance(error.filename, str) and error.filename
         beside = missing and Path(self.load.__code__.co_filename).parent.joinpath(missing).exists()
-        return "\nIt is beside your world, but not in the working folder. Open Path(__file__).parent / name." * bool(
-            beside
-        )
+        return f"\n{_BESIDE}" if beside else ""
 
     def _checked(self, given: Any) -> dict[str, Any]:
         if not isinstance(given, Mapping):
             raise at_definition(self.load, f"load returned {_described(given)}.", _WANTED)
-        values, size = {}, 0
+        values = {}
+        size = 0
         for name, value in given.items():
             try:
                 if fault := name_fault(name, taken=name == "max_steps"):
                     raise InputError(f"the key {name!r}, {fault}")
                 values[name] = _plain(name, value)
-                if (size := size + np.asarray(values[name]).nbytes) > MAX_DATA_BYTES:
+                size += np.asarray(values[name]).nbytes
+                if size > MAX_DATA_BYTES:
                     raise InputError(f"{name!r}, which takes it past the limit of {MAX_DATA_BYTES:,} bytes.")
             except InputError as error:
                 raise at_definition(self.load, f"load returned {error}") from None

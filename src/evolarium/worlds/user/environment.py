@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 import random
 import re
 from collections.abc import Iterator, Mapping
@@ -30,9 +29,9 @@ if TYPE_CHECKING:
 
 Copies: TypeAlias = Literal["checked", "fresh", "unchecked"]
 USUAL_MAX_STEPS = 1000
-_FEATURES, _MOST_HIDDEN = 4, 256  # hidden units: the fewest beside one for each output, and the most in all
 _NO_DISPLAY = re.compile("display|glfw|opengl|egl|osmesa|x11|video (system|device)", re.IGNORECASE)
-_SURVEY_SHARE, _LEAST_SURVEY_SECONDS = 0.1, 1.0  # of a run that has a time limit
+_SIGNS_OF_THE_OLD_API = re.compile("expected 5, got 4|unexpected keyword argument 'seed'")
+_ABOUT_THE_OLD_API = " It has the old Gym API: reset should take seed= and give 2 values, and step should give 5."
 
 
 class Environment(UserProblem, Simulation):
@@ -68,21 +67,6 @@ class Environment(UserProblem, Simulation):
     _observed: Any = PrivateAttr()
     _drawable: bool = PrivateAttr()
 
-    @classmethod
-    def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
-        from evolarium.worlds.user.survey import survey
-
-        settings = {key: value for key, value in given["world"].items() if key in cls.model_fields}
-        world, found = survey(cls, settings, _seconds_to_survey(given.get("stop", {}).get("seconds")))
-        defaults = {f"world.{key}": value for key, value in found.items()}
-        if given.get("brain", {}).get("name", "mlp") == "mlp":
-            defaults["brain.hidden"] = [min(4 * math.ceil((len(world.body().outputs) + _FEATURES) / 4), _MOST_HIDDEN)]
-        threshold = cls.registration.reward_threshold
-        usual_limit = cls.registration.max_episode_steps
-        if threshold is not None and world.time_limit == (usual_limit or world.time_limit):  # for which it was set
-            defaults["stop.target"] = float(threshold)
-        return defaults
-
     @model_validator(mode="after")
     def _meet_the_environment(self) -> Self:
         from evolarium.worlds.user.spaces import body_of
@@ -90,9 +74,8 @@ class Environment(UserProblem, Simulation):
         with self.running(), closing(self.make()) as env:
             body = body_of(env, self.origin.name, self.action_reach, self.ignored)
             self._observed = env.observation_space
-            self._drawable = "rgb_array" in env.metadata.get("render_modes", ()) and _takes_a_render_mode(
-                self.registration
-            )
+            offers_pictures = "rgb_array" in env.metadata.get("render_modes", ())
+            self._drawable = offers_pictures and _takes_a_render_mode(self.registration)
         scales = self.sense_scales or ()
         count = len(body.senses)
         if len(scales) not in (0, count) or any(spread <= 0 for _, spread in scales):
@@ -164,9 +147,8 @@ class Environment(UserProblem, Simulation):
         except InputError:
             raise
         except Exception as error:
-            old = "expected 5, got 4" in str(error) or "unexpected keyword argument 'seed'" in str(error)
-            hint = " It has the old Gym API: reset should take seed= and give 2 values, and step should give 5."
-            raise InputError(f"{self.origin.name} failed.{hint * old} {blame(error)}") from error
+            hint = _ABOUT_THE_OLD_API if _SIGNS_OF_THE_OLD_API.search(str(error)) else ""
+            raise InputError(f"{self.origin.name} failed.{hint} {blame(error)}") from error
         finally:
             generators[:] = _swap_globals(before)
 
@@ -186,10 +168,6 @@ class Environment(UserProblem, Simulation):
         if picture is None:
             return Scene(1, 1, notes=notes)
         return Scene(picture.shape[1], picture.shape[0], ground=np.ascontiguousarray(picture, np.uint8), notes=notes)
-
-
-def _seconds_to_survey(limit: object) -> float:
-    return max(_SURVEY_SHARE * limit, _LEAST_SURVEY_SECONDS) if isinstance(limit, int | float) else np.inf
 
 
 def seed_globals(seed: int) -> None:

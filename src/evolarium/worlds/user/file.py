@@ -19,11 +19,12 @@ from evolarium.core.scores import Trait
 from evolarium.jit.checked import NoSourceError, checked
 from evolarium.jit.random import stream
 from evolarium.worlds.base import Rules, World, make_level
+from evolarium.worlds.outline import Outline
 from evolarium.worlds.problem import RANDOM, SELF, Script, Tables
-from evolarium.worlds.user import guards
+from evolarium.worlds.user import guards, keys
 from evolarium.worlds.user.as_written import as_written
 from evolarium.worlds.user.assigned import Snapshot, variables
-from evolarium.worlds.user.base import Outline, UserProblem
+from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import OPPONENT, Functions, rules_among
@@ -31,11 +32,12 @@ from evolarium.worlds.user.modules import SourceFile
 from evolarium.worlds.user.quantities import quantities
 from evolarium.worlds.user.scripts import check_form, script
 from evolarium.worlds.user.settings import is_text
-from evolarium.worlds.view import View
+from evolarium.worlds.view import Controls, View
 
 log = logging.getLogger(__name__)
 
 _NO_DATA = Data({}, {}, {})
+_MOST_NOTES = 6  # fields of the state, which are shown where a world has no scene
 _SELF_PLAY = {
     "scoring.seating": "teams",
     "scoring.opponent": SELF,
@@ -136,15 +138,17 @@ class FileWorld(UserProblem, World):
         return {name: SourceFile(file, "".join(linecache.getlines(file))).sha256 for name, file in installed.items()}
 
     def explain(self, error: Exception) -> None:
-        """Raise a better error than this one from compiling, if the form of the actions may be its cause."""
+        """The form of the actions, or of an opponent's answer, may be the cause."""
         if isinstance(error, InputError):
             if (names := [*self.declared.branches]) and re.search(r"^    .*\b(actions?|allowed)\b", str(error), re.M):
                 form = f"actions[agent].NAME and allowed.NAME, where NAME is one of {', '.join(names)}"
                 raise InputError(f"{error}\nSince ACTIONS is a dict, the rules use {form}.") from None
             return
-        state, level = np.zeros(1, (np.record, self.state_type()))[0], self.level()
+        state = np.zeros(1, (np.record, self.state_type()))[0]
+        level = self.level()
         for name, opponent in self._opponents().items():
-            self.rules().reset(state, level, rng := stream(0))
+            rng = stream(0)
+            self.rules().reset(state, level, rng)
             check_form(name, opponent, self._body, opponent(state.own, level.own, 0, rng))
 
     def _settings(self) -> dict[str, Any]:
@@ -187,15 +191,17 @@ class FileWorld(UserProblem, World):
                 value.setflags(write=False)
         return numbers
 
+    def key_controls(self) -> Controls:
+        return keys.controls(self.declared, self.origin.name)
+
     def make_view(self) -> View:
         return View(partial(self._draw, level=make_level(self._settings() | self._numbers())), self.declared.PACE)
 
     def _draw(self, moment: Moment, level: Any) -> Scene:
         state = moment.state.own
         if "scene" not in self.defined:
-            return Scene(
-                1, 1, notes={name: state[name] for name in state.dtype.names[:6] if not state[name].ndim}
-            ).finish()
+            notes = {name: state[name] for name in state.dtype.names[:_MOST_NOTES] if not state[name].ndim}
+            return Scene(1, 1, notes=notes).finish()
         self._put_back()
         try:
             scene = self.defined["scene"](state.copy(), level)

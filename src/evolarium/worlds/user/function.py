@@ -19,6 +19,14 @@ from evolarium.worlds.user.space_tables import space_from
 
 NAME = "function"
 _USUAL_LIMITS = {"steps": 100_000}
+# Rules of thumb for the default population.
+_LARGEST_POPULATION = 200
+_NSGA_POPULATION = 100  # at most, for few objectives
+_FEW_OBJECTIVES = 4
+_NSGA_GENERATIONS = 25  # that a small budget should still allow
+_ASSUMED_NOISY_BUDGET = 10_000
+_BATCHES = 800  # into which a batch function's budget is cut
+_USUAL_BATCH = 20
 
 
 class FunctionCode(NamedTuple):
@@ -54,24 +62,37 @@ class Function(UserProblem):
     def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
         """With no search named, the space and the budget choose one."""
         world = cls(**{key: value for key, value in given["world"].items() if key != "name"})
-        search, limits = given.get("search", {}), given.get("stop") or _USUAL_LIMITS
-        budget, generations = (_count(limits.get(key)) for key in ("steps", "generations"))
+        search = given.get("search", {})
+        limits = given.get("stop") or _USUAL_LIMITS
+        budget = _count(limits.get("steps"))
+        generations = _count(limits.get("generations"))
         if world.objectives:
-            most = 100 if len(world.objectives) <= 4 else 200
-            search = {"name": "nsga", "population": int(np.clip((budget or math.inf) / 25, 12, most))}
-            return {"search": search, "scoring.metric": next(iter(by_name(world.objectives)))}
+            most = _LARGEST_POPULATION if len(world.objectives) > _FEW_OBJECTIVES else _NSGA_POPULATION
+            population = _population((budget or math.inf) / _NSGA_GENERATIONS, least=12, most=most)
+            metric = next(iter(by_name(world.objectives)))
+            return {"search": {"name": "nsga", "population": population}, "scoring.metric": metric}
         if search.keys() - {"budget"} and str(search.get("name")).lower() != "portfolio":
             return {}
         if world.noisy:
             smooth = (world.space().genes.kind <= Kind.LOG).all() and world.genes != "integers"
-            population = int(np.clip(math.sqrt(budget or 10_000) / (1 + smooth), 8, 200))
+            size = math.sqrt(budget or _ASSUMED_NOISY_BUDGET)
+            population = _population(size / 2 if smooth else size, least=8)
             return {"search": {"name": "cma" if smooth else "ga", "population": population}, "stop": limits}
         search = {"name": "portfolio", "budget": budget}
-        if world.batch:  # which is quick only if it is given many genomes
-            search["population"] = int(np.clip((budget or 16_000) / 800, 4, 200))
         if generations:  # a few generations do little unless they are large
-            search["population"] = int(np.clip((budget or math.inf) / generations, 4, 200))
+            search["population"] = _population((budget or math.inf) / generations, least=4)
+        elif world.batch:  # which is quick only if it is given many genomes
+            search["population"] = _population(budget / _BATCHES if budget else _USUAL_BATCH, least=4)
         return {"search": search, "stop": limits}
+
+    def own_objectives(self) -> Objectives:
+        return self.objectives
+
+    def is_worth_memoising(self) -> bool:
+        """A batch function or a compiled one may cost less than a look-up."""
+        from numba.extending import is_jitted  # only now, since opening a run needs no Numba
+
+        return not (self.batch or is_jitted(self.code.fitness))
 
     def score_columns(self) -> Columns:
         objectives = by_name(self.objectives) or {"fitness": Metric(lower_is_better=self.minimize)}
@@ -97,6 +118,10 @@ class Function(UserProblem):
     @cached_property
     def _stored_space(self) -> Space:
         return space_from(self.model_dump())
+
+
+def _population(wanted: float, *, least: int, most: int = _LARGEST_POPULATION) -> int:
+    return int(np.clip(wanted, least, most))
 
 
 def _count(limit: Any) -> int | None:

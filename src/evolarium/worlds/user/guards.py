@@ -19,7 +19,8 @@ from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import Functions
 from evolarium.worlds.user.senses import Sensing
 
-ENDLESS, LONGEST_WAIT = 1_000_000, 100_000
+ENDLESS = 1_000_000  # steps, after which an episode with no limit is taken never to end
+LONGEST_WAIT = 100_000  # steps in which nobody may move, after which a game is taken to be stuck
 _NEVER_ENDS = f"An episode has not ended after {ENDLESS:,} steps. Have step return True, or set MAX_STEPS."
 
 
@@ -90,7 +91,8 @@ def _legal(declared: Declarations, own_legal: Callable[..., Any], count: int) ->
 
 
 def _step(declared: Declarations, defined: Functions) -> Callable[..., int]:
-    own_step, takes_turns = branches.stepping(declared, defined["step"]), "legal" in defined
+    own_step = branches.stepping(declared, defined["step"])
+    takes_turns = "legal" in defined
     hint = "Set allowed[action] = True for each legal action, and have step return True when the game is over."
     problem = "nobody may move, and the game goes on."
     stuck = str(at_definition(inspect.unwrap(defined["legal"]), problem, hint)) if takes_turns else ""

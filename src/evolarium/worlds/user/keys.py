@@ -16,9 +16,11 @@ _OFFERED = (*_ARROWS, "space", *"123456789")
 
 def controls(declared: Declarations, name: str) -> Controls:
     """How a person plays the world called `name`."""
-    body, kinds = declared.body(), _kinds(declared)
+    body = declared.body()
+    kinds = _kinds(declared)
     try:
-        keys, idle = _keys(declared, body), _idle(declared, body)
+        keys = _keys(declared, body)
+        idle = _idle(declared, body)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     switches = [span.start for branch, span in body.spans() if kinds.get(branch.name) is bool]
@@ -37,7 +39,8 @@ def _keys(declared: Declarations, body: Body) -> dict[str, Key]:
         raise InputError(f"{problem}, as in:\n{_example(declared)}")
     keys: dict[str, Key] = {}
     for given, action in declared.KEYS.items():
-        key, name = _action(declared, body, action, f"KEYS has {given!r}: {action!r:.80}"), _key_name(given)
+        key = _action(declared, body, action, f"KEYS has {given!r}: {action!r:.80}")
+        name = _key_name(given)
         if keys.setdefault(name, key) != key:
             raise InputError(f"KEYS has {given!r} twice, under two spellings. Keep one.")
     return keys
@@ -56,7 +59,8 @@ def _key_name(given: Any) -> str:
 def _idle(declared: Declarations, body: Body) -> list[int]:
     if (given := declared.IDLE) is None:
         return []
-    where, actions = f"IDLE is {given!r:.80}", given.items() if isinstance(given, Mapping) else [given]
+    where = f"IDLE is {given!r:.80}"
+    actions = given.items() if isinstance(given, Mapping) else [given]
     idle = [_action(declared, body, action, where).action for action in actions]
     if any(_kinds(declared).get(body.actions[action]) is float for action in idle):
         raise InputError(f"{where}, but a number is always 0 when no key is down. Leave it out.")

@@ -22,7 +22,9 @@ from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.file import FileWorld
 from evolarium.worlds.user.functions import SIGNATURES, functions, rules_among, takes
-from evolarium.worlds.user.modules import SourceFile, hashes_for, noting_reads, run_file, source_of, tracking
+from evolarium.worlds.user.importing import run_file, tracking
+from evolarium.worlds.user.modules import SourceFile, hashes_for, source_of
+from evolarium.worlds.user.reads import noting_reads
 from evolarium.worlds.user.registration import refuse_a_file_of_environments
 from evolarium.worlds.user.settings import setting_field
 
@@ -44,25 +46,28 @@ def load_object(world: object) -> type[UserProblem]:
 def _from_file(source: SourceFile, known: Mapping[str, SourceFile], data: list[Data]) -> type[UserProblem]:
     adopt(source.path, with_its_package=True)
     file = Path(source.path)
-    namespace, sources, hashes, modules = run_file(source, known)
-    origin = Origin(readable(file.name), partial(_from_file, source, sources, data), source.sha256, hashes.copy)
+    loaded = run_file(source, known)
+    make = partial(_from_file, source, loaded.sources, data)
+    origin = Origin(readable(file.name), make, source.sha256, loaded.hashes.copy, folder=file.parent)
 
     @contextmanager
     def tracked() -> Iterator[dict[str, str]]:
         """An import inside `load` gives the very module that the rules use."""
-        with tracking(file, sources) as read:
-            sys.modules.update(modules)
+        with tracking(file, loaded.sources) as read:
+            sys.modules.update(loaded.modules)
             yield read
 
-    return _define(origin, namespace, source.text, tracked, data)
+    return _define(origin, loaded.namespace, source.text, tracked, data)
 
 
 def _from_object(world: Any, data: list[Data]) -> type[UserProblem]:
     if isinstance(world, ModuleType):
-        namespace, file = vars(world), getattr(world, "__file__", None)
+        namespace = vars(world)
+        file = getattr(world, "__file__", None)
         name = readable(Path(file).name) if file and not hasattr(world, "__path__") else OBJECT_PREFIX + world.__name__
     else:
-        namespace, file = _members(world), None
+        namespace = _members(world)
+        file = None
         name = OBJECT_PREFIX + getattr(world, "__name__", type(world).__name__)
     code = [value for value in namespace.values() if inspect.isfunction(value) or inspect.ismethod(value)]
     source = (
@@ -71,13 +76,8 @@ def _from_object(world: Any, data: list[Data]) -> type[UserProblem]:
     constants = {key: value for key, value in namespace.items() if key.isupper() and not file}
     make = partial(_from_object, ByValue(world), data)
     origin = Origin(name, make, source.sha256, partial(hashes_for, *code, constants=constants))
-    return _define(
-        origin,
-        namespace,
-        source.text,
-        partial(noting_reads, Path(file).absolute().parent if file else Path.cwd()),
-        data,
-    )
+    folder = Path(file).absolute().parent if file else Path.cwd()
+    return _define(origin, namespace, source.text, partial(noting_reads, folder), data)
 
 
 def _members(world: Any) -> dict[str, Any]:

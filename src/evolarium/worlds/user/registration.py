@@ -6,7 +6,7 @@ import importlib
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -15,9 +15,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from evolarium.core.errors import InputError, blame, require
+from evolarium.worlds.problem import Tables
 from evolarium.worlds.user.base import Origin, UserProblem
 from evolarium.worlds.user.environment import Environment
-from evolarium.worlds.user.modules import hashes_for, import_as_it_is, source_hash, users_modules
+from evolarium.worlds.user.importing import import_as_it_is
+from evolarium.worlds.user.modules import hashes_for, source_hash, users_modules
 
 if TYPE_CHECKING:
     from gymnasium.envs.registration import EnvSpec
@@ -200,5 +202,11 @@ def _define(name: str, found: EnvSpec) -> type[UserProblem]:
     class Registered(Environment):
         origin: ClassVar = Origin(name, partial(_define, name, found), modules=modules)
         registration: ClassVar = found
+
+        @classmethod
+        def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
+            from evolarium.worlds.user.survey import defaults_for  # which imports Gymnasium
+
+            return defaults_for(cls, given)
 
     return Registered

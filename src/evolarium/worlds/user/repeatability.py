@@ -34,10 +34,15 @@ Play: TypeAlias = Callable[[Env[Any, Any]], list[Trace]]
 Attributes: TypeAlias = dict[tuple[int, str], bytes]
 """Pickled, by the depth of the wrapper that has each, and its name."""
 
-_WHOLE_EPISODES, _WHOLE_STEPS = 20, 1000
-_OPENINGS, _OPENING_STEPS = 200, 3  # what one episode leaves to the next mostly shows at once
-_PROCESSOR_SECONDS, _CLOCK_SECONDS = 0.4, 3.0  # for each of those two kinds
-_MOST_NUMBERS = 2_000_000  # in the traces of each kind
+# Two kinds of episode are compared: whole ones, and many openings, since what one episode leaves to the next mostly
+# shows at once. The limits on time and size hold for each kind.
+_WHOLE_EPISODES = 20
+_WHOLE_STEPS = 1000
+_OPENINGS = 200
+_OPENING_STEPS = 3
+_PROCESSOR_SECONDS = 0.4
+_CLOCK_SECONDS = 3.0
+_MOST_NUMBERS = 2_000_000
 WARM_UP = 2
 """The episodes after which a used copy should act like a new one, if it remembers only the last."""
 _CONFIRMATIONS = 8  # so that rare luck of its own is not taken for memory
@@ -158,7 +163,7 @@ def _same(ones: Sequence[Trace], others: Sequence[Trace]) -> bool:
 
 
 def _kept_by(world: Environment, used: Env[Any, Any]) -> Attributes:
-    """Those in which it differs after `reset` from new copies, and they do not differ from each other."""
+    """The attributes in which `used` differs after `reset` from two new copies that agree with each other."""
     with closing(world.make()) as new, closing(world.make()) as twin:
         ours, fresh, again = map(_attributes_after_reset, (used, new, twin))
     return {key: value for key, value in ours.items() if value != fresh.get(key) == again.get(key)}

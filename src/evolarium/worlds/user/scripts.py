@@ -16,10 +16,12 @@ from evolarium.worlds.user.branches import Copy, in_turn
 
 def script(name: str, opponent: Callable[..., Any], body: Body) -> Script:
     spans = np.array(body.span_table())
-    masked, illegal = body.masked, str(_refusal(name, opponent, body, "an action that is not legal"))
+    masked = body.masked
+    illegal = str(_refusal(name, opponent, body, "an action that is not legal"))
 
     def is_legal(value: float, allowed: Array, branch: int) -> bool:
-        start, options = spans[branch, 0], spans[branch, 1]
+        start = spans[branch, 0]
+        options = spans[branch, 1]
         if not options:
             return abs(value) <= 1 and (not masked or allowed[start] or value == 0)
         if not 0 <= value < options:

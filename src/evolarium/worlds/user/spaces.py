@@ -13,6 +13,9 @@ from evolarium.core.scores import as_numbers
 
 MAX_SENSES = 100_000
 _NUMBERS = float, int, np.number
+# In place of infinity, people write a type's largest number. A bound from these on stands for none.
+_ENDLESS_FLOAT = 1e30
+_ENDLESS_INTEGER = 2e9
 
 
 def body_of(env: Env[Any, Any], name: str, reach: float, ignored: Collection[str]) -> Body:
@@ -92,7 +95,8 @@ def refuse_senses(
 
 
 def _choosing(senses: tuple[str, ...], acted: spaces.MultiDiscrete) -> Body:
-    firsts, counts = acted.start.ravel().tolist(), acted.nvec.ravel().tolist()
+    firsts = acted.start.ravel().tolist()
+    counts = acted.nvec.ravel().tolist()
     options = [range(first, first + count) for first, count in zip(firsts, counts, strict=True)]
     return Body(
         senses,
@@ -104,9 +108,14 @@ def _choosing(senses: tuple[str, ...], acted: spaces.MultiDiscrete) -> Body:
 
 
 def _steering(senses: tuple[str, ...], acted: spaces.Box, reach: float) -> Body:
-    low, high, dtype = acted.low.ravel().astype(float), acted.high.ravel().astype(float), np.dtype(acted.dtype)
-    # In place of infinity, people write a type's largest number.
-    endless, reach = (min(1e30, float(np.finfo(dtype.name).max)), reach) if dtype.kind == "f" else (2e9, np.ceil(reach))
+    low = acted.low.ravel().astype(float)
+    high = acted.high.ravel().astype(float)
+    dtype = np.dtype(acted.dtype)
+    if dtype.kind == "f":
+        endless = min(_ENDLESS_FLOAT, float(np.finfo(dtype.name).max))
+    else:
+        endless = _ENDLESS_INTEGER
+        reach = np.ceil(reach)
     low = np.where(low > -endless, low, np.minimum(-reach, high - 2 * reach))
     high = np.where(high < endless, high, np.maximum(reach, low + 2 * reach))
     bounds = tuple(zip(low.tolist(), high.tolist(), strict=True))

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import time
 from contextlib import closing
 from typing import Any
@@ -21,13 +22,38 @@ from evolarium.worlds.user.time_limits import own_time_limit, wrapped_limit
 
 log = logging.getLogger(__name__)
 
-_STEPS, _NUMBERS = 2000, 10_000_000  # the most from which scales are measured
+_STEPS = 2000  # the most steps from which the senses' scales are measured
+_NUMBERS = 10_000_000  # and the most numbers
 _STEPS_TO_SHOW_A_MASK = 20
-_LIMIT_SHARE, _CHECK_SHARE, _LEAST_SCALES_SHARE = 0.25, 0.4, 0.25  # of the time; the scales get what is left
+_SHARE_OF_A_RUN = 0.1  # that the survey may take, if the run has a time limit
+_LEAST_SECONDS = 1.0
+# Shares of the survey's time. Measuring the scales also gets whatever the others leave.
+_LIMIT_SHARE = 0.25
+_CHECK_SHARE = 0.4
+_LEAST_SCALES_SHARE = 0.25
 _ROUNDING_NOISE = 1e-12  # a spread below this share of the centre is no variation
+_SPARE_HIDDEN = 4  # the default brain has at least this many more hidden units than outputs
+_HIDDEN_MULTIPLE = 4
+_MOST_HIDDEN = 256
 
 
-def survey(kind: type[Environment], given: Tables, seconds: float) -> tuple[Environment, Tables]:
+def defaults_for(kind: type[Environment], given: Tables) -> dict[str, Any]:
+    """The settings that suit this environment, in view of the config that the user has `given`."""
+    settings = {key: value for key, value in given["world"].items() if key in kind.model_fields}
+    limit = given.get("stop", {}).get("seconds")
+    seconds = max(_SHARE_OF_A_RUN * limit, _LEAST_SECONDS) if isinstance(limit, int | float) else math.inf
+    world, found = _survey(kind, settings, seconds)
+    defaults = {f"world.{key}": value for key, value in found.items()}
+    if given.get("brain", {}).get("name", "mlp") == "mlp":
+        hidden = len(world.body().outputs) + _SPARE_HIDDEN
+        defaults["brain.hidden"] = [min(math.ceil(hidden / _HIDDEN_MULTIPLE) * _HIDDEN_MULTIPLE, _MOST_HIDDEN)]
+    threshold = kind.registration.reward_threshold  # which holds only for the registered time limit
+    if threshold is not None and world.time_limit == (kind.registration.max_episode_steps or world.time_limit):
+        defaults["stop.target"] = float(threshold)
+    return defaults
+
+
+def _survey(kind: type[Environment], given: Tables, seconds: float) -> tuple[Environment, Tables]:
     """The world with the settings that it needs, and which those are. This takes about `seconds` at most."""
     found: Tables = {}
     deadline = time.perf_counter() + seconds
