@@ -17,14 +17,20 @@ MAX_STEPS = 500
 PACE = 50
 CONFIG = {"stop.target": 500, "stop.generations": 200}
 
-CART_MASS, POLE_MASS, HALF_POLE, TICK = 1.0, 0.1, 0.5, 0.02
+CART_MASS = 1.0
+POLE_MASS = 0.1
+HALF_POLE = 0.5
+TICK = 0.02
 MASS = CART_MASS + POLE_MASS
-TRACK, MOST_LEAN = 2.4, math.radians(12)
+TRACK = 2.4
+MOST_LEAN = math.radians(12)
 
 
 def reset(state, level, rng):
-    state.x, state.speed = between(rng, -0.05, 0.05), between(rng, -0.05, 0.05)
-    state.angle, state.spin = between(rng, -0.05, 0.05), between(rng, -0.05, 0.05)
+    state.x = between(rng, -0.05, 0.05)
+    state.speed = between(rng, -0.05, 0.05)
+    state.angle = between(rng, -0.05, 0.05)
+    state.spin = between(rng, -0.05, 0.05)
 
 
 def sense(state, level, agent, senses):

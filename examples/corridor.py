@@ -43,7 +43,8 @@ def score(state, level, agent, result):
 
 def scene(state, level):
     picture = Scene(state.length + 3, 7, notes={"sign": ACTIONS[state.side], "to go": state.length - state.place})
-    start, end = -state.length / 2, state.length / 2
+    start = -state.length / 2
+    end = state.length / 2
     picture.add("box", 0, (state.length + 1, 1, 0.1), (90, 100, 130))
     picture.add("box", end, (1, 5, 0.1), (90, 100, 130))
     picture.add("cone", complex(start, 2 * state.side - 1), 0.8, (255, 205, 0))

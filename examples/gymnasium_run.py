@@ -8,8 +8,10 @@ champion = evo.train("gym:CartPole-v1").champion
 
 env = gymnasium.make("CartPole-v1")
 observation, _ = env.reset(seed=1)
-total, over = 0.0, False
+total = 0.0
+over = False
 while not over:
     observation, reward, terminated, truncated, _ = env.step(champion.act(observation))
-    total, over = total + reward, terminated or truncated
+    total = total + reward
+    over = terminated or truncated
 print(f"Return {total:.0f}")

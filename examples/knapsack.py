@@ -5,7 +5,9 @@ import numpy as np
 import evolarium as evo
 
 rng = np.random.default_rng(0)
-weights, values, capacity = rng.integers(1, 40, 100), rng.integers(1, 100, 100), 600
+weights = rng.integers(1, 40, 100)
+values = rng.integers(1, 100, 100)
+capacity = 600
 
 
 result = evo.maximize(

@@ -26,9 +26,11 @@ from evolarium.worlds.lookup import Code
 from evolarium.worlds.user.file import FileWorld
 from evolarium.worlds.user.keys import controls
 
-_EPISODES, _UNCOMPILED_TICKS = 12, 1000
+_EPISODES = 12
+_UNCOMPILED_TICKS = 1000
 _UNCOMPILED_SECONDS = 5  # long loops are then left to compiled code, which tells them from endless ones sooner
-_LARGE_SENSE, _FRAME_SIDE = 100, 64
+_LARGE_SENSE = 100
+_FRAME_SIDE = 64
 
 
 @dataclass
@@ -83,7 +85,8 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
 def _check_compiled(config: Config) -> Array:
     """Returns the fitness of some random brains."""
     evolution = Evolution(config, Backend())
-    genomes, matchmaker = evolution.search.propose()[:32], evolution.matchmaker
+    genomes = evolution.search.propose()[:32]
+    matchmaker = evolution.matchmaker
     schedule = matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(4))
     outcomes, again = (matchmaker.alone.play(genomes[::way].copy(), schedule).values for way in (1, -1))
     if not np.array_equal(outcomes, again[::-1], equal_nan=True):
@@ -99,12 +102,16 @@ def _check_compiled(config: Config) -> Array:
 
 
 def _check_uncompiled(world: World, seen: _Seen) -> None:
-    stepper, names, view = Stepper(world, compiled=False), world.body().senses, world.make_view()
+    stepper = Stepper(world, compiled=False)
+    names = world.body().senses
+    view = world.make_view()
     for episode in range(_EPISODES):
-        ticks, waited_in = [], None
+        ticks = []
+        waited_in = None
         for tick in _episode(world, stepper, episode):
             ticks.append(tick)
-            senses, state = stepper.senses.reshape(-1, len(names)), stepper.states[0]
+            senses = stepper.senses.reshape(-1, len(names))
+            state = stepper.states[0]
             seen.largest_senses = np.maximum(seen.largest_senses, abs(senses).max(axis=0))
             seen.ever_allowed |= stepper.allowed.any(axis=0)
             waits_in = state.own.tobytes() if world.body().masked and not stepper.acting.any() else None

@@ -38,13 +38,14 @@ class Evaluator:
         workers: int | None = None,
     ) -> None:
         self._config = build_config(world, preset, as_settings(settings, brain, seed=seed))
-        self._matchmaker, self._calls, self.steps = Matchmaker(self._config, Backend(workers=workers)), 0, 0
-        self._space, self.traits = self._matchmaker.space, self._config.world.traits()
-        self.length, self.low, self.high = (
-            self._space.length,
-            self._space.genes.low.copy(),
-            self._space.genes.high.copy(),
-        )
+        self._matchmaker = Matchmaker(self._config, Backend(workers=workers))
+        self._calls = 0
+        self.steps = 0
+        self._space = self._matchmaker.space
+        self.traits = self._config.world.traits()
+        self.length = self._space.length
+        self.low = self._space.genes.low.copy()
+        self.high = self._space.genes.high.copy()
 
     def __call__(self, genomes: ArrayLike) -> Array:
         """The fitness of each row; greater is better."""
@@ -59,12 +60,14 @@ class Evaluator:
         if len(rows) * self._config.scoring.episodes * self._config.agents > MAX_EPISODES:
             raise InputError(f"{len(rows):,} genomes make more than the limit of {MAX_EPISODES:,} scores in a call.")
         scores = self._matchmaker.train(rows, self._calls, FINAL_STAGE)
-        self._calls, self.steps = self._calls + 1, self.steps + scores.steps
+        self._calls = self._calls + 1
+        self.steps = self.steps + scores.steps
         return {name: scores[name].copy() for name in scores.columns.names}
 
     def test(self, genome: ArrayLike) -> Evaluation:
         """One genome on episodes that `evaluate` never plays, with 95% intervals."""
-        config, row = self._config, self._rows(genome)[0]
+        config = self._config
+        row = self._rows(genome)[0]
         validator = Validator(self._matchmaker, self._matchmaker.testing_for([row]))
         return validator.test(row, config.seed, config.scoring.test_episodes, STEP_BUDGET)
 

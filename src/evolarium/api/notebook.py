@@ -17,7 +17,9 @@ from evolarium.runs.front import Front, members_from_end_to_end
 from evolarium.runs.player import Individual, Player
 from evolarium.runs.run import StoredRun
 
-_MOST_MEMBERS, _MOST_LETTERS, _REPLAY_PIXELS = 9, 2000, 320
+_MOST_MEMBERS = 9
+_MOST_LETTERS = 2000
+_REPLAY_PIXELS = 320
 
 
 def as_html(shown: object) -> str | None:
@@ -43,7 +45,8 @@ def as_html(shown: object) -> str | None:
 
 
 def _run(run: StoredRun) -> str:
-    config, progress = run.config, run.snapshot.progress
+    config = run.config
+    progress = run.snapshot.progress
     why = wording.why_it_ended(config, progress) if run.finished else ""
     parts = [_sentence(f"{run.path}: {wording.totals(config, progress, run.generations)}. {why}")]
     if relation := wording.relation(progress):

@@ -77,7 +77,8 @@ def resume(
 
     `search` is needed only if it has operators of your own, which a run does not hold.
     """
-    folder, limits = RunFolder.open(Path(path), world).announcing_edits(), limits_in(options)
+    folder = RunFolder.open(Path(path), world).announcing_edits()
+    limits = limits_in(options)
     config = replace(folder.config, stop=Stop(**limits)) if limits else folder.config
     if search is not None and as_settings(None, search=search):
         config = replace(config, search=search)

@@ -19,10 +19,12 @@ _SEEDS = 2**52
 
 def random_action(body: Body) -> RandomAction:
     spans = np.array(body.span_table())
-    count, masked = len(body.actions), body.masked
+    count = len(body.actions)
+    masked = body.masked
 
     def pick(seed: int, number: int, allowed: Array, branch: int) -> float:
-        start, options = spans[branch, 0], spans[branch, 1]
+        start = spans[branch, 0]
+        options = spans[branch, 1]
         draw = int(np.int64(derive(seed, number * count + branch) >> 11)) * 2.0**-53
         if not masked:
             return int(draw * options) if options else 2 * draw - 1

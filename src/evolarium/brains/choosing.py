@@ -24,7 +24,9 @@ def acting(network: Network, body: Body) -> tuple[Act, int]:
     """The network's `act`, and how much memory that needs."""
     if body.rated:
         return _rating(network, len(body.actions)), network.memory + len(network.remembered)
-    think, first, choose = network.think, network.first_output, chooser(body)
+    think = network.think
+    first = network.first_output
+    choose = chooser(body)
 
     def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
         think(row, senses, memory)
@@ -35,7 +37,9 @@ def acting(network: Network, body: Body) -> tuple[Act, int]:
 
 
 def chooser(body: Body) -> Choose:
-    count, masked, spans = len(body.actions), body.masked, body.span_table()
+    count = len(body.actions)
+    masked = body.masked
+    spans = body.span_table()
     largest = _largest_legal if masked else _largest
 
     def pick(units: Array, first: int, allowed: Array, actions: Array, agent: int) -> None:
@@ -59,26 +63,31 @@ def chooser(body: Body) -> Choose:
 
 def _largest(units: Array, first: int, allowed: Array, start: int, count: int) -> int:
     """Which of the `count` outputs from `start` is the first largest."""
-    best, largest = 0, units[np.uint64(first + start)]
+    best = 0
+    largest = units[np.uint64(first + start)]
     for option in range(1, count):
         output = units[np.uint64(first + start + option)]
         if output > largest:
-            best, largest = option, output
+            best = option
+            largest = output
     return best
 
 
 def _largest_legal(units: Array, first: int, allowed: Array, start: int, count: int) -> int:
-    best, largest = WAIT, np.float32(0)
+    best = WAIT
+    largest = np.float32(0)
     for option in range(count):
         output = units[np.uint64(first + start + option)]
         if allowed[start + option] & ((best == WAIT) | (output > largest)):
-            best, largest = option, output
+            best = option
+            largest = output
     return best
 
 
 def _rating(network: Network, count: int) -> Act:
     think, rating, spare, remembered = network
-    first_cell, cells = remembered.start, len(remembered)
+    first_cell = remembered.start
+    cells = len(remembered)
 
     def rate(row: Array, memory: Array, senses: Array) -> np.float32:
         for cell in range(cells):
@@ -89,12 +98,14 @@ def _rating(network: Network, count: int) -> Act:
     def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
         for cell in range(cells):
             memory[spare + cell] = memory[first_cell + cell]
-        best, highest = WAIT, np.float32(0)
+        best = WAIT
+        highest = np.float32(0)
         for action in range(count):
             if allowed[action]:
                 value = rate(row, memory, senses[action])
                 if (best == WAIT) | (value > highest):
-                    best, highest = action, value
+                    best = action
+                    highest = value
         if cells:  # it remembers the move that it made, and not the last that it considered
             rate(row, memory, senses[best])
         actions[agent] = best

@@ -37,7 +37,8 @@ class Graph(Brain):
 
     def policy(self, body: Body) -> Policy:
         frame = self._frame(body)
-        first, run = first_output(frame), runner(frame, body.continuous)
+        first = first_output(frame)
+        run = runner(frame, body.continuous)
         network = Network(run, first, first + width_for(frame.outputs), range(first * self.recurrent))
         return Policy(
             Graphs(frame, self.max_links), partial(programs_of, frame), *acting(network, body), remembers=self.recurrent
@@ -54,8 +55,10 @@ class Graph(Brain):
         """A layer for each depth, which reads the layers before it and, from the step before, all hidden units."""
         columns, _, weights, biases = _wiring(self._frame(body), genome)
         hidden = np.concatenate(columns)[senses.size : -len(body.outputs)]
-        before, layers = Signal(len(hidden)), [senses]
-        forwards, backwards = np.triu(weights, 1), np.tril(weights)[hidden]
+        before = Signal(len(hidden))
+        layers = [senses]
+        forwards = np.triu(weights, 1)
+        backwards = np.tril(weights)[hidden]
         for depth, units in enumerate(columns[1:], 1):
             total = join(*layers).affine(forwards[np.ix_(np.concatenate(columns[:depth]), units)], biases[units])
             if backwards[:, units].any():
@@ -80,7 +83,8 @@ class _Wiring(NamedTuple):
 
 
 def _wiring(frame: Frame, genome: Array) -> _Wiring:
-    links, places = links_of(genome), Places.blank(frame)
+    links = links_of(genome)
+    places = Places.blank(frame)
     count, _ = arrange(links, places)
     hidden, depths, slots = (part[:count] for part in places)
     units = np.concatenate([np.arange(1 + frame.inputs), hidden, FIRST_OUTPUT + np.arange(frame.outputs)])

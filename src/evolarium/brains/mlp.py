@@ -107,7 +107,8 @@ class MLP(Brain):
     ) -> Policy:
         """The layers' units follow the `memory` that `listen` uses."""
         limit = self.weight_limit or _USUAL_LIMIT
-        first, through = min(self.first_weight_limit, limit), forward(layers, memory)
+        first = min(self.first_weight_limit, limit)
+        through = forward(layers, memory)
         space = Space(layers[-1].end, -limit, limit, first=(-first, first), dtype=np.float32)
 
         def think(weights: Array, senses: Array, units: Array) -> None:

@@ -50,11 +50,13 @@ def _find(unit: float, units: Array) -> int:
 def arrange(links: Array, places: Places) -> tuple[int, int]:
     """Fill in `places`, and return the numbers of hidden units and of their squads."""
     count = list_hidden(links, places.units)
-    units, depths = places.units[:count], places.depths
+    units = places.units[:count]
+    depths = places.depths
     for index in range(count):
         depths[index] = 1
     for index in range(len(links) if count > 1 else 0):
-        source, target = _find(links[index].source, units), _find(links[index].target, units)
+        source = _find(links[index].source, units)
+        target = _find(links[index].target, units)
         if _NOWHERE < source < target:
             depths[target] = max(depths[target], depths[source] + 1)
         elif _NOWHERE < target < source:  # it must be read before it fires again
@@ -64,7 +66,9 @@ def arrange(links: Array, places: Places) -> tuple[int, int]:
         depth += 1
         for index in range(count):
             if depths[index] == depth:
-                places.slots[index], slot, placed = slot, slot + 1, placed + 1
+                places.slots[index] = slot
+                slot = slot + 1
+                placed = placed + 1
         slot = width_for(slot)
     return count, slot // SQUAD
 
@@ -72,12 +76,17 @@ def arrange(links: Array, places: Places) -> tuple[int, int]:
 def _write(program: Array, links: Array, places: Places, frame: Frame) -> None:
     """Links that make no sense are left out, so that no genome can lead `act` out of bounds."""
     count, squads = arrange(links, places)
-    program[0], units, end = squads, places.units[:count], 1
+    program[0] = squads
+    units = places.units[:count]
+    end = 1
     for squad in range(squads + width_for(frame.outputs) // SQUAD):
-        start, end = end, end + 1 + SQUAD * (1 + frame.inputs)
-        target, member = np.float32(0), _NOWHERE
+        start = end
+        end = end + 1 + SQUAD * (1 + frame.inputs)
+        target = np.float32(0)
+        member = _NOWHERE
         for index in range(len(links)):
-            source, weight = links[index].source, links[index].weight
+            source = links[index].source
+            weight = links[index].weight
             if links[index].target != target:
                 target = links[index].target
                 member = _slot(target, places, count, squads, frame) - SQUAD * squad
@@ -88,7 +97,8 @@ def _write(program: Array, links: Array, places: Places, frame: Frame) -> None:
                 continue
             hidden = _find(source, units)
             if hidden != _NOWHERE:
-                program[end], program[end + 1 + member] = places.slots[hidden], weight
+                program[end] = places.slots[hidden]
+                program[end + 1 + member] = weight
                 program[start] += 1
                 end += _ENTRY
 
@@ -104,7 +114,8 @@ def _slot(target: float, places: Places, count: int, squads: int, frame: Frame) 
 def _write_if_it_fits(row: int, worker: int, arguments: tuple[Array, Array, Array, Places, Frame]) -> None:
     """`needs` gets the room that the program may need. `scratch` has a row for each worker."""
     programs, needs, genomes, scratch, frame = arguments
-    links, most = genomes[row, : size(genomes[row])], frame.max_hidden
+    links = genomes[row, : size(genomes[row])]
+    most = frame.max_hidden
     places = Places(scratch.units[worker, :most], scratch.depths[worker, :most], scratch.slots[worker, :most])
     squads = list_hidden(links, places.units) + width_for(frame.outputs) // SQUAD
     needs[row] = 1 + squads * (1 + SQUAD * (1 + frame.inputs)) + _ENTRY * len(links)
@@ -120,7 +131,8 @@ _writers = WeakKeyDictionary[Device, Loop]()
 def programs_of(frame: Frame, genomes: Array, device: Device) -> Array:
     if device not in _writers:
         _writers[device] = device.loop(_write_if_it_fits, "the graph brain")
-    links, needs = read_only(np.ascontiguousarray(genomes).view(LINK)), np.ones(len(genomes), np.int64)
+    links = read_only(np.ascontiguousarray(genomes).view(LINK))
+    needs = np.ones(len(genomes), np.int64)
     scratch = Places(*(device.scratch(len(links), frame.max_hidden, part.dtype) for part in Places.blank(frame)))
     _writers[device](len(links), (np.empty((len(links), 0), np.float32), needs, links, scratch, frame))
     programs = np.empty((len(links), needs.max(initial=1)), np.float32)
@@ -130,7 +142,9 @@ def programs_of(frame: Frame, genomes: Array, device: Device) -> Array:
 
 def runner(frame: Frame, squash_outputs: bool) -> Think:
     """`run(program, senses, slots)`. Units fire in place, so a link that leads backwards reads the step before."""
-    inputs, outputs, outputs_at = frame.inputs, frame.outputs, first_output(frame)
+    inputs = frame.inputs
+    outputs = frame.outputs
+    outputs_at = first_output(frame)
     finish = tanh if squash_outputs else identity
 
     def weigh(program: Array, start: int, senses: Array, slots: Array) -> tuple[Vector, int]:

@@ -32,11 +32,14 @@ class Recurrent(MLP):
 
     def policy(self, body: Body) -> Policy:
         # Memory holds the senses, the cells, the gates, the values and then the MLP's units.
-        count, cells = len(body.senses), self.cells
+        count = len(body.senses)
+        cells = self.cells
         gates = count + cells + _AT_ONCE
         gating = Layer(self._heard(body), cells, 0, self.biases, squashed=False)
-        writing, values = gating._replace(at=gating.end), gates + cells
-        set_gates, set_values = dense(gating), dense(writing, tanh)
+        writing = gating._replace(at=gating.end)
+        values = gates + cells
+        set_gates = dense(gating)
+        set_values = dense(writing, tanh)
         copy_senses = self._copying_senses(body)
 
         def listen(weights: Array, senses: Array, memory: Array) -> Array:
@@ -45,7 +48,8 @@ class Recurrent(MLP):
             set_values(weights, memory, 0, memory, values)
             for cell in range(0, cells, _AT_ONCE):
                 gate = clamp(load(memory, gates + cell, _AT_ONCE) + _KEEP, 1.0)
-                before, value = load(memory, count + cell, _AT_ONCE), load(memory, values + cell, _AT_ONCE)
+                before = load(memory, count + cell, _AT_ONCE)
+                value = load(memory, values + cell, _AT_ONCE)
                 store(memory, count + cell, multiply_add(gate, before - gate * value, value))
             return memory
 
@@ -66,7 +70,8 @@ class Recurrent(MLP):
         inner = self._layers_diagram(body, rest, memory[: count + self.cells], action)
         weights = {(source + 1, target + 1): matrix for (source, target), matrix in inner.weights.items()}
         weights[0, 2], weights[1, 2] = np.split(weights[1, 2], [count])
-        weights[0, 1], weights[1, 1] = writing[:count], writing[count:] if self.feedback else np.eye(self.cells)
+        weights[0, 1] = writing[:count]
+        weights[1, 1] = writing[count:] if self.feedback else np.eye(self.cells)
         return inner._replace(
             activations=[*np.split(inner.activations[0], [count]), *inner.activations[1:]], weights=weights
         )
@@ -76,7 +81,8 @@ class Recurrent(MLP):
         senses = self._centred_signal(senses)
         before = Signal(self.cells)
         heard = join(senses, before) if self.feedback else senses
-        gate, value = (heard.affine(*gating) + _KEEP).clip(-1, 1), heard.affine(*writing).tanh()
+        gate = (heard.affine(*gating) + _KEEP).clip(-1, 1)
+        value = heard.affine(*writing).tanh()
         after = gate * (before - gate * value) + value
         return Circuit(self._outputs(body, rest, join(senses, after)), Memory(before, after))
 

@@ -37,8 +37,11 @@ class Reflex(Brain):
 
     def policy(self, body: Body) -> Policy:
         whiskers = _whiskers_of(body)
-        count, kinds, axes = whiskers.number, len(whiskers.kinds), len(body.actions)
-        votes_at, width = count * kinds, width_for(axes)
+        count = whiskers.number
+        kinds = len(whiskers.kinds)
+        axes = len(body.actions)
+        votes_at = count * kinds
+        width = width_for(axes)
 
         def act(wiring: Array, votes: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
             total = zeros(width)
@@ -78,7 +81,8 @@ class Reflex(Brain):
         return Circuit(join(fires, numb).affine(np.vstack([*votes[:, :-1], votes[:, -1]])).clip(-1, 1))
 
     def _space(self, whiskers: Whiskers) -> Space:
-        kinds, reach = len(whiskers.kinds), whiskers.reach
+        kinds = len(whiskers.kinds)
+        reach = whiskers.reach
         # For each kind of gene: low, high, first low, first high, first chance, step, whole.
         threshold = (0, 1, *_FIRST_THRESHOLDS, 1, self.threshold_step, False)
         instinct = (0, 1, 1, 1, self.first_instincts, self.flip_rate, True)
@@ -98,7 +102,9 @@ def _rules(genomes: Array, whiskers: Whiskers) -> tuple[Array, Array]:
     """By genome and whisker: the value of each sense at which it fires, and the instincts' switches."""
     kinds = len(whiskers.kinds)
     genes = genomes.reshape(len(genomes), whiskers.number, genomes.shape[1] // whiskers.number)
-    thresholds, switches, lengths = genes[..., :kinds], genes[..., kinds:-1], genes[..., -1:]
+    thresholds = genes[..., :kinds]
+    switches = genes[..., kinds:-1]
+    lengths = genes[..., -1:]
     return np.maximum(1 - (1 - thresholds) * lengths / whiskers.reach, _FAINTEST), switches
 
 

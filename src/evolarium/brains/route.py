@@ -22,7 +22,8 @@ class Route(Brain):
     def policy(self, body: Body) -> Policy:
         if not body.discrete:
             raise SettingError("name", "cannot be 'route' here: it takes one action from a list in each step.")
-        choices, masked = len(body.actions), body.masked
+        choices = len(body.actions)
+        masked = body.masked
         width = max(1, (choices - 1).bit_length())
 
         def act(bits: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:

@@ -35,7 +35,9 @@ def unscaled(body: Body, senses: Array, action: Array) -> tuple[Array, Array]:
 
 
 def _with_sense_scales(policy: Policy, centres: Array, spreads: Array) -> Policy:
-    inner, start, count = policy.act, policy.memory, len(centres)
+    inner = policy.act
+    start = policy.memory
+    count = len(centres)
 
     def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
         for sense in range(count):
@@ -46,7 +48,9 @@ def _with_sense_scales(policy: Policy, centres: Array, spreads: Array) -> Policy
 
 
 def _with_action_bounds(policy: Policy, lows: Array, highs: Array, whole: bool) -> Policy:
-    inner, middles, reaches = policy.act, lows / 2 + highs / 2, highs / 2 - lows / 2
+    inner = policy.act
+    middles = lows / 2 + highs / 2
+    reaches = highs / 2 - lows / 2
 
     def act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array, agent: int) -> bool:
         last = inner(row, memory, senses, allowed, actions, agent)

@@ -10,7 +10,8 @@ import typer
 from evolarium.cli import chip, evolving, showing, starting
 from evolarium.core.errors import InputError, NoSolutionError
 
-NO_SOLUTION, BAD_INPUT = 1, 2
+NO_SOLUTION = 1
+BAD_INPUT = 2
 
 app = typer.Typer(
     help="Evolve agents in simulated worlds at compiled speed. Try: evolarium train snake",

@@ -135,7 +135,8 @@ def build(
 
     if board.lower() not in BOARDS:  # the nearest name could well be a different board
         raise InputError(f"There is no board {board!r}. Choose from: {', '.join(BOARDS)}.")
-    chosen, out = BOARDS[board.lower()], out or Path("build", board.lower())
+    chosen = BOARDS[board.lower()]
+    out = out or Path("build", board.lower())
     puzzle = _puzzle(maze, options)
     _check_folder(out, building.file_names(chosen), force)
     built = building.build(puzzle, chosen)
@@ -154,7 +155,8 @@ def _puzzle(file: str | None, options: Mapping[str, Any]) -> Puzzle:
     from evolarium.chip.mazes import Puzzle
 
     given = {name: value for name, value in options.items() if value is not None}
-    size, marks = given.pop("size"), {name: given.pop(name, None) for name in ("start", "goal", "wall")}
+    size = given.pop("size")
+    marks = {name: given.pop(name, None) for name in ("start", "goal", "wall")}
     sides = [int(side) if side.isdecimal() else 0 for side in size.lower().split("x", 1)]
     if not all(2 <= side <= MAX_SIDE for side in sides):
         raise InputError(f"--size takes ROWSxCOLUMNS, from 2x2 to {MAX_SIDE}x{MAX_SIDE}, but got {size!r}.")
@@ -182,7 +184,9 @@ def _show_attempts(puzzle: Puzzle, attempts: list[Attempt], as_json: bool) -> No
     from evolarium.chip.simulation import CYCLE_BUDGET, summarise
     from evolarium.worlds.maze.drawing import as_text
 
-    summary, first, shortest = summarise(attempts), attempts[0], puzzle.shortest()
+    summary = summarise(attempts)
+    first = attempts[0]
+    shortest = puzzle.shortest()
     if as_json:
         details = {"shortest": shortest, "route": first.route, "searches": [each._asdict() for each in attempts]}
         print(json.dumps(summary._asdict() | details))

@@ -8,7 +8,9 @@ from evolarium.core.body import Body
 from evolarium.core.types import Array
 
 # In Gymnasium's mask for MultiBinary, 0 and 1 force a switch to that value, and 2 leaves it free.
-_FORCED_OFF, _FORCED_ON, _FREE = 0, 1, 2
+_FORCED_OFF = 0
+_FORCED_ON = 1
+_FREE = 2
 
 
 class MaskError(ValueError):

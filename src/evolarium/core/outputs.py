@@ -9,7 +9,8 @@ from pathlib import Path
 
 from evolarium.core.errors import InputError
 
-_TRIES, _PAUSE_SECONDS = 20, 0.05
+_TRIES = 20
+_PAUSE_SECONDS = 0.05
 
 
 def check_output(path: Path, suffixes: Sequence[str], force: bool) -> None:

@@ -61,7 +61,8 @@ class Settings(BaseModel):
         cause = error.get("ctx", {}).get("error")
         if isinstance(cause, InputError):
             return cause
-        key, given = str(error["loc"][0]), error["input"]
+        key = str(error["loc"][0])
+        given = error["input"]
         if error["type"] == "extra_forbidden":
             return SettingError(key, f"is not a setting. {suggest(key, cls.model_fields)}")
         if error["type"] == "missing":

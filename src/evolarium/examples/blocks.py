@@ -24,7 +24,8 @@ for piece, drawing in enumerate(DRAWINGS):
         if turn and np.array_equal(cells, upright):
             break
         height, width = HEIGHTS[piece, turn], WIDTHS[piece, turn] = cells.shape
-        SHAPES[piece, turn, :width], FEET[piece, turn, :width] = 2 ** np.arange(height) @ cells, cells.argmax(axis=0)
+        SHAPES[piece, turn, :width] = 2 ** np.arange(height) @ cells
+        FEET[piece, turn, :width] = cells.argmax(axis=0)
 
 ACTIONS = tuple(f"turn {turn}, column {column + 1}" for turn in range(4) for column in range(WIDTH))
 SENSES = ("height", "cleared", "row edges", "column edges", "holes", "rows with holes", "buried", "wells", "deep wells")
@@ -99,12 +100,15 @@ def drop(state, turn, left, row):
 def sense_action(state, level, agent, action, senses):
     turn, left = divmod(action, WIDTH)
     row = landing(state, turn, left)
-    full, wall = drop(state, turn, left, row), (1 << level.rows) - 1
+    full = drop(state, turn, left, row)
+    wall = (1 << level.rows) - 1
     row_edges = column_edges = holes = holed_rows = buried = wells = deep_wells = 0
     west = wall
     for column in range(WIDTH):
-        cells, east = state.after[column], state.after[column + 1] if column < WIDTH - 1 else wall
-        gaps, well = ~cells & (1 << cells.bit_length()) - 1, ~cells & west & east
+        cells = state.after[column]
+        east = state.after[column + 1] if column < WIDTH - 1 else wall
+        gaps = ~cells & (1 << cells.bit_length()) - 1
+        well = ~cells & west & east
         row_edges += (cells ^ west).bit_count()
         column_edges += (cells ^ (cells << 1 | 1)).bit_count()
         holes += gaps.bit_count()
@@ -116,8 +120,12 @@ def sense_action(state, level, agent, action, senses):
     senses[0] = (row + HEIGHTS[state.piece, turn] / 2) / 4
     senses[1] = full.bit_count() / 4
     senses[2] = (row_edges + (west ^ wall).bit_count()) / 8
-    senses[3], senses[4], senses[5] = column_edges / 4, holes / 4, holed_rows.bit_count()
-    senses[6], senses[7], senses[8] = buried / 8, wells / 8, deep_wells / 4
+    senses[3] = column_edges / 4
+    senses[4] = holes / 4
+    senses[5] = holed_rows.bit_count()
+    senses[6] = buried / 8
+    senses[7] = wells / 8
+    senses[8] = deep_wells / 4
 
 
 def step(state, level, actions, rng):
@@ -169,7 +177,8 @@ def scene(state, level):
     columns, rows = np.indices((WIDTH, level.rows))
     draw_cells(picture, columns - 1j * rows, state.paint[:, : level.rows])
 
-    top, (columns, rows) = 12.8 - 1j * (level.rows - 1), np.nonzero(SHAPES[state.piece, 0, :, None] >> np.arange(4) & 1)
+    top = 12.8 - 1j * (level.rows - 1)
+    columns, rows = np.nonzero(SHAPES[state.piece, 0, :, None] >> np.arange(4) & 1)
     picture.text("to place", top, 0.6, "#8f9bc8")
     draw_cells(picture, top + 2.3j + columns - columns.max() / 2 - 1j * rows, np.full(4, 1 + state.piece))
     picture.text("lines", top + 4.5j, 0.6, "#8f9bc8")

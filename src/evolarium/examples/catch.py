@@ -20,7 +20,9 @@ KEYS, IDLE = {"left": "left", "right": "right"}, "stay"  # a key for each action
 
 
 def drop_ball(state, rng):
-    state.x, state.y, state.drift = between(rng, -1, 1), 1.0, between(rng, -0.04, 0.04)
+    state.x = between(rng, -1, 1)
+    state.y = 1.0
+    state.drift = between(rng, -0.04, 0.04)
 
 
 def reset(state, level, rng):

@@ -70,7 +70,8 @@ def count_open_lines(state, side, cell, senses, first):
     """Sort the lines through a cell by how many discs they hold. One that holds both colours is of no use."""
     for index in range(LINE_COUNTS[cell]):
         line = LINES_THROUGH[cell, index]
-        mine, theirs = state.discs[side, line], state.discs[1 - side, line]
+        mine = state.discs[side, line]
+        theirs = state.discs[1 - side, line]
         if theirs == 0:
             senses[first + mine] += 0.5
         if mine == 0:

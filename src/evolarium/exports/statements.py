@@ -107,7 +107,8 @@ class Statements:
         return lines
 
     def _statements(self, signal: Signal) -> list[str]:
-        each, element = self._dialect.each, self._element
+        each = self._dialect.each
+        element = self._element
         match signal.operation, signal.operands:
             case "affine", (Signal() as inputs, np.ndarray() as weights, np.ndarray() as biases):
                 return self._affine(signal, inputs, weights, biases)
@@ -142,7 +143,8 @@ class Statements:
         }.get(operation, f"{x} {operation} {y}")
 
     def _affine(self, signal: Signal, inputs: Signal, weights: Array, biases: Array) -> list[str]:
-        dialect, weight = self._dialect, f"{self._table('weights', weights.T)}[i * {inputs.size} + j]"
+        dialect = self._dialect
+        weight = f"{self._table('weights', weights.T)}[i * {inputs.size} + j]"
         lines = [
             f"{dialect.real} sum = {self._table('biases', biases)}[i];",
             dialect.each(inputs.size, "j"),
@@ -152,7 +154,8 @@ class Statements:
         return block(dialect.each(signal.size), lines)
 
     def _argmax(self, signal: Signal, values: Operand, flags: list[Operand]) -> list[str]:
-        dialect, element = self._dialect, self._element
+        dialect = self._dialect
+        element = self._element
         better = f"best < 0 || {element(values)} > {element(values, 'best')}"
         condition = f"{element(flags[0])} > 0 && ({better})" if flags else better
         return [

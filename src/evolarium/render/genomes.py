@@ -8,7 +8,8 @@ from evolarium.render.figures import Plot
 from evolarium.runs.player import Individual, Player
 
 _MOST_UNITS = 48
-_NEGATIVE, _POSITIVE = to_rgb("C0"), to_rgb("C1")
+_NEGATIVE = to_rgb("C0")
+_POSITIVE = to_rgb("C1")
 
 
 def figure(individual: Individual) -> Plot:
@@ -24,7 +25,8 @@ def figure(individual: Individual) -> Plot:
 def _links(player: Player) -> Plot:
     """Units from the senses to the actions. The greater a weight, the darker its line."""
     assert player.config and player.config.brain
-    body, memory = player.body, np.zeros(player.config.policy().memory, np.float32)
+    body = player.body
+    memory = np.zeros(player.config.policy().memory, np.float32)
     idle = np.zeros(1, body.action_type)[0]
     diagram = player.config.brain.diagram(body, player.genome, np.zeros(player.senses, np.float32), memory, idle)
     counts = [min(len(column), _MOST_UNITS) for column in diagram.activations]

@@ -36,20 +36,18 @@ class Replayer:
     """Replays genomes of one config, under its final rules, on the test episodes of its own or another `seed`."""
 
     def __init__(self, config: Config, against: str | Opponent | None = None, seed: int | None = None) -> None:
-        self.config, self.matchmaker, world = config, Matchmaker(config, Backend(workers=1), against), config.world
+        self.config = config
+        self.matchmaker = Matchmaker(config, Backend(workers=1), against)
+        world = config.world
         assert isinstance(world, Simulation) and isinstance(self.matchmaker.engine, ReplayEngine)
-        self.view, self.level, self._engine = (
-            world.make_view(),
-            self.matchmaker.levels[FINAL_STAGE],
-            self.matchmaker.engine,
-        )
+        self.view = world.make_view()
+        self.level = self.matchmaker.levels[FINAL_STAGE]
+        self._engine = self.matchmaker.engine
         self.niches = world.niches() if isinstance(world, World) else 0
         self.niche = world.rules().niche if isinstance(world, World) and self.niches else None
-        self.body, self.policy, self._key = (
-            world.body(),
-            config.policy(),
-            stream_key(config.seed if seed is None else seed, 0, Purpose.TEST),
-        )
+        self.body = world.body()
+        self.policy = config.policy()
+        self._key = stream_key(config.seed if seed is None else seed, 0, Purpose.TEST)
         self.alive = uncompiled(world.rules().alive) if isinstance(world, World) and config.agents > 1 else None
 
     def replay(self, genomes: Array, episode: int = 0) -> "Replay":
@@ -62,11 +60,13 @@ class Replayer:
 
     def steered(self, seat: int, episode: int = 0) -> "Replay":
         """The opponent, or else a blank brain, is in every seat. A person overrules the actions of one."""
-        matchmaker, opponent = self.matchmaker, self.matchmaker.opponent
+        matchmaker = self.matchmaker
+        opponent = self.matchmaker.opponent
         blank = np.zeros((1, matchmaker.space.length), matchmaker.space.dtype)
         batch = matchmaker.alone.together(blank, matchmaker.schedule(self._key, range(episode, episode + 1)))
         if opponent:
-            teams, players = [*batch.teams], opponent.draw(np.uint64(episode), range(self.config.agents))
+            teams = [*batch.teams]
+            players = opponent.draw(np.uint64(episode), range(self.config.agents))
             teams[opponent.team] = players
             batch = batch._replace(teams=teams, lineups=1 + np.arange(self.config.agents)[None, None] % len(players))
         return Replay(self, blank[0], self._engine.replay(batch), False, True, [seat])
@@ -98,9 +98,13 @@ class Replay:
         steered: bool,
         seats: list[int],
     ) -> None:
-        self._replayer, self._genome, self._lanes = replayer, genome, lanes
-        self.seats, self.seat = seats, seats[0]
-        self._in_teams, self._steered = in_teams, steered
+        self._replayer = replayer
+        self._genome = genome
+        self._lanes = lanes
+        self.seats = seats
+        self.seat = seats[0]
+        self._in_teams = in_teams
+        self._steered = steered
         self.trail: list[int] = []
         self.ticks = -1
         self._diagram: Diagram | None = None
@@ -133,7 +137,8 @@ class Replay:
         self._lanes.close()
 
     def _tick(self) -> None:
-        self.lane, replayer = next(self._lanes), self._replayer
+        self.lane = next(self._lanes)
+        replayer = self._replayer
         self.ticks += 1
         if replayer.niche:
             niche = int(replayer.niche(self.lane.state, replayer.level))
@@ -151,7 +156,8 @@ class Replay:
             None if self._steered else self.seat,
             ghost,
         )
-        scene, contest = self._replayer.view.draw(moment), self._replayer.config.contest
+        scene = self._replayer.view.draw(moment)
+        contest = self._replayer.config.contest
         if not scene.parts and scene.ground is None:
             scene = _in_words(scene)
         if contest and self._in_teams and not contest.symmetric:
@@ -160,13 +166,17 @@ class Replay:
 
     def diagram(self) -> Diagram:
         """What the brain in the genome's seat is doing or, while it waits, last did."""
-        lane, body, brain = self.lane, self._replayer.body, self._replayer.config.brain
+        lane = self.lane
+        body = self._replayer.body
+        brain = self._replayer.config.brain
         assert brain
         if lane.acting[self.seat] or not self._diagram:
             senses, action = unscaled(body, lane.senses[self.seat], lane.actions[self.seat])
-            senses, memory = senses.copy(), lane.memory[self.seat].copy()
+            senses = senses.copy()
+            memory = lane.memory[self.seat].copy()
             if body.rated and not (policy := self._replayer.policy).remembers:  # its units hold the last move it rated
-                row, chosen = policy.rows(self._genome[None])[0], np.arange(len(senses)) == action
+                row = policy.rows(self._genome[None])[0]
+                chosen = np.arange(len(senses)) == action
                 policy.act(row, memory, senses, chosen | ~chosen.any(), np.zeros(1, int), 0)
             self._diagram = brain.diagram(body, self._genome, senses[action] if body.rated else senses, memory, action)
         return self._diagram

@@ -19,9 +19,15 @@ from evolarium.runs.statistics import turning_points
 
 POINTS = 300
 """However long the run, a curve has at most so many generations, evenly spaced."""
-_WIDTH, _HEIGHT, _TOP, _BOTTOM, _RIGHT, _LETTER = 300, 172, 22, 126, 284, 6.3
+_WIDTH = 300
+_HEIGHT = 172
+_TOP = 22
+_BOTTOM = 126
+_RIGHT = 284
+_LETTER = 6.3
 _COLOURS = {SO_FAR: "#ffffff", "best": "#ffcd00", "median": "#eb28d7", "mean": "#40a8ff"}
-_RESTART, _STAGE = "#ff5a4f", "#4fdc8b"
+_RESTART = "#ff5a4f"
+_STAGE = "#4fdc8b"
 _MOST_MARKS = 40
 
 
@@ -44,10 +50,12 @@ def pictures(run: StoredRun, member: int | None = None) -> str:
 
     draw: Callable[[Any], None]
     if front := run.front:
-        name, draw = "front", partial(fronts.draw, fronts={_COLOURS["mean"]: front}, member=member)
+        name = "front"
+        draw = partial(fronts.draw, fronts={_COLOURS["mean"]: front}, member=member)
     else:
         assert run.elites
-        name, draw = "archive", partial(heat_map.draw, elites=run.elites)
+        name = "archive"
+        draw = partial(heat_map.draw, elites=run.elites)
     with style.context(["dark_background", {"font.size": 8}]):
         draw((figure := Figure(figsize=(3.4, 2.8), layout="constrained")).subplots())
         figure.savefig(buffer := io.BytesIO(), format="png", dpi=150, facecolor="none")
@@ -59,12 +67,15 @@ def _svg(title: str, generations: Array, chart: Chart, marks: list[tuple[int, st
     values = np.array([*chart.values()]).clip(-1e300, 1e300)
     low, high = (np.nanmin(values), np.nanmax(values)) if np.isfinite(values).any() else (0.0, 1.0)
     if logarithmic := needs_a_log_scale(low, high):
-        values, low, high = np.log10(values), math.log10(low), math.log10(high)
+        values = np.log10(values)
+        low = math.log10(low)
+        high = math.log10(high)
     margin = 0.04 * (high - low) if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1
     low, high = low - margin, high + margin
     ticks = _ticks(low, high, 4, integer=logarithmic)
     labels = [f"{10.0**tick:g}" for tick in ticks] if logarithmic else _labels(ticks)
-    left, last = 10 + _LETTER * max(map(len, labels), default=1), max(int(generations[-1]), 2)
+    left = 10 + _LETTER * max(map(len, labels), default=1)
+    last = max(int(generations[-1]), 2)
 
     def across(generation: Any) -> Any:
         return left + (_RIGHT - left) * (generation - 1) / (last - 1)

@@ -21,17 +21,24 @@ _SHOWS: dict[str, Show] = {
     "A generation, as ghosts": "ghosts",
     "A generation, as a grid": "grid",
 }
-_NO_RUN, _NOTHING, _THIS_RUN = "Choose a run", "Nothing", "This run"
-_LISTING_SECONDS, _MOST_RUNS = 2, 200
+_NO_RUN = "Choose a run"
+_NOTHING = "Nothing"
+_THIS_RUN = "This run"
+_LISTING_SECONDS = 2
+_MOST_RUNS = 200
 
 
 class Controls:
     """A visitor can only pick a run from the list, and so can name no file."""
 
     def __init__(self, page: Page, state: State, playback: Playback) -> None:
-        self._page, self._state, self._playback, gui = page, state, playback, page.gui
+        self._page = page
+        self._state = state
+        self._playback = playback
+        gui = page.gui
         self._runs: dict[str, Path] = {}
-        self._listed_at, self._drawn = 0.0, dict[int, object]()
+        self._listed_at = 0.0
+        self._drawn = dict[int, object]()
         self._run = self._on(gui.add_dropdown("Run", [_NO_RUN], order=0), self._open)
         self._show = self._on(gui.add_dropdown("Show", [*_SHOWS], order=10), self._choose_show)
         self._generation = self._slider("Generation", 11, lambda number: state.select(generation=number, member=None))
@@ -55,8 +62,10 @@ class Controls:
         self._hint = gui.add_html("", order=20)
 
     def draw(self) -> None:
-        followed, group = self._state.followed, self._playback.group
-        names, shown = self._list_runs(), group.shown if group else []
+        followed = self._state.followed
+        group = self._playback.group
+        names = self._list_runs()
+        shown = group.shown if group else []
         options = names if followed else [_NO_RUN, *names]
         self._set(self._run, readable(followed.path) if followed else _NO_RUN, options=tuple(options))
         last = followed.glance.generations if followed and followed.can_be_shown else 0
@@ -65,7 +74,8 @@ class Controls:
         self._draw_the_replays_controls(shown, moves=bool(last and followed and followed.config.brain))
 
     def _draw_who_plays(self, shown: Sequence[SubjectReplay], last: int) -> None:
-        followed, chosen = self._state.followed, self._state.selection
+        followed = self._state.followed
+        chosen = self._state.selection
         show = next(name for name, show in _SHOWS.items() if show == chosen.show)
         self._set(self._show, show, visible=bool(last and followed and followed.keeps_samples))
         generation = chosen.generation or (shown[0].generation if shown else 1)
@@ -75,7 +85,8 @@ class Controls:
         self._set(self._follow, chosen.generation is None and chosen.member is None, visible=last > 1)
 
     def _draw_who_is_beside(self, shown: Sequence[SubjectReplay], last: int) -> None:
-        followed, chosen = self._state.followed, self._state.selection
+        followed = self._state.followed
+        chosen = self._state.selection
         others = [name for name, path in self._runs.items() if followed and path != followed.path]
         name = _NOTHING
         if chosen.beside:
@@ -123,7 +134,8 @@ class Controls:
     def _list_runs(self) -> list[str]:
         """Those in `runs`, newest first, and any that the page was given."""
         if time.perf_counter() >= self._listed_at + _LISTING_SECONDS:
-            self._listed_at, ages = time.perf_counter(), {}
+            self._listed_at = time.perf_counter()
+            ages = {}
             for file in Path("runs").glob("*/run.sqlite"):
                 with suppress(OSError):
                     ages[file.parent] = -file.stat().st_mtime
@@ -148,7 +160,8 @@ class Controls:
             self._state.select(episode=int(text), repeats=True)
 
     def _compare(self, name: str) -> None:
-        state, path = self._state, self._runs.get(name)
+        state = self._state
+        path = self._runs.get(name)
         other = state.load(path) if path else state.followed if name == _THIS_RUN else None
         if other and state.followed and other.world_name != state.followed.world_name:
             raise InputError(f"{name} is of another world, so it cannot play the same episode.")

@@ -18,7 +18,9 @@ _BRAINS = {"Brain, in JavaScript": "javascript", "Brain, in C": "c", "Brain, in 
 
 class Downloads:
     def __init__(self, page: Page, state: State, playback: Playback) -> None:
-        self._state, self._playback, self._worker = state, playback, threading.Thread()
+        self._state = state
+        self._playback = playback
+        self._worker = threading.Thread()
         self._kind = page.gui.add_dropdown("File", [*_REPLAYS], order=60)
         self._button = page.gui.add_button("Download", hint="Of whoever is playing", order=61)
         self._remark = page.gui.add_html("", order=62)
@@ -26,13 +28,15 @@ class Downloads:
         self._kind.on_update(page.later(lambda: assign(self._remark, content="")))
 
     def draw(self) -> None:
-        followed, shown = self._state.followed, self._playback.group is not None
+        followed = self._state.followed
+        shown = self._playback.group is not None
         assign(self._kind, visible=shown, options=(*_REPLAYS, *(_BRAINS if followed and followed.config.brain else ())))
         assign(self._button, visible=shown, disabled=self._worker.is_alive())
         assign(self._remark, visible=shown)
 
     def _begin(self, event: Any) -> None:
-        group, to = self._playback.group, (_REPLAYS | _BRAINS).get(self._kind.value)
+        group = self._playback.group
+        to = (_REPLAYS | _BRAINS).get(self._kind.value)
         if group and to and not self._worker.is_alive():
             subjects = [part.subject for part in group.shown]
             subjects = subjects if to in _REPLAYS.values() else [subjects[0]._replace(show="best")]

@@ -48,11 +48,17 @@ class Followed:
     """
 
     def __init__(self, path: Path, code: Code | None = None) -> None:
-        self.path, self.code, self._folder = path, code, RunFolder.open(path, code).announcing_edits()
-        self.config, self.replaced, self.curves = self._folder.config, False, ""
+        self.path = path
+        self.code = code
+        self._folder = RunFolder.open(path, code).announcing_edits()
+        self.config = self._folder.config
+        self.replaced = False
+        self.curves = ""
         self.glance: Glance = self._folder.glance()
         self._drawn: object = None
-        self._run, self._backdrop, self._pictures = Throttled[StoredRun](), Throttled[Backdrop](), Throttled[str]()
+        self._run = Throttled[StoredRun]()
+        self._backdrop = Throttled[Backdrop]()
+        self._pictures = Throttled[str]()
         self._replayers: dict[int, Replayer | None] = {}
         self._judged: StoredRun | None = None
         """After it was stopped, with a champion chosen here."""
@@ -89,12 +95,14 @@ class Followed:
 
     def look(self) -> None:
         try:
-            glance, judged = self._folder.glance(), self._judged
+            glance = self._folder.glance()
+            judged = self._judged
             if judged and judged.steps == glance.progress.steps and not glance.report:
                 glance = glance._replace(report=judged.report)
             if self._drawn != (drawn := (glance.generations, glance.progress.steps)):
                 self.curves = charts.curves(self.config, self._folder.history(glance.generations, charts.POINTS))
-            self.glance, self._drawn = glance, drawn
+            self.glance = glance
+            self._drawn = drawn
         except InputError:
             self.replaced = True
 

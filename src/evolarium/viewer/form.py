@@ -24,7 +24,10 @@ class Form:
     """Its controls take only numbers and names from a list, so a visitor can name no file."""
 
     def __init__(self, page: Page, folder: Any) -> None:
-        self._page, self._folder, self._scratch, gui = page, folder, tempfile.TemporaryDirectory(), page.gui
+        self._page = page
+        self._folder = folder
+        self._scratch = tempfile.TemporaryDirectory()
+        gui = page.gui
         self._fields: dict[str, Any] = {}
         self._typed: dict[str, str] = {}
         self._edited: dict[str, Any] = {}
@@ -55,7 +58,8 @@ class Form:
 
     def adopt(self, config: Config) -> None:
         """Show the settings of a run whose world was edited."""
-        world, search = table_of(config.world), config.search.model_dump(exclude={"population"})
+        world = table_of(config.world)
+        search = config.search.model_dump(exclude={"population"})
         assign(self._world, value=world.pop("name"))
         assign(self._keep, value=True)
         self._edited = {f"world.{key}": value for key, value in world.items()}
@@ -96,14 +100,18 @@ class Form:
         return build_config(world, preset, settings)
 
     def _change_world(self) -> None:
-        self._typed, self._edited = {key: text for key, text in self._typed.items() if not key.startswith("world.")}, {}
+        self._typed = {key: text for key, text in self._typed.items() if not key.startswith("world.")}
+        self._edited = {}
         self._fill()
 
     def _note(self, key: str, field: Any) -> None:
-        self._typed[key], self._message.content = field.value, ""
+        self._typed[key] = field.value
+        self._message.content = ""
 
     def _fill(self) -> None:
-        config, gui, self._message.content = self._built({}), self._page.gui, ""
+        config = self._built({})
+        gui = self._page.gui
+        self._message.content = ""
         offered = presets(type(config.world)) if self._world.value in WORLDS else ["default"]
         self._preset.options = sorted(offered, key=lambda name: name != "default")
         assert isinstance(config.world, World)
@@ -115,7 +123,8 @@ class Form:
         self._fields = {}
         with self._folder:
             for place, (key, value) in enumerate(values.items()):
-                text, order = self._typed.get(key, "" if value is None else str(value)), 2 + place / 100
+                text = self._typed.get(key, "" if value is None else str(value))
+                order = 2 + place / 100
                 hint = "Leave it empty to keep the preset's" if value is None else None
                 if key == _SELECTION:
                     field = gui.add_dropdown(

@@ -25,7 +25,9 @@ class Launcher:
     """An example is a user's code. Each run gets a fresh copy in its folder, so no older file is ever run."""
 
     def __init__(self, page: Page, state: State, folder: Any) -> None:
-        self._state, self.form, gui = state, Form(page, folder), page.gui
+        self._state = state
+        self.form = Form(page, folder)
+        gui = page.gui
         self._process: subprocess.Popen[bytes] | None = None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         with folder:

@@ -12,9 +12,14 @@ from evolarium.runs import wording
 from evolarium.runs.config.model import Config
 from evolarium.runs.store.folder import Glance
 
-_WIDTH, _ROW, _LEFT, _RIGHT = 320, 14, 122, 62
-_MOST_UNITS, _MOST_LINKS = 32, 160
-_POSITIVE, _NEGATIVE = "#ffb020", "#40a8ff"
+_WIDTH = 320
+_ROW = 14
+_LEFT = 122
+_RIGHT = 62
+_MOST_UNITS = 32
+_MOST_LINKS = 160
+_POSITIVE = "#ffb020"
+_NEGATIVE = "#40a8ff"
 _FAINT = 0.14
 _Unit = tuple[int, int]  # its column, and its place there
 
@@ -78,7 +83,8 @@ def brain(diagram: Diagram) -> str:
     ]
     parts = []
     for (start, source), (end, target), flow in _links(diagram, columns):
-        (x1, y1), (x2, y2) = (xs[start], ys[start][source]), (xs[end], ys[end][target])
+        x1, y1 = (xs[start], ys[start][source])
+        x2, y2 = (xs[end], ys[end][target])
         # A link that leads backwards bows out, and one to the unit itself is a loop.
         bow = "L" if start < end else f"C{x1 + 22:.0f} {y1 - 22:.0f} {x2 - 22:.0f} {y2 - 22:.0f}"
         parts.append(f'<path d="M{x1:.0f} {y1:.0f}{bow} {x2:.0f} {y2:.0f}" fill="none" {_paint("stroke", flow)}/>')

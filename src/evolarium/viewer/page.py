@@ -15,7 +15,8 @@ from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
 
 _FRAME_SECONDS = 1 / 30
-_BUSY_SHARE, _LONGEST_PAUSE = 0.5, 0.8
+_BUSY_SHARE = 0.5
+_LONGEST_PAUSE = 0.8
 _COMPLAINT_SECONDS = 8
 
 
@@ -24,7 +25,9 @@ class Page:
     """An error is about one thing that the visitor did, and goes when they do another, or after a while."""
 
     def __init__(self, server: Server) -> None:
-        self.server, self.gui, self.stage = server, server.gui, Stage(server)
+        self.server = server
+        self.gui = server.gui
+        self.stage = Stage(server)
         self.closed = False
         self._chores: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self.gui.main_panel.dock_right()
@@ -62,7 +65,8 @@ class Page:
         """Call `frame` with the seconds since the last, until `closed`. Slow frames come less often."""
         last = time.perf_counter()
         while not self.closed:
-            started, worked = time.perf_counter(), time.thread_time()
+            started = time.perf_counter()
+            worked = time.thread_time()
             try:
                 if started > self._complained_at + _COMPLAINT_SECONDS:
                     self.say("")
@@ -75,7 +79,8 @@ class Page:
                 self.say(str(error), error=True)
                 self._complained_at = time.perf_counter() if self.forgives else math.inf
             self.stage.frame_newcomers()
-            last, pause = started, min((time.thread_time() - worked) / busy_share(), _LONGEST_PAUSE)
+            last = started
+            pause = min((time.thread_time() - worked) / busy_share(), _LONGEST_PAUSE)
             time.sleep(max(0.0, started + _FRAME_SECONDS - time.perf_counter()))
             while time.perf_counter() < started + pause and self._chores.empty():
                 time.sleep(_FRAME_SECONDS / 2)

@@ -16,12 +16,16 @@ from evolarium.viewer.state import Selection, State
 _LINGER_SECONDS = 1.5  # on the end of an episode
 _STALE_SECONDS, _STALE_GENERATION_SECONDS = 4, 8  # after which an episode gives way to a newer generation's
 _LIVE_FRAME_SECONDS = 0.012  # to draw a generation, while the run needs the processor
-_DIAGRAM_SECONDS, _LONGEST_TRAIL_SECONDS = 0.2, 12
+_DIAGRAM_SECONDS = 0.2
+_LONGEST_TRAIL_SECONDS = 12
 
 
 class Playback:
     def __init__(self, page: Page, state: State) -> None:
-        self._page, self._state, self.speed, self.trail = page, state, 1.0, True
+        self._page = page
+        self._state = state
+        self.speed = 1.0
+        self.trail = True
         self._playing, self._answer, self._diagram = (page.gui.add_html("", order=order) for order in (3, 5, 50))
         self.group: ReplayGroup | None = None
         self._shown: tuple[Followed | None, Selection] | None = None
@@ -73,8 +77,12 @@ class Playback:
         followed, chosen = self._shown = self._state.followed, self._state.selection
         if self.group:
             self.group.close()
-        self.group, self._look, self._shown_for, self._over_for = None, None, 0.0, 0.0
-        self._version, problem = followed.version if followed else None, ""
+        self.group = None
+        self._look = None
+        self._shown_for = 0.0
+        self._over_for = 0.0
+        self._version = followed.version if followed else None
+        problem = ""
         try:
             if followed and followed.glance.generations and followed.run().generations:
                 parts = [(followed, chosen.generation, chosen.member)]
@@ -85,12 +93,15 @@ class Playback:
             problem = str(error)
         self._version = self._version if problem or not (followed and followed.glance.generations) else None
         self._page.clear()
-        self._playing.content, self._answer.content, self._diagram.content = markup.text(problem, error=True), "", ""
+        self._playing.content = markup.text(problem, error=True)
+        self._answer.content = ""
+        self._diagram.content = ""
 
     def _replay(
         self, first: Followed, chosen: Selection, followed: Followed, generation: int | None, member: int | None
     ) -> SubjectReplay:
-        run, replayer = followed.run(), followed.replayer(first)
+        run = followed.run()
+        replayer = followed.replayer(first)
         run.require_a_generation()
         generation = generation and run.last_kept(min(generation, run.generations))
         member = None if member is None else min(member, len(run.front or ()) - 1)
@@ -101,7 +112,9 @@ class Playback:
     def _draw(self, followed: Followed) -> None:
         if not (group := self.group):
             return
-        first, paused, aspect = group.shown[0], self._state.paused, self._page.stage.aspect
+        first = group.shown[0]
+        paused = self._state.paused
+        aspect = self._page.stage.aspect
         first.backdrop = followed.backdrop(followed.replayer(followed))
         if self._look == (look := (group.ticks, paused, self.trail, aspect, id(first.backdrop.explored))):
             return
@@ -109,7 +122,8 @@ class Playback:
         try:
             self._page.show(group.scene(trail=self.trail, aspect=aspect))
         except InputError as error:  # a user's scene has failed
-            self.group, self._playing.content = None, markup.text(str(error), error=True)
+            self.group = None
+            self._playing.content = markup.text(str(error), error=True)
             return
         episode = self._state.selection.episode if markup.has_episodes(followed.config) else None
         self._playing.content = markup.playing(group.titles, episode, paused=paused)
@@ -123,7 +137,8 @@ class Playback:
 
 
 def _whose_brain(group: ReplayGroup, followed: Followed) -> str:
-    replay, replayer = group.shown[0].replay, followed.replayer(followed)
+    replay = group.shown[0].replay
+    replayer = followed.replayer(followed)
     if isinstance(replay, GenerationReplay):
         return "The brain of the fittest, which is marked in yellow:"
     if len(group.shown) > 1:

@@ -46,7 +46,9 @@ class PlayPage(Page):
 
     def __init__(self, server: Server, keyboard: Keyboard, replayer: Replayer, controls: Controls) -> None:
         super().__init__(server)
-        self._replayer, self._controls, self._steering = replayer, controls, Steering(replayer.body, controls)
+        self._replayer = replayer
+        self._controls = controls
+        self._steering = Steering(replayer.body, controls)
         contest = replayer.config.contest
         self._contest = contest if contest and not contest.symmetric else None  # the arena is played without sides
         self._episode = 0
@@ -60,7 +62,8 @@ class PlayPage(Page):
         seat = self._episode % 2 * self._replayer.config.agents // 2 if self._contest else 0
         self._episode += 1
         self._replay = self._replayer.steered(seat, self._episode)
-        self._running, self._due = not self._controls.real_time, 0.0
+        self._running = not self._controls.real_time
+        self._due = 0.0
         self._steering.restart()
         self.show(self._replay.scene(Backdrop()))
         self._tell("Any of these starts the game:")
@@ -71,7 +74,8 @@ class PlayPage(Page):
         elif key == "escape":
             self.say("You have left. This tab can be closed.")
             self.server.flush()
-            self._running, self.closed = False, True
+            self._running = False
+            self.closed = True
         elif self._running or not self._replay.ticks:
             self._running = True
             self._steering.press(key)
@@ -98,7 +102,8 @@ class PlayPage(Page):
 
     def _advance(self) -> bool:
         """Play the ticks that are due, and say whether the game now waits for a key."""
-        replay, body = self._replay, self._replayer.body
+        replay = self._replay
+        body = self._replayer.body
         while not (replay.over or self._controls.ending(replay.lane.state, False)) and self._due >= (
             pause := self._pause()
         ):
@@ -117,7 +122,8 @@ class PlayPage(Page):
 
     def _pause(self) -> float:
         """The seconds before the next tick."""
-        acting, tick = self._replay.lane.acting, 1 / self._controls.pace
+        acting = self._replay.lane.acting
+        tick = 1 / self._controls.pace
         if self._controls.real_time or not acting.any():
             return tick
         return 0 if acting[self._replay.seat] else max(tick, _MOVE_SECONDS)
@@ -128,7 +134,8 @@ class PlayPage(Page):
 
     def _outcome(self) -> tuple[str, str]:
         """A verdict, and the rest of its sentence."""
-        results, seat = self._results(), self._replay.seat
+        results = self._results()
+        seat = self._replay.seat
         if not self._contest:
             names = (*self._replayer.config.world.metrics, "fitness")
             return "Game over", ". Your score: " + ", ".join(
@@ -142,7 +149,8 @@ class PlayPage(Page):
     def _results(self) -> Array:
         world = self._replayer.config.world
         assert isinstance(world, World)
-        results, score = np.zeros(world.agents, result_type(world)), uncompiled(world.rules().score)
+        results = np.zeros(world.agents, result_type(world))
+        score = uncompiled(world.rules().score)
         for agent, result in enumerate(results):
             score(self._replay.lane.state, self._replayer.level, agent, result)
         return results
@@ -161,10 +169,8 @@ def _legend(controls: Controls) -> str:
 
 def _announce(scene: Scene, words: str) -> Scene:
     """Across the board."""
-    span, top = (
-        min(scene.width, scene.height),
-        max((shapes["centre"][:, 2].max() for _, shapes in scene.parts), default=0),
-    )
+    span = min(scene.width, scene.height)
+    top = max((shapes["centre"][:, 2].max() for _, shapes in scene.parts), default=0)
     scene.add("box", scene.centre, (0.62 * span, 0.16 * span, 0), BACKGROUND, z=top + span / 10)
     scene.text(words, scene.centre, span / 10, YELLOW)
     return scene

@@ -22,7 +22,8 @@ def viewer_process(world: str | None, host: str, port: int | None, browser: bool
     command = [sys.executable, "-m", __name__, json.dumps([world, host, port, browser])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
         assert process.stdin and process.stdout
-        orders, replies = process.stdin, process.stdout
+        orders = process.stdin
+        replies = process.stdout
 
         def await_reply() -> None:
             if refusal := json.loads(replies.readline() or '"The viewer could not start."'):

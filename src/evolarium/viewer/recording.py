@@ -8,8 +8,10 @@ from evolarium.viewer import charts, markup
 from evolarium.viewer.server import Server, dressed
 from evolarium.viewer.stage import Stage
 
-_FRAMES_A_SECOND, _MOST_FRAMES = 30, 1800
-_CROWDED_FRAMES_A_SECOND, _MOST_CROWDED_FRAMES = 15, 450
+_FRAMES_A_SECOND = 30
+_MOST_FRAMES = 1800
+_CROWDED_FRAMES_A_SECOND = 15
+_MOST_CROWDED_FRAMES = 450
 _LAST_FRAME_SECONDS = 1.5
 
 

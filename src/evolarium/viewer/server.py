@@ -99,7 +99,8 @@ def _finished(response: Any, script: str) -> Any:
 def _quiet() -> Iterator[None]:
     """viser prints banners on standard output, which is kept for results."""
     console = rich.get_console()
-    was_quiet, console.quiet = console.quiet, True
+    was_quiet = console.quiet
+    console.quiet = True
     try:
         yield
     finally:

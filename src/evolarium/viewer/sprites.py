@@ -28,15 +28,19 @@ class Images:
     def show(self, sprites: dict[Picture, Record], span: float) -> None:
         gone = [picture for picture in self._images if picture not in sprites]
         for picture, shape in sprites.items():
-            (width, height, _), half_turn = shape["size"].tolist(), shape["turn"][0] / 2
+            width, height, _ = shape["size"].tolist()
+            half_turn = shape["turn"][0] / 2
             if picture not in self._images:
                 scale = max(1, int(_SCENE_PIXELS * min(1, max(width, height) / span)) // max(picture.shape[:2]))
                 name = self._images.pop(gone.pop()).name if gone else f"/image{len(self._images)}"
                 pixels = picture.pixels.repeat(scale, 0).repeat(scale, 1)
                 self._images[picture] = self._scene.add_image(name, pixels, width, height, format="png")
             image = self._images[picture]
-            image.render_width, image.render_height, image.visible = width, height, True
-            image.position, image.wxyz = shape["centre"], (0, np.cos(half_turn), np.sin(half_turn), 0)
+            image.render_width = width
+            image.render_height = height
+            image.visible = True
+            image.position = shape["centre"]
+            image.wxyz = (0, np.cos(half_turn), np.sin(half_turn), 0)
         for picture in gone:
             self._images[picture].visible = False
 

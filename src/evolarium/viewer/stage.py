@@ -28,9 +28,11 @@ class Stage:
     """Every scene is brought to one size and centre, so that a camera stays put while a scene's own centre moves."""
 
     def __init__(self, server: viser.ViserServer, aspect: float = 1.0) -> None:
-        self.aspect, self._given = aspect, Scene(1, 1)
+        self.aspect = aspect
+        self._given = Scene(1, 1)
         """That of the latest window."""
-        self._server, self._names = server, (f"/{number}" for number in itertools.count())
+        self._server = server
+        self._names = (f"/{number}" for number in itertools.count())
         self._batches: dict[Model, Any] = {}
         self._shown: dict[Model, bytes] = {}
         self._images = Images(server.scene)
@@ -44,8 +46,11 @@ class Stage:
         self._sun = server.scene.add_light_directional("/sun")
 
     def show(self, scene: Scene) -> None:
-        self._given, scene = scene, fitted(scene, _SIDE)
-        before, self._scene, models = self._scene, scene, lay_out(scene)
+        self._given = scene
+        scene = fitted(scene, _SIDE)
+        before = self._scene
+        self._scene = scene
+        models = lay_out(scene)
         coarse = sum(map(len, models.values())) > _MOST_IN_DETAIL // (1 + self._coarse)
         with self._server.atomic():
             if before and (before.flat, self._coarse) != (scene.flat, coarse):
@@ -70,7 +75,9 @@ class Stage:
 
     def place_of(self, click: viser.SceneClickEvent) -> complex | None:
         """Where it meets the ground, in the scene's own terms."""
-        (x, y, z), (east, north, up), scene = click.ray_origin, click.ray_direction, self._given
+        x, y, z = click.ray_origin
+        east, north, up = click.ray_direction
+        scene = self._given
         if up >= 0:
             return None
         return scene.centre + complex(x - east * z / up, north * z / up - y) * max(scene.width, scene.height) / _SIDE
@@ -96,8 +103,10 @@ class Stage:
 
         Other pictures are better in batches: the page moves an image one frame before it moves those.
         """
-        before, self._pictures = self._pictures, [model for model in models if isinstance(model, Picture)]
-        ground, replaced = self._pictures[: scene.ground is not None], any(old not in models for old in before)
+        before = self._pictures
+        self._pictures = [model for model in models if isinstance(model, Picture)]
+        ground = self._pictures[: scene.ground is not None]
+        replaced = any(old not in models for old in before)
         return [
             picture
             for picture in self._pictures
@@ -125,7 +134,8 @@ class Stage:
 
         # The page draws transparent batches in the order of their own heights.
         position = (0, 0, shapes["centre"][:, 2].mean() if isinstance(model, Picture) and len(shapes) else 0)
-        scale, sizes = (1, 1, _SQUASH if flat else 1), shapes["size"]
+        scale = (1, 1, _SQUASH if flat else 1)
+        sizes = shapes["size"]
         properties: dict[str, Any] = {
             "position": position,
             "scale": scale,
@@ -159,4 +169,7 @@ def _extent(scene: Scene) -> tuple[object, ...]:
 def _aim(camera: Any, scene: Scene, aspect: float) -> None:
     position, target, camera.fov = Camera.framing(scene, aspect)
     distance = float(np.linalg.norm(position - target))
-    camera.near, camera.far, camera.position, camera.look_at = distance / 20, distance * 20, position, target
+    camera.near = distance / 20
+    camera.far = distance * 20
+    camera.position = position
+    camera.look_at = target

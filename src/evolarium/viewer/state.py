@@ -49,7 +49,8 @@ class State:
 
     def load(self, path: Path) -> Followed:
         """A run of the same world as the one that is shown is given the same code."""
-        followed, shown = Followed(path, self.codes.get(path)), self.followed
+        followed = Followed(path, self.codes.get(path))
+        shown = self.followed
         if shown and shown.code and not followed.code and followed.world_name == shown.world_name:
             return Followed(path, shown.code)
         return followed
@@ -59,7 +60,9 @@ class State:
         followed = Followed(path, code) if code else self.load(path)
         show = self.selection.show if followed.keeps_samples else "best"
         self.codes[path] = followed.code
-        self.followed, self.selection, self.paused = followed, Selection(show=show), False
+        self.followed = followed
+        self.selection = Selection(show=show)
+        self.paused = False
 
     def select(self, **changes: Any) -> None:
         self.selection = replace(self.selection, **changes)

@@ -13,7 +13,9 @@ _MOST_AHEAD = 3  # presses that wait their turn in real time
 
 class Steering:
     def __init__(self, body: Body, controls: Controls) -> None:
-        self._body, self._controls, self._spans = body, controls, body.spans()
+        self._body = body
+        self._controls = controls
+        self._spans = body.spans()
         self._options = {action: span for branch, span in self._spans if branch.options for action in span}
         """The choice that each option belongs to."""
         self._held: dict[str, Key] = {}
@@ -66,7 +68,8 @@ class Steering:
         return min(max(total, -1), 1) if allowed[span.start] else 0
 
     def _option(self, span: range, allowed: Array) -> float | None:
-        controls, legal = self._controls, [action for action in span if allowed[action]]
+        controls = self._controls
+        legal = [action for action in span if allowed[action]]
         keys = [*self._held.values()] * controls.repeats + self._taken
         for action in (*(key.action for key in reversed(keys)), *controls.idle, *self._last):
             if action in legal:

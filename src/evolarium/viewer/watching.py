@@ -23,7 +23,8 @@ from evolarium.viewer.server import Server
 from evolarium.viewer.state import State
 from evolarium.worlds.lookup import Code
 
-_SHARE_BESIDE_TRAINING, _SHARE_ALONE = 0.06, 0.6
+_SHARE_BESIDE_TRAINING = 0.06
+_SHARE_ALONE = 0.6
 _LOOK_SECONDS = 0.4
 _RELOAD_SECONDS = 8  # for a visitor to come back in
 
@@ -31,11 +32,13 @@ _RELOAD_SECONDS = 8  # for a visitor to come back in
 class WatchPage(Page):
     def __init__(self, server: Server, state: State) -> None:
         super().__init__(server)
-        self.state, side = state, self.gui.add_panel()
+        self.state = state
+        side = self.gui.add_panel()
         self._status = self.gui.add_html("", order=1)
         with side.add_tab("Evolution"):
             folder = self.gui.add_folder("A new run", expand_by_default=state.followed is None)
-            self._pictures, self._curves = self.gui.add_html(""), self.gui.add_html("")
+            self._pictures = self.gui.add_html("")
+            self._curves = self.gui.add_html("")
         side.dock_left()
         side.set_width(300)
         self._playback, self._launcher = Playback(self, state), Launcher(self, state, folder)
@@ -71,7 +74,8 @@ class WatchPage(Page):
     def _follow(self) -> None:
         """The status and the curves have a thread of their own, so that no slow replay holds them up."""
         while not self.closed:
-            followed, beside = self.state.followed, self.state.selection.beside
+            followed = self.state.followed
+            beside = self.state.selection.beside
             if self.server.get_clients():
                 for each in {followed, beside} - {None}:
                     assert each
@@ -107,10 +111,13 @@ class WatchPage(Page):
 
     def _click(self, click: viser.SceneClickEvent) -> None:
         """It picks an agent. Or, in a world that takes clicks, the change is evolved as a new run."""
-        followed, group, place = self.state.followed, self._playback.group, self.stage.place_of(click)
+        followed = self.state.followed
+        group = self._playback.group
+        place = self.stage.place_of(click)
         if not (followed and group and place is not None and len(group.shown) == 1):
             return
-        replay, replayer = group.shown[0].replay, followed.replayer(followed)
+        replay = group.shown[0].replay
+        replayer = followed.replayer(followed)
         if not replayer or (isinstance(replay, GenerationReplay) and not replay.as_ghosts):
             return
         self._playback.watch_nearest(place)

@@ -49,7 +49,8 @@ class Sweep(Showable):
 
     @classmethod
     def of(cls, path: Path, plan: SweepPlan, tallies: Sequence[Tally]) -> "Sweep":
-        rows, runs = [], []
+        rows = []
+        runs = []
         first = plan.variants[0].config
         reports = [tally.report for tally in tallies]
         shares = {_UNSCORED, *(name for name in reports[0].metrics if _is_share(name, reports, first))}
