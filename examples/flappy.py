@@ -13,7 +13,9 @@ METRICS = ("pipes",)
 MAX_STEPS = 3000
 CONFIG = {"scoring.metric": "pipes", "stop.target": 57}  # all the pipes that MAX_STEPS has time for
 
-BIRD, PIPE, SPACING = 0.05, 0.12, 1.3  # the bird's radius, half a pipe's width, and from one pipe to the next
+BIRD = 0.05  # the bird's radius
+PIPE = 0.12  # half a pipe's width
+SPACING = 1.3  # from one pipe to the next
 
 
 def reset(state, level, rng):
@@ -37,7 +39,9 @@ def step(state, level, actions, rng):
     if state.pipe_x < -PIPE - BIRD:
         state.pipes += 1
         state.pipe_x += SPACING
-        state.gaps[0], state.gaps[1], state.gaps[2] = state.gaps[1], state.gaps[2], between(rng, -0.55, 0.55)
+        state.gaps[0] = state.gaps[1]
+        state.gaps[1] = state.gaps[2]
+        state.gaps[2] = between(rng, -0.55, 0.55)
     in_a_pipe = abs(state.pipe_x) < PIPE + BIRD and abs(state.height - state.gaps[0]) > level.gap / 2 - BIRD
     return in_a_pipe or abs(state.height) > 1 - BIRD
 

@@ -12,6 +12,6 @@ total = 0.0
 over = False
 while not over:
     observation, reward, terminated, truncated, _ = env.step(champion.act(observation))
-    total = total + reward
+    total += reward
     over = terminated or truncated
 print(f"Return {total:.0f}")

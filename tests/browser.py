@@ -1,11 +1,13 @@
-"""Evolarium in a process of its own, seen through Chromium."""
+"""The viewer, seen through Chromium."""
 
 import io
 import re
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,3 +115,24 @@ def slide(page, label, number):
 def viewing(browser, *arguments, **options):
     with serving(*arguments) as (_, url), visiting(browser, url, **options) as page:
         yield page
+
+
+@contextmanager
+def watching(browser, path=None, world=None, **options):
+    """The page of `evolarium watch`, served by a thread, which saves a new process's imports."""
+    from evolarium.viewer.server import Server
+    from evolarium.viewer.state import State
+    from evolarium.viewer.watching import WatchPage
+
+    state = State()
+    if path:
+        state.open(Path(path), world)
+    with Server(port=0) as server, ThreadPoolExecutor(1) as threads:
+        served = WatchPage(server, state)
+        running = threads.submit(served.run)
+        try:
+            with visiting(browser, server.url, **options) as page:
+                yield page
+        finally:
+            served.closed = True
+            running.result()

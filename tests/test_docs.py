@@ -10,7 +10,7 @@ import pytest
 import evolarium as evo
 from browser import CHROMIUM
 from docs.snippets import blocks, commands, write_files
-from helpers import ROOT, cli
+from helpers import ROOT, cli_here
 
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 
@@ -37,7 +37,7 @@ def test_config_examples_train(text):
 def follow(page):
     write_files(page)
     for line in commands(page):
-        result = cli(*shlex.split(line, comments=True)[1:])
+        result = cli_here(*shlex.split(line, comments=True)[1:])
         assert result.returncode == 0, (line, result.stderr)
 
 

@@ -7,11 +7,11 @@ import evolarium as evo
 from evolarium.cli import output
 from evolarium.runs.store.folder import Glance
 from evolarium.viewer import markup
-from helpers import SMALL_OPTIONS, cli, contents, python
+from helpers import SMALL_OPTIONS, cli, cli_here, contents, python
 
 
 def as_json(*arguments):
-    result = cli(*arguments, "--json")
+    result = cli_here(*arguments, "--json")
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
@@ -37,7 +37,7 @@ def test_a_terminal_shows_a_live_panel_and_then_the_score():
 
 
 def test_list_shows_everything_that_can_be_chosen():
-    listing = cli("list").stdout
+    listing = cli_here("list").stdout
     for word in (
         "snake",
         "classic",
@@ -78,7 +78,7 @@ def test_help_and_list_do_not_import_numba(command):
 )
 def test_bad_input_gets_a_message_and_status_2_and_changes_nothing(finished, arguments, cause):
     before = contents(finished)
-    result = cli(*arguments.split())
+    result = cli_here(*arguments.split())
     assert (result.returncode, result.stdout) == (2, "")
     assert cause in result.stderr
     assert "Traceback" not in result.stderr
@@ -88,15 +88,17 @@ def test_bad_input_gets_a_message_and_status_2_and_changes_nothing(finished, arg
 
 def test_a_newcomers_slips_are_understood_or_pointed_the_right_way():
     evo.new("catch")
-    assert "catch.py or gym:catch" in cli("train", "catch").stderr
-    assert "Choose from: cpu, cuda" in cli("train", "snake", "--backend=gpu").stderr
-    assert "world.paddle_speed" in cli("list", "catch.py").stdout
+    assert "catch.py or gym:catch" in cli_here("train", "catch").stderr
+    assert "Choose from: cpu, cuda" in cli_here("train", "snake", "--backend=gpu").stderr
+    assert "world.paddle_speed" in cli_here("list", "catch.py").stdout
     assert (
-        cli("sweep", "maze", "--preset=classic", "--vary=search.selection=Rank", "--seeds=1", "--out=all").returncode
+        cli_here(
+            "sweep", "maze", "--preset=classic", "--vary=search.selection=Rank", "--seeds=1", "--out=all"
+        ).returncode
         == 0
     )
-    assert "all is a sweep" in cli("plot", "all", "--out=all.png").stderr
-    assert cli("--version").stdout == version("evolarium") + "\n"
+    assert "all is a sweep" in cli_here("plot", "all", "--out=all.png").stderr
+    assert cli_here("--version").stdout == version("evolarium") + "\n"
 
 
 def test_the_result_and_the_page_say_whether_the_agents_are_rivals(finished, capsys):

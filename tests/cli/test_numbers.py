@@ -7,7 +7,7 @@ import pytest
 
 import evolarium as evo
 from evolarium.cli.options import parse_changes, parse_variations
-from helpers import cli
+from helpers import cli_here
 
 
 @pytest.mark.parametrize("text", ["1,024", "64,064", "1,000", "16,1,024", "1 024", "[1,024]", "(2,048)"])
@@ -19,7 +19,7 @@ def test_layers_with_thousands_marked_are_refused(text):
 def test_the_message_says_what_to_write_on_the_command_line_and_in_a_file():
     Path("my.toml").write_text('[world]\nname = "snake"\n[brain]\nhidden = "1,024"', "utf-8")
     for arguments in (["snake", "--set=brain.hidden=1,024"], ["my.toml"]):
-        assert "Write 1024." in cli("train", *arguments, "--generations=1").stderr
+        assert "Write 1024." in cli_here("train", *arguments, "--generations=1").stderr
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from evolarium.exports.statements import Dialect
 from evolarium.render.replay import Replayer
 from evolarium.runs.player import Player
 from growing import grown
-from helpers import ROOT, SMALL, cli
+from helpers import ROOT, SMALL, cli_here
 from runtimes import C_FLAGS, RUNTIMES, call, parts
 
 RUNS = {
@@ -64,10 +64,13 @@ def recorded(tmp_path_factory):
         """A run, and 10,000 of its champion's observations and actions as the engine played them."""
         world, options = RUNS[brain]
         run = evo.train(world, out=tmp_path_factory.mktemp(brain), workers=1, **options)
-        replayer, rows, actions = Replayer(run.config), [], []
+        replayer = Replayer(run.config)
+        alive = run.config.world.rules().alive
+        rows = []
+        actions = []
         for episode in range(10_000):
             replay = replayer.replay(run.champion.genome[None], episode)
-            while not replay.over and run.config.world.rules().alive(replay.lane.state, 0):
+            while not replay.over and alive(replay.lane.state, 0):
                 rows.append([replay.ticks == 0, *replay.lane.senses[0]])
                 actions.append(replay.lane.actions[0].copy())
                 replay.advance(1)
@@ -220,7 +223,7 @@ def test_any_file_name_gives_identifiers_and_several_brains_fit_in_one_program(f
 
 
 def test_the_command_lists_senses_and_actions_and_replaces_nothing_unasked(finished):
-    assert cli("export", finished, "--to=c", "--out=snake.h").returncode == 0
+    assert cli_here("export", finished, "--to=c", "--out=snake.h").returncode == 0
     text = Path("snake.h").read_text("ascii")
     names = ['0 "blocked_left"', '3 "apple_angle"', '0 "left"', '1 "straight"', '2 "right"', "#ifndef"]
     assert sorted(names, key=text.index) == names

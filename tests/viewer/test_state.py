@@ -21,8 +21,8 @@ from browser import (
     serving,
     slide,
     stage,
-    viewing,
     visiting,
+    watching,
 )
 from helpers import SMALL, SMALL_OPTIONS, wait_for
 
@@ -31,7 +31,7 @@ pytestmark = IN_A_BROWSER
 
 def test_a_finished_run_gives_its_result_and_says_who_plays_in_which_episode(browser, finished):
     run = evo.load(finished)
-    with viewing(browser, "watch", finished) as page:
+    with watching(browser, finished) as page:
         status, playing = page.locator(".status"), page.locator(".playing")
         expect(status).to_contain_text("Finished. It reached its limit of 12 generations.")
         mean, low, high = run.metrics["apples"]
@@ -140,7 +140,7 @@ def test_the_form_and_the_run_agree_and_a_new_run_replaces_the_old(browser, fini
 
 def test_a_click_changes_the_maze_and_start_keeps_the_change(browser):
     run = evo.train("maze", settings={"world.layout": "...\nS.G\n#.#"}, out="<b>open")
-    with viewing(browser, "watch", run.path) as page:
+    with watching(browser, run.path) as page:
         status = page.locator(".status")
         expect(status).to_contain_text("<b>open: ")
         page.get_by_text("A new run", exact=True).click()  # early, since its button moves while it opens
@@ -165,7 +165,7 @@ def test_earlier_runs_open_with_an_answer_a_front_or_a_marked_agent(browser):
     )
     front = evo.train("snake", preset="pareto", settings={"scoring.test_episodes": 8}, generations=20).front
     evo.train("arena", preset="classic", settings={"scoring.test_episodes": 2}, generations=30)
-    with viewing(browser, "watch") as page:
+    with watching(browser) as page:
         choose(page, "Run", str(Path("runs/gear")))
         expect(page.locator(".answer")).to_have_text("teeth = 31\nmetal = '<b>steel'")
         assert scoreboard(page) == {"fitness": "-5000"}
@@ -191,7 +191,7 @@ def test_the_whole_world_fills_most_of_a_tablet_or_a_phone(browser, finished):
         across, down = ((rim.sum(axis=axis) > 20).sum() for axis in (0, 1))
         return 0.8 * width < across < width and abs(across - down) < 12
 
-    with viewing(browser, "watch", finished, window={"width": 768, "height": 1024}) as page:
+    with watching(browser, finished, window={"width": 768, "height": 1024}) as page:
         eventually(page, lambda: fills(page, 768, 1024))
         page.set_viewport_size({"width": 390, "height": 844})
         eventually(page, lambda: fills(page, 390, 844))

@@ -5,37 +5,44 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
 import evolarium as evo
-from browser import IN_A_BROWSER, choose, eventually, field, has, press, scoreboard, serving, stage, visiting
+from browser import IN_A_BROWSER, choose, eventually, field, has, press, scoreboard, serving, stage, visiting, watching
 
 pytestmark = IN_A_BROWSER
 
 
-@pytest.mark.parametrize(
-    ("world", "colours"),
-    [
-        ("snake", [(235, 55, 60), (92, 102, 130)]),
-        ("maze", [(235, 40, 215), (255, 205, 0), (190, 198, 218)]),
-        ("forage", [(104, 168, 84), (230, 130, 30), (30, 30, 30)]),
-        ("arena", [(70, 160, 255), (255, 95, 85)]),
-    ],
-)
-def test_each_world_is_drawn_and_moves(browser, world, colours):
-    run = evo.train(world, preset="classic", generations=40)
-    with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
+COLOURS = {
+    "snake": [(235, 55, 60), (92, 102, 130)],
+    "maze": [(235, 40, 215), (255, 205, 0), (190, 198, 218)],
+    "forage": [(104, 168, 84), (230, 130, 30), (30, 30, 30)],
+    "arena": [(70, 160, 255), (255, 95, 85)],
+}
+
+
+def test_each_world_is_drawn_and_moves(browser):
+    def check(page, run, colours):
+        last_brain = page.locator("svg.brain text").all_text_contents()
+        choose(page, "Run", str(run.path))
+        expect(page.locator(".status")).to_contain_text(str(run.path))
+        eventually(page, lambda: page.locator("svg.brain text").all_text_contents() not in ([], last_brain))
         expect(page.locator("svg.brain circle").first).to_be_visible()
         expect(page.locator("svg.chart").first).to_be_visible()
         eventually(page, lambda: (pixels := stage(page)) is not None and all(has(pixels, colour) for colour in colours))
         before = stage(page)
         eventually(page, lambda: (abs(stage(page) - before).max(axis=2) > 60).sum() > 100)
 
+    few_tests = {"scoring.test_episodes": 8}
+    runs = {world: evo.train(world, preset="classic", settings=few_tests, generations=40) for world in COLOURS}
+    with watching(browser) as page:
+        for world, colours in COLOURS.items():
+            check(page, runs[world], colours)
+
 
 def test_an_example_is_trained_from_a_copy_in_its_own_run(browser):
-    with serving("watch") as (_, url), visiting(browser, url) as page:
+    with watching(browser) as page:
         choose(page, "World", "catch")
         expect(field(page, "Width")).to_have_count(0)
         press(page, "Start")
@@ -87,21 +94,19 @@ def test_the_viewer_and_an_html_replay_show_what_a_gif_does(browser):
     evo.export(run, "replay.gif")
     with Image.open("replay.gif") as film:
         gif = film.convert("RGB").crop((9, 9, 471, 471))
-    with serving("watch", run.path, "--world", world) as (_, url), visiting(browser, url, scale=1) as page:
+    with watching(browser, run.path, world, scale=1) as page:
         eventually(page, lambda: scoreboard(page) == {"<i>third": "0.3333"} and like_the_gif(page))
     with visiting(browser, Path("replay.html").absolute().as_uri(), scale=1) as page:
         eventually(page, lambda: like_the_gif(page))
 
 
-def test_an_environment_is_watched_through_its_own_picture(browser):
-    run = evo.train("gym:CartPole-v1", settings={"scoring.test_episodes": 8}, generations=2, workers=1)
-    with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
+def test_an_environment_is_watched_through_its_own_picture_and_an_archive_beside_the_curves(browser):
+    few_tests = {"scoring.test_episodes": 8}
+    environment = evo.train("gym:CartPole-v1", settings=few_tests, generations=2, workers=1)
+    archive = evo.train("forage", preset="map", settings=few_tests, generations=3)
+    with watching(browser, environment.path) as page:
         eventually(page, lambda: "return" in scoreboard(page) and has(stage(page), (202, 152, 101)))
-
-
-def test_an_archive_is_shown_beside_the_curves(browser):
-    run = evo.train("forage", preset="map", settings={"scoring.test_episodes": 8}, generations=3)
-    with serving("watch", run.path) as (_, url), visiting(browser, url) as page:
+        choose(page, "Run", str(archive.path))
         expect(page.locator("img.archive")).to_be_visible()
 
 

@@ -24,7 +24,7 @@ from evolarium.viewer import address, markup
 from evolarium.viewer.page import Page
 from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
-from helpers import SMALL_OPTIONS, cli, wait_for
+from helpers import SMALL_OPTIONS, cli, cli_here, wait_for
 
 
 @pytest.fixture
@@ -148,7 +148,7 @@ def test_a_stalled_tab_does_not_make_messages_pile_up(server, finished):
 def test_a_busy_port_is_refused_before_there_is_a_run(finished):
     with socket.create_server((address.LOOPBACK, 0)) as taken:
         for command in (["watch", finished], ["train", "snake", "--watch"]):
-            result = cli(*command, "--no-browser", f"--port={taken.getsockname()[1]}")
+            result = cli_here(*command, "--no-browser", f"--port={taken.getsockname()[1]}")
             assert (result.returncode, "Choose another --port" in result.stderr) == (2, True)
     assert list(finished.parent.iterdir()) == [finished]
 
@@ -159,7 +159,7 @@ def test_a_damaged_run_or_an_unplayable_world_is_refused(finished):
         (["watch", finished], "run.sqlite is damaged"),
         (["play", "maze"], "Choose from: snake, arena"),
     ):
-        result = cli(*command, "--no-browser", "--port=0")
+        result = cli_here(*command, "--no-browser", "--port=0")
         assert (result.returncode, cause in result.stderr) == (2, True)
 
 

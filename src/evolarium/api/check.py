@@ -29,8 +29,11 @@ from evolarium.worlds.user.keys import controls
 _EPISODES = 12
 _UNCOMPILED_TICKS = 1000
 _UNCOMPILED_SECONDS = 5  # long loops are then left to compiled code, which tells them from endless ones sooner
+_EPISODES_PLAYED_TWICE = 2
+_COMPILED_GENOMES = 32
+_COMPILED_EPISODES = 4
 _LARGE_SENSE = 100
-_FRAME_SIDE = 64
+_FRAME_SIDE = 64  # in pixels
 
 
 @dataclass
@@ -83,13 +86,14 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
 
 
 def _check_compiled(config: Config) -> Array:
-    """Returns the fitness of some random brains."""
+    """Play some random brains, and return their fitness."""
     evolution = Evolution(config, Backend())
-    genomes = evolution.search.propose()[:32]
+    genomes = evolution.search.propose()[:_COMPILED_GENOMES]
     matchmaker = evolution.matchmaker
-    schedule = matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(4))
-    outcomes, again = (matchmaker.alone.play(genomes[::way].copy(), schedule).values for way in (1, -1))
-    if not np.array_equal(outcomes, again[::-1], equal_nan=True):
+    schedule = matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(_COMPILED_EPISODES))
+    outcomes = matchmaker.alone.play(genomes.copy(), schedule).values
+    in_reverse = matchmaker.alone.play(genomes[::-1].copy(), schedule).values
+    if not np.array_equal(outcomes, in_reverse[::-1], equal_nan=True):
         raise InputError("The same genome and seed scored differently. Keep all that changes in the state.")
     for name, values in zip(config.world.score_columns().names, outcomes.T, strict=True):
         if np.isnan(values).any():
@@ -115,14 +119,14 @@ def _check_uncompiled(world: World, seen: _Seen) -> None:
             seen.largest_senses = np.maximum(seen.largest_senses, abs(senses).max(axis=0))
             seen.ever_allowed |= stepper.allowed.any(axis=0)
             waits_in = state.own.tobytes() if world.body().masked and not stepper.acting.any() else None
-            if waits_in == waited_in is not None and not stepper.ending:
+            if waits_in is not None and waits_in == waited_in and not stepper.ending:
                 seen.standstill = True
                 break
             waited_in = waits_in
-            if len(ticks).bit_count() == 1:
+            if len(ticks).bit_count() == 1:  # after 1, 2, 4, 8... ticks
                 view.draw(Moment(state, stepper.senses))
         scene = view.draw(Moment(stepper.states[0], stepper.senses))
-        if episode < 2:
+        if episode < _EPISODES_PLAYED_TWICE:
             paint(scene, _FRAME_SIDE)
             if ticks != list(itertools.islice(_episode(world, stepper, episode), len(ticks))):
                 raise InputError(

@@ -60,16 +60,15 @@ class Evaluator:
         if len(rows) * self._config.scoring.episodes * self._config.agents > MAX_EPISODES:
             raise InputError(f"{len(rows):,} genomes make more than the limit of {MAX_EPISODES:,} scores in a call.")
         scores = self._matchmaker.train(rows, self._calls, FINAL_STAGE)
-        self._calls = self._calls + 1
-        self.steps = self.steps + scores.steps
+        self._calls += 1
+        self.steps += scores.steps
         return {name: scores[name].copy() for name in scores.columns.names}
 
     def test(self, genome: ArrayLike) -> Evaluation:
         """One genome on episodes that `evaluate` never plays, with 95% intervals."""
-        config = self._config
         row = self._rows(genome)[0]
         validator = Validator(self._matchmaker, self._matchmaker.testing_for([row]))
-        return validator.test(row, config.seed, config.scoring.test_episodes, STEP_BUDGET)
+        return validator.test(row, self._config.seed, self._config.scoring.test_episodes, STEP_BUDGET)
 
     def player(self, genome: ArrayLike) -> Player:
         """That genome's brain, ready to `act`."""

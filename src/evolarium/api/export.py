@@ -37,9 +37,10 @@ def export(
     to = str(to or path.suffix[1:]).lower().replace("c#", "csharp")
     to = named.get(f".{to}", to)
     check_output(path, choose(SUFFIXES, to, "The format"), force)
-    subjects = [Subject(run := opened(run), generation, member, show)]
+    run = opened(run)
+    subjects = [Subject(run, generation, member, show)]
     if isinstance(beside, int | np.integer):
-        subjects.append(Subject(run, int(beside), None, show))
+        subjects.append(Subject(run, generation=int(beside), member=None, show=show))
     elif beside is not None:
-        subjects.append(Subject(opened(beside), None, None, show))
+        subjects.append(Subject(opened(beside), generation=None, member=None, show=show))
     write_output(path, file_content(subjects, to, path.stem, episode))

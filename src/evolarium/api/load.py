@@ -24,7 +24,7 @@ def load(path: str | Path, *, world: Code | None = None, workers: int | None = N
 
 
 def opened(run: StoredRun | str | Path) -> StoredRun:
-    """One that has a generation to show."""
+    """The run itself, or the one in that folder. It must have a generation to show."""
     run = run if isinstance(run, StoredRun) else load(run)
     run.require_a_generation()
     return run

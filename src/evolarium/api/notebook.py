@@ -98,9 +98,8 @@ def _image(kind: str, content: bytes) -> str:
 
 def _genome(genome: object) -> str:
     text = as_text(genome)
-    return (
-        f'<pre style="white-space:pre-wrap">{escape(text[:_MOST_LETTERS])}{"..." * (len(text) > _MOST_LETTERS)}</pre>'
-    )
+    ellipsis = "..." if len(text) > _MOST_LETTERS else ""
+    return f'<pre style="white-space:pre-wrap">{escape(text[:_MOST_LETTERS])}{ellipsis}</pre>'
 
 
 def _sentence(text: str) -> str:

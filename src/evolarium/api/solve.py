@@ -50,9 +50,8 @@ class Solution(Showable):
     def save_picture(self, path: str | Path, *, force: bool = False) -> None:
         """Draw the maze and the route, in the format that the name ends in."""
         check_output(Path(path), tuple(PICTURE_FORMATS), force)
-        drawing.as_picture(self.grid, self.route).save(
-            buffer := io.BytesIO(), PICTURE_FORMATS[Path(path).suffix.lower()]
-        )
+        buffer = io.BytesIO()
+        drawing.as_picture(self.grid, self.route).save(buffer, PICTURE_FORMATS[Path(path).suffix.lower()])
         write_output(Path(path), buffer.getvalue())
 
 
@@ -81,8 +80,7 @@ def solve(
     episode = evolution.matchmaker.alone.together(champion[None], evolution.matchmaker.schedule(np.uint64(0), range(1)))
     engine = evolution.matchmaker.engine
     assert isinstance(engine, ReplayEngine)
-    lanes = engine.replay(episode)
-    cells = itertools.groupby(int(lane["state"]["cell"]) for lane in lanes)
+    cells = itertools.groupby(int(lane["state"]["cell"]) for lane in engine.replay(episode))
     grid = maze.grid()
     route = [divmod(cell, grid.shape[1]) for cell, _ in cells]
     return Solution(grid, route, shortest, evolution.progress.generations, evolution.progress.seconds)

@@ -82,8 +82,10 @@ def resume(
     config = replace(folder.config, stop=Stop(**limits)) if limits else folder.config
     if search is not None and as_settings(None, search=search):
         config = replace(config, search=search)
-    with backend_in(options) as backend, folder.resume(evolution := Evolution(config, backend)):
-        return _finished(folder, evolution, asking(callback, evolution), on_start, options)
+    with backend_in(options) as backend:
+        evolution = Evolution(config, backend)
+        with folder.resume(evolution):
+            return _finished(folder, evolution, asking(callback, evolution), on_start, options)
 
 
 def _finished(

@@ -14,7 +14,7 @@ from evolarium.jit.random import derive
 RandomAction: TypeAlias = Callable[[int, int, Array, Array, int], None]
 """`take(seed, number, allowed, actions, agent)` sets `actions[agent]` to the seed's draw of that number."""
 
-_SEEDS = 2**52
+_SEEDS = 2**52  # the largest integer gene
 
 
 def random_action(body: Body) -> RandomAction:
@@ -25,7 +25,7 @@ def random_action(body: Body) -> RandomAction:
     def pick(seed: int, number: int, allowed: Array, branch: int) -> float:
         start = spans[branch, 0]
         options = spans[branch, 1]
-        draw = int(np.int64(derive(seed, number * count + branch) >> 11)) * 2.0**-53
+        draw = int(np.int64(derive(seed, number * count + branch) >> 11)) * 2.0**-53  # the top 53 bits, from 0 to 1
         if not masked:
             return int(draw * options) if options else 2 * draw - 1
         if not options:

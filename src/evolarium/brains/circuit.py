@@ -34,7 +34,7 @@ class Signal:
         return Signal(self.size, "tanh", (self,))
 
     def floor(self) -> "Signal":
-        """For values from 0 up."""
+        """Rounded down. It is right only for values from 0 up."""
         return Signal(self.size, "floor", (self,))
 
     def clip(self, low: ArrayLike, high: ArrayLike) -> "Signal":
@@ -45,7 +45,7 @@ class Signal:
         return self._with("finite", in_place_of_nan, limit)
 
     def at_least(self, threshold: ArrayLike) -> "Signal":
-        """1 where it is, and 0 where not."""
+        """1 where a value reaches the threshold, and 0 elsewhere."""
         return self._with("at_least", threshold)
 
     def where(self, flags: "Signal", otherwise: "Signal | ArrayLike") -> "Signal":
@@ -85,7 +85,7 @@ class Signal:
 
 
 def join(*parts: Signal) -> Signal:
-    """End to end."""
+    """One signal, with the values of the parts end to end."""
     return parts[0] if len(parts) == 1 else Signal(sum(part.size for part in parts), "join", parts)
 
 

@@ -38,11 +38,10 @@ class Graph(Brain):
     def policy(self, body: Body) -> Policy:
         frame = self._frame(body)
         first = first_output(frame)
-        run = runner(frame, body.continuous)
-        network = Network(run, first, first + width_for(frame.outputs), range(first * self.recurrent))
-        return Policy(
-            Graphs(frame, self.max_links), partial(programs_of, frame), *acting(network, body), remembers=self.recurrent
-        )
+        remembered = range(first if self.recurrent else 0)
+        network = Network(runner(frame, body.continuous), first, first + width_for(frame.outputs), remembered)
+        act, memory = acting(network, body)
+        return Policy(Graphs(frame, self.max_links), partial(programs_of, frame), act, memory, remembers=self.recurrent)
 
     def diagram(self, body: Body, genome: Array, senses: Array, memory: Array, action: Array) -> Diagram:
         columns, slots, weights, _ = _wiring(self._frame(body), genome)

@@ -65,7 +65,7 @@ class MLP(Brain):
         return senses - self.sense_centres if self.sense_centres else senses
 
     def _copying_senses(self, body: Body) -> Listen:
-        """It puts them at the start of memory, less any centres."""
+        """A `listen` that puts the senses at the start of memory, less any centres."""
         count = len(body.senses)
         centres = np.array(self.sense_centres or (), np.float32)
         if len(centres) not in (0, count):
@@ -95,7 +95,7 @@ class MLP(Brain):
         return outputs.tanh() if body.continuous else outputs
 
     def _layers(self, body: Body, inputs: int, at: int) -> tuple[Layer, ...]:
-        """With weights from `at`."""
+        """The layers, whose weights start at gene `at`."""
         layers = []
         for depth, sizes in enumerate(pairwise((inputs, *self.hidden, len(body.outputs)))):
             layers.append(Layer(*sizes, at, self.biases, squashed=body.continuous or depth < len(self.hidden)))
@@ -120,7 +120,7 @@ class MLP(Brain):
         return Policy(space, as_they_are, *acting(network, body), stack=stack, remembers=bool(remembered))
 
     def _prior(self, body: Body, genes: Prior, *readers: Layer) -> Prior:
-        """The more choices it makes at once, the less each should change."""
+        """The prior of the whole brain. The more choices it makes at once, the less each should change."""
         return genes._replace(
             step=genes.step / np.sqrt(len(body.spans())),
             senses=len(body.senses),

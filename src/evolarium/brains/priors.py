@@ -12,8 +12,8 @@ from evolarium.brains.layers import Layer
 from evolarium.core.prior import Prior, Reader, joined
 
 _GAIN = 3.0  # the linear units work at a third of full scale, where tanh is nearly straight
-_FEATURE_SCALE = 1.25
-_BIAS_STEP = 0.3  # of an output, where it would otherwise drown the senses
+_FEATURE_SCALE = 1.25  # the standard deviation of a random feature's sum
+_BIAS_STEP = 0.3  # an output's bias moves less than its weights, or it would drown the senses
 
 
 def network_prior(layers: Sequence[Layer]) -> Prior:

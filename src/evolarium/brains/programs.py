@@ -17,7 +17,7 @@ from evolarium.jit.device import Device, Loop
 from evolarium.jit.primitives import Vector, load, multiply_add, store, tanh, width_for
 
 SQUAD = 4
-_ENTRY = 1 + SQUAD
+_ENTRY = 1 + SQUAD  # the numbers in a program for one link from a hidden unit
 _NOWHERE = -1
 
 
@@ -61,14 +61,16 @@ def arrange(links: Array, places: Places) -> tuple[int, int]:
             depths[target] = max(depths[target], depths[source] + 1)
         elif _NOWHERE < target < source:  # it must be read before it fires again
             depths[source] = max(depths[source], depths[target])
-    slot = placed = depth = 0
+    slot = 0
+    placed = 0
+    depth = 0
     while placed < count:
         depth += 1
         for index in range(count):
             if depths[index] == depth:
                 places.slots[index] = slot
-                slot = slot + 1
-                placed = placed + 1
+                slot += 1
+                placed += 1
         slot = width_for(slot)
     return count, slot // SQUAD
 
@@ -81,7 +83,7 @@ def _write(program: Array, links: Array, places: Places, frame: Frame) -> None:
     end = 1
     for squad in range(squads + width_for(frame.outputs) // SQUAD):
         start = end
-        end = end + 1 + SQUAD * (1 + frame.inputs)
+        end += 1 + SQUAD * (1 + frame.inputs)
         target = np.float32(0)
         member = _NOWHERE
         for index in range(len(links)):

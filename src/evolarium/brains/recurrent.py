@@ -13,7 +13,7 @@ from evolarium.core.prior import Prior, joined
 from evolarium.core.types import Array
 from evolarium.jit.primitives import clamp, load, multiply_add, store, tanh
 
-_AT_ONCE = 4  # cells
+_AT_ONCE = 4  # cells in one SIMD register
 _KEEP = 1.0  # added to every gate, so that random cells tend to remember
 
 
@@ -35,7 +35,7 @@ class Recurrent(MLP):
         count = len(body.senses)
         cells = self.cells
         gates = count + cells + _AT_ONCE
-        gating = Layer(self._heard(body), cells, 0, self.biases, squashed=False)
+        gating = Layer(self._gate_inputs(body), cells, 0, self.biases, squashed=False)
         writing = gating._replace(at=gating.end)
         values = gates + cells
         set_gates = dense(gating)
@@ -80,21 +80,21 @@ class Recurrent(MLP):
         gating, writing, rest = self._parts(body, genome)
         senses = self._centred_signal(senses)
         before = Signal(self.cells)
-        heard = join(senses, before) if self.feedback else senses
-        gate = (heard.affine(*gating) + _KEEP).clip(-1, 1)
-        value = heard.affine(*writing).tanh()
+        inputs = join(senses, before) if self.feedback else senses
+        gate = (inputs.affine(*gating) + _KEEP).clip(-1, 1)
+        value = inputs.affine(*writing).tanh()
         after = gate * (before - gate * value) + value
         return Circuit(self._outputs(body, rest, join(senses, after)), Memory(before, after))
 
-    def _heard(self, body: Body) -> int:
+    def _gate_inputs(self, body: Body) -> int:
         """How many inputs the gates and values have."""
         return len(body.senses) + self.cells * self.feedback
 
     def _parts(self, body: Body, genome: Array) -> tuple[tuple[Array, Array], tuple[Array, Array], Array]:
         """The gates' layer, the values' layer and the MLP's genes."""
-        heard = self._heard(body)
-        gating, writing, rest = np.split(genome, (heard + self.biases) * self.cells * np.array([1, 2]))
-        return self._unpack(gating, heard, self.cells)[0], self._unpack(writing, heard, self.cells)[0], rest
+        inputs = self._gate_inputs(body)
+        gating, writing, rest = np.split(genome, (inputs + self.biases) * self.cells * np.array([1, 2]))
+        return self._unpack(gating, inputs, self.cells)[0], self._unpack(writing, inputs, self.cells)[0], rest
 
 
 def _gates_prior(layer: Layer) -> Prior:

@@ -16,9 +16,10 @@ from evolarium.core.types import Array
 from evolarium.jit.device import Device
 from evolarium.jit.primitives import clamp, load, store, width_for, zeros
 
-_SHORTEST, _FIRST_SHORTEST = 1 / 12, 1 / 3  # of the full reach: 0.5 and 2 of 6
+_SHORTEST = 1 / 12  # of the full reach, which makes 0.5 where that is 6
+_FIRST_SHORTEST = 1 / 3  # the same, in a random genome
 _FIRST_THRESHOLDS = (0.1, 0.9)
-_FAINTEST = 1e-30
+_FAINTEST = 1e-30  # a threshold stays above 0, or a whisker would fire on nothing
 
 
 class Reflex(Brain):

@@ -10,6 +10,7 @@ import typer
 from evolarium.cli import chip, evolving, showing, starting
 from evolarium.core.errors import InputError, NoSolutionError
 
+# Exit statuses.
 NO_SOLUTION = 1
 BAD_INPUT = 2
 

@@ -66,7 +66,8 @@ def simulate(
     attempts = simulation.simulate(puzzle, range(seed, seed + seeds), simulator)
     _show_attempts(puzzle, attempts, as_json)
     if picture:
-        monitor.photograph(puzzle, attempts[0]).save(buffer := io.BytesIO(), "PNG")
+        buffer = io.BytesIO()
+        monitor.photograph(puzzle, attempts[0]).save(buffer, "PNG")
         write_output(picture, buffer.getvalue())
     if vcd:
         write_output(vcd, simulation.waves(puzzle, seed))
@@ -112,9 +113,8 @@ def synth(
     if timing:
         figures["ecp5_mhz"] = round(synthesis.megahertz(component), 1)
     lines = [f"  {name:<14}{figure:>8,}" for name, figure in figures.items()]
-    print(
-        json.dumps(figures) if as_json else "\n".join([f"The {'top level' if top else 'core'} on a Cyclone V:", *lines])
-    )
+    heading = f"The {'top level' if top else 'core'} on a Cyclone V:"
+    print(json.dumps(figures) if as_json else "\n".join([heading, *lines]))
 
 
 @app.command()

@@ -71,9 +71,9 @@ def train(
 ) -> None:
     """Evolve a player, and score it on unseen episodes. Any limit given replaces all of the preset's."""
     preload()
-    own = _own(world, code)
+    own = _world_option(world, code)
     with output.saying_how_to_go_on(own), _viewer(watch, own, host, port, browser) as show:
-        with output.chatter_aside(as_json):
+        with output.prints_kept_out(as_json):
             run = evo.train(
                 world,
                 preset=preset,
@@ -106,12 +106,12 @@ def resume(
     preload()
     with output.saying_how_to_go_on(code):
         if (path / SWEEP_FILE).exists():
-            with output.chatter_aside(as_json):
+            with output.prints_kept_out(as_json):
                 result = evo.resume_sweep(path, world=code, progress=True, **options)
             output.show_sweep(result, as_json)
             return
         with _viewer(watch, code, host, port, browser) as show:
-            with output.chatter_aside(as_json):
+            with output.prints_kept_out(as_json):
                 run = evo.resume(path, world=code, progress=True, on_start=show, **options)
             output.show_run(run, code, as_json, watched=watch)
 
@@ -134,7 +134,7 @@ def evaluate(
 ) -> None:
     """Score a run's champion on unseen episodes."""
     preload()
-    with output.chatter_aside(as_json):
+    with output.prints_kept_out(as_json):
         run = evo.load(path, world=code, workers=workers, backend=backend)
         evaluation = run.evaluate(
             episodes=episodes,
@@ -165,7 +165,7 @@ def sweep(
 ) -> None:
     """Compare settings over several seeds, in a table and a plot with intervals."""
     preload()
-    with output.saying_how_to_go_on(_own(world, code)), output.chatter_aside(as_json):
+    with output.saying_how_to_go_on(_world_option(world, code)), output.prints_kept_out(as_json):
         result = evo.sweep(
             world,
             vary=parse_variations(vary),
@@ -215,7 +215,7 @@ def solve(
         raise evo.NoSolutionError("Evolution did not reach the goal. Try another --seed, or the default preset.")
 
 
-def _own(world: str, code: str | None) -> str | None:
+def _world_option(world: str, code: str | None) -> str | None:
     """What `--world` must be given to open the run again."""
     from evolarium.worlds.lookup import needs_naming
 

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from evolarium.runs.front import Front
     from evolarium.runs.statistics import Estimate, Evaluation
 
-INTERRUPTED = 130
-_FILE_WIDTH = 140
+INTERRUPTED = 130  # the shell's exit status for Ctrl-C
+_FILE_WIDTH = 140  # in characters, where the output is no terminal
+_MEMBERS_SHOWN = 5
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def saying_how_to_go_on(world: str | None) -> Iterator[None]:
         sys.exit(INTERRUPTED)
 
 
-def chatter_aside(as_json: bool) -> AbstractContextManager[object]:
+def prints_kept_out(as_json: bool) -> AbstractContextManager[object]:
     """What a user's world prints must not get into the JSON."""
     return redirect_stdout(sys.stderr if as_json else sys.stdout)
 
@@ -44,16 +45,7 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
     from evolarium.runs import wording
 
     if as_json:
-        totals = {"run": str(run.path), "generations": run.generations, "steps": run.steps, "seconds": run.seconds}
-        totals["test_steps"] = run.test_steps
-        if run.relation:
-            totals["relation"] = run.relation
-        front = (
-            {"front": [_finite(zip(run.front.objectives, row, strict=True)) for row in run.front.scores]}
-            if run.front
-            else {}
-        )
-        print(json.dumps(totals | {"champion": run.champion.sha256} | _as_object(run.report) | front), flush=True)
+        print(json.dumps(_run_as_object(run)), flush=True)
         return
     done = wording.totals(run.config, run.snapshot.progress, run.generations)
     print(f"{run.path}: {done}. {wording.why_it_ended(run.config, run.snapshot.progress)}".rstrip())
@@ -88,7 +80,7 @@ def _show_front(front: Front) -> None:
 
     print(f"The front has {len(front):,} members, which eval and export take as --member N. From end to end:")
     print(f"  {'member':<10}", *(f"{name:>12}" for name in front.objectives), sep="")
-    for member in members_from_end_to_end(front, 5):
+    for member in members_from_end_to_end(front, _MEMBERS_SHOWN):
         print(f"  {member:<10}", *(f"{number(score):>12}" for score in front.scores[member]), sep="")
 
 
@@ -129,6 +121,22 @@ def show_solution(solution: Solution, as_json: bool) -> None:
         print(f"{verdict} {solution.moves:,} moves; the true shortest route has {solution.shortest:,}. ({effort})")
 
 
+def _run_as_object(run: Run) -> dict[str, Any]:
+    described: dict[str, Any] = {
+        "run": str(run.path),
+        "generations": run.generations,
+        "steps": run.steps,
+        "seconds": run.seconds,
+        "test_steps": run.test_steps,
+    }
+    if run.relation:
+        described["relation"] = run.relation
+    described |= {"champion": run.champion.sha256, **_as_object(run.report)}
+    if run.front:
+        described["front"] = [_finite(zip(run.front.objectives, row, strict=True)) for row in run.front.scores]
+    return described
+
+
 def _as_object(evaluation: Evaluation) -> dict[str, Any]:
     described: dict[str, Any] = {"episodes": evaluation.episodes, "metrics": _as_objects(evaluation.metrics)}
     if evaluation.against:
@@ -143,7 +151,7 @@ def _as_objects(metrics: dict[str, Estimate]) -> dict[str, Any]:
 
 
 def _finite(numbers: Iterable[tuple[str, float | None]]) -> dict[str, Any]:
-    """JSON has no NaN or infinity."""
+    """With None for NaN and infinity, which JSON does not have."""
     return {name: value if value is not None and math.isfinite(value) else None for name, value in numbers}
 
 
@@ -155,17 +163,17 @@ def command(*arguments: object) -> str:
     """A command to paste, which names this program as it was started."""
     is_module = sys.argv[0].endswith("__main__.py")
     program = Path(sys.executable if is_module else sys.argv[0])
-    words = [_short_name(program), *["-m", "evolarium"] * is_module, *map(str, arguments)]
+    words = [_short_name(program), *(["-m", "evolarium"] if is_module else []), *map(str, arguments)]
     return " ".join(map(_quoted_for_windows if sys.platform == "win32" else shlex.quote, words))
 
 
 def _short_name(program: Path) -> str:
-    """Without its folder if that is on the PATH. PowerShell would not run a quoted path."""
+    """The program without its folder, if that is on the PATH, since PowerShell would not run a quoted path."""
     name = program.name.removesuffix(".exe")
     found = shutil.which(name)
     return name if found and Path(found).parent == program.parent else str(program)
 
 
 def _quoted_for_windows(word: str) -> str:
-    """For cmd and PowerShell alike, to which & or ' means something."""
+    """Quoted if it has a character, such as & or ', that means something to cmd or PowerShell."""
     return word if re.fullmatch(r"[\w\\/:.-]+", word) else f'"{word}"'

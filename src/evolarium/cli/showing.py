@@ -91,9 +91,13 @@ def export(
     """Write the champion's brain, or a replay of it, as a file that needs no Evolarium."""
     from evolarium.worlds.user.base import UnloadedProblem
 
-    other: Any = int(beside) if beside and beside.isdecimal() else beside and evo.load(beside)
-    if isinstance(other, evo.Run) and isinstance(other.config.world, UnloadedProblem):
-        other = evo.load(other.path, world=code)
+    other: Any = beside
+    if beside and beside.isdecimal():
+        other = int(beside)
+    elif beside:
+        other = evo.load(beside)
+        if isinstance(other.config.world, UnloadedProblem):
+            other = evo.load(beside, world=code)
     who: dict[str, Any] = {"generation": generation, "member": member, "show": show.lower(), "beside": other}
     evo.export(evo.load(path, world=code), out, to=to, episode=episode, force=force, **who)
     print(f"Wrote {out}")

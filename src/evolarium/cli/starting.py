@@ -6,12 +6,7 @@ import typer
 
 import evolarium as evo
 from evolarium.cli import output
-from evolarium.cli.options import (
-    Changes,
-    Force,
-    Json,
-    parse_changes,
-)
+from evolarium.cli.options import Changes, Force, Json, parse_changes
 from evolarium.cli.preloading import preload
 
 app = typer.Typer()

@@ -71,13 +71,13 @@ class Body:
     """The senses describe one action. The brain rates each legal action by them, and takes the best."""
 
     def __post_init__(self) -> None:
-        """One may come from a file, and kernels check no index."""
+        """A body may come from a file, and kernels check no index, so its parts must fit each other."""
         bounded = len(self.branches) or len(self.actions) * self.continuous
         if len(self.sense_scales) not in (0, len(self.senses)) or len(self.action_bounds) not in (0, bounded):
             raise ValueError("the scales do not fit the senses and actions")
         if self.action_dtype not in np.sctypeDict or np.dtype(self.action_dtype).kind not in "biuf":
             raise ValueError("the actions are not numbers")
-        sizes = [len(self.actions)] * (not self.branches) + [max(branch.options, 1) for branch in self.branches]
+        sizes = [max(branch.options, 1) for branch in self.branches] or [len(self.actions)]
         if sum(sizes) != len(self.actions) or bool(self.branches) + self.continuous + self.rated > 1:
             raise ValueError("the branches do not fit the actions")
 

@@ -20,7 +20,7 @@ def as_objectives(given: Any) -> tuple[str, ...]:
     if isinstance(entries, Mapping):
         pairs = [(str(direction), str(name)) for name, direction in entries.items()]
     elif isinstance(entries, Sequence):
-        pairs = [(*str(entry).split(maxsplit=1), f"f{place}", "")[:2] for place, entry in enumerate(entries, 1)]  # type: ignore[misc]
+        pairs = [_direction_and_name(str(entry), f"f{place}") for place, entry in enumerate(entries, 1)]
     else:
         raise SettingError("objectives", f'should be a list such as ["min", "max"], but got {given!r:.80}.')
     if pairs and not 2 <= len(pairs) <= MAX_OBJECTIVES:
@@ -37,6 +37,11 @@ def as_objectives(given: Any) -> tuple[str, ...]:
         if names.count(name) > 1:
             raise SettingError("objectives", f"have {name} twice.")
     return tuple(f"{direction[:3].lower()} {name}" for direction, name in pairs)
+
+
+def _direction_and_name(entry: str, default_name: str) -> tuple[str, str]:
+    words = entry.split(maxsplit=1) or [""]
+    return words[0], words[1] if len(words) > 1 else default_name
 
 
 Objectives = Annotated[tuple[str, ...], BeforeValidator(as_objectives)]

@@ -147,9 +147,8 @@ class Scores:
 
     @property
     def violation(self) -> Array:
-        constrained = self.columns.constrained
         place = len(self.columns.objectives)
-        return self.values[..., place] if constrained else np.zeros(self.values.shape[:-1])
+        return self.values[..., place] if self.columns.constrained else np.zeros(self.values.shape[:-1])
 
     @property
     def constraints(self) -> Array:
@@ -171,7 +170,7 @@ class Scores:
     def mean(self) -> "Scores":
         """The mean over the innermost axis. One NaN spoils an objective, and is left out of anything else."""
         values = self.values
-        count = self.values.shape[-2]
+        count = values.shape[-2]
         if count == 1:
             return self.replace(values[..., 0, :])
         means = np.einsum("...ec->...c", values) / count  # on so short an axis, several times quicker than `mean`

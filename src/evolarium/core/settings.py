@@ -48,7 +48,7 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
-        """True is no number, and a choice may be in any letter case."""
+        """Refuse True and False where a number is wanted, and take a choice in any letter case."""
         annotation = cls.model_fields[str(info.field_name)].annotation
         if isinstance(value, bool) and annotation not in (bool, bool | None):
             raise ValueError("is not a switch")

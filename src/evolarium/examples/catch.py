@@ -16,7 +16,8 @@ STATE = {"paddle": float, "x": float, "y": float, "drift": float, "caught": int}
 SETTINGS = {"paddle_speed": 0.06, "paddle_reach": 0.12}  # read from `level`; change with --set world.NAME=VALUE
 METRICS = ("caught",)  # reported besides fitness
 MAX_STEPS = 1000
-KEYS, IDLE = {"left": "left", "right": "right"}, "stay"  # a key for each action, and the action with no key down
+KEYS = {"left": "left", "right": "right"}  # a key for each action
+IDLE = "stay"  # the action with no key down
 
 
 def drop_ball(state, rng):

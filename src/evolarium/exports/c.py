@@ -17,13 +17,14 @@ def c_header(blueprint: Blueprint, stem: str) -> bytes:
     takes = {"observation": "const float"} | ({"allowed": "const bool"} if body.masked else {})
     takes |= {} if body.discrete else {"action": "float"}
     parameters = ", ".join(f"{kind} *{array}" for array, kind in takes.items())
-    call = f"{'int action = ' * body.discrete}{name}_act(&state, {', '.join(takes)});"
-    usage = [f"{name}_state state;", f"{name}_reset(&state);", call + "  // NULL allows nothing" * body.masked]
+    call = f"{'int action = ' if body.discrete else ''}{name}_act(&state, {', '.join(takes)});"
+    remark = "  // NULL allows nothing" if body.masked else ""
+    usage = [f"{name}_state state;", f"{name}_reset(&state);", call + remark]
     arrays = {"work": code.work} | ({"memory": code.memory} if code.memory else {})
     return text(
         heading(blueprint, usage, "state"),
         [f"#ifndef EVOLARIUM_{macro}_H", f"#define EVOLARIUM_{macro}_H"],
-        ["#include <stdbool.h>"] * body.masked,
+        ["#include <stdbool.h>"] if body.masked else [],
         [f"#define {macro}_{thing}_COUNT {count}" for thing, count in counts.items()],
         block("typedef struct", [f"float {array}[{size}];" for array, size in arrays.items()], f" {name}_state;"),
         *(block(f"static const float {table}[] =", numbers, ";") for table, numbers in code.tables.items()),

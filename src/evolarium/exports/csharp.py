@@ -12,7 +12,8 @@ def csharp_class(blueprint: Blueprint, stem: str) -> bytes:
     """C# 4, which every Unity compiles. The class is named after the file, as Unity expects."""
     body = blueprint.body
     name = "".join(word[0].upper() + word[1:] for word in words(stem))
-    name += "Brain" * (name in _TAKEN)
+    if name in _TAKEN:
+        name += "Brain"
     code = Statements(blueprint, _CSHARP)
     counts = {"Sense": len(body.senses), "Action": len(body.actions)}
     counts |= {"Branch": len(body.branches)} if body.branches else {}
@@ -20,7 +21,7 @@ def csharp_class(blueprint: Blueprint, stem: str) -> bytes:
     lengths |= {"allowed": "ActionCount"} if body.masked else {}
     lengths |= {} if body.discrete else {"action": "BranchCount" if body.branches else "ActionCount"}
     parameters = ", ".join(f"{'bool' if array == 'allowed' else 'float'}[] {array}" for array in lengths)
-    call = f"{'int action = ' * body.discrete}brain.Act({', '.join(lengths)});"
+    call = f"{'int action = ' if body.discrete else ''}brain.Act({', '.join(lengths)});"
     usage = [f"var brain = new {name}();", "brain.Reset();", call]
     checks = [
         f"if ({array} == null || {array}.Length != {length}) "

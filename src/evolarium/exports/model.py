@@ -8,7 +8,9 @@ from evolarium.core.body import WAIT, Body
 from evolarium.exports.blueprint import Blueprint
 from evolarium.exports.legend import legend
 
-_OPSET, _IR_VERSION = 13, 7  # old enough for the runtimes in game engines
+# These versions of ONNX are old enough for the runtimes in game engines.
+_OPSET = 13
+_IR_VERSION = 7
 _LOWEST = float(np.finfo(np.float32).min)
 _OPERATORS = {
     "affine": "Gemm",
@@ -47,7 +49,7 @@ class _Graph:
         return self.name(np.array(value, np.float32))
 
     def reshape(self, tensor: str, *shape: int, output: str = "") -> str:
-        """With as many rows as it takes."""
+        """The tensor as rows of this shape, as many as it fills."""
         return self.add("Reshape", tensor, self.integers(-1, *shape), output=output)
 
     def cast(self, tensor: str, to: int = TensorProto.FLOAT) -> str:

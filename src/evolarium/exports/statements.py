@@ -16,10 +16,11 @@ from evolarium.exports.layout import block
 from evolarium.jit.primitives import TANH_ABOVE, TANH_BELOW, TANH_REACH
 
 MOST_NUMBERS = 2_000_000
+_NUMBERS_A_LINE = 7
 
 
 class Dialect(NamedTuple):
-    """Where the languages differ. As it stands, it is C."""
+    """Where the languages differ. The defaults are those of C."""
 
     integer: str = "int"
     real: str = "float"
@@ -185,5 +186,6 @@ class Statements:
     def _table(self, role: str, values: Array) -> str:
         name = f"{self._dialect.prefix}{role}{len(self.tables)}"
         numbers = [f"{self._dialect.literal(value)}," for value in values.ravel()]
-        self.tables[name] = [" ".join(numbers[start : start + 7]) for start in range(0, len(numbers), 7)]
+        starts = range(0, len(numbers), _NUMBERS_A_LINE)
+        self.tables[name] = [" ".join(numbers[start : start + _NUMBERS_A_LINE]) for start in starts]
         return name

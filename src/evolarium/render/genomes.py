@@ -7,7 +7,8 @@ from matplotlib.colors import to_rgb
 from evolarium.render.figures import Plot
 from evolarium.runs.player import Individual, Player
 
-_MOST_UNITS = 48
+_MOST_UNITS = 48  # in a column
+_MOST_LARGE_DOTS = 200
 _NEGATIVE = to_rgb("C0")
 _POSITIVE = to_rgb("C1")
 
@@ -15,8 +16,9 @@ _POSITIVE = to_rgb("C1")
 def figure(individual: Individual) -> Plot:
     if isinstance(individual, Player):
         return _links(individual)
-    axes = (plot := Plot(7, 3)).subplots()
-    axes.plot(individual.genes, "o" if len(individual.genes) < 200 else ",")
+    plot = Plot(width=7, height=3)
+    axes = plot.subplots()
+    axes.plot(individual.genes, "o" if len(individual.genes) < _MOST_LARGE_DOTS else ",")
     axes.set(xlabel="gene", ylabel="value")
     axes.locator_params("x", integer=True)
     return plot
@@ -31,7 +33,8 @@ def _links(player: Player) -> Plot:
     diagram = player.config.brain.diagram(body, player.genome, np.zeros(player.senses, np.float32), memory, idle)
     counts = [min(len(column), _MOST_UNITS) for column in diagram.activations]
     places = [np.column_stack([np.full(count, x), (np.arange(count) + 0.5) / count]) for x, count in enumerate(counts)]
-    axes = (plot := Plot(6, max(2.5, 0.6 + 0.2 * max(counts)))).subplots()
+    plot = Plot(width=6, height=max(2.5, 0.6 + 0.2 * max(counts)))
+    axes = plot.subplots()
     for (start, end), weights in diagram.weights.items():
         sources, targets = np.nonzero(weights[: counts[start], : counts[end]])
         values = weights[sources, targets]

@@ -12,6 +12,7 @@ from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
 from evolarium.engine.backend import Backend
 from evolarium.engine.base import ReplayEngine
+from evolarium.engine.rollout import result_type
 from evolarium.engine.uncompiled import uncompiled
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.config.model import Config
@@ -40,15 +41,17 @@ class Replayer:
         self.matchmaker = Matchmaker(config, Backend(workers=1), against)
         world = config.world
         assert isinstance(world, Simulation) and isinstance(self.matchmaker.engine, ReplayEngine)
+        self._engine = self.matchmaker.engine
+        self._key = stream_key(config.seed if seed is None else seed, 0, Purpose.TEST)
         self.view = world.make_view()
         self.level = self.matchmaker.levels[FINAL_STAGE]
-        self._engine = self.matchmaker.engine
-        self.niches = world.niches() if isinstance(world, World) else 0
-        self.niche = world.rules().niche if isinstance(world, World) and self.niches else None
         self.body = world.body()
         self.policy = config.policy()
-        self._key = stream_key(config.seed if seed is None else seed, 0, Purpose.TEST)
-        self.alive = uncompiled(world.rules().alive) if isinstance(world, World) and config.agents > 1 else None
+        self.world = world if isinstance(world, World) else None
+        """None for an environment, whose rules we cannot call."""
+        self.niches = self.world.niches() if self.world else 0
+        self.niche = self.world.rules().niche if self.world and self.niches else None
+        self.alive = uncompiled(self.world.rules().alive) if self.world and config.agents > 1 else None
 
     def replay(self, genomes: Array, episode: int = 0) -> "Replay":
         """The genomes fill the seats in turn. In a world with a contest, one alone meets the opponent."""
@@ -56,20 +59,19 @@ class Replayer:
         sides = self.matchmaker.sides
         batch = sides.batch(genomes, schedule) if sides else self.matchmaker.alone.together(genomes, schedule)
         seats = np.flatnonzero(batch.lineups.ravel() == 0).tolist()
-        return Replay(self, genomes[0], self._engine.replay(batch), sides is not None, False, seats)
+        return Replay(self, genomes[0], self._engine.replay(batch), seats, in_teams=sides is not None)
 
     def steered(self, seat: int, episode: int = 0) -> "Replay":
         """The opponent, or else a blank brain, is in every seat. A person overrules the actions of one."""
         matchmaker = self.matchmaker
-        opponent = self.matchmaker.opponent
         blank = np.zeros((1, matchmaker.space.length), matchmaker.space.dtype)
         batch = matchmaker.alone.together(blank, matchmaker.schedule(self._key, range(episode, episode + 1)))
-        if opponent:
+        if opponent := matchmaker.opponent:
             teams = [*batch.teams]
             players = opponent.draw(np.uint64(episode), range(self.config.agents))
             teams[opponent.team] = players
             batch = batch._replace(teams=teams, lineups=1 + np.arange(self.config.agents)[None, None] % len(players))
-        return Replay(self, blank[0], self._engine.replay(batch), False, True, [seat])
+        return Replay(self, blank[0], self._engine.replay(batch), [seat], steered=True)
 
     def backdrop(self, run: StoredRun) -> Backdrop:
         if not (self.niches and self.matchmaker.alone.exact and run.generations):
@@ -79,24 +81,28 @@ class Replayer:
         return Backdrop(np.array(best.trail), np.isin(np.arange(self.niches), run.reached(self._final_niches)))
 
     def _final_niches(self, genomes: Array) -> Array:
-        assert isinstance(self.config.world, World)
-        starts = SavedStates.empty(len(genomes), self.config.world.state_type().itemsize)
+        assert self.world
+        starts = SavedStates.empty(len(genomes), self.world.state_type().itemsize)
         ends = self.matchmaker.alone.mean(genomes, Schedule(self.level, self._key, range(1), starts=starts)).saved
         assert ends
         return ends.niches
 
 
 class Replay:
-    """`seats` are the genome's, or the person's. `seat` is the watched one, which passes on when its agent dies."""
+    """One episode in play. `seats` are the agents of the genome, or of the person who steers.
+
+    `seat` is the one whose brain is shown. It passes to another when its agent dies.
+    """
 
     def __init__(
         self,
         replayer: Replayer,
         genome: Array,
         lanes: Generator[Record, None, None],
-        in_teams: bool,
-        steered: bool,
         seats: list[int],
+        *,
+        in_teams: bool = False,
+        steered: bool = False,
     ) -> None:
         self._replayer = replayer
         self._genome = genome
@@ -127,34 +133,46 @@ class Replay:
             self._watch(living[abs(places(self.lane.state)[living] - place).argmin()])
 
     def _watch(self, seat: int) -> None:
-        self.seat, self._diagram = seat, self._diagram if seat == self.seat else None
+        if seat != self.seat:
+            self.seat = seat
+            self._diagram = None
 
     def _living(self) -> list[int]:
         alive = self._replayer.alive
         return [seat for seat in self.seats if self.lane.acting[seat] or (alive and alive(self.lane.state, seat))]
+
+    def results(self) -> Array:
+        """What the world would score each agent now."""
+        world = self._replayer.world
+        assert world
+        results = np.zeros(world.agents, result_type(world))
+        score = uncompiled(world.rules().score)
+        for agent, result in enumerate(results):
+            score(self.lane.state, self._replayer.level, agent, result)
+        return results
 
     def close(self) -> None:
         self._lanes.close()
 
     def _tick(self) -> None:
         self.lane = next(self._lanes)
-        replayer = self._replayer
         self.ticks += 1
-        if replayer.niche:
-            niche = int(replayer.niche(self.lane.state, replayer.level))
-            self.trail += [niche] * (self.trail[-1:] != [niche])
+        if self._replayer.niche:
+            niche = int(self._replayer.niche(self.lane.state, self._replayer.level))
+            if self.trail[-1:] != [niche]:
+                self.trail.append(niche)
 
     def scene(self, backdrop: Backdrop, *, trail: bool = True, ghost: bool = False) -> Scene:
-        shown = np.array(self.trail if trail else [], int)
         moment = Moment(
             self.lane.state,
             self.lane.senses,
-            self._in_teams,
-            self._steered,
-            shown,
-            *backdrop,
-            None if self._steered else self.seat,
-            ghost,
+            in_teams=self._in_teams,
+            steered=self._steered,
+            trail=np.array(self.trail if trail else [], int),
+            best_trail=backdrop.best_trail,
+            explored=backdrop.explored,
+            watched=None if self._steered else self.seat,
+            ghost=ghost,
         )
         scene = self._replayer.view.draw(moment)
         contest = self._replayer.config.contest
@@ -174,7 +192,10 @@ class Replay:
             senses, action = unscaled(body, lane.senses[self.seat], lane.actions[self.seat])
             senses = senses.copy()
             memory = lane.memory[self.seat].copy()
-            if body.rated and not (policy := self._replayer.policy).remembers:  # its units hold the last move it rated
+            policy = self._replayer.policy
+            if (
+                body.rated and not policy.remembers
+            ):  # its units are those of the last move rated, so rate the chosen one
                 row = policy.rows(self._genome[None])[0]
                 chosen = np.arange(len(senses)) == action
                 policy.act(row, memory, senses, chosen | ~chosen.any(), np.zeros(1, int), 0)
@@ -183,7 +204,7 @@ class Replay:
 
 
 def _in_words(empty: Scene) -> Scene:
-    """For a world that draws nothing."""
+    """The scoreboard as a scene, for a world that draws nothing."""
     scene = Scene(12, 9, notes=empty.notes)
     scene.text("This world has no scene to draw.", -3.5j, 0.45, "slategrey")
     for row, (name, note) in enumerate([*empty.notes.items()][:6]):

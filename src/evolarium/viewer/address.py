@@ -24,9 +24,9 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 
 def url(listener: socket.socket) -> str:
-    """It ends in a new secret. That is a path, since the page opens its WebSocket at its own path."""
+    """The page's address. Its path is a new secret, which the page's WebSocket sends too, as it uses the same path."""
     host, port = listener.getsockname()[:2]
-    secret = secrets.token_hex(24)
+    secret = secrets.token_hex(nbytes=24)
     host = LOOPBACK if ipaddress.ip_address(host).is_unspecified else host
     return f"http://[{host}]:{port}/{secret}" if ":" in host else f"http://{host}:{port}/{secret}"
 

@@ -40,7 +40,7 @@ class Invitation:
 
 
 def has_display() -> bool:
-    """With none, `webbrowser` would start a text browser that takes over the terminal."""
+    """Without one, `webbrowser` would start a text browser that takes over the terminal."""
     return sys.platform in ("win32", "darwin") or bool({"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys())
 
 

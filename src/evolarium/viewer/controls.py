@@ -24,8 +24,9 @@ _SHOWS: dict[str, Show] = {
 _NO_RUN = "Choose a run"
 _NOTHING = "Nothing"
 _THIS_RUN = "This run"
-_LISTING_SECONDS = 2
+_LISTING_SECONDS = 2  # between two looks at the folder of runs
 _MOST_RUNS = 200
+_MOST_EPISODE_DIGITS = 18  # so that the number fits 64 bits
 
 
 class Controls:
@@ -35,10 +36,11 @@ class Controls:
         self._page = page
         self._state = state
         self._playback = playback
-        gui = page.gui
         self._runs: dict[str, Path] = {}
         self._listed_at = 0.0
-        self._drawn = dict[int, object]()
+        self._drawn: dict[int, object] = {}
+        """The value that each control was last sent, by the control's id."""
+        gui = page.gui
         self._run = self._on(gui.add_dropdown("Run", [_NO_RUN], order=0), self._open)
         self._show = self._on(gui.add_dropdown("Show", [*_SHOWS], order=10), self._choose_show)
         self._generation = self._slider("Generation", 11, lambda number: state.select(generation=number, member=None))
@@ -116,19 +118,23 @@ class Controls:
             assign(control, value=value)
 
     def _on(self, control: Any, choose: Callable[[Any], None]) -> Any:
+        """Have `choose` called with each value that a visitor gives the control, and return the control."""
+
         def handle() -> None:
             try:
                 choose(control.value)
             except InputError:
                 if control is not self._episode:
-                    self._drawn.pop(id(control), None)  # so that it goes back to what is so
+                    self._drawn.pop(id(control), None)  # so that the control goes back to the state's value
                 raise
 
         control.on_update(self._page.later(handle))
         return control
 
     def _slider(self, label: str, order: int, choose: Callable[[int], None], least: int = 1) -> Any:
-        slider = self._page.gui.add_slider(label, least, least + 1, 1, least, marks=(), order=order)
+        slider = self._page.gui.add_slider(
+            label, min=least, max=least + 1, step=1, initial_value=least, marks=(), order=order
+        )
         return self._on(slider, lambda value: choose(int(min(max(value, least), slider.max))))
 
     def _list_runs(self) -> list[str]:
@@ -155,14 +161,15 @@ class Controls:
 
     def _choose_episode(self, text: str) -> None:
         if text := text.strip():
-            if not (text.isdecimal() and len(text) < 19):
+            if not (text.isdecimal() and len(text) <= _MOST_EPISODE_DIGITS):
                 raise InputError(f"The episode is a whole number from 0, but got {text[:40]!r}.")
             self._state.select(episode=int(text), repeats=True)
 
     def _compare(self, name: str) -> None:
         state = self._state
-        path = self._runs.get(name)
-        other = state.load(path) if path else state.followed if name == _THIS_RUN else None
+        other = state.followed if name == _THIS_RUN else None
+        if name in self._runs:
+            other = state.load(self._runs[name])
         if other and state.followed and other.world_name != state.followed.world_name:
             raise InputError(f"{name} is of another world, so it cannot play the same episode.")
         state.select(beside=other, beside_generation=1 if name == _THIS_RUN else None)

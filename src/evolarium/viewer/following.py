@@ -20,8 +20,8 @@ from evolarium.worlds.lookup import Code
 from evolarium.worlds.user.base import UnloadedProblem
 
 Value = TypeVar("Value")
-_QUIET_SECONDS = 5
-_READING_SHARE = 0.03  # of one core, for each thing that is dear to make, while a run needs the processor
+_QUIET_SECONDS = 5  # a run that has saved nothing for so long is taken to have stopped
+_READING_SHARE = 0.03  # of one core, for each thing that is costly to make, while a run needs the processor
 
 
 class Throttled(Generic[Value]):
@@ -33,14 +33,18 @@ class Throttled(Generic[Value]):
 
     def get(self, version: object, make: Callable[[], Value], *, final: bool) -> Value:
         if self._made is None or (self._made[0] != version and (final or time.perf_counter() >= self._next_at)):
-            first, began = self._made is None, time.thread_time()  # the first time has imports and compiling in it
-            self._made = version, make()
-            self._next_at = time.perf_counter() + (not first) * (time.thread_time() - began) / _READING_SHARE
+            began = time.thread_time()
+            value = make()
+            if self._made:  # the first time includes imports and compiling, so it says nothing of the cost
+                self._next_at = time.perf_counter() + (time.thread_time() - began) / _READING_SHARE
+            self._made = version, value
         return self._made[1]
 
 
 class Followed:
-    """`look` is cheap whatever the run's size, and has a thread of its own. All else is for the page's thread.
+    """A run folder that may still be changing.
+
+    `look` is cheap whatever the run's size, and has a thread of its own. All else is for the page's thread.
 
     Attributes:
         glance, curves: as of the last look.
@@ -61,7 +65,7 @@ class Followed:
         self._pictures = Throttled[str]()
         self._replayers: dict[int, Replayer | None] = {}
         self._judged: StoredRun | None = None
-        """After it was stopped, with a champion chosen here."""
+        """The run with the champion that `judge` chose, if it was stopped early."""
 
     @property
     def world_name(self) -> str:
@@ -73,7 +77,7 @@ class Followed:
 
     @property
     def can_be_shown(self) -> bool:
-        """A world of the user's own can only if its code was named."""
+        """A world of the user's own can be shown only if its code was named."""
         return not (self.config.brain and isinstance(self.config.world, UnloadedProblem))
 
     @property
@@ -87,13 +91,14 @@ class Followed:
             seconds = time.time() - self._folder.database.current.stat().st_mtime
         except OSError:
             return 0
-        return seconds * (seconds > _QUIET_SECONDS)
+        return seconds if seconds > _QUIET_SECONDS else 0
 
     @property
     def at_rest(self) -> bool:
         return self.glance.report is not None or self.quiet_for > 0
 
     def look(self) -> None:
+        """Bring `glance` and `curves` up to date."""
         try:
             glance = self._folder.glance()
             judged = self._judged
@@ -121,7 +126,7 @@ class Followed:
         return self._run.get(self.version, lambda: StoredRun(self._folder, Backend(workers=1)), final=self.at_rest)
 
     def replayer(self, first: "Followed") -> Replayer | None:
-        """For the episodes of the `first` run on the page."""
+        """One that plays this run's genomes in the episodes of the `first` run on the page."""
         if (seed := first.config.seed) not in self._replayers:
             self._replayers[seed] = replayer_for(self.config, seed)
         return self._replayers[seed]
@@ -133,10 +138,8 @@ class Followed:
         return self._backdrop.get(run.steps, lambda: replayer.backdrop(run), final=self.at_rest)
 
     def pictures(self, member: int | None) -> str:
-        if (
-            not (self.config.trade_offs or isinstance(self.config.search, MapElites))
-            or not (run := self.run()).generations
-        ):
+        has_pictures = self.config.trade_offs or isinstance(self.config.search, MapElites)
+        if not (has_pictures and (run := self.run()).generations):
             return ""
         member = member if member is not None and member < len(run.front or ()) else None
         return self._pictures.get(

@@ -18,6 +18,7 @@ from evolarium.worlds.base import World
 from evolarium.worlds.user.examples import copy_example, examples
 
 _SELECTION = "search.selection"
+_NUMBER = re.compile(r"-?(\d{1,19}|[1-9]\d{0,2}(,\d{3}){1,5})(\.\d*)?")  # perhaps with its thousands marked
 
 
 class Form:
@@ -42,18 +43,14 @@ class Form:
         self._fill()
 
     def config(self) -> Config:
-        """Raises `InputError`."""
+        """The run that the form describes. Raises `InputError` if a field is wrong."""
         settings: dict[str, Any] = dict(self._edited) if self._keep.value else {}
         for key, field in self._fields.items():
             text = field.value.strip()
             if key == _SELECTION:
                 settings[key] = text if text in SELECTIONS else "tournament"
             elif (text or not field.hint) and not self._is_overruled(key):
-                if not re.fullmatch(r"-?(\d{1,19}|[1-9]\d{0,2}(,\d{3}){1,5})(\.\d*)?", text):
-                    raise InputError(
-                        f"{_label(key)} should be a number, but is {repr(text[:40]) if text else 'empty'}."
-                    )
-                settings[key] = float(text) if "." in (text := text.replace(",", "")) else int(text)
+                settings[key] = _number(key, text)
         return self._built(settings)
 
     def adopt(self, config: Config) -> None:
@@ -63,7 +60,8 @@ class Form:
         assign(self._world, value=world.pop("name"))
         assign(self._keep, value=True)
         self._edited = {f"world.{key}": value for key, value in world.items()}
-        self._preset.options = names = [*presets(type(config.world))]
+        names = [*presets(type(config.world))]
+        self._preset.options = names
         searches = {
             name: build_config(self._world.value, name, {}).search.model_dump(exclude={"population"}) for name in names
         }
@@ -72,7 +70,7 @@ class Form:
         self._fill()
 
     def complain(self, problem: str) -> None:
-        """With each setting called as it is here."""
+        """Show an error, with each setting in it called by its label in the form."""
         self._message.content = markup.text(
             re.sub(r"\b(world|search|scoring)\.[a-z_]+|^seed\b", lambda key: _label(key[0]), problem), error=True
         )
@@ -110,7 +108,6 @@ class Form:
 
     def _fill(self) -> None:
         config = self._built({})
-        gui = self._page.gui
         self._message.content = ""
         offered = presets(type(config.world)) if self._world.value in WORLDS else ["default"]
         self._preset.options = sorted(offered, key=lambda name: name != "default")
@@ -127,13 +124,20 @@ class Form:
                 order = 2 + place / 100
                 hint = "Leave it empty to keep the preset's" if value is None else None
                 if key == _SELECTION:
-                    field = gui.add_dropdown(
+                    field = self._page.gui.add_dropdown(
                         _label(key), [*SELECTIONS], initial_value=text if text in SELECTIONS else value, order=order
                     )
                 else:
-                    field = gui.add_text(_label(key), text, hint=hint, order=order)
+                    field = self._page.gui.add_text(_label(key), text, hint=hint, order=order)
                 field.on_update(self._page.later(partial(self._note, key, field)))
                 self._fields[key] = field
+
+
+def _number(key: str, text: str) -> float:
+    if not _NUMBER.fullmatch(text):
+        raise InputError(f"{_label(key)} should be a number, but is {repr(text[:40]) if text else 'empty'}.")
+    digits = text.replace(",", "")
+    return float(digits) if "." in digits else int(digits)
 
 
 def _label(key: str) -> str:

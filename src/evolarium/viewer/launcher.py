@@ -27,15 +27,13 @@ class Launcher:
     def __init__(self, page: Page, state: State, folder: Any) -> None:
         self._state = state
         self.form = Form(page, folder)
-        gui = page.gui
         self._process: subprocess.Popen[bytes] | None = None
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
         with folder:
-            self._start, self._pause, self._stop = (
-                gui.add_button(label, order=4 + index)
-                for index, label in enumerate(("Start", "Pause evolution", "Stop"))
-            )
-            self._remark = gui.add_html("", order=7)
+            self._start = page.gui.add_button("Start", order=4)
+            self._pause = page.gui.add_button("Pause evolution", order=5)
+            self._stop = page.gui.add_button("Stop", order=6)
+            self._remark = page.gui.add_html("", order=7)
         self._start.on_click(page.later(self._start_from_the_form))
         self._pause.on_click(page.later(self._pause_or_go_on))
         self._stop.on_click(page.later(self._stop_for_good))
@@ -52,7 +50,8 @@ class Launcher:
         finally:
             self._remark.content = ""
         self._end_process()
-        path = numbered_folder(name := table_of(config.world)["name"])
+        name = table_of(config.world)["name"]
+        path = numbered_folder(name)
         with RunFolder.create(path, config) as folder:
             folder.begin(evolution)
         code = None if name in WORLDS else path / name
@@ -69,16 +68,15 @@ class Launcher:
             state.phase = Phase.STOPPED if status else Phase.NONE
             if status:
                 self._log.seek(0)
-                last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-                self.form.complain(f"Evolution stopped. {last_words}")
+                last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                self.form.complain(f"Evolution stopped. {last_line}")
         self.form.draw(locked=self._busy)
         assign(self._start, visible=not self._busy)
         assign(self._stop, visible=self._busy)
         assign(self._pause, visible=self._busy, label="Pause evolution" if self._process else "Go on evolving")
-        code = state.launched and state.codes.get(state.launched)
-        remarks = ["To change these settings, stop the run."] * self._busy + [
-            f"To open it later, add --world {code}"
-        ] * bool(code)
+        remarks = ["To change these settings, stop the run."] if self._busy else []
+        if state.launched and (code := state.codes.get(state.launched)):
+            remarks.append(f"To open it later, add --world {code}")
         assign(self._remark, content=markup.text(" ".join(remarks)))
 
     def close(self) -> None:

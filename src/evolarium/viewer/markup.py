@@ -12,6 +12,7 @@ from evolarium.runs import wording
 from evolarium.runs.config.model import Config
 from evolarium.runs.store.folder import Glance
 
+# The layout of a brain's diagram, in the units of the SVG's view box. The margins hold the names.
 _WIDTH = 320
 _ROW = 14
 _LEFT = 122
@@ -20,7 +21,7 @@ _MOST_UNITS = 32
 _MOST_LINKS = 160
 _POSITIVE = "#ffb020"
 _NEGATIVE = "#40a8ff"
-_FAINT = 0.14
+_FAINT = 0.14  # the least opacity of a link
 _Unit = tuple[int, int]  # its column, and its place there
 
 
@@ -50,7 +51,7 @@ def status(name: str, glance: Glance, headline: str) -> str:
 
 
 def has_episodes(config: Config) -> bool:
-    """Whether one differs from the next."""
+    """Whether one episode differs from the next."""
     return bool(config.brain) and not (config.world.deterministic and config.agents == 1)
 
 
@@ -83,8 +84,8 @@ def brain(diagram: Diagram) -> str:
     ]
     parts = []
     for (start, source), (end, target), flow in _links(diagram, columns):
-        x1, y1 = (xs[start], ys[start][source])
-        x2, y2 = (xs[end], ys[end][target])
+        x1, y1 = xs[start], ys[start][source]
+        x2, y2 = xs[end], ys[end][target]
         # A link that leads backwards bows out, and one to the unit itself is a loop.
         bow = "L" if start < end else f"C{x1 + 22:.0f} {y1 - 22:.0f} {x2 - 22:.0f} {y2 - 22:.0f}"
         parts.append(f'<path d="M{x1:.0f} {y1:.0f}{bow} {x2:.0f} {y2:.0f}" fill="none" {_paint("stroke", flow)}/>')
@@ -103,7 +104,7 @@ def brain(diagram: Diagram) -> str:
 
 
 def _links(diagram: Diagram, columns: list[Array]) -> Iterator[tuple[_Unit, _Unit, float]]:
-    """The ends and signed opacity of those that carry most. Idle ones are faint, to show a small net's shape."""
+    """The ends and signed opacity of the links that carry most. Idle ones are faint, so a small network shows whole."""
     blocks = {pair: weights[:_MOST_UNITS, :_MOST_UNITS] for pair, weights in diagram.weights.items()}
     share = min(1, _MOST_LINKS / max(1, sum(map(np.count_nonzero, blocks.values()))))
     for (start, end), weights in blocks.items():
@@ -112,11 +113,8 @@ def _links(diagram: Diagram, columns: list[Array]) -> Iterator[tuple[_Unit, _Uni
         sources, targets = np.nonzero(weights)
         for link in np.argsort(-abs(flows[sources, targets]))[: math.ceil(share * len(sources))]:
             at = sources[link], targets[link]
-            yield (
-                (start, at[0]),
-                (end, at[1]),
-                math.copysign(max(0.8 * abs(flows[at]), _FAINT), flows[at] or weights[at]),
-            )
+            opacity = max(0.8 * abs(flows[at]), _FAINT)
+            yield (start, at[0]), (end, at[1]), math.copysign(opacity, flows[at] or weights[at])
 
 
 def _paint(part: str, value: float) -> str:

@@ -15,14 +15,14 @@ from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
 
 _FRAME_SECONDS = 1 / 30
-_BUSY_SHARE = 0.5
-_LONGEST_PAUSE = 0.8
-_COMPLAINT_SECONDS = 8
+_BUSY_SHARE = 0.5  # of one core, which drawing may take
+_LONGEST_PAUSE = 0.8  # in seconds, between two frames
+_ERROR_SECONDS = 8  # for which an error stays, if errors fade
 
 
 class Page:
-    forgives = True
-    """An error is about one thing that the visitor did, and goes when they do another, or after a while."""
+    errors_fade = True
+    """Whether an error message goes by itself, when the visitor does something else or after a while."""
 
     def __init__(self, server: Server) -> None:
         self.server = server
@@ -34,7 +34,7 @@ class Page:
         self.gui.main_panel.set_width(340)
         self._message = self.gui.add_html("", order=2)
         self._scoreboard = self.gui.add_html("", order=4)
-        self._complained_at = math.inf
+        self._error_at = math.inf
 
     def later(self, chore: Callable[..., object], *, with_event: bool = False) -> Callable[[Any], Any]:
         """A handler for a control, which leaves the chore for `serve`. viser calls only coroutines in order."""
@@ -46,7 +46,7 @@ class Page:
         return handle
 
     def say(self, message: str, *, error: bool = False) -> None:
-        self._complained_at = math.inf
+        self._error_at = math.inf
         assign(self._message, content=markup.text(message, error=error))
 
     def show(self, scene: Scene) -> None:
@@ -68,16 +68,16 @@ class Page:
             started = time.perf_counter()
             worked = time.thread_time()
             try:
-                if started > self._complained_at + _COMPLAINT_SECONDS:
+                if started > self._error_at + _ERROR_SECONDS:
                     self.say("")
                 while not self._chores.empty():
-                    if self._complained_at < math.inf:  # it was about something else
+                    if self._error_at < math.inf:  # the error was about the visitor's previous step
                         self.say("")
                     self._chores.get()()
                 frame(min(started - last, _LONGEST_PAUSE))
             except (InputError, NoSolutionError) as error:
                 self.say(str(error), error=True)
-                self._complained_at = time.perf_counter() if self.forgives else math.inf
+                self._error_at = time.perf_counter() if self.errors_fade else math.inf
             self.stage.frame_newcomers()
             last = started
             pause = min((time.thread_time() - worked) / busy_share(), _LONGEST_PAUSE)
@@ -87,7 +87,7 @@ class Page:
 
 
 def assign(handle: Any, **properties: Any) -> None:
-    """Only those that differ, since each is a message to every visitor."""
+    """Set only the properties that differ, since each is a message to every visitor."""
     for name, value in properties.items():
         if getattr(handle, name) != value:
             setattr(handle, name, value)

@@ -14,10 +14,11 @@ from evolarium.viewer.page import Page
 from evolarium.viewer.state import Selection, State
 
 _LINGER_SECONDS = 1.5  # on the end of an episode
-_STALE_SECONDS, _STALE_GENERATION_SECONDS = 4, 8  # after which an episode gives way to a newer generation's
+_STALE_SECONDS = 4  # after which one genome's episode gives way to a newer generation's
+_STALE_GENERATION_SECONDS = 8  # the same, for the episode of a whole generation
 _LIVE_FRAME_SECONDS = 0.012  # to draw a generation, while the run needs the processor
-_DIAGRAM_SECONDS = 0.2
-_LONGEST_TRAIL_SECONDS = 12
+_DIAGRAM_SECONDS = 0.2  # between two drawings of the brain
+_LONGEST_TRAIL_SECONDS = 12  # a longer route is played faster
 
 
 class Playback:
@@ -26,12 +27,19 @@ class Playback:
         self._state = state
         self.speed = 1.0
         self.trail = True
-        self._playing, self._answer, self._diagram = (page.gui.add_html("", order=order) for order in (3, 5, 50))
+        self._playing = page.gui.add_html("", order=3)
+        self._answer = page.gui.add_html("", order=5)
+        self._diagram = page.gui.add_html("", order=50)
         self.group: ReplayGroup | None = None
         self._shown: tuple[Followed | None, Selection] | None = None
         self._version: tuple[int, int, bool] | None = None
-        self._due = self._shown_for = self._over_for = self._diagram_at = 0.0
+        self._due = 0.0
+        """The fraction of a tick that is left over from the last frame."""
+        self._shown_for = 0.0
+        self._over_for = 0.0
+        self._diagram_at = 0.0
         self._look: object = None
+        """All that the last drawing depended on."""
 
     def frame(self, seconds: float) -> None:
         state = self._state
@@ -42,9 +50,9 @@ class Playback:
         replayer = state.followed.replayer(state.followed)
         if not state.paused:
             self._shown_for += seconds
-            self._over_for += seconds * self.group.over
+            self._over_for += seconds if self.group.over else 0
             if replayer and self._over_for > _LINGER_SECONDS:
-                state.select(episode=state.selection.episode + (not state.selection.repeats))
+                state.select(episode=state.selection.episode + (0 if state.selection.repeats else 1))
                 self._begin()
             elif replayer:
                 pace = max(replayer.view.pace, len(self.group.shown[0].backdrop.best_trail) / _LONGEST_TRAIL_SECONDS)
@@ -62,7 +70,7 @@ class Playback:
             self._look = None
 
     def _is_outdated(self) -> bool:
-        """An episode may finish its first seconds, but not once the run has ended."""
+        """Whether to begin again with a newer generation. While the run goes on, each episode gets a few seconds."""
         state = self._state
         if not state.followed or self._version == state.followed.version:
             return False
@@ -74,7 +82,9 @@ class Playback:
         return bool(state.followed.glance.report) or self._shown_for > patience * bool(state.followed.config.brain)
 
     def _begin(self) -> None:
-        followed, chosen = self._shown = self._state.followed, self._state.selection
+        followed = self._state.followed
+        chosen = self._state.selection
+        self._shown = followed, chosen
         if self.group:
             self.group.close()
         self.group = None
@@ -85,13 +95,15 @@ class Playback:
         problem = ""
         try:
             if followed and followed.glance.generations and followed.run().generations:
-                parts = [(followed, chosen.generation, chosen.member)]
-                parts += [(chosen.beside, chosen.beside_generation, None)] if chosen.beside else []
-                self.group = ReplayGroup([self._replay(followed, chosen, *part) for part in parts])
+                replays = [self._replay(followed, chosen, followed, chosen.generation, chosen.member)]
+                if chosen.beside:
+                    replays.append(self._replay(followed, chosen, chosen.beside, chosen.beside_generation, member=None))
+                self.group = ReplayGroup(replays)
                 return
         except InputError as error:
             problem = str(error)
-        self._version = self._version if problem or not (followed and followed.glance.generations) else None
+        if not problem and followed and followed.glance.generations:
+            self._version = None  # the run was read before its first generation, so try again in the next frame
         self._page.clear()
         self._playing.content = markup.text(problem, error=True)
         self._answer.content = ""
@@ -116,7 +128,8 @@ class Playback:
         paused = self._state.paused
         aspect = self._page.stage.aspect
         first.backdrop = followed.backdrop(followed.replayer(followed))
-        if self._look == (look := (group.ticks, paused, self.trail, aspect, id(first.backdrop.explored))):
+        look = group.ticks, paused, self.trail, aspect, id(first.backdrop.explored)
+        if look == self._look:
             return
         self._look = look
         try:

@@ -11,10 +11,7 @@ from evolarium.core.colours import YELLOW
 from evolarium.core.errors import InputError
 from evolarium.core.scene import Scene
 from evolarium.core.settings import choose
-from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
-from evolarium.engine.rollout import result_type
-from evolarium.engine.uncompiled import uncompiled
 from evolarium.render.geometry import BACKGROUND
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.runs.config.model import Config
@@ -36,13 +33,13 @@ from evolarium.worlds.user import keys
 from evolarium.worlds.user.file import FileWorld
 from evolarium.worlds.view import Controls
 
-_RIVAL_GENERATIONS = 300
+_RIVAL_GENERATIONS = 300  # for which the arena's other fighters evolve before the game
 _MOVE_SECONDS = 0.6  # before each move of the other side, in a game that waits for the person
 _CAPS = {"arrowleft": "←", "arrowright": "→", "arrowup": "↑", "arrowdown": "↓", "space": "Space"}
 
 
 class PlayPage(Page):
-    forgives = False
+    errors_fade = False
 
     def __init__(self, server: Server, keyboard: Keyboard, replayer: Replayer, controls: Controls) -> None:
         super().__init__(server)
@@ -83,7 +80,9 @@ class PlayPage(Page):
     def frame(self, seconds: float) -> None:
         if not self._running:
             return
-        self._running, self._due, ticks = False, self._due + seconds, self._replay.ticks  # an error ends the game
+        self._running = False  # until the ticks have been played, so that an error ends the game
+        self._due += seconds
+        ticks = self._replay.ticks
         stalled = self._advance()
         if (ending := self._controls.ending(self._replay.lane.state, self._replay.over)) or self._replay.over:
             verdict, score = self._outcome()
@@ -104,9 +103,10 @@ class PlayPage(Page):
         """Play the ticks that are due, and say whether the game now waits for a key."""
         replay = self._replay
         body = self._replayer.body
-        while not (replay.over or self._controls.ending(replay.lane.state, False)) and self._due >= (
-            pause := self._pause()
-        ):
+        while not (replay.over or self._controls.ending(replay.lane.state, False)):
+            pause = self._pause()
+            if self._due < pause:
+                break
             if replay.lane.acting[replay.seat]:
                 allowed = replay.lane.allowed[replay.seat] if body.masked else np.ones(len(body.actions), bool)
                 if (action := self._steering.action(allowed)) is None:
@@ -134,26 +134,16 @@ class PlayPage(Page):
 
     def _outcome(self) -> tuple[str, str]:
         """A verdict, and the rest of its sentence."""
-        results = self._results()
+        results = self._replay.results()
         seat = self._replay.seat
         if not self._contest:
             names = (*self._replayer.config.world.metrics, "fitness")
-            return "Game over", ". Your score: " + ", ".join(
-                f"{name} {_short(results[seat][name])}" for name in names
-            ) + "."
+            scores = ", ".join(f"{name} {_short(results[seat][name])}" for name in names)
+            return "Game over", f". Your score: {scores}."
         first, second = results[self._contest.decided_by].reshape(2, -1).sum(axis=1)
         yours, theirs = (second, first) if seat else (first, second)
         verdict = "You won" if yours > theirs else "You lost" if yours < theirs else "A draw"
         return verdict, f", with {self._contest.decided_by} {_short(yours)} to {_short(theirs)}."
-
-    def _results(self) -> Array:
-        world = self._replayer.config.world
-        assert isinstance(world, World)
-        results = np.zeros(world.agents, result_type(world))
-        score = uncompiled(world.rules().score)
-        for agent, result in enumerate(results):
-            score(self._replay.lane.state, self._replayer.level, agent, result)
-        return results
 
 
 def _short(number: float) -> str:
@@ -168,7 +158,7 @@ def _legend(controls: Controls) -> str:
 
 
 def _announce(scene: Scene, words: str) -> Scene:
-    """Across the board."""
+    """Write the words on a banner across the scene."""
     span = min(scene.width, scene.height)
     top = max((shapes["centre"][:, 2].max() for _, shapes in scene.parts), default=0)
     scene.add("box", scene.centre, (0.62 * span, 0.16 * span, 0), BACKGROUND, z=top + span / 10)
@@ -205,7 +195,7 @@ def play(
 
 
 def _presets() -> dict[str, str]:
-    """For those of our worlds that can be played."""
+    """The preset for playing each built-in world that can be played."""
     worlds = {name: build_config(name, None, {}).world for name in WORLDS}
     views = {name: world.make_view() for name, world in worlds.items() if isinstance(world, World)}
     return {name: view.controls.preset for name, view in views.items() if view.controls}

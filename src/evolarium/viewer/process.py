@@ -13,7 +13,7 @@ from pathlib import Path
 from evolarium.core.errors import InputError
 from evolarium.engine.parallel.lifeline import take_standard_input
 
-_BROWSER_SECONDS = 5
+_BROWSER_SECONDS = 5  # for a browser to open
 
 
 @contextmanager
@@ -44,6 +44,7 @@ def viewer_process(world: str | None, host: str, port: int | None, browser: bool
 
 
 def _reply(refusal: str | None) -> None:
+    """Answer the training process, with the text of an error or else None."""
     print(json.dumps(refusal), file=sys.__stdout__, flush=True)
 
 
@@ -58,7 +59,8 @@ def _serve(world: str | None, host: str, port: int | None, browser: bool) -> Non
         _reply(None)
         if not (order := orders.readline()):
             return
-        (state := State()).open(Path(json.loads(order)), world)
+        state = State()
+        state.open(Path(json.loads(order)), world)
         page = WatchPage(server, state)
         page.announce(browser)
         _reply(None)
@@ -77,7 +79,7 @@ def _serve(world: str | None, host: str, port: int | None, browser: bool) -> Non
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, lambda *_: sys.exit())
-    sys.stdout = sys.stderr  # whatever the user's world prints is no reply
+    sys.stdout = sys.stderr  # so that nothing that the user's world prints is taken for a reply
     try:
         _serve(*json.loads(sys.argv[1]))
     except InputError as error:

@@ -17,11 +17,12 @@ _LAST_FRAME_SECONDS = 1.5
 
 def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
     crowded = is_crowded(subjects)
-    rate, most = (_CROWDED_FRAMES_A_SECOND, _MOST_CROWDED_FRAMES) if crowded else (_FRAMES_A_SECOND, _MOST_FRAMES)
-    film = Film(subjects, episode, rate, most)
-    first = next(scenes := iter(film))
+    rate = _CROWDED_FRAMES_A_SECOND if crowded else _FRAMES_A_SECOND
+    film = Film(subjects, episode, rate, _MOST_CROWDED_FRAMES if crowded else _MOST_FRAMES)
+    scenes = iter(film)
+    first = next(scenes)
     with Server(port=0) as server:  # viser records only through a server
-        stage = Stage(server, len(subjects))
+        stage = Stage(server, aspect=len(subjects))
         stage.show(first)
         board = server.scene.add_label("/scoreboard", first.caption, position=stage.corner, anchor="top-left")
         recording = server.get_scene_serializer()

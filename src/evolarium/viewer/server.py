@@ -23,7 +23,7 @@ _swapping = threading.Lock()
 
 
 class Server(viser.ViserServer):
-    """`script` is run in the page."""
+    """It answers only at `url`, which ends in a secret. `script` is run in the page."""
 
     def __init__(self, host: str = address.LOOPBACK, port: int | None = None, script: str = "") -> None:
         listener = address.listen(host, port)

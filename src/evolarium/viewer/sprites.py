@@ -12,7 +12,11 @@ from evolarium.core.pictures import Picture
 from evolarium.core.types import Record
 
 _SCENE_PIXELS = 1024  # a small picture is enlarged to its share of about this, or the browser would blur it
-_FLOAT, _STRIP, _NEAREST, _CLAMP = 5126, 5, 9728, 33071  # glTF's codes
+# The codes of the glTF 2.0 specification.
+_FLOAT = 5126
+_TRIANGLE_STRIP = 5
+_NEAREST = 9728
+_CLAMP_TO_EDGE = 33071
 
 
 class Images:
@@ -47,7 +51,8 @@ class Images:
 
 def as_gltf(picture: Picture) -> bytes:
     """A square, one unit across, that shows the picture whatever the light."""
-    Image.fromarray(picture.pixels).save(png := io.BytesIO(), "PNG")
+    png = io.BytesIO()
+    Image.fromarray(picture.pixels).save(png, "PNG")
     corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)], "<f4")
     content = np.column_stack([corners * (1, -1) + (-0.5, 0.5), np.zeros(4), corners]).astype("<f4").tobytes()
     numbers = {"bufferView": 0, "componentType": _FLOAT, "count": 4}
@@ -56,7 +61,9 @@ def as_gltf(picture: Picture) -> bytes:
         "extensionsUsed": ["KHR_materials_unlit"],
         "scenes": [{"nodes": [0]}],
         "nodes": [{"mesh": 0}],
-        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "mode": _STRIP, "material": 0}]}],
+        "meshes": [
+            {"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "mode": _TRIANGLE_STRIP, "material": 0}]}
+        ],
         "materials": [
             {
                 "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}},
@@ -65,7 +72,7 @@ def as_gltf(picture: Picture) -> bytes:
             }
         ],
         "textures": [{"source": 0, "sampler": 0}],
-        "samplers": [{"magFilter": _NEAREST, "wrapS": _CLAMP, "wrapT": _CLAMP}],
+        "samplers": [{"magFilter": _NEAREST, "wrapS": _CLAMP_TO_EDGE, "wrapT": _CLAMP_TO_EDGE}],
         "images": [{"uri": _data_url("image/png", png.getvalue())}],
         "accessors": [
             numbers | {"type": "VEC3", "min": [-0.5, -0.5, 0], "max": [0.5, 0.5, 0]},

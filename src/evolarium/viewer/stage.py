@@ -14,12 +14,14 @@ from evolarium.render.geometry import Camera, mesh, quaternions
 from evolarium.render.layout import Model, lay_out
 from evolarium.viewer.sprites import Images, as_gltf
 
-_SIDE = 10.0
+_SIDE = 10.0  # the longer side of every scene on the stage
 _SQUASH = 1e-6  # in a flat scene, so that no shape reaches through one that lies on it
 _THINNEST = 1e-4  # of a shape's longest side; with no thickness, it would have no normals to be lit by
-_MOST_IN_DETAIL = 2500  # shapes
+_MOST_IN_DETAIL = 2500  # shapes; more get coarser meshes
+_FLAT_MESHES = {"fine": (32, 4), "coarse": (10, 2)}  # the sides and rings of a round shape
+_SOLID_MESHES = {"fine": (16, 8), "coarse": (10, 4)}
 _MOST_IDLE = 128  # batches that are kept with nothing in them, for when their letter or picture comes back
-_LINEAR = np.interp(  # viser takes a batch's colours as linear light
+_LINEAR = np.interp(  # the inverse of sRGB's transfer function, since viser takes a batch's colours as linear light
     range(256), 255 * np.maximum(1.055 * np.linspace(0, 1, 256) ** (1 / 2.4) - 0.055, 0), range(256)
 ).round()
 
@@ -29,8 +31,9 @@ class Stage:
 
     def __init__(self, server: viser.ViserServer, aspect: float = 1.0) -> None:
         self.aspect = aspect
+        """The width of the latest window over its height."""
         self._given = Scene(1, 1)
-        """That of the latest window."""
+        """The latest scene, before it was fitted to the stage."""
         self._server = server
         self._names = (f"/{number}" for number in itertools.count())
         self._batches: dict[Model, Any] = {}
@@ -40,6 +43,7 @@ class Stage:
         self._scene: Scene | None = None
         self._coarse = False
         self._framed: dict[int, float] = {}
+        """The aspect to which each client's camera was last fitted."""
         server.scene.configure_default_lights(enabled=False)
         server.scene.configure_environment_map(None)
         self._sky = server.scene.add_light_ambient("/sky")
@@ -51,7 +55,8 @@ class Stage:
         before = self._scene
         self._scene = scene
         models = lay_out(scene)
-        coarse = sum(map(len, models.values())) > _MOST_IN_DETAIL // (1 + self._coarse)
+        most = _MOST_IN_DETAIL // 2 if self._coarse else _MOST_IN_DETAIL  # so that it does not switch to and fro
+        coarse = sum(map(len, models.values())) > most
         with self._server.atomic():
             if before and (before.flat, self._coarse) != (scene.flat, coarse):
                 self._remove([*self._batches])
@@ -69,12 +74,12 @@ class Stage:
 
     @property
     def corner(self) -> tuple[float, float, float]:
-        """The north-west one."""
+        """The scene's north-west corner."""
         assert self._scene
         return -self._scene.width / 2, self._scene.height / 2, 0
 
     def place_of(self, click: viser.SceneClickEvent) -> complex | None:
-        """Where it meets the ground, in the scene's own terms."""
+        """Where the click's ray meets the ground, in the scene's own terms."""
         x, y, z = click.ray_origin
         east, north, up = click.ray_direction
         scene = self._given
@@ -94,7 +99,8 @@ class Stage:
 
     def _set_up(self, scene: Scene) -> None:
         self._framed = {}
-        self._sky.intensity, self._sun.intensity = (np.pi, 0) if scene.flat else (1.5, 2.0)
+        self._sky.intensity = np.pi if scene.flat else 1.5  # ambient light of pi shows each colour as it is
+        self._sun.intensity = 0 if scene.flat else 2.0
         self._sun.position = (-0.35 * scene.width, -0.5 * scene.width, 0.79 * scene.width)
         _aim(self._server.initial_camera, scene, self.aspect)
 
@@ -105,7 +111,7 @@ class Stage:
         """
         before = self._pictures
         self._pictures = [model for model in models if isinstance(model, Picture)]
-        ground = self._pictures[: scene.ground is not None]
+        ground = [] if scene.ground is None else self._pictures[:1]
         replaced = any(old not in models for old in before)
         return [
             picture
@@ -123,7 +129,7 @@ class Stage:
     def _place(self, model: Model, shapes: Array, flat: bool) -> None:
         batch = self._batches.get(model)
         room = len(batch.batched_positions) if batch else 0
-        if not room >= len(shapes) >= (room - 64) // 8:
+        if not room >= len(shapes) >= (room - 64) // 8:  # it is full, or mostly empty
             room = 2 * len(shapes) + 16
 
         def padded(values: Array, dtype: type = np.float32) -> Array:
@@ -155,7 +161,7 @@ class Stage:
     def _add(self, name: str, model: Model, flat: bool, **options: Any) -> Any:
         if isinstance(model, Picture):
             return self._server.scene.add_batched_glb(name, as_gltf(model), **options)
-        vertices, quads = mesh(model, *(10, 2 if flat else 4) if self._coarse else (32, 4) if flat else (16, 8))
+        vertices, quads = mesh(model, *(_FLAT_MESHES if flat else _SOLID_MESHES)["coarse" if self._coarse else "fine"])
         triangles = np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]])
         return self._server.scene.add_batched_meshes_simple(
             name, vertices, triangles, flat_shading=model != "ball", **options

@@ -10,7 +10,7 @@ from evolarium.viewer.following import Followed
 
 
 class Phase(Enum):
-    """Of a run that this page has started."""
+    """How a run stands that this page has started."""
 
     NONE = ""
     STARTING = "Getting ready"
@@ -40,7 +40,7 @@ class State:
     followed: Followed | None = None
     selection: Selection = Selection()
     paused: bool = False
-    """The replay is."""
+    """Whether the replay is paused. Evolution may still go on."""
     launched: Path | None = None
     """The latest run that this page has started."""
     phase: Phase = Phase.NONE
@@ -48,7 +48,7 @@ class State:
     """The code that each run was opened with. Code is never loaded because a folder holds it."""
 
     def load(self, path: Path) -> Followed:
-        """A run of the same world as the one that is shown is given the same code."""
+        """Open a run. One of the same world as the run that is shown is given that run's code."""
         followed = Followed(path, self.codes.get(path))
         shown = self.followed
         if shown and shown.code and not followed.code and followed.world_name == shown.world_name:
@@ -56,7 +56,7 @@ class State:
         return followed
 
     def open(self, path: Path, code: Any = None) -> None:
-        """Nothing stays of the last run, except whether whole generations are shown."""
+        """Show a run. Nothing stays of the last one, except whether whole generations are shown."""
         followed = Followed(path, code) if code else self.load(path)
         show = self.selection.show if followed.keeps_samples else "best"
         self.codes[path] = followed.code
@@ -78,4 +78,5 @@ class State:
             return phase.value
         if not (seconds := followed.quiet_for):
             return Phase.EVOLVING.value
-        return f"Not finished, and nothing has been saved for {f'{seconds:.0f} s' if seconds < 100 else 'a while'}"
+        quiet_for = f"{seconds:.0f} s" if seconds < 100 else "a while"
+        return f"Not finished, and nothing has been saved for {quiet_for}"

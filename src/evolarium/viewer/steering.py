@@ -26,6 +26,7 @@ class Steering:
         self._taken: list[Key] = []
         """The presses that go into the next action."""
         self._last: list[int] = []
+        """The option that each choice last took."""
         self.refused: Key | None = None
         """The latest press that has had its turn, if it was illegal."""
 
@@ -44,7 +45,8 @@ class Steering:
         while self._pressed and self._has_room(self._pressed[0], allowed):
             key = self._pressed.popleft()
             self.refused = None if allowed[key.action] else key
-            self._taken += [key] * (not self.refused)
+            if not self.refused:
+                self._taken.append(key)
         if (values := self._values(allowed)) is None:
             return None
         self._taken = []
@@ -70,7 +72,7 @@ class Steering:
     def _option(self, span: range, allowed: Array) -> float | None:
         controls = self._controls
         legal = [action for action in span if allowed[action]]
-        keys = [*self._held.values()] * controls.repeats + self._taken
+        keys = [*self._held.values(), *self._taken] if controls.repeats else self._taken
         for action in (*(key.action for key in reversed(keys)), *controls.idle, *self._last):
             if action in legal:
                 return action - span.start

@@ -13,8 +13,10 @@ from evolarium.runs.training import evolve_into
 
 def _evolve(path: str, code: str | None = None) -> None:
     folder = RunFolder.open(Path(path), code)
-    with Backend() as backend, folder.resume(evolution := Evolution(folder.config, backend)):
-        evolve_into(folder, evolution)
+    with Backend() as backend:
+        evolution = Evolution(folder.config, backend)
+        with folder.resume(evolution):
+            evolve_into(folder, evolution)
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ from evolarium.viewer.server import Server
 from evolarium.viewer.state import State
 from evolarium.worlds.lookup import Code
 
-_SHARE_BESIDE_TRAINING = 0.06
+_SHARE_BESIDE_TRAINING = 0.06  # of one core, which drawing may take while the run evolves
 _SHARE_ALONE = 0.6
-_LOOK_SECONDS = 0.4
+_LOOK_SECONDS = 0.4  # between two looks at the run's folder
 _RELOAD_SECONDS = 8  # for a visitor to come back in
 
 
@@ -41,7 +41,8 @@ class WatchPage(Page):
             self._curves = self.gui.add_html("")
         side.dock_left()
         side.set_width(300)
-        self._playback, self._launcher = Playback(self, state), Launcher(self, state, folder)
+        self._playback = Playback(self, state)
+        self._launcher = Launcher(self, state, folder)
         self._parts = self._launcher, Controls(self, state, self._playback), Downloads(self, state, self._playback)
         server.scene.on_click()(self.later(self._click, with_event=True))
 
@@ -54,8 +55,8 @@ class WatchPage(Page):
             if self.server.get_clients():
                 self._frame(seconds)
                 visited_at = time.perf_counter()
-            else:
-                self.closed = not wanted() and time.perf_counter() > visited_at + _RELOAD_SECONDS
+            elif not wanted() and time.perf_counter() > visited_at + _RELOAD_SECONDS:
+                self.closed = True
 
         def busy_share() -> float:
             followed = self.state.followed
@@ -75,10 +76,8 @@ class WatchPage(Page):
         """The status and the curves have a thread of their own, so that no slow replay holds them up."""
         while not self.closed:
             followed = self.state.followed
-            beside = self.state.selection.beside
             if self.server.get_clients():
-                for each in {followed, beside} - {None}:
-                    assert each
+                for each in filter(None, {followed, self.state.selection.beside}):
                     each.look()
             self._draw_status()
             deadline = time.perf_counter() + _LOOK_SECONDS
@@ -110,7 +109,7 @@ class WatchPage(Page):
             part.draw()
 
     def _click(self, click: viser.SceneClickEvent) -> None:
-        """It picks an agent. Or, in a world that takes clicks, the change is evolved as a new run."""
+        """A click picks an agent. If it also changes the world, as in a maze, a new run starts in the changed one."""
         followed = self.state.followed
         group = self._playback.group
         place = self.stage.place_of(click)
@@ -123,7 +122,8 @@ class WatchPage(Page):
         self._playback.watch_nearest(place)
         if changes := replayer.view.click(place):
             world = type(replayer.config.world)(**replayer.config.world.model_dump(exclude_none=True) | dict(changes))
-            self._launcher.start(config := replace(replayer.config, world=world))
+            config = replace(replayer.config, world=world)
+            self._launcher.start(config)
             self._launcher.form.adopt(config)
 
 

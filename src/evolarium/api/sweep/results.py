@@ -86,13 +86,15 @@ class Sweep(Showable):
             | {f"{name}_seeds": metrics[name].samples for name in sorted(uneven)}
             for settings, metrics in self.rows
         ]
-        tables = {"summary.csv": _as_csv(summary), "runs.csv": _as_csv(self.runs)}
-        for name, content in (
-            tables | {"summary.png": intervals.figure(self.rows, self.seeds).as_bytes("png")}
-        ).items():
+        files = {
+            "summary.csv": _as_csv(summary),
+            "runs.csv": _as_csv(self.runs),
+            "summary.png": intervals.figure(self.rows, self.seeds).as_bytes("png"),
+        }
+        for name, content in files.items():
             try:
                 write_output(self.path / name, content)
-            except InputError as error:  # a spreadsheet may hold the last one
+            except InputError as error:  # the older file may be open in a spreadsheet
                 log.warning("%s To bring it up to date, resume the sweep.", error)
 
 
@@ -110,12 +112,11 @@ def _means(report: Evaluation, config: Config, with_unscored: bool) -> dict[str,
 
 
 def _as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
-        map(_as_text, [rows[0], *(row.values() for row in rows)])
-    )
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_as_text, [rows[0], *(row.values() for row in rows)]))
     return text.getvalue().encode()
 
 
 def _as_text(cells: Iterable[Any]) -> list[Any]:
-    """A spreadsheet would take some text for a formula."""
+    """With an apostrophe before any text that a spreadsheet would take for a formula."""
     return [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells]

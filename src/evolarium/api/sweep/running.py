@@ -49,7 +49,7 @@ def run_all(runs: Sequence[tuple[Config, Path]], backend: Backend, progress: boo
         for place, tally in _work_through([runs[index] for index in waiting], backend):
             tallies[waiting[place]] = tally
             count(len(tallies))
-    against = max(tally.against for tally in tallies.values())  # if any run met others, all are scored so
+    against = max(tally.against for tally in tallies.values())  # if one had an opponent, all get that one
     for index, (config, path) in enumerate(runs):
         if tallies[index].against != against:
             tallies[index] = Tally.of(StoredRun.open(path, type(config.world)), against)
