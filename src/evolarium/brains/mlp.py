@@ -35,7 +35,8 @@ class MLP(Brain):
     biases: bool = Field(True, description="Whether units have a bias.")
     weight_limit: Annotated[float, Field(gt=0, le=1e6)] | None = Field(
         None,
-        description=f"Weights stay within plus or minus this: {_USUAL_LIMIT:g} unless given, or none for adaptive.",
+        description=f"Weights stay within plus or minus this: {_USUAL_LIMIT:g} unless given, "
+        "or none where the senses are scaled.",
     )
     first_weight_limit: Annotated[float, Field(ge=0)] = Field(
         1.0, description="Random weights are drawn within plus or minus this, or weight_limit if that is less."
