@@ -24,7 +24,6 @@ from evolarium.search.adaptive import Adaptive
 from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
 from evolarium.worlds.user.file import FileWorld
-from evolarium.worlds.user.keys import controls
 
 _EPISODES = 12
 _UNCOMPILED_TICKS = 1000
@@ -73,7 +72,7 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     ]
     if isinstance(config.world, FileWorld) and config.world.declared.KEYS:
         try:
-            controls(config.world.declared, config.world.origin.name)
+            config.world.key_controls()
         except InputError as error:
             advice.append(f"It cannot be played by hand. {error}")
     if seen.standstill:

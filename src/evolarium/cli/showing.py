@@ -89,14 +89,12 @@ def export(
     force: Force = False,
 ) -> None:
     """Write the champion's brain, or a replay of it, as a file that needs no Evolarium."""
-    from evolarium.worlds.user.base import UnloadedProblem
-
     other: Any = beside
     if beside and beside.isdecimal():
         other = int(beside)
     elif beside:
         other = evo.load(beside)
-        if isinstance(other.config.world, UnloadedProblem):
+        if other.config.world.why_unloaded:
             other = evo.load(beside, world=code)
     who: dict[str, Any] = {"generation": generation, "member": member, "show": show.lower(), "beside": other}
     evo.export(evo.load(path, world=code), out, to=to, episode=episode, force=force, **who)

@@ -21,7 +21,6 @@ from evolarium.runs.matchmaking.base import Schedule
 from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.run import StoredRun
 from evolarium.worlds.base import World
-from evolarium.worlds.problem import Simulation
 
 MOST_TICKS_EXPORTED = 200_000
 
@@ -40,16 +39,17 @@ class Replayer:
         self.config = config
         self.matchmaker = Matchmaker(config, Backend(workers=1), against)
         world = config.world
-        assert isinstance(world, Simulation) and isinstance(self.matchmaker.engine, ReplayEngine)
+        body = world.body()
+        assert body and isinstance(self.matchmaker.engine, ReplayEngine)
         self._engine = self.matchmaker.engine
         self._key = stream_key(config.seed if seed is None else seed, 0, Purpose.TEST)
         self.view = world.make_view()
         self.level = self.matchmaker.levels[FINAL_STAGE]
-        self.body = world.body()
+        self.body = body
         self.policy = config.policy()
         self.world = world if isinstance(world, World) else None
         """None for an environment, whose rules we cannot call."""
-        self.niches = self.world.niches() if self.world else 0
+        self.niches = world.niches()
         self.niche = self.world.rules().niche if self.world and self.niches else None
         self.alive = uncompiled(self.world.rules().alive) if self.world and config.agents > 1 else None
 
@@ -81,8 +81,7 @@ class Replayer:
         return Backdrop(np.array(best.trail), np.isin(np.arange(self.niches), run.reached(self._final_niches)))
 
     def _final_niches(self, genomes: Array) -> Array:
-        assert self.world
-        starts = SavedStates.empty(len(genomes), self.world.state_type().itemsize)
+        starts = SavedStates.empty(len(genomes), self.config.world.saved_state_bytes())
         ends = self.matchmaker.alone.mean(genomes, Schedule(self.level, self._key, range(1), starts=starts)).saved
         assert ends
         return ends.niches

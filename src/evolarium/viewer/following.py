@@ -15,9 +15,7 @@ from evolarium.runs.run import StoredRun
 from evolarium.runs.store.folder import Glance, RunFolder
 from evolarium.search.map_elites import MapElites
 from evolarium.viewer import charts
-from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
-from evolarium.worlds.user.base import UnloadedProblem
 
 Value = TypeVar("Value")
 _QUIET_SECONDS = 5  # a run that has saved nothing for so long is taken to have stopped
@@ -73,12 +71,12 @@ class Followed:
 
     @property
     def keeps_samples(self) -> bool:
-        return isinstance(self.config.world, World)
+        return self.config.world.saved_state_bytes() > 0
 
     @property
     def can_be_shown(self) -> bool:
         """A world of the user's own can be shown only if its code was named."""
-        return not (self.config.brain and isinstance(self.config.world, UnloadedProblem))
+        return not (self.config.brain and self.config.world.why_unloaded)
 
     @property
     def version(self) -> tuple[int, int, bool]:

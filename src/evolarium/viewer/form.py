@@ -14,7 +14,6 @@ from evolarium.search.operators.selection import SELECTIONS
 from evolarium.viewer import markup
 from evolarium.viewer.page import Page, assign
 from evolarium.worlds import WORLDS
-from evolarium.worlds.base import World
 from evolarium.worlds.user.examples import copy_example, examples
 
 _SELECTION = "search.selection"
@@ -111,7 +110,6 @@ class Form:
         self._message.content = ""
         offered = presets(type(config.world)) if self._world.value in WORLDS else ["default"]
         self._preset.options = sorted(offered, key=lambda name: name != "default")
-        assert isinstance(config.world, World)
         values = {f"world.{name}": getattr(config.world, name) for name in config.world.make_view().featured}
         values |= {"search.population": config.search.population, "seed": config.seed}
         values |= {_SELECTION: config.search.selection} if isinstance(config.search, GA) else {}

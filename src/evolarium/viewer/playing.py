@@ -26,10 +26,8 @@ from evolarium.viewer.page import Page
 from evolarium.viewer.server import Server
 from evolarium.viewer.steering import Steering
 from evolarium.worlds import WORLDS
-from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code, is_user_problem
 from evolarium.worlds.problem import RANDOM
-from evolarium.worlds.user import keys
 from evolarium.worlds.user.file import FileWorld
 from evolarium.worlds.view import Controls
 
@@ -185,7 +183,7 @@ def play(
     if isinstance(world, str | Path) and not is_user_problem(world):
         preset = choose(_presets(), world, "The world")
     config = build_config(world, preset, {**(settings or {}), "seed": secrets.randbits(32) if seed is None else seed})
-    controls = _controls(config)
+    controls = config.world.key_controls()
     replayer = Replayer(config, _opponent(config, against))
     keyboard = Keyboard([*controls.keys, "enter", "escape"])
     with Server(host, port, keyboard.script) as server:
@@ -196,18 +194,8 @@ def play(
 
 def _presets() -> dict[str, str]:
     """The preset for playing each built-in world that can be played."""
-    worlds = {name: build_config(name, None, {}).world for name in WORLDS}
-    views = {name: world.make_view() for name, world in worlds.items() if isinstance(world, World)}
+    views = {name: build_config(name, None, {}).world.make_view() for name in WORLDS}
     return {name: view.controls.preset for name, view in views.items() if view.controls}
-
-
-def _controls(config: Config) -> Controls:
-    world = config.world
-    if isinstance(world, FileWorld):
-        return keys.controls(world.declared, world.origin.name)
-    if isinstance(world, World) and (controls := world.make_view().controls):
-        return controls
-    raise InputError("A Gymnasium environment names no keys, so it cannot be played here.")
 
 
 def _opponent(config: Config, against: str | Path | StoredRun | None) -> str | Opponent | None:
@@ -215,8 +203,10 @@ def _opponent(config: Config, against: str | Path | StoredRun | None) -> str | O
         if (opponent := find_opponent(against, config)) is None:
             raise InputError("A person plays one agent, so give random, a name or a run for the others.")
         return opponent
-    if config.agents == 1 or isinstance(config.world, FileWorld):
-        return RANDOM if config.agents > 1 else None
+    if config.agents == 1:
+        return None
+    if isinstance(config.world, FileWorld):
+        return RANDOM
     evolution = Evolution(config, Backend())
     for _ in range(_RIVAL_GENERATIONS):
         evolution.advance()
