@@ -19,7 +19,8 @@ def fetch_add(counters: Array, index: int, amount: int) -> int:
 
 
 def exchange(counters: Array, index: int, value: int) -> int:
-    before, counters[index] = int(counters[index]), value
+    before = int(counters[index])
+    counters[index] = value
     return before
 
 

@@ -53,7 +53,8 @@ def read(fingerprint: str) -> bytes | None:
         content = (folder() / f"{fingerprint}.kernel").read_bytes()
     except _NO_FOLDER:
         return None
-    checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+    checksum = content[:_CHECKSUM_BYTES]
+    payload = content[_CHECKSUM_BYTES:]
     return payload if hashlib.sha256(payload).digest() == checksum else None
 
 

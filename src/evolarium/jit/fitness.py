@@ -44,7 +44,8 @@ def scoring_task(function: Any, genes: np.dtype) -> tuple[Post, np.dtype | None]
     def work(
         worker: int, unclaimed: Array, piece: int, genomes: Array, order: Array, fitness: Array, rows: Array, at: Array
     ) -> bool:
-        first, row = claim(unclaimed, 0, piece), rows[worker, : genomes.shape[1]]
+        first = claim(unclaimed, 0, piece)
+        row = rows[worker, : genomes.shape[1]]
         for index in range(first, min(first + piece, len(order))):
             at[worker, 0] = order[index]
             value = score(genomes[order[index]], row)
@@ -52,7 +53,9 @@ def scoring_task(function: Any, genes: np.dtype) -> tuple[Post, np.dtype | None]
         at[worker, 0] = NO_GENOME
         return first + piece < len(order)
 
-    claim, leave, whole = NATIVE[fetch_add], NATIVE[hand_over], np.zeros(1, np.int64)
+    claim = NATIVE[fetch_add]
+    leave = NATIVE[hand_over]
+    whole = np.zeros(1, np.int64)
     arguments = (
         whole,
         0,
@@ -92,7 +95,8 @@ def _only_reads_bits(function: Any) -> bool:
 
     That is so if it compiles for a read-only row, holds int8 in no array or list of its own, and calls no helper.
     """
-    signature, types = (numba.types.Array(numba.int8, 1, "C", readonly=True),), io.StringIO()
+    signature = (numba.types.Array(numba.int8, 1, "C", readonly=True),)
+    types = io.StringIO()
     try:
         function.compile(signature)
         function.inspect_types(types, signature)

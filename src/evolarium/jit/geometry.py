@@ -65,11 +65,14 @@ def raycast_grid(walls: Array, x: float, y: float, angle: float, max_distance: f
 
 def _across_columns(walls: Array, x: float, y: float, east: float, south: float, limit: float) -> float:
     """For a ray that changes its row at most once in a column. Only the end of the loop is hard to predict."""
-    (rows, columns), column, gap = walls.shape, int(x), 1 / abs(east)
+    rows, columns = walls.shape
+    column = int(x)
+    gap = 1 / abs(east)
     step, first, left = (1, column + 1 - x, columns - column) if east > 0 else (-1, x - column, column + 1)
     # In fixed point, no rounding can make it skip a row, and the cosine of a right angle is 0.
     rise = int(south * gap * _ONE)
-    height, crossed = int(y * _ONE) + int(first * rise), 0
+    height = int(y * _ONE) + int(first * rise)
+    crossed = 0
     reach = limit * abs(east) - first + 1
     last = int(max(reach, 0.0)) if reach < left - 1 else left - 1
     while True:
@@ -79,7 +82,8 @@ def _across_columns(walls: Array, x: float, y: float, east: float, south: float,
         column += step
         if crossed == last or walls[np.uint64(row), np.uint64(column)]:
             return min((first + crossed) * gap, limit)
-        height, crossed = height + rise, crossed + 1
+        height = height + rise
+        crossed = crossed + 1
 
 
 def raycast_segments(segments: Array, x: float, y: float, angle: float, max_distance: float | None = None) -> float:
@@ -111,12 +115,16 @@ def _to_nearest_segment(segments: Array, x: float, y: float, angle: float, limit
     for segment in segments:
         if len(segment) != 4:
             raise ValueError("Each segment should be four numbers: x1, y1, x2, y2.")
-        x1, y1 = number(segment[0]) - x, number(segment[1]) - y
-        x2, y2 = number(segment[2]) - x, number(segment[3]) - y
+        x1 = number(segment[0]) - x
+        y1 = number(segment[1]) - y
+        x2 = number(segment[2]) - x
+        y2 = number(segment[3]) - y
         # An end's side of the ray depends on that end alone, so no ray slips between two segments that share it.
-        side1, side2 = east * y1 - south * x1, east * y2 - south * x2
+        side1 = east * y1 - south * x1
+        side2 = east * y2 - south * x2
         if side1 <= 0 <= side2 or side2 <= 0 <= side1:
-            ahead1, ahead2 = east * x1 + south * y1, east * x2 + south * y2
+            ahead1 = east * x1 + south * y1
+            ahead2 = east * x2 + south * y2
             if side1 != side2:
                 distance = ahead1 + (ahead2 - ahead1) * side1 / (side1 - side2)
             else:  # it lies along the ray

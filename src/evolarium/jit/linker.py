@@ -63,7 +63,8 @@ def describe(
             raise _UnusableError("calls itself, which compiled code cannot", "Write it as a loop.")
         return value.__name__
     if isinstance(value, FunctionType):
-        code, names = value.__code__, attribute_names(value.__code__)
+        code = value.__code__
+        names = attribute_names(value.__code__)
         parts = [_describe_code(code), is_ours(code.co_filename)]  # other code has its indices checked
         for name, used in (*_globals(value).items(), *captured(value).items(), *defaults(value).items()):
             try:
@@ -124,7 +125,8 @@ def is_library(value: Any) -> bool:
     if isinstance(value, np.ufunc):
         return True
     if isinstance(value, ModuleType):
-        name, file = value.__name__, vars(value).get("__file__")
+        name = value.__name__
+        file = vars(value).get("__file__")
     elif callable(value):
         name = str(getattr(value, "__module__", ""))
         file = getattr(getattr(value, "__code__", None), "co_filename", None)
@@ -203,7 +205,8 @@ def captured(function: FunctionType) -> dict[str, Any]:
 
 
 def defaults(function: FunctionType) -> dict[str, Any]:
-    code, values = function.__code__, function.__defaults__ or ()
+    code = function.__code__
+    values = function.__defaults__ or ()
     names = code.co_varnames[code.co_argcount - len(values) : code.co_argcount]
     return dict(zip(names, values, strict=True)) | (function.__kwdefaults__ or {})
 

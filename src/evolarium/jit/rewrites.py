@@ -46,7 +46,8 @@ def _spare(name: str, value: str, kind: str = "(its type, its shape)") -> str:
 
 
 def _growing(name: str, value: str) -> str:
-    array, count = f"state.{name}", f"state.{name}_count"
+    array = f"state.{name}"
+    count = f"state.{name}_count"
     return (
         f'Add "{name}": (int, 100), with room for the most, and "{name}_count": int to STATE. To append, write '
         f"{array}[{count}] = {value} and {count} += 1. Read {array}[:{count}]."
@@ -58,7 +59,8 @@ def _for_name(node: ast.AST) -> str:
     text = ast.unparse
     match node:
         case ast.Assign([ast.Name(name)], ast.Call(function, arguments, keywords) as call):
-            maker, options = _called(call), [*map(text, arguments), *(text(word.value) for word in keywords)]
+            maker = _called(call)
+            options = [*map(text, arguments), *(text(word.value) for word in keywords)]
             if maker in ("zeros", "ones", "empty") and options:
                 return _spare(name, str(int(maker == "ones")), f"({[*options, 'float'][1]}, {options[0]})")
             if maker in ("zeros_like", "ones_like", "empty_like"):
@@ -98,7 +100,8 @@ def _for_part(node: ast.AST) -> str:
                 "one at random, stop at the one numbered below(rng, count)."
             )
         case ast.Subscript(array, ast.Compare() as test, ast.Load()), _:
-            array_, test_ = text(array), text(test)
+            array_ = text(array)
+            test_ = text(test)
             return f"Count with ({test_}).sum(), add with np.where({test_}, {array_}, 0).sum(), or write a loop."
         case ast.AugAssign(ast.Subscript(array, ast.Compare() as test), sign, value), _:
             changed = text(ast.BinOp(array, sign, value))

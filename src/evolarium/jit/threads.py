@@ -30,7 +30,9 @@ LINE = 16
 """Counters this far apart are in different cache lines."""
 
 # The board. After these, each helper has a flag that says it is asleep, and then the lock that it sleeps on.
-_SEATS, _INSIDE, _ABANDONED = 0, LINE, 2 * LINE
+_SEATS = 0
+_INSIDE = LINE
+_ABANDONED = 2 * LINE
 _CALL, _CLOSED, _YIELD, _ACQUIRE, _RELEASE = range(_ABANDONED + 1, _ABANDONED + 6)
 _SLEEPERS = 3 * LINE
 _LOOKS_BEFORE_SLEEP = 3000
@@ -111,16 +113,19 @@ class Threads:
         If one of them raises, the others stop.
         """
         block = _block()
-        call, began = post(block, arguments), perf_counter()
+        call = post(block, arguments)
+        began = perf_counter()
         if not isinstance(call, int):  # the compiler is switched off
             while take_up(call, 0):
                 heartbeat()
             return perf_counter() - began
         with self._one_task:
-            board, seats = self._board, min(workers, self.size) - 1
+            board = self._board
+            seats = min(workers, self.size) - 1
             if len(self._helpers) < seats or not board[_YIELD]:
                 self._hire(seats)
-            board[_CALL], board[_ABANDONED] = call, False
+            board[_CALL] = call
+            board[_ABANDONED] = False
             try:
                 while not _take_part(board, clock.CLOCK, _LEADER, seats):
                     seats = 0
@@ -173,7 +178,8 @@ def _help(board: Array, helper: int, errors: list[BaseException]) -> None:
                 return
             except Exception as error:
                 errors.append(error)
-                board[_ABANDONED], inside = True, 1
+                board[_ABANDONED] = True
+                inside = 1
 
 
 def _dismiss(board: Array, helpers: list[threading.Thread]) -> None:
@@ -226,12 +232,14 @@ def _lead(board: Array, time: Array, seats: int) -> bool:
 
 
 def _serve(board: Array, helper: int) -> None:
-    asleep, looks = _SLEEPERS + 2 * helper, 0
+    asleep = _SLEEPERS + 2 * helper
+    looks = 0
     while not peek(board, _CLOSED):
         looks += 1
         if peek(board, _SEATS) > 0:
             fetch_add(board, _INSIDE, 1)
-            seat, looks = fetch_add(board, _SEATS, -1), 0
+            seat = fetch_add(board, _SEATS, -1)
+            looks = 0
             _wake(board, min(seat - 1, 2))  # waking is slow, so each does a part of it
             while seat > 0 and not peek(board, _ABANDONED) and take_up(board[_CALL], seat):
                 pass

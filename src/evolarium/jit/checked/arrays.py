@@ -35,7 +35,8 @@ _STACK_BYTES = 4096
 
 
 def _named(name: str, function: Any) -> Operator:
-    function.__name__, function.__module__ = name, __name__
+    function.__name__ = name
+    function.__module__ = __name__
     return function
 
 
@@ -241,7 +242,8 @@ def square(x: Any) -> Any:
 
 @_elementwise
 def converted(value: Any, dtype: Any) -> Any:
-    value, zero = number(value), np.zeros((), dtype)
+    value = number(value)
+    zero = np.zeros((), dtype)
     return number(zero.dtype.type(_stored(zero, None, ops.whole(int, value)) if zero.dtype.kind in "iu" else value))
 
 
@@ -254,7 +256,8 @@ def of_one(function: Operator, x: Any) -> Any:
 @_elementwise
 def of_two(function: Operator, x1: Any, x2: Any) -> Any:
     """The same for two numbers. Where NumPy would only warn of a whole number's division by zero, this raises."""
-    x1, x2 = number(x1), number(x2)
+    x1 = number(x1)
+    x2 = number(x2)
     whole = not (isinstance(x1, float | complex) or isinstance(x2, float | complex))
     if function is np.fmod and whole and not x2:
         raise ZeroDivisionError("integer modulo by zero")
@@ -363,7 +366,9 @@ _NUMPYS = {
         "zeros": lambda shape, dtype=float: np.zeros(shape, dtype),
     }.items()
 }
-concatenate, ravel, reshape = _NUMPYS["concatenate"], _NUMPYS["ravel"], _NUMPYS["reshape"]
+concatenate = _NUMPYS["concatenate"]
+ravel = _NUMPYS["ravel"]
+reshape = _NUMPYS["reshape"]
 
 
 def flatten(a: Any) -> Any:

@@ -74,7 +74,8 @@ def as_loop(node: ast.Call, scope: Scope, name: str) -> Helper | None:
     function = scope.constant(node.func)
     if function not in _LOOPS or not 1 <= len(node.args) <= 1 + bool(_LOOPS[function].option):
         return None
-    (values, *others), loop = node.args, _LOOPS[function]
+    values, *others = node.args
+    loop = _LOOPS[function]
     options = dict(zip([loop.option], others, strict=False)) | {str(word.arg): word.value for word in node.keywords}
     if not options.keys() <= ({"key", "default"} if function in (min, max) else {loop.option}):
         return None
@@ -115,9 +116,11 @@ def check_assignments(function: ast.FunctionDef, scope: Scope) -> None:
 
 def _helper(loop: _Loop, node: ast.GeneratorExp | ast.ListComp, options: dict[str, ast.expr], name: str) -> Helper:
     # These are evaluated outside the loop, where its own names may mean something else.
-    outside, first = {option: options[option] for option in options if option != "key"}, node.generators[0]
+    outside = {option: options[option] for option in options if option != "key"}
+    first = node.generators[0]
     if assignment.names([first.iter], ast.Load) & assignment.names(part.target for part in node.generators):
-        outside, first.iter = {"values": first.iter} | outside, read(".0")
+        outside = {"values": first.iter} | outside
+        first.iter = read(".0")
     parameters = {option: read(f".{place}") for place, option in enumerate(outside)}  # as Python names a generator's
     blanks = parameters | {"VALUE": node.elt, "RANK": options.get("key", node)}
     blanks |= {blank: expression(function) for blank, function in _FUNCTIONS.items()}

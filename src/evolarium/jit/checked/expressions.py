@@ -77,7 +77,8 @@ class Expressions(ast.NodeTransformer):
 
     def _number(self, node: ast.expr, function: Callable[[Any], Any] = ops.number) -> ast.expr:
         """Constants are left bare, since Numba must see some of them."""
-        value, new = self.scope.constant(node), self.visit(node)
+        value = self.scope.constant(node)
+        new = self.visit(node)
         plain = isinstance(node, ast.BinOp | ast.Compare | ast.Lambda | ast.Tuple) and function is ops.number
         bare = isinstance(node, ast.Starred) or not (value is UNKNOWN or isinstance(value, bool | np.generic))
         return new if plain or bare else call(function, new)
@@ -157,7 +158,8 @@ class Expressions(ast.NodeTransformer):
     # Operators
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        operands, sign = [node.left, *node.comparators], type(node.ops[0])
+        operands = [node.left, *node.comparators]
+        sign = type(node.ops[0])
         if len(operands) == 2 and sign in (ast.In, ast.NotIn):
             values = ast.Tuple(operands[1].elts, ast.Load()) if isinstance(operands[1], ast.Set) else operands[1]
             found = call(arrays.among, self.visit(node.left), self.visit(self.at_once(values)))
@@ -176,7 +178,8 @@ class Expressions(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         if isinstance(node.op, ast.MatMult):
             return self._array_call(node, arrays.dot, [node.left, node.right])
-        function, right = OPERATORS[type(node.op)], self.scope.constant(node.right)
+        function = OPERATORS[type(node.op)]
+        right = self.scope.constant(node.right)
         if function is operator.pow and self.scope.is_between(node.right, 2, _SMALL_POWER):
             return self._operation(node, ops.small_power, node.left, right)
         if function is operator.pow and isinstance(getattr(node.right, "op", None), ast.USub):  # so a fraction
@@ -252,13 +255,16 @@ class Expressions(ast.NodeTransformer):
 
     def _on_arrays(self, node: ast.Call, function: Any) -> ast.AST | None:
         """The call as one of `arrays`, if there is one that takes these arguments."""
-        stand_in, arguments = arrays.FUNCTIONS.get(function), node.args
+        stand_in = arrays.FUNCTIONS.get(function)
+        arguments = node.args
         if isinstance(node.func, ast.Attribute) and self.scope.constant(node.func) is UNKNOWN:
-            stand_in, arguments = arrays.METHODS.get(node.func.attr), [node.func.value, *arguments]
+            stand_in = arrays.METHODS.get(node.func.attr)
+            arguments = [node.func.value, *arguments]
             if stand_in is arrays.reshape and len(arguments) > 2:
                 arguments[1:] = [ast.Tuple(arguments[1:], ast.Load())]
         if stand_in is arrays.reshape and len(arguments) == 2 and self.scope.constant(arguments[1]) == -1:
-            stand_in, arguments = arrays.ravel, arguments[:1]
+            stand_in = arrays.ravel
+            arguments = arguments[:1]
         if not node.keywords and (general := _for_any_ufunc(function, stand_in, len(arguments))):
             return self._array_call(node, general, [node.func, *arguments])
         if stand_in is None:

@@ -18,7 +18,8 @@ from evolarium.jit.clock import CLOCK, TICK
 
 log = logging.getLogger(__name__)
 
-SLOW, ENDLESS = 1.0, 20.0
+SLOW = 1.0
+ENDLESS = 20.0
 """The seconds in one loop after which it is named, and refused."""
 LONGEST_TURN = 20
 """In ticks. Any more is put down to a debugger or a sleeping computer."""
@@ -80,7 +81,8 @@ def turn(watch: tuple[int, int], key: int) -> tuple[int, int]:
 def poll(key: int, ticks: int) -> None:
     if key == NO_LOOP:
         return _heartbeat.get()()
-    loop, seconds = _loops[key], ticks * TICK
+    loop = _loops[key]
+    seconds = ticks * TICK
     if seconds >= ENDLESS:
         error = EndlessLoopError(loop.message(f"does not seem to end, and was stopped after {ENDLESS:g} seconds"))
         error.loop = loop

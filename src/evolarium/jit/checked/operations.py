@@ -20,7 +20,8 @@ IN_PLACE = {
     for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and_", "or_", "xor")
 }
 WRAPPING = (operator.add, operator.sub, operator.mul, operator.lshift, operator.xor)
-_REAL, _WHOLE = (int, float, np.uint64), (int, np.uint64)
+_REAL = (int, float, np.uint64)
+_WHOLE = (int, np.uint64)
 
 
 def number(value: Any) -> Any:

@@ -41,7 +41,8 @@ def rewrite(function: FunctionType, found: source.Source, *owner: Any) -> tuple[
 class _Rewriter(Expressions):
     def __init__(self, scope: Scope, text: str, name: str) -> None:
         super().__init__(scope)
-        self._text, self._name = text, name
+        self._text = text
+        self._name = name
         self._doubtful: set[str] = set()
         self._numbers = itertools.count()
         self._helpers: list[ast.stmt] = []
@@ -51,9 +52,11 @@ class _Rewriter(Expressions):
     def visit(self, node: Any) -> Any:
         if not isinstance(node, ast.stmt):
             return super().visit(node)
-        outer, self._helpers = self._helpers, []
+        outer = self._helpers
+        self._helpers = []
         new = node if isinstance(node, ast.Raise) else super().visit(node)  # Numba needs that as it is written
-        helpers, self._helpers = self._helpers, outer
+        helpers = self._helpers
+        self._helpers = outer
         return helpers + (new if isinstance(new, list) else [new]) if helpers else new
 
     def _fresh(self) -> str:
@@ -69,9 +72,11 @@ class _Rewriter(Expressions):
     # Functions and their locals
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        outer, own = (self.scope.locals, self._doubtful), assignment.local_names(node)
+        outer = (self.scope.locals, self._doubtful)
+        own = assignment.local_names(node)
         doubtful = {name for name in assignment.doubtful(node) if not name.startswith("@")}
-        self.scope.locals, self._doubtful = self.scope.locals | own, (self._doubtful - own) | doubtful
+        self.scope.locals = self.scope.locals | own
+        self._doubtful = (self._doubtful - own) | doubtful
         node.body = self._flags(doubtful, False) + self._block(node.body)
         self.scope.locals, self._doubtful = outer
         return node
@@ -94,7 +99,8 @@ class _Rewriter(Expressions):
 
     def visit_ListComp(self, node: ast.expr) -> ast.AST:
         """One that is kept runs only uncompiled. A helper outside it would not see its names."""
-        outer, self._in_comprehension = self._in_comprehension, True
+        outer = self._in_comprehension
+        self._in_comprehension = True
         new = self.allocating(node)
         self._in_comprehension = outer
         return new
@@ -124,16 +130,19 @@ class _Rewriter(Expressions):
         before: list[ast.stmt] = []
         statements: list[ast.stmt] = []
         innermost = isinstance(node, ast.For) and self._is_innermost(node)
-        short, values = innermost and self._has_few_turns(node), None
+        short = innermost and self._has_few_turns(node)
+        values = None
         if isinstance(node, ast.For):
-            target, node.target = node.target, ast.Name(self._fresh(), ast.Store())
+            target = node.target
+            node.target = ast.Name(self._fresh(), ast.Store())
             node.iter = self.iterable(node.iter)
             if innermost and not short:
                 values = node.iter = self._kept(node.iter, before)
             self._store(target, read(node.target.id), statements)
         else:
             node.test = self.visit(node.test)
-        node.body, node.orelse = statements + self._block(node.body), self._block(node.orelse)
+        node.body = statements + self._block(node.body)
+        node.orelse = self._block(node.orelse)
         if short:
             return [node]
         # Compiled code is cached by what it says. So it holds a key, and not a line that an edit above would move.
@@ -169,7 +178,8 @@ class _Rewriter(Expressions):
                 return [node]
             case [ast.Attribute() | ast.Subscript() as target] if values := self._comprehension(node.value):
                 self._place(copy.deepcopy(target))  # which refuses a constant
-                target.ctx, helper = ast.Load(), comprehensions.as_store(values, self._helper_name())
+                target.ctx = ast.Load()
+                helper = comprehensions.as_store(values, self._helper_name())
                 return [ast.Expr(ast.Call(self._helper(helper[0]), [*map(self.visit, (*helper[1], target))], []))]
             case [ast.Attribute() | ast.Subscript()]:
                 value = self.stored(node.value)
@@ -193,7 +203,9 @@ class _Rewriter(Expressions):
     def visit_AugAssign(self, node: Any) -> list[ast.stmt]:
         if type(node.op) not in OPERATORS:
             return [node]
-        function, target, statements = OPERATORS[type(node.op)], node.target, list[ast.stmt]()
+        function = OPERATORS[type(node.op)]
+        target = node.target
+        statements = list[ast.stmt]()
         old = copy.copy(target)
         old.ctx = ast.Load()
         if isinstance(target, ast.Name):

@@ -54,11 +54,13 @@ def is_users_object(value: Any) -> bool:
 class Scope:
     def __init__(self, function: FunctionType, bound: dict[str, Any], changing: set[str]) -> None:
         """`bound` holds the first parameter, if the function is a method."""
-        self.filename, self._bound = function.__code__.co_filename, bound
+        self.filename = function.__code__.co_filename
+        self._bound = bound
         self.captured = linker.captured(function) | bound
         """What the rewritten function has in its closure."""
         self.locals: set[str] = set()
-        self._globals, self._changing = vars(builtins) | function.__globals__, changing
+        self._globals = vars(builtins) | function.__globals__
+        self._changing = changing
 
     def constant(self, node: ast.AST) -> Any:
         """The value of an expression made of literals, globals and the attributes of a world."""

@@ -47,7 +47,8 @@ def find(function: FunctionType) -> Source:
 
 def compiled(statements: list[ast.stmt], filename: str, flags: int = 0) -> list[CodeType]:
     """The code of the statements, and of every function in them."""
-    module, flags = ast.fix_missing_locations(ast.Module(statements, [])), flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    module = ast.fix_missing_locations(ast.Module(statements, []))
+    flags = flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     with warnings.catch_warnings(action="ignore"):  # Python gave them when it first read the file
         return [*linker.nested(compile(module, filename, "exec", flags, dont_inherit=True))]
 
@@ -73,6 +74,7 @@ def _made(node: ast.AST, code: CodeType) -> bool:
         return (node.name, line) == (code.co_name, code.co_firstlineno)
     if not isinstance(node, ast.Lambda) or (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
         return False
-    start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+    start = (node.body.lineno, node.body.col_offset)
+    end = (node.body.end_lineno, node.body.end_col_offset)
     places = [(line, column) for line, _, column, last in code.co_positions() if last]
     return all(start <= place < end for place in places)

@@ -45,7 +45,8 @@ def filled(template: str, place: ast.AST, **blanks: ast.expr) -> list[Any]:
 
 def define(name: str, parameters: ast.arguments | list[str], body: list[ast.stmt]) -> ast.FunctionDef:
     function: Any = ast.parse("def _(): pass").body[0]
-    function.name, function.body = name, body
+    function.name = name
+    function.body = body
     if isinstance(parameters, list):
         function.args.args = [ast.arg(parameter) for parameter in parameters]
     else:

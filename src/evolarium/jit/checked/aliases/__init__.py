@@ -56,7 +56,8 @@ class _Inserter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         outer = self._rooms, self._guards
-        self._rooms, self._guards = {}, []
+        self._rooms = {}
+        self._guards = []
         self.generic_visit(node)
         doubtful = assignment.doubtful(node)
         for guard, name in self._guards:

@@ -26,7 +26,8 @@ class Branches(Values):
 
     def _one_of(self, branches: Iterable[Callable[[], Any]]) -> Value:
         start = self._tracker.flow
-        ends, values = [], []
+        ends = []
+        values = []
         for branch in branches:
             self._tracker.flow = start.copy()
             values.append(branch() or OTHER)
@@ -104,7 +105,8 @@ class Branches(Values):
         """Gives what goes once through the body."""
         call = self._calls[-1]
         outer = call.broken, call.continued
-        call.broken, call.continued = Flow(), Flow()
+        call.broken = Flow()
+        call.continued = Flow()
 
         def body() -> None:
             self._block(node.body)

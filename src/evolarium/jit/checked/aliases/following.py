@@ -126,7 +126,8 @@ class _Follower(Branches):
 
     def _call(self, callee: Any, arguments: list[Value], keywords: dict[str, Value], *, spread: bool = False) -> Value:
         """If the arguments are `spread`, any of them may go to any parameter."""
-        depth, tracker = len(self._calls), self._tracker
+        depth = len(self._calls)
+        tracker = self._tracker
         if not (call := self._begin(callee)):
             return NOTHING
         signature = call.node.args

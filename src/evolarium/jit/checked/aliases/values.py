@@ -34,7 +34,8 @@ class Values(ast.NodeVisitor):
         self._calls: list[Call] = []
 
     def visit(self, node: ast.AST) -> Any:
-        tracker, outer = self._tracker, self._tracker.line
+        tracker = self._tracker
+        outer = self._tracker.line
         if hasattr(node, "lineno"):
             tracker.line = Line(self._calls[-1].scope.filename, node.lineno)
         if isinstance(node, ast.stmt):

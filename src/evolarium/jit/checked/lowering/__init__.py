@@ -32,7 +32,8 @@ def as_intrinsic(function: Callable[..., Any], definition: Definition) -> Any:
 
     names = ("typing", *inspect.signature(function).parameters)
     signature = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names])
-    define.__name__, vars(define)["__signature__"] = function.__name__, signature
+    define.__name__ = function.__name__
+    vars(define)["__signature__"] = signature
     return intrinsic(prefer_literal=bool(_CONSTANT & {*names}))(define)
 
 

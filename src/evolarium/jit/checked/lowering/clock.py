@@ -115,7 +115,8 @@ def turn(_typing: Any, _watch: Any, _key: Any) -> Any:
         code.fail_if(builder.icmp_signed(">", turns, INT(GPU_TURNS)))
 
     def look(code: Code, seen: Any, spent: Any, key: Value) -> None:
-        builder, now = code.builder, _now(code)
+        builder = code.builder
+        now = _now(code)
         with builder.if_then(builder.icmp_signed("!=", now, builder.load(seen)), likely=False):
             passed = code.binary(min, integer(builder.sub(now, builder.load(seen))), integer(loops.LONGEST_TURN))
             builder.store(now, seen), builder.store(builder.add(builder.load(spent), passed.value), spent)

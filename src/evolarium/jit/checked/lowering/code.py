@@ -14,7 +14,8 @@ from numba.core import cgutils
 from evolarium.jit.checked import arrays, operations
 from evolarium.jit.diagnosis import Refusal
 
-INT, FLOAT = ir.IntType(64), ir.DoubleType()
+INT = ir.IntType(64)
+FLOAT = ir.DoubleType()
 REAL = (types.boolean, types.int64, types.uint64, types.float64)
 _OVERFLOWING = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
 _BITWISE = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
@@ -65,7 +66,9 @@ class Code:
     """Writes instructions at the builder's place."""
 
     def __init__(self, context: Any, builder: Any) -> None:
-        self.context, self.builder, self.on_gpu = context, builder, builder.module.triple.startswith("nvptx")
+        self.context = context
+        self.builder = builder
+        self.on_gpu = builder.module.triple.startswith("nvptx")
 
     def fail_if(self, condition: Any) -> None:
         with self.builder.if_then(condition, likely=False):
@@ -155,11 +158,13 @@ class Code:
 
     def in_domain(self, function: Any, *values: Value) -> Value:
         """CPython's own test: NaN may come only from NaN, and infinity only from infinity."""
-        builder, floats = self.builder, [value.value for value in values if isinstance(value.kind, types.Float)]
+        builder = self.builder
+        floats = [value.value for value in values if isinstance(value.kind, types.Float)]
         result = self.call(function, *values)
         if isinstance(result.kind, types.Float):
             with builder.if_then(self.exceeds(result.value, math.inf), likely=False):
-                excused, infinite = cgutils.false_bit, builder.fcmp_ordered("ord", result.value, result.value)
+                excused = cgutils.false_bit
+                infinite = builder.fcmp_ordered("ord", result.value, result.value)
                 for value in floats:
                     excused = builder.or_(excused, builder.fcmp_unordered("uno", value, value))
                     excused = builder.or_(excused, builder.and_(infinite, self.exceeds(value, math.inf)))
@@ -167,7 +172,8 @@ class Code:
         return result
 
     def binary(self, function: Any, left: Value, right: Value, wraps: bool = False) -> Value:
-        builder, kind = self.builder, result_type(self.context.typing_context, function, left.kind, right.kind)
+        builder = self.builder
+        kind = result_type(self.context.typing_context, function, left.kind, right.kind)
         if left.kind not in REAL or right.kind not in REAL:
             return self.call(function, left, right)
         function = operations.IN_PLACE.get(function, function)
@@ -211,8 +217,10 @@ class Code:
         return self.builder.load(result)
 
     def _shift(self, function: Any, bits: Value, count: Value, wraps: bool) -> Value:
-        builder, (kind, value) = self.builder, bits
-        places, back = self.cast(count, types.int64).value, builder.ashr if kind.signed else builder.lshr
+        builder = self.builder
+        kind, value = bits
+        places = self.cast(count, types.int64).value
+        back = builder.ashr if kind.signed else builder.lshr
         shift = back if function is operator.rshift else builder.shl
 
         def all_out() -> Any:
@@ -227,7 +235,8 @@ class Code:
 
     def _power(self, base: Value, exponent: Any) -> Value:
         """Only a base of -1, 0 or 1 lasts more than 64 multiplications, and then the exponent's parity is all."""
-        builder, result = self.builder, cgutils.alloca_once_value(self.builder, INT(1))
+        builder = self.builder
+        result = cgutils.alloca_once_value(self.builder, INT(1))
         large = builder.icmp_unsigned(">", exponent, INT(64))
         count = builder.select(large, builder.or_(INT(64), builder.and_(exponent, INT(1))), exponent)
         with cgutils.for_range(builder, count):
@@ -267,8 +276,11 @@ def integer(value: Any) -> Value:
 
 def from_memory(builder: Any, constant: Any) -> Any:
     """The address of a constant that LLVM cannot see, and so neither rebuilds nor copies wherever it is used."""
-    module, name = builder.module, f"evolarium_{hashlib.sha256(str(constant).encode()).hexdigest()[:16]}"
+    module = builder.module
+    name = f"evolarium_{hashlib.sha256(str(constant).encode()).hexdigest()[:16]}"
     if name not in module.globals:
         variable = ir.GlobalVariable(module, constant.type, name)
-        variable.linkage, variable.initializer, variable.align = "weak", constant, 16
+        variable.linkage = "weak"
+        variable.initializer = constant
+        variable.align = 16
     return module.globals[name]

@@ -145,7 +145,9 @@ def counted(_typing: Any, values: Any, count: Any) -> Any:
 @defines(arrays.backwards)
 def backwards(typing: Any, values: Any) -> Any:
     def of_range(code: Code, forwards: Value) -> Value:
-        builder, (start, _, step), numbers = code.builder, code.parts(forwards, 3), elements(code, forwards)
+        builder = code.builder
+        start, _, step = code.parts(forwards, 3)
+        numbers = elements(code, forwards)
         last = numbers.at([builder.sub(numbers.shape[0], INT(1))]).value
         return Value(
             values, cgutils.make_anonymous_struct(builder, [last, builder.sub(start, step), builder.neg(step)])

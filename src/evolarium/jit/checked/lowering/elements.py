@@ -16,7 +16,8 @@ from evolarium.jit.checked.lowering.tables import Table
 from evolarium.jit.checked.lowering.views import View, plain, product
 from evolarium.jit.diagnosis import Refusal
 
-_ON_THE_STACK, _ON_A_GPU = 512, 1024
+_ON_THE_STACK = 512
+_ON_A_GPU = 1024
 """How many elements are set aside when a store overlaps what it reads. A processor has its heap for more."""
 
 
@@ -43,7 +44,10 @@ class Pending(types.Type):
     """The type of such an expression. Its value holds the arguments."""
 
     def __init__(self, function: Any, kinds: tuple[Any, ...], form: Form, build: Build) -> None:
-        self.function, self.kinds, self.form, self.build = function, kinds, form, build
+        self.function = function
+        self.kinds = kinds
+        self.form = form
+        self.build = build
         super().__init__(f"array({form.dtype}, {form.ndim}d)")
 
     @property
@@ -109,7 +113,8 @@ def _laid_out(kind: Any) -> tuple[list[int], list[Any]]:
 
 
 def elements(code: Code, value: Value) -> Elements:
-    builder, kind = code.builder, value.kind
+    builder = code.builder
+    kind = value.kind
     if isinstance(kind, Pending):
         return kind.build(code, *map(Value, kind.kinds, cgutils.unpack_tuple(builder, value.value, len(kind.kinds))))
     if isinstance(kind, types.Array):
@@ -144,7 +149,8 @@ def _of_tuple(code: Code, values: Value) -> Elements:
         nested = isinstance(value.kind, types.BaseTuple)
         return [leaf for part in code.unpacked(value) for leaf in leaves(part)] if nested else [value]
 
-    dtype, numbers = form_of(code.context.typing_context, values.kind).dtype, leaves(values)
+    dtype = form_of(code.context.typing_context, values.kind).dtype
+    numbers = leaves(values)
     kind = types.Array(dtype, 1, "C")
     data = cgutils.alloca_once(code.builder, code.context.get_data_type(dtype), len(numbers))
     for place, number in enumerate(numbers):
@@ -155,7 +161,8 @@ def _of_tuple(code: Code, values: Value) -> Elements:
 
 def spread(code: Code, values: Elements, shape: list[Any]) -> Elements:
     """Broadcast to a shape."""
-    builder, extra = code.builder, len(shape) - len(values.shape)
+    builder = code.builder
+    extra = len(shape) - len(values.shape)
     singles = [builder.icmp_signed("==", length, INT(1)) for length in values.shape]
     for single, length, wanted in zip(singles, values.shape, shape[extra:], strict=True):
         code.fail_if(builder.not_(builder.or_(single, builder.icmp_signed("==", length, wanted))))
@@ -169,7 +176,8 @@ def spread(code: Code, values: Elements, shape: list[Any]) -> Elements:
 
 
 def mapped(code: Code, function: Callable[..., Any], *operands: Elements) -> Elements:
-    builder, shape = code.builder, [INT(1)] * max(len(operand.shape) for operand in operands)
+    builder = code.builder
+    shape = [INT(1)] * max(len(operand.shape) for operand in operands)
     for operand in operands:
         for axis, length in enumerate(operand.shape, len(shape) - len(operand.shape)):
             shape[axis] = builder.select(builder.icmp_signed("==", length, INT(1)), shape[axis], length)
@@ -180,7 +188,8 @@ def mapped(code: Code, function: Callable[..., Any], *operands: Elements) -> Ele
 
 def raveled(code: Code, values: Elements) -> Elements:
     def at(indices: list[Any]) -> Value:
-        rest, places = indices[0], list[Any]()
+        rest = indices[0]
+        places = list[Any]()
         for length in values.shape[:0:-1]:
             places.insert(0, code.builder.urem(rest, length))
             rest = code.builder.udiv(rest, length)
@@ -206,7 +215,8 @@ def reduced(code: Code, reduce: Reduce, values: Elements, dtype: Any, axis: int 
 
 def folded(code: Code, values: Elements, start: list[Value], step: Callable[..., list[Value]]) -> list[Value]:
     """`step` gets an element and the results so far, and gives the next ones."""
-    builder, slots = code.builder, [cgutils.alloca_once_value(code.builder, value.value) for value in start]
+    builder = code.builder
+    slots = [cgutils.alloca_once_value(code.builder, value.value) for value in start]
 
     def so_far() -> list[Value]:
         return [Value(value.kind, builder.load(slot)) for value, slot in zip(start, slots, strict=True)]
@@ -255,7 +265,8 @@ def best(code: Code, values: Elements, better: Any, nan_wins: bool) -> list[Valu
 
 def copy_into(code: Code, target: View, values: Elements, room: int | None = None) -> None:
     """As if all the values were worked out first. `room` is the most that the target can hold, if that is known."""
-    builder, values = code.builder, spread(code, values, target.shape)
+    builder = code.builder
+    values = spread(code, values, target.shape)
 
     def copy(into: View, at: Callable[[list[Any]], Value]) -> None:
         with each_index(code, target.shape) as indices:
@@ -287,7 +298,8 @@ def _room(code: Code, view: View, room: int | None) -> tuple[int, Any]:
 
 def set_aside(code: Code, target: View, room: int | None = None) -> View:
     """Memory for a copy of the target, until `give_back`."""
-    builder, (room, large) = code.builder, _room(code, target, room)
+    builder = code.builder
+    room, large = _room(code, target, room)
     with builder.goto_entry_block():  # `alloca_once` would fill it with zeros
         stack = builder.alloca(code.context.get_data_type(target.kind.dtype), room)
     aside = View.packed(code, plain(target.kind, layout="C"), stack, target.shape)

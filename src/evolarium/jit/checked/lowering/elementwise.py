@@ -211,7 +211,8 @@ def _of_floats(name: str, function: Any) -> None:
     def definition(typing: Any, *kinds: Any) -> Any:
         if {*map(operand_type, kinds)} <= {*REAL}:
             return lowered(types.float64, (types.float64,) * len(kinds), lambda code, *x: code.call(function, *x))
-        numpys, kinds = getattr(np, name), tuple(map(wide, kinds))
+        numpys = getattr(np, name)
+        kinds = tuple(map(wide, kinds))
         return lowered(typed(typing, numpys, *kinds), kinds, lambda code, *values: code.call(numpys, *values))
 
     _elementwise(getattr(np, name))(definition)

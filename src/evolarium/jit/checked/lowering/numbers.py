@@ -59,7 +59,8 @@ def assigned(_typing: Any, flag: Any, value: Any) -> Any:
 
 @defines(operations.unary)
 def unary(typing: Any, function: Any, value: Any) -> Any:
-    key, kind = function.typing_key, operand_type(value)
+    key = function.typing_key
+    kind = operand_type(value)
     result = result_type(typing, key, kind)
 
     def write(code: Code, _function: Value, operand: Value) -> Value:
@@ -83,7 +84,8 @@ def compared(typing: Any, function: Any, left: Any, right: Any) -> Any:
 
 
 def _binary(typing: Any, function: Any, left: Any, right: Any, wraps: bool) -> Any:
-    key, kinds = function.typing_key, (operand_type(left), operand_type(right))
+    key = function.typing_key
+    kinds = (operand_type(left), operand_type(right))
     result = result_type(typing, key, *kinds)
     return lowered(result, (function, *kinds), lambda code, _, *operands: code.binary(key, *operands, wraps))
 

@@ -72,7 +72,8 @@ def flip(typing: Any, m: Any, axis: Any) -> Any:
 @defines(np.rot90)
 def rot90(_typing: Any, m: Any, k: Any) -> Any:
     def look(view: View, turns: Value) -> View:
-        builder, half = view.code.builder, view.flipped(0).flipped(1)
+        builder = view.code.builder
+        half = view.flipped(0).flipped(1)
         view = view.unless(cgutils.is_not_null(builder, builder.and_(turns.value, INT(2))), half)
         quarter = view.flipped(1)
         shape, strides = ([part[1], part[0], *part[2:]] for part in (quarter.shape, quarter.strides))
@@ -85,7 +86,8 @@ def rot90(_typing: Any, m: Any, k: Any) -> Any:
 @defines(np.diagonal)
 def diagonal(typing: Any, a: Any, offset: Any) -> Any:
     def look(view: View, offset: Value) -> View:
-        code, builder = view.code, view.code.builder
+        code = view.code
+        builder = view.code.builder
         first = [code.at_least(part.value, 0) for part in (code.binary(operator.sub, integer(0), offset), offset)]
         rows, columns = map(integer, map(builder.sub, view.shape, first))
         length = code.binary(min, rows, columns).value
@@ -103,9 +105,11 @@ def _is_packed(kind: Any) -> bool:
 @defines(np.reshape)
 def reshape(_typing: Any, a: Any, shape: Any) -> Any:
     def write(code: Code, array: Value, shape: Value) -> Value:
-        builder, view = code.builder, View.of(code, array)
+        builder = code.builder
+        view = View.of(code, array)
         lengths = [code.cast(part, types.int64).value for part in indices_in(code, shape)]
-        size, known = product(code, view.shape), integer(1)
+        size = product(code, view.shape)
+        known = integer(1)
         for length in lengths:
             known = code.binary(operator.mul, known, code.choice(code.negative(length), integer(1), integer(length)))
         rest = builder.sdiv(size, code.at_least(known.value, 1))
@@ -125,7 +129,8 @@ def ravel(typing: Any, a: Any) -> Any:
 
 
 def _flat(code: Code, array: Value) -> Value:
-    view, kind = View.of(code, array), plain(array.kind, 1)
+    view = View.of(code, array)
+    kind = plain(array.kind, 1)
     return View.packed(code, kind, view.data, [product(code, view.shape)]).value(kind)
 
 
@@ -194,7 +199,8 @@ def arange(_typing: Any, start: Any, stop: Any, step: Any) -> Any:
 @defines(np.roll)
 def roll(typing: Any, a: Any, shift: Any, axis: Any) -> Any:
     def build(code: Code, array: Value, shift: Value, _axis: Value) -> Elements:
-        builder, values = code.builder, elements(code, array)
+        builder = code.builder
+        values = elements(code, array)
         length = integer(code.at_least(values.shape[chosen], 1))
         back = code.binary(operator.mod, code.cast(shift, types.int64), length).value
 
@@ -214,7 +220,8 @@ def roll(typing: Any, a: Any, shift: Any, axis: Any) -> Any:
 @defines(np.diff)
 def diff(typing: Any, a: Any) -> Any:
     def build(code: Code, array: Value) -> Elements:
-        builder, values = code.builder, elements(code, array)
+        builder = code.builder
+        values = elements(code, array)
         length = code.at_least(builder.sub(values.shape[-1], INT(1)), 0)
 
         def at(indices: list[Any]) -> Value:
@@ -232,7 +239,8 @@ def diff(typing: Any, a: Any) -> Any:
 @defines(np.concatenate)
 def concatenate(typing: Any, rows: Any) -> Any:
     def build(code: Code, packed: Value) -> Elements:
-        builder, parts = code.builder, [elements(code, part) for part in code.unpacked(packed)]
+        builder = code.builder
+        parts = [elements(code, part) for part in code.unpacked(packed)]
         starts = [*itertools.accumulate((part.shape[0] for part in parts), builder.add, initial=INT(0))]
 
         def at(indices: list[Any]) -> Value:

@@ -117,7 +117,8 @@ def dot(typing: Any, a: Any, b: Any) -> Any:
 @defines(np.array_equal)
 def array_equal(typing: Any, a1: Any, a2: Any) -> Any:
     def write(code: Code, *pair: Value) -> Value:
-        builder, (left, right) = code.builder, (elements(code, value) for value in pair)
+        builder = code.builder
+        left, right = (elements(code, value) for value in pair)
         result = cgutils.alloca_once_value(builder, cgutils.false_bit)
         if len(left.shape) == len(right.shape):
             with builder.if_then(code.all_equal(left.shape, right.shape)):

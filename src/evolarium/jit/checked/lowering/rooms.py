@@ -61,7 +61,8 @@ def release(_typing: Any, _room: Any) -> Any:
 @defines(arrays.copied)
 def copied(_typing: Any, value: Any, _room: Any) -> Any:
     def write(code: Code, value: Value, room: Value) -> Value:
-        builder, table = code.builder, View.of(code, room)
+        builder = code.builder
+        table = View.of(code, room)
         turn = builder.xor(builder.load(_turn(code, table)), INT(1))
         builder.store(turn, _turn(code, table))
         rows = (builder.add(turn, INT(first)) for first in itertools.count(0, 2))
@@ -92,7 +93,8 @@ def _if_present(code: Code, optional: Value, change: Any) -> Value:
 
 def _copy_in(code: Code, array: Value, table: View, row: Any) -> Value:
     """An array that does not fit is no field's, and so needs no copy."""
-    builder, kind = code.builder, array.kind
+    builder = code.builder
+    kind = array.kind
     source = View.of(code, array)
     code.fail_if(builder.icmp_signed(">=", row, table.shape[0]))
     data = builder.bitcast(table.address([row]), source.data.type)

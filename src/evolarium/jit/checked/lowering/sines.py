@@ -25,5 +25,6 @@ def sine(code: Code, function: Callable[[float], float], angle: Value) -> Value:
     quarters = builder.add(builder.bitcast(rounded, INT), INT(sines.QUARTER_TURNS[function]))
     swapped, negated = (builder.trunc(builder.lshr(quarters, INT(bit)), cgutils.bool_t) for bit in (0, 1))
     size = builder.select(swapped, even, odd)
-    near, far = builder.select(negated, builder.fneg(size), size), code.exceeds(angle.value, sines.FARTHEST)
+    near = builder.select(negated, builder.fneg(size), size)
+    far = code.exceeds(angle.value, sines.FARTHEST)
     return Value(angle.kind, code.mostly(near, far, lambda: code.in_domain(function, angle).value))

@@ -45,7 +45,8 @@ def _binary(_typing: Any, function: Any, left: Any, right: Any) -> Any:
             code.fail_if(code.builder.not_(code.cast(right, types.boolean).value))
         return code.in_domain(math.pow, left, right) if key is operator.pow else code.call(key, left, right)
 
-    key, kinds = operations.IN_PLACE.get(function.typing_key, function.typing_key), _narrowed(left, right)
+    key = operations.IN_PLACE.get(function.typing_key, function.typing_key)
+    kinds = _narrowed(left, right)
     return key in (*_ARITHMETIC, operator.pow, min, max) and kinds and lowered(kinds[0], (function, *kinds), write)
 
 

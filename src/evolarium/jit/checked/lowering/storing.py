@@ -60,7 +60,8 @@ def picked(typing: Any, owner: Any, key: Any) -> Any:
     def build(code: Code, array: Value, key: Value) -> Elements:
         values = elements(code, array)
         chosen = [elements(code, part) for part in indices_in(code, key)]
-        outer, inner = each.mapped(code, lambda *parts: parts, *chosen), values.shape[len(chosen) :]
+        outer = each.mapped(code, lambda *parts: parts, *chosen)
+        inner = values.shape[len(chosen) :]
 
         def at(indices: list[Any]) -> Value:
             given: Any = outer.at(indices[: len(outer.shape)])
@@ -150,7 +151,8 @@ def set_item(typing: Any, value: Any, owner: Any, key: Any) -> Any:
         raise Refusal(f"{arrays.READ_ONLY}\n{arrays.COPY_TO_STATE}")
     if not isinstance(owner, types.Array):
         raise Refusal.no_room()
-    value, key = types.unliteral(value), types.unliteral(key)
+    value = types.unliteral(value)
+    key = types.unliteral(key)
     _check_store(typing, owner, types.int64 if form_of(typing, value).ndim else value)
     if is_array(key) and form_of(typing, key) == (owner.ndim, types.boolean) and not form_of(typing, value).ndim:
         return lowered(types.none, (value, owner, key), _set_masked)
@@ -169,7 +171,9 @@ def set_item(typing: Any, value: Any, owner: Any, key: Any) -> Any:
 
 
 def _set_masked(code: Code, value: Value, array: Value, mask: Value) -> Value:
-    view, old, flags = View.of(code, array), elements(code, array), elements(code, mask)
+    view = View.of(code, array)
+    old = elements(code, array)
+    flags = elements(code, mask)
     code.fail_if(code.builder.not_(code.all_equal(view.shape, flags.shape)))
     new = code.widened(Value(array.kind.dtype, fitted(code, value, array.kind.dtype)))
     values = each.mapped(code, lambda flag, element: code.choice(flag.value, new, element), flags, old)

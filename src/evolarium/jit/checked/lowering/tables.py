@@ -41,7 +41,8 @@ class Table(types.IterableType):
     """Its value is a view of the places of its items."""
 
     def __init__(self, values: Sequence[Any]) -> None:
-        self.items, self.places = _items(values), np.arange(len(values))
+        self.items = _items(values)
+        self.places = np.arange(len(values))
         digest = hashlib.sha256(repr(linker.describe(tuple(values), ())).encode()).hexdigest()
         super().__init__(f"constant list {digest[:16]}")
 
@@ -165,12 +166,14 @@ def _numbers(values: Sequence[Any]) -> _Items:
 def _arrays(values: Sequence[Any]) -> _Items:
     if len({value.ndim for value in values}) > 1:
         raise _UnlikeError
-    data, shapes = np.concatenate([value.ravel() for value in values]), np.array([value.shape for value in values])
+    data = np.concatenate([value.ravel() for value in values])
+    shapes = np.array([value.shape for value in values])
     starts = np.cumsum([0, *(value.size for value in values)])
     kind = types.Array(numba.from_dtype(data.dtype), values[0].ndim, "C", readonly=True)
 
     def read(code: Code, place: Any) -> Value:
-        first, table = _array(code, data).address([_array(code, starts).load([place]).value]), _array(code, shapes)
+        first = _array(code, data).address([_array(code, starts).load([place]).value])
+        table = _array(code, shapes)
         shape = [table.load([place, INT(axis)]).value for axis in range(kind.ndim)]
         return View.packed(code, kind, first, shape).value(kind)
 
@@ -190,10 +193,13 @@ def _tuples(values: Sequence[Any]) -> _Items:
 
 
 def _lists(values: Sequence[Any]) -> _Items:
-    kind, starts = Table([part for value in values for part in value]), np.cumsum([0, *map(len, values)])
+    kind = Table([part for value in values for part in value])
+    starts = np.cumsum([0, *map(len, values)])
 
     def read(code: Code, place: Any) -> Value:
-        builder, bounds, places = code.builder, _array(code, starts), _array(code, kind.places)
+        builder = code.builder
+        bounds = _array(code, starts)
+        places = _array(code, kind.places)
         start, stop = (bounds.load([index]).value for index in (place, builder.add(place, INT(1))))
         length = INT(len(values[0])) if len({*map(len, values)}) == 1 else builder.sub(stop, start)
         return kind.holding(code, places._replace(data=places.address([start]), shape=[length]).value(_PLACES))
@@ -241,7 +247,9 @@ def _type_item(_context: Any) -> Any:
 
 @lower_builtin(operator.getitem, Table, types.Any)
 def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    code, table, key = Code(context, builder), signature.args[0], Value(signature.args[1], arguments[1])
+    code = Code(context, builder)
+    table = signature.args[0]
+    key = Value(signature.args[1], arguments[1])
     if not isinstance(key.kind, types.SliceType):
         return table.item(code, arguments[0], key).value
     return table.holding(code, code.call(operator.getitem, table.view(code, arguments[0]).value(_PLACES), key)).value
@@ -254,9 +262,11 @@ def _iterator(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 
 @iternext_impl(RefType.UNTRACKED)
 def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
-    code, table = Code(context, builder), signature.args[0].table
+    code = Code(context, builder)
+    table = signature.args[0].table
     values, counter = cgutils.unpack_tuple(builder, arguments[0], 2)
-    places, index = table.view(code, values), builder.load(counter)
+    places = table.view(code, values)
+    index = builder.load(counter)
     result.set_valid(more := builder.icmp_signed("<", index, places.shape[0]))
     with builder.if_then(more):
         result.yield_(table.items.read(code, places.load([index]).value).value)

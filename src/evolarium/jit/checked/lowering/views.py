@@ -51,7 +51,8 @@ def position(code: Code, index: Value, length: Any, leading: bool = False) -> An
     One comparison passes the usual case. But a `leading` index seldom changes within a loop, so it gets no branch for
     the negative case, and LLVM lifts its whole check out of the loop.
     """
-    builder, signed = code.builder, operand_type(index.kind) != types.uint64
+    builder = code.builder
+    signed = operand_type(index.kind) != types.uint64
     given = code.cast(index, types.int64 if signed else types.uint64).value
 
     def from_either_end() -> Any:
@@ -96,7 +97,8 @@ class View(NamedTuple):
         return INT(self.code.context.get_abi_sizeof(self.code.context.get_data_type(self.kind.dtype)))
 
     def value(self, kind: Any) -> Value:
-        context, builder = self.code.context, self.code.builder
+        context = self.code.context
+        builder = self.code.builder
         array = context.make_array(kind)(context, builder)
         context.populate_array(
             array, data=self.data, shape=self.shape, strides=self.strides, itemsize=self.itemsize, meminfo=None
@@ -104,17 +106,20 @@ class View(NamedTuple):
         return Value(kind, array._getvalue())
 
     def address(self, indices: list[Any]) -> Any:
-        builder, pointer = self.code.builder, self.code.builder.bitcast(self.data, _BYTE.as_pointer())
+        builder = self.code.builder
+        pointer = self.code.builder.bitcast(self.data, _BYTE.as_pointer())
         for index, stride in zip(indices, self.strides, strict=False):
             pointer = builder.gep(pointer, [builder.mul(index, stride)])
         return builder.bitcast(pointer, self.code.context.get_data_type(self.kind.dtype).as_pointer())
 
     def load(self, indices: list[Any]) -> Value:
-        code, kind = self.code, self.kind.dtype
+        code = self.code
+        kind = self.kind.dtype
         return Value(kind, code.context.unpack_value(code.builder, kind, self.address(indices), self._alignment))
 
     def store(self, indices: list[Any], value: Value) -> None:
-        code, kind = self.code, self.kind.dtype
+        code = self.code
+        kind = self.kind.dtype
         code.context.pack_value(code.builder, kind, fitted(code, value, kind), self.address(indices), self._alignment)
 
     @property
@@ -135,24 +140,31 @@ class View(NamedTuple):
         return self._replace(shape=self.shape[::-1], strides=self.strides[::-1])
 
     def flipped(self, axis: int) -> Self:
-        builder, last, strides = self.code.builder, [INT(0)] * len(self.shape), [*self.strides]
-        last[axis], strides[axis] = builder.sub(self.shape[axis], INT(1)), builder.neg(strides[axis])
+        builder = self.code.builder
+        last = [INT(0)] * len(self.shape)
+        strides = [*self.strides]
+        last[axis] = builder.sub(self.shape[axis], INT(1))
+        strides[axis] = builder.neg(strides[axis])
         return self._replace(data=self.address(last), strides=strides)
 
     def unless(self, condition: Any, other: Self) -> Self:
         def chosen(ours: list[Any], theirs: list[Any]) -> list[Any]:
             return [self.code.builder.select(condition, *pair) for pair in zip(theirs, ours, strict=True)]
 
-        (data,), shape = chosen([self.data], [other.data]), chosen(self.shape, other.shape)
+        data, = chosen([self.data], [other.data])
+        shape = chosen(self.shape, other.shape)
         return self._replace(data=data, shape=shape, strides=chosen(self.strides, other.strides))
 
     def overlaps(self, other: Self) -> Any:
         """Whether the stretches of memory in which the two lie have any byte in common."""
-        builder, (low, high), (other_low, other_high) = self.code.builder, self._extent(), other._extent()
+        builder = self.code.builder
+        low, high = self._extent()
+        other_low, other_high = other._extent()
         return builder.and_(builder.icmp_signed("<", low, other_high), builder.icmp_signed("<", other_low, high))
 
     def _extent(self) -> tuple[Any, Any]:
-        builder, low = self.code.builder, self.code.builder.ptrtoint(self.data, INT)
+        builder = self.code.builder
+        low = self.code.builder.ptrtoint(self.data, INT)
         high = builder.add(low, self.itemsize)
         for length, stride in zip(self.shape, self.strides, strict=True):
             reach = builder.mul(builder.sub(length, INT(1)), stride)
