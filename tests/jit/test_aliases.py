@@ -28,7 +28,8 @@ def spare_sum(x, spare=np.zeros(2)):
     spare[0] += x
     return spare[0]
 def weighed(row, weights=WEIGHTS, *, order=[2, 0]): return np.dot(row, weights) + row[order[0]]
-RECORDS = np.zeros(2, [("x", float)])
+RECORDS = np.ones(2, [("x", float), ("pos", float, 3), ("inner", [("y", float)])])
+FIRST, GROUPS = RECORDS[0], [RECORDS, RECORDS[:1]]
 MOVERS = [move]
 MIXED, PAIRS = [1, 2.5], [[0, 0.5], [1, 1.5]]
 """
@@ -58,6 +59,8 @@ s.out = ([s.k, 1] == [1, 1]) + 2 * (MIXED == [s.k, 2.5]) + 4 * ([s.k, 0.5] in PA
 s.out = sum(map(math.sqrt, s.a[: s.k])) + np.dot(s.a > 0, s.b > 0) + divmod(*(s.j, s.k))[0]
 s.out = weighed(s.a) + np.round(s.x, 1) + np.round(s.b, 2).sum()
 s.out = float(s.x > 0) + float((s.a > 0)[1]); see(s, max(s.m, key=lambda row: row[0])); see(s, s.a if s.k else s.m[0])
+see(s, RECORDS[s.k % 2]["pos"]); see(s, FIRST["pos"]); s.x = GROUPS[s.k % 2][0]["inner"]["y"]
+s.out = (s.j < s.k < s.counts[0]) + 2 * ((s.k, 1) == (1, s.k) != (s.j, 1))
 step = 0\\nfor _ in range(2): s.a[:] = s.b * step; step += 0.5
 v = s.a\\nfor _ in range(2): s.out += sum(e for e in v); v = s.m[0]
 """
@@ -73,6 +76,10 @@ REFUSED = {
     "s.out = (s.k, 0.5) in PAIRS  # here": "a list never equals a tuple",
     "for i in range(s.k / 2): pass  # here": "only whole numbers",
     "RECORDS[0]['x'] += 1  # here": "are constant",
+    "RECORDS[0]['pos'][1] = 2  # here": "the rules cannot change them",
+    "GROUPS[s.k][0]['inner']['y'] = 2  # here": "are constant",
+    "FIRST['pos'][:] = 2  # here": "the rules cannot change them",
+    "s.out = [s.k, 1] == (s.k, 1) == (1, 1)  # here": "Compare two at a time",
     "MOVERS[s.k](s)  # here": "MOVERS holds functions",
     "s.out = spare_sum(s.x)": r"the rules cannot change them.*spare\[0\] \+= x",
 }
@@ -83,6 +90,15 @@ pytestmark = pytest.mark.xdist_group("aliases")
 @pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
 def test_each_back_end_gives_pythons_answer(backend):
     assert not [*differences(written(CASES, HEAD), CASES, backend)]
+
+
+@pytest.mark.parametrize("backend", ["python", "cpu"])
+def test_map_checks_the_calls_that_it_makes(backend):
+    cases = [
+        "s.a[0] = math.nan if s.k else 0; x, y = map(int, s.a[:2]); s.out = x + 10 * y",
+        "for root in map(math.sqrt, s.a[: s.k]): s.out += root",
+    ]
+    assert not [*differences(written(cases), cases, backend)]
 
 
 def test_so_does_what_runs_only_uncompiled():

@@ -1,49 +1,73 @@
-"""The kernel cache, from separate processes: whatever is edited, the answer is that of the code as it stands."""
+"""The kernel cache: whatever is edited, the answer is that of the code as it stands."""
 
+import importlib
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
+from numba.core.compiler import CompileResult
 
 from evolarium import InputError
-from evolarium.jit import Kernel
+from evolarium.jit import Kernel, compiler
 from helpers import python
 
 FILES = {
     "constants.py": "import numpy as np\nSCALE = 2\nTABLE = np.array([10, 20])\n",
     "deep.py": "import numba\n@numba.njit\ndef one(extra=0):\n    return 1 + extra\n",
     "helper.py": "import constants\nfrom deep import one\ndef scaled(x):\n    return x * constants.SCALE + one()\n",
+    "sums.py": "import helper\nfrom constants import TABLE\ndef total(pair): return helper.scaled(pair.a) + TABLE[1]\n",
     "main.py": """
 import logging
 from typing import NamedTuple
-import helper
-from constants import TABLE
+from sums import total
 from evolarium.jit import Kernel
 logging.basicConfig(level="INFO")
 class Pair(NamedTuple):
     a: int; b: int
-def total(pair):
-    return helper.scaled(pair.a) + TABLE[1]
 print(Kernel(total, "a sum")(Pair(100, 300)))
 """,
 }
+
+
+class Terms(NamedTuple):
+    a: int
+    b: int
 
 
 @pytest.fixture(autouse=True)
 def project(monkeypatch):
     monkeypatch.setenv("EVOLARIUM_CACHE", "cache")
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     for name, text in FILES.items():
         Path(name).write_text(text, "utf-8")
 
 
-def answer(before=""):
+def answer_of_a_new_process():
     """What main.py prints, and whether it had to compile."""
-    result = python("-c", before + Path("main.py").read_text("utf-8"))
+    result = python("main.py")
     assert result.returncode == 0, result.stderr
     return int(result.stdout), "Compiling a sum" in result.stderr
+
+
+def answer():
+    """The same in this process, with the files imported afresh and no kernel in memory."""
+    compiled = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path.cwd())
+        patch.setattr(compiler, "_loaded", {})
+        patch.setattr(compiler, "announce", compiled.append)
+        total = importlib.import_module("sums").total
+        for name in FILES:
+            sys.modules.pop(Path(name).stem, None)
+        return Kernel(total, "a sum")(Terms(100, 300)), bool(compiled)
+
+
+def edit(name, old, new):
+    Path(name).write_text(Path(name).read_text("utf-8").replace(old, new), "utf-8")
 
 
 def test_every_kind_of_edit_is_noticed():
@@ -54,11 +78,10 @@ def test_every_kind_of_edit_is_noticed():
         ("helper.py", "+ one()", "- one()", 349),
         ("deep.py", "1 + extra", "7 + extra", 343),
         ("deep.py", "extra=0", "extra=1", 342),
-        ("main.py", "a: int; b: int", "b: int; a: int", 942),
     ]:
-        Path(name).write_text(Path(name).read_text("utf-8").replace(old, new), "utf-8")
+        edit(name, old, new)
         assert answer() == (expected, True)
-    assert answer() == (942, False)
+    assert answer() == (342, False)
 
 
 def test_a_damaged_file_is_compiled_again():
@@ -74,14 +97,20 @@ def test_a_cache_that_cannot_be_written_only_costs_time():
 
 
 def test_a_numba_with_other_internals_only_costs_time():
-    without = "from numba.core.compiler import CompileResult\ndel CompileResult."
-    assert [answer(f"{without}_reduce"), answer(), answer(f"{without}_rebuild")] == [(221, True)] * 3
+    def answer_without(method):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delattr(CompileResult, method)
+            return answer()
+
+    assert [answer_without("_reduce"), answer(), answer_without("_rebuild")] == [(221, True)] * 3
 
 
-def test_two_cold_starts_at_once():
+def test_two_cold_starts_at_once_serve_later_processes_until_a_named_tuple_changes():
     starts = [subprocess.Popen([sys.executable, "main.py"], stdout=subprocess.PIPE) for _ in range(2)]
     assert [int(start.communicate()[0]) for start in starts] == [221, 221]
-    assert answer() == (221, False)
+    assert answer_of_a_new_process() == (221, False)
+    edit("main.py", "a: int; b: int", "b: int; a: int")
+    assert answer_of_a_new_process() == (621, True)
 
 
 def test_a_captured_value_that_changes_within_one_process_is_noticed():

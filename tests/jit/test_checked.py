@@ -17,12 +17,13 @@ WALLS, FENCE = np.array([np.zeros((3, 3)), np.eye(3, k=1)], bool), np.array([[2,
 ROWS = [[1], [2, 3]]
 SENSES, ACTIONS, CONTINUOUS, MAX_STEPS = ["none"], ["push"], True, 40
 STATE = {"a": bool, "b": bool, "k": int, "count": int, "ticks": int, "small": np.int8, "big": np.uint64, "x": float,
-         "single": np.float32, "cells": (np.uint8, 3)}
+         "single": np.float32, "cells": (np.uint8, 3), "seen": (bool, (2, 3))}
 SETTINGS, METRICS = {"case": 0, "start": 30}, METRIC_NAMES
 CONFIG = {"search.population": 4, "scoring.episodes": 1, "scoring.validation_episodes": 2, "scoring.test_episodes": 2}
 def reset(state, level, rng):
     state.a, state.b, state.k, state.small, state.big, state.single = True, True, 1, 100, 2**63 + 1, 0.1
     state.cells[:] = 200
+    state.seen[1, state.a] = state.seen[0][2] = True
 def sense(state, level, agent, senses): pass
 def wander(state):
     while state.k:  # wander
@@ -46,6 +47,7 @@ ANSWERS = {
     "sum(state.cells) - 601": -1,
     "state.big % 10": 9,
     "(state.k + 2**40) * 0x9E3779B97F4A7C15 & 0xFF": 0x15,
+    "state.seen.sum() + state.seen[1, 1]": 3,
     "state.k >> 64": 0,
     "np.clip(state.cells.max(), 0, 150) + sum(x > 0 for x in state.cells) + ROWS[state.k][-1]": 156,
     "state.small.bit_count() + 10 * state.big.bit_length()": 643,
@@ -141,14 +143,6 @@ def test_so_does_the_gymnasium_environment():
         assert [*env.step([0.0])[-1].values()] == [*ANSWERS.values()]
         with pytest.raises(evo.InputError, match=f"^{place(statement)}.*({cause})"):
             env.step([0.0])
-
-
-def test_the_state_may_hold_an_array_of_bools():
-    written(["pass\n    state.seen[1, state.a] = state.seen[0][2] = True"], ["state.seen.sum() + state.seen[1, 1]"])
-    Path("game.py").write_text(
-        Path("game.py").read_text("utf-8").replace("STATE = {", 'STATE = {"seen": (bool, (2, 3)), '), "utf-8"
-    )
-    assert evo.train("game.py", generations=1).metrics["m0"].mean == 3
 
 
 def test_what_still_differs_is_found_by_playing_both_ways_until_it_is_mended():

@@ -36,7 +36,7 @@ class Kernel:
 
 @contextmanager
 def _no_collecting() -> Iterator[None]:
-    """Numba makes millions of objects that last, and the collector would go through them again and again."""
+    """Pauses the garbage collector, which would scan Numba's millions of lasting objects again and again."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -34,7 +34,7 @@ def call_c(address: int, pointer: int, number: int) -> None:
 
 
 def hand_over(block: Any, work: Callable[..., bool], arguments: tuple[Any, ...]) -> Any:
-    """Leave a call in `block`, and return what `take_up` needs to find it. The caller keeps its arrays alive."""
+    """Store a call in `block`, and return its handle for `take_up`. The caller must keep the arrays alive."""
     return work, arguments
 
 

@@ -16,7 +16,7 @@ import platformdirs
 
 KEPT_KERNELS = 500
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_NO_FOLDER = (OSError, RuntimeError)  # the second is platformdirs' for a user with no home
+_NO_FOLDER = (OSError, RuntimeError)  # platformdirs raises RuntimeError for a user with no home folder
 
 
 def folder() -> Path:
@@ -43,7 +43,7 @@ def save(fingerprint: str, result: Any) -> None:
     with contextlib.suppress(Exception):
         from numba.core.serialize import dumps
 
-        if not result.library.has_dynamic_globals:  # those are addresses that mean nothing to another process
+        if not result.library.has_dynamic_globals:  # it would hold addresses that are only valid in this process
             write(fingerprint, dumps(result._reduce()))
 
 

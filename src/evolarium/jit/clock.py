@@ -8,7 +8,7 @@ import numpy as np
 from evolarium.core.forks import reset_in_forks
 
 TICK = 0.05
-"""In seconds."""
+"""The seconds between two advances of the clock."""
 CLOCK = np.zeros(1, np.int64)
 
 

@@ -99,6 +99,6 @@ def _machinery() -> list[bytes]:
 
 
 def _describe_type(kind: Any) -> Any:
-    if isinstance(kind, numba.types.BaseNamedTuple):  # its text leaves out the order of its fields
+    if isinstance(kind, numba.types.BaseNamedTuple):  # str() of it leaves out the order of its fields
         return [kind.instance_class.__module__, str(kind), kind.fields, *map(_describe_type, kind.types)]
     return str(kind)

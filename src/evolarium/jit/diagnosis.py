@@ -36,7 +36,7 @@ _PLACE = re.compile(r'File "(.+?)", line (\d+)|\b(?:at|from) ((?:(?! at ).)+?\.p
 
 
 class Refusal(TypingError):  # type: ignore[misc]  # noqa: N818
-    """Why one of our own operations does not take these types. Numba keeps only its text, so that is marked."""
+    """Why one of our operations rejects its arguments' types. Numba keeps only the text, so «» mark it."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(f"«{reason}»")
@@ -51,10 +51,11 @@ class Refusal(TypingError):  # type: ignore[misc]  # noqa: N818
 
 
 def explain(error: Exception, hint: str = "") -> InputError | None:
-    """None if no line of the user's is to blame."""
-    report = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    report = re.sub(r"(?s)\A.*?<intrinsic _hand_over>.*?specific error:\s*\w+: ", "", report)  # what its task raised
-    report = re.sub(r"\w+\(Function\(<[^>]*?(\w+)'?>\), ", r"\1(", report)  # as it was before it was rewritten
+    """Numba's error as a message about the user's line, or None if no such line is to blame."""
+    report = re.sub(r"\x1b\[[\d;]*m", "", str(error))  # a terminal's colours
+    # Drop the part about the threads' wrapper, and spell each call as the user wrote it.
+    report = re.sub(r"(?s)\A.*?<intrinsic _hand_over>.*?specific error:\s*\w+: ", "", report)
+    report = re.sub(r"\w+\(Function\(<[^>]*?(\w+)'?>\), ", r"\1(", report)
     report = re.sub(r"'@(\w+?)_", r"'\1.", report)
     if isinstance(error, KeyError):
         report = f"There is no {'field ' * isinstance(error.args[0], str)}{report}"
@@ -80,7 +81,7 @@ def _advice(report: str, filename: str, line: int, hint: str) -> tuple[str, str]
 
 
 def _places(error: Exception, report: str) -> Iterator[tuple[str, int]]:
-    """Innermost first: those in the report, and then wherever Numba was at work when it failed without one."""
+    """The files and lines to blame, innermost first: those in the report, then those in Numba's traceback."""
     for match in _PLACE.finditer(report):
         yield match[1] or match[3], int(match[2] or match[4])
     for frame, _ in reversed([*traceback.walk_tb(error.__traceback__)]):

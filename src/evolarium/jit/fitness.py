@@ -19,17 +19,17 @@ from evolarium.jit.threads import Post
 _MAY_WRAP = re.compile(
     r"(?<!readonly )array\(u?int8|(list|set|List|Dict)\w*[(\[][^)]*int8|(class|dtype)\(int8|arrayexpr|Dispatcher|ufunc"
 )
-
-
+"""Signs, in Numba's listing of a function's types, that it may do arithmetic in int8."""
 NO_GENOME = -1
 
 
 @lru_cache(maxsize=16)
 def scoring_task(function: Any, genes: np.dtype) -> tuple[Post, np.dtype | None]:
-    """A task that calls the function without Python, and the type of the copy that it takes, if it needs one.
+    """A task that calls the function without Python, and the type to which genes are converted first, or None.
 
-    Its arguments are a counter, the size of a piece, the genomes, their `order`, room for their fitness, and for each
-    worker a row for that copy and a place to note the genome that it is scoring.
+    The task's arguments are a shared counter, how many genomes a worker claims at once, the genomes, their `order`
+    and an array for their fitness. Each worker also has a row in `rows` for the converted genes, and one in `at` to
+    note the genome that it is scoring.
     """
     row_type = _row_type(function, genes)
     copies = row_type is not None
@@ -91,9 +91,10 @@ def _row_type(function: Any, genes: np.dtype) -> np.dtype | None:
 
 
 def _only_reads_bits(function: Any) -> bool:
-    """Then it can have them as int8, which is twice as quick: Numba widens a single number in any arithmetic.
+    """Whether the function can safely take bits as int8, which is twice as quick as converting them.
 
-    That is so if it compiles for a read-only row, holds int8 in no array or list of its own, and calls no helper.
+    Numba widens a single int8 in any arithmetic, so only arrays and lists of them can overflow. The function is safe
+    if it compiles for a read-only row, holds int8 in no array or list of its own, and calls no helper.
     """
     signature = (numba.types.Array(numba.int8, 1, "C", readonly=True),)
     types = io.StringIO()

@@ -64,12 +64,12 @@ def raycast_grid(walls: Array, x: float, y: float, angle: float, max_distance: f
 
 
 def _across_columns(walls: Array, x: float, y: float, east: float, south: float, limit: float) -> float:
-    """For a ray that changes its row at most once in a column. Only the end of the loop is hard to predict."""
+    """Walks a ray that is nearer to horizontal than to vertical, one column at a time."""
     rows, columns = walls.shape
     column = int(x)
     gap = 1 / abs(east)
     step, first, left = (1, column + 1 - x, columns - column) if east > 0 else (-1, x - column, column + 1)
-    # In fixed point, no rounding can make it skip a row, and the cosine of a right angle is 0.
+    # The height is in fixed point, so that rounding cannot skip a row, and a level ray stays level.
     rise = int(south * gap * _ONE)
     height = int(y * _ONE) + int(first * rise)
     crossed = 0
@@ -82,8 +82,8 @@ def _across_columns(walls: Array, x: float, y: float, east: float, south: float,
         column += step
         if crossed == last or walls[np.uint64(row), np.uint64(column)]:
             return min((first + crossed) * gap, limit)
-        height = height + rise
-        crossed = crossed + 1
+        height += rise
+        crossed += 1
 
 
 def raycast_segments(segments: Array, x: float, y: float, angle: float, max_distance: float | None = None) -> float:

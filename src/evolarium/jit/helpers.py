@@ -1,4 +1,4 @@
-"""Compiles a kernel's helpers only as far as LLVM's code, since each is inlined and never called by itself.
+"""Compiles a kernel's helpers only as far as LLVM IR, since each is inlined and never called by itself.
 
 Numba would optimise and assemble each one together with all that it calls, at every depth. This overrides private
 methods of Numba's. If they move, compiling only takes longer.
@@ -22,7 +22,7 @@ class _Unassembled(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
-        self._get_module_for_linking()  # it keeps a copy, for the callers
+        self._get_module_for_linking()  # this saves the copy of the IR that callers link against
         for function in self._final_module.functions:
             if not function.is_declaration:
                 function.linkage = "available_externally"

@@ -11,6 +11,7 @@ import functools
 import itertools
 import random
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -35,11 +36,11 @@ class _UnusableError(Exception):
 def describe(
     value: Any, native: Collection[Any], attributes: Collection[str] = (), callers: tuple[Any, ...] = ()
 ) -> Any:
-    """Nested lists of text and bytes that say all that compiled code could learn from `value`.
+    """What the fingerprint hashes: nested lists of text and bytes that hold all that compiled code can see of `value`.
 
     Of a module or class, only the `attributes` that the calling code mentions count.
     """
-    value = getattr(value, "py_func", value)  # a helper that already has @njit
+    value = without_njit(value)
 
     def within(inner: Any, names: Collection[str] = attributes) -> Any:
         return describe(inner, native, names, (*callers, value))
@@ -65,7 +66,7 @@ def describe(
     if isinstance(value, FunctionType):
         code = value.__code__
         names = attribute_names(value.__code__)
-        parts = [_describe_code(code), is_ours(code.co_filename)]  # other code has its indices checked
+        parts = [_describe_code(code), is_ours(code.co_filename)]  # only a user's code is compiled with index checks
         for name, used in (*_globals(value).items(), *captured(value).items(), *defaults(value).items()):
             try:
                 parts.append([name, within(used, names)])
@@ -85,39 +86,112 @@ def describe(
     )
 
 
+class Copier(ABC):
+    """Copies a function with all that it uses: globals, captured variables, defaults and the members of modules.
+
+    A subclass says what takes the place of each value. The originals are left alone, so they still run as Python.
+    """
+
+    def __init__(self) -> None:
+        self.reached: dict[Any, FunctionType] = {}
+        """The copy of each function that the present walk has come to."""
+        self._module_uses: set[tuple[ModuleType, frozenset[str]]] = set()
+        self._functions: dict[Any, tuple[FunctionType, dict[str, Any]]] = {}
+        self._modules: dict[ModuleType, ModuleType] = {}
+
+    @abstractmethod
+    def replace(self, value: Any, attributes: Collection[str]) -> Any:
+        """What a copy uses in place of `value`. `attributes` are the names that its code mentions."""
+
+    @abstractmethod
+    def new_function(self, original: Any) -> tuple[FunctionType, dict[str, Any]]:
+        """A copy whose cells are still empty, and the values that it should capture, by name."""
+
+    @abstractmethod
+    def new_module(self, original: ModuleType) -> ModuleType:
+        """A copy whose members have not been replaced yet."""
+
+    def members(self, module: ModuleType, attributes: Collection[str]) -> dict[str, Any]:
+        return _members(module, attributes)
+
+    def start_walk(self) -> None:
+        """Forget what has been reached, but keep the copies, so that two walks share their helpers."""
+        self.reached.clear()
+        self._module_uses.clear()
+
+    def copy_function(self, original: Any) -> FunctionType:
+        if original in self.reached:
+            return self.reached[original]
+        if original not in self._functions:
+            self._functions[original] = self.new_function(original)
+        copy, captures = self._functions[original]
+        self.reached[original] = copy
+        code = copy.__code__
+        replace = functools.partial(self._stand_in, attributes=attribute_names(code))
+        for name in sorted(global_names(code) & original.__globals__.keys()):
+            copy.__globals__[name] = replace(original.__globals__[name])
+        for name, cell in zip(code.co_freevars, copy.__closure__ or (), strict=True):
+            cell.cell_contents = replace(captures[name])
+        _set_defaults(copy, {name: replace(value) for name, value in defaults(original).items()})
+        return copy
+
+    def copy_module(self, original: ModuleType, attributes: Collection[str]) -> ModuleType:
+        if original not in self._modules:
+            self._modules[original] = self.new_module(original)
+        use = original, frozenset(attributes)
+        if use not in self._module_uses:  # modules may import each other
+            self._module_uses.add(use)
+            for name, member in self.members(original, attributes).items():
+                setattr(self._modules[original], name, self._stand_in(member, attributes))
+        return self._modules[original]
+
+    def _stand_in(self, value: Any, attributes: Collection[str]) -> Any:
+        return self.replace(without_njit(value), attributes)
+
+
 def link(
     function: Any, native: Mapping[Any, Any], jit: Callable[[FunctionType], Any], constant: Callable[[Any], Any]
 ) -> FunctionType:
-    """A copy of `function` in which each helper is its `native` stand-in or else `jit` of a like copy.
+    """A copy of `function` that is ready to compile.
 
-    Each other value becomes `constant` of it. The originals are left alone, so they still run as Python and another
-    kernel may compile them afresh.
+    Each helper becomes its `native` stand-in, or else `jit` of such a copy. Each other value becomes `constant` of it.
     """
-    linked: dict[FunctionType, Any] = dict(native)
+    return _Linker(native, jit, constant).copy_function(function)
 
-    def replace(value: Any, attributes: Collection[str], parents: tuple[ModuleType, ...] = ()) -> Any:
-        value = getattr(value, "py_func", value)
-        if isinstance(value, FunctionType) and not is_library(value):
-            if value not in linked:
-                linked[value] = jit(copy(value))
-            return linked[value]
-        if isinstance(value, ModuleType) and not is_library(value) and value not in parents:
-            module = ModuleType(value.__name__)
-            for name, member in _members(value, attributes).items():
-                setattr(module, name, replace(member, attributes, (*parents, value)))
-            return module
-        return constant(value)
 
-    def copy(original: FunctionType) -> FunctionType:
-        names = attribute_names(original.__code__)
-        scope = {name: replace(value, names) for name, value in _globals(original).items()}
-        cells = tuple(CellType(replace(value, names)) for value in captured(original).values())
-        scope["__name__"] = __name__  # Numba imports this module when it loads the cached code
-        new = FunctionType(original.__code__, scope, original.__name__, None, cells)
-        copy_defaults(original, new, lambda value: replace(value, names))
-        return new
+class _Linker(Copier):
+    def __init__(
+        self, native: Mapping[Any, Any], jit: Callable[[FunctionType], Any], constant: Callable[[Any], Any]
+    ) -> None:
+        super().__init__()
+        self._helpers = dict(native)
+        self._jit = jit
+        self._constant = constant
 
-    return copy(function)
+    def replace(self, value: Any, attributes: Collection[str]) -> Any:
+        if not isinstance(value, FunctionType | ModuleType) or is_library(value):
+            return self._constant(value)
+        if isinstance(value, ModuleType):
+            return self.copy_module(value, attributes)
+        if value not in self._helpers:
+            self._helpers[value] = self._jit(self.copy_function(value))
+        return self._helpers[value]
+
+    def new_function(self, original: FunctionType) -> tuple[FunctionType, dict[str, Any]]:
+        scope = _globals(original) | {"__name__": __name__}  # Numba imports this module when it loads cached code
+        return with_empty_cells(original.__code__, scope, original.__name__), captured(original)
+
+    def new_module(self, original: ModuleType) -> ModuleType:
+        return ModuleType(original.__name__)  # empty, so that compiled code sees only what was fingerprinted
+
+
+def with_empty_cells(code: CodeType, scope: dict[str, Any], name: str | None = None) -> FunctionType:
+    return FunctionType(code, scope, name, closure=tuple(CellType() for _ in code.co_freevars))
+
+
+def without_njit(value: Any) -> Any:
+    """The plain function, if the user has put Numba's decorator on it."""
+    return getattr(value, "py_func", value)
 
 
 def is_library(value: Any) -> bool:
@@ -192,7 +266,7 @@ def _globals(function: FunctionType) -> dict[str, Any]:
         if step.argval in function.__globals__:
             value = found[step.argval] = function.__globals__[step.argval]
             if value is sys.modules["evolarium"] and following.argval in value.__all__:
-                setattr(value, following.argval, getattr(value, following.argval))  # it is lazy
+                setattr(value, following.argval, getattr(value, following.argval))  # the package imports on demand
         elif not hasattr(builtins, step.argval):
             code = function.__code__
             raise at_line(code.co_filename, _first_use(code, step.argval), f"{step.argval} is not defined.")
@@ -211,9 +285,8 @@ def defaults(function: FunctionType) -> dict[str, Any]:
     return dict(zip(names, values, strict=True)) | (function.__kwdefaults__ or {})
 
 
-def copy_defaults(original: FunctionType, copy: FunctionType, replace: Callable[[Any], Any]) -> None:
-    """A parameter's default is a constant like any other."""
-    values = {name: replace(value) for name, value in defaults(original).items()}
+def _set_defaults(copy: FunctionType, values: dict[str, Any]) -> None:
+    """By name, since rewriting turns keyword-only parameters into ordinary ones."""
     names = copy.__code__.co_varnames[: copy.__code__.co_argcount]
     optional = itertools.dropwhile(lambda name: name not in values, names)
     copy.__defaults__ = tuple(values.pop(name, None) for name in optional) or None

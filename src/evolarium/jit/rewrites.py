@@ -1,4 +1,4 @@
-"""For a statement that needs memory of its own, another way to write that very statement."""
+"""Suggests how to write a statement that needs memory of its own, so that it compiles."""
 
 import ast
 import linecache
@@ -11,7 +11,7 @@ _REDUCING = ("sum", "min", "max", "any", "all", "len", "next", "argmin", "argmax
 
 
 def rewrite_for(filename: str, line: int, *, sure: bool) -> str:
-    """Empty if nothing there is known to need memory, unless we are `sure` that something does."""
+    """The suggestion for a line, or "" if it has none. If we are `sure` that it needs memory, it always has one."""
     statements = [*_statements(filename, line)]
     for advise in (_for_name, _for_part, _for_any) if sure else (_for_name, _for_part):
         for statement in statements:
@@ -28,7 +28,7 @@ def _statements(filename: str, line: int) -> Iterator[ast.stmt]:
 
 
 def _parts(node: ast.AST) -> Iterator[ast.AST]:
-    """All but the statements inside it, and the comprehensions that become loops."""
+    """The nodes of a statement, without nested statements and the comprehensions that become loops."""
     yield node
     for part in ast.iter_child_nodes(node):
         if isinstance(part, ast.ListComp | ast.GeneratorExp) and _called(node) in _REDUCING:

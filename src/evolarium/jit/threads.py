@@ -29,19 +29,24 @@ Post: TypeAlias = Callable[[Array, tuple[Any, ...]], Any]
 LINE = 16
 """Counters this far apart are in different cache lines."""
 
-# The board. After these, each helper has a flag that says it is asleep, and then the lock that it sleeps on.
-_SEATS = 0
-_INSIDE = LINE
-_ABANDONED = 2 * LINE
-_CALL, _CLOSED, _YIELD, _ACQUIRE, _RELEASE = range(_ABANDONED + 1, _ABANDONED + 6)
-_SLEEPERS = 3 * LINE
-_LOOKS_BEFORE_SLEEP = 3000
-_LEADER = -1
-_WORTH_A_THREAD = 3e-5  # seconds
+# The board is an array of counters that all the threads share. These are its indices.
+_SEATS = 0  # how many more helpers may join the task
+_INSIDE = LINE  # how many are working on it
+_ABANDONED = 2 * LINE  # set when a thread raises, to stop the others
+_CALL = _ABANDONED + 1  # the task, as `hand_over` returned it
+_CLOSED = _ABANDONED + 2  # set when the helpers should exit
+_YIELD = _ABANDONED + 3  # this and the next two hold the addresses of C functions
+_ACQUIRE = _ABANDONED + 4
+_RELEASE = _ABANDONED + 5
+_SLEEPERS = 3 * LINE  # from here, each helper has a flag that says it is asleep, and the lock that it sleeps on
+
+_LOOKS_BEFORE_SLEEP = 3000  # about a millisecond
+_LEADER = -1  # in place of a helper's number, for the calling thread
+_WORTH_A_THREAD = 3e-5  # the seconds of work that justify one more thread
 
 
 def available_cores() -> int:
-    """Those that this process may run on, or fewer if a container has a quota."""
+    """How many cores this process may run on, or fewer if a container has a quota."""
     return loky.cpu_count()
 
 
@@ -59,12 +64,12 @@ class Task:
         self._kernel = Kernel(post, label)
 
     def prepare(self, *arguments: Any, test: Callable[[Callable[..., bool]], None] | None = None) -> None:
-        """Compile it now. `test` gets what does one piece."""
+        """Compile it now. `test` is given a function that does one piece of the work."""
         tested = test and (lambda post: test(lambda *given: bool(post(_block(), given, True))))
         self._kernel.prepare(_block(), arguments, True, test=tested)
 
     def __call__(self, *arguments: Any) -> bool:
-        """Do one piece here."""
+        """Do one piece of the work on this thread."""
         return bool(self._kernel(_block(), arguments, True))
 
     def post(self, block: Array, arguments: tuple[Any, ...]) -> Any:
@@ -104,7 +109,7 @@ class Threads:
         self._errors.clear()
 
     def prepare(self) -> None:
-        """Compile now, while no clock is running."""
+        """Compile now, so that it does not count against a time limit."""
         _take_part.prepare(self._board, clock.CLOCK, 0, 0)
 
     def run(self, post: Post, arguments: tuple[Any, ...], workers: int, heartbeat: Heartbeat = lambda: None) -> float:
@@ -211,7 +216,7 @@ def _wake(board: Array, count: int) -> None:
 
 
 def _lead(board: Array, time: Array, seats: int) -> bool:
-    """Returns False when the clock moves, to be called again with no new `seats`."""
+    """The calling thread's part. It returns False when the clock moves, and is then called with no `seats`."""
     began = peek(time, 0)
     if peek(board, _CLOSED):
         exchange(board, _CLOSED, 1)  # so that each helper sees it, or else is seen to be asleep
@@ -240,7 +245,7 @@ def _serve(board: Array, helper: int) -> None:
             fetch_add(board, _INSIDE, 1)
             seat = fetch_add(board, _SEATS, -1)
             looks = 0
-            _wake(board, min(seat - 1, 2))  # waking is slow, so each does a part of it
+            _wake(board, min(seat - 1, 2))  # waking is slow, so each helper wakes up to two more
             while seat > 0 and not peek(board, _ABANDONED) and take_up(board[_CALL], seat):
                 pass
             fetch_add(board, _INSIDE, -1)

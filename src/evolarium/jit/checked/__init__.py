@@ -6,8 +6,8 @@ Compiled, they raise with no line: to find that, the tick that failed is played 
 """
 
 import copy
-from collections.abc import Callable, Mapping
-from types import CellType, FunctionType, MethodType, ModuleType
+from collections.abc import Callable, Collection, Mapping
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -31,70 +31,48 @@ def checked(
     """
     clock.start()
     sources: dict[FunctionType, source.Source] = {}
-    copies = _Copier(sources).copies_of(rules)
+    copies = _RuleCopier(sources).copy_rules(rules)
     if state_type is not None and aliases.with_copies(rules, sources, state_type):
-        return _Copier(sources).copies_of(rules)
+        return _RuleCopier(sources).copy_rules(rules)
     return copies
 
 
-class _Copier:
+class _RuleCopier(linker.Copier):
+    """Rewrites each of the user's functions, and takes a snapshot of each constant."""
+
     def __init__(self, sources: dict[FunctionType, source.Source]) -> None:
         """It adds to `sources` each function that it meets."""
+        super().__init__()
         self._sources = sources
-        self._copies: dict[Any, tuple[FunctionType, dict[str, Any]]] = {}
-        """For each function: its copy, and what that captures."""
         self._scopes: dict[int, dict[str, Any]] = {}
-        self._namespaces: dict[int, ModuleType] = {}
-        self._seen: set[tuple[Any, ...]] = set()
+        """Functions that share their globals go on doing so."""
 
-    def copies_of(self, rules: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
-        return {name: self.replace(rule, set(), name) for name, rule in rules.items()}
+    def copy_rules(self, rules: Mapping[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+        copies = {}
+        for name, rule in rules.items():
+            self.start_walk()
+            copies[name] = self.replace(linker.without_njit(rule), ())
+            for function in self.reached.values():
+                loops.note_caller(function.__code__, name)
+        return copies
 
-    def replace(self, value: Any, names: set[str], rule: str) -> Any:
-        """`names` are the attributes that the calling code mentions."""
-        value = getattr(value, "py_func", value)
+    def replace(self, value: Any, attributes: Collection[str]) -> Any:
         if isinstance(value, np.ndarray):
             frozen = value.copy(order="A")
             frozen.setflags(write=False)
             return frozen
+        if isinstance(value, np.void):  # a record is a view of its array
+            return self.replace(np.asarray(value), attributes)[()]
         if type(value) in (list, tuple) or (isinstance(value, tuple) and hasattr(value, "_make")):
-            return getattr(value, "_make", type(value))([self.replace(part, names, rule) for part in value])
+            parts = [self.replace(linker.without_njit(part), attributes) for part in value]
+            return getattr(value, "_make", type(value))(parts)
         if is_users_module(value):
-            return self._namespace(value, names, rule)
+            return self.copy_module(value, attributes)
         if is_users_function(value):
-            return self._function(value, rule)
+            return self.copy_function(value)
         return copy.copy(value) if isinstance(value, set) else value
 
-    def _namespace(self, module: ModuleType, names: set[str], rule: str) -> ModuleType:
-        if id(module) not in self._namespaces:
-            self._namespaces[id(module)] = ModuleType("constants")
-            vars(self._namespaces[id(module)]).update(vars(module))
-        for name in names & {*dir(module)}:
-            if self._is_new(id(module), name, rule):
-                setattr(self._namespaces[id(module)], name, self.replace(getattr(module, name), names, rule))
-        return self._namespaces[id(module)]
-
-    def _is_new(self, *visit: Any) -> bool:
-        new = visit not in self._seen
-        self._seen.add(visit)
-        return new
-
-    def _function(self, original: Any, rule: str) -> FunctionType:
-        if original not in self._copies:
-            self._copies[original] = self._copy(original)
-        function, captured = self._copies[original]
-        if self._is_new(original, rule):
-            code = function.__code__
-            names = linker.attribute_names(code)
-            loops.reached(code, rule)
-            for name in linker.global_names(code) & original.__globals__.keys():
-                function.__globals__[name] = self.replace(original.__globals__[name], names, rule)
-            for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-                cell.cell_contents = self.replace(captured[name], names, rule)
-            linker.copy_defaults(original, function, lambda value: self.replace(value, names, rule))
-        return function
-
-    def _copy(self, original: Any) -> tuple[FunctionType, dict[str, Any]]:
+    def new_function(self, original: Any) -> tuple[FunctionType, dict[str, Any]]:
         plain: FunctionType = getattr(original, "__func__", original)
         owner = [original.__self__] if isinstance(original, MethodType) else []
         adopt(plain.__code__.co_filename)
@@ -103,4 +81,13 @@ class _Copier:
         code, captured = rewriter.rewrite(plain, self._sources[plain], *owner)
         scope = self._scopes.setdefault(id(plain.__globals__), dict(plain.__globals__))
         scope |= syntax.NAMES
-        return FunctionType(code, scope, None, None, tuple(CellType() for _ in code.co_freevars)), captured
+        return linker.with_empty_cells(code, scope), captured
+
+    def new_module(self, original: ModuleType) -> ModuleType:
+        module = ModuleType(original.__name__)
+        vars(module).update(vars(original))
+        return module
+
+    def members(self, module: ModuleType, attributes: Collection[str]) -> dict[str, Any]:
+        """These include what the module makes on demand."""
+        return {name: getattr(module, name) for name in dir(module) if name in attributes}

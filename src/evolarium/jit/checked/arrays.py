@@ -23,7 +23,7 @@ FLOAT_FUNCTIONS = {
     "radians": "radians", "deg2rad": "radians", "degrees": "degrees", "rad2deg": "degrees", "arctan2": "atan2",
     "hypot": "hypot",
 }  # fmt: skip
-"""NumPy's names, and those in `math`."""
+"""For each of NumPy's functions of floats, its name in `math`."""
 UFUNC_OPERATORS: dict[Any, Operator] = {
     np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
     np.floor_divide: operator.floordiv, np.remainder: operator.mod, np.left_shift: operator.lshift,
@@ -44,7 +44,7 @@ def _named(name: str, function: Any) -> Operator:
 
 
 def _index(key: Any) -> Any:
-    """To NumPy, a bool is a mask and not 0 or 1."""
+    """Turns each bool into 0 or 1, since NumPy would take it for a mask."""
     if type(key) is tuple:
         return tuple(map(_index, key))
     return int(key) if isinstance(key, bool | np.bool_) else key
@@ -55,12 +55,12 @@ def item(owner: Any, key: Any) -> Any:
 
 
 def picked(owner: Any, key: Any) -> Any:
-    """`item` where it is used at once, so that the owner may be an expression, and the key may hold arrays."""
+    """`item`, where the result is used at once. The owner may then be arithmetic, and the key may hold arrays."""
     return item(owner, key)
 
 
 def spare(target: Any) -> Any:
-    """Room for the values of a comprehension, which may read the target that they are then `moved` to."""
+    """A buffer for a comprehension's values. They are `moved` to the target afterwards, since they may read it."""
     return np.empty_like(target)
 
 
@@ -136,7 +136,7 @@ def copied(value: Any, room: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
-# Containers. Compiled, a list is a tuple, and most of these change a type.
+# Containers. Most of these do nothing in Python. Compiled, they check or change a type, since a list is a tuple there.
 
 
 def listed(values: tuple[Any, ...]) -> list[Any]:
@@ -249,7 +249,7 @@ def converted(value: Any, dtype: Any) -> Any:
 
 @_elementwise
 def of_one(function: Operator, x: Any) -> Any:
-    """For each of NumPy's functions of one number that has nothing here of its own."""
+    """Applies any of NumPy's functions of one number that has no stand-in here."""
     return number(function(number(x)))
 
 
@@ -295,7 +295,7 @@ def _widened(a: Any) -> Any:
 
 
 def _total(values: Any) -> Any:
-    """In order, as the machine code adds them."""
+    """Adds from left to right, as the machine code does, so that both round alike."""
     return functools.reduce(functools.partial(binary, operator.add), values, 0)
 
 

@@ -30,7 +30,7 @@ def doubtful(function: ast.FunctionDef) -> set[str]:
     every = names(target for node in nodes for target in targets(node))
 
     def walk(block: list[ast.stmt], unset: set[str]) -> set[str]:
-        """Those that may still be unset after the block."""
+        """Returns the names that may still be unset after the block."""
         for node in block:
             heads = [part for part in ast.iter_child_nodes(node) if not isinstance(part, ast.stmt)]
             found.update(unset & (names(heads, ast.Load) | (names(heads) if type(node) is ast.AugAssign else set())))
@@ -38,7 +38,8 @@ def doubtful(function: ast.FunctionDef) -> set[str]:
             if isinstance(node, ast.If):
                 unset = walk(node.body, unset) | walk(node.orelse, unset)
             elif isinstance(node, ast.For | ast.While):
-                walk(node.body, inside), walk(node.orelse, unset)
+                walk(node.body, inside)
+                walk(node.orelse, unset)
             else:
                 unset = set() if isinstance(node, _LEAVING) else inside
         return unset

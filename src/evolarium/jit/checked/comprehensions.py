@@ -17,7 +17,7 @@ class _Loop(NamedTuple):
     each: str
     after: str
     option: str = ""
-    """What a second argument is."""
+    """The name of the function's optional second argument."""
 
 
 def _best(sign: str, chosen: str, *, nan_wins: bool = False) -> _Loop:
@@ -62,7 +62,7 @@ Helper = tuple[ast.FunctionDef, list[ast.expr]]
 
 
 def as_store(values: ast.ListComp, name: str) -> Helper:
-    """Its last argument is left to the caller: the array in which it stores the values."""
+    """A helper that stores the values in an array. The caller adds that array as the last argument."""
     store = "if count < LENGTH(room): room[count] = value\ncount += 1"
     loop = _Loop("room = SPARE(target); count = 0", store, "MOVED(room, count, target)")
     function, arguments = _helper(loop, values, {"target": values}, name)
@@ -70,7 +70,7 @@ def as_store(values: ast.ListComp, name: str) -> Helper:
 
 
 def as_loop(node: ast.Call, scope: Scope, name: str) -> Helper | None:
-    """What does the same as a call to a library's function."""
+    """A helper that does the same as a call such as `sum(... for ...)`, or None for any other call."""
     function = scope.constant(node.func)
     if function not in _LOOPS or not 1 <= len(node.args) <= 1 + bool(_LOOPS[function].option):
         return None
@@ -91,10 +91,18 @@ def as_loop(node: ast.Call, scope: Scope, name: str) -> Helper | None:
 
 
 def _as_generator(values: Any, source: Any) -> Any:
-    """`map` is spelled out, so that its function is called as the rules would call it."""
+    """The values as a generator expression. A `map` is spelled out, so that its calls are checked too."""
     if source is map and len(values.args) == 2:
         return filled("(EACH(item) for item in VALUES)", values, EACH=values.args[0], VALUES=values.args[1])[0].value
     return filled("(item for item in VALUES)", values, VALUES=values)[0].value
+
+
+def as_lambda(function: ast.expr, count: int) -> ast.expr:
+    """A lambda that passes `count` arguments to a library's function, so that the call is checked like any other."""
+    names = [f"item{place}" for place in range(count)]
+    arguments = ", ".join(names)
+    kept = {name: ast.copy_location(read(name), function) for name in names}
+    return filled(f"lambda {arguments}: FUNCTION({arguments})", function, FUNCTION=function, **kept)[0].value
 
 
 def check_assignments(function: ast.FunctionDef, scope: Scope) -> None:

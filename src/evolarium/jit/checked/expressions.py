@@ -35,13 +35,14 @@ _CONTAINERS = {
 }
 _ALLOCATING = (dict, list, set, sorted, np.sort, np.argsort, np.unique)
 _ROUNDING = (round, math.floor, math.ceil, math.trunc)
-_SMALL_POWER = 16
+_SMALL_POWER = 16  # up to this constant exponent, a power is worked out by multiplying
 
 
 class Expressions(ast.NodeTransformer):
-    """Arithmetic on whole arrays has no room of its own, and is carried out by whatever stores or reduces it.
+    """Rewrites each expression.
 
-    So it is allowed only where it is used `at_once`, before the arrays that it reads can change.
+    Arithmetic on whole arrays is lazy: it makes no temporary array, and is carried out by whatever stores or reduces
+    it. So it is allowed only where it is used `at_once`, before the arrays that it reads can change.
     """
 
     def __init__(self, scope: Scope) -> None:
@@ -76,7 +77,7 @@ class Expressions(ast.NodeTransformer):
         return call(arrays.ELEMENTWISE[operation] if whole else operation, *visited)
 
     def _number(self, node: ast.expr, function: Callable[[Any], Any] = ops.number) -> ast.expr:
-        """Constants are left bare, since Numba must see some of them."""
+        """Wraps the node in a call to `function`. Constants are not wrapped, since Numba needs some as literals."""
         value = self.scope.constant(node)
         new = self.visit(node)
         plain = isinstance(node, ast.BinOp | ast.Compare | ast.Lambda | ast.Tuple) and function is ops.number
@@ -103,7 +104,7 @@ class Expressions(ast.NodeTransformer):
         if getattr(node.value, "attr", "") == "flat":  # Numba does not check its index
             named = False
         if self._is_constant_index(node.slice) and (named or isinstance(node.slice, ast.Slice)):
-            return self.generic_visit(node)  # Numba must see a tuple's
+            return self.generic_visit(node)  # Numba needs a literal to index a mixed tuple
         if named and node not in self._used_at_once:
             return call(arrays.item, self.visit(node.value), self.index(node.slice))
         if isinstance(node.slice, ast.Tuple):
@@ -115,7 +116,7 @@ class Expressions(ast.NodeTransformer):
         return ast.Slice(*(part and self._limit(part) for part in (node.lower, node.upper, node.step)))
 
     def index(self, node: ast.expr) -> ast.expr:
-        """To NumPy a list is an array of indices, and no tuple."""
+        """A list becomes an array, since to NumPy it means several indices and not one for each axis."""
         is_list = isinstance(node, ast.List) or (isinstance(node, ast.Name) and node.id in self.lists)
         new = self.visit(self.at_once(node))
         return call(arrays.FUNCTIONS[np.array], new, None) if is_list else new
@@ -166,8 +167,15 @@ class Expressions(ast.NodeTransformer):
             return found if sign is ast.In else ast.UnaryOp(ast.Not(), found)
         if len(operands) == 2 and sign in _COMPARISONS:
             return self._operation(node, ops.compared, _COMPARISONS[sign], *operands)
-        same = sign in (ast.Is, ast.IsNot) and self.scope.constant(operands[1]) is not None
-        node.left, *node.comparators = (self._number(part, ops.identity if same else ops.number) for part in operands)
+        constants = [*map(self.scope.constant, operands)]
+        if sign in (ast.Is, ast.IsNot):
+            check = ops.number if constants[1] is None else ops.identity
+            checked = [self._number(part, check) for part in operands]
+        elif any(isinstance(value, int | float) for value in constants):  # as in 0 <= x < n, so there is no list
+            checked = [*map(self._number, operands)]
+        else:
+            checked = [call(ops.chained, self.visit(part)) for part in operands]
+        node.left, *node.comparators = checked
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
@@ -182,7 +190,9 @@ class Expressions(ast.NodeTransformer):
         right = self.scope.constant(node.right)
         if function is operator.pow and self.scope.is_between(node.right, 2, _SMALL_POWER):
             return self._operation(node, ops.small_power, node.left, right)
-        if function is operator.pow and isinstance(getattr(node.right, "op", None), ast.USub):  # so a fraction
+        if function is operator.pow and isinstance(
+            getattr(node.right, "op", None), ast.USub
+        ):  # the result is a fraction
             node.left = ast.copy_location(ast.BinOp(ast.Constant(1.0), ast.Mult(), node.left), node)
         if self.scope.is_between(node.right, 0, 2**64 - 1) and (
             function is operator.and_ or (function is operator.mod and right.bit_count() == 1)
@@ -191,6 +201,7 @@ class Expressions(ast.NodeTransformer):
         return self._operation(node, ops.binary, function, node.left, node.right)
 
     def _low_bits(self, masked: ast.BinOp, node: ast.BinOp, operation: Callable[..., Any]) -> ast.expr:
+        """`masked` keeps only its lowest bits, as in `(a * b) & 0xFF`, so the arithmetic in it may wrap around."""
         whole = masked in self._used_at_once
 
         def operand(part: ast.expr, wraps: bool) -> ast.expr:
@@ -285,7 +296,7 @@ class Expressions(ast.NodeTransformer):
         return new if node in self._used_at_once else call(arrays.kept, new)
 
     def _library_call(self, function: Any, node: ast.Call, count: int | None) -> ast.AST:
-        """`count` is that of the arguments, unless they are spread with a star."""
+        """`count` is the number of arguments, or None if some are spread with a star."""
         arguments = node.args
         if function is math.dist and count == 2:
             return call(ops.distance, *(call(arrays.iterable, point) for point in arguments))

@@ -19,14 +19,15 @@ from evolarium.jit.clock import CLOCK, TICK
 log = logging.getLogger(__name__)
 
 SLOW = 1.0
+"""After so many seconds in one loop, a warning names it."""
 ENDLESS = 20.0
-"""The seconds in one loop after which it is named, and refused."""
+"""After so many seconds in one loop, it is stopped with an error."""
 LONGEST_TURN = 20
-"""In ticks. Any more is put down to a debugger or a sleeping computer."""
+"""The most ticks of the clock that one turn counts for. More is put down to a debugger or a sleeping computer."""
 FEW = 256
-"""So many turns are soon over, if they hold no other loop. Unwatched, LLVM can unroll them or take several at once."""
+"""An innermost loop of at most so many turns does not read the clock, so LLVM can unroll or vectorise it."""
 NO_LOOP = 0
-"""The key of work on a whole array."""
+"""The key with which an operation on a whole array calls `poll`."""
 
 _heartbeat: ContextVar[Callable[[], None]] = ContextVar("heartbeat", default=lambda: None)
 
@@ -37,7 +38,7 @@ class Loop:
     line: int
     function: str
     rules: set[str] = field(default_factory=set)
-    """Those that reach it."""
+    """The names of the rules that reach it."""
     named: bool = False
 
     def message(self, problem: str) -> str:
@@ -60,7 +61,8 @@ def register(key: int, loop: Loop) -> None:
     _loops[key] = loop
 
 
-def reached(code: CodeType, rule: str) -> None:
+def note_caller(code: CodeType, rule: str) -> None:
+    """Record that `rule` reaches the loops in `code`, so that a message about them can name it."""
     for part in linker.nested(code):
         for key in _loops.keys() & part.co_consts:
             _loops[key].rules.add(rule)
@@ -105,7 +107,7 @@ def watched_by(heartbeat: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def at_most(seconds: float) -> Iterator[Callable[[], None]]:
-    """Leave the block in silence once this thread has worked so long: from a loop, or from the function given."""
+    """Leave the block quietly after so much processor time. Long loops check that, as does the yielded function."""
     deadline = time.thread_time() + seconds
 
     def heartbeat() -> None:

@@ -32,7 +32,12 @@ def number(value: Any) -> Any:
 
 
 def limit(value: Any) -> Any:
-    """Of a range or a slice, where Numba would cut off a fraction."""
+    """A limit of a range or a slice. Compiled, a float is refused, since Numba would cut off its fraction."""
+    return number(value)
+
+
+def chained(value: Any) -> Any:
+    """An operand of a chain such as `a == b == c`, where compiled code could not tell a list from a tuple."""
     return number(value)
 
 
@@ -44,7 +49,7 @@ def identity(value: Any) -> Any:
 
 
 def assigned(_flag: bool, value: Any) -> Any:
-    """A local that may have no value yet. Python has raised by now if so."""
+    """Reads a local that may have no value yet. Compiled code checks the flag; Python has already raised."""
     return value
 
 
@@ -86,9 +91,10 @@ def binary(function: Operator, left: Any, right: Any) -> Any:
     if function is operator.pow and right < 0:
         raise ValueError("A whole number to a negative power is a fraction. Make the base a float, as in 2.0.")
     if function not in (operator.and_, operator.rshift, operator.lshift):
-        _fitted(int(left), unsigned), _fitted(int(right), unsigned)
+        _fitted(int(left), unsigned)
+        _fitted(int(right), unsigned)
     if function in (operator.pow, operator.lshift) and right > 128:
-        right = 128 + int(right) % 2  # as much too large, and quicker to find so
+        right = 128 + int(right) % 2  # still overflows, but is quick to work out
     return _fitted(function(int(left), int(right)), unsigned)
 
 
@@ -132,7 +138,7 @@ def whole(function: Operator, value: Any) -> Any:
 
 
 def real(value: Any) -> float:
-    """For `float`, of which Numba's takes no bool."""
+    """Stands in for `float`, since Numba's version takes no bool."""
     return float(value)
 
 

@@ -16,6 +16,7 @@ from evolarium.jit.checked.expressions import Expressions
 from evolarium.jit.checked.scope import OPERATORS, UNKNOWN, Scope, is_users_object
 from evolarium.jit.checked.syntax import as_function, assign, call, define, read
 
+_KEY_BYTES = 7  # so that a loop's key fits an int64
 _IN_PLACE = {plain: in_place for in_place, plain in ops.IN_PLACE.items()}
 
 
@@ -33,7 +34,7 @@ def rewrite(function: FunctionType, found: source.Source, *owner: Any) -> tuple[
     node = _Rewriter(scope, found.text, code.co_name).visit(node)
     outer: ast.stmt = define("@outer", [*scope.captured], [node])
     if classes := [name for name, after in itertools.pairwise(code.co_qualname.split(".")) if "<" not in name + after]:
-        outer = ast.ClassDef(classes[-1], [], [], [outer], [])  # for the sake of its private names
+        outer = ast.ClassDef(classes[-1], [], [], [outer], [])  # so that Python mangles __names as it did before
     new = next(part for part in source.compiled([outer], scope.filename) if part.co_name == code.co_name)
     return new.replace(co_qualname=code.co_qualname), {name: scope.captured[name] for name in new.co_freevars}
 
@@ -44,6 +45,7 @@ class _Rewriter(Expressions):
         self._text = text
         self._name = name
         self._doubtful: set[str] = set()
+        """The locals that may be read before they are assigned. Each has a flag that says whether it has been."""
         self._numbers = itertools.count()
         self._helpers: list[ast.stmt] = []
         """The functions that the present statement needs, which Numba inlines."""
@@ -63,7 +65,7 @@ class _Rewriter(Expressions):
         return f"@{next(self._numbers)}"
 
     def _kept(self, value: ast.expr, statements: list[ast.stmt]) -> ast.expr:
-        """A stand-in for `value`, which `statements` then evaluates once."""
+        """Append to `statements` one that evaluates `value` once, and return the variable that holds it."""
         if isinstance(value, ast.Constant):
             return value
         statements.append(assign(name := self._fresh(), value))
@@ -77,7 +79,7 @@ class _Rewriter(Expressions):
         doubtful = {name for name in assignment.doubtful(node) if not name.startswith("@")}
         self.scope.locals = self.scope.locals | own
         self._doubtful = (self._doubtful - own) | doubtful
-        node.body = self._flags(doubtful, False) + self._block(node.body)
+        node.body = self._flags(doubtful, assigned=False) + self._block(node.body)
         self.scope.locals, self._doubtful = outer
         return node
 
@@ -85,7 +87,7 @@ class _Rewriter(Expressions):
         return node if self._in_comprehension else self._helper(as_function(node, self._helper_name()))
 
     def _helper_name(self) -> str:
-        return f"<helper{next(self._numbers)}>"  # Numba writes it into source, but knows of these brackets
+        return f"<helper{next(self._numbers)}>"  # no user's name has these brackets, and Numba accepts them
 
     def _helper(self, function: ast.FunctionDef) -> ast.expr:
         self._helpers.append(self.visit(function))
@@ -95,10 +97,16 @@ class _Rewriter(Expressions):
         possible = linker.is_library(self.scope.constant(node.func)) and not self._in_comprehension
         if possible and (loop := comprehensions.as_loop(node, self.scope, self._helper_name())):
             return call(arrays.received, ast.Call(self._helper(loop[0]), [*map(self.visit, loop[1])], []))
+        is_map = node.args and self.scope.constant(node.func) is map
+        if is_map and linker.is_library(self.scope.constant(node.args[0])):
+            node.args[0] = comprehensions.as_lambda(node.args[0], count=len(node.args) - 1)
         return super().visit_Call(node)
 
     def visit_ListComp(self, node: ast.expr) -> ast.AST:
-        """One that is kept runs only uncompiled. A helper outside it would not see its names."""
+        """A comprehension that did not become a loop needs memory, so it runs only uncompiled.
+
+        Nothing inside it is moved out to a helper, which would not see the comprehension's variables.
+        """
         outer = self._in_comprehension
         self._in_comprehension = True
         new = self.allocating(node)
@@ -145,9 +153,9 @@ class _Rewriter(Expressions):
         node.orelse = self._block(node.orelse)
         if short:
             return [node]
-        # Compiled code is cached by what it says. So it holds a key, and not a line that an edit above would move.
+        # The code holds a key to the loop and not its line, so that an edit above it keeps the cached kernel valid.
         watch = self._fresh()
-        key = int.from_bytes(hashlib.sha256(repr([self._text, watch]).encode()).digest()[:7])
+        key = int.from_bytes(hashlib.sha256(repr([self._text, watch]).encode()).digest()[:_KEY_BYTES])
         loops.register(key, loops.Loop(self.scope.filename, node.lineno, self._name))
         node.body.insert(0, assign(watch, call(loops.turn, read(watch), key)))
         return [*before, assign(watch, call(loops.enter, values)), node]
@@ -177,7 +185,7 @@ class _Rewriter(Expressions):
             case []:
                 return [node]
             case [ast.Attribute() | ast.Subscript() as target] if values := self._comprehension(node.value):
-                self._place(copy.deepcopy(target))  # which refuses a constant
+                self._place(copy.deepcopy(target))  # only to refuse a constant as the target
                 target.ctx = ast.Load()
                 helper = comprehensions.as_store(values, self._helper_name())
                 return [ast.Expr(ast.Call(self._helper(helper[0]), [*map(self.visit, (*helper[1], target))], []))]
@@ -205,7 +213,7 @@ class _Rewriter(Expressions):
             return [node]
         function = OPERATORS[type(node.op)]
         target = node.target
-        statements = list[ast.stmt]()
+        statements: list[ast.stmt] = []
         old = copy.copy(target)
         old.ctx = ast.Load()
         if isinstance(target, ast.Name):
@@ -220,7 +228,7 @@ class _Rewriter(Expressions):
         return [*statements, ast.Expr(call(store, new, owner, key))]
 
     def _place(self, target: ast.Attribute | ast.Subscript) -> tuple[Any, ast.expr, ast.expr]:
-        """What stores in the target, with its owner and its name or index."""
+        """The function that stores in the target, the target's owner, and its name or index."""
         if isinstance(target, ast.Subscript):
             owner = self.at_once(target.value) if isinstance(target.value, ast.Attribute) else target.value
             return arrays.set_item, self.visit(owner), self.index(target.slice)

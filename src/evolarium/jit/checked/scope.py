@@ -20,6 +20,7 @@ OPERATORS: dict[type, Any] = {
     ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert,
 }  # fmt: skip
 UNKNOWN = object()
+_LARGEST_EXPONENT = 1000  # a larger constant power could take for ever to work out
 _DEFINED_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 
 
@@ -43,7 +44,7 @@ def is_users_object(value: Any) -> bool:
         return kind is not value
     if issubclass(kind, enum.Enum | tuple | list | BaseException):
         return False
-    if kind.__module__ == "builtins":  # as is one that `exec` made
+    if kind.__module__ == "builtins":  # a class that `exec` made claims this module too
         return bool(kind.__flags__ & _DEFINED_IN_PYTHON)
     if kind.__module__ == "__main__":  # a script or a notebook, though in a worker that module is the pool's own
         return True
@@ -57,7 +58,7 @@ class Scope:
         self.filename = function.__code__.co_filename
         self._bound = bound
         self.captured = linker.captured(function) | bound
-        """What the rewritten function has in its closure."""
+        """The closure of the rewritten function, by name."""
         self.locals: set[str] = set()
         self._globals = vars(builtins) | function.__globals__
         self._changing = changing
@@ -82,7 +83,7 @@ class Scope:
                 values = [self.constant(part) for part in ast.iter_child_nodes(node) if part is not op]
                 if all(type(value) in (int, float) for value in values):
                     try:
-                        if not (isinstance(op, ast.Pow | ast.LShift) and values[1] > 1000):
+                        if not (isinstance(op, ast.Pow | ast.LShift) and values[1] > _LARGEST_EXPONENT):
                             return OPERATORS[type(op)](*values)
                     except (ArithmeticError, TypeError, ValueError):
                         pass  # it is reported if that line is ever reached
@@ -95,14 +96,14 @@ class Scope:
             return UNKNOWN
         names = (name for name in dir(owner) if node.attr.startswith("__") and name.endswith(node.attr))
         try:
-            return getattr(owner, next(names, node.attr))  # a private name has its class's in front
+            return getattr(owner, next(names, node.attr))  # Python mangles __name to _Class__name
         except AttributeError:
             known = {name.lower(): name for name in dir(owner) if not name.startswith("_")}
             hint = " ".join(f"Did you mean {known[name]}?" for name in get_close_matches(node.attr.lower(), known, n=1))
             raise self.error(node, f"{ast.unparse(node)} is not defined.", hint) from None
 
     def capture(self, node: ast.expr, value: Any) -> ast.Name:
-        """A name for `value`, which `node` has."""
+        """Put `value`, which `node` evaluates to, in the closure, and return the name to read it by."""
         self.captured[name := f"@{ast.unparse(node)}"] = value
         return read(name)
 

@@ -11,7 +11,7 @@ from typing import Any
 FARTHEST = 1e6
 """Past this angle, whole turns cannot be taken off exactly, and the C library does it."""
 QUARTER_TURNS: dict[Callable[[float], float], int] = {math.sin: 0, math.cos: 1}
-"""By how many each function is ahead of the sine."""
+"""By how many quarter turns each function is ahead of the sine."""
 
 _ROUNDER = 1.5 * 2**52  # adding it leaves a whole number, in the lowest bits
 _QUARTER = (
@@ -29,14 +29,14 @@ _COSINE = (-1.1382614868556325e-11, 2.0876146024689747e-09, -2.7557317270560326e
 def reduced(angle: Any, multiply_add: Callable[[Any, Any, Any], Any]) -> tuple[Any, Any, Any]:
     """The nearest number of quarter turns plus `_ROUNDER`, and the sine and cosine of what is left.
 
-    This is given floats, or else writes the instructions for them.
+    Uncompiled, `multiply_add` works on floats. For compiled code, it writes LLVM instructions.
     """
 
     def times(left: Any, right: Any) -> Any:
         return multiply_add(left, right, -0.0)
 
     def series(terms: tuple[float, ...]) -> Any:
-        """In pairs, so that few operations wait for each other (Estrin)."""
+        """Estrin's scheme: the terms are taken in pairs, so that few operations wait for each other."""
         high, middle, low = (multiply_add(square, *terms[index : index + 2]) for index in (0, 2, 4))
         return multiply_add(multiply_add(high, fourth, middle), fourth, low)
 

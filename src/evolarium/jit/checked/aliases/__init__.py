@@ -1,8 +1,8 @@
 """Gives `state.pos = ...` the meaning that it has in Python, where other names keep the array that the field had.
 
 A field has one place in memory, and assigning it writes there. So `following` goes through the rules before they run,
-and finds each variable that is used after its field was assigned. Here those get a copy just before, in a room that
-lasts as long as their function. Where a copy could be told from the original, the rules are refused.
+and finds each variable that is used after its field was assigned. Here those get a copy just before, in a buffer (a
+`Room`) that lasts as long as their function. Where a copy would behave unlike the original, the rules are refused.
 """
 
 import ast
@@ -44,7 +44,7 @@ class _Inserter(ast.NodeTransformer):
     def __init__(self, copies: Mapping[Site, Room]) -> None:
         self._copies = copies
         self._rooms: dict[str, Room] = {}
-        """Those of the present function, by their variables."""
+        """The buffers of the present function, by the names of their variables."""
         self._guards: list[tuple[ast.If, str]] = []
         self._count = 0
 

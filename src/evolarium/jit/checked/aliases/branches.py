@@ -36,7 +36,7 @@ class Branches(Values):
         return refs.union(values)
 
     def _repeatedly(self, turn: Callable[[], Any]) -> None:
-        """Any number of times, or none."""
+        """Follows a `turn` that may happen any number of times, or never."""
         while True:
             before = self._tracker.flow.copy()
             turn()
@@ -102,7 +102,7 @@ class Branches(Values):
 
     @contextmanager
     def _loop(self, node: ast.For | ast.While) -> Iterator[Callable[[], None]]:
-        """Gives what goes once through the body."""
+        """Yields a function that follows the loop's body once."""
         call = self._calls[-1]
         outer = call.broken, call.continued
         call.broken = Flow()

@@ -54,7 +54,7 @@ class _Follower(Branches):
         self._sources = sources
 
     def play(self, rules: Mapping[str, Callable[..., Any]]) -> None:
-        """Any rule may follow any other. All that passes between them is what fields share, and `reset` ends that."""
+        """Follows the rules in any order. Only the sharing of arrays between fields carries over, until a `reset`."""
         known = Flow()
         while True:
             before = known
@@ -155,7 +155,7 @@ class _Follower(Branches):
         return flow.variables.get(_RETURNED, NOTHING)
 
     def _begin(self, callee: Any) -> Call | None:
-        """None for a call that could not be compiled either, as when a function calls itself."""
+        """Enters a call. Returns None for one that could not be compiled anyway, such as a recursive one."""
         depth = len(self._calls)
         if isinstance(callee, _Closure):
             if callee.depth >= depth:

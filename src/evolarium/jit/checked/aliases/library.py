@@ -15,7 +15,7 @@ _SAME = {"asarray", "ascontiguousarray", "iter", "tuple"}
 _NUMBERS = {"sum", "mean", "min", "max", "argmin", "argmax", "any", "all", "count_nonzero", "norm", "len"}
 _WRITING = dict.fromkeys(("fill", "sort", "put", "putmask", "place", "copyto", "fill_diagonal"), 0)
 _WRITING |= {"shuffle": 1, "round": 2, "around": 2, "clip": 3}
-"""The argument that each changes, where a method's owner is the first."""
+"""For each function, the position of the argument that it changes. A method's owner counts as the first."""
 
 
 def attribute(owner: Value, name: str) -> Value:

@@ -24,11 +24,11 @@ class Tracker:
         self.flow = Flow()
         self.line = Line("", 0)
         self.statements: list[ast.AST] = []
-        """Where each call that is under way has got to."""
+        """The present statement of each call that is under way, outermost first."""
         self.copies = dict(copies)
-        """These grow with what this pass finds."""
+        """The copies to make. This pass adds those that it finds to be needed."""
         self.refusals: list[InputError] = []
-        """They count only if this pass has found no more copies to make."""
+        """These errors are raised only if this pass finds no more copies to make."""
         self._made = copies
         self._variables_at: dict[ast.AST, list[str]] = {}
         for site in copies:
@@ -38,7 +38,7 @@ class Tracker:
         self.refusals.append(at_line(*self.line, problem, hint))
 
     def check_fields(self, names: Collection[Any]) -> None:
-        """Their numbers are about to be read."""
+        """These fields are about to be read, so refuse any whose numbers would differ from Python's."""
         for name, line, message in sorted(self.flow.outdated):
             if name in names:
                 self.refusals.append(at_line(*line, *message.splitlines()))
@@ -96,7 +96,7 @@ class Tracker:
                     self.flow.revise(twin, lambda _, each: each if each.computed else each._replace(missed=self.line))
 
     def _outdate(self, field: str, twin: Memory, since: Line) -> None:
-        """That does no harm if the field is assigned before anything reads it."""
+        """Notes that Python would have changed `field` too. It is an error to read that before assigning it."""
         problem = f"in Python this would change state.{field} too, which is the same array as {_described(twin)}"
         copying = "Each field has memory of its own. In that line, copy the numbers, as in state.a[:] = state.b."
         naming = f"Write state.{field} here, or make the change before that line."
@@ -104,7 +104,7 @@ class Tracker:
         self.flow.outdated |= {(field, self.line, message)}
 
     def _copied(self, values: dict[Site, Value]) -> dict[Site, Value]:
-        """All at once, since each may be read from another's room."""
+        """Makes the copies all at once, since each may be read from another's buffer."""
         sources = {site: {each.target for each in value if each.ndim} for site, value in values.items()}
         twins = {site: memories | self.flow.twins(memories).keys() for site, memories in sources.items()}
         for site, value in values.items():

@@ -22,7 +22,7 @@ class Site(NamedTuple):
 
 
 class Room(NamedTuple):
-    """The memory of one site."""
+    """The size of the buffer that holds the copies made at one site."""
 
     length: int
     """The bytes of its largest array."""
@@ -45,7 +45,7 @@ class Reference(NamedTuple):
     target: Any
     """A `Memory`, a `Mark` or a function."""
     ndim: int = 0
-    """Of the array or view, if the target is a `Memory`."""
+    """The dimensions of the array or view, if the target is a `Memory`."""
     path: tuple[int | None, ...] = ()
     """Its place within tuples. None is any place."""
     whole: bool = False
@@ -74,12 +74,12 @@ def union(values: Iterable[Value]) -> Value:
 
 
 def changed(value: Iterable[Reference], **changes: Any) -> Value:
-    """With these changes to each of its arrays."""
+    """The value, with these changes to each reference to an array."""
     return frozenset(each._replace(**changes) if each.ndim else each for each in value)
 
 
 def arrays_in(value: Value) -> Value:
-    """Those that it may be itself, and not hold in a tuple."""
+    """The arrays that the value itself may be. Those inside a tuple are left out."""
     return frozenset(each for each in value if each.ndim and not each.path and not each.computed)
 
 
@@ -88,7 +88,7 @@ def computed_from(values: Iterable[Value]) -> Value:
 
 
 def inside(value: Value, *path: int | None) -> Value:
-    """A tuple or an iterator that holds it."""
+    """A tuple or an iterator that holds the value at `path`."""
     shallow = (each for each in value or OTHER if len(each.path) < _DEEPEST_TUPLE)
     return frozenset(each._replace(path=path + each.path) for each in shallow)
 
@@ -105,13 +105,13 @@ def item(value: Value, place: int | None = None, indices: int = 1) -> Value:
 
 
 def reordered(value: Value) -> Value:
-    """A slice of it, or its items backwards."""
+    """The value after slicing or reversing, when the places of its items are no longer known."""
     return changed((each._replace(path=(None, *each.path[1:])) if each.path else each for each in value), whole=False)
 
 
 @dataclass
 class Flow:
-    """An empty one stands for a point that is never reached."""
+    """What is known at one point in the rules. An empty one stands for a point that is never reached."""
 
     variables: dict[tuple[int, Hashable], Value] = field(default_factory=dict)
     """By the depth of their call, and their name. Values in the middle of an expression are held here too."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from evolarium.jit import linker
 from evolarium.jit.checked import assignment
 from evolarium.jit.checked.aliases import library
 from evolarium.jit.checked.aliases import references as refs
@@ -84,7 +85,7 @@ class Values(ast.NodeVisitor):
         return library.attribute(owner - in_a_named_tuple, name) | refs.item(in_a_named_tuple)
 
     def _field_name(self, owner: Value, node: ast.Attribute | ast.Subscript) -> str:
-        """Empty unless the node is an array of the state."""
+        """The name of the state's array that the node reads, or "" if it reads none."""
         name = node.attr if isinstance(node, ast.Attribute) else self._constant(node.slice)
         is_field = isinstance(name, str) and name in self._tracker.fields and Reference(Mark.STATE) in owner
         return name if is_field else ""
@@ -176,8 +177,8 @@ class Values(ast.NodeVisitor):
 
 
 def of_constant(constant: Any) -> Value:
-    """Only the user's functions matter, since a constant array is no part of the state."""
-    constant = getattr(constant, "py_func", constant)
+    """What a constant refers to. Only the user's functions matter, since its arrays are no part of the state."""
+    constant = linker.without_njit(constant)
     if isinstance(constant, tuple | list) and constant and callable(constant[0]):
         return refs.inside(refs.union(map(of_constant, constant)), None)
     return refs.only(constant) if is_users_function(constant) else NOTHING

@@ -24,9 +24,9 @@ from evolarium.jit.clock import CLOCK
 GPU_TURNS = 10**8
 """A GPU cannot call Python. There, a function gives up after so many turns of its loops."""
 
-_SMALL_ARRAY = 64
+_SMALL_ARRAY = 64  # a loop over at most so many elements does not read the clock
 _WATCH = types.Tuple([types.int64, types.int64, types.boolean])
-"""Beside what `loops.enter` gives, whether the loop is watched."""
+"""The time last seen, the ticks spent in the loop, and whether the loop reads the clock at all."""
 
 binding.add_symbol("evolarium_clock", CLOCK.ctypes.data)
 binding.add_symbol("evolarium_poll", id(loops.poll))
@@ -42,7 +42,7 @@ def _now(code: Code) -> Any:
 
 
 def _poller(code: Code) -> Any:
-    """A function that calls `loops.poll`, and returns whether that raised. Apart, it leaves the loops small."""
+    """A function that calls `loops.poll`, and returns whether that raised. Not inlined, it keeps loops small."""
     kind = ir.FunctionType(cgutils.bool_t, [INT, INT])
     function = cgutils.get_or_insert_function(code.builder.module, kind, "evolarium_call_poll")
     if function.is_declaration:
@@ -85,7 +85,7 @@ def _are_many(code: Code, values: Value) -> Any:
 
 @contextmanager
 def each_index(code: Code, shape: list[Any]) -> Iterator[list[Any]]:
-    """A loop over a whole array. Python gets a say after a large one, if the clock has moved meanwhile."""
+    """A loop over a whole array. After a large one it calls Python, if the clock has moved meanwhile."""
     builder = code.builder
     large = builder.icmp_signed(">", product(code, shape), INT(_SMALL_ARRAY))
     before = _now_if(code, large)
@@ -119,14 +119,18 @@ def turn(_typing: Any, _watch: Any, _key: Any) -> Any:
         now = _now(code)
         with builder.if_then(builder.icmp_signed("!=", now, builder.load(seen)), likely=False):
             passed = code.binary(min, integer(builder.sub(now, builder.load(seen))), integer(loops.LONGEST_TURN))
-            builder.store(now, seen), builder.store(builder.add(builder.load(spent), passed.value), spent)
+            builder.store(now, seen)
+            builder.store(builder.add(builder.load(spent), passed.value), spent)
             _poll(code, key.value, builder.load(spent))
 
     def write(code: Code, watch: Value, key: Value) -> Value:
         *times, watched = code.unpacked(watch)
         seen, spent = (cgutils.alloca_once_value(code.builder, time.value) for time in times)
         with code.builder.if_then(watched.value, likely=False):
-            count(code) if code.on_gpu else look(code, seen, spent, key)
+            if code.on_gpu:
+                count(code)
+            else:
+                look(code, seen, spent, key)
         return code.tuple_of(_WATCH, [*(integer(code.builder.load(time)) for time in (seen, spent)), watched])
 
     return lowered(_WATCH, (_WATCH, types.int64), write)

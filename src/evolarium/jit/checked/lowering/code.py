@@ -21,7 +21,7 @@ _OVERFLOWING = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
 _BITWISE = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
 
 Definition = Callable[..., Any]
-"""It gets the types of the arguments, and returns what an intrinsic does."""
+"""Gets the types of the arguments, and returns a signature and a code generator, as a Numba intrinsic does."""
 DEFINITIONS: dict[Callable[..., Any], Definition] = {}
 
 
@@ -31,7 +31,7 @@ class Value(NamedTuple):
 
 
 def wide(kind: Any) -> Any:
-    """The type of `operations.number`."""
+    """The 64-bit type that `operations.number` widens this one to."""
     plain = types.unliteral(kind)
     if isinstance(plain, types.Integer | types.IntEnumMember):
         return plain if plain == types.uint64 else types.int64
@@ -63,7 +63,7 @@ def result_type(typing: Any, function: Any, *kinds: Any) -> Any:
 
 
 class Code:
-    """Writes instructions at the builder's place."""
+    """Writes LLVM instructions at the builder's present position."""
 
     def __init__(self, context: Any, builder: Any) -> None:
         self.context = context
@@ -119,13 +119,13 @@ class Code:
         return functools.reduce(self.builder.and_, flags, cgutils.true_bit)
 
     def apply(self, definition: tuple[Any, Any], *values: Value) -> Value:
-        """What an intrinsic's definition has returned, with these arguments."""
+        """Write the code of another operation, given what its `Definition` returned."""
         signature, lower = definition
         arguments = [self.recast(*pair).value for pair in zip(values, signature.args, strict=True)]
         return Value(signature.return_type, lower(self.context, self.builder, signature, arguments))
 
     def call(self, function: Any, *values: Value) -> Value:
-        """As Numba does it."""
+        """Call Numba's own version of `function`, with none of our checks."""
         typing = self.context.typing_context
         callee = typing.resolve_value_type(function)
         signature = typing.resolve_function_type(callee, tuple(value.kind for value in values), {})
@@ -141,7 +141,7 @@ class Code:
         return self.builder.icmp_signed("<", value, INT(0))
 
     def exactly(self, value: Value, kind: Any) -> Value:
-        """The same number as another type of whole number."""
+        """Convert to a type of whole number, and fail if that would change the number."""
         value = self.cast(value, operand_type(value.kind))
         if value.kind in (kind, types.boolean):
             return self.cast(value, kind)
@@ -157,7 +157,7 @@ class Code:
         return narrow
 
     def in_domain(self, function: Any, *values: Value) -> Value:
-        """CPython's own test: NaN may come only from NaN, and infinity only from infinity."""
+        """Call a function of `math`. As in CPython, NaN may come only from NaN, and infinity only from infinity."""
         builder = self.builder
         floats = [value.value for value in values if isinstance(value.kind, types.Float)]
         result = self.call(function, *values)
@@ -193,7 +193,8 @@ class Code:
         if function in _BITWISE or wraps:
             return Value(kind, getattr(builder, (_BITWISE | _OVERFLOWING)[function])(left.value, right.value))
         if function in _OVERFLOWING:
-            both = getattr(builder, f"{'us'[kind.signed]}{_OVERFLOWING[function]}_with_overflow")(left[1], right[1])
+            sign = "s" if kind.signed else "u"
+            both = getattr(builder, f"{sign}{_OVERFLOWING[function]}_with_overflow")(left.value, right.value)
             self.fail_if(builder.extract_value(both, 1))
             return Value(kind, builder.extract_value(both, 0))
         if function is operator.pow:
@@ -210,7 +211,7 @@ class Code:
         return Value(kind, self.mostly(usual, self.negative(builder.or_(left.value, right.value)), of_any_signs))
 
     def mostly(self, usual: Any, rare: Any, otherwise: Callable[[], Any]) -> Any:
-        """`usual`, but what `otherwise` writes if `rare` holds. LLVM can often prove that it does not."""
+        """`otherwise() if rare else usual`, as an unlikely branch that LLVM can often remove."""
         result = cgutils.alloca_once_value(self.builder, usual)
         with self.builder.if_then(rare, likely=False):
             self.builder.store(otherwise(), result)
@@ -234,7 +235,7 @@ class Code:
         return Value(kind, shifted)
 
     def _power(self, base: Value, exponent: Any) -> Value:
-        """Only a base of -1, 0 or 1 lasts more than 64 multiplications, and then the exponent's parity is all."""
+        """Any base but -1, 0 or 1 overflows in 64 multiplications, so past that only the exponent's parity matters."""
         builder = self.builder
         result = cgutils.alloca_once_value(self.builder, INT(1))
         large = builder.icmp_unsigned(">", exponent, INT(64))
@@ -245,7 +246,7 @@ class Code:
 
 
 def lowered(result: Any, kinds: tuple[Any, ...], write: Callable[..., Any]) -> Any:
-    """What an intrinsic returns. `write` gets a `Code` and the arguments, and gives the result."""
+    """What a `Definition` returns. `write` gets a `Code` and the arguments, and gives the result."""
 
     def lower(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         code = Code(context, builder)

@@ -42,7 +42,7 @@ def uniform(typing: Any, kind: Any) -> Any:
 
 @defines(arrays.iterable)
 def iterable(typing: Any, value: Any) -> Any:
-    """A field is looped over as any other array, so that a variable may also hold a row."""
+    """Gives a field the type of any other array, so that one variable can hold now a field and now a row."""
     result = plain(value) if isinstance(value, types.Array) else uniform(typing, value)
     return lowered(result, (value,), lambda code, value: code.recast(value, result))
 
@@ -69,13 +69,13 @@ def present(_typing: Any, value: Any) -> Any:
 
 @defines(arrays.refused)
 def refused(_typing: Any, _value: Any) -> Any:
-    """For what needs memory. Numba would find that out too, but an older one only after many minutes."""
+    """Refuses what needs memory. Numba would too, but its older versions take many minutes over it."""
     raise Refusal.no_room()
 
 
 @defines(arrays.returned)
 def returned(_typing: Any, value: Any) -> Any:
-    """Numba lets no function return a view, lest it be of a local array. Here none is, so it goes in a tuple."""
+    """Hides a returned view in a tuple. Numba forbids it in case the array is local, which here none is."""
     if not isinstance(value, types.Array):
         return _same(value, value)
     result = types.Tuple([plain(value), types.ellipsis])

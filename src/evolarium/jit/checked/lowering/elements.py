@@ -1,4 +1,4 @@
-"""Whole-array expressions that need no room: each element is worked out by the loop that stores or reduces it."""
+"""Lazy whole-array expressions: each element is worked out by the loop that stores or reduces it."""
 
 import functools
 import operator
@@ -16,9 +16,9 @@ from evolarium.jit.checked.lowering.tables import Table
 from evolarium.jit.checked.lowering.views import View, plain, product
 from evolarium.jit.diagnosis import Refusal
 
-_ON_THE_STACK = 512
-_ON_A_GPU = 1024
-"""How many elements are set aside when a store overlaps what it reads. A processor has its heap for more."""
+# A store that overlaps what it reads goes through a buffer, of at most so many elements.
+_ON_THE_STACK = 512  # past this, a processor uses its heap
+_ON_A_GPU = 1024  # past this it is an error, unless the size was known when compiling
 
 
 class Elements(NamedTuple):
@@ -37,11 +37,11 @@ class Form(NamedTuple):
 
 
 Build = Callable[..., Elements]
-"""It gets a `Code` and the arguments."""
+"""Gets a `Code` and the expression's arguments, and says how to work out each element."""
 
 
 class Pending(types.Type):
-    """The type of such an expression. Its value holds the arguments."""
+    """The type of a lazy expression. At run time it holds only the expression's arguments."""
 
     def __init__(self, function: Any, kinds: tuple[Any, ...], form: Form, build: Build) -> None:
         self.function = function
@@ -69,7 +69,7 @@ class _PendingModel(models.StructModel):
 
 
 def pending(function: Any, kinds: tuple[Any, ...], form: Form, build: Build) -> Any:
-    """What an intrinsic returns. A single number is worked out at once."""
+    """What a `Definition` returns for a lazy expression. A single number is worked out at once."""
     if not form.ndim:
         return lowered(form.dtype, kinds, lambda code, *values: build(code, *values).at([]))
     kind = Pending(function, kinds, form, build)
@@ -189,7 +189,7 @@ def mapped(code: Code, function: Callable[..., Any], *operands: Elements) -> Ele
 def raveled(code: Code, values: Elements) -> Elements:
     def at(indices: list[Any]) -> Value:
         rest = indices[0]
-        places = list[Any]()
+        places: list[Any] = []
         for length in values.shape[:0:-1]:
             places.insert(0, code.builder.urem(rest, length))
             rest = code.builder.udiv(rest, length)
@@ -199,7 +199,7 @@ def raveled(code: Code, values: Elements) -> Elements:
 
 
 Reduce = Callable[[Code, Elements, Any], Value]
-"""It gets the elements and their type, and gives one number."""
+"""A reduction: it gets the elements and their type, and gives one number."""
 
 
 def reduced(code: Code, reduce: Reduce, values: Elements, dtype: Any, axis: int | None = None) -> Elements:
@@ -264,7 +264,7 @@ def best(code: Code, values: Elements, better: Any, nan_wins: bool) -> list[Valu
 
 
 def copy_into(code: Code, target: View, values: Elements, room: int | None = None) -> None:
-    """As if all the values were worked out first. `room` is the most that the target can hold, if that is known."""
+    """Store as if all the values were worked out first. `room` is the most that the target holds, if known."""
     builder = code.builder
     values = spread(code, values, target.shape)
 

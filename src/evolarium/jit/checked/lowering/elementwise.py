@@ -35,7 +35,7 @@ _BUILT_IN_TYPES: dict[Any, Any] = {int: types.int64, float: types.float64, bool:
 
 
 def _elementwise(function: Any) -> Callable[[Definition], Definition]:
-    """Defines `function` by what it does to single numbers. To an operator, a tuple is an array only beside one."""
+    """Defines `function` on arrays by what it does to one number. Operators broadcast a tuple only with an array."""
     is_operator = function in arrays.ELEMENTWISE.values()
 
     def register(scalar: Definition) -> Definition:
@@ -63,7 +63,7 @@ for _scalar, _for_each in arrays.ELEMENTWISE.items():
 
 
 def _extreme(code: Code, function: Any, left: Value, right: Value) -> Value:
-    """Unlike Python's, NumPy's pass on a NaN from either side."""
+    """NumPy's minimum or maximum. Unlike Python's, they pass on a NaN from either side."""
     result = code.binary(function, left, right)
     if right.kind != types.float64:
         return result
@@ -149,7 +149,7 @@ def converted(_typing: Any, value: Any, dtype: Any) -> Any:
 
 @_elementwise(arrays.of_one)
 def of_one(typing: Any, function: Any, x: Any) -> Any:
-    key = operator.neg if function.typing_key is np.negative else function.typing_key  # which a GPU has
+    key = operator.neg if function.typing_key is np.negative else function.typing_key  # a GPU lacks np.negative
     kind = operand_type(x)
     result = typed(typing, key, kind)
     return result and lowered(wide(result), (function, kind), lambda code, _, x: code.call(key, x))
@@ -194,7 +194,7 @@ def _float_function(code: Code, name: str, value: Any) -> Any:
 
 
 def _remainder(code: Code, left: Value, right: Value) -> Value:
-    """As in C, it has the sign of `left`."""
+    """C's remainder, which has the sign of `left`."""
     builder = code.builder
     code.fail_if(builder.icmp_signed("==", right.value, INT(0)))
     size = builder.urem(code.call(abs, left).value, code.call(abs, right).value)

@@ -36,8 +36,12 @@ def is_list(kind: Any) -> bool:
     return isinstance(kind, _UniformList | _MixedList)
 
 
+def holds_list(kind: Any) -> bool:
+    return is_list(kind) or (isinstance(kind, types.BaseTuple) and any(map(holds_list, kind)))
+
+
 def check_comparable(left: Any, right: Any) -> None:
-    """Python's answer would be False whatever they hold, which nobody means."""
+    """Refuses a list against a tuple. Python would say False whatever they hold, which nobody means."""
     if isinstance(left, types.BaseTuple) and isinstance(right, types.BaseTuple):
         if is_list(left) != is_list(right):
             raise Refusal("In Python, a list never equals a tuple.\nWrite both with round brackets, as in (x, y).")

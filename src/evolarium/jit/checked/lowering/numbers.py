@@ -22,7 +22,7 @@ from evolarium.jit.checked.lowering.code import (
     result_type,
     wide,
 )
-from evolarium.jit.checked.lowering.lists import check_comparable
+from evolarium.jit.checked.lowering.lists import check_comparable, holds_list
 from evolarium.jit.checked.lowering.sines import sine
 from evolarium.jit.diagnosis import Refusal
 
@@ -36,6 +36,13 @@ def number(_typing: Any, value: Any) -> Any:
 def limit(typing: Any, value: Any) -> Any:
     if isinstance(operand_type(value), types.Float):
         raise Refusal("A range or a slice takes only whole numbers.\nUse // or int().")
+    return number(typing, value)
+
+
+@defines(operations.chained)
+def chained(typing: Any, value: Any) -> Any:
+    if holds_list(value):
+        raise Refusal("A list cannot be part of a chain of comparisons.\nCompare two at a time, joined by `and`.")
     return number(typing, value)
 
 

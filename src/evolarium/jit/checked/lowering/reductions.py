@@ -51,7 +51,7 @@ def _best(better: Any, part: int, nan_wins: bool = True) -> each.Reduce:
 
 
 def _reduction(typing: Any, kinds: tuple[Any, ...], reduce: each.Reduce, result: Any, axis: int | None) -> Any:
-    """Of the first argument. `result` is a type, or gives one from that of the elements."""
+    """Reduces the first argument. `result` is the result's type, or a function of the elements' type."""
     ndim, dtype = form_of(typing, kinds[0])
     dtype = wide(dtype)
     if not isinstance(dtype, types.Number | types.Boolean):

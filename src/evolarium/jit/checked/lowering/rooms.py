@@ -1,4 +1,4 @@
-"""Room for the copies that `aliases` asks for.
+"""Buffers, called rooms, for the copies that `aliases` asks for.
 
 A room is a table of bytes with two rows for each array. The copies take turns between them, so that one may be read
 from the room's last copy. A word before the table says whose turn it is.
@@ -92,7 +92,7 @@ def _if_present(code: Code, optional: Value, change: Any) -> Value:
 
 
 def _copy_in(code: Code, array: Value, table: View, row: Any) -> Value:
-    """An array that does not fit is no field's, and so needs no copy."""
+    """Copy an array into a row. One that does not fit cannot belong to a field, and so needs no copy."""
     builder = code.builder
     kind = array.kind
     source = View.of(code, array)

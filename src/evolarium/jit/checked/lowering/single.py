@@ -72,6 +72,7 @@ def _or_as_usual(operation: Callable[..., Any], single: Definition) -> Definitio
 
 _SCALAR: dict[Callable[..., Any], Definition] = {
     operations.number: _number,
+    operations.chained: _number,
     operations.unary: _unary,
     operations.compared: _compared,
     operations.binary: _binary,

@@ -10,7 +10,8 @@ from evolarium.jit.checked.lowering import elements as each
 from evolarium.jit.checked.lowering.code import DEFINITIONS, Code, Value, defines, lowered, operand_type, typed
 from evolarium.jit.checked.lowering.containers import uniform
 from evolarium.jit.checked.lowering.elements import Elements, Form, Pending, elements, form_of, is_array, pending
-from evolarium.jit.checked.lowering.tables import CONSTANT, Table
+from evolarium.jit.checked.lowering.records import ReadOnlyRecord
+from evolarium.jit.checked.lowering.tables import Table
 from evolarium.jit.checked.lowering.views import View, fitted, index_types, indices_in, is_whole, plain, position
 from evolarium.jit.diagnosis import Refusal
 
@@ -127,7 +128,7 @@ def _copy(code: Code, target: Value, value: Value, owner: Any) -> Value:
 
 @defines(arrays.set_field)
 def set_field(typing: Any, value: Any, owner: Any, name: Any) -> Any:
-    if not isinstance(owner, types.Record) or CONSTANT in owner.fields:
+    if not isinstance(owner, types.Record) or isinstance(owner, ReadOnlyRecord):
         raise Refusal("`level`, `self` and globals are constant.\nKeep all that changes in STATE.")
     if not isinstance(name, types.StringLiteral):
         return None

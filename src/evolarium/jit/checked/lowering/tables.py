@@ -1,6 +1,6 @@
 """Constant lists in compiled code, however ragged: of numbers, tuples, arrays of any shapes, or other lists.
 
-All the lists at one depth share one constant array of items, and each list is a run of places in it.
+All the lists at one depth share one constant array of items, and each list is a range of indices into it.
 """
 
 import hashlib
@@ -19,10 +19,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from evolarium.jit import linker
 from evolarium.jit.checked.lowering.code import INT, Code, Value
 from evolarium.jit.checked.lowering.lists import list_of
+from evolarium.jit.checked.lowering.records import ConstantRecords, read_only
 from evolarium.jit.checked.lowering.views import View, is_whole
 
-CONSTANT = "a constant"
-"""The title of a field in a constant array of records. Numba has no read-only record."""
 _PLACES = types.Array(types.int64, 1, "A", readonly=True)
 
 
@@ -38,7 +37,7 @@ class _UnlikeError(Exception):
 
 
 class Table(types.IterableType):
-    """Its value is a view of the places of its items."""
+    """The type of a constant list. At run time it is an array of indices into the shared items."""
 
     def __init__(self, values: Sequence[Any]) -> None:
         self.items = _items(values)
@@ -73,7 +72,7 @@ class _Constant:
 
 
 class _ListConstant(Sequence[Any]):
-    """A list of unlike things."""
+    """A constant list whose items have different types. It is compiled as a tuple."""
 
     def __init__(self, values: Sequence[Any]) -> None:
         self._values = values
@@ -90,8 +89,8 @@ def constant(value: Any) -> Any:
     """`value` as compiled code can take it."""
     if isinstance(value, np.ndarray) and not (value.flags.c_contiguous or value.flags.f_contiguous):
         return constant(value.copy())  # Numba would hold its address, and the code could not be cached
-    if isinstance(value, np.ndarray) and value.dtype.names:
-        value = value.view(_marked(value.dtype))
+    if isinstance(value, np.ndarray | np.void) and value.dtype.names:
+        return ConstantRecords(value)
     if isinstance(value, np.ndarray):
         return np.lib.stride_tricks.as_strided(value, writeable=False)
     if not isinstance(value, linker.SEQUENCES):
@@ -109,13 +108,6 @@ def constant(value: Any) -> Any:
     return _ListConstant(parts) if is_data else getattr(value, "_make", tuple)(parts)
 
 
-def _marked(record: Any) -> np.dtype:
-    formats, offsets = zip(*(record.fields[name][:2] for name in record.names), strict=True)
-    titles = [CONSTANT] + [None] * (len(formats) - 1)
-    layout = {"names": record.names, "formats": formats, "offsets": offsets, "titles": titles}
-    return np.dtype(layout | {"itemsize": record.itemsize, "aligned": record.isalignedstruct})  # type: ignore[call-overload]
-
-
 def _is_sequence(value: Any) -> bool:
     return isinstance(value, (*linker.SEQUENCES, np.ndarray))
 
@@ -125,7 +117,7 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 
 def _is_plain(value: tuple[Any, ...]) -> bool:
-    """Whether Numba's own tuple will do: it can be indexed as it is, or else it is a record of unlike things."""
+    """Whether Numba's own tuple will do: its items are either all of one type, or too mixed for a table."""
     leaves = [*_leaves(value)]
     if any(map(_is_sequence, leaves)):
         return False
@@ -133,7 +125,7 @@ def _is_plain(value: tuple[Any, ...]) -> bool:
 
 
 def _array(code: Code, values: Any) -> View:
-    kind = types.Array(numba.from_dtype(values.dtype), values.ndim, "C", readonly=True)
+    kind = types.Array(read_only(numba.from_dtype(values.dtype)), values.ndim, "C", readonly=True)
     return View.of(code, Value(kind, code.context.make_constant_array(code.builder, kind, values)))
 
 
@@ -169,7 +161,7 @@ def _arrays(values: Sequence[Any]) -> _Items:
     data = np.concatenate([value.ravel() for value in values])
     shapes = np.array([value.shape for value in values])
     starts = np.cumsum([0, *(value.size for value in values)])
-    kind = types.Array(numba.from_dtype(data.dtype), values[0].ndim, "C", readonly=True)
+    kind = types.Array(read_only(numba.from_dtype(data.dtype)), values[0].ndim, "C", readonly=True)
 
     def read(code: Code, place: Any) -> Value:
         first = _array(code, data).address([_array(code, starts).load([place]).value])
@@ -273,5 +265,5 @@ def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: An
         builder.store(builder.add(index, INT(1)), counter)
 
 
-_next.__module__ = __name__  # numba-cuda takes no code that claims to be Numba's
+_next.__module__ = __name__  # numba-cuda ignores implementations from Numba's own modules
 lower_builtin("iternext", _TableIterator)(_next)

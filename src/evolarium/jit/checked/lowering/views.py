@@ -34,7 +34,7 @@ def axis_of(kind: Any, ndim: int) -> int | None:
 
 
 def plain(array: Any, ndim: int | None = None, layout: str | None = None) -> Any:
-    """The type of a view of the array. That of a record's field is special, and holds its shape."""
+    """The type of a view of the array. Unlike the type of a record's field, it holds no shape."""
     ndim = array.ndim if ndim is None else ndim
     return types.Array(array.dtype, ndim, layout or array.layout, not array.mutable, aligned=array.aligned)
 
@@ -46,7 +46,7 @@ def _field_as_any_array(_context: Any, _builder: Any, _field: Any, _array: Any, 
 
 
 def position(code: Code, index: Value, length: Any, leading: bool = False) -> Any:
-    """An index from 0, checked.
+    """The index counted from 0, with a check of its bounds.
 
     One comparison passes the usual case. But a `leading` index seldom changes within a loop, so it gets no branch for
     the negative case, and LLVM lifts its whole check out of the loop.
@@ -151,7 +151,7 @@ class View(NamedTuple):
         def chosen(ours: list[Any], theirs: list[Any]) -> list[Any]:
             return [self.code.builder.select(condition, *pair) for pair in zip(theirs, ours, strict=True)]
 
-        data, = chosen([self.data], [other.data])
+        data = self.code.builder.select(condition, other.data, self.data)
         shape = chosen(self.shape, other.shape)
         return self._replace(data=data, shape=shape, strides=chosen(self.strides, other.strides))
 
