@@ -39,6 +39,22 @@ def written(snippets, head=""):
     return runpy.run_path("snippets.py")["step"]
 
 
+def choosing(statements, group_size=8):
+    """The text of `run(case, states)`, which runs one statement on `s = states[0]`.
+
+    They are split among helpers, since Numba's time grows faster than the length of a function.
+    """
+    helpers = []
+    calls = []
+    for case, statement in enumerate(statements):
+        group, place = divmod(case, group_size)
+        if not place:
+            helpers.append(f"def group{group}(case, s):")
+            calls.append(f"    if {case} <= case < {case + group_size}: group{group}(case, states[0])")
+        helpers.append(f"    if case == {case}:\n        {statement}")
+    return "\n".join([*helpers, "def run(case, states):", *calls, ""])
+
+
 def rewritten(step):
     return checked({"step": step}, STATE)["step"]
 

@@ -10,7 +10,7 @@ import pytest
 from evolarium import InputError
 from evolarium.jit import Kernel
 from evolarium.jit.checked import checked, loops
-from ordinary import running
+from ordinary import choosing, running
 
 FIELDS = {"k": int, "x": float, "out": float, "done": bool, "a": (int, 6), "b": (int, 6), "v": (float, 6),
           "board": (int, (4, 4)), "wide": (int, (2, 3)), "small": (np.int8, 6), "mask": (bool, 6),
@@ -29,8 +29,6 @@ def turned(board, k):
         return board
     return board.T if k == 1 else board[::-1]
 def shape_of(k): return SHAPES[k]
-def run(case, states):
-    s = states[0]
 """
 NUMBERS = """
 np.clip(s.x, -0.5, 0.5) + s.a.clip(min=1).sum() + np.clip(s.k, a_min=0.5, a_max=1)
@@ -127,8 +125,7 @@ pytestmark = pytest.mark.xdist_group("arrays")
 
 
 def written(statements):
-    lines = "".join(f"    if case == {case}:\n        {line}\n" for case, line in enumerate(statements))
-    Path("arrays.py").write_text(f"{HEAD}{lines}    s.done = True\n", "utf-8")
+    Path("arrays.py").write_text(f"{HEAD}{choosing(statements)}    states[0].done = True\n", "utf-8")
     return runpy.run_path("arrays.py")["run"]
 
 
@@ -166,7 +163,7 @@ def test_uncompiled_a_mistake_says_what_it_is():
 @pytest.mark.parametrize("line", REFUSED)
 def test_what_needs_memory_is_shown_rewritten(line):
     with pytest.raises(
-        InputError, match=rf"(?s)^arrays.py, line {HEAD.count(chr(10)) + 2}: .*{re.escape(REFUSED[line])}"
+        InputError, match=rf"(?s)^arrays.py, line {HEAD.count(chr(10)) + 3}: .*{re.escape(REFUSED[line])}"
     ):
         Kernel(checked({"step": written([line])})["step"], "a test").prepare(0, np.zeros(1, STATE))
 

@@ -11,6 +11,7 @@ import pytest
 
 from evolarium.jit import Kernel
 from evolarium.jit.checked import checked
+from ordinary import choosing
 
 VALUES = {
     "b": (bool, [False, True]),
@@ -46,8 +47,7 @@ def spelled(expression, kinds):
 
 def both_ways(statements):
     """Uncompiled and compiled, a function that runs one of the statements."""
-    lines = "".join(f"    if case == {case}:\n        {line}\n" for case, line in enumerate(statements))
-    Path("sums.py").write_text(f"import math, numpy as np\ndef run(case, states):\n    s = states[0]\n{lines}", "utf-8")
+    Path("sums.py").write_text(f"import math, numpy as np\n{choosing(statements)}", "utf-8")
     function = checked({"step": runpy.run_path("sums.py")["run"]})["step"]
     return function, Kernel(function, "a test").prepare(0, np.zeros(1, STATE))
 
@@ -64,7 +64,8 @@ def after(functions, case, values):
             results.append(states[0])
         except (ArithmeticError, ValueError, TypeError):
             results.append(None)
-    assert repr(results[0]) == repr(results[1]), (case, values)
+    uncompiled, compiled = (None if state is None else repr(state.item()) for state in results)
+    assert uncompiled == compiled, (case, values)
     return results[1]
 
 
