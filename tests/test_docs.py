@@ -24,7 +24,9 @@ def in_all_pages(language):
 
 @pytest.mark.parametrize("code", in_all_pages("python"), ids=lambda code: code.splitlines()[-1][:40])
 def test_python_examples_run_and_print(code, capsys):
-    exec(code, {})
+    file = Path("example.py").absolute()  # rules whose text Python cannot find would not be compiled
+    file.write_text(code, "utf-8")
+    exec(compile(code, file, "exec"), {})
     assert capsys.readouterr().out
 
 
