@@ -59,7 +59,7 @@ class Cluster(Pool):
             self._threads = 0
             self._polled_at = 0.0
             self._staffed_at = time.monotonic()
-            self._await(1 if address else workers)
+            self._await(threads=1 if address else workers)
             if not address:  # or nobody would hear of a world's endless loop
                 self._client.forward_logging(loops.log.name)
             self._stack = stack.pop_all()

@@ -201,7 +201,8 @@ class Config:
         curriculum = self.curriculum
         restarts = self.search.stalls if curriculum.patience == "auto" else curriculum.patience > 0
         restarts |= self.search.restarts
-        return [*["attempt"] * restarts, *["stage"] * bool(curriculum.stages and curriculum.pass_mark != "never")]
+        has_stages = bool(curriculum.stages) and curriculum.pass_mark != "never"
+        return [name for name, applies in (("attempt", restarts), ("stage", has_stages)) if applies]
 
     def stages(self) -> list[Problem]:
         with within("curriculum.stages"):

@@ -15,7 +15,7 @@ Copy: TypeAlias = Callable[[Any, Any], None]
 
 
 def fields(declared: Declarations) -> list[Any]:
-    """The room that this needs in the state."""
+    """The fields of the state that hold those records."""
     if not (kinds := declared.branches):
         return []
     chosen = [(name, kind if kind in (bool, float) else int) for name, kind in kinds.items()]
@@ -88,7 +88,7 @@ def _naming(index: int, name: str, kind: Any) -> Copy:
 
 
 def _spreading(start: int, name: str, kind: Any) -> Copy:
-    last = start + (kind is bool)
+    last = start + 1 if kind is bool else start  # a switch has a flag for no and then one for yes
 
     def one(record: Record, allowed: Array) -> None:
         allowed[last] = record[name]

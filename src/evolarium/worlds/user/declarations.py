@@ -57,8 +57,10 @@ class Declarations(Settings):
             if meant and mentions(name) == 1:
                 raise SettingError(name, f"is never used. Did you mean {meant[0]}?")
         given = {name: namespace[name] for name in cls.model_fields if name in namespace}
-        own = (name for name, kind in _COMMON_WORDS.items() if not isinstance(given.get(name), kind))
-        return cls(**{name: given[name] for name in given.keys() - {name for name in own if mentions(name) > 1}})
+        for name, kind in _COMMON_WORDS.items():
+            if not isinstance(given.get(name), kind) and mentions(name) > 1:
+                given.pop(name, None)
+        return cls(**given)
 
     @field_validator("ACTIONS", mode="wrap")
     @classmethod
@@ -83,7 +85,8 @@ class Declarations(Settings):
 
     @model_validator(mode="after")
     def _check_the_contest(self) -> Self:
-        if self.CONTEST and self.CONTEST not in (results := ("fitness", *self.METRICS)):
+        results = ("fitness", *self.METRICS)
+        if self.CONTEST and self.CONTEST not in results:
             raise SettingError(
                 "CONTEST", f"names one of METRICS, but got {self.CONTEST!r}. {suggest(self.CONTEST, results)}"
             )
@@ -137,4 +140,4 @@ def name_fault(name: Any, *, taken: bool) -> str:
     """Why this cannot be the name of a field; empty if it can."""
     if not (isinstance(name, str) and name.isidentifier()) or keyword.iskeyword(name) or name.startswith("_"):
         return "which cannot follow a dot. Use a name such as top_speed."
-    return "but that name is taken. Choose another." * taken
+    return "but that name is taken. Choose another." if taken else ""

@@ -123,7 +123,9 @@ def _sense_scales(world: Environment, seconds: float) -> list[tuple[float, float
         log.warning(
             "%s varies by about %.2g around %.9g. A brain works in float32, which cannot hold so small a difference. "
             "Subtract its usual value in the environment.",
-            *(names[sense], spreads[sense], centres[sense]),
+            names[sense],
+            spreads[sense],
+            centres[sense],
         )
     spreads = np.where(varies & ~is_blurred, spreads, np.maximum(abs(centres), 1))
     is_switch = np.isin(seen, (0, 1)).all(axis=0)
