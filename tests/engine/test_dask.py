@@ -20,7 +20,7 @@ from dask import config
 import evolarium as evo
 from docs.snippets import blocks
 from evolarium.engine.backend import Backend
-from helpers import EVOLARIUM, ROOT, SMALL, cli, game, outcome, python, wait_for
+from helpers import EVOLARIUM, ROOT, SMALL, cli_here, game, outcome, python, wait_for
 
 pytestmark = pytest.mark.xdist_group("cluster")
 QUICK = SMALL | {"scoring.test_episodes": 9, "scoring.validation_episodes": 9}
@@ -180,11 +180,12 @@ def test_a_cluster_with_no_workers_is_given_up(cluster, monkeypatch):
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra_are_named(monkeypatch):
+    monkeypatch.setattr("evolarium.engine.parallel.dask._CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        result = cli("train", "snake", "--backend=dask", f"--scheduler=127.0.0.1:{closed.getsockname()[1]}")
+        result = cli_here("train", "snake", "--backend=dask", f"--scheduler=127.0.0.1:{closed.getsockname()[1]}")
     assert (result.returncode, "No Dask scheduler answers" in result.stderr, Path("runs").exists()) == (2, True, False)
-    assert "Add --backend dask" in cli("train", "snake", "--scheduler=127.0.0.1:1").stderr
+    assert "Add --backend dask" in cli_here("train", "snake", "--scheduler=127.0.0.1:1").stderr
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(evo.InputError, match=r"\[dask\]"):
         evo.train("snake", backend="dask")

@@ -9,7 +9,7 @@ import pytest
 import evolarium as evo
 from evolarium.jit import compiler
 from evolarium.runs.config.sources import build_config
-from helpers import SMALL, cli, game
+from helpers import SMALL, cli_here, game
 
 pytestmark = pytest.mark.xdist_group("games")
 LOAD = 'return {"heaps": [int(word) for word in Path(settings.heaps).read_text("utf-8").split()]}'
@@ -37,7 +37,7 @@ def test_a_changed_file_is_named_and_a_missing_one_has_its_line(caplog):
     with pytest.raises(evo.InputError, match=r"heaps\.txt, which sticks\.py uses, has changed"):
         evo.sweep("sticks.py", **options)
     Path("heaps.txt").unlink()
-    answer = cli("resume", run.path, "--world=sticks.py")
+    answer = cli_here("resume", run.path, "--world=sticks.py")
     assert (answer.returncode, "Traceback" in answer.stderr) == (2, False)
     assert "sticks.py, line 17: FileNotFoundError" in answer.stderr and "heaps.txt" in answer.stderr
     assert evo.load(run.path).generations == 3

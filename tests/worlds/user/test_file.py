@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from helpers import ROOT, SMALL, cli, outcome
+from helpers import ROOT, SMALL, cli, cli_here, outcome
 
 EXAMPLES = ROOT / "examples"
 MOVE = "    state.x += state.drift\n"
@@ -33,10 +33,12 @@ def line_of(text):
 
 
 def test_a_new_world_passes_its_check_learns_and_is_not_overwritten():
-    assert cli("new", "catch").returncode == cli("check", "catch.py").returncode == 0
-    assert json.loads(cli("train", "catch.py", "--generations=100", "--json").stdout)["metrics"]["caught"]["low"] > 15
-    assert cli("export", "runs/catch-1", "--out=catch.gif", "--world=catch.py").returncode == 0
-    assert (cli("new", "catch").returncode, cli("new", "random").returncode) == (2, 2)
+    assert cli_here("new", "catch").returncode == cli_here("check", "catch.py").returncode == 0
+    assert (
+        json.loads(cli_here("train", "catch.py", "--generations=100", "--json").stdout)["metrics"]["caught"]["low"] > 15
+    )
+    assert cli_here("export", "runs/catch-1", "--out=catch.gif", "--world=catch.py").returncode == 0
+    assert (cli_here("new", "catch").returncode, cli_here("new", "random").returncode) == (2, 2)
 
 
 @pytest.mark.parametrize(("name", "metric", "mark"), [("cartpole", "steps", 490), ("flappy", "pipes", 40)])
@@ -85,9 +87,6 @@ def test_what_an_episode_leaves_behind_cannot_reach_the_next():
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("state.row[state.caught + 3] = 1", "IndexError: index 4 is out of bounds"),
-        ("state.row[-1000000 * state.caught] = 1", "IndexError: index -1000000"),
-        ("assert state.caught == 0, 'caught one'", "AssertionError: caught one"),
         ("state.x += state.drfit", "no field 'drfit'.*STATE"),
         ("state.x += level.wind", "Unknown attribute 'wind'.*SETTINGS"),
         ("level.paddle_speed = 1", "are constant"),
@@ -107,13 +106,29 @@ def test_a_mistake_is_reported_with_its_line(line, cause):
         evo.train("game.py", generations=9)
 
 
+IN_PLAY = {
+    "state.row[state.caught + 3] = 1": "IndexError: index 4 is out of bounds",
+    "state.row[-1000000 * state.caught] = 1": "IndexError: index -1000000",
+    "assert state.caught == 0, 'caught one'": "AssertionError: caught one",
+}
+
+
+@pytest.mark.parametrize("line", IN_PLAY)
+def test_a_mistake_that_shows_only_in_play_is_reported_with_its_line(line):
+    """One world has them all, so that it is compiled once."""
+    branches = "".join(f"    if level.mistake == {index}:\n        {each}\n" for index, each in enumerate(IN_PLAY))
+    edited(MOVE, MOVE + branches, '"paddle_reach": 0.12', '"paddle_reach": 0.12, "mistake": 0')
+    with pytest.raises(evo.InputError, match=rf"(?s)^game.py, line {line_of(line)}: .*{IN_PLAY[line]}"):
+        evo.train("game.py", generations=9, settings={"world.mistake": [*IN_PLAY].index(line)})
+
+
 def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache():
     Path("tools_of_mine.py").write_text("def poke(row, index):\n    row[index] = 1\n", "utf-8")
     edited(
         "from evolarium", "import tools_of_mine\nfrom evolarium", MOVE, MOVE + "    tools_of_mine.poke(state.row, 9)\n"
     )
-    for _ in range(2):
-        result = cli("train", "game.py")
+    for run in (cli_here, cli):  # a new process has only the cache
+        result = run("train", "game.py")
         assert result.returncode == 2
         assert "tools_of_mine.py, line 2: IndexError" in result.stderr and "Traceback" not in result.stderr
 
@@ -159,7 +174,7 @@ def test_a_run_never_loads_its_world_unasked_and_resumes_exactly_when_asked():
         ["watch", half.path, "--no-browser", "--port=0"],
         ["train", half.path / "config.toml"],
     ):
-        result = cli(*command)
+        result = cli_here(*command)
         assert (result.returncode, "add --world game.py" in result.stderr) == (2, True)
     evo.plot(half.path, "curves.png")
     assert evo.load(half.path).champion.act([0.3, 0, 0, 0]) == half.champion.act([0.3, 0, 0, 0])
@@ -229,7 +244,7 @@ def test_what_a_world_prints_reaches_neither_the_json_nor_the_viewers_pipe():
     swept = cli("sweep", "game.py", "--generations=1", "--seeds=2", "--workers=2", "--json")
     assert (
         json.loads(trained.stdout)["metrics"]
-        == json.loads(cli("eval", "run", "--world=game.py", "--json").stdout)["metrics"]
+        == json.loads(cli_here("eval", "run", "--world=game.py", "--json").stdout)["metrics"]
     )
     metrics = json.loads(swept.stdout)["rows"][0]["metrics"]
     assert metrics["seconds"]["mean"] == 0 < metrics["run_seconds"]["mean"]

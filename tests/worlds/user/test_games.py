@@ -11,7 +11,7 @@ from evolarium.engine.backend import Backend
 from evolarium.engine.cpu import CpuEngine
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.matchmaking import Matchmaker
-from helpers import SMALL, cli, game, outcome
+from helpers import SMALL, cli_here, game, outcome
 
 pytestmark = pytest.mark.xdist_group("games")  # so that each kernel is compiled once
 TINY = SMALL | {"scoring.episodes": 2, "scoring.validation_episodes": 4, "scoring.test_episodes": 6}
@@ -26,7 +26,7 @@ def test_self_play_finds_the_perfect_game_and_the_history_follows_each_opponent(
     assert (run.report.against, run.metrics["won"].mean > 0.9) == ("random", True)
     assert evo.load(run.path).history.tolist() == run.history.tolist(), "it opens with no code"
 
-    answer = cli("eval", run.path, "--world=sticks.py", "--against=perfect", "--json")
+    answer = cli_here("eval", run.path, "--world=sticks.py", "--against=perfect", "--json")
     metrics = json.loads(answer.stdout)["metrics"]
     assert metrics["moved_first"]["mean"] == 0.5
     assert metrics["won"]["low"] < 0.5 < metrics["won"]["high"]

@@ -13,7 +13,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 import evolarium as evo
 from evolarium.gym import Env, ParallelEnv
 from evolarium.jit.random import Purpose, derive, stream_key
-from helpers import cli, outcome, python
+from helpers import cli, cli_here, outcome, python
 from reference.snake import Game
 
 QUICK = {"scoring.test_episodes": 8, "scoring.validation_episodes": 8}
@@ -114,7 +114,7 @@ def test_an_id_that_names_a_module_is_imported_only_when_the_user_gives_it():
     )
     assert cli("train", "gym:mine:Mine-v0", "--generations=1", "--out=run").returncode == 0
     Path("ran").unlink()
-    assert "add --world gym:mine:Mine-v0" in cli("eval", "run").stderr
+    assert "add --world gym:mine:Mine-v0" in cli_here("eval", "run").stderr
     assert not Path("ran").exists()
     assert cli("eval", "run", "--world=gym:mine:Mine-v0").returncode == 0
 
