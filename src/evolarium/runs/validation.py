@@ -55,11 +55,14 @@ class Validator:
     def merit(self, means: Array) -> Merit:
         """From one genome's mean scores. NaN is the least."""
         values = means.tolist()
-        merit = [-math.inf if (value := values[column]) != value else value * sign for column, sign in self._places]
-        if self._constrained:
-            invalid = merit[1] == 0 and any(map(math.isnan, values))
-            merit[:2] = (-math.inf, -math.inf if invalid else merit[1]) if invalid or merit[1] else merit[:2]
-        return merit
+        merit = [-math.inf if math.isnan(values[column]) else values[column] * sign for column, sign in self._places]
+        if not self._constrained:
+            return merit
+        _, violation, *rest = merit
+        if violation:
+            return [-math.inf, violation, *rest]
+        # A feasible genome with no score comes after those that break a constraint.
+        return [-math.inf, -math.inf, *rest] if any(map(math.isnan, values)) else merit
 
     def validate(self, genome: Array, stage: int = FINAL_STAGE, steps: float = math.inf) -> Merit:
         """It meets no target or pass mark if it often has no score."""
@@ -79,8 +82,8 @@ class Validator:
         schedule = schedule._replace(hall=hall, hall_share=_HALL_SHARE, validating=True)
         return Scores.join(self._sample(genomes, schedule, budget), axis=1)
 
-    def _merits(self, scores: Scores, last: Array) -> list[Merit]:
-        """The genomes that are flagged as `last` come after all others."""
+    def _merits(self, scores: Scores, ranked_last: Array) -> list[Merit]:
+        """The genomes that are flagged as `ranked_last` come after all others."""
         no_fitness = np.isnan(scores.fitness)
         for name in self._ranked_by[:2]:  # a rare episode without a score counts as the worst that was played
             values = scores[name]
@@ -92,7 +95,7 @@ class Validator:
             chosen, sign = self._places[0]
             means[:, chosen] -= sign * caution * errors[:, chosen]
         merits = [self.merit(row) for row in means]
-        for row in np.flatnonzero(last):
+        for row in np.flatnonzero(ranked_last):
             merits[row][0] = -math.inf
         return merits
 

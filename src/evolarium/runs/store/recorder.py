@@ -27,11 +27,12 @@ class Recorder:
         self._evolution = evolution
         self._store = store
         self._show = show
-        charted = evolution.config.world.score_columns().ranked
-        self._count = len(charted)
+        config = evolution.config
+        charted = config.world.score_columns().ranked
+        self._charted_columns = len(charted)
         self._constrained = evolution.matchmaker.columns.constrained
-        self._signs = np.array([evolution.config.trade_offs.get(name, metric).sign for name, metric in charted.items()])
-        self._course_columns = evolution.config.course_columns
+        self._signs = np.array([config.trade_offs.get(name, metric).sign for name, metric in charted.items()])
+        self._course_columns = config.course_columns
         self._pending: list[tuple[int, Array, Array, Sequence[float]]] = []
         self._rows: list[HistoryRow] = []
         self._flush_at = 0.0
@@ -40,9 +41,8 @@ class Recorder:
         if store.sample_bytes is not None:
             space = evolution.search.space
             self._schedule = SampleSchedule(space.length * space.dtype.itemsize, store.sample_bytes)
-        config = evolution.config
         first = len(config.history_columns) - len(config.newer_columns)
-        self._so_far = slice(first, first + len(config.leader_columns))
+        self._leader_columns = slice(first, first + len(config.leader_columns))
         self._leader_places = [(config.ranked_by.index(name), charted[name].sign) for name in config.leader_columns]
 
     def add(self, generation: Generation) -> None:
@@ -58,8 +58,8 @@ class Recorder:
             self._samples.append(self._sample(generation, lasting=True))
             self._schedule.stored_bytes += self._samples[-1].genomes.nbytes
         if self._course_columns:
-            course = {"attempt": self._evolution.attempt, "stage": self._evolution.stages.current + 1}
-            extras = [*extras, *(course[name] for name in self._course_columns)]
+            position = {"attempt": self._evolution.attempt, "stage": self._evolution.stages.current + 1}
+            extras = [*extras, *(position[name] for name in self._course_columns)]
         self._pending.append((number, scores.values, best, extras))
         self._latest = generation
         if len(self._pending) * scores.values.size >= _SCORES_A_BATCH:
@@ -91,11 +91,11 @@ class Recorder:
     def _summarise(self) -> None:
         if self._pending:
             numbers, scores, bests, extras = zip(*self._pending, strict=True)
-            values = np.array(scores)[..., : self._count]
+            values = np.array(scores)[..., : self._charted_columns]
             if self._constrained:  # an objective counts only where the violation, which follows them, is 0
                 values[values[..., -1] > 0, :-1] = np.nan
             summaries = np.hstack([summarise(values, self._signs), extras])
-            so_far = summaries[:, self._so_far]
+            so_far = summaries[:, self._leader_columns]
             so_far[np.isinf(so_far)] = np.nan  # none is valid yet
             self._rows += map(HistoryRow, numbers, summaries, bests)
             self._pending = []

@@ -21,13 +21,15 @@ def read(content: bytes) -> Grid:
     picture = decode(content)
     if all(high - low < 16 for low, high in (band.getextrema() for band in picture.split())):  # type: ignore[operator]
         raise InputError("the picture is blank. Draw walls that stand out from the page.")
-    size, drawing = picture.size, crisp.two_tone(picture)
+    size = picture.size
+    drawing = crisp.two_tone(picture)
     exact = crisp.read(drawing) if drawing else None
     if exact and not is_frame(exact) and not crisp.is_too_fine(exact):
         return exact.through_gaps()
 
     if drawing and crisp.is_dithered(drawing):
-        picture, drawing = picture.filter(ImageFilter.GaussianBlur(1)), None
+        picture = picture.filter(ImageFilter.GaussianBlur(1))
+        drawing = None
     picture = _reduced(picture, _WORKING_SIDE)
     best = _best_reading(_enlarged(picture) if drawing else picture)
     if exact and is_maze(exact, light=False) and (not best or best.doubt or is_frame(best.grid)):

@@ -41,7 +41,8 @@ def _dot(colour: Array) -> Array | None:
         return None
     coloured = colour > max(_COLOURED, 0.6 * colour.max())
     labels, _ = ndimage.label(coloured, np.ones((3, 3)))
-    boxes, patches = ndimage.find_objects(labels), []
+    boxes = ndimage.find_objects(labels)
+    patches = []
     for index in np.argsort(-np.bincount(labels[coloured])[1:])[:_CANDIDATES]:
         patch = labels[boxes[index]] == index + 1
         if max(patch.shape) <= max(colour.shape) / 2:

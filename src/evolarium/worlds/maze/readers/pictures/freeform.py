@@ -18,7 +18,8 @@ def read(picture: Image.Image, crisp: bool) -> Grid | None:
     if walls is None or not (shapes := _without_frames(walls)):
         return None
     pixels = np.concatenate(shapes)
-    origin, end = pixels.min(axis=0), pixels.max(axis=0) + 1
+    origin = pixels.min(axis=0)
+    end = pixels.max(axis=0) + 1
     if min(end - origin) < 8:
         return None
     hull = _hull(pixels - origin, end - origin)

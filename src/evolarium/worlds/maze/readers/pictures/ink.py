@@ -15,7 +15,8 @@ def ink_of(picture: Image.Image, hidden: Array, light: bool) -> Array:
     # Bands that go against the brightness are left out: yellow ink on blue is lighter, though it has less blue.
     steps = np.array([np.diff(band[::4, ::5]).ravel() for band in bands])
     agreements = steps @ (steps.T @ np.array([0.3, 0.6, 0.1], np.float32))
-    near_dots, window = ndimage.maximum_filter(hidden, 7), max(picture.size) // 3 | 1
+    near_dots = ndimage.maximum_filter(hidden, 7)
+    window = max(picture.size) // 3 | 1
     ink = np.zeros(hidden.shape, np.float32)
     for band in itertools.compress(bands, agreements >= 0.4 * agreements.max()):
         levels = 255 - band if light else band

@@ -15,6 +15,14 @@ from evolarium.worlds.maze.readers.pictures.dots import Dots
 _REGULAR = 0.7  # how well edges must agree with a pitch, from 0 to 1
 _FAINT = 0.28  # of a wall's ink; less is taken for bare paper
 _FINEST = 2.8  # pixels in a pitch
+_FEWEST_EDGES = 8  # fewer than three cells a side can be made out of almost anything
+_MOST_STRETCH = 2.5  # of a cell's one side over its other
+_UNLIKE_WIDTHS = 0.04  # of a pitch: walls that differ this much from half of it are lines, and not blocks
+_MOST_UNCLEAR = 0.1  # of the tiles
+_LEAST_OUTER_WALL = 0.7  # of the border's tiles
+_DRAWN = 0.45  # of a wall's ink; more is taken for wall
+_WALL_SLACK = 0.13  # of a cell: how far off its line a thin wall may lie
+_DOUBTFUL_SLACK = 0.35  # a wall that is only found this far off is unclear
 _SAMPLES = np.linspace(0.2, 0.8, 7)  # across a tile, clear of its neighbours
 
 
@@ -50,12 +58,12 @@ def read(ink: Array, corners: Array, dots: Dots) -> Reading | None:
     places = [None if dot is None else _project(np.linalg.inv(to_page), dot + 0.5) for dot in dots.middles]
     for rows, columns, by_turns in itertools.product(_spacings(ink.T), _spacings(ink), (True, False)):
         edges = rows.edges(ink.shape[0], by_turns), columns.edges(ink.shape[1], by_turns)
-        # Fewer than three cells a side can be made out of almost anything.
-        if min(map(len, edges)) < 8 or not 0.4 < rows.pitch / columns.pitch < 2.5:
+        if min(map(len, edges)) < _FEWEST_EDGES or not 1 / _MOST_STRETCH < rows.pitch / columns.pitch < _MOST_STRETCH:
             continue
-        thin = by_turns and abs((rows.wall_share + columns.wall_share) / 2 - 0.5) > 0.04
+        thin = by_turns and abs((rows.wall_share + columns.wall_share) / 2 - 0.5) > _UNLIKE_WIDTHS
         tiles, unclear = _tiles(ink, edges, thin)
-        if unclear.mean() < 0.1 and tiles[*border(tiles.shape).T].mean() > 0.7 and _explains(tiles, edges, ink):
+        walled = tiles[*border(tiles.shape).T].mean() > _LEAST_OUTER_WALL
+        if unclear.mean() < _MOST_UNCLEAR and walled and _explains(tiles, edges, ink):
             grid = Grid(tiles, thin)
             start, goal = (None if place is None else _cell_at(place, grid, edges) for place in places)
             grid = replace(grid, start=start, goals=(goal,) if goal and goal != start else ())
@@ -94,7 +102,8 @@ def _project(homography: Array, place: Array) -> Array:
 
 def _spacings(ink: Array) -> list[Spacing]:
     """The likeliest spacings of the edges that the rows cross. Half a pitch fits as well, so the coarser come first."""
-    drawn, bare = ink > 0.5, ink <= 0.5
+    drawn = ink > 0.5
+    bare = ink <= 0.5
     counts = [(before[:, :-1] & after[:, 1:]).sum(axis=0) for before, after in ((bare, drawn), (drawn, bare))]
     length = ink.shape[1]
     margin = 2 + length // 200  # the outline's own edges are off the lattice if the outer wall is thicker
@@ -127,24 +136,29 @@ def _samples(ink: Array, edges: tuple[Array, Array], reach: float) -> Array:
 
 def _tiles(ink: Array, edges: tuple[Array, Array], thin: bool) -> tuple[Array, Array]:
     """Which tiles are wall, and which are neither clearly wall nor clearly floor."""
-    samples = _samples(ink, edges, 0.13 * thin)
+    samples = _samples(ink, edges, _WALL_SLACK if thin else 0)
     known = (~np.isnan(samples)).mean(axis=2)
-    drawn, faint = ((samples > level).mean(axis=2) / np.maximum(known, 0.01) for level in (0.45, _FAINT))
+    drawn, faint = ((samples > level).mean(axis=2) / np.maximum(known, 0.01) for level in (_DRAWN, _FAINT))
     tiles = drawn > 0.5
     unclear = np.where(tiles, drawn < 0.8, faint >= 0.5)
     if thin:
         uneven = np.fmax.reduce(samples, axis=2) - np.fmin.reduce(samples, axis=2) > 0.6
         unclear |= (known < 0.1) | (tiles & uneven & (known < 1))  # a dot hides it, or its halo looks like a wall
-        unclear |= ~tiles & ((_samples(ink, edges, 0.35) > 0.45).mean(axis=2) > 0.8)  # a wall may be out of line
+        unclear |= ~tiles & (
+            (_samples(ink, edges, _DOUBTFUL_SLACK) > _DRAWN).mean(axis=2) > 0.8
+        )  # a wall may be out of line
         cells = tiles[1::2, 1::2]
-        unclear[1::2, 1::2], unclear[::2, ::2] = cells.sum() > 2 + cells.size / 50, False  # a few may hold letters
+        unclear[1::2, 1::2] = cells.sum() > 2 + cells.size / 50  # a few cells may hold letters
+        unclear[::2, ::2] = False
         cells[:] = False
         tiles[::2, ::2] |= ndimage.binary_dilation(tiles)[::2, ::2]
     else:
         dotted = (known < 0.7) & (known == ndimage.minimum_filter(known, 3))  # a dot stands on floor
-        tiles, unclear = tiles & ~dotted, (unclear | (known < 0.2)) & ~dotted
+        tiles = tiles & ~dotted
+        unclear = (unclear | (known < 0.2)) & ~dotted
     ring = tuple(border(tiles.shape).T)  # an arrow may stand in a gap
-    tiles[ring], unclear[ring] = np.where(unclear[ring], faint[ring] > 0.8, tiles[ring]), False
+    tiles[ring] = np.where(unclear[ring], faint[ring] > 0.8, tiles[ring])
+    unclear[ring] = False
     return tiles, unclear
 
 
@@ -152,7 +166,8 @@ def _explains(tiles: Array, edges: tuple[Array, Array], ink: Array) -> bool:
     """Whether nearly all the ink is on or beside these walls, and they are inked all through."""
     rows, columns = (np.diff(ends.round().astype(int)) for ends in edges)
     slack = int(np.percentile(np.r_[rows, columns], 75) / 6) + 1
-    walls, drawn = tiles.repeat(rows, axis=0).repeat(columns, axis=1), ink > _FAINT
+    walls = tiles.repeat(rows, axis=0).repeat(columns, axis=1)
+    drawn = ink > _FAINT
     stray = drawn & ~ndimage.maximum_filter(walls, 2 * slack + 1)
     missing = (ink < _FAINT) & ndimage.minimum_filter(walls, 2 * slack + 1, mode="constant")
     strokes = sum(ndimage.minimum_filter1d(stray, 2 * slack + 1, axis).sum() for axis in (0, 1))  # and not specks
@@ -164,7 +179,8 @@ def _doubt(grid: Grid, unclear: Array) -> str | None:
         row, column = np.argwhere(unclear)[0] // (1 + grid.thin)
         return f"a wall near cell {row},{column} (row,column from 0) is neither clearly there nor clearly absent"
     for lines in (grid.tiles[2:-1:2], grid.tiles.T[2:-1:2]) if grid.thin else ():
-        walls, posts = lines[:, 1::2], lines[:, 2:-1:2]
+        walls = lines[:, 1::2]
+        posts = lines[:, 2:-1:2]
         empty = ~walls.any(axis=1)
         if not posts[empty].all() or (walls.shape[1] > 4 and empty.sum() > 1 + len(lines) / 4):
             return "a whole line of its walls is missing, as happens when a picture is shrunk"

@@ -41,7 +41,10 @@ def _corners(silhouette: Array) -> Array | None:
     lines = [line for side in silhouette if (line := _line(side)) is not None]
     if len(lines) < 4:
         return None
-    top, left, bottom, right = lines[0], lines[1], -lines[2], -lines[3]
+    top = lines[0]
+    left = lines[1]
+    bottom = -lines[2]
+    right = -lines[3]
     pairs = (top, left), (top, right), (bottom, right), (bottom, left)
     corners = np.array([np.linalg.solve([[1, -row[0]], [-col[0], 1]], [row[1], col[1]]) for row, col in pairs])
     return corners if min(*corners[2] - corners[0], *(corners[3] - corners[1]) * [1, -1]) > 8 else None
@@ -52,7 +55,8 @@ def _line(side: Array) -> Array | None:
     steps = np.flatnonzero(np.isfinite(side))
     if len(steps) < 12:
         return None
-    depths, tolerance = side[steps], 1.2 + len(steps) / 300
+    depths = side[steps]
+    tolerance = 1.2 + len(steps) / 300
     first, second = np.linspace(0, len(steps) - 1, 12).astype(int)[np.array(np.triu_indices(12, 1))]
     slopes = (depths[second] - depths[first]) / (steps[second] - steps[first])
     misses = depths - depths[first, None] - slopes[:, None] * (steps - steps[first, None])
