@@ -5,7 +5,6 @@ A network can scale such a sense, but its float32 sums would round the differenc
 
 import contextlib
 import io
-import itertools
 import logging
 import math
 from collections.abc import Iterator
@@ -36,6 +35,11 @@ _FEW_STEPS = 16  # from one float32 to the next, in a standard deviation
 _MOST_ROUNDING = 0.05  # of a standard deviation
 _FLOAT64_NOISE = 1e-13  # of a value: less than this is what rounding does to a constant
 _UNCOMPILED_SECONDS = 0.2
+_LONGEST_TICK = 0.5  # seconds
+
+
+class _StuckError(Exception):
+    """A tick has not ended."""
 
 
 def centred(config: Config, backend: str = "cpu") -> Config:
@@ -44,7 +48,10 @@ def centred(config: Config, backend: str = "cpu") -> Config:
         return config
     with Backend(backend="python" if backend == "python" else "cpu", workers=1) as here:
         matchmaker = Matchmaker(config, here)
-        means, spreads = _means_and_spreads(_sample(matchmaker))
+        try:
+            means, spreads = _means_and_spreads(_sample(matchmaker))
+        except (_StuckError, loops.EndlessLoopError):
+            return config  # the run will meet that loop too, under its time limit and with a folder to be saved in
         coarse = (means != 0) & (spreads < _FEW_STEPS * np.spacing(abs(means).astype(np.float32)))
         if coarse.any():
             _warn_of_lost_differences(matchmaker, coarse)
@@ -81,9 +88,19 @@ def _moments(matchmaker: Matchmaker) -> Iterator[Record]:
     for trial, ticks in enumerate(_TICKS):
         genome = generator.standard_normal((1, matchmaker.space.length), np.float32)
         batch = matchmaker.alone.together(genome, matchmaker.schedule(_KEY, range(trial, trial + 1)))
-        for tick, lane in enumerate(itertools.islice(engine.replay(batch), ticks // matchmaker.config.agents + 1)):
-            if lane.playing and math.isqrt(tick) ** 2 == tick:
+        lanes = engine.replay(batch)
+        for tick in range(ticks // matchmaker.config.agents + 1):
+            lane = _next_tick(lanes)
+            if not lane.playing:
+                break
+            if math.isqrt(tick) ** 2 == tick:
                 yield lane
+
+
+def _next_tick(lanes: Iterator[Record]) -> Record:
+    with loops.at_most(_LONGEST_TICK):
+        return next(lanes)
+    raise _StuckError
 
 
 def _rows_in(senses: Array, lane: Record) -> Array:
