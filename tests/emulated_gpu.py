@@ -21,6 +21,7 @@ from evolarium.jit.gpu.device import find_gpu
 _PLACE = ("ctaid", "tid", "nctaid", "ntid")
 _UNWRITTEN = 0xA5
 _MARGIN = 256
+_UNTOUCHED = bytes([_UNWRITTEN]) * _MARGIN
 
 
 class EmulatedGpu:
@@ -63,7 +64,7 @@ class EmulatedGpu:
         self.launches += 1
         kernel(config.grid[0], config.block[0], arguments)
         for block in self._allocations:
-            assert {*block[:_MARGIN], *block[-_MARGIN:]} == {_UNWRITTEN}, "a write outside an array"
+            assert block[:_MARGIN].tobytes() == block[-_MARGIN:].tobytes() == _UNTOUCHED, "a write outside an array"
 
 
 def _loaded(library):
