@@ -67,7 +67,7 @@ def _tested_front(matchmaker: Matchmaker, members: Members, state: RunState, bud
         return Members(members.genomes, as_points(means, config.trade_offs))
 
     began = time.perf_counter()
-    members = members.take(np.flatnonzero(np.arange(1, len(members.genomes) + 1) <= max(episodes, 1)))
+    members = members.take(np.arange(int(min(len(members.genomes), max(episodes, 1)))))  # each needs an episode
     members = scored(members, Purpose.VALIDATION, config.scoring.validation_episodes).undominated()
     budget.charge_choosing(validator.take_steps(), time.perf_counter() - began)
     members = scored(members, Purpose.TEST, config.scoring.test_episodes)

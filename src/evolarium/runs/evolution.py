@@ -51,18 +51,18 @@ class Evolution:
         with within("search"):
             check_size(space, config.search.population)  # before anything is compiled
         self.config = config
-        self.state = state = RunState()
-        self.progress = state.progress
+        self.state = RunState()
+        self.progress = self.state.progress
         self.matchmaker = Matchmaker(config, backend)
         self.search = _start_the_search(self.matchmaker, backend)
         self.latest = self.search.propose()[0].copy()
         self.budget = Budget.of(config, self.progress)
         scorer = CallScorer if isinstance(config.world, Function) else EpisodeScorer
-        self.scorer = scorer(self.matchmaker, self.search, state, self.budget)
-        self.validator = Validator(self.matchmaker, rechecks=state.rechecks)
-        self.champions = Champions(config, state.champions, self.latest)
-        self.stages = Stages(self.validator, len(self.matchmaker.levels), state.stages)
-        self._restarts = Restarts(self.validator, state.restarts, self.progress)
+        self.scorer = scorer(self.matchmaker, self.search, self.state, self.budget)
+        self.validator = Validator(self.matchmaker, rechecks=self.state.rechecks)
+        self.champions = Champions(config, self.state.champions, self.latest)
+        self.stages = Stages(self.validator, len(self.matchmaker.levels), self.state.stages)
+        self._restarts = Restarts(self.validator, self.state.restarts, self.progress)
         self._exact = self.matchmaker.exact
         self._restored = False
         self._note_the_relation()
