@@ -136,6 +136,9 @@ class CallBudget(Budget):
             wanted = min(config.scoring.test_episodes + _CHOOSING_SHARE_OF_CALLS * calls, _MOST_RESERVED_SHARE * calls)
             self._reserved = min(math.ceil(wanted), calls - 1)
 
+    def check_the_clock(self) -> None:
+        """A time limit is kept by scoring fewer genomes at once."""
+
     def give_up_at(self, deadline: float) -> None:
         """A call that has begun is always finished."""
 

@@ -14,6 +14,7 @@ from evolarium.core.scores import Scores
 from evolarium.core.types import Array, read_only
 from evolarium.jit.device import Device
 from evolarium.search.base import Search
+from evolarium.search.operators.breeding import copy_genes
 from evolarium.search.wrapper import Wrapper
 
 NO_BOUND = 1e30
@@ -193,8 +194,7 @@ class Normaliser:
 def _fold(row: int, worker: int, arguments: tuple[Array, Array, _Scales]) -> None:
     folded, genomes, (readers, centres, gains, limit) = arguments
     genome = folded[row]
-    for gene in range(len(genome)):
-        genome[gene] = genomes[row, gene]
+    copy_genes(genome, genomes[row])
     for reader in range(len(readers)):
         at, outputs, biases = readers[reader, 0], readers[reader, 1], readers[reader, 2]
         for sense in range(len(gains)):
