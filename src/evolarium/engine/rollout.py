@@ -89,7 +89,6 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
     lanes_to_visit = layout.lanes_to_visit()
     most_lineups = layout.lineups
     starts_every = layout.starts_every
-    saves_states = world.niches() > 0  # as a constant, so that other worlds compile no copying of states
 
     def claim(workspace: Record, job: Job) -> bool:
         """Whether this worker should start its `next` episode now."""
@@ -115,7 +114,7 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
             lane.genomes[agent] = job.lineups[lineup, min(trial, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
-        if saves_states and len(job.saved.states) and job.saved.steps[episode]:
+        if len(job.saved.states) and job.saved.steps[episode]:
             lane.state = job.saved.states[episode]
         else:
             reset(lane.state, job.level, lane.rng)
@@ -123,7 +122,7 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
     def finish(lane: Record, ending: int, job: Job) -> None:
         for agent in range(agents):
             score(lane.state, job.level, agent, job.results[lane.episode, agent])
-        if saves_states and len(job.saved.states):
+        if len(job.saved.states):
             saved = job.saved
             row = lane.episode
             saved.states[row] = lane.state
