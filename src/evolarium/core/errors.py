@@ -3,6 +3,8 @@
 import difflib
 import functools
 import linecache
+import re
+import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -86,7 +88,25 @@ def is_pythons(filename: str) -> bool:
 @functools.cache
 def is_editable(filename: str) -> bool:
     """Whether a file is neither installed nor ours. It may then change at any time, and a worker may lack it."""
-    return not (_INSTALL_FOLDERS.intersection(Path(filename).parts) or is_pythons(filename) or is_ours(filename))
+    return not (is_pythons(filename) or is_ours(filename) or _installed_package(Path(filename)))
+
+
+def _installed_package(file: Path) -> Path | None:
+    """The package or lone module that holds a file, if pip installed it, in the usual folder or in any other."""
+    packages = (
+        part
+        for part in (file, *file.parents)
+        if part.parent.name in _INSTALL_FOLDERS
+        or (str(part.parent) in sys.path and part.name in _installed_in(part.parent))
+    )
+    return next(packages, None)
+
+
+@functools.cache
+def _installed_in(folder: Path) -> set[str]:
+    """The files and folders there that the records of installed packages list."""
+    records = "\n".join(record.read_text("utf-8") for record in folder.glob("*.dist-info/RECORD"))
+    return set(re.findall(r"^[^/,]+", records, re.MULTILINE))
 
 
 def is_users(filename: str) -> bool:
@@ -99,8 +119,8 @@ def adopt(filename: str, *, with_its_package: bool = False) -> None:
     path = Path(filename)
     if is_editable(filename) or is_ours(filename):
         return
-    packages = (part for part in (path, *path.parents) if part.parent.name in _INSTALL_FOLDERS)
-    _adopted.add(next(packages, path) if with_its_package else path)
+    package = _installed_package(path) if with_its_package else None
+    _adopted.add(package or path)
 
 
 def at_line(filename: str, line: int, problem: str, hint: str = "") -> InputError:

@@ -1,10 +1,13 @@
 """Rules mean the same wherever they come from, and their senses must be finite."""
 
 import importlib
+import io
 import pickle
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import patch
 
 import pytest
 
@@ -12,6 +15,8 @@ import evolarium as evo
 from evolarium.core.errors import is_ours
 from evolarium.engine.stepper import Stepper
 from evolarium.runs.config.sources import build_config
+from evolarium.worlds.user.importing import run_file
+from evolarium.worlds.user.modules import SourceFile
 from helpers import SMALL
 
 HELPERS = """
@@ -136,3 +141,17 @@ def test_what_two_fields_share_at_the_end_of_one_rule_counts_in_the_next():
     Path("sharing.py").write_text(sharing.replace("state.t += 1", "state.pos += 1") + HELPERS, "utf-8")
     with pytest.raises(evo.InputError, match=r"line 14: in Python this would change state\.last too.* after line 7"):
         build_config("sharing.py", None, {})
+
+
+def test_a_library_installed_into_any_folder_is_not_loaded_again_but_a_module_beside_it_is(monkeypatch):
+    for name in ("pulleys", "pulleys-1.0.dist-info"):
+        Path("libraries", name).mkdir(parents=True)
+    Path("libraries/pulleys-1.0.dist-info/RECORD").write_text("pulleys/__init__.py,,\n", "utf-8")
+    for name in ("pulleys/__init__.py", "my_ropes.py"):
+        Path("libraries", name).write_text("print('loading', __name__)\n", "utf-8")
+    Path("crane.py").write_text("import pulleys, my_ropes\n", "utf-8")
+    monkeypatch.syspath_prepend(Path("libraries").resolve())
+    with patch.dict(sys.modules), redirect_stdout(io.StringIO()) as printed:
+        for _ in range(2):
+            run_file(SourceFile.read(Path("crane.py").resolve()), {})
+    assert printed.getvalue().split()[1::2] == ["pulleys", "my_ropes", "my_ropes"]
