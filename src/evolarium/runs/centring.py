@@ -54,7 +54,8 @@ def centred(config: Config, backend: str = "cpu") -> Config:
             return config  # the run will meet that loop too, under its time limit and with a folder to be saved in
         coarse = (means != 0) & (spreads < _FEW_STEPS * np.spacing(abs(means).astype(np.float32)))
         if coarse.any():
-            _warn_of_lost_differences(matchmaker, coarse)
+            with contextlib.suppress(_StuckError):  # a tick that only just ended in time may not do so again
+                _warn_of_lost_differences(matchmaker, coarse)
     limit = _FAR if config.brain.biases else _FAR_WITHOUT_BIASES
     far = abs(means) > np.where(spreads > 0, limit * spreads, _FAR)
     if config.brain.sense_centres is not None or not far.any():
