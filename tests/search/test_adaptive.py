@@ -129,6 +129,17 @@ def test_it_moves_away_from_invalid_genomes(spoiled, noisy):
     assert search.best[0] > 0.1 and np.isfinite(search.best).all()
 
 
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_warm_start_measures_the_senses_again_and_keeps_its_behaviour(noisy):
+    search = started(noisy)
+    genome = search.ask()[0].copy()
+    search.restart(genome)
+    assert search.survey_is_due
+    search.observe(np.random.default_rng(0).normal(3, 2, (50, 3)))
+    assert search.state["senses"][0] == pytest.approx(3, abs=1)
+    assert search.ask().mean(axis=0) == pytest.approx(genome, abs=1e-4)
+
+
 def test_a_given_limit_on_weights_holds_whatever_the_senses():
     search = started(brain=evo.MLP(weight_limit=2))
     search.observe(np.random.default_rng(0).normal(0, 1e-4, (50, 3)))

@@ -94,7 +94,7 @@ class Counts(NamedTuple):
 class AdaptiveStrategy(Search):
     """Its centre is a network for normalised senses. It recommends a running average of that, which is steadier."""
 
-    centres: ClassVar = ("centre", "average")
+    centres = ("centre", "average")
     _genomes: Array | None
 
     def __init__(

@@ -83,7 +83,7 @@ class Search(ABC):
     """Where each proposed genome starts its episode, if not at the beginning."""
     restarts = 0
     """Those that it has made by itself."""
-    centres: ClassVar[tuple[str, ...]] = ()
+    centres: tuple[str, ...] = ()
     """The arrays in `state` that are genomes around which it samples, if it has nothing else that depends on those."""
 
     def __init__(self, space: Space, population: int, seed: int) -> None:

@@ -86,7 +86,7 @@ class ES(SearchSettings):
 
 
 class EvolutionStrategy(DistributionSearch):
-    centres: ClassVar = ("centre",)
+    centres = ("centre",)
     _age = "age"
 
     def __init__(self, settings: ES, space: Space, seed: int, device: Device) -> None:

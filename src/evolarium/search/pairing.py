@@ -36,6 +36,7 @@ class Paired(Wrapper):
 
     def __init__(self, inner: Search, retry_share: float) -> None:
         super().__init__(inner)
+        self.centres = inner.centres
         self._retry_share = retry_share
         self.own_state = {"retries": np.zeros(0, np.int64)}
 
