@@ -30,7 +30,7 @@ class Declarations(Settings):
     SENSES: Names
     ACTIONS: Names
     """Or a dict, which `branches` reads."""
-    STATE: dict[str, Any] = Field(min_length=1)
+    STATE: dict[str, Any] = {}
     CONTINUOUS: bool = False
     AGENTS: int = Field(1, ge=1, le=2000)
     COMPETITIVE: bool | None = None
