@@ -96,7 +96,7 @@ class Backend(Settings):
         return self._distributed(make_engine) if self._uses_processes(would_help=True) else make_engine()
 
     def _engine_for_a_world(self, world: World, policies: Sequence[Policy]) -> Engine:
-        if self.backend == "dask":
+        if self._uses_processes(would_help=not world.compilable):  # plain Python cannot use threads
             return self._distributed(partial(CpuEngine, world, policies))
         if self.backend == "cuda" and world.compilable:
             require("cuda", "numba_cuda")
