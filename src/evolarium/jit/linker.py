@@ -8,6 +8,7 @@ import builtins
 import dis
 import enum
 import functools
+import hashlib
 import itertools
 import random
 import sys
@@ -50,7 +51,7 @@ def describe(
     if isinstance(value, _CONSTANTS):
         return repr(value)
     if isinstance(value, np.ndarray):
-        return [repr(value.dtype), value.shape, value.tobytes()]
+        return [repr(value.dtype), value.shape, hashlib.sha256(value.tobytes()).digest()]
     if isinstance(value, SEQUENCES) and any(isinstance(part, FunctionType) for part in value):
         raise _UnusableError("holds functions, which compiled code cannot look up", "Choose among them with `if`.")
     if isinstance(value, SEQUENCES):
@@ -174,7 +175,9 @@ class _Linker(Copier):
         if isinstance(value, ModuleType):
             return self.copy_module(value, attributes)
         if value not in self._helpers:
-            self._helpers[value] = self._jit(self.copy_function(value))
+            copy = self.copy_function(value)
+            vars(copy)["original"] = value  # from which its own fingerprint is taken
+            self._helpers[value] = self._jit(copy)
         return self._helpers[value]
 
     def new_function(self, original: FunctionType) -> tuple[FunctionType, dict[str, Any]]:
