@@ -16,10 +16,8 @@ from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.jit.device import Device
-from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
-from evolarium.search.directions import Directions
-from evolarium.search.es import utility
+from evolarium.search.mirrored import MirroredSearch, leads_of, utility
 from evolarium.search.normalisation import NO_BOUND
 from evolarium.search.pairing import Paired, RetryShare, can_pair, leads_over_partners
 from evolarium.search.trend import Level, Trend
@@ -91,24 +89,22 @@ class Counts(NamedTuple):
     """1 if this attempt is a warm start."""
 
 
-class AdaptiveStrategy(Search):
-    """Its centre is a network for normalised senses. It recommends a running average of that, which is steadier."""
+class AdaptiveStrategy(MirroredSearch):
+    """Its centre is a network for normalised senses, to which the limit on weights does not apply."""
 
-    centres = ("centre", "average")
     _genomes: Array | None
 
     def __init__(
         self, settings: Adaptive, space: Space, seed: int, spec: ProblemSpec, prior: Prior, device: Device
     ) -> None:
-        super().__init__(space, settings.population, seed)
+        unbounded = Space(space.length, -NO_BOUND, NO_BOUND, dtype=space.dtype)
+        super().__init__(space, settings.population, seed, device, bounds=unbounded, origin=prior.mean)
         self._settings = settings
         self._prior = prior
         self._relative = spec.relative
         self._paired = can_pair(spec)
         room = min(_MOST_GENES // space.length, spec.most_genomes, MAX_POPULATION) // settings.population
         self._most_doublings = min(max(room.bit_length() - 1, 0), _MOST_DOUBLINGS)
-        unbounded = Space(space.length, -NO_BOUND, NO_BOUND, dtype=space.dtype)
-        self._directions = Directions(unbounded, self._key(Purpose.NOISE), device)
         self.state = {}
         self._counts = Counts()
         self.restart()
@@ -117,7 +113,7 @@ class AdaptiveStrategy(Search):
         """A warm start has the largest population that the search has ever had."""
         counts = Counts(*self._counts[:3])
         if genome is None:
-            genome = self._prior.mean + self._prior.spread * self._directions.one(self._key(Purpose.FIRST_GENOMES))
+            genome = self._prior.mean + self._prior.spread * self._first_direction()
             sigma = _in_turn(_COLD_START_SIGMAS, counts.cold_starts)
             counts = counts._replace(cold_starts=counts.cold_starts + 1)
         else:
@@ -148,9 +144,7 @@ class AdaptiveStrategy(Search):
 
     def _propose(self) -> Array:
         if self._genomes is None:
-            centre = self.state["centre"].astype(np.float32)
-            sigmas = self._sigmas().astype(np.float32)
-            self._genomes = self._directions.scatter(self.population, centre, sigmas, self._key())
+            self._genomes = self._pairs(self._sigmas().astype(np.float32))
         return self._genomes
 
     def _learn(self, scores: Scores) -> None:
@@ -158,19 +152,19 @@ class AdaptiveStrategy(Search):
         counts = self._counts._replace(age=self._counts.age + 1)
         fitness = _finite(scores.fitness[: self.population // 2 * 2])
         leads = self._leads(fitness)
-        centre = state["centre"]
+        move: Array | float = 0.0
+        decay = 0.0
         if length := math.sqrt(math.fsum((leads**2).tolist())):
             stride = _STRIDE / self.population**0.25 / length
-            centre = centre + self._sigmas() * self._directions.weigh(stride * leads, self._key())
-            centre -= _DECAY * min(float(state["sigma"]), 1) ** 2 * (centre - self._prior.mean)
-        newest_share = min(1, max(_AVERAGED_GENERATIONS / counts.age, 1 / _AVERAGED_GENERATIONS))
-        average = state["average"] + newest_share * (centre - state["average"])
-        self.recommended = average.astype(self.space.dtype)
+            move = self._sigmas() * self._gradient(stride * leads)
+            decay = _DECAY * min(float(state["sigma"]), 1) ** 2
+        newest_share = max(_AVERAGED_GENERATIONS / counts.age, 1 / _AVERAGED_GENERATIONS)
+        self.recommended = self._step(move, decay, newest_share)
 
         level = Level(*state["level"].tolist()).with_generation(fitness)
         too_alike = not length or (level.plateau and not (counts.warm or self._relative))
         widening = float(state["widening"]) * (_WIDENING if too_alike else 1 / _NARROWING)
-        self._set(counts, centre=centre, average=average, level=level, widening=min(max(widening, 1), _MOST_WIDENING))
+        self._set(counts, level=level, widening=min(max(widening, 1), _MOST_WIDENING))
         if not self._relative:
             self._slow_down_unless_rising(Trend(*state["trend"].tolist()).with_generation(fitness))
 
@@ -198,7 +192,7 @@ class AdaptiveStrategy(Search):
         weights = utility(shared_ranks(fitness) / len(fitness))
         if self._paired:
             weights += utility(shared_ranks(leads_over_partners(fitness)) / len(fitness))
-        return weights[0::2] - weights[1::2]
+        return leads_of(weights)
 
 
 def _in_turn(sigmas: tuple[float, ...], attempt: int) -> float:

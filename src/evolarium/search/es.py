@@ -14,10 +14,9 @@ from evolarium.core.settings import Share
 from evolarium.core.spaces import Reals, Space
 from evolarium.core.types import Array
 from evolarium.jit.device import Device
-from evolarium.jit.random import Purpose
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
-from evolarium.search.directions import Directions
 from evolarium.search.distribution import DistributionSearch
+from evolarium.search.mirrored import MirroredSearch, leads_of, utility
 from evolarium.search.normalisation import ScaleSenses
 from evolarium.search.pairing import Paired, RetryShare, can_pair, leads_over_partners
 from evolarium.search.relaxation import Relaxed
@@ -85,12 +84,11 @@ class ES(SearchSettings):
         return by_default if self.scale_senses == "auto" else self.scale_senses == "always"
 
 
-class EvolutionStrategy(DistributionSearch):
-    centres = ("centre",)
+class EvolutionStrategy(MirroredSearch, DistributionSearch):
     _age = "age"
 
     def __init__(self, settings: ES, space: Space, seed: int, device: Device) -> None:
-        super().__init__(space, settings.population, seed)
+        super().__init__(space, settings.population, seed, device, bounds=space, origin=0.0)
         self._settings = settings
         self._sigma = settings.sigma
         self._rate = settings.learning_rate
@@ -98,16 +96,16 @@ class EvolutionStrategy(DistributionSearch):
             self._sigma = _SIGMA_OF_WEIGHTS if self._sigma == "auto" else self._sigma
             self._rate = _RATE_OF_WEIGHTS if self._rate == "auto" else self._rate
         self._range = space.genes.first_high - space.genes.first_low
-        self._directions = Directions(space, self._key(Purpose.NOISE), device)
         self.restart()
 
     def restart(self, genome: Array | None = None) -> None:
         genes = self.space.genes
         # Normal about the middle of the first range, which spans six standard deviations.
-        spread = np.clip(self._directions.one(self._key(Purpose.FIRST_GENOMES)) / 6 + 0.5, 0, 1)
+        spread = np.clip(self._first_direction() / 6 + 0.5, 0, 1)
         centre = genes.first_low + spread * self._range if genome is None else genome.astype(float)
         self.state = {
             "centre": centre,
+            "average": centre,
             "mean": np.zeros_like(centre),
             "square": np.zeros_like(centre),
             "age": np.array(0),
@@ -115,19 +113,20 @@ class EvolutionStrategy(DistributionSearch):
         if self._sigma == "auto":
             self.state["sigma"] = self._range * (_FIRST_SIGMA if genome is None else _FIRST_SIGMA_AT_A_GENOME)
 
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        """Up to format 2, a run stored the average only as `best`."""
+        super().restore({"average": best.astype(float)} | state, best, generation)
+
     def _move_to(self, genome: Array) -> None:
         halved = {"sigma": self.state["sigma"] / 2} if self._sigma == "auto" else {}
         self.restart(genome)
         self.state |= halved
 
-    def _centre(self) -> Array:
-        return self.state["centre"].astype(self.space.dtype)
-
     def _sigmas(self) -> Array:
         return self.state["sigma"] if self._sigma == "auto" else np.full(self.space.length, self._sigma, np.float32)
 
     def _sample(self) -> Array:
-        return self._directions.scatter(self.population, self._centre(), self._sigmas(), self._key())
+        return self._pairs(self._sigmas())
 
     def _update(self, fitness: Array) -> Array:
         settings = self._settings
@@ -136,21 +135,21 @@ class EvolutionStrategy(DistributionSearch):
         age = int(state["age"])
         cosine = 0.0
         if self._rate == "auto":
-            gradient = self._gradient(utility(ranks))
+            gradient = self._gradient(leads_of(utility(ranks)))
             cosine = _cosine(gradient, state["mean"])
             # Momentum carries the centre along a valley, as far as the gradient can be trusted, until it overshoots.
             momentum = self.population / (self.population + len(gradient) / 2) if cosine > 0 else 0.0
             state["mean"] = gradient + momentum * state["mean"]
             move = _NATURAL_RATE * self._sigmas() * state["mean"]
         else:
-            move = self._rate * _adam(state, self._gradient(ranks if settings.ranked else _standardised(fitness)), age)
+            weights = ranks if settings.ranked else _standardised(fitness)
+            move = self._rate * _adam(state, self._gradient(leads_of(weights)), age)
         if self._sigma == "auto":
             state["sigma"] = np.minimum(state["sigma"] * self._growth(ranks, cosine), self._range * _MOST_SIGMA)
+        self.state = state
         cooling = 0.5 ** (age / settings.half_life) if settings.half_life else 1.0
-        centre = state["centre"] + cooling * (move - settings.decay * state["centre"])
-        self.state = state | {"centre": centre.clip(self.space.genes.low, self.space.genes.high)}
-        span = min(age, settings.half_life) / _AVERAGED_PART
-        return self._centre() if span <= 1 else self.recommended + (self._centre() - self.recommended) / span
+        averaged_generations = max(min(age, settings.half_life) / _AVERAGED_PART, 1)
+        return self._step(cooling * move, decay=cooling * settings.decay, newest_share=1 / averaged_generations)
 
     def _growth(self, ranks: Array, cosine: float) -> Array | float:
         """A gene's sigma grows if the genomes that went far along it did well, and all grow on a plateau.
@@ -165,9 +164,6 @@ class EvolutionStrategy(DistributionSearch):
         gradient = np.einsum("i,ij,ij->j", utility(ranks), steps, steps)
         gradient += np.median(gradient) * length**1.5 / (length + population)  # many genes together are surer than one
         return np.exp(min(0.25, (population / length) ** 0.5 / 20) * gradient + cosine / (2 * population))
-
-    def _gradient(self, weights: Array) -> Array:
-        return self._directions.weigh(weights[0::2] - weights[1::2], self._key())
 
 
 class PairedStrategy(EvolutionStrategy):
@@ -197,9 +193,3 @@ def _standardised(fitness: Array) -> Array:
     values = _of_whole_pairs(fitness)
     values = values / (abs(values).max() or 1)  # or their squares might overflow
     return values / (values.std() or 1)
-
-
-def utility(ranks: Array) -> Array:
-    """Weights that favour the better half, and sum to 0."""
-    weights = np.maximum(0, -np.log(2 - 2 * ranks))
-    return (weights - weights.mean()) / (weights.sum() or 1)
