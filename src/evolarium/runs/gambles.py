@@ -31,6 +31,13 @@ _WAIT_GROWTH = 3
 _FIRST_TRIAL = 100  # under the key of a survey, which plays only the first few
 
 
+def unscored_count(scores: Scores) -> int:
+    """From scores by genome."""
+    objectives = scores.values[:, : len(scores.columns.objectives)]
+    any_nan = math.isnan(objectives.flat[objectives.argmax()])  # several times quicker than a count
+    return int(scores.unscored.sum()) if any_nan else 0
+
+
 def tolerated_share(state: RecheckState) -> float:
     """How many of a validation's episodes may have no score. Until there have been gamblers, that may well be luck."""
     return _RARELY if state.recheck_episodes else _OFTEN
@@ -59,14 +66,17 @@ class Rechecks:
         self._progress = progress
         self._budget = budget
 
-    def is_due(self, any_unscored: bool) -> bool:
+    def _is_due(self, scores: Scores) -> bool:
         generation = self._progress.generations
         if self._state.recheck_episodes:
-            return any_unscored or generation < self._state.recheck_until
-        return any_unscored and generation >= self._state.next_look and not self._matchmaker.training.exact
+            return generation < self._state.recheck_until or unscored_count(scores) > 0
+        may_look = generation >= self._state.next_look and not self._matchmaker.training.exact
+        return may_look and unscored_count(scores) > 0
 
     def take_away_lucky_scores(self, genomes: Array, scores: Scores, stage: int) -> None:
-        """The steps that this takes are added to those of `scores`."""
+        """Of a whole generation, if a recheck is due. The steps that this takes are added to those of `scores`."""
+        if not self._is_due(scores):
+            return
         play = partial(self._play, stage=stage, charged=scores)
         genomes = np.asarray(genomes)
         unscored = scores.unscored

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -21,10 +21,8 @@ from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.matchmaking.rivalry import Finding, Probe, Relation
 from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
-from evolarium.search.base import Search as Search
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import RANDOM, SELF
-from evolarium.worlds.problem import Simulation as Simulation
 
 log = logging.getLogger(__name__)
 
@@ -123,12 +121,13 @@ class Matchmaker:
 
     def spec(self) -> ProblemSpec:
         problem = self.config.world
+        prior = self.config.policy().prior if self.config.brain else None
         spec = ProblemSpec(
             self.columns.traits,
             noisy=not self.training.exact,
             relative=not isinstance(self.training, Alone),
             most_genomes=MAX_EPISODES // (self.trials * self.config.agents),
-            prior=self.config.policy().prior if self.config.brain else None,
+            prior=prior and cache(prior),
             trade_offs=self.config.trade_offs,
         )
         # Agents that take turns are at different places in a route, which a saved state does not hold.
@@ -178,13 +177,12 @@ class Matchmaker:
         samples = list[Array]()
         steps = 0
         for trial in range(len(genomes)):
-            if sum(map(len, samples)) < _SURVEY_ROWS:
-                batch = self.alone.together(
-                    genomes[trial : trial + 1], self.schedule(key, range(trial, trial + 1), stage)
-                )
-                rows, more = self.engine.survey(batch, stride)
-                samples = [*samples, rows]
-                steps = steps + more
+            if sum(map(len, samples)) >= _SURVEY_ROWS:
+                break
+            schedule = self.schedule(key, range(trial, trial + 1), stage)
+            rows, more = self.engine.survey(self.alone.together(genomes[trial : trial + 1], schedule), stride)
+            samples.append(rows)
+            steps += more
         assert body and self.config.brain
         senses = scaled_senses(body, np.concatenate(samples))
         # Where a sense is far from zero, a 0 only means that it is not set yet, and would swamp its spread.

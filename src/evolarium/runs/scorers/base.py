@@ -9,7 +9,7 @@ from evolarium.core.errors import InputError
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.runs.budget import Budget
-from evolarium.runs.gambles import Rechecks
+from evolarium.runs.gambles import Rechecks, unscored_count
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.state import RunState
 from evolarium.search.base import Search
@@ -78,9 +78,7 @@ class Scorer(ABC):
         return scores
 
     def _count_invalid(self, scores: Scores) -> None:
-        objectives = scores.values[:, : len(scores.columns.objectives)]
-        any_nan = math.isnan(objectives.flat[objectives.argmax()])  # several times quicker than a count
-        invalid = int(scores.unscored.sum()) if any_nan else 0
+        invalid = unscored_count(scores)
         if invalid < len(scores):
             self._has_seen_a_valid_genome = True
             self._invalid_in_a_row = 0

@@ -35,11 +35,10 @@ class CallScorer(Scorer):
         done = len(self.partial or ())
         count = self._budget.affordable(len(genomes) - done, self._matchmaker.trials)
         due = genomes[done : done + count]
-        invalid_before = self._progress.invalid
         play = partial(self._play, stage=stage, hall=hall)
         scores = self._memo.scores(due, play) if self._memo else play(due)
         calls = scores.steps
-        if count == len(genomes) and self._rechecks.is_due(any_unscored=self._progress.invalid > invalid_before):
+        if count == len(genomes):
             self._rechecks.take_away_lucky_scores(genomes, scores, stage)
 
         self._progress.steps += scores.steps

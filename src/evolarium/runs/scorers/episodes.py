@@ -24,11 +24,9 @@ class EpisodeScorer(Scorer):
         if isinstance(self._search, Normalised) and self._search.survey_is_due:
             self._survey(self._search, stage)
         genomes = self._search.propose()
-        invalid_before = self._progress.invalid
         scores = self._play(genomes, stage, hall)
         episode_steps = scores.steps / (len(genomes) * self._matchmaker.trials)
-        if self._rechecks.is_due(any_unscored=self._progress.invalid > invalid_before):
-            self._rechecks.take_away_lucky_scores(genomes, scores, stage)
+        self._rechecks.take_away_lucky_scores(genomes, scores, stage)
         against = self._against_yardsticks(genomes[ranking(scores.fitness)[0]]) if self._matchmaker.yardsticks else []
 
         self._progress.steps += scores.steps
