@@ -34,6 +34,7 @@ from .core.variables import Choice as Choice
 from .core.variables import Integer as Integer
 from .core.variables import Real as Real
 from .core.variables import Variables as Variables
+from .engine.player import Player as Player
 from .jit.geometry import boxes_overlap as boxes_overlap
 from .jit.geometry import circle_box_overlap as circle_box_overlap
 from .jit.geometry import circles_overlap as circles_overlap
@@ -46,7 +47,6 @@ from .jit.random import normal as normal
 from .jit.random import shuffle as shuffle
 from .jit.random import uniform as uniform
 from .runs.front import Front as Front
-from .runs.player import Player as Player
 from .search.adaptive import Adaptive as Adaptive
 from .search.cma import CMA as CMA
 from .search.de import DE as DE

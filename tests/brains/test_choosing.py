@@ -5,7 +5,7 @@ import pytest
 
 import evolarium as evo
 from evolarium.core.body import Body, Branch
-from evolarium.runs.player import Player
+from evolarium.engine.player import Player
 from reference import network
 
 SENSES, ACTIONS = ("a", "b", "c"), tuple("uvwxyz")

@@ -5,9 +5,9 @@ import pytest
 
 import evolarium as evo
 from evolarium.core.body import Body
+from evolarium.engine.player import Player
 from evolarium.jit import Kernel
 from evolarium.jit.primitives import load, store, tanh
-from evolarium.runs.player import Player
 from reference import network
 
 

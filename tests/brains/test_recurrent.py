@@ -5,8 +5,8 @@ import pytest
 
 import evolarium as evo
 from evolarium.core.body import Body
+from evolarium.engine.player import Player
 from evolarium.render.replay import Replayer
-from evolarium.runs.player import Player
 from evolarium.viewer import markup
 from helpers import ROOT
 from reference import network

@@ -11,10 +11,10 @@ from evolarium.core.body import Body
 from evolarium.core.scores import Metric
 from evolarium.engine.base import Batch
 from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.player import Player
 from evolarium.jit.device import Device
 from evolarium.jit.random import below, derive, stream
 from evolarium.jit.threads import Threads
-from evolarium.runs.player import Player
 from evolarium.worlds.base import Rules, World
 from helpers import SMALL, cli
 

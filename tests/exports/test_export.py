@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import evolarium as evo
 from evolarium.brains.scaling import scaled
 from evolarium.core.body import Body, Branch
+from evolarium.engine.player import Player
 from evolarium.exports.blueprint import blueprint
 from evolarium.exports.c import c_header
 from evolarium.exports.csharp import csharp_class
@@ -22,7 +23,6 @@ from evolarium.exports.javascript import javascript_module
 from evolarium.exports.model import onnx_model
 from evolarium.exports.statements import Dialect
 from evolarium.render.replay import Replayer
-from evolarium.runs.player import Player
 from growing import grown
 from helpers import ROOT, SMALL, cli_here
 from runtimes import C_FLAGS, RUNTIMES, call, parts

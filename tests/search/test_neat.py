@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 import evolarium as evo
 from evolarium.core.body import Body
 from evolarium.core.graphs import FIRST_OUTPUT, LINK, links_of
+from evolarium.engine.player import Player
 from evolarium.jit.random import stream
 from evolarium.render.replay import Replayer
 from evolarium.runs.config.sources import build_config
-from evolarium.runs.player import Player
 from evolarium.search.neat.alignment import cross, distance
 from evolarium.viewer import markup
 from growing import grown

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import evolarium as evo
 from evolarium.engine.base import Batch
 from evolarium.engine.cpu import CpuEngine
+from evolarium.engine.player import Player
 from evolarium.jit.random import stream
-from evolarium.runs.player import Player
 from evolarium.search.operators.sampling import Sampler
 from evolarium.worlds.arena import Arena, neighbours
 from evolarium.worlds.arena.chaser import chase

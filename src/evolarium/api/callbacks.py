@@ -8,8 +8,8 @@ import numpy as np
 from evolarium.core.errors import InputError
 from evolarium.core.scores import VIOLATION
 from evolarium.core.types import Array
+from evolarium.engine.player import Player
 from evolarium.runs.evolution import Evolution, Generation
-from evolarium.runs.player import Player
 from evolarium.runs.state import scores_in
 from evolarium.search.base import ranking
 

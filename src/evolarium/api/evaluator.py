@@ -9,10 +9,10 @@ from evolarium.brains.base import Brain
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
+from evolarium.engine.player import Player
 from evolarium.runs.config.sources import as_settings, build_config
 from evolarium.runs.config.tables import MAX_EPISODES
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
-from evolarium.runs.player import Player
 from evolarium.runs.statistics import Evaluation
 from evolarium.runs.validation import STEP_BUDGET, Validator
 from evolarium.worlds.lookup import Code

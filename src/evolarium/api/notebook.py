@@ -9,12 +9,12 @@ from evolarium.api.plot import Plotted, plot
 from evolarium.api.solve import Solution
 from evolarium.api.sweep.results import Sweep
 from evolarium.core.errors import InputError
+from evolarium.engine.player import Individual, Player
 from evolarium.render import gif
 from evolarium.render.answers import as_text
 from evolarium.render.subjects import Subject
 from evolarium.runs import wording
 from evolarium.runs.front import Front, members_from_end_to_end
-from evolarium.runs.player import Individual, Player
 from evolarium.runs.run import StoredRun
 
 _MOST_MEMBERS = 9

@@ -10,10 +10,10 @@ from evolarium.api.solve import Solution
 from evolarium.api.sweep.results import Sweep
 from evolarium.core.errors import InputError
 from evolarium.core.outputs import check_output, write_output
+from evolarium.engine.player import Individual
 from evolarium.render import curves, genomes, intervals
 from evolarium.render.figures import Plot
 from evolarium.runs.front import Front
-from evolarium.runs.player import Individual
 from evolarium.runs.run import StoredRun
 from evolarium.worlds.maze import drawing
 

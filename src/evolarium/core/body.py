@@ -62,7 +62,7 @@ class Body:
     first_action: int = 0
     """The index of the first action, where they are discrete."""
     action_dtype: str = "float32"
-    """What the world takes bounded actions as. If these are whole numbers, the nearest is taken."""
+    """What the world takes continuous actions as. If these are whole numbers, the nearest is taken."""
     branches: tuple[Branch, ...] = ()
     """If given, they share out `actions` in order: one for each option, or one for a number. None is `continuous`."""
     masked: bool = False
@@ -127,7 +127,7 @@ class Body:
         """`spans` as plain numbers, for compiled code: where each starts, and its `options`."""
         return tuple((span.start, branch.options) for branch, span in self.spans())
 
-    @property
+    @cached_property
     def action_type(self) -> np.dtype:
         """What one agent does in one step."""
         return np.dtype(np.int32) if self.discrete else np.dtype((np.float32, (len(self.branches or self.actions),)))
@@ -138,8 +138,8 @@ class Body:
 
     def native(self, action: Array) -> Array:
         """A copy of a continuous action, of the type that the world takes."""
-        if self.action_dtype == "float32":
-            return action.astype(np.float32)
+        if self.action_dtype == "float32" or not self.action_bounds:
+            return action.astype(self.action_dtype)
         return action.astype(np.float64).clip(*self._bounds).astype(self.action_dtype)  # float32 may lie just outside
 
     @cached_property

@@ -12,8 +12,11 @@ from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array, Record
 from evolarium.jit.device import Device
+from evolarium.jit.random import derive
 from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.problem import Simulation
+
+_SURVEY_DENSITY = 6
 
 
 class Exploration(NamedTuple):
@@ -73,6 +76,16 @@ class Batch(NamedTuple):
 
 def trial_numbers(trials: range | Array) -> Array:
     return np.arange(trials.start, trials.stop) if isinstance(trials, range) else np.array(trials, np.int64)
+
+
+def episode_seed(key: np.uint64, trial: int) -> int:
+    """For generators that are not ours, many of which take only 32 bits."""
+    return derive(key, trial) >> 32
+
+
+def stride_in_python(stride: int) -> int:
+    """A step in Python costs far more than a compiled one, so a survey keeps more of them."""
+    return 1 + stride // _SURVEY_DENSITY
 
 
 class Engine(ABC):

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Env
 
-from evolarium.brains.base import Act, Policy
+from evolarium.brains.base import Policy
+from evolarium.core.generators import GlobalGenerators, seed_globals
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array, Record
-from evolarium.engine.base import Batch, ReplayEngine
-from evolarium.jit import Kernel
-from evolarium.jit.random import derive
-from evolarium.worlds.user.environment import Environment, seed_globals
+from evolarium.engine.acting import NOT_FINITE, Acting, Mind
+from evolarium.engine.base import Batch, ReplayEngine, episode_seed, stride_in_python
+from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.masks import mask_reader
 from evolarium.worlds.user.repeatability import WARM_UP, Cause, Trace, diagnose
 from evolarium.worlds.user.spaces import as_reward, converter, flattener, refuse_senses
@@ -26,8 +26,6 @@ log = logging.getLogger(__name__)
 
 _FIRST_CHECK = 100  # episodes played
 _CHECK_GROWTH = 1.5  # so a million episodes take 23 checks
-_SURVEY_DENSITY = 6  # a step costs far more than in a world, so a survey keeps this many times as many
-_NOT_FINITE = -1
 
 
 class _Episode(NamedTuple):
@@ -37,7 +35,7 @@ class _Episode(NamedTuple):
 
     @classmethod
     def of(cls, row: Array, key: np.uint64, trial: int) -> "_Episode":
-        return cls(row, derive(key, trial) >> 32)  # many simulators take only 32 bits
+        return cls(row, episode_seed(key, trial))
 
 
 class EnvironmentEngine(ReplayEngine):
@@ -52,11 +50,7 @@ class EnvironmentEngine(ReplayEngine):
         self._played = 0
         self._next_check = _FIRST_CHECK
         self._copies = world.copies
-        lane = self._lane()
-        nobody = policy.rows(np.zeros((1, policy.space.length), policy.space.dtype))
-        self._act = Kernel(_on_finite_senses(policy.act), "the brain").prepare(
-            nobody[0], lane.memory[0], lane.senses[0], lane.allowed, lane.actions
-        )
+        self._acting = Acting(policy, self._body).prepare()
 
     def play(self, batch: Batch) -> Scores:
         rows = self._policy.rows(batch.teams[0])
@@ -77,17 +71,17 @@ class EnvironmentEngine(ReplayEngine):
         return scores
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
-        lane = self._lane()
+        lane = _lane()
         seen = []
         with self._world.running(), self._copy() as env:
             for _, steps in self._steps(env, lane, self._only_episode(batch), shown=True):
-                if lane.playing and steps % (1 + stride // _SURVEY_DENSITY) == 0:
+                if lane.playing and steps % stride_in_python(stride) == 0:
                     seen.append(lane.senses.copy())
         return np.concatenate(seen), steps
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
-        lane = self._lane()
-        generators: list[Any] = []
+        lane = _lane()
+        generators = GlobalGenerators()
         with self._world.running(generators):
             env = self._world.make(drawn=True)
         with closing(env):
@@ -132,22 +126,12 @@ class EnvironmentEngine(ReplayEngine):
     def _only_episode(self, batch: Batch) -> _Episode:
         return _Episode.of(self._policy.rows(batch.teams[0])[batch.lineups.item()], batch.key, batch.trials[0])
 
-    def _lane(self) -> SimpleNamespace:
-        return SimpleNamespace(
-            playing=True,
-            acting=[True],
-            senses=np.zeros((1, len(self._body.senses)), np.float32),
-            memory=np.zeros((1, self._policy.memory), np.float32),
-            actions=np.zeros(1, self._body.action_type),
-            allowed=np.ones(len(self._body.actions), np.bool_),
-        )
-
     def _outcome(self, env: Env[Any, Any], episode: _Episode) -> tuple[float, int]:
-        (outcome,) = self._steps(env, self._lane(), episode)
+        (outcome,) = self._steps(env, _lane(), episode)
         return outcome
 
     def _trace(self, env: Env[Any, Any], episode: _Episode) -> Trace:
-        lane = self._lane()
+        lane = _lane()
         return np.array([np.append(lane.senses, total) for total, _ in self._steps(env, lane, episode, shown=True)])
 
     def _steps(
@@ -156,10 +140,12 @@ class EnvironmentEngine(ReplayEngine):
         """The return and the steps so far: before each step if it is `shown`, and at the end."""
         world = self._world
         row, seed = episode
-        senses = lane.senses[0]
-        memory = lane.memory[0]
-        allowed = lane.allowed
-        actions = lane.actions
+        mind = Mind(self._acting, row)
+        senses = mind.senses
+        lane.senses = senses[None]
+        lane.memory = mind.memory[None]
+        lane.allowed = allowed = mind.allowed
+        lane.actions = actions = mind.actions
         flat = flattener(env.observation_space, world.ignored)
         native = converter(env.action_space, self._body)
         read_mask = mask_reader(env, world.mask, self._body) if self._body.masked else None
@@ -172,8 +158,8 @@ class EnvironmentEngine(ReplayEngine):
             senses[...] = flat(observation)
             if read_mask:
                 allowed[:] = read_mask(observation, info)
-            last = self._act(row, memory, senses, allowed, actions)
-            if last == _NOT_FINITE:
+            last = mind.think()
+            if last == NOT_FINITE:
                 refuse_senses(world.origin.name, env.observation_space, world.ignored, flat(observation), steps)
             self._heartbeat()
             if shown:
@@ -186,13 +172,6 @@ class EnvironmentEngine(ReplayEngine):
         yield total, steps
 
 
-def _on_finite_senses(act: Act) -> Any:
-    """`act` for the only agent, or else `_NOT_FINITE`. In compiled code, this check costs next to nothing."""
-
-    def checked_act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> int:
-        for sense in range(len(senses)):
-            if not math.isfinite(senses[sense]):
-                return _NOT_FINITE
-        return int(act(row, memory, senses, allowed, actions, 0))
-
-    return checked_act
+def _lane() -> SimpleNamespace:
+    """What a replay reads of an episode. Playing it adds the brain's arrays."""
+    return SimpleNamespace(playing=True, acting=[True])

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
+from evolarium.engine.player import Individual, Player
 from evolarium.render.figures import Plot
-from evolarium.runs.player import Individual, Player
 
 _MOST_UNITS = 48  # in a column
 _MOST_LARGE_DOTS = 200

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from evolarium.engine.player import Player
 from evolarium.render.painter import paint
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replayer
 from evolarium.render.subjects import Film, Subject, at_each_frame, is_crowded
-from evolarium.runs.player import Player
 
 FRAMES_A_SECOND = 20
 _MOST_FRAMES = 300

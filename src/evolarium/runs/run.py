@@ -14,6 +14,7 @@ from evolarium.core.notebooks import Showable
 from evolarium.core.settings import Settings
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
+from evolarium.engine.player import Individual, Player
 from evolarium.runs.budget import Budget
 from evolarium.runs.closing import Outcome, finish
 from evolarium.runs.config.layers import nest, overlay
@@ -22,7 +23,6 @@ from evolarium.runs.config.tables import Curriculum, Episodes, Seed, Stop
 from evolarium.runs.front import Front, Members, describe, survivors
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.matchmaking.opponents import Opponent
-from evolarium.runs.player import Individual, Player
 from evolarium.runs.state import scores_in
 from evolarium.runs.statistics import Estimate, Evaluation
 from evolarium.runs.store.folder import RunFolder

@@ -14,9 +14,9 @@ import evolarium as evo
 from evolarium.core.body import Body
 from evolarium.engine.backend import Backend
 from evolarium.engine.deduplication import Deduplicator
+from evolarium.engine.player import Player
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.matchmaking import Matchmaker
-from evolarium.runs.player import Player
 from evolarium.runs.validation import Validator
 from evolarium.worlds.maze import Maze
 from evolarium.worlds.maze.source import OWN_MAZES

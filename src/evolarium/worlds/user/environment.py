@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import random
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -16,6 +15,7 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError, blame
+from evolarium.core.generators import GlobalGenerators, seed_globals
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError, Texts
@@ -135,22 +135,19 @@ class Environment(UserProblem, Simulation):
         return gymnasium.make(self.registration, **self.arguments | ours | drawing)
 
     @contextmanager
-    def running(self, generators: list[Any] | None = None) -> Iterator[None]:
+    def running(self, generators: GlobalGenerators | None = None) -> Iterator[None]:
         """Turn a failure of the environment into one message, and leave the global generators as they were.
 
         `generators` keeps the states that the environment left them in, from one call to the next.
         """
-        generators = [] if generators is None else generators
-        before = _swap_globals(generators)
         try:
-            yield
+            with (generators or GlobalGenerators()).in_use():
+                yield
         except InputError:
             raise
         except Exception as error:
             hint = _ABOUT_THE_OLD_API if _SIGNS_OF_THE_OLD_API.search(str(error)) else ""
             raise InputError(f"{self.origin.name} failed.{hint} {blame(error)}") from error
-        finally:
-            generators[:] = _swap_globals(before)
 
     def _draw(self, moment: Moment) -> Scene:
         env, total, steps = moment.state
@@ -168,22 +165,6 @@ class Environment(UserProblem, Simulation):
         if picture is None:
             return Scene(1, 1, notes=notes)
         return Scene(picture.shape[1], picture.shape[0], ground=np.ascontiguousarray(picture, np.uint8), notes=notes)
-
-
-def seed_globals(seed: int) -> None:
-    """Many environments draw on these, and not on the generator that `reset` seeds."""
-    random.seed(seed)
-    np.random.seed(seed)
-
-
-def _swap_globals(states: list[Any]) -> list[Any]:
-    before = [random.getstate(), np.random.get_state()]
-    if states:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-    else:
-        seed_globals(0)
-    return before
 
 
 def _takes_a_render_mode(registration: EnvSpec) -> bool:

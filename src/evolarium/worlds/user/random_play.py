@@ -8,8 +8,9 @@ import numpy as np
 from gymnasium import Env
 
 from evolarium.core.body import HOLDS
+from evolarium.core.generators import seed_globals
 from evolarium.core.types import Array
-from evolarium.worlds.user.environment import Environment, seed_globals
+from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.masks import mask_reader
 from evolarium.worlds.user.spaces import as_reward, converter, flattener, refuse_senses
 

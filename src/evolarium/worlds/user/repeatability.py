@@ -20,8 +20,9 @@ from gymnasium import Env, wrappers
 from gymnasium.envs.registration import EnvSpec
 
 from evolarium.core.errors import InputError
+from evolarium.core.generators import seed_globals
 from evolarium.core.types import Array
-from evolarium.worlds.user.environment import Copies, Environment, seed_globals
+from evolarium.worlds.user.environment import Copies, Environment
 from evolarium.worlds.user.random_play import Step, random_episode
 from evolarium.worlds.user.spaces import layers_of
 

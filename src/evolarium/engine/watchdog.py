@@ -1,0 +1,53 @@
+"""Stops ordinary Python from another thread, so that Ctrl-C and time limits work in code that never calls ours.
+
+A signal would reach only the main thread, and a timer's does not exist on Windows. Tracing would slow every line.
+"""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+TICK = 0.05
+"""The seconds between two checks."""
+_SECONDS_TO_UNWIND = 1.0  # after which the code is stopped again, in case a bare `except` has swallowed the first
+
+
+class _Stop(BaseException):
+    pass
+
+
+def watched(work: Callable[[], Result], check: Callable[[], None]) -> Result:
+    """Do `work`, while another thread calls `check`. What that raises is raised here, from the line that `work` is at.
+
+    A call that blocks, such as `time.sleep`, is finished first.
+    """
+    worker = ctypes.c_ulong(threading.get_ident())
+    reasons: list[BaseException] = []
+    working = threading.Lock()  # unlike setting an Event, releasing it cannot be interrupted half way
+    working.acquire()
+
+    def watch() -> None:
+        while not working.acquire(timeout=_SECONDS_TO_UNWIND if reasons else TICK):
+            try:
+                check()
+            except BaseException as reason:
+                reasons.append(reason)
+            if reasons:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(_Stop))
+
+    watchdog = threading.Thread(target=watch, daemon=True)
+    try:
+        try:
+            watchdog.start()
+            result = work()
+        finally:
+            working.release()
+            watchdog.join()  # so that a stop which is already on its way arrives here, and not later
+    except _Stop as stop:
+        raise reasons[0].with_traceback(stop.__traceback__) from None
+    if reasons:
+        raise reasons[0]
+    return result
