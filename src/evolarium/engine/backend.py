@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -97,7 +97,7 @@ class Backend(Settings):
 
     def _engine_for_a_world(self, world: World, policies: Sequence[Policy]) -> Engine:
         if self._uses_processes(would_help=not world.compilable):  # plain Python cannot use threads
-            return self._distributed(partial(CpuEngine, world, policies))
+            return self._distributed(partial(CpuEngine, world, policies), optional=True)
         if self.backend == "cuda" and world.compilable:
             require("cuda", "numba_cuda")
             from evolarium.engine.cuda import CudaEngine
@@ -108,7 +108,7 @@ class Backend(Settings):
     def _uses_processes(self, *, would_help: bool) -> bool:
         return self.backend == "dask" or (would_help and self.cores > 1)
 
-    def _distributed(self, make_engine: Callable[[], Engine], *, reseed: bool = False) -> Engine:
+    def _distributed(self, make_engine: Callable[[], Engine], **options: Any) -> Engine:
         from evolarium.engine.parallel.distributed import DistributedEngine
 
-        return DistributedEngine(make_engine, self.pool, reseed=reseed)
+        return DistributedEngine(make_engine, self.pool, **options)

@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -41,10 +42,24 @@ class _Level(NamedTuple):
 
 
 class DistributedEngine(Engine):
-    """Work that is quicker done than sent stays in this process, unless the pool is remote."""
+    """Work that is quicker done than sent stays in this process, unless the pool is remote.
 
-    def __init__(self, make_engine: Callable[[], Engine], pool: Pool, *, reseed: bool = False) -> None:
+    If this machine's workers are `optional`, work also stays here while they start, and if they cannot do it.
+    `require_sendable` is asked before each batch leaves, and raises `UnsendableError` to keep all work here.
+    """
+
+    def __init__(
+        self,
+        make_engine: Callable[[], Engine],
+        pool: Pool,
+        *,
+        reseed: bool = False,
+        optional: bool = False,
+        require_sendable: Callable[[], None] = lambda: None,
+    ) -> None:
         super().__init__()
+        self._optional = optional and not pool.remote
+        self._require_sendable = require_sendable
         self._pool = pool
         self._token = uuid.uuid4().hex
         self._seconds_each: float | None = None
@@ -53,7 +68,8 @@ class DistributedEngine(Engine):
         self._problem = (make_engine, reseed)
         self._stays_here = False
         self._level = _Level(None, b"", b"")
-        shipping.pickled(make_engine)  # to refuse now what could never be sent
+        if not self._optional:
+            shipping.pickled(make_engine)  # to refuse now what could never be sent
         self._local = make_engine()  # which refuses what cannot run, and fills this machine's cache
         if pool.remote:  # have the workers compile now, while no clock is running
             list(pool.map(_prepare, [(self._token, self._packed)] * pool.size, self._heartbeat))
@@ -69,15 +85,21 @@ class DistributedEngine(Engine):
             if len(batch.lineups) > 1:
                 return Scores.join([self.play(batch.part(first)), self.play(batch.part(rest))])
             return Scores.join([self.play(batch.part(first, trials)) for trials in (first, rest)], axis=1)
-        seconds = (self._seconds_each or 0) * batch.episodes
-        worth_starting = self._workers_have_it or self._seconds_here + seconds > _WORTH_STARTING
-        if worth_starting and seconds > _WORTH_SENDING and not self._stays_here:
-            try:
+        try:
+            if self._is_worth_sending(batch):
                 return self._play_there(batch)
-            except shipping.StaleCodeError as error:
-                log.warning("%s Until then, all the work stays in this process.", error)
-                self._stays_here = True
-        return self._play_here(batch)
+            reason = ""
+        except shipping.StaleCodeError as error:
+            reason = str(error)
+        except Exception as error:
+            if not self._optional or isinstance(error.__cause__, BrokenExecutor):
+                raise
+            reason = str(error) if isinstance(error, shipping.UnsendableError) else f"In a worker: {error}"
+        scores = self._play_here(batch)  # a failure that is not only the workers' now shows with the user's line
+        if reason:
+            log.warning("All the work stays in this process. %s", reason)
+            self._stays_here = True
+        return scores
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
         with self._local.watched_by(self._heartbeat):
@@ -89,6 +111,14 @@ class DistributedEngine(Engine):
     @cached_property
     def _packed(self) -> bytes:
         return shipping.pack(self._problem, self._pool, self._heartbeat)
+
+    def _is_worth_sending(self, batch: Batch) -> bool:
+        seconds = (self._seconds_each or 0) * batch.episodes
+        worth_starting = self._workers_have_it or self._seconds_here + seconds > _WORTH_STARTING
+        if self._stays_here or not worth_starting or seconds <= _WORTH_SENDING:
+            return False
+        self._require_sendable()
+        return not self._optional or seconds > _WORTH_STARTING or self._pool.has_started()
 
     def _play_here(self, batch: Batch) -> Scores:
         began = time.perf_counter()

@@ -1,6 +1,8 @@
 """Other processes to work in: loky's on this machine. `dask.py` has Dask's."""
 
+import importlib
 import multiprocessing
+import os
 import signal
 import sys
 from abc import ABC, abstractmethod
@@ -18,6 +20,7 @@ from evolarium.jit.threads import Heartbeat
 
 _IDLE_SECONDS = 60  # after which a worker ends
 _HEARTBEAT_SECONDS = 0.05
+_QUIET_PYGAME = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
 
 
 class Pool(ABC):
@@ -30,6 +33,10 @@ class Pool(ABC):
     @abstractmethod
     def size(self) -> int:
         """How many tasks it runs at once."""
+
+    def has_started(self) -> bool:
+        """Whether a task would begin at once. The first call starts the workers, without waiting for them."""
+        return True
 
     def map(
         self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], heartbeat: Heartbeat
@@ -83,6 +90,7 @@ class Processes(Pool):
         self._size = size
         self._executor: Any = None
         self._our_end: Any = None
+        self._starting: list[Future[Any]] = []
         reset_in_forks(self)
 
     def reset_after_fork(self) -> None:
@@ -92,6 +100,10 @@ class Processes(Pool):
     @property
     def size(self) -> int:
         return self._size
+
+    def has_started(self) -> bool:
+        self._starting = self._starting or self._submit(_load_numba, [()] * self._size)
+        return all(future.done() for future in self._starting)
 
     def _submit(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Future[Any]]:
         if self._executor is None:
@@ -121,17 +133,28 @@ class Processes(Pool):
 
     def close(self) -> None:
         if self._executor:
-            self._executor.shutdown()
+            self._executor.shutdown(kill_workers=not all(future.done() for future in self._starting))
             self._forget_the_workers()
 
     def _forget_the_workers(self) -> None:
         self._executor = None
+        self._starting = []
         if self._our_end:
             self._our_end.close()
 
 
 def _serve(lifeline: Any) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+    """Leave Ctrl-C, windows and sound to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr  # the parent's standard output may be for JSON
+    os.environ.update(_QUIET_PYGAME)
     end_after(lifeline.recv_bytes)
+
+
+def _load_numba() -> None:
+    """This is most of a worker's start."""
+    from numba.core.registry import cpu_target
+
+    importlib.import_module("evolarium.jit.compiler")
+    importlib.import_module("evolarium.engine.backend")
+    cpu_target.target_context.refresh()

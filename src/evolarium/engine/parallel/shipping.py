@@ -31,7 +31,11 @@ class _Variable(NamedTuple):
     name: str
 
 
-class StaleCodeError(InputError):
+class UnsendableError(InputError):
+    """Other processes cannot be given the problem as it is here."""
+
+
+class StaleCodeError(UnsendableError):
     """A module's file no longer holds the functions that this process runs."""
 
 
@@ -39,7 +43,7 @@ def pickled(value: object) -> bytes:
     try:
         return cloudpickle.dumps(value)
     except Exception as error:
-        raise InputError(
+        raise UnsendableError(
             f"This problem cannot be sent to other processes ({error}). Have it open files, locks and connections "
             "itself, or stay in this process with workers=1."
         ) from error
@@ -57,6 +61,13 @@ def pack(value: object, pool: Pool, heartbeat: Heartbeat = lambda: None) -> byte
             if _digest(current) != imported.get(variable):
                 changes[variable] = imported.get(variable), current
     return pickle.dumps((content, changes))
+
+
+def fingerprint(value: object) -> object:
+    """It changes with any variable that `pack` would send."""
+    content = pickled(value)
+    modules = {*users_modules()}
+    return _digest(content), _digests(modules) if any(name.encode() in content for name in modules) else {}
 
 
 def unpack(packed: bytes) -> Any:
