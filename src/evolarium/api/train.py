@@ -1,6 +1,6 @@
 """Starting a run, and going on with one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,7 +12,7 @@ from evolarium.brains.base import Brain
 from evolarium.engine.backend import Backend
 from evolarium.runs.centring import centred
 from evolarium.runs.config.model import table_of
-from evolarium.runs.config.sources import as_settings, build_config
+from evolarium.runs.config.sources import as_settings, build_config, loop_settings
 from evolarium.runs.config.tables import Stop
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.store.folder import RunFolder
@@ -26,6 +26,11 @@ from evolarium.worlds.lookup import Code
 def train(
     world: Code,
     *,
+    senses: int | Sequence[str] | None = None,
+    actions: int | Sequence[str] | None = None,
+    continuous: bool = False,
+    batch: bool = False,
+    target: float | None = None,
     preset: str | None = None,
     brain: Brain | None = None,
     search: SearchSettings | None = None,
@@ -40,7 +45,12 @@ def train(
     """Evolve a player, store the run, and score its champion on unseen episodes.
 
     Args:
-        world: a world's name, your own world's `.py` file, class or module, `gym:ID`, or a TOML config file.
+        world: your own function `play(brain)`, which returns a score; or a world's name, your own world's `.py` file,
+            class or module, `gym:ID`, a function that makes a Gymnasium environment, or a TOML config file.
+        senses, actions: how many numbers `play` gives to `brain.act`, and how many actions it has; or their names.
+        continuous: `act` returns a number from -1 to 1 for each action, and not the index of one.
+        batch: `play` is given a list of brains, and returns a score for each. It is called in this thread.
+        target: end the run before its limits, once a brain's mean score in validation episodes reaches this.
         preset: the preset to start from; `default` unless the config file names another.
         brain, search: replace the preset's, as in `search=GA(population=50)`.
         settings: single changes, as in `{"world.width": 8}`.
@@ -50,7 +60,10 @@ def train(
         callback: is given a `TrainingStep` after each generation, and ends the run by returning True.
         on_start: is called with the run's folder once that can be opened, before the first generation.
     """
+    settings = loop_settings(senses, actions, continuous, batch) | dict(settings or {})
     config = build_config(world, preset, as_settings(settings, brain, search, seed, **limits_in(options)), code)
+    if target is not None:
+        config = replace(config, stop=Stop(**config.stop.model_dump() | {"target": target}))
     if out is not None:
         refuse_if_taken(Path(out))
     config.world.check_solvable()

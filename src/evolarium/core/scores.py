@@ -95,6 +95,8 @@ class ProblemSpec(NamedTuple):
     prior: Callable[[], Prior] | None = None
     trade_offs: Mapping[str, Metric] = {}
     """The columns to be traded off against each other, if there are several objectives."""
+    same_episodes: bool = False
+    """All genomes of a generation have to play the same episodes."""
 
 
 @dataclass(slots=True)

@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,15 +18,17 @@ NOT_FINITE = -1
 class Acting:
     """A policy that is compiled when it first acts, once for all of its genomes."""
 
-    def __init__(self, policy: Policy, body: Body, *, compiled: bool = True) -> None:
+    def __init__(self, policy: Policy, body: Body) -> None:
         self.policy = policy
         self.body = body
-        act = _on_finite_senses(policy.act)
-        self.bind = Kernel(act, "the brain").bound if compiled else partial(partial, act)
+        self._kernel = Kernel(_on_finite_senses(policy.act), "the brain")
         self.pack = struct.Struct(f"{len(body.senses)}f").pack_into
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Acting, (self.policy, self.body)
+
+    def bind(self, row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> Callable[[], int]:
+        return self._kernel.bound(row, memory, senses, allowed, actions)
 
     def prepare(self) -> "Acting":
         """Compile now, while no clock is running."""
@@ -54,7 +55,7 @@ class Mind:
         self.senses = np.zeros(body.observation_shape, np.float32)
         self.allowed = ~np.zeros(len(body.actions), np.bool_)
         self.actions = np.zeros(1, body.action_type)
-        self.think: Callable[[], int] = acting.bind(row, self.memory, self.senses, self.allowed, self.actions)
+        self.think = acting.bind(row, self.memory, self.senses, self.allowed, self.actions)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Mind, (self._acting, self._row, self.memory)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
@@ -19,6 +19,7 @@ from evolarium.worlds.base import World
 from evolarium.worlds.problem import Problem
 from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.function import Function
+from evolarium.worlds.user.loop import Loop
 
 MAX_WORKERS = 1024
 
@@ -80,7 +81,7 @@ class Backend(Settings):
             return self._engine_for_a_world(problem, policies)
         if self.backend == "cuda":
             raise InputError(
-                "Only compiled worlds run on a GPU, not environments or functions. Use the cpu or dask back end."
+                "Only compiled worlds run on a GPU, not environments, loops or functions. Use the cpu or dask back end."
             )
         if isinstance(problem, Function):
             from evolarium.engine.function import FunctionEngine, is_compiled
@@ -89,10 +90,11 @@ class Backend(Settings):
             if self._uses_processes(would_help=self.workers is not None and not is_compiled(problem)):
                 return self._distributed(partial(FunctionEngine, problem), reseed=problem.noisy)
             return FunctionEngine(problem, self.processor.threads)
+        if isinstance(problem, Loop):
+            return self._engine_for_a_loop(problem, policies[0])
         from evolarium.engine.gymnasium import EnvironmentEngine
 
-        assert isinstance(problem, Environment)
-        make_engine = partial(EnvironmentEngine, problem, policies[0])
+        make_engine = partial(EnvironmentEngine, cast(Environment, problem), policies[0])
         return self._distributed(make_engine) if self._uses_processes(would_help=True) else make_engine()
 
     def _engine_for_a_world(self, world: World, policies: Sequence[Policy]) -> Engine:
@@ -104,6 +106,18 @@ class Backend(Settings):
 
             return CudaEngine(world, policies, self.processor)
         return CpuEngine(world, policies, self.processor, compiled=self.backend != "python")
+
+    def _engine_for_a_loop(self, loop: Loop, policy: Policy) -> Engine:
+        from evolarium.engine.loop import LoopEngine
+        from evolarium.engine.loop.sending import SendingCheck
+
+        if loop.batch and self.backend == "dask":
+            raise InputError("A loop with batch=True plays in this process. For a cluster, have it take one brain.")
+        make_engine = partial(LoopEngine, loop, policy)
+        if not self._uses_processes(would_help=not loop.batch):
+            return make_engine()
+        check = {} if self.workers else {"require_sendable": SendingCheck(loop)}
+        return self._distributed(make_engine, optional=True, **check)
 
     def _uses_processes(self, *, would_help: bool) -> bool:
         return self.backend == "dask" or (would_help and self.cores > 1)

@@ -218,7 +218,7 @@ class Evolution:
 def _start_the_search(matchmaker: Matchmaker, backend: Backend) -> Search:
     config = matchmaker.config
     with within("search"):
-        spec = matchmaker.spec()
+        spec = matchmaker.spec()._replace(same_episodes=config.world.plays_in_one_call)
         device = matchmaker.prepare_to_train() or backend.processor
         search = config.search.start(matchmaker.space, seed=config.seed, spec=spec, device=device)
     if not (spec.prior and (body := config.body())):

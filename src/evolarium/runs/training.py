@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from evolarium.core.errors import Interrupted
+from evolarium.core.errors import InputError, Interrupted
 from evolarium.runs.closing import Outcome
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.loop import evolve
@@ -35,3 +35,7 @@ def evolve_into(
             return evolve(evolution, folder, show, enough)
     except KeyboardInterrupt:
         raise Interrupted(folder.path) from None
+    except InputError as error:
+        if evolution.progress.generations:
+            error.add_note(f"The run so far is kept in {folder.path}, and can be resumed.")
+        raise

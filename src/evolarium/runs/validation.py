@@ -120,7 +120,8 @@ class Validator:
     def report(self, values: dict[str, Array]) -> Evaluation:
         """From each column's value in each episode. A world with metrics shows its fitness only if that was NaN."""
         metrics_only = self.config.brain and len(self._metrics) > 1 and not np.isnan(values["fitness"]).any()
-        shown = [name for name in self._metrics if name != "fitness" or not metrics_only]
+        hides_fitness = metrics_only and not self.config.world.runs_its_own_loop
+        shown = [name for name in self._metrics if name != "fitness" or not hides_fitness]
         episodes = len(values[shown[0]])
         shares = {name: self._is_share(name, values[name]) for name in shown}
         if self.seating.exact and episodes:

@@ -23,7 +23,7 @@ RetryShare = Annotated[
 
 def can_pair(spec: ProblemSpec | None) -> bool:
     """It takes a network that has luck in its episodes, and no rivals who evolve with it."""
-    return bool(spec and spec.prior and spec.noisy and not spec.relative)
+    return bool(spec and spec.prior and spec.noisy and not (spec.relative or spec.same_episodes))
 
 
 def leads_over_partners(fitness: Array) -> Array:

@@ -1,7 +1,7 @@
 """From a name to a problem. A user's code is loaded only when the user names it, and never because a file does."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ from evolarium.core.settings import SettingError, choose
 from evolarium.worlds import WORLDS
 from evolarium.worlds.outline import Outline
 from evolarium.worlds.problem import Problem
-from evolarium.worlds.user import function
+from evolarium.worlds.user import function, loop
 from evolarium.worlds.user.base import UnloadedProblem, UserProblem
 from evolarium.worlds.user.loading import OBJECT_PREFIX, load_file, load_object
 from evolarium.worlds.user.registration import (
@@ -23,11 +23,11 @@ from evolarium.worlds.user.registration import (
 )
 
 Code: TypeAlias = str | Path | Callable[..., Any] | object
-"""A user's own problem: a world's file, class or module, a `gym:` id or factory, or a fitness function."""
+"""A user's own problem: a world's file, class or module, a `gym:` id or factory, a loop, or a fitness function."""
 
 
 def is_user_problem(name: object) -> bool:
-    return _kind(name) in ("environment", "file")
+    return _kind(name) in ("environment", "file", "loop")
 
 
 def is_world_object(code: object) -> bool:
@@ -37,7 +37,7 @@ def is_world_object(code: object) -> bool:
 
 def needs_naming(name: object) -> bool:
     """Whether it would run code by its name: a file, or a Gymnasium id with a module, as in `gym:pkg:Env-v0`."""
-    return _kind(name) == "file" or (_kind(name) == "environment" and str(name).count(":") > 1)
+    return _kind(name) in ("file", "loop") or (_kind(name) == "environment" and str(name).count(":") > 1)
 
 
 def find_world(name: Any, code: Code | None = None) -> type[Problem]:
@@ -50,6 +50,8 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
         if code is not None and str(code).lower() != str(name).lower():
             raise InputError(f"--world is for a world of your own, but {name} is built in. Leave it out.")
         return found
+    if kind == "loop":
+        return _loop(name, code)
     if kind == "environment" and is_factory(code):
         return made_by(code)  # type: ignore[arg-type]
     if kind == "file" and is_world_object(code):
@@ -66,12 +68,19 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
     return load_file(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
 
 
-def from_python(code: object) -> type[UserProblem]:
-    """A world or an environment that is given as an object, and not by name."""
+def from_python(code: object, settings: Collection[str] = ()) -> type[UserProblem]:
+    """A world, an environment or a loop that is given as an object. `settings` names those that it is given."""
     if isinstance(code, type) and issubclass(code, UserProblem):
         return code
+    if {"senses", "actions"} & {*settings} and (inspect.isroutine(code) or loop.takes_a_brain(code)):
+        return loop.from_function(code)
     if is_factory(code):
         return made_by(code)  # type: ignore[arg-type]
+    if loop.takes_a_brain(code):
+        raise InputError(
+            f"If {getattr(code, '__name__', 'this')} plays a game with a brain, say how many senses and actions that "
+            "has, as in evo.train(play, senses=4, actions=2). For a fitness function, use evo.maximize or evo.minimize."
+        )
     refuse_other_environments(code)
     return load_object(code)
 
@@ -91,6 +100,15 @@ def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) 
         return UnloadedProblem.define(name, outline, str(error))
 
 
+def _loop(name: str, code: Code | None) -> type[UserProblem]:
+    if code is None:
+        return loop.without_its_code(name)
+    if not isinstance(code, str | Path):
+        return loop.from_function(code)
+    is_named = loop.IN_A_FILE.fullmatch(str(code))
+    return loop.from_file(str(code) if is_named else f"{code}:{name.rpartition(':')[2]}")
+
+
 def _built_in(name: object) -> type[Problem]:
     try:
         return choose(WORLDS, name, "world.name")
@@ -103,5 +121,7 @@ def _kind(name: object) -> str | None:
     text = str(name).lower()
     if text.startswith(PREFIX):
         return "environment"
+    if text.startswith(loop.PREFIX) or loop.IN_A_FILE.fullmatch(text):
+        return "loop"
     is_file = text.endswith(".py") or text.startswith(OBJECT_PREFIX)
     return "file" if is_file else "function" if text == function.NAME else None

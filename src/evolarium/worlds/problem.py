@@ -1,4 +1,4 @@
-"""What a run needs to know of whatever it evolves for: a compiled world, an environment or a fitness function."""
+"""What a run needs to know of whatever it evolves for: a world, an environment, a user's loop or a fitness function."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -74,6 +74,10 @@ class Problem(Configurable):
     """Opponents with a fixed way to play."""
     agents_compete: ClassVar[bool | None] = None
     """Whether one agent's gain can be another's loss. If this is None, matchmaking finds out."""
+    runs_its_own_loop: ClassVar[bool] = False
+    """The user's code calls the brain, and draws whatever there is to see."""
+    plays_in_one_call: ClassVar[bool] = False
+    """All genomes of a generation play the same episodes together, in the user's process."""
     why_unloaded: ClassVar[str] = ""
     """If only a run's record of it is at hand and not its code: why that is, and what to do, for the user."""
 

@@ -3,7 +3,7 @@
 import functools
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -93,12 +93,18 @@ def _work_through(runs: Sequence[tuple[Config, Path]], backend: Backend) -> Iter
                 for name, content in files.items():
                     write_output(_current(runs[index][1] / name), content)
             yield index, tally
-    elif backend.backend == "cpu" and 1 < backend.cores <= len(runs):
+    elif backend.backend == "cpu" and 1 < backend.cores <= len(runs) and all(map(_can_leave, configs.values())):
         yield from backend.pool.map(
             _train_alone, [(packed(path.parent), config.seed, path.absolute()) for config, path in runs], lambda: None
         )
     else:
         yield from enumerate(_train(config, path, backend) for config, path in runs)
+
+
+def _can_leave(config: Config) -> bool:
+    with suppress(shipping.UnsendableError):
+        return not config.world.plays_in_one_call and bool(shipping.pickled(config))
+    return False
 
 
 def _train(config: Config, path: Path, backend: Backend) -> Tally:

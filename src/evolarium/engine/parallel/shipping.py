@@ -39,9 +39,27 @@ class StaleCodeError(UnsendableError):
     """A module's file no longer holds the functions that this process runs."""
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        """`from random import choice` gives a method of the global generator, and a copy of that would go unseeded."""
+        for module in (random, np.random):
+            if value is _generator_of(module):
+                return _generator_of, (module,)
+        return super().reducer_override(value)
+
+
+def _generator_of(module: Any) -> object:
+    return module.shuffle.__self__
+
+
+def _dumps(value: object) -> bytes:
+    _Pickler(content := io.BytesIO()).dump(value)
+    return content.getvalue()
+
+
 def pickled(value: object) -> bytes:
     try:
-        return cloudpickle.dumps(value)
+        return _dumps(value)
     except Exception as error:
         raise UnsendableError(
             f"This problem cannot be sent to other processes ({error}). Have it open files, locks and connections "
@@ -118,7 +136,7 @@ def _pickled_variables(modules: set[str]) -> Iterator[tuple[_Variable, bytes]]:
         members = vars(sys.modules[module])
         classes = {name: kind for name, kind in members.items() if isinstance(kind, type) and kind.__module__ == module}
         for owner, namespace in {"": members, **{name: vars(kind) for name, kind in classes.items()}}.items():
-            dumps = pickle.dumps if owner else cloudpickle.dumps  # cloudpickle would also copy a class's properties
+            dumps = pickle.dumps if owner else _dumps  # cloudpickle would also copy a class's properties
             for name, value in [*namespace.items()]:
                 if name.isidentifier() and not name.startswith("__") and not isinstance(value, io.IOBase):
                     with suppress(Exception):

@@ -25,6 +25,7 @@ from evolarium.worlds.problem import RANDOM, SELF, Contest, Problem, Simulation,
 from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.function import Function
+from evolarium.worlds.user.loop import Loop
 
 ROLES: dict[str, Mapping[str, type[Settings]]] = {"world": WORLDS, "brain": BRAINS, "search": SEARCHES}
 """The tables whose `name` says which settings they take."""
@@ -55,7 +56,7 @@ class Config:
             raise SettingError("scoring.seating", "cannot be 'teams': this world has no team matches.")
         self._check_opponents()
         self._check_objectives()
-        if self.scoring.seating == "shared" and (not self.brain or isinstance(self.world, Environment)):
+        if self.scoring.seating == "shared" and (not self.brain or isinstance(self.world, Environment | Loop)):
             raise SettingError("scoring.seating", "cannot be 'shared' here: only agents in a world share episodes.")
         if self.stop.settled and not self.search.settles and self.stop == Stop(settled=True):
             raise SettingError(

@@ -15,6 +15,7 @@ from evolarium.search.base import SearchSettings
 from evolarium.worlds import WORLDS
 from evolarium.worlds.lookup import Code, find_world, from_python, is_user_problem
 from evolarium.worlds.problem import Problem, Tables
+from evolarium.worlds.user.loop import Loop
 
 _BREEDING = ("brain", "search")
 _IN_ANY_PRESET = {"scoring": {"validation_share": 0.08}}  # a stored run that lacks this setting had no such limit
@@ -51,10 +52,10 @@ def build_config(source: Code, preset: str | None, settings: Mapping[str, Any], 
     """
     changes = nest(settings)
     if not isinstance(source, str | Path):
-        own = from_python(source)
+        own = from_python(code or source, changes.get("world", ()))
         return _layered(own, {"world": {"name": own.origin.name}}, preset, changes)
     if not is_config_file(source):
-        world = find_world(source, source if is_user_problem(source) else code)
+        world = find_world(source, code or (source if is_user_problem(source) else None))
         return _layered(world, {"world": {"name": source}}, preset, changes)
     file = Path(source)
     given = read_tables(file)
@@ -70,7 +71,7 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
     preset = preset or named_preset
     tables = overlay(_IN_ANY_PRESET, read_tables(choose(presets(world), preset, "preset")), world)
     with within("world"):
-        own = nest(world.config_defaults(overlay(given, changes, world)))
+        own = nest(_own_defaults(world, overlay(given, changes, world)))
     if str(preset).lower() == "large":
         own = _without_sizes(own, tables)
     if "stop" in own and own["stop"].keys() == {"target"}:  # which may be out of reach
@@ -83,6 +84,23 @@ def _layered(world: type[Problem], given: Tables, preset: str | None, changes: T
     if str(tables["world"]["name"]).lower() != str(name).lower():
         raise SettingError("world.name", "cannot be changed. Name the world itself.")
     return Config.from_tables(tables, world)
+
+
+def _own_defaults(world: type[Problem], given: Tables) -> Mapping[str, Any]:
+    """Only the engine can try a loop out, since that takes players."""
+    if not issubclass(world, Loop):
+        return world.config_defaults(given)
+    if world.why_unloaded:
+        raise InputError(world.why_unloaded)
+    from evolarium.engine.loop.scouting import defaults_for
+
+    return defaults_for(world, given)
+
+
+def loop_settings(senses: object, actions: object, continuous: bool, batch: bool) -> dict[str, Any]:
+    """The arguments that describe a user's own loop, as the settings that they stand for."""
+    given = {"senses": senses, "actions": actions, "continuous": continuous or None, "batch": batch or None}
+    return {f"world.{name}": value for name, value in given.items() if value is not None}
 
 
 def _without_sizes(own: Tables, large: Tables) -> Tables:

@@ -21,6 +21,7 @@ from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError, Texts
 from evolarium.worlds.problem import Simulation, Tables
 from evolarium.worlds.user.base import UserProblem
+from evolarium.worlds.user.scales import SenseScales, check_scales
 from evolarium.worlds.view import View
 
 if TYPE_CHECKING:
@@ -47,9 +48,7 @@ class Environment(UserProblem, Simulation):
         None, ge=1, description=f"An episode's time limit: the environment's own, or else {USUAL_MAX_STEPS}."
     )
     action_reach: float = Field(1.0, gt=0, le=1e30, description="An unbounded action stays within plus or minus this.")
-    sense_scales: tuple[tuple[float, float], ...] | None = Field(
-        None, description="A [centre, spread] for each sense, measured in random play unless given; [] for none."
-    )
+    sense_scales: SenseScales = None
     ignored: Texts = Field((), description="Parts of a Dict observation to leave out; unless given, any that is text.")
     masked: bool = Field(False, description="Keep to the actions that the mask allows; on if a mask is found.")
     mask: str = Field(
@@ -76,13 +75,10 @@ class Environment(UserProblem, Simulation):
             self._observed = env.observation_space
             offers_pictures = "rgb_array" in env.metadata.get("render_modes", ())
             self._drawable = offers_pictures and _takes_a_render_mode(self.registration)
-        scales = self.sense_scales or ()
-        count = len(body.senses)
-        if len(scales) not in (0, count) or any(spread <= 0 for _, spread in scales):
-            raise SettingError("sense_scales", f"should be {count} pairs of a centre and a positive spread.")
+        check_scales(self.sense_scales, len(body.senses))
         if self.masked and body.continuous:
             raise SettingError("masked", "is for actions that are chosen, and these are a Box.")
-        self._body = replace(body, sense_scales=scales, masked=self.masked)
+        self._body = replace(body, sense_scales=self.sense_scales or (), masked=self.masked)
         return self
 
     @classmethod

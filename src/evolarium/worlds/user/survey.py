@@ -17,6 +17,7 @@ from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.masks import TO_IGNORE, finder, refuse_a_hidden_mask, usual_places
 from evolarium.worlds.user.random_play import random_episode
 from evolarium.worlds.user.repeatability import copies_needed, refuse_normalisers
+from evolarium.worlds.user.scales import scales_of, small_brain
 from evolarium.worlds.user.spaces import parts_that_are_no_numbers
 from evolarium.worlds.user.time_limits import own_time_limit, wrapped_limit
 
@@ -31,10 +32,6 @@ _LEAST_SECONDS = 1.0
 _LIMIT_SHARE = 0.25
 _CHECK_SHARE = 0.4
 _LEAST_SCALES_SHARE = 0.25
-_ROUNDING_NOISE = 1e-12  # a spread below this share of the centre is no variation
-_SPARE_HIDDEN = 4  # the default brain has at least this many more hidden units than outputs
-_HIDDEN_MULTIPLE = 4
-_MOST_HIDDEN = 256
 
 
 def defaults_for(kind: type[Environment], given: Tables) -> dict[str, Any]:
@@ -43,10 +40,7 @@ def defaults_for(kind: type[Environment], given: Tables) -> dict[str, Any]:
     limit = given.get("stop", {}).get("seconds")
     seconds = max(_SHARE_OF_A_RUN * limit, _LEAST_SECONDS) if isinstance(limit, int | float) else math.inf
     world, found = _survey(kind, settings, seconds)
-    defaults = {f"world.{key}": value for key, value in found.items()}
-    if given.get("brain", {}).get("name", "mlp") == "mlp":
-        hidden = len(world.body().outputs) + _SPARE_HIDDEN
-        defaults["brain.hidden"] = [min(math.ceil(hidden / _HIDDEN_MULTIPLE) * _HIDDEN_MULTIPLE, _MOST_HIDDEN)]
+    defaults = {f"world.{key}": value for key, value in found.items()} | small_brain(world.body(), given)
     threshold = kind.registration.reward_threshold  # which holds only for the registered time limit
     if threshold is not None and world.time_limit == (kind.registration.max_episode_steps or world.time_limit):
         defaults["stop.target"] = float(threshold)
@@ -103,7 +97,7 @@ def _limit_settings(world: Environment, env: Env[Any, Any], seconds: float) -> T
 
 
 def _sense_scales(world: Environment, seconds: float) -> list[tuple[float, float]]:
-    """The mean and spread of each sense under random actions. A sense that is only ever 0 or 1 is left as it is."""
+    """Those of the senses under random actions."""
     names = world.body().senses
     deadline = time.perf_counter() + seconds
     rows = []
@@ -115,19 +109,4 @@ def _sense_scales(world: Environment, seconds: float) -> list[tuple[float, float
                 break
     seen = np.array(rows)
     seen = seen[np.isfinite(seen).all(axis=1)]  # the observation that ends an episode is never sensed
-    centres = seen.mean(axis=0)
-    spreads = seen.std(axis=0)
-    varies = spreads > _ROUNDING_NOISE * abs(centres)
-    is_blurred = varies & (spreads < np.spacing(np.float32(abs(centres))))
-    for sense in np.flatnonzero(is_blurred)[:1]:
-        log.warning(
-            "%s varies by about %.2g around %.9g. A brain works in float32, which cannot hold so small a difference. "
-            "Subtract its usual value in the environment.",
-            names[sense],
-            spreads[sense],
-            centres[sense],
-        )
-    spreads = np.where(varies & ~is_blurred, spreads, np.maximum(abs(centres), 1))
-    is_switch = np.isin(seen, (0, 1)).all(axis=0)
-    scales = zip(np.where(is_switch, 0, centres), np.where(is_switch, 1, spreads), strict=True)
-    return [(float(f"{centre:.9g}"), float(f"{spread:.4g}")) for centre, spread in scales]
+    return scales_of(seen, names)

@@ -1,0 +1,54 @@
+"""Plays the user's own loop: their function is given players, and returns their scores."""
+
+import numpy as np
+
+from evolarium.brains.base import Policy
+from evolarium.core.scores import Scores
+from evolarium.core.types import Array
+from evolarium.engine.acting import Acting
+from evolarium.engine.base import Batch, Engine, episode_seed, stride_in_python
+from evolarium.engine.loop.games import Games
+from evolarium.engine.loop.scouting import Scout
+from evolarium.engine.player import Player
+from evolarium.worlds.user.loop import Loop
+
+
+class LoopEngine(Engine):
+    """A loop that takes a batch gets all line-ups of a trial in one call, and any other gets one at a time."""
+
+    def __init__(self, loop: Loop, policy: Policy) -> None:
+        super().__init__()
+        self._loop = loop
+        self._policy = policy
+        self._acting = Acting(policy, loop.body()).prepare()
+        self._games = Games(loop)
+
+    def play(self, batch: Batch) -> Scores:
+        columns = self._loop.score_columns()
+        results = np.zeros((len(batch.lineups), len(batch.trials), 1, len(columns.names)))
+        seats = np.broadcast_to(batch.lineups[..., 0], results.shape[:2])
+        genomes = np.array(batch.teams[0])  # a copy, since the user may keep a player
+        rows = self._policy.rows(genomes)
+        together = len(seats) if self._loop.batch else 1
+        steps_before = self._games.steps
+
+        def play_all() -> None:
+            for trial, seated in enumerate(seats.T.tolist()):
+                seed = episode_seed(batch.key, int(batch.trials[trial]))
+                for first in range(0, len(seated), together):
+                    group = slice(first, first + together)
+                    players = [Player.of(genomes[each], rows[each], self._acting) for each in seated[group]]
+                    results[group, trial, 0] = self._games.play(players, seed)
+
+        self._games.watching(play_all, self._heartbeat)
+        return Scores(results, columns, self._games.steps - steps_before)
+
+    def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
+        """A batch keeps the scales from its first game, or scouts would fly in its window between the generations."""
+        genome = batch.teams[0][batch.lineups.item()]
+        scout = Scout.of(genome, self._policy.rows(genome[None])[0], self._acting)
+        scout.stride = stride_in_python(stride)
+        if not self._loop.batch:
+            seed = episode_seed(batch.key, batch.trials[0])
+            self._games.watching(lambda: self._games.play([scout], seed), self._heartbeat)
+        return np.reshape(scout.seen, (-1, scout.senses)), scout.steps
