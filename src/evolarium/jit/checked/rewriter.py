@@ -13,6 +13,7 @@ from evolarium.jit import linker
 from evolarium.jit.checked import arrays, assignment, comprehensions, loops, source
 from evolarium.jit.checked import operations as ops
 from evolarium.jit.checked.expressions import Expressions
+from evolarium.jit.checked.prepare import prepared
 from evolarium.jit.checked.scope import OPERATORS, UNKNOWN, Scope, is_users_object
 from evolarium.jit.checked.syntax import as_function, assign, call, define, read
 
@@ -31,7 +32,7 @@ def rewrite(function: FunctionType, found: source.Source, *owner: Any) -> tuple[
         )
     scope = Scope(function, bound, found.changing)
     comprehensions.check_assignments(node, scope)
-    node = _Rewriter(scope, found.text, code.co_name).visit(node)
+    node = _Rewriter(scope, found.text, code.co_name).visit(prepared(node, scope))
     outer: ast.stmt = define("@outer", [*scope.captured], [node])
     if classes := [name for name, after in itertools.pairwise(code.co_qualname.split(".")) if "<" not in name + after]:
         outer = ast.ClassDef(classes[-1], [], [], [outer], [])  # so that Python mangles __names as it did before
