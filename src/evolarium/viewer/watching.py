@@ -99,9 +99,10 @@ class WatchPage(Page):
             with suppress(InputError):
                 self.state.open(followed.path)
             return
-        self._launcher.draw()
-        self._playback.frame(seconds)
-        self._draw_parts()
+        try:
+            self._playback.frame(seconds)
+        finally:  # a world that fails in every frame must not leave the controls dead
+            self._draw_parts()
         assign(self._pictures, content=followed.pictures(self.state.selection.member) if followed else "")
 
     def _draw_parts(self) -> None:
