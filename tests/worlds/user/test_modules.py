@@ -23,13 +23,13 @@ PHYSICS = "from tables.constants import G\ndef gravity(): return G"
 MODEL = """
 import functools, os, pathlib, time
 import numpy as np
-OFFSET, rng, SCRATCH = {offset}, np.random.default_rng(1), pathlib.Path(f"scratch-{{os.getpid()}}")
+OFFSET, SCRATCH = {offset}, pathlib.Path(f"scratch-{{os.getpid()}}")
 offset = functools.cache(lambda: eval("OFFSET"))
 def score(genome):
     time.sleep(0.02)
     SCRATCH.touch()
     return offset() + genome.sum()
-def noise(genome):
+def noise(genome, rng=np.random.default_rng(1)):  # which no variable of the module holds
     time.sleep(0.02)
     return rng.spawn(1)[0].random()
 """
