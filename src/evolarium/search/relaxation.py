@@ -34,10 +34,6 @@ class Relaxation:
         margin = 0.5 * self._whole
         self.reals = Reals(len(self._free), self._scaled(self._low - margin), self._scaled(self._high + margin))
 
-    @staticmethod
-    def is_needed(space: Space) -> bool:
-        return isinstance(space, Integers | Permutation | Variables)
-
     def genomes(self, coordinates: Array) -> Array:
         values = np.exp(coordinates, out=coordinates.copy(), where=self._log)
         values = np.where(self._whole, np.rint(values) + 0.0, values).clip(self._low, self._high)
@@ -77,7 +73,7 @@ class Relaxed(Wrapper):
     def if_needed(
         space: Space, start: Callable[[Space, Relaxation | None], Search], around: Array | None = None
     ) -> Search:
-        if not Relaxation.is_needed(space):
+        if not isinstance(space, Integers | Permutation | Variables):
             return start(space, None)
         relaxation = Relaxation(space, around)
         return Relaxed(start(relaxation.reals, relaxation), relaxation)
