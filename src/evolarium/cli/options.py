@@ -27,7 +27,9 @@ def _count_option(help: str) -> Any:
 
 WorldName = Annotated[
     str,
-    typer.Argument(metavar="WORLD|CONFIG.toml", help="snake, maze, forage, arena, FILE.py, gym:ID, or a config file."),
+    typer.Argument(
+        metavar="WORLD|CONFIG.toml", help="snake, maze, forage, arena, FILE.py, FILE.py:play, gym:ID, or a config file."
+    ),
 ]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Start from this preset, not default.")]

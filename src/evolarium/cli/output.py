@@ -54,7 +54,11 @@ def show_run(run: Run, world: str | None, as_json: bool, watched: bool) -> None:
     show_evaluation(run, run.report, as_json)
     if run.front:
         _show_front(run.front)
-    print(f"To watch it{' again' if watched else ''}: {command('watch', run.path, *_naming(world))}", flush=True)
+    if run.config.world.runs_its_own_loop:
+        print(f"To see its curves: {command('watch', run.path)}")
+        print(f"To use it in your game: brain = evo.load({run.path.as_posix()!r}).champion", flush=True)
+    else:
+        print(f"To watch it{' again' if watched else ''}: {command('watch', run.path, *_naming(world))}", flush=True)
 
 
 def show_evaluation(

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
+from evolarium.brains.base import Diagram
 from evolarium.engine.player import Individual, Player
 from evolarium.render.figures import Plot
 
@@ -24,13 +25,17 @@ def figure(individual: Individual) -> Plot:
     return plot
 
 
-def _links(player: Player) -> Plot:
-    """Units from the senses to the actions. The greater a weight, the darker its line."""
-    assert player.config and player.config.brain
+def at_rest(player: Player, senses: float = 0) -> Diagram:
+    """Its brain outside any episode, with every sense at this value."""
     body = player.body
     memory = np.zeros(player.config.policy().memory, np.float32)
     idle = np.zeros(1, body.action_type)[0]
-    diagram = player.config.brain.diagram(body, player.genome, np.zeros(player.senses, np.float32), memory, idle)
+    return player.config.brain.diagram(body, player.genome, np.full(player.senses, senses, np.float32), memory, idle)
+
+
+def _links(player: Player) -> Plot:
+    """Units from the senses to the actions. The greater a weight, the darker its line."""
+    diagram = at_rest(player)
     counts = [min(len(column), _MOST_UNITS) for column in diagram.activations]
     places = [np.column_stack([np.full(count, x), (np.arange(count) + 0.5) / count]) for x, count in enumerate(counts)]
     plot = Plot(width=6, height=max(2.5, 0.6 + 0.2 * max(counts)))

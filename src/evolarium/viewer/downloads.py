@@ -30,7 +30,9 @@ class Downloads:
     def draw(self) -> None:
         followed = self._state.followed
         shown = self._playback.group is not None
-        assign(self._kind, visible=shown, options=(*_REPLAYS, *(_BRAINS if followed and followed.config.brain else ())))
+        replays = {} if followed and followed.config.world.runs_its_own_loop else _REPLAYS
+        brains = _BRAINS if followed and followed.config.brain else {}
+        assign(self._kind, visible=shown, options=(*replays, *brains))
         assign(self._button, visible=shown, disabled=self._worker.is_alive())
         assign(self._remark, visible=shown)
 

@@ -16,6 +16,7 @@ from evolarium.runs.store.folder import Glance, RunFolder
 from evolarium.search.map_elites import MapElites
 from evolarium.viewer import charts
 from evolarium.worlds.lookup import Code
+from evolarium.worlds.user.loop import IN_A_FILE
 
 Value = TypeVar("Value")
 _QUIET_SECONDS = 5  # a run that has saved nothing for so long is taken to have stopped
@@ -51,6 +52,7 @@ class Followed:
 
     def __init__(self, path: Path, code: Code | None = None) -> None:
         self.path = path
+        code = None if IN_A_FILE.fullmatch(str(code)) else code  # a loop is never played here, and may open a window
         self.code = code
         self._folder = RunFolder.open(path, code).announcing_edits()
         self.config = self._folder.config
@@ -75,8 +77,12 @@ class Followed:
 
     @property
     def can_be_shown(self) -> bool:
-        """A world of the user's own can be shown only if its code was named."""
-        return not (self.config.brain and self.config.world.why_unloaded)
+        """A world of the user's own can be shown only if its code was named. Of a loop, only the brain is shown."""
+        return not (self.has_replays and self.config.world.why_unloaded)
+
+    @property
+    def has_replays(self) -> bool:
+        return bool(self.config.brain) and not self.config.world.runs_its_own_loop
 
     @property
     def version(self) -> tuple[int, int, bool]:
@@ -126,7 +132,7 @@ class Followed:
     def replayer(self, first: "Followed") -> Replayer | None:
         """One that plays this run's genomes in the episodes of the `first` run on the page."""
         if (seed := first.config.seed) not in self._replayers:
-            self._replayers[seed] = replayer_for(self.config, seed)
+            self._replayers[seed] = replayer_for(self.config, seed) if self.has_replays else None
         return self._replayers[seed]
 
     def backdrop(self, replayer: Replayer | None) -> Backdrop:

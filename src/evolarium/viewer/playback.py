@@ -4,6 +4,7 @@ import math
 import time
 
 from evolarium.core.errors import InputError
+from evolarium.core.scene import Scene
 from evolarium.render.answers import as_text
 from evolarium.render.generation import GenerationReplay
 from evolarium.render.replay import Replay
@@ -79,7 +80,7 @@ class Playback:
         if state.selection.generation is not None or state.paused:
             return False
         patience = _STALE_SECONDS if state.selection.show == "best" else _STALE_GENERATION_SECONDS
-        return bool(state.followed.glance.report) or self._shown_for > patience * bool(state.followed.config.brain)
+        return bool(state.followed.glance.report) or self._shown_for > patience * state.followed.has_replays
 
     def _begin(self) -> None:
         followed = self._state.followed
@@ -132,6 +133,9 @@ class Playback:
         if look == self._look:
             return
         self._look = look
+        if followed.config.world.runs_its_own_loop:
+            self._draw_without_a_game(group)
+            return
         try:
             self._page.show(group.scene(trail=self.trail, aspect=aspect))
         except InputError as error:  # a user's scene has failed
@@ -147,6 +151,15 @@ class Playback:
             self._diagram.content = (
                 markup.text(_whose_brain(group, followed)) + markup.brain(replay.diagram()) if replay else ""
             )
+
+    def _draw_without_a_game(self, group: ReplayGroup) -> None:
+        from evolarium.render.genomes import at_rest  # which imports Matplotlib
+
+        scene = Scene(width=16, height=8)
+        scene.text("Your own loop draws its game.\nTo see a brain play, call your function with it.", at=0, size=0.5)
+        self._page.show(scene)
+        self._playing.content = markup.playing(group.titles, episode=None)
+        self._diagram.content = markup.brain(at_rest(group.shown[0].individual, senses=1))
 
 
 def _whose_brain(group: ReplayGroup, followed: Followed) -> str:
