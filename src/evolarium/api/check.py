@@ -1,25 +1,26 @@
 """A test of a user's world against the contract."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from evolarium.brains.chance import act_at_random, random_action
 from evolarium.core.errors import InputError
 from evolarium.core.scene import Moment
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
 from evolarium.engine.stepper import Stepper
 from evolarium.jit.checked import loops
-from evolarium.jit.random import Purpose, derive, stream_key
+from evolarium.jit.random import Purpose, stream_key
 from evolarium.render.painter import paint
 from evolarium.runs.centring import centred
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
+from evolarium.runs.preparing import uncompiled_or_as_written
 from evolarium.search.adaptive import Adaptive
 from evolarium.worlds.base import World
 from evolarium.worlds.lookup import Code
@@ -51,12 +52,13 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     It plays uncompiled with random and with unchanging actions, draws that, and then plays compiled with random brains.
     """
     config = build_config(world, None, settings or {})
+    if config.world.runs_its_own_loop:
+        raise InputError("A loop of your own needs no check. Train it with --generations 1.")
     if not isinstance(config.world, World):
         raise InputError(f"check is for a world's .py file. For {world}, use gymnasium.utils.env_checker.")
     body = config.world.body()
     seen = _Seen(np.zeros(len(body.senses)), np.zeros(len(body.actions), bool))
-    with loops.at_most(_UNCOMPILED_SECONDS):
-        _check_uncompiled(config.world, seen)
+    uncompiled_or_as_written(config, partial(_check_uncompiled, config.world, seen))
     fitness = _check_compiled(centred(config))
     advice = [
         f"The sense {name} reached {size:.3g}. This search needs senses near -1 to 1."
@@ -105,19 +107,27 @@ def _check_compiled(config: Config) -> Array:
 
 
 def _check_uncompiled(world: World, seen: _Seen) -> None:
+    with loops.at_most(_UNCOMPILED_SECONDS) as heartbeat:
+        _play_uncompiled(world, seen, heartbeat)
+
+
+def _play_uncompiled(world: World, seen: _Seen, heartbeat: Callable[[], None]) -> None:
     stepper = Stepper(world, compiled=False)
     names = world.body().senses
     view = world.make_view()
+    most_ticks = _UNCOMPILED_TICKS // world.agents
+    can_stand_still = world.body().masked and world.compilable  # objects cannot be compared
     for episode in range(_EPISODES):
         ticks = []
         waited_in = None
-        for tick in _episode(world, stepper, episode):
+        for tick in stepper.play_at_random(episode, most_ticks):
+            heartbeat()
             ticks.append(tick)
             senses = stepper.senses.reshape(-1, len(names))
             state = stepper.states[0]
             seen.largest_senses = np.maximum(seen.largest_senses, abs(senses).max(axis=0))
             seen.ever_allowed |= stepper.allowed.any(axis=0)
-            waits_in = state.own.tobytes() if world.body().masked and not stepper.acting.any() else None
+            waits_in = state.own.tobytes() if can_stand_still and not stepper.acting.any() else None
             if waits_in is not None and waits_in == waited_in and not stepper.ending:
                 seen.standstill = True
                 break
@@ -127,21 +137,8 @@ def _check_uncompiled(world: World, seen: _Seen) -> None:
         scene = view.draw(Moment(stepper.states[0], stepper.senses))
         if episode < _EPISODES_PLAYED_TWICE:
             paint(scene, _FRAME_SIDE)
-            if ticks != list(itertools.islice(_episode(world, stepper, episode), len(ticks))):
+            if ticks != list(itertools.islice(stepper.play_at_random(episode, most_ticks), len(ticks))):
                 raise InputError(
-                    "The same seed and actions gave different episodes. Take random numbers only from rng, and keep "
-                    "all that changes in the state."
+                    "The same seed and actions gave different episodes. Take random numbers only from rng, or from "
+                    "random and np.random, and have reset set up all that changes."
                 )
-
-
-def _episode(world: World, stepper: Stepper, number: int) -> Iterator[int]:
-    """A hash of each tick. Even episodes act at random, and odd ones hold one action."""
-    random = random_action(world.body())
-    stepper.reset(derive(0, number))
-    for tick in range(_UNCOMPILED_TICKS // world.agents):
-        yield hash(stepper.senses.tobytes() + stepper.results.tobytes())
-        if stepper.ending:
-            return
-        seed = number * _UNCOMPILED_TICKS + (0 if number % 2 else tick)
-        act_at_random(random, seed, stepper.acting, stepper.allowed, stepper.actions)
-        stepper.step()

@@ -10,11 +10,11 @@ from evolarium.api.load import Run
 from evolarium.api.options import RunOptions, backend_in, limits_in, takes_run_options
 from evolarium.brains.base import Brain
 from evolarium.engine.backend import Backend
-from evolarium.runs.centring import centred
 from evolarium.runs.config.model import table_of
-from evolarium.runs.config.sources import as_settings, build_config, loop_settings
+from evolarium.runs.config.sources import as_settings, loop_settings
 from evolarium.runs.config.tables import Stop
 from evolarium.runs.evolution import Evolution, Generation
+from evolarium.runs.preparing import config_for_a_run
 from evolarium.runs.store.folder import RunFolder
 from evolarium.runs.store.places import numbered_folder, refuse_if_taken
 from evolarium.runs.training import evolve_into
@@ -60,15 +60,15 @@ def train(
         callback: is given a `TrainingStep` after each generation, and ends the run by returning True.
         on_start: is called with the run's folder once that can be opened, before the first generation.
     """
-    settings = loop_settings(senses, actions, continuous, batch) | dict(settings or {})
-    config = build_config(world, preset, as_settings(settings, brain, search, seed, **limits_in(options)), code)
-    if target is not None:
-        config = replace(config, stop=Stop(**config.stop.model_dump() | {"target": target}))
     if out is not None:
         refuse_if_taken(Path(out))
+    settings = loop_settings(senses, actions, continuous, batch) | dict(settings or {})
+    changes = as_settings(settings, brain, search, seed, **limits_in(options))
+    config = config_for_a_run(world, preset, changes, code, options["backend"])
+    if target is not None:
+        config = replace(config, stop=Stop(**config.stop.model_dump() | {"target": target}))
     config.world.check_solvable()
     with backend_in(options) as backend:
-        config = centred(config, backend.backend)
         evolution = Evolution(config, backend)
         enough = asking(callback, evolution)
         path = numbered_folder(table_of(config.world)["name"]) if out is None else Path(out)

@@ -60,3 +60,16 @@ def _get_states() -> tuple[Any, Any]:
 def _set_states(pythons: Any, numpys: Any) -> None:
     random.setstate(pythons)
     np.random.set_state(numpys)
+
+
+def by_reference(value: object) -> Any:
+    """For a pickler's `reducer_override`: None, unless the value is one of the two generators.
+
+    `from random import choice` gives a method of the global generator, and a copy of that would go unseeded.
+    """
+    modules = (module for module in (random, np.random) if value is _generator_of(module))
+    return next(((_generator_of, (module,)) for module in modules), None)
+
+
+def _generator_of(module: Any) -> object:
+    return module.shuffle.__self__

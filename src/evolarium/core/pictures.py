@@ -1,4 +1,4 @@
-"""Pictures as users give them: files, arrays and Pillow's images."""
+"""Pictures as users give them: files, arrays, Pillow's images, pygame's surfaces and Matplotlib's figures."""
 
 import functools
 import io
@@ -52,6 +52,11 @@ def as_pixels(picture: Any) -> Array:
     if isinstance(picture, Path) or (isinstance(picture, str) and Path(picture).suffix):
         file = _find(Path(picture))
         return _read(file, file.stat().st_mtime_ns)
+    if hasattr(picture, "get_bitsize"):
+        return _from_pygame(picture)
+    if hasattr(picture, "savefig"):  # a figure of Matplotlib's
+        picture.savefig(file := io.BytesIO(), format="png")
+        picture = open_picture(file.getvalue())
     if hasattr(picture, "convert"):
         return np.asarray(picture.convert("RGBA"))
     values = picture if isinstance(picture, np.ndarray) else _listed(picture)
@@ -73,6 +78,14 @@ def as_pixels(picture: Any) -> Array:
         raise InputError(f"A picture's values go from 0 to 1 or from 0 to 255, but these go from {low} to {high}.")
     levels = np.rint(values * 255.0 if high <= 1 else values).astype(np.uint8)
     return levels.repeat(3, axis=2) if values.shape[2] == 1 else levels
+
+
+def _from_pygame(surface: Any) -> Array:
+    import pygame
+
+    is_opaque = not surface.get_masks()[3] and surface.get_colorkey() is None
+    content = pygame.image.tobytes(surface, "RGB" if is_opaque else "RGBA")
+    return np.frombuffer(content, np.uint8).reshape(surface.get_height(), surface.get_width(), -1)
 
 
 def _listed(rows: Any) -> Array:

@@ -1,7 +1,7 @@
 """Where the work is done, and so which engine a problem gets."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from typing import Any, Literal, Self, cast
 
@@ -13,9 +13,10 @@ from evolarium.core.settings import SettingError, Settings
 from evolarium.engine.base import Engine
 from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.parallel.processes import Pool, Processes
+from evolarium.engine.plain import PlainEngine
 from evolarium.jit.device import Device
 from evolarium.jit.threads import Threads, available_cores
-from evolarium.worlds.base import World
+from evolarium.worlds.base import NoLongerCompilableError, World
 from evolarium.worlds.problem import Problem
 from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.function import Function
@@ -98,9 +99,19 @@ class Backend(Settings):
         return self._distributed(make_engine) if self._uses_processes(would_help=True) else make_engine()
 
     def _engine_for_a_world(self, world: World, policies: Sequence[Policy]) -> Engine:
-        if self._uses_processes(would_help=not world.compilable):  # plain Python cannot use threads
-            return self._distributed(partial(CpuEngine, world, policies), optional=True)
-        if self.backend == "cuda" and world.compilable:
+        if world.compilable:
+            with suppress(NoLongerCompilableError):
+                return self._engine_for_compiled_rules(world, policies)
+        if self.backend == "cuda":
+            cause = world.why_uncompiled or "It has no STATE."
+            raise InputError(f"A GPU plays only compiled worlds, and this one runs as plain Python. {cause}")
+        make_engine = partial(PlainEngine, world, policies)
+        return self._distributed(make_engine, optional=True) if self._uses_processes(would_help=True) else make_engine()
+
+    def _engine_for_compiled_rules(self, world: World, policies: Sequence[Policy]) -> Engine:
+        if self.backend == "dask":
+            return self._distributed(partial(CpuEngine, world, policies))
+        if self.backend == "cuda":
             require("cuda", "numba_cuda")
             from evolarium.engine.cuda import CudaEngine
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.core.errors import InputError
-from evolarium.core.scores import SavedStates, Scores
+from evolarium.core.scores import Scores
 from evolarium.core.types import Array, Record
-from evolarium.engine.base import Batch, ReplayEngine, trial_numbers
-from evolarium.engine.rollout import Job, Play, as_table, episode_loop, result_type, typed
+from evolarium.engine.base import Batch, ReplayEngine
+from evolarium.engine.rollout import Job, JobMaker, Play, as_table, episode_loop
 from evolarium.engine.uncompiled import Advance, compare, copied, traced, uncompiled
-from evolarium.engine.workspace import Layout, workspace_type
+from evolarium.engine.workspace import Layout, sensed_rows, workspace_type
 from evolarium.jit.atomics import exchange
 from evolarium.jit.checked import loops
 from evolarium.jit.device import Device
@@ -39,16 +39,12 @@ class CpuEngine(ReplayEngine):
         self, world: World, policies: Sequence[Policy], device: Device | None = None, *, compiled: bool = True
     ) -> None:
         super().__init__()
-        compiled = compiled and world.compilable
-        self._policies = policies
         self._device = device or Device()
         self._agents = world.agents
-        self._state_type = world.state_type()
         self._columns = world.score_columns()
         layout = Layout.for_a_processor(world, policies) if compiled else Layout()
         self._layout = layout
-        self._result_type = result_type(world)
-        self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
+        self._job = JobMaker(world, policies, self._device)
         self._workspace_type = workspace_type(world, policies, layout, margin=LINE)
         steps = min(_PIECE_STEPS, _PIECE_GENES // max(policy.space.length for policy in policies))
         self._ticks = max(1, steps // (layout.lanes * world.agents))
@@ -61,11 +57,8 @@ class CpuEngine(ReplayEngine):
             none = Batch.none(world, policies)
             self._device.threads.prepare()
             test = partial(self._compare, world, none) if isinstance(world, UserProblem) else None
-            try:
+            with world.compiling():
                 self._task.prepare(self._workspaces(1), self._job(none), 0, test=test)
-            except Exception as error:
-                uncompiled(world.explain)(error)
-                raise
 
     def play(self, batch: Batch) -> Scores:
         saved = batch.starts.copy() if batch.starts else None
@@ -74,7 +67,7 @@ class CpuEngine(ReplayEngine):
         # Where a few long episodes do not divide evenly among the workers, they take turns.
         extra = episodes % workers if self._layout.lanes == 1 and episodes < _FEW_EPISODES * workers else 0
         workspaces = self._workspaces(workers + extra)
-        job = self._job(batch, saved, workers)
+        job = self._job(batch, saved, workers=workers, chunk=self._chunk(batch, workers))
         with loops.watched_by(self._heartbeat):
             self._explained(partial(self._finish, workspaces, job), workspaces, job)
         return Scores(as_table(job.results, job.trials), self._columns, sum(workspaces["steps"].tolist()), saved)
@@ -90,18 +83,17 @@ class CpuEngine(ReplayEngine):
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
         workspaces = self._workspaces(1)
         job = self._job(batch)
-        moments: list[list[Array]] = []
-        seen = [workspaces["lanes"][name][0, 0] for name in ("senses", "acting", "allowed")]
+        lane = workspaces["lanes"][0, 0]
+        rows: list[Array] = []
 
         def play() -> None:
-            while self._advance(workspaces, job, stride if moments else 1):
-                moments.append([part.copy() for part in seen])
+            while self._advance(workspaces, job, stride if rows else 1):
+                rows.append(sensed_rows(lane.senses, lane))
                 self._heartbeat()
 
         with loops.watched_by(self._heartbeat):
             self._explained(play, workspaces, job)
-        senses, acting, allowed = map(np.array, zip(*moments, strict=True))
-        return senses[acting[..., None] & allowed if senses.ndim > 3 else acting], int(workspaces["steps"][0])
+        return np.concatenate(rows), int(workspaces["steps"][0])
 
     def _finish(self, workspaces: Array, job: Job) -> None:
         if self._task:
@@ -112,29 +104,15 @@ class CpuEngine(ReplayEngine):
             while self._uncompiled(workspaces, job, 1):
                 self._heartbeat()
 
-    def _job(self, batch: Batch, saved: SavedStates | None = None, workers: int = 1) -> Job:
+    def _chunk(self, batch: Batch, workers: int) -> int:
+        """How many episodes a worker claims at a time."""
         episodes = batch.episodes
-        trials = len(batch.trials)
         chunk = min(max(episodes // (_CHUNKS_PER_WORKER * workers), 1), _LARGEST_CHUNK)
-        if self._layout.lineups < self._layout.lanes:  # one line-up's trials should meet in the lanes
-            together = min(trials, self._layout.lanes, max(episodes // (_LEAST_CHUNKS_PER_WORKER * workers), 1))
-            chunk = math.ceil(chunk / together) * together
-        teams = zip(self._policies, batch.teams, strict=True)
-        return Job(
-            level=batch.level,
-            teams=tuple(policy.rows(team, self._device) for policy, team in teams),
-            lineups=batch.lineups,
-            key=batch.key,
-            trial_numbers=trial_numbers(batch.trials),
-            trials=trials,
-            results=np.zeros((episodes, self._agents), self._result_type),
-            unclaimed=np.zeros(1, np.int64),
-            chunk=chunk,
-            workers=workers,
-            saved=typed(saved, self._state_type) if saved else self._none_saved,
-            first_exploring=batch.exploration.first,
-            exploration=batch.exploration.share,
-        )
+        if self._layout.lineups == self._layout.lanes:
+            return chunk
+        # One line-up's trials should meet in the lanes.
+        together = min(len(batch.trials), self._layout.lanes, max(episodes // (_LEAST_CHUNKS_PER_WORKER * workers), 1))
+        return math.ceil(chunk / together) * together
 
     def _workspaces(self, count: int) -> Array:
         return np.zeros(count, self._workspace_type)

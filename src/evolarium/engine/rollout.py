@@ -13,10 +13,12 @@ import numpy as np
 from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
+from evolarium.engine.base import Batch, trial_numbers
 from evolarium.engine.deciding import Locate, decider, in_place
 from evolarium.engine.observing import observer
 from evolarium.engine.workspace import Layout
 from evolarium.jit.atomics import fetch_add
+from evolarium.jit.device import Device
 from evolarium.jit.random import derive
 from evolarium.worlds.base import World
 
@@ -45,6 +47,36 @@ class Job(NamedTuple):
     """A copy of `starts`, if any, which is overwritten with where each episode stops. Its `states` are records."""
     first_exploring: int
     exploration: float
+
+
+class JobMaker:
+    """Turns a batch into a job for this machine's processor."""
+
+    def __init__(self, world: World, policies: Sequence[Policy], device: Device | None = None) -> None:
+        self._policies = policies
+        self._device = device
+        self._agents = world.agents
+        self._result_type = result_type(world)
+        self._state_type = world.state_type() if world.compilable else np.dtype([])
+        self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
+
+    def __call__(self, batch: Batch, saved: SavedStates | None = None, *, workers: int = 1, chunk: int = 1) -> Job:
+        teams = zip(self._policies, batch.teams, strict=True)
+        return Job(
+            level=batch.level,
+            teams=tuple(policy.rows(team, self._device) for policy, team in teams),
+            lineups=batch.lineups,
+            key=batch.key,
+            trial_numbers=trial_numbers(batch.trials),
+            trials=len(batch.trials),
+            results=np.zeros((batch.episodes, self._agents), self._result_type),
+            unclaimed=np.zeros(1, np.int64),
+            chunk=chunk,
+            workers=workers,
+            saved=typed(saved, self._state_type) if saved else self._none_saved,
+            first_exploring=batch.exploration.first,
+            exploration=batch.exploration.share,
+        )
 
 
 Play: TypeAlias = Callable[[Record, Job, int], bool]

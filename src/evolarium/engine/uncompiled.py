@@ -1,7 +1,9 @@
 """Playing a world as plain Python: to debug it, to find the line at which compiled code failed, and to compare."""
 
 import contextlib
+import difflib
 import io
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -15,7 +17,6 @@ from evolarium.core.tracing import last_change
 from evolarium.core.types import Array
 from evolarium.engine.rollout import Job
 from evolarium.jit.checked import loops
-from evolarium.jit.random import NO_METHODS
 
 Advance = Callable[[Array, Job, int], bool]
 """`advance(workspaces, job, ticks)` is the episode loop in the first of them."""
@@ -23,6 +24,13 @@ Advance = Callable[[Array, Job, int], bool]
 _COMPARED_TICKS = 200
 _COMPARED_SECONDS = 0.1
 _ROUNDING = 1e-5  # a sum of float32 may be taken in another order
+_NEAR_MISS = 0.75
+_WHERE_NAMES_COME_FROM = {
+    "State": "Give it a value in reset.",
+    "Level": "A name after `level.` comes from SETTINGS, or from what `load` returns.",
+    "record": "Declare a name after `state.` in STATE, and after `result.` in METRICS or TRAITS.",
+    "can": "`level` is constant. Keep what changes in `state`.",  # "can't set attribute"
+}
 _MIXED_TYPES = "A variable or result that is sometimes a float is always one when compiled. Keep each to one type."
 
 
@@ -35,12 +43,22 @@ def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
                 return function(*arguments)
         except InputError:
             raise
+        except SystemExit as error:
+            raise InputError(f"{blame(error)}\nTo end an episode, have step return True.") from error
+        except AttributeError as error:
+            raise InputError(f"{blame(error)}\n{_about_a_missing_name(error)}".strip()) from error
         except Exception as error:
-            if isinstance(error, AttributeError) and getattr(error.obj, "dtype", None) == np.uint64:
-                raise InputError(f"{blame(error)}\n{NO_METHODS}") from error
             raise blame(error) from error
 
     return run
+
+
+def _about_a_missing_name(error: AttributeError) -> str:
+    names = [name for name in dir(error.obj) if not name.startswith("_")]
+    if meant := difflib.get_close_matches(error.name or "", names, n=1, cutoff=_NEAR_MISS):
+        return f"Did you mean {meant[0]}?"
+    owner = re.match(r"'?(\w*)", str(error))
+    return _WHERE_NAMES_COME_FROM.get(owner[1] if owner else "", "")
 
 
 def traced(error: Exception, again: Callable[[], object]) -> InputError:

@@ -3,10 +3,17 @@
 A signal would reach only the main thread, and a timer's does not exist on Windows. Tracing would slow every line.
 """
 
+import ast
 import ctypes
+import linecache
+import sys
 import threading
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
+
+from evolarium.core.errors import is_users
 
 Result = TypeVar("Result")
 
@@ -51,3 +58,25 @@ def watched(work: Callable[[], Result], check: Callable[[], None]) -> Result:
     if reasons:
         raise reasons[0]
     return result
+
+
+def users_lines(error: BaseException) -> list[tuple[str, int]]:
+    """The files and lines of the user's that it passed through, from the outermost call inwards."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return [(frame.filename, frame.lineno or 0) for frame in frames if is_users(frame.filename)]
+
+
+def loops_around(error: BaseException) -> list[tuple[str, int]]:
+    """The same for the `while` loops that it left."""
+    places = []
+    for filename, line in users_lines(error):
+        with suppress(SyntaxError):  # a notebook's cell may hold more than Python
+            nodes = ast.walk(ast.parse("".join(linecache.getlines(filename))))
+            loops = (node for node in nodes if isinstance(node, ast.While))
+            places += [(filename, loop.lineno) for loop in loops if loop.lineno <= line <= (loop.end_lineno or 0)]
+    return places
+
+
+def is_in_a_debugger(thread: int) -> bool:
+    stack = traceback.walk_stack(sys._current_frames()[thread])
+    return any(frame.f_globals.get("__name__") == "bdb" for frame, _ in stack)

@@ -1,13 +1,14 @@
 """A worker's memory, and how many episodes it holds. Kernels allocate nothing, so it is made beforehand, zeroed."""
 
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.brains.batching import BATCH, batched
-from evolarium.core.types import Record
+from evolarium.core.types import Array, Record
 from evolarium.worlds.base import World
 
 _FAST_MEMORY = 32 * 1024  # bytes: the first-level cache
@@ -76,6 +77,23 @@ def workspace_type(world: World, policies: Sequence[Policy], layout: Layout, mar
         fields += [("seats", np.uint64, (seats,)), ("genomes", np.uint64, (BATCH,))]
         fields.append(("units", np.float32, (batched(stack.layers).units,)))
     return _record(*fields, ("margin", np.int64, (1 + margin,)))
+
+
+def as_object(kind: np.dtype) -> Any:
+    """A record of zeros as an ordinary object, whose single numbers are Python's."""
+    zeros = np.zeros(1, kind)
+
+    def blank(name: str) -> Any:
+        if kind[name].names:
+            return as_object(kind[name])
+        return zeros[name][0] if kind[name].shape else zeros[name].item()
+
+    return SimpleNamespace(**{name: blank(name) for name in kind.names or ()})
+
+
+def sensed_rows(senses: Array, lane: Record) -> Array:
+    """A copy of those that a brain reads: one for each agent that acts or, where it rates actions, each legal one."""
+    return senses[lane.acting[:, None] & lane.allowed if senses.ndim == 3 else lane.acting]
 
 
 def _record(*fields: Any) -> np.dtype:

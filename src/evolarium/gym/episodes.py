@@ -32,6 +32,7 @@ class Episodes:
         self.render_mode = render_mode
         self._body = found.body()
         self._stepper = Stepper(found)
+        found.say_why_uncompiled()
         self._view = found.make_view()
         self._reader = ActionReader(self._body)
         self.metadata = self.metadata | {"name": table_of(found)["name"], "render_fps": self._view.pace}

@@ -44,6 +44,7 @@ class GenerationReplay(Replays):
     replays: Sequence[Replay]
 
     def __init__(self, replayer: Replayer, genomes: Array, episode: int, style: Style, seconds: float) -> None:
+        replayer.require_episodes_side_by_side()
         probes, seconds_each = _probe(replayer, genomes[0], episode)
         self.as_ghosts = _suits_ghosts(replayer, probes) if style == "generation" else style == "ghosts"
         shapes_each = 1 if self.as_ghosts else 1 + max(sum(len(part) for _, part in scene.parts) for scene in probes)

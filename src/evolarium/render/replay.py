@@ -1,18 +1,21 @@
 """A run's episodes, tick by tick, on the same kernel as in training."""
 
 from collections.abc import Generator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from evolarium.brains.base import Diagram
 from evolarium.brains.scaling import unscaled
+from evolarium.core.errors import InputError
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array, Record
 from evolarium.engine.backend import Backend
 from evolarium.engine.base import ReplayEngine
 from evolarium.engine.rollout import result_type
+from evolarium.engine.stepper import SHARES_THINGS, shares_things_between_episodes
 from evolarium.engine.uncompiled import uncompiled
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.config.model import Config
@@ -37,13 +40,13 @@ class Replayer:
 
     def __init__(self, config: Config, against: str | Opponent | None = None, seed: int | None = None) -> None:
         self.config = config
+        self.view = config.world.make_view()
         self.matchmaker = Matchmaker(config, Backend(workers=1), against)
         world = config.world
         body = world.body()
         assert body and isinstance(self.matchmaker.engine, ReplayEngine)
         self._engine = self.matchmaker.engine
         self._key = stream_key(config.seed if seed is None else seed, 0, Purpose.TEST)
-        self.view = world.make_view()
         self.level = self.matchmaker.levels[FINAL_STAGE]
         self.body = body
         self.policy = config.policy()
@@ -52,6 +55,14 @@ class Replayer:
         self.niches = world.niches()
         self.niche = self.world.rules().niche if self.world and self.niches else None
         self.alive = uncompiled(self.world.rules().alive) if self.world and config.agents > 1 else None
+
+    @cached_property
+    def shares_things_between_episodes(self) -> bool:
+        return bool(self.world and shares_things_between_episodes(self.world))
+
+    def require_episodes_side_by_side(self) -> None:
+        if self.shares_things_between_episodes:
+            raise InputError(f"Only one episode of this world can be shown at a time. {SHARES_THINGS}")
 
     def replay(self, genomes: Array, episode: int = 0) -> "Replay":
         """The genomes fill the seats in turn. In a world with a contest, one alone meets the opponent."""

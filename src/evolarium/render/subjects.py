@@ -54,6 +54,7 @@ class SubjectReplay:
     ) -> None:
         run, generation, member, show = subject
         self.subject = subject
+        self.replayer = replayer
         self.backdrop = backdrop
         self.individual: Any = None
         self.replay: Replay | GenerationReplay | None = None
@@ -94,6 +95,8 @@ class ReplayGroup(Replays):
 
     def __init__(self, shown: Sequence[SubjectReplay]) -> None:
         self.shown = shown
+        if len(shown) > 1 and shown[0].replayer:
+            shown[0].replayer.require_episodes_side_by_side()
         self.replays = [part.replay for part in shown if part.replay]
 
     @property

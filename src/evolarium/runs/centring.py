@@ -4,6 +4,7 @@ A network can scale such a sense, but its float32 sums would round the differenc
 """
 
 import contextlib
+import copy
 import io
 import logging
 import math
@@ -19,6 +20,7 @@ from evolarium.engine.backend import Backend
 from evolarium.engine.base import ReplayEngine
 from evolarium.engine.observing import observer
 from evolarium.engine.uncompiled import uncompiled
+from evolarium.engine.workspace import sensed_rows
 from evolarium.jit.checked import loops
 from evolarium.runs.config.model import Config
 from evolarium.runs.matchmaking import Matchmaker
@@ -44,10 +46,12 @@ class _StuckError(Exception):
 
 def centred(config: Config, backend: str = "cpu") -> Config:
     """The config for a new run, with `brain.sense_centres` if the world needs some and none are given."""
-    if not isinstance(config.brain, MLP) or getattr(config.world, "sense_limit", 0) < _FAR:
+    if getattr(config.world, "sense_limit", 0) < _FAR:
         return config
     with Backend(backend="python" if backend == "python" else "cpu", workers=1) as here:
-        matchmaker = Matchmaker(config, here)
+        matchmaker = Matchmaker(config, here)  # which also finds out whether the rules compile
+        if not isinstance(config.brain, MLP):
+            return config
         try:
             means, spreads = _means_and_spreads(_sample(matchmaker))
         except (_StuckError, loops.EndlessLoopError):
@@ -105,9 +109,8 @@ def _next_tick(lanes: Iterator[Record]) -> Record:
 
 
 def _rows_in(senses: Array, lane: Record) -> Array:
-    """Some that a brain reads: it has one for each agent that acts or, where it rates actions, for each legal one."""
-    rows = senses[lane.acting[:, None] & lane.allowed if senses.ndim == 3 else lane.acting]
-    return rows[:: 1 + len(rows) // _MOST_ROWS].copy()
+    rows = sensed_rows(senses, lane)
+    return rows[:: 1 + len(rows) // _MOST_ROWS]
 
 
 def _means_and_spreads(rows: Array) -> tuple[Array, Array]:
@@ -133,7 +136,7 @@ def _warn_of_lost_differences(matchmaker: Matchmaker, suspects: Array) -> None:
     with loops.at_most(_UNCOMPILED_SECONDS) as heartbeat, contextlib.redirect_stdout(io.StringIO()):
         for lane in _moments(matchmaker):
             senses = np.zeros(lane.senses.shape)
-            state = lane.state.copy()
+            state = copy.copy(lane.state)
             for agent in range(world.agents):
                 observe(state, level, agent, senses, lane.allowed.copy(), lane.actions.copy())
                 heartbeat()

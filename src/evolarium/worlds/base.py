@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import namedtuple
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -37,8 +38,12 @@ def _one_niche(state: Record, level: Any) -> int:
     return 0
 
 
+class NoLongerCompilableError(Exception):
+    """A world's rules did not compile, and from now on it is played as plain Python. So build the engine again."""
+
+
 class Rules(NamedTuple):
-    """The plain functions that the engine compiles. They allocate nothing, and draw only on the `rng` they are given.
+    """The plain functions that the engine compiles. They draw only on the `rng` they are given.
 
     `state` is the record that changes during an episode, `level` holds what does not, and `agent` counts from 0.
     """
@@ -74,7 +79,7 @@ class World(Simulation):
 
     @property
     def compilable(self) -> bool:
-        """Whether its rules can be compiled. If not, they are played as plain Python on every back end."""
+        """Whether its rules can be compiled. If not, they are played as plain Python, on a state of objects."""
         return True
 
     def constants(self) -> dict[Any, str]:
@@ -85,13 +90,13 @@ class World(Simulation):
         return self.make_view().controls or super().key_controls()
 
     def saved_state_bytes(self) -> int:
-        return self.state_type().itemsize
+        return self.state_type().itemsize if self.compilable else 0
 
     def fault_of_a_stage(self, stage: Self) -> str:
         """One kernel has to play both."""
         if stage.state_type().itemsize > self.state_type().itemsize:
             return "would make a stage larger than the world itself."
-        if field := other_type(stage.level(), self.level()):
+        if self.compilable and (field := other_type(stage.level(), self.level())):
             return f"would change the type of level.{field}, which stays the same in a run."
         constants = self.constants()
         for path, digest in stage.constants().items():
@@ -99,8 +104,9 @@ class World(Simulation):
                 return f"would have load change {path[-1]}, which stays the same in a run. Have it return that instead."
         return ""
 
-    def explain(self, error: Exception) -> None:
-        """Raise a more helpful error than this one from compiling its rules, if it knows one."""
+    def compiling(self) -> AbstractContextManager[None]:
+        """Goes around the compiling of its rules, and may turn a failure into `NoLongerCompilableError`."""
+        return nullcontext()
 
     @abstractmethod
     def rules(self) -> Rules: ...

@@ -82,6 +82,14 @@ class Problem(Configurable):
     """If only a run's record of it is at hand and not its code: why that is, and what to do, for the user."""
 
     @property
+    def why_uncompiled(self) -> str:
+        """If it was meant to be compiled and is played as plain Python: the line to blame, and how to rewrite it."""
+        return ""
+
+    def say_why_uncompiled(self) -> None:
+        """Tell the user that, if it is so and they have not been told."""
+
+    @property
     def agents(self) -> int:
         """How many agents share an episode."""
         return 1

@@ -1,5 +1,6 @@
 """A world's `load`, and settings that are text or lists."""
 
+import ast
 import pickle
 from pathlib import Path
 
@@ -87,10 +88,6 @@ def test_arrays_arrive_in_one_layout_whatever_load_made():
     [
         ("None", "line 16: load returned None"),
         ("[1, 2]", "line 16: load returned a list"),
-        ('{"heaps": "9 10"}', "line 16: load returned 'heaps' as a str"),
-        ('{"heaps": {"a": 1}}', "'heaps' as a dict"),
-        ('{"heaps": 2**70}', "'heaps' as a"),
-        ('{"heaps": [[1], [2, 3]]}', "'heaps' with parts of different shapes. Pad"),
         ('{"two words": 1}', "the key 'two words', which cannot follow a dot"),
         ("{3: 1}", "the key 3"),
         ('{"max_steps": 1}', "that name is taken"),
@@ -100,6 +97,21 @@ def test_arrays_arrive_in_one_layout_whatever_load_made():
 def test_a_load_that_returns_something_else_is_refused(returned, message):
     with pytest.raises(evo.InputError, match=message):
         world(LOAD, f"return {returned}")
+
+
+@pytest.mark.parametrize(
+    ("returned", "reason"),
+    [
+        ('{"heaps": "9 10"}', "line 16: load returned 'heaps' as a str"),
+        ('{"heaps": {"a": 1}}', "'heaps' as a dict"),
+        ('{"heaps": 2**70}', "'heaps' as a"),
+        ('{"heaps": [[1], [2, 3]]}', "'heaps' with parts of different shapes. Pad"),
+    ],
+)
+def test_a_load_that_returns_objects_hands_them_to_rules_that_run_as_plain_python(returned, reason):
+    loaded = world(LOAD, f"return {returned}")
+    assert reason in loaded.why_uncompiled
+    assert loaded.level().own.heaps == ast.literal_eval(returned.replace("2**70", str(2**70)))["heaps"]
 
 
 def test_a_stage_may_not_change_a_type():

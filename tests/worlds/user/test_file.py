@@ -69,13 +69,6 @@ def test_uncompiled_it_plays_the_same_games_and_can_print(capsys):
     assert capsys.readouterr().out.count("\n") > plain.steps
 
 
-@pytest.mark.parametrize("backend", ["cpu", "python"])
-def test_a_method_of_rng_is_answered_with_the_functions_to_use(backend):
-    game = edited(MOVE, "    state.x += rng.uniform(0, 1)\n")
-    with pytest.raises(evo.InputError, match=rf"(?s)line {line_of('rng.uniform')}: .*as in `between\(rng, -1, 1\)`"):
-        evo.train(game, backend=backend)
-
-
 def test_what_an_episode_leaves_behind_cannot_reach_the_next():
     careless = edited(
         "    senses[3] = state.paddle\n", "    if state.y < 0:\n        senses[3] = 1\n", "    return False\n", ""
@@ -87,23 +80,19 @@ def test_what_an_episode_leaves_behind_cannot_reach_the_next():
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("state.x += state.drfit", "no field 'drfit'.*STATE"),
-        ("state.x += level.wind", "Unknown attribute 'wind'.*SETTINGS"),
-        ("level.paddle_speed = 1", "are constant"),
-        ("spare = np.zeros(2)", r'cannot make lists.*"spare": \(float, 2\)'),
-        ("state.row[state.x] = 1", "whole number"),
-        ("state.x += random.random()", "no seed decides.*rng"),
-        ("state.x += np.random.rand()", "no seed decides"),
-        ("state.x += wind", "wind is not defined"),
-        ("state.x += SETTINGS['paddle_speed']", "holds a dict"),
-        ("breakpoint()", "--backend python"),
+        ("state.x += state.drfit", "no attribute 'drfit'.*Did you mean drift"),
+        ("state.x += level.wind", "no attribute 'wind'.*SETTINGS"),
+        ("level.paddle_speed = 1", "is constant"),
+        ("state.row[state.x] = 1", "IndexError"),
+        ("state.x += wind", "'wind' is not defined"),
         ("state.x +=", "SyntaxError"),
     ],
 )
-def test_a_mistake_is_reported_with_its_line(line, cause):
+def test_a_mistake_is_reported_with_its_line_and_nothing_else(line, cause, caplog):
     edited(MOVE, f"{MOVE}    {line}  # here\n")
     with pytest.raises(evo.InputError, match=rf"(?s)^game.py, line {line_of('# here')}: .*{cause}"):
         evo.train("game.py", generations=9)
+    assert "plain Python" not in caplog.text
 
 
 IN_PLAY = {
@@ -145,11 +134,11 @@ def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache()
         (('"paddle_reach": 0.12', '"level": 1'), "'level', but that name is taken"),
         (("MAX_STEPS = 1000", "", "state.y -= 0.04", "pass"), "has not ended after 1,000,000 steps"),
         (("MAX_STEPS = 1000", "DETERMINISTIC = True\nMAX_STEPS = 99"), "depends on rng"),
-        ((MOVE, "    state.x += random.random() / 99\n"), "gave different episodes"),
+        ((MOVE, "    state.x += random.SystemRandom().random() / 99\n"), "gave different episodes"),
         (("senses[1] = state.y", "senses[1] = state.y / state.paddle"), "the sense ball_height is inf"),
         (("senses[3] =", "senses[4] ="), "IndexError"),
         (("result.fitness = ", "result.fitness = math.nan * "), "result.fitness was NaN"),
-        (("    return picture", "    return None"), "scene should return a Scene"),
+        (("    return picture", "    return None"), "scene returned None"),
     ],
 )
 def test_check_finds_each_breach(change, cause):

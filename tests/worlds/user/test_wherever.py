@@ -110,7 +110,7 @@ def test_rules_with_no_text_give_pythons_answers(caplog):
     run = evo.train(world, settings=SMALL, generations=1)
     assert run.metrics["fitness"].mean == 15
     assert world.START.tolist() == [3, 4]
-    assert "So this world runs as plain Python" in caplog.text
+    assert "This world runs as plain Python" in caplog.text
     evo.export(run, "replay.html")
     assert Path("replay.html").exists()
     assert evo.check(world) == ["Every random brain had fitness 15. Evolution needs some to do better."]
@@ -132,15 +132,6 @@ def test_so_does_a_world_whose_helper_was_edited_after_its_import(installed):
     Path(sys.modules["sharing"].__file__).write_text(HELPERS.replace("10 // count", "count + 1000"), "utf-8")
     with pytest.raises(evo.InputError, match=r"^sharing\.py, line 3: ZeroDivisionError"):
         trained(installed, zero_at=2)
-
-
-def test_what_two_fields_share_at_the_end_of_one_rule_counts_in_the_next():
-    sharing = WORLD.replace("state.grid = START", "state.last = state.pos")
-    Path("sharing.py").write_text(sharing + HELPERS, "utf-8")
-    build_config("sharing.py", None, {})
-    Path("sharing.py").write_text(sharing.replace("state.t += 1", "state.pos += 1") + HELPERS, "utf-8")
-    with pytest.raises(evo.InputError, match=r"line 14: in Python this would change state\.last too.* after line 7"):
-        build_config("sharing.py", None, {})
 
 
 def test_a_library_installed_into_any_folder_is_not_loaded_again_but_a_module_beside_it_is(monkeypatch):

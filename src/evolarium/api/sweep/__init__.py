@@ -10,9 +10,9 @@ from evolarium.api.sweep.plan import SweepPlan
 from evolarium.api.sweep.results import Sweep
 from evolarium.api.sweep.running import run_all
 from evolarium.core.errors import Interrupted
-from evolarium.runs.centring import centred
 from evolarium.runs.config.model import Config, table_of
-from evolarium.runs.config.sources import as_settings, build_config
+from evolarium.runs.config.sources import as_settings, loop_settings
+from evolarium.runs.preparing import config_for_a_run
 from evolarium.runs.store.folder import SWEEP_FILE
 from evolarium.runs.store.places import locked, numbered_folder, refuse_if_taken
 from evolarium.worlds.lookup import Code
@@ -24,6 +24,10 @@ def sweep(
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
     seeds: int = 5,
+    senses: int | Sequence[str] | None = None,
+    actions: int | Sequence[str] | None = None,
+    continuous: bool = False,
+    batch: bool = False,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int | None = None,
@@ -36,10 +40,15 @@ def sweep(
     The seeds count up from `seed`. `out` gets a run folder for each, `summary.csv`, `runs.csv` and `summary.png`; if
     it holds this sweep already, or part of it, only what is missing is done. The other arguments are as for `train`.
     """
+    settings = loop_settings(senses, actions, continuous, batch) | dict(settings or {})
 
     def configure(values: dict[str, Any], defaults: Mapping[str, Any] = {}) -> Config:
+        nonlocal code
         changes = dict(defaults) | as_settings(settings, seed=seed, **limits_in(options)) | values
-        return centred(build_config(world, changes.pop("preset", preset), changes, code), options["backend"])
+        config = config_for_a_run(world, changes.pop("preset", preset), changes, code, options["backend"])
+        if config.world.why_uncompiled:  # the other variants need not find that out again
+            code = type(config.world)
+        return config
 
     def with_stored(path: Path) -> SweepPlan:
         if not (path / SWEEP_FILE).is_file():

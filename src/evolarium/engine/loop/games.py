@@ -1,23 +1,18 @@
 """Calls the user's loop, and turns whatever goes wrong in it into one message with their line."""
 
-import ast
 import inspect
-import linecache
 import logging
 import re
-import sys
 import threading
-import traceback
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TypeVar
 
-from evolarium.core.errors import InputError, at_definition, at_line, blame, is_users
+from evolarium.core.errors import InputError, at_definition, at_line, blame
 from evolarium.core.generators import GlobalGenerators, seed_globals
 from evolarium.engine.answers import AnswerError
 from evolarium.engine.loop.answers import columns_of, scores_in, split_batch
 from evolarium.engine.player import Player
-from evolarium.engine.watchdog import TICK, watched
+from evolarium.engine.watchdog import TICK, is_in_a_debugger, loops_around, users_lines, watched
 from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.user.loop import Loop
 
@@ -66,14 +61,14 @@ class Games:
         except _TooManyStepsError as error:
             problem = f"{name} does not seem to end: a brain has acted over {loop.max_steps:,} times in one game."
             hint = f"{_GIVE_IT_A_LIMIT} If games are meant to be so long, raise the setting world.max_steps."
-            raise self._at(_loops_around(error)[:1], problem, hint) from None
+            raise self._at(loops_around(error)[:1], problem, hint) from None
         except _NoStepsError as error:
             problem = f"{name} does not seem to end: it has not called act for {loop.max_pause:g} seconds."
             hint = "If it is meant to take so long, raise the setting world.max_pause."
-            raise self._at((_loops_around(error) or _users_lines(error))[-1:], problem, hint) from None
+            raise self._at((loops_around(error) or users_lines(error))[-1:], problem, hint) from None
         except SystemExit as error:
             hint = "It should return a score. To end a run early, press Ctrl-C, or return True from a callback."
-            raise self._at(_users_lines(error)[-1:], f"{name} ended the program.", hint) from None
+            raise self._at(users_lines(error)[-1:], f"{name} ended the program.", hint) from None
         except Exception as error:
             has_quit = "pygame" in type(error).__module__ and _PYGAME_HAS_QUIT.search(str(error))
             hint = f"\n{name} plays many games, so call pygame.init() before them, and pygame.quit() only after them."
@@ -115,7 +110,7 @@ class Games:
             steps = sum(counts)
             if max(counts, default=0) > self._loop.max_steps:
                 raise _TooManyStepsError
-            if idle_ticks * TICK > self._loop.max_pause and not _is_in_a_debugger(thread):
+            if idle_ticks * TICK > self._loop.max_pause and not is_in_a_debugger(thread):
                 raise _NoStepsError
             if ticks * TICK > _LONG_GAME_SECONDS and not self._has_warned:
                 self._has_warned = True
@@ -133,25 +128,3 @@ class Games:
         if hasattr(function, "__code__"):
             return at_definition(function, problem, hint)
         return InputError(f"{problem}\n{hint}".strip())
-
-
-def _users_lines(error: BaseException) -> list[tuple[str, int]]:
-    """The files and lines of the user's that it passed through, from the outermost call inwards."""
-    frames = traceback.extract_tb(error.__traceback__)
-    return [(frame.filename, frame.lineno or 0) for frame in frames if is_users(frame.filename)]
-
-
-def _loops_around(error: BaseException) -> list[tuple[str, int]]:
-    """The same for the `while` loops that it left."""
-    places = []
-    for filename, line in _users_lines(error):
-        with suppress(SyntaxError):  # a notebook's cell may hold more than Python
-            nodes = ast.walk(ast.parse("".join(linecache.getlines(filename))))
-            loops = (node for node in nodes if isinstance(node, ast.While))
-            places += [(filename, loop.lineno) for loop in loops if loop.lineno <= line <= (loop.end_lineno or 0)]
-    return places
-
-
-def _is_in_a_debugger(thread: int) -> bool:
-    stack = traceback.walk_stack(sys._current_frames()[thread])
-    return any(frame.f_globals.get("__name__") == "bdb" for frame, _ in stack)

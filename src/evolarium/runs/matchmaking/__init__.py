@@ -50,12 +50,13 @@ class Matchmaker:
         self.space = config.space()
         self.columns = config.reported()
         problem = config.world
-        self.levels = [stage.level() for stage in config.stages()]
         self._known_relation = Relation.RIVALS if against else _known_relation(config)
         self._opponents = {} if self._known_relation is Relation.PARTNERS else _opponents(config, against)
         self.opponent = against if isinstance(against, Opponent) else self._opponents.get(against or RANDOM)
         others = [opponent.policy for opponent in self._opponents.values()]
         self.engine = backend.engine(problem, [config.policy(), *others] if config.brain else [])
+        # Only now is it known whether the rules compile, which decides what a level holds.
+        self.levels = [stage.level() for stage in config.stages()]
         self._table = self.engine, config.agents, [policy.space.none() for policy in others]
         self.alone = (Exact if problem.deterministic else Alone)(*self._table)
         self.sides = self._sides([self.opponent]) if self.opponent else None

@@ -26,7 +26,7 @@ _trace = Kernel(archive.trace, _LABEL)
 
 
 class Explore(SearchSettings):
-    """Go-Explore, for the route brain in a deterministic world with niches.
+    """Go-Explore, for the route brain in a deterministic, compiled world with niches.
 
     It keeps the best route into each niche. A child adds a few random moves to one of those, from its saved state,
     so routes grow as long as they need to. Parents are routes that are new or lately improved, the shorter
@@ -43,8 +43,8 @@ class Explore(SearchSettings):
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
-        if not (spec and spec.niches) or not isinstance(space, Steps):
-            needs = 'brain.name = "route" and a deterministic world with niches, such as maze'
+        if not (spec and spec.niches and spec.state_bytes) or not isinstance(space, Steps):
+            needs = 'brain.name = "route" and a deterministic, compiled world with niches, such as maze'
             raise SettingError("name", f"cannot be 'explore' here: it needs {needs}.")
         if spec.niches * (spec.state_bytes + space.length) > MAX_ARCHIVE_BYTES:
             size = f"{spec.niches:,} states of {spec.state_bytes:,} bytes, each with {space.length:,} genes,"

@@ -1,7 +1,4 @@
-"""Rules that cannot be rewritten, since Python has not kept their text. They run as they are, uncompiled.
-
-Their state behaves like an ordinary object: its numbers are Python's, and assigning an array replaces it.
-"""
+"""Rules that run as they are written, uncompiled, on a state that is an ordinary object."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -9,81 +6,98 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import suggest
-from evolarium.core.types import Array, Record
-from evolarium.jit.checked import arrays
+from evolarium.core.generators import seed_globals
+from evolarium.core.types import Array
+from evolarium.jit.random import Stream
 from evolarium.worlds.user.assigned import variables
-from evolarium.worlds.user.functions import Functions
+from evolarium.worlds.user.declarations import Declarations
+from evolarium.worlds.user.functions import OPPONENT, Functions
+from evolarium.worlds.user.generator import Generator
 
-_EPISODES_AT_ONCE = 1024
+
+class State:
+    """All that changes in an episode."""
+
+    def __repr__(self) -> str:
+        return f"State({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
-def as_written(rules: Functions, prepare: Callable[[], None]) -> Functions:
-    """`prepare` is called before each rule, to put back what `load` assigned."""
+def as_written(rules: Functions, prepare: Callable[[], None] | None) -> Functions:
+    """If `load` assigned variables of the rules, `prepare` puts those back before each rule."""
+    own_reset = rules["reset"]
+    own_step = rules["step"]
+
+    @functools.wraps(own_reset)
+    def reset(state: State, level: Any, rng: Stream) -> None:
+        seed_globals(int(rng[0]) >> 32)
+        own_reset(state, level, rng.view(Generator))
+
+    @functools.wraps(own_step)
+    def step(state: State, level: Any, actions: Array, rng: Stream) -> Any:
+        # The rules may keep this array. And one float32 would narrow every number that it is added to.
+        actions = actions.astype(float) if actions.dtype == np.float32 else actions.copy()
+        return own_step(state, level, actions, rng.view(Generator))
+
+    opponents = {name: _opponent(rule) for name, rule in rules.items() if name.startswith(OPPONENT)}
+    rules = rules | opponents | {"reset": reset, "step": step}
+    return {name: _after(prepare, rule) for name, rule in rules.items()} if prepare else rules
+
+
+def _opponent(own: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(own)
+    def play(state: State, level: Any, agent: int, rng: Stream) -> Any:
+        return own(state, level, agent, rng.view(Generator))
+
+    return play
+
+
+def _after(prepare: Callable[[], None], rule: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(rule)
+    def call(*arguments: Any) -> Any:
+        prepare()
+        return rule(*arguments)
+
+    return call
+
+
+def state_maker(declared: Declarations, rules: Functions) -> Callable[[], State]:
+    """Makes the state that `reset` gets: an object with the fields of `STATE`, if any, all zero."""
+    fields = declared.state_type()
+    if not fields.names:
+        return State
     constants = [*_arrays_in([*variables(rules).values()])]
+    arrays = {name: _ArrayField(name, fields[name], constants) for name in fields.names if fields[name].shape}
+    kind = type(State.__name__, (State,), arrays)
 
-    @functools.lru_cache(_EPISODES_AT_ONCE)
-    def arrays_of(_address: int) -> dict[str, Array]:
-        """An episode keeps its arrays from one call to the next, since two fields may share one."""
-        return {}
+    def new_state() -> State:
+        state = kind()
+        zeros = np.zeros(1, fields)
+        vars(state).update({name: zeros[name][0] if name in arrays else zeros[name].item() for name in fields.names})
+        return state
 
-    def wrapped(name: str, rule: Callable[..., Any]) -> Callable[..., Any]:
-        def call(record: Record, *arguments: Any) -> Any:
-            prepare()
-            homes = {field: record[field] for field in record.dtype.names if record.dtype[field].shape}
-            held = arrays_of(min((home.ctypes.data for home in homes.values()), default=0))
-            if name == "reset" or not _are_equal(held, homes):
-                held.update({field: home.copy() for field, home in homes.items()})
-            borrowed = [*constants, *_arrays_in(arguments[1:])]
-            result = rule(_State(record, held, borrowed), *arguments)
-            for field, home in homes.items():
-                home[...] = held[field]
-            return result
-
-        return functools.update_wrapper(call, rule, updated=())
-
-    return {name: wrapped(name, rule) for name, rule in rules.items()}
+    return new_state
 
 
-class _State:
-    __slots__ = ("_borrowed", "_held", "_record")
+class _ArrayField:
+    """Keeps a field an array of its declared type, and of the episode's own, as it is in compiled rules.
 
-    def __init__(self, record: Record, held: dict[str, Array], borrowed: list[Array]) -> None:
-        """A field never shares the `borrowed` arrays, which outlive the episode or are not the rules' own."""
-        for slot, value in {"_record": record, "_held": held, "_borrowed": borrowed}.items():
-            object.__setattr__(self, slot, value)
+    It has no `__get__`, so reading the field costs nothing extra.
+    """
 
-    def __getattr__(self, name: str) -> Any:
-        self._check(name)
-        return self._held[name] if name in self._held else self._record[name].item()
+    def __init__(self, name: str, kind: np.dtype, constants: list[Array]) -> None:
+        self._name = name
+        self._kind = kind
+        self._constants = constants
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        self._check(name)
-        if name not in self._held:
-            arrays.set_field(value, self._record, name)
-        elif self._may_share(self._held[name], value):
-            self._held[name] = value
-        else:
-            new = np.empty_like(self._held[name], order="C")
-            arrays.fill(new, value)
-            self._held[name] = new
+    def __set__(self, state: State, value: Any) -> None:
+        if not self._may_keep(value):
+            value = np.array(value, self._kind.base) if np.ndim(value) else np.full(self._kind.shape, value)
+        vars(state)[self._name] = value.astype(self._kind.base, copy=False)
 
-    __getitem__ = __getattr__
-    __setitem__ = __setattr__
-
-    def _check(self, name: str) -> None:
-        if name not in self._record.dtype.fields:
-            raise AttributeError(f"{name} is not in STATE. {suggest(name, self._record.dtype.names)}")
-
-    def _may_share(self, old: Array, new: Any) -> bool:
-        if not (isinstance(new, np.ndarray) and new.flags.writeable):
+    def _may_keep(self, value: Any) -> bool:
+        if not (isinstance(value, np.ndarray) and value.ndim and value.flags.writeable):
             return False
-        fits = new.shape == old.shape and new.dtype == old.dtype
-        return fits and not any(np.may_share_memory(new, array) for array in self._borrowed)
-
-
-def _are_equal(held: dict[str, Array], homes: dict[str, Array]) -> bool:
-    return all(field in held and held[field].tobytes() == home.tobytes() for field, home in homes.items())
+        return not any(np.may_share_memory(value, constant) for constant in self._constants)
 
 
 def _arrays_in(values: Sequence[Any]) -> Iterator[Array]:

@@ -22,8 +22,7 @@ def fields(declared: Declarations) -> list[Any]:
     flags = [(name, bool, () if kind in (bool, float) else (len(kind),)) for name, kind in kinds.items()]
     return [
         ("chosen", _record(chosen), (declared.AGENTS,)),
-        ("allowed", _record(flags)),
-        ("none_allowed", _record(flags)),
+        ("allowed", _record(flags), (2,)),  # the second stays false, to clear the first with
     ]
 
 
@@ -54,9 +53,9 @@ def flagging(declared: Declarations, own_legal: Callable[..., Any]) -> Callable[
     switches = np.array([start for start, _, kind in spans if kind is bool], int)
 
     def flag_by_name(state: Record, level: Any, agent: int, allowed: Array) -> None:
-        state.allowed = state.none_allowed
-        own_legal(state.own, level.own, agent, state.allowed)
-        spread(state.allowed, allowed)
+        state.allowed[0] = state.allowed[1]
+        own_legal(state.own, level.own, agent, state.allowed[0])
+        spread(state.allowed[0], allowed)
         acts = False
         for action in range(len(allowed)):
             acts |= allowed[action]

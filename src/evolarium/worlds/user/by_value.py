@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from types import CodeType
 from typing import Any
 
+from evolarium.core.generators import by_reference
 from evolarium.worlds.user.modules import SourceFile, users_modules
 
 
@@ -23,6 +24,9 @@ class ByValue:
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             dispatch_table = ChainMap({CodeType: _with_its_text}, cloudpickle.Pickler.dispatch_table)
+
+            def reducer_override(self, value: object) -> Any:
+                return by_reference(value) or super().reducer_override(value)
 
         with ExitStack() as stack:
             for name, module in users_modules().items():

@@ -1,4 +1,4 @@
-"""What a world's `load` gives: arrays and numbers for its level, read once for each value of the settings it uses."""
+"""What a world's `load` gives: the values of its level, read once for each value of the settings it uses."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
@@ -32,6 +32,8 @@ class Data(NamedTuple):
     for_rules: Assigned = Assigned({})
     """What it assigned to the globals and attributes that the rules use."""
     for_scene: Assigned = Assigned({})
+    why_uncompiled: str = ""
+    """If a value is of a kind that compiled rules cannot read: which, and what to return instead."""
 
 
 @dataclass
@@ -44,6 +46,8 @@ class Loader:
     """Gives a dict that, in the end, has the hash of each file that was used meanwhile."""
     loaded: list[Data]
     """This travels with the world, so that a worker needs none of the files."""
+    as_they_are: bool
+    """The rules are plain Python, so no value need become an array."""
 
     _in_force: ClassVar[Data | None] = None
     """Whose assignments the user's variables now hold. Two loaders may share one object of the user's."""
@@ -78,8 +82,10 @@ class Loader:
                 raise at_definition(self.load, f"load changed {name}, which was read before.", "Set it outside load.")
         for_rules, for_scene = (snapshot.changes_by(self.load) for snapshot in snapshots)
         values = self._checked({} if given is None and (for_rules or for_scene) else given)
-        hashes |= {f"{LOADED}{name}": _digest(value) for name, value in values.items()}
-        return Data(watched._seen, values, hashes, for_rules, for_scene)
+        numeric, why_uncompiled = self._numeric(values)
+        hashes |= {f"{LOADED}{name}": _digest(value) for name, value in numeric.items()}
+        values = values if self.as_they_are else values | numeric
+        return Data(watched._seen, values, hashes, for_rules, for_scene, why_uncompiled)
 
     def _declared(self) -> dict[str, str]:
         owner = getattr(self.load, "__self__", None) or SimpleNamespace(**self.load.__globals__)
@@ -94,19 +100,27 @@ class Loader:
     def _checked(self, given: Any) -> dict[str, Any]:
         if not isinstance(given, Mapping):
             raise at_definition(self.load, f"load returned {_described(given)}.", _WANTED)
-        values = {}
+        for name in given:
+            if fault := name_fault(name, taken=name == "max_steps"):
+                raise at_definition(self.load, f"load returned the key {name!r}, {fault}")
+        return dict(given)
+
+    def _numeric(self, values: dict[str, Any]) -> tuple[dict[str, Any], str]:
+        """The values that compiled code can take, in that form, and a message about the first that it cannot."""
+        numeric = {}
+        faults = []
         size = 0
-        for name, value in given.items():
+        for name, value in values.items():
             try:
-                if fault := name_fault(name, taken=name == "max_steps"):
-                    raise InputError(f"the key {name!r}, {fault}")
-                values[name] = _plain(name, value)
-                size += np.asarray(values[name]).nbytes
-                if size > MAX_DATA_BYTES:
-                    raise InputError(f"{name!r}, which takes it past the limit of {MAX_DATA_BYTES:,} bytes.")
+                numeric[name] = _plain(name, value)
             except InputError as error:
-                raise at_definition(self.load, f"load returned {error}") from None
-        return values
+                faults.append(str(at_definition(self.load, f"load returned {error}")))
+                continue
+            size += np.asarray(numeric[name]).nbytes
+            if size > MAX_DATA_BYTES:
+                too_large = f"{name!r}, which takes it past the limit of {MAX_DATA_BYTES:,} bytes."
+                raise at_definition(self.load, f"load returned {too_large}")
+        return numeric, next(iter(faults), "")
 
 
 class _Settings(Mapping[str, Any]):

@@ -3,9 +3,9 @@
 import inspect
 import linecache
 import logging
-import re
-from collections.abc import Mapping
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,16 +13,15 @@ import numpy as np
 from pydantic import model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.errors import InputError, blame, is_editable, is_users
+from evolarium.core.errors import InputError, is_editable, is_users
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Trait
-from evolarium.jit.checked import NoSourceError, checked
-from evolarium.jit.random import stream
-from evolarium.worlds.base import Rules, World, make_level
+from evolarium.jit.checked import checked
+from evolarium.worlds.base import NoLongerCompilableError, Rules, World, make_level
 from evolarium.worlds.outline import Outline
 from evolarium.worlds.problem import RANDOM, SELF, Script, Tables
-from evolarium.worlds.user import guards, keys
-from evolarium.worlds.user.as_written import as_written
+from evolarium.worlds.user import guards, keys, scenes
+from evolarium.worlds.user.as_written import as_written, state_maker
 from evolarium.worlds.user.assigned import Snapshot, variables
 from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.data import Data, Loader
@@ -30,14 +29,19 @@ from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import OPPONENT, Functions, rules_among
 from evolarium.worlds.user.modules import SourceFile
 from evolarium.worlds.user.quantities import quantities
-from evolarium.worlds.user.scripts import check_form, script
+from evolarium.worlds.user.scripts import script
 from evolarium.worlds.user.settings import is_text
 from evolarium.worlds.view import Controls, View
 
 log = logging.getLogger(__name__)
 
 _NO_DATA = Data({}, {}, {})
-_MOST_NOTES = 6  # fields of the state, which are shown where a world has no scene
+_AT_PYTHONS_SPEED = {
+    "stop.generations": 3000,
+    "stop.steps": 5_000_000,
+    "scoring.validation_episodes": 30,
+    "scoring.test_episodes": 100,
+}
 _SELF_PLAY = {
     "scoring.seating": "teams",
     "scoring.opponent": SELF,
@@ -53,7 +57,8 @@ class _Prepared(NamedTuple):
     """The user's rules and opponents, ready to be played with what one call of `load` assigned."""
 
     rules: Functions
-    compilable: bool
+    new_state: Callable[[], Any] | None = None
+    """Makes the state of an episode, if the rules are played as they are written."""
 
 
 class FileWorld(UserProblem, World):
@@ -69,6 +74,8 @@ class FileWorld(UserProblem, World):
     _source: ClassVar[str]
     _body: ClassVar[Body]
     _loader: ClassVar[Loader | None]
+    _why_uncompiled: ClassVar[str] = ""
+    _has_said_why: ClassVar[bool] = False
 
     max_steps: int | None = None
 
@@ -76,7 +83,18 @@ class FileWorld(UserProblem, World):
     def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
         seating = {"scoring.seating": "auto"} if cls.declared.AGENTS > 1 else {}
         contest = _SELF_PLAY | {"scoring.yardsticks": [RANDOM, *cls.declared.OPPONENTS]} if cls.contest else {}
-        return {**seating, **contest, **cls.declared.CONFIG}
+        return {**seating, **contest, **cls._budget(), **cls.declared.CONFIG}
+
+    @classmethod
+    def _budget(cls) -> Mapping[str, Any]:
+        """A limit in `CONFIG` replaces all of ours, as it replaces a preset's."""
+        if cls.declared.STATE and not cls._why_uncompiled:
+            return {}
+        has_limits = any(key.startswith("stop") and key != "stop.target" for key in cls.declared.CONFIG)
+        return {key: value for key, value in _AT_PYTHONS_SPEED.items() if not (has_limits and key.startswith("stop."))}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self.origin.make, self.model_dump(), self._why_uncompiled)
 
     @model_validator(mode="after")
     def _load_now(self) -> Self:
@@ -86,7 +104,32 @@ class FileWorld(UserProblem, World):
 
     @property
     def compilable(self) -> bool:
-        return self._prepare().compilable
+        return bool(self.declared.STATE) and not self._why_uncompiled
+
+    @property
+    def why_uncompiled(self) -> str:
+        return self._why_uncompiled
+
+    def say_why_uncompiled(self) -> None:
+        if self._why_uncompiled and not self._has_said_why:
+            type(self)._has_said_why = True
+            advice = "`evolarium check` lists all that slows it."
+            log.warning("This world runs as plain Python, which is far slower. %s\n%s", advice, self._why_uncompiled)
+
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._stop_compiling(error)
+            raise NoLongerCompilableError from error
+
+    def _stop_compiling(self, cause: Exception | str) -> None:
+        reason = str(cause)
+        if isinstance(cause, Exception) and not isinstance(cause, InputError):  # no line of the user's is to blame
+            reason = f"Numba could not compile it. {type(cause).__name__}: {reason.strip()[:300]}"
+        type(self)._why_uncompiled = reason
+        self._prepared.clear()
 
     @property
     def scripts(self) -> Mapping[str, Script]:  # type: ignore[override]
@@ -114,13 +157,17 @@ class FileWorld(UserProblem, World):
         return self.declared.NICHES
 
     def state_type(self) -> np.dtype:
-        return guards.state_type(self.declared, self.defined)
+        own = self.declared.state_type() if self.compilable else np.dtype(object)
+        return guards.state_type(own, self.declared, self.defined)
 
     def level(self) -> Any:
+        if not self.compilable:
+            return make_level({"own": self._whole_level()})
         return make_level({"own": make_level(self._numbers()), "blank": np.zeros(1, self.declared.state_type())})
 
     def rules(self) -> Rules:
-        return guards.guarded(self.declared, self._prepare().rules, self._body)
+        rules, new_state = self._prepare()
+        return guards.guarded(self.declared, rules, self._body, new_state)
 
     def constants(self) -> dict[Any, str]:
         self._put_back()
@@ -137,20 +184,6 @@ class FileWorld(UserProblem, World):
         installed = {name: file for name, file in files.items() if is_users(file) and not is_editable(file)}
         return {name: SourceFile(file, "".join(linecache.getlines(file))).sha256 for name, file in installed.items()}
 
-    def explain(self, error: Exception) -> None:
-        """The form of the actions, or of an opponent's answer, may be the cause."""
-        if isinstance(error, InputError):
-            if (names := [*self.declared.branches]) and re.search(r"^    .*\b(actions?|allowed)\b", str(error), re.M):
-                form = f"actions[agent].NAME and allowed.NAME, where NAME is one of {', '.join(names)}"
-                raise InputError(f"{error}\nSince ACTIONS is a dict, the rules use {form}.") from None
-            return
-        state = np.zeros(1, (np.record, self.state_type()))[0]
-        level = self.level()
-        for name, opponent in self._opponents().items():
-            rng = stream(0)
-            self.rules().reset(state, level, rng)
-            check_form(name, opponent, self._body, opponent(state.own, level.own, 0, rng))
-
     def _settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.declared.SETTINGS} | {"max_steps": self.max_steps or 0}
 
@@ -165,15 +198,19 @@ class FileWorld(UserProblem, World):
     def _prepare(self) -> _Prepared:
         """The rules take globals and attributes for constants, so they are rewritten only after `load` has run."""
         data = self._data()
+        if self.compilable and data.why_uncompiled:
+            self._stop_compiling(data.why_uncompiled)
         key = id(data if data.for_rules else _NO_DATA)
-        if key not in self._prepared:
-            self._put_back()
-            rules = rules_among(self.defined)
-            try:
-                self._prepared[key] = _Prepared(checked(rules, self.declared.state_type()), compilable=True)
-            except NoSourceError as error:
-                _warn_once(str(error))
-                self._prepared[key] = _Prepared(as_written(rules, self._put_back), compilable=False)
+        if key in self._prepared:
+            return self._prepared[key]
+        self._put_back()
+        rules = rules_among(self.defined)
+        if self.compilable:
+            with suppress(NoLongerCompilableError), self.compiling():
+                self._prepared[key] = _Prepared(checked(rules, self.declared.state_type()))
+        if not self.compilable:
+            played = as_written(rules, self._put_back if data.for_rules else None)
+            self._prepared[key] = _Prepared(played, state_maker(self.declared, rules))
         return self._prepared[key]
 
     def _opponents(self) -> Functions:
@@ -191,31 +228,25 @@ class FileWorld(UserProblem, World):
                 value.setflags(write=False)
         return numbers
 
+    def _whole_level(self) -> Any:
+        """As plain Python gets it: with the settings that are text."""
+        return make_level(self._settings() | self._numbers())
+
     def key_controls(self) -> Controls:
         return keys.controls(self.declared, self.origin.name)
 
     def make_view(self) -> View:
-        return View(partial(self._draw, level=make_level(self._settings() | self._numbers())), self.declared.PACE)
+        return View(partial(self._draw, level=self._whole_level()), self.declared.PACE)
 
     def _draw(self, moment: Moment, level: Any) -> Scene:
-        state = moment.state.own
-        if "scene" not in self.defined:
-            notes = {name: state[name] for name in state.dtype.names[:_MOST_NOTES] if not state[name].ndim}
-            return Scene(1, 1, notes=notes).finish()
         self._put_back()
-        try:
-            scene = self.defined["scene"](state.copy(), level)
-        except Exception as error:
-            raise blame(error) from error
-        if not isinstance(scene, Scene):
-            raise InputError(f"{self.origin.name}: scene should return a Scene, but returned {scene!r}.")
-        return scene.finish()
+        state = moment.state.own
+        return scenes.drawn(self.defined, state.copy() if self.compilable else state, level)
 
 
-@cache
-def _warn_once(cause: str) -> None:
-    log.warning(
-        "%s So this world runs as plain Python, which is thousands of times slower. To have it compiled, define it "
-        "in a file or a notebook, and import that again after an edit.",
-        cause,
-    )
+def _rebuild(make: Callable[[], Any], settings: dict[str, Any], why_uncompiled: str) -> FileWorld:
+    """In a worker, which need not try again what did not compile."""
+    kind = make()
+    kind._why_uncompiled = why_uncompiled
+    kind._has_said_why = True
+    return kind(**settings)

@@ -24,23 +24,28 @@ LONGEST_WAIT = 100_000  # steps in which nobody may move, after which a game is 
 _NEVER_ENDS = f"An episode has not ended after {ENDLESS:,} steps. Have step return True, or set MAX_STEPS."
 
 
-def state_type(declared: Declarations, defined: Functions) -> np.dtype:
-    fields: list[Any] = [("ticks", np.int64), ("own", declared.state_type())]
+def state_type(own: np.dtype, declared: Declarations, defined: Functions) -> np.dtype:
+    fields: list[Any] = [("ticks", np.int64), ("own", own)]
     if "legal" in defined:
         fields.append(("last_move", np.int64))
     return np.dtype(fields + branches.fields(declared), align=True)
 
 
-def guarded(declared: Declarations, defined: Functions, body: Body) -> Rules:
-    """Each episode starts from zeros, so that nothing is left over from whichever one came before it."""
+def guarded(declared: Declarations, defined: Functions, body: Body, new_state: Callable[[], Any] | None) -> Rules:
+    """Each episode starts from zeros, or else from a `new_state`, so that nothing is left over from the one before."""
     own_reset, own_score, own_alive, own_niche = map(defined.get, ("reset", "score", "alive", "niche"))
     assert own_reset and own_score
     niches = declared.NICHES
     takes_turns = "legal" in defined
+    of_objects = bool(new_state)
+    new_object: Any = new_state or False  # a constant that compiled code can capture
 
     def reset(state: Record, level: Any, rng: Stream) -> None:
         state.ticks = 0
-        state.own = level.blank[0]
+        if of_objects:
+            state.own = new_object()
+        else:
+            state.own = level.blank[0]
         if takes_turns:
             state.last_move = 0
         own_reset(state.own, level.own, rng)

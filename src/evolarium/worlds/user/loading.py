@@ -123,7 +123,9 @@ def _define(
     kind._source = source
     kind._body = declared.body(masked=bool({"legal", "sense_action"} & defined.keys()), rated="sense_action" in defined)
     scene = {"scene": defined["scene"]} if "scene" in defined else {}
-    kind._loader = Loader(defined["load"], rules_among(defined), scene, tracked, data) if "load" in defined else None
+    kind._loader = None
+    if "load" in defined:
+        kind._loader = Loader(defined["load"], rules_among(defined), scene, tracked, data, not declared.STATE)
     kind.contest = Contest(declared.CONTEST) if declared.CONTEST else None
     kind.agents_compete = declared.COMPETITIVE
     kind.metrics = dict.fromkeys(declared.METRICS, Metric())

@@ -1,6 +1,7 @@
 """A user's `sense` or `sense_action` as the engine's. The senses start at zero, and must end as finite numbers."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,19 +45,16 @@ class Sensing:
 
         self._own_sense = own_sense
         self._names = names
+        self._zeros = np.zeros(count, np.float32)
         self.py_func = sense_action if rated else sense
         """What the linker compiles in place of this object."""
 
     def __call__(self, state: Record, level: Any, *arguments: Any) -> None:
         senses = arguments[-1]
-
-        def sense() -> None:
-            senses[:] = 0
-            self._own_sense(state.own, level.own, *arguments)
-
-        sense()
-        if not np.isfinite(senses).all():
-            raise self._explained(senses, sense)
+        senses.fill(0)
+        self._own_sense(state.own, level.own, *arguments)
+        if senses.dot(self._zeros):  # NaN unless all are finite, and far quicker than np.isfinite
+            raise self._explained(senses, partial(self._own_sense, state.own, level.own, *arguments))
 
     def _explained(self, senses: Array, sense_again: Callable[[], None]) -> InputError:
         index = int(np.isfinite(senses).argmin())

@@ -1,0 +1,110 @@
+"""Plays a world whose rules are plain Python: the same episode loop, uncompiled, with compiled brains."""
+
+import threading
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evolarium.brains.base import Policy
+from evolarium.core.errors import at_line
+from evolarium.core.generators import GlobalGenerators
+from evolarium.core.scores import Scores
+from evolarium.core.types import Array, Record
+from evolarium.engine.base import Batch, ReplayEngine
+from evolarium.engine.rollout import JobMaker, as_table, episode_loop
+from evolarium.engine.uncompiled import uncompiled
+from evolarium.engine.watchdog import TICK, is_in_a_debugger, loops_around, users_lines, watched
+from evolarium.engine.workspace import Layout, as_object, lane_type, sensed_rows, workspace_type
+from evolarium.jit import Kernel
+from evolarium.jit.checked import loops
+from evolarium.worlds.base import World
+
+_ALL_TICKS = 2**62
+
+
+class _StuckError(Exception):
+    """A tick has not ended."""
+
+
+class PlainEngine(ReplayEngine):
+    """It plays one episode at a time. Its lane is an ordinary object, which Python reads far quicker than a record."""
+
+    def __init__(self, world: World, policies: Sequence[Policy]) -> None:
+        super().__init__()
+        self._world = world
+        self._job = JobMaker(world, policies)
+        self._lane_type = lane_type(world, policies, Layout())
+        self._workspace_type = workspace_type(world, policies, Layout())
+        brains = [self._with_a_compiled_act(policy) for policy in policies]
+        self._loop = episode_loop(world, brains, Layout())
+
+    def play(self, batch: Batch) -> Scores:
+        workspace = self._workspace()
+        job = self._job(batch)
+        self._run(partial(self._loop, workspace, job, _ALL_TICKS), workspace, GlobalGenerators())
+        self._world.say_why_uncompiled()
+        return Scores(as_table(job.results, job.trials), self._world.score_columns(), workspace.steps)
+
+    def replay(self, batch: Batch) -> Generator[Record, None, None]:
+        workspace = self._workspace()
+        tick = partial(self._loop, workspace, self._job(batch), 1)
+        generators = GlobalGenerators()
+        more = True
+        while more:
+            more = self._run(tick, workspace, generators)
+            yield workspace.lanes[0]
+
+    def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
+        workspace = self._workspace()
+        job = self._job(batch)
+        lane = workspace.lanes[0]
+        rows: list[Array] = []
+
+        def play() -> None:
+            while self._loop(workspace, job, stride if rows else 1):
+                rows.append(sensed_rows(lane.senses, lane))
+
+        self._run(play, workspace, GlobalGenerators())
+        return np.concatenate(rows), workspace.steps
+
+    def _run(self, work: Callable[[], Any], workspace: Any, generators: GlobalGenerators) -> Any:
+        """Do `work` so that Ctrl-C and time limits can interrupt it, and a rule that never returns is stopped."""
+        lane = workspace.lanes[0]
+        thread = threading.get_ident()
+        last_seen = None
+        checks_in_this_tick = 0
+
+        def check() -> None:
+            nonlocal last_seen, checks_in_this_tick
+            self._heartbeat()
+            seen = lane.episode, lane.ticks
+            checks_in_this_tick = checks_in_this_tick + 1 if seen == last_seen else 0
+            last_seen = seen
+            if checks_in_this_tick * TICK > loops.ENDLESS and not is_in_a_debugger(thread):
+                raise _StuckError
+
+        self._heartbeat()
+        try:
+            with generators.in_use():
+                return watched(uncompiled(work), check)
+        except _StuckError as error:
+            problem = f"this does not seem to end, and was stopped after {loops.ENDLESS:g} seconds."
+            places = loops_around(error) or users_lines(error) or [("<the rules>", 0)]
+            raise at_line(*places[-1], problem) from None
+
+    def _workspace(self) -> Any:
+        workspace = as_object(self._workspace_type)
+        workspace.lanes = [as_object(self._lane_type)]
+        return workspace
+
+    def _with_a_compiled_act(self, policy: Policy) -> Policy:
+        if policy.script:
+            return policy
+        lane = as_object(self._lane_type)
+        row = policy.rows(np.zeros((1, policy.space.length)))[0]
+        act = Kernel(policy.act, "the brain").prepare(
+            row, lane.memory[0], lane.senses[0], lane.allowed[0], lane.actions, 0
+        )
+        return policy._replace(act=act)
