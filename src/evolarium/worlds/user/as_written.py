@@ -1,11 +1,14 @@
 """Rules that run as they are written, uncompiled, on a state that is an ordinary object."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from evolarium.core.body import Body
+from evolarium.core.errors import InputError, blame
 from evolarium.core.generators import seed_globals
 from evolarium.core.types import Array
 from evolarium.jit.random import Stream
@@ -13,6 +16,7 @@ from evolarium.worlds.user.assigned import variables
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import OPPONENT, Functions
 from evolarium.worlds.user.generator import Generator
+from evolarium.worlds.user.scripts import check_form
 
 
 class State:
@@ -22,7 +26,7 @@ class State:
         return f"State({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
-def as_written(rules: Functions, prepare: Callable[[], None] | None) -> Functions:
+def as_written(rules: Functions, body: Body, prepare: Callable[[], None] | None) -> Functions:
     """If `load` assigned variables of the rules, `prepare` puts those back before each rule."""
     own_reset = rules["reset"]
     own_step = rules["step"]
@@ -38,17 +42,37 @@ def as_written(rules: Functions, prepare: Callable[[], None] | None) -> Function
         actions = actions.astype(float) if actions.dtype == np.float32 else actions.copy()
         return own_step(state, level, actions, rng.view(Generator))
 
-    opponents = {name: _opponent(rule) for name, rule in rules.items() if name.startswith(OPPONENT)}
+    opponents = {name: _opponent(name, rule, body) for name, rule in rules.items() if name.startswith(OPPONENT)}
     rules = rules | opponents | {"reset": reset, "step": step}
+    if body.branches:
+        rules |= {name: _explaining_branches(rules[name], body) for name in rules.keys() & {"step", "legal"}}
     return {name: _after(prepare, rule) for name, rule in rules.items()} if prepare else rules
 
 
-def _opponent(own: Callable[..., Any]) -> Callable[..., Any]:
+def _opponent(name: str, own: Callable[..., Any], body: Body) -> Callable[..., Any]:
     @functools.wraps(own)
     def play(state: State, level: Any, agent: int, rng: Stream) -> Any:
-        return own(state, level, agent, rng.view(Generator))
+        action = own(state, level, agent, rng.view(Generator))
+        check_form(name.removeprefix(OPPONENT), own, body, action)
+        return action
 
     return play
+
+
+def _explaining_branches(rule: Callable[..., Any], body: Body) -> Callable[..., Any]:
+    names = ", ".join(branch.name for branch in body.branches)
+    hint = f"Since ACTIONS is a dict, the rules use actions[agent].NAME and allowed.NAME, where NAME is one of {names}."
+
+    @functools.wraps(rule)
+    def call(*arguments: Any) -> Any:
+        try:
+            return rule(*arguments)
+        except Exception as error:
+            if re.search(r"^    .*\b(actions?|allowed)\b", problem := str(blame(error)), re.MULTILINE):
+                raise InputError(f"{problem}\n{hint}") from error
+            raise
+
+    return call
 
 
 def _after(prepare: Callable[[], None], rule: Callable[..., Any]) -> Callable[..., Any]:

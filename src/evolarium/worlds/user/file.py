@@ -209,7 +209,7 @@ class FileWorld(UserProblem, World):
             with suppress(NoLongerCompilableError), self.compiling():
                 self._prepared[key] = _Prepared(checked(rules, self.declared.state_type()))
         if not self.compilable:
-            played = as_written(rules, self._put_back if data.for_rules else None)
+            played = as_written(rules, self._body, self._put_back if data.for_rules else None)
             self._prepared[key] = _Prepared(played, state_maker(self.declared, rules))
         return self._prepared[key]
 

@@ -58,7 +58,7 @@ def script(name: str, opponent: Callable[..., Any], body: Body) -> Script:
 
 def check_form(name: str, opponent: Callable[..., Any], body: Body, returned: Any) -> None:
     count = len(body.spans())
-    parts = returned if count > 1 and isinstance(returned, tuple | np.ndarray) else [returned]
+    parts = returned if count > 1 and isinstance(returned, tuple | list | np.ndarray) else [returned]
     if len(parts) != count or not all(isinstance(part, int | float | np.number | np.bool_) for part in parts):
         raise _refusal(name, opponent, body, f"{returned!r:.80}")
 
