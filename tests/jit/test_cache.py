@@ -11,7 +11,7 @@ import pytest
 from numba.core.compiler import CompileResult
 
 from evolarium import InputError
-from evolarium.jit import Kernel, compiler
+from evolarium.jit import Kernel, cache, compiler, helpers
 from helpers import python
 
 FILES = {
@@ -66,6 +66,25 @@ def answer():
         return Kernel(total, "a sum")(Terms(100, 300)), bool(compiled)
 
 
+@pytest.fixture
+def compiled_helpers(monkeypatch):
+    """A function that gives the names of those that have been compiled and kept since it was last called."""
+    names = []
+    export = helpers._Unassembled.export
+
+    def noting(library, symbol, name):
+        names.append(name.rpartition("_")[0])
+        return export(library, symbol, name)
+
+    def take():
+        taken = names.copy()
+        names.clear()
+        return taken
+
+    monkeypatch.setattr(helpers._Unassembled, "export", noting)
+    return take
+
+
 def edit(name, old, new):
     Path(name).write_text(Path(name).read_text("utf-8").replace(old, new), "utf-8")
 
@@ -86,9 +105,90 @@ def test_every_kind_of_edit_is_noticed():
 
 def test_a_damaged_file_is_compiled_again():
     answer()
-    (file,) = Path("cache").iterdir()
-    file.write_bytes(file.read_bytes()[:-100])
+    for file in Path("cache").iterdir():
+        file.write_bytes(file.read_bytes()[:-100])
     assert [answer(), answer()] == [(221, True), (221, False)]
+
+
+def test_after_an_edit_only_the_helpers_that_lead_to_it_are_compiled(compiled_helpers):
+    assert (answer(), compiled_helpers()) == ((221, True), ["one", "scaled"])
+    edit("sums.py", "TABLE[1]", "TABLE[0]")
+    assert (answer(), compiled_helpers()) == ((211, True), [])
+    edit("helper.py", "+ one()", "- one()")
+    assert (answer(), compiled_helpers()) == ((209, True), ["scaled"])
+    edit("deep.py", "1 + extra", "2 + extra")
+    assert (answer(), compiled_helpers()) == ((208, True), ["one", "scaled"])
+
+
+def test_helpers_that_share_a_file_are_not_taken_for_each_other(monkeypatch):
+    monkeypatch.setattr(cache, "_helper_file", lambda fingerprint: "only.helper")
+    assert answer() == (221, True)
+    edit("constants.py", "SCALE = 2", "SCALE = 3")
+    assert answer() == (321, True)
+
+
+def calling(helper, number):
+    """A kernel that differs with the `number`, and so is compiled afresh around the same helper."""
+    return Kernel(lambda value: (helper(value), number), "a test")
+
+
+def test_a_kept_helper_serves_only_the_types_that_it_was_compiled_for():
+    def first(values):
+        return values[0].a // 2
+
+    class Terms(NamedTuple):
+        a: int
+        b: int
+
+    before = Terms(7, 20)
+
+    class Terms(NamedTuple):
+        b: int
+        a: int
+
+    records = [np.array([(7, 20)], [(name, np.int64) for name in names]) for names in ("ab", "ba")]
+    values = [(before, 0), (Terms(7, 20), 0), (before._replace(a=-7.0), 0), *records]
+    assert [calling(first, 0)(value)[0] for value in values] == [3, 10, -4, 3, 10]
+
+
+def test_a_kept_helper_still_raises_and_checks_its_indices(compiled_helpers):
+    def third(values):
+        if values[0]:
+            raise ValueError("not zero")
+        return values[2]
+
+    for number, expected in enumerate([["third"], []]):
+        kernel = calling(third, number)
+        assert (kernel(np.arange(3)), compiled_helpers()) == ((2, number), expected)
+        with pytest.raises(IndexError):
+            kernel(np.arange(2))
+        with pytest.raises(ValueError, match="not zero"):
+            kernel(np.arange(1, 4))
+
+
+def test_helpers_that_cannot_be_kept_work_each_time(capsys):
+    def doubled(value):
+        return 2 * value
+
+    def applied(function, value):
+        return Terms(function(value), 1)
+
+    def counting(value):
+        yield value
+        yield value + 1
+
+    def outer(value):
+        total = applied(doubled, value).a
+        for number in counting(value):
+            total += number
+        return total
+
+    def talking(value):
+        print(value)
+        return outer(value)
+
+    assert [calling(talking, number)(5) for number in range(2)] == [(21, 0), (21, 1)]
+    assert capsys.readouterr().out == "5\n5\n"
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time():

@@ -1,24 +1,18 @@
 """From a plain function to machine code: found in this process, loaded from the disk, or compiled."""
 
 import functools
-import hashlib
 import logging
-import os
-import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
-import numpy as np
-from llvmlite import binding
 
 from evolarium.core.errors import is_ours
-from evolarium.core.folders import files_in
 from evolarium.jit import cache, diagnosis, linker
 from evolarium.jit.checked.lowering import tables
+from evolarium.jit.fingerprints import fingerprint, processor
 from evolarium.jit.helpers import HelperCompiler
 from evolarium.jit.native import NATIVE
 
@@ -37,7 +31,7 @@ def compile_kernel(
     if numba.config.DISABLE_JIT:
         return function
     signature = tuple(map(numba.typeof, arguments))
-    key = fingerprint(function, signature, _processor())
+    key = fingerprint(function, signature, processor())
     with _lock:
         if (key, signature) not in _loaded:
             _loaded[key, signature] = _build(function, signature, key, label, test)
@@ -71,34 +65,3 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
 @functools.cache
 def announce(label: str) -> None:
     log.info("Compiling %s. This takes a few seconds, once.", label)
-
-
-def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...], target: Any) -> str:
-    everything = [
-        linker.describe(function, NATIVE),
-        [_describe_type(kind) for kind in signature],
-        _machinery(),
-        [sys.version, numba.__version__, np.__version__, target],
-        sorted((name, os.environ[name]) for name in os.environ if name.startswith("NUMBA_") and "CUDASIM" not in name),
-    ]
-    return hashlib.sha256(repr(everything).encode()).hexdigest()
-
-
-@functools.cache
-def _processor() -> list[str]:
-    return [binding.get_process_triple(), binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()]
-
-
-@functools.cache
-def _machinery() -> list[bytes]:
-    """The files that turn a function into machine code, as this process has loaded them."""
-    here = Path(__file__).parent
-    files = [here / f"{name}.py" for name in ("compiler", "helpers", "linker", "primitives", "atomics")]
-    files += files_in(here, "native/*.py") + files_in(here, "checked/**/*.py")
-    return [hashlib.sha256(file.read_bytes()).digest() for file in files]
-
-
-def _describe_type(kind: Any) -> Any:
-    if isinstance(kind, numba.types.BaseNamedTuple):  # str() of it leaves out the order of its fields
-        return [kind.instance_class.__module__, str(kind), kind.fields, *map(_describe_type, kind.types)]
-    return str(kind)

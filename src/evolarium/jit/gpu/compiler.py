@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from numba import cuda
 
 from evolarium.core.errors import is_ours
-from evolarium.jit import cache, compiler, diagnosis, linker
+from evolarium.jit import cache, compiler, diagnosis, fingerprints, linker
 from evolarium.jit.checked.lowering import as_intrinsic, tables
 from evolarium.jit.checked.lowering.single import SINGLE_DEFINITIONS
 from evolarium.jit.gpu import internals
@@ -66,7 +66,7 @@ def _compiled(function: Callable[..., None], arguments: tuple[Any, ...], label: 
     signature = tuple(map(internals.typeof, arguments))
     tools = [version("numba-cuda"), version("cuda-core"), cuda.runtime.get_version()]
     tools += [Path(file).read_bytes() for file in (__file__, internals.__file__)]
-    fingerprint = compiler.fingerprint(function, signature, [find_gpu().capability, BLOCK, tuning, tools])
+    fingerprint = fingerprints.fingerprint(function, signature, [find_gpu().capability, BLOCK, tuning, tools])
     with internals.global_compiler_lock:
         if (fingerprint, signature) not in _loaded:
             _loaded[fingerprint, signature] = _build(function, signature, fingerprint, label, tuning)
