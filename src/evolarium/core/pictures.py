@@ -55,8 +55,8 @@ def as_pixels(picture: Any) -> Array:
     if hasattr(picture, "get_bitsize"):
         return _from_pygame(picture)
     if hasattr(picture, "savefig"):  # a figure of Matplotlib's
-        picture.savefig(file := io.BytesIO(), format="png")
-        picture = open_picture(file.getvalue())
+        picture.savefig(saved := io.BytesIO(), format="png")
+        picture = open_picture(saved.getvalue())
     if hasattr(picture, "convert"):
         return np.asarray(picture.convert("RGBA"))
     values = picture if isinstance(picture, np.ndarray) else _listed(picture)

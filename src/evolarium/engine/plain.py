@@ -19,6 +19,7 @@ from evolarium.engine.watchdog import TICK, is_in_a_debugger, loops_around, user
 from evolarium.engine.workspace import Layout, as_object, lane_type, sensed_rows, workspace_type
 from evolarium.jit import Kernel
 from evolarium.jit.checked import loops
+from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.base import World
 
 _ALL_TICKS = 2**62
@@ -44,7 +45,6 @@ class PlainEngine(ReplayEngine):
         workspace = self._workspace()
         job = self._job(batch)
         self._run(partial(self._loop, workspace, job, _ALL_TICKS), workspace, GlobalGenerators())
-        self._world.say_why_uncompiled()
         return Scores(as_table(job.results, job.trials), self._world.score_columns(), workspace.steps)
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
@@ -70,29 +70,10 @@ class PlainEngine(ReplayEngine):
         return np.concatenate(rows), workspace.steps
 
     def _run(self, work: Callable[[], Any], workspace: Any, generators: GlobalGenerators) -> Any:
-        """Do `work` so that Ctrl-C and time limits can interrupt it, and a rule that never returns is stopped."""
         lane = workspace.lanes[0]
-        thread = threading.get_ident()
-        last_seen = None
-        checks_in_this_tick = 0
-
-        def check() -> None:
-            nonlocal last_seen, checks_in_this_tick
-            self._heartbeat()
-            seen = lane.episode, lane.ticks
-            checks_in_this_tick = checks_in_this_tick + 1 if seen == last_seen else 0
-            last_seen = seen
-            if checks_in_this_tick * TICK > loops.ENDLESS and not is_in_a_debugger(thread):
-                raise _StuckError
-
         self._heartbeat()
-        try:
-            with generators.in_use():
-                return watched(uncompiled(work), check)
-        except _StuckError as error:
-            problem = f"this does not seem to end, and was stopped after {loops.ENDLESS:g} seconds."
-            places = loops_around(error) or users_lines(error) or [("<the rules>", 0)]
-            raise at_line(*places[-1], problem) from None
+        with generators.in_use():
+            return unless_stuck(uncompiled(work), lambda: (lane.episode, lane.ticks), self._heartbeat)
 
     def _workspace(self) -> Any:
         workspace = as_object(self._workspace_type)
@@ -108,3 +89,26 @@ class PlainEngine(ReplayEngine):
             row, lane.memory[0], lane.senses[0], lane.allowed[0], lane.actions, 0
         )
         return policy._replace(act=act)
+
+
+def unless_stuck(work: Callable[[], Any], progress: Callable[[], object], heartbeat: Heartbeat = lambda: None) -> Any:
+    """Do `work` so that `heartbeat` can interrupt it. If its `progress` stays the same for too long, name the loop."""
+    thread = threading.get_ident()
+    last_seen = None
+    checks_without_progress = 0
+
+    def check() -> None:
+        nonlocal last_seen, checks_without_progress
+        heartbeat()
+        seen = progress()
+        checks_without_progress = checks_without_progress + 1 if seen == last_seen else 0
+        last_seen = seen
+        if checks_without_progress * TICK > loops.ENDLESS and not is_in_a_debugger(thread):
+            raise _StuckError
+
+    try:
+        return watched(work, check)
+    except _StuckError as error:
+        problem = f"this does not seem to end, and was stopped after {loops.ENDLESS:g} seconds."
+        places = loops_around(error) or users_lines(error) or [("<the rules>", 0)]
+        raise at_line(*places[-1], problem) from None

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -66,6 +67,13 @@ class Stepper:
             self._uncompiled if world.compilable else partial(_with_generators, GlobalGenerators(), self._uncompiled)
         )
         self._may_fail = False
+
+    def compile_scripts(self, world: World) -> None:
+        """Only to find out whether they compile."""
+        arguments = self.states[0], self.level, 0, self.senses[0], self.allowed[0], self.actions, self._rng
+        with suppress(NoLongerCompilableError), world.compiling():
+            for name, script in world.scripts.items() if world.compilable else ():
+                Kernel(script, name).prepare(*arguments)
 
     def reset(self, seed: int) -> None:
         self._rng[0] = seed

@@ -27,6 +27,7 @@ def evolve_into(
     enough: Callable[[Generation], object] | None = None,
     live: bool = True,
 ) -> Outcome:
+    evolution.config.world.say_why_uncompiled()
     try:
         folder.begin(evolution)
         if on_start:

@@ -19,6 +19,7 @@ import cloudpickle
 import numpy as np
 
 from evolarium.core.errors import InputError
+from evolarium.core.generators import by_reference
 from evolarium.engine.parallel.processes import Pool
 from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.user.modules import has_other_code, users_modules
@@ -41,15 +42,7 @@ class StaleCodeError(UnsendableError):
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: object) -> Any:
-        """`from random import choice` gives a method of the global generator, and a copy of that would go unseeded."""
-        for module in (random, np.random):
-            if value is _generator_of(module):
-                return _generator_of, (module,)
-        return super().reducer_override(value)
-
-
-def _generator_of(module: Any) -> object:
-    return module.shuffle.__self__
+        return by_reference(value) or super().reducer_override(value)
 
 
 def _dumps(value: object) -> bytes:

@@ -7,12 +7,17 @@ import copy
 import functools
 import inspect
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
 from evolarium.jit import linker
 from evolarium.jit.checked.syntax import as_function
+
+_edit: ContextVar[Callable[[ast.FunctionDef, str], None]] = ContextVar("edit", default=lambda node, file: None)
 
 
 class NoSourceError(Exception):
@@ -41,8 +46,19 @@ def find(function: FunctionType) -> Source:
         raise NoSourceError(f"The text of {name} has changed since Python read it.")
     node = [node for node in ast.walk(tree) if _made(node, code)][-1]  # the innermost
     assert isinstance(node, ast.FunctionDef | ast.Lambda)
-    definition = as_function(node, code.co_name) if isinstance(node, ast.Lambda) else node
-    return Source(copy.deepcopy(definition), "".join(lines[node.lineno - 1 : node.end_lineno]), changing)
+    definition = copy.deepcopy(as_function(node, code.co_name) if isinstance(node, ast.Lambda) else node)
+    _edit.get()(definition, Path(code.co_filename).name)
+    return Source(definition, "".join(lines[node.lineno - 1 : node.end_lineno]), changing)
+
+
+@contextmanager
+def edited_by(edit: Callable[[ast.FunctionDef, str], None]) -> Iterator[None]:
+    """Meanwhile, `edit` may change each function that is found. It is told the name of its file too."""
+    token = _edit.set(edit)
+    try:
+        yield
+    finally:
+        _edit.reset(token)
 
 
 def compiled(statements: list[ast.stmt], filename: str, flags: int = 0) -> list[CodeType]:

@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -41,6 +42,17 @@ def load_object(world: object) -> type[UserProblem]:
     if world is None or inspect.isroutine(world):
         raise InputError(f"{world!r} is no world. For a fitness function, use evo.maximize or evo.minimize.")
     return _from_object(world, [])
+
+
+def with_state(world: FileWorld, state: dict[str, Any]) -> FileWorld:
+    """The same world with another `STATE`, which tries afresh to compile its rules."""
+    kind = create_model(type(world).__name__, __base__=type(world))
+    kind.declared = Declarations(**{name: getattr(world.declared, name) for name in Declarations.model_fields} | {"STATE": state})
+    kind._prepared = {}
+    kind._why_uncompiled = ""
+    if kind._loader and kind._loader.as_they_are:
+        kind._loader = replace(kind._loader, loaded=[], as_they_are=False)
+    return kind(**world.model_dump())
 
 
 def _from_file(source: SourceFile, known: Mapping[str, SourceFile], data: list[Data]) -> type[UserProblem]:

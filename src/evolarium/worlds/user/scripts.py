@@ -60,7 +60,8 @@ def check_form(name: str, opponent: Callable[..., Any], body: Body, returned: An
     count = len(body.spans())
     parts = returned if count > 1 and isinstance(returned, tuple | list | np.ndarray) else [returned]
     if len(parts) != count or not all(isinstance(part, int | float | np.number | np.bool_) for part in parts):
-        raise _refusal(name, opponent, body, f"{returned!r:.80}")
+        with np.printoptions(legacy="1.25"):  # True, and not np.True_
+            raise _refusal(name, opponent, body, f"{returned!r:.80}")
 
 
 def _refusal(name: str, opponent: Callable[..., Any], body: Body, returned: str) -> InputError:

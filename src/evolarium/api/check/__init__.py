@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.api.check.obstacles import obstacles
 from evolarium.core.errors import InputError
 from evolarium.core.scene import Moment
 from evolarium.core.types import Array
 from evolarium.engine.backend import Backend
-from evolarium.engine.stepper import Stepper
+from evolarium.engine.plain import unless_stuck
+from evolarium.engine.stepper import SHARES_THINGS, Stepper, shares_things_between_episodes
 from evolarium.jit.checked import loops
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.render.painter import paint
@@ -34,6 +36,7 @@ _COMPILED_GENOMES = 32
 _COMPILED_EPISODES = 4
 _LARGE_SENSE = 100
 _FRAME_SIDE = 64  # in pixels
+_RUNS_AS_PYTHON = "It runs as plain Python. Compiled rules are often 100 times as quick, and need these changes."
 
 
 @dataclass
@@ -42,6 +45,7 @@ class _Seen:
 
     largest_senses: Array
     ever_allowed: Array
+    ticks: int = 0
     standstill: bool = False
     """Nobody could move, and the state did not change either."""
 
@@ -49,7 +53,8 @@ class _Seen:
 def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     """Test a world against the contract: raise `InputError` at the first breach, or return any advice.
 
-    It plays uncompiled with random and with unchanging actions, draws that, and then plays compiled with random brains.
+    It plays uncompiled with random and with unchanging actions, draws that, and then plays with random brains. If the
+    world runs as plain Python, the advice ends with all that keeps it from compiling, the dearest first.
     """
     config = build_config(world, None, settings or {})
     if config.world.runs_its_own_loop:
@@ -59,7 +64,7 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     body = config.world.body()
     seen = _Seen(np.zeros(len(body.senses)), np.zeros(len(body.actions), bool))
     uncompiled_or_as_written(config, partial(_check_uncompiled, config.world, seen))
-    fitness = _check_compiled(centred(config))
+    fitness = _check_with_brains(centred(config))
     advice = [
         f"The sense {name} reached {size:.3g}. This search needs senses near -1 to 1."
         for name, size in zip(body.senses, seen.largest_senses, strict=True)
@@ -83,10 +88,14 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         )
     if np.ptp(fitness) == 0:
         advice.append(f"Every random brain had fitness {fitness[0]:g}. Evolution needs some to do better.")
+    if shares_things_between_episodes(config.world):
+        advice.append(f"Only one of its episodes can be shown at a time. {SHARES_THINGS}")
+    if isinstance(config.world, FileWorld) and not config.world.compilable:
+        advice += [_RUNS_AS_PYTHON, *obstacles(config.world)]
     return advice
 
 
-def _check_compiled(config: Config) -> Array:
+def _check_with_brains(config: Config) -> Array:
     """Play some random brains, and return their fitness."""
     evolution = Evolution(config, Backend())
     genomes = evolution.search.propose()[:_COMPILED_GENOMES]
@@ -108,7 +117,7 @@ def _check_compiled(config: Config) -> Array:
 
 def _check_uncompiled(world: World, seen: _Seen) -> None:
     with loops.at_most(_UNCOMPILED_SECONDS) as heartbeat:
-        _play_uncompiled(world, seen, heartbeat)
+        unless_stuck(partial(_play_uncompiled, world, seen, heartbeat), lambda: seen.ticks)
 
 
 def _play_uncompiled(world: World, seen: _Seen, heartbeat: Callable[[], None]) -> None:
@@ -123,6 +132,7 @@ def _play_uncompiled(world: World, seen: _Seen, heartbeat: Callable[[], None]) -
         for tick in stepper.play_at_random(episode, most_ticks):
             heartbeat()
             ticks.append(tick)
+            seen.ticks += 1
             senses = stepper.senses.reshape(-1, len(names))
             state = stepper.states[0]
             seen.largest_senses = np.maximum(seen.largest_senses, abs(senses).max(axis=0))
