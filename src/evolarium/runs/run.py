@@ -162,8 +162,8 @@ class StoredRun(Showable):
         elif self.has_a_champion:  # the newest may be the start of another attempt
             generation = self.generation_of(self.champion)
         if (found := self._folder.sample(generation or self.generations)) is None or not len(found[1]):
-            reason = "Only a compiled world does, with its code at hand"
-            if self.config.world.saved_state_bytes():
+            reason = "Only a world does, with its code at hand"
+            if self.config.world.plays_side_by_side:
                 reason = "It may be older than that feature, or have genomes of more than 1 MB"
             raise InputError(f"{self.path} keeps no whole generation. {reason}.")
         return found

@@ -73,7 +73,7 @@ class Followed:
 
     @property
     def keeps_samples(self) -> bool:
-        return self.config.world.saved_state_bytes() > 0
+        return self.config.world.plays_side_by_side
 
     @property
     def can_be_shown(self) -> bool:

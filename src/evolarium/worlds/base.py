@@ -69,6 +69,7 @@ class Rules(NamedTuple):
 class World(Simulation):
     """A problem whose rules are compiled. A subclass's docstring is its rule book."""
 
+    plays_side_by_side: ClassVar = True
     sense_limit: ClassVar[float] = 1.0
     """Every sense lies within plus or minus this."""
 

@@ -78,6 +78,8 @@ class Problem(Configurable):
     """The user's code calls the brain, and draws whatever there is to see."""
     plays_in_one_call: ClassVar[bool] = False
     """All genomes of a generation play the same episodes together, in the user's process."""
+    plays_side_by_side: ClassVar[bool] = False
+    """Many of its episodes can be replayed at once, so a run keeps samples of whole generations."""
     why_unloaded: ClassVar[str] = ""
     """If only a run's record of it is at hand and not its code: why that is, and what to do, for the user."""
 

@@ -102,7 +102,9 @@ class _Body:
                 self._pruner.functions[self._name] = obstacle
                 return [ast.Return()]
             case ast.If():
-                return [_parsed(f"if {_UNKNOWN_TRUTH}: ...", body=self.block(node.body), orelse=self.block(node.orelse))]
+                return [
+                    _parsed(f"if {_UNKNOWN_TRUTH}: ...", body=self.block(node.body), orelse=self.block(node.orelse))
+                ]
             case ast.For() | ast.While():
                 return [*stand_ins, _parsed(f"while {_UNKNOWN_TRUTH}: ...", body=self.block(node.body))]
             case ast.With() | ast.Try():

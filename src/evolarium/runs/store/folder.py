@@ -161,7 +161,7 @@ class RunFolder:
             newest = transaction.genomes(whole, 1, np.dtype(np.uint8))
             self._last_stored = b"".join(map(bytes, newest.values()))
             self._genome_bytes = transaction.genome_bytes()
-            self.sample_bytes = transaction.sample_bytes() if self.config.world.saved_state_bytes() else None
+            self.sample_bytes = transaction.sample_bytes() if self.config.world.plays_side_by_side else None
         write_output(self.path / "config.toml", self.config.to_toml().encode())
         self._history_file.append(())
 

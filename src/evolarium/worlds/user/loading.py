@@ -47,7 +47,9 @@ def load_object(world: object) -> type[UserProblem]:
 def with_state(world: FileWorld, state: dict[str, Any]) -> FileWorld:
     """The same world with another `STATE`, which tries afresh to compile its rules."""
     kind = create_model(type(world).__name__, __base__=type(world))
-    kind.declared = Declarations(**{name: getattr(world.declared, name) for name in Declarations.model_fields} | {"STATE": state})
+    kind.declared = Declarations(
+        **{name: getattr(world.declared, name) for name in Declarations.model_fields} | {"STATE": state}
+    )
     kind._prepared = {}
     kind._why_uncompiled = ""
     if kind._loader and kind._loader.as_they_are:
