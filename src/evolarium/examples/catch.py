@@ -5,7 +5,7 @@ evolarium train NAME.py --watch             evolves a player while you watch
 evolarium play NAME.py                      lets you try it
 evolarium train NAME.py --backend python    runs it uncompiled, for print() and breakpoint()
 
-All but `scene` is compiled: use numbers, `math`, loops and your own helpers, and keep all that changes in `state`.
+Keep all that changes in `state`. The rules are compiled if they can be, and `check` says what stands in the way.
 """
 
 from evolarium import Scene, between
