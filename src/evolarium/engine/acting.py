@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,17 @@ class Acting:
     def __init__(self, policy: Policy, body: Body) -> None:
         self.policy = policy
         self.body = body
-        self._kernel = Kernel(_on_finite_senses(policy.act), "the brain")
-        self.pack = struct.Struct(f"{len(body.senses)}f").pack_into
+        self.pack_senses = struct.Struct(f"{len(body.senses)}f").pack_into
+        self._compiled: Callable[..., int] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Acting, (self.policy, self.body)
 
     def bind(self, row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> Callable[[], int]:
-        return self._kernel.bound(row, memory, senses, allowed, actions)
+        arrays = (row, memory, senses, allowed, actions)
+        if self._compiled is None:
+            self._compiled = Kernel(_on_finite_senses(self.policy.act), "the brain").entry_point(*arrays)
+        return partial(self._compiled, *arrays)
 
     def prepare(self) -> "Acting":
         """Compile now, while no clock is running."""
@@ -43,9 +47,10 @@ class Mind:
     Attributes:
         think: sets `actions[0]` from `senses` and `allowed`. It returns `NOT_FINITE` if a sense is not, and otherwise
             whether that action was the brain's last.
+        action: returns that action as a game takes it.
     """
 
-    __slots__ = ("_acting", "_row", "actions", "allowed", "memory", "senses", "think")
+    __slots__ = ("_acting", "_row", "action", "actions", "allowed", "memory", "senses", "think")
 
     def __init__(self, acting: Acting, row: Array, memory: Array | None = None) -> None:
         body = acting.body
@@ -56,9 +61,32 @@ class Mind:
         self.allowed = ~np.zeros(len(body.actions), np.bool_)
         self.actions = np.zeros(1, body.action_type)
         self.think = acting.bind(row, self.memory, self.senses, self.allowed, self.actions)
+        self.action = _action_reader(self.actions, body)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Mind, (self._acting, self._row, self.memory)
+
+    def think_about(self, senses: Any) -> bool:
+        """The quick way, for a list, tuple or array of finite numbers. Given anything else, it only returns False."""
+        kind = type(senses)
+        try:
+            if kind is list or kind is tuple:
+                self._acting.pack_senses(self.senses, 0, *senses)
+            elif kind is np.ndarray and senses.shape == self.senses.shape:
+                self.senses[...] = senses
+            else:
+                return False
+        except (struct.error, TypeError, ValueError, OverflowError):
+            return False
+        return self.think() != NOT_FINITE
+
+
+def _action_reader(actions: Array, body: Body) -> Callable[[], Any]:
+    if body.discrete:
+        return actions.item
+    if body.action_bounds:
+        return partial(body.native, actions[0])
+    return partial(actions[0].astype, np.dtype(body.action_dtype))  # as `native` would, in half the time
 
 
 def _on_finite_senses(act: Act) -> Callable[..., int]:

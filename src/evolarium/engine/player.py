@@ -1,7 +1,6 @@
 """One genome, and its brain if it has one, outside any world."""
 
 import hashlib
-import struct
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -15,10 +14,14 @@ from evolarium.core.errors import InputError
 from evolarium.core.masks import MaskError, flags_in
 from evolarium.core.notebooks import Showable
 from evolarium.core.types import Array
-from evolarium.engine.acting import NOT_FINITE, Acting, Mind
+from evolarium.engine.acting import Acting, Mind
 from evolarium.worlds.problem import from_pettingzoo
 
 _FOR_A_DICT = " For a Gymnasium Dict, open the run with world=, or flatten it first with gymnasium.spaces.flatten."
+
+
+class UnexpectedFlagsError(InputError):
+    """A brain that may always take any action was told which are allowed."""
 
 
 class Individual(Showable):
@@ -56,10 +59,8 @@ class Player(Individual):
         self.config = config
         self._row = row
         self._acting = acting
-        self._steps = [0]
-        self._is_plain = not (body.masked or body.rated)
-        self._shape = body.observation_shape
-        self._discrete = body.discrete
+        self._steps = [0]  # in a list, which its clones share
+        self._takes_only_senses = not (body.masked or body.rated)
         self._idle: list[Mind] = []
         """Threads may share a player, so each call takes a mind for itself."""
 
@@ -92,11 +93,11 @@ class Player(Individual):
         """The index of an action in `body.actions` or, where they are not discrete, an array with each choice's value.
 
         Args:
-            observation: the senses, in order or as a dict by their names. For a brain that rates actions, it is a row
-                of senses for each action. PettingZoo's dict of `observation` and `action_mask` gives both arguments,
-                as does a Gymnasium `Dict` with a mask.
-            allowed: in a world with `legal`, a flag for each action, or an environment's mask as it gives it. A choice
-                with no legal option is -1. With no flag set at all, the agent waits.
+            observation: the senses: in order, as a grid, or as a dict by their names. For a brain that rates actions,
+                it is a row of senses for each action. PettingZoo's dict of `observation` and `action_mask` gives both
+                arguments, as does a Gymnasium `Dict` with a mask.
+            allowed: if some moves may be illegal, a flag for each action, or an environment's mask as it gives it. A
+                choice with no legal option is -1. With no flag set at all, the agent waits.
         """
         idle = self._idle
         try:
@@ -104,30 +105,16 @@ class Player(Individual):
         except IndexError:
             mind = Mind(self._acting, self._row)
         try:
-            # A game may call this millions of times, so the usual forms go straight to the compiled brain.
-            kind = type(observation)
-            is_usual = allowed is None and self._is_plain
-            try:
-                if is_usual and (kind is list or kind is tuple):
-                    self._acting.pack(mind.senses, 0, *observation)
-                elif is_usual and kind is np.ndarray and observation.shape == self._shape:
-                    mind.senses[...] = observation
-                else:
-                    is_usual = False
-            except (struct.error, TypeError, ValueError, OverflowError):
-                is_usual = False
-            if not is_usual or mind.think() == NOT_FINITE:
-                action = self._act_on_anything(mind, observation, allowed)
-            elif self._discrete:
-                action = mind.actions.item()
+            if allowed is None and self._takes_only_senses and mind.think_about(observation):
+                action = mind.action()
             else:
-                action = self.body.native(mind.actions[0])
+                action = self._act_on_anything(mind, observation, allowed)
         finally:
             idle.append(mind)
         self._steps[0] += 1
         return action
 
-    def _act_on_anything(self, mind: Mind, observation: Any, allowed: ArrayLike | None) -> int | Array:
+    def _act_on_anything(self, mind: Mind, observation: Any, allowed: ArrayLike | None) -> Any:
         body = self.body
         advice = ""
         if isinstance(observation, Mapping) and observation.keys() == {*body.senses}:
@@ -144,11 +131,9 @@ class Player(Individual):
             mind.think()
         else:
             mind.actions[:] = body.waiting
-        if body.discrete:
-            return int(mind.actions[0])
         if body.masked and body.action_bounds and body.branches:
             return self._as_an_environment_takes(mind.actions[0], mind.allowed)
-        return body.native(mind.actions[0])
+        return mind.action()
 
     def _as_an_environment_takes(self, choices: Array, flags: Array) -> Array:
         """Several choices in the type of their space, or in a signed one if some choice has no legal option."""
@@ -159,7 +144,7 @@ class Player(Individual):
 
     def _flags(self, allowed: ArrayLike | None) -> Array:
         if not self.body.masked:
-            raise InputError("This brain's world has no `legal`, so act takes only an observation.")
+            raise UnexpectedFlagsError("This brain's world has no `legal`, so act takes only an observation.")
         if allowed is None:
             raise InputError(
                 "Not every action is always legal in this brain's world. Call act(observation, allowed), where allowed "
@@ -168,21 +153,25 @@ class Player(Individual):
         try:
             return flags_in(allowed, self.body)
         except MaskError as error:
-            raise InputError(f"allowed {error}") from None
+            hint = " All senses go in one list, as in act([x, y])." if np.isscalar(allowed) else ""
+            raise InputError(f"allowed {error}{hint}") from None
 
     def _senses(self, observation: Any, flags: Array, advice: str) -> Array:
-        """The row of an action that is not allowed may be anything, such as None."""
+        """The row of an action that is not allowed may be anything, such as None. A grid is read row by row."""
+        rated = self.body.rated
         try:
-            if self.body.rated and not isinstance(observation, np.ndarray) and len(observation) == len(flags):
+            if rated and not isinstance(observation, np.ndarray) and len(observation) == len(flags):
                 observation = [row if flag else [0] * self.senses for row, flag in zip(observation, flags, strict=True)]
             senses = np.array(observation, np.float32)
-            given = "" if senses.shape == self._shape else f"shape {senses.shape}"
+            given = f"shape {senses.shape}" if rated or senses.ndim > 1 else f"{senses.size:,}"
+            senses = senses if rated else senses.ravel()
         except (TypeError, ValueError, OverflowError):
+            senses = np.zeros(0)
             given = f"{observation!r:.200}"
-        if given:
-            rows = f"{len(flags)} rows, one for each action, of " * self.body.rated
+        if senses.shape != self.body.observation_shape:
+            rows = f"{len(flags)} rows, one for each action, of " * rated
             raise InputError(f"An observation is {rows}{self.senses} numbers, but got {given}.{advice}")
-        if self.body.rated:
+        if rated:
             senses[~flags] = 0
         if not np.isfinite(senses).all():
             place = tuple(np.argwhere(~np.isfinite(senses))[0])

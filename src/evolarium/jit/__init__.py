@@ -6,7 +6,6 @@ Kernel code carries no decorators, so all of it also runs as ordinary Python. Nu
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from evolarium.core.forks import lock_that_forks_wait_for
@@ -31,11 +30,11 @@ class Kernel:
                 self._compiled = compile_kernel(self._function, arguments, self._label, test)
         return self._compiled
 
-    def bound(self, *arguments: Any) -> Callable[[], Any]:
-        """A call with these arguments that skips Numba's look at their types, so those must be as in the first."""
+    def entry_point(self, *arguments: Any) -> Callable[..., Any]:
+        """As `prepare`, but a call skips Numba's look at the types of its arguments. They must be the same as these."""
         compiled: Any = self.prepare(*arguments)
         overloads = getattr(compiled, "overloads", None)  # NUMBA_DISABLE_JIT leaves a plain function
-        return partial(next(iter(overloads.values())).entry_point if overloads else compiled, *arguments)
+        return next(iter(overloads.values())).entry_point if overloads else compiled
 
     def __call__(self, *arguments: Any) -> Any:
         return (self._compiled or self.prepare(*arguments))(*arguments)
