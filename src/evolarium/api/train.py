@@ -21,6 +21,9 @@ from evolarium.runs.training import evolve_into
 from evolarium.search.base import SearchSettings
 from evolarium.worlds.lookup import Code
 
+# Only a validation can meet a target. A loop's runs are short, and would mostly go on waiting to afford one.
+_VALIDATION_SHARE_WITH_A_TARGET = 0.5
+
 
 @takes_run_options
 def train(
@@ -63,6 +66,8 @@ def train(
     if out is not None:
         refuse_if_taken(Path(out))
     settings = loop_settings(senses, actions, continuous, batch) | dict(settings or {})
+    if senses is not None and target is not None:
+        settings.setdefault("scoring.validation_share", _VALIDATION_SHARE_WITH_A_TARGET)
     changes = as_settings(settings, brain, search, seed, **limits_in(options))
     config = config_for_a_run(world, preset, changes, code, options["backend"])
     if target is not None:

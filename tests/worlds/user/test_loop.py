@@ -92,6 +92,7 @@ def test_every_form_of_senses_gives_the_answer_of_plain_numpy(trained, senses):
     sums = scaled @ first[:2] + first[2]
     outputs = np.tanh(sums) @ second[:8] + second[8]
     forms = [senses, tuple(senses), np.array(senses, float), dict(zip(("sense_0", "sense_1"), senses, strict=True))]
+    forms += [[senses], np.array(senses, float)[:, None]]  # grids
     (action,) = {*map(trained.champion.act, forms)}
     assert outputs[action] > outputs[1 - action] - 0.01
 
@@ -168,22 +169,29 @@ def test_it_resumes_exactly_and_opens_without_its_code(trained):
     opened = evo.load(trained.path)
     assert opened.metrics == trained.metrics and opened.champion.act([400, 550]) == 1
     evo.export(opened, "brain.mjs")
-    assert "sense_1" in Path("brain.mjs").read_text()
+    assert "sense_1" in Path("brain.mjs").read_text(encoding="utf-8")
     assert "call chase(run.champion)" in trained._repr_html_()
     for playing in (opened.evaluate, partial(evo.resume, trained.path)):
-        with pytest.raises(evo.InputError, match="Give it again as world=chase, or --world FILE.py:chase"):
+        with pytest.raises(evo.InputError, match="Give it again as world=chase, or --world FILE"):
             playing()
 
 
+def test_a_sweep_reports_the_fitness_and_the_metrics():
+    sweep = evo.sweep(
+        chase, **SHAPE, vary={"search.population": [4]}, seeds=2, settings=KNOWN, generations=1, workers=1
+    )
+    assert [*sweep.rows[0].metrics][:2] == ["fitness", "caught"]
+
+
 def test_the_command_line_names_a_function_in_a_file():
-    Path("game.py").write_text("def play(brain):\n    return brain.act([100, 700])\n")
+    Path("game.py").write_text("def play(brain):\n    return brain.act([100, 700])\n", encoding="utf-8")
     shape = ["--set=world.senses=2", "--set=world.actions=left,right", "--set=world.sense_scales=[[400,200],[400,200]]"]
     assert "world.senses is missing" in cli_here("train", "game.py:play").stderr
     assert "Did you mean play?" in cli_here("train", "game.py:plya").stderr
     assert "evo.load('runs/play-1').champion" in cli_here("train", "game.py:play", *shape, "--generations=2").stdout
     assert "--world game.py:play" in cli_here("eval", "runs/play-1").stderr
     assert "4 generations" in cli_here("resume", "runs/play-1", "--world=game.py", "--generations=4").stdout
-    with Path("game.py").open("a") as file:
+    with Path("game.py").open("a", encoding="utf-8") as file:
         file.write("import evolarium as evo\nevo.train(play, senses=2, actions=2)\n")
     assert '__name__ == "__main__"' in cli_here("eval", "runs/play-1", "--world=game.py:play").stderr
 
@@ -198,10 +206,20 @@ def test_a_batch_gets_whole_generations_in_this_thread_and_few_other_calls():
         brains.clear()
         return scores
 
-    run = train(play, batch=True, generations=25, workers=2)
+    run = train(play, batch=True, generations=25, workers=2, settings=KNOWN | {"world.reports": []})
     assert run.metrics["fitness"].mean > -40  # standing still gives -100
-    assert sizes[:11] == [100] * 11 and sizes.count(100) == 26  # the first call is of random players
-    assert sizes.count(1) <= 20 + 2 * 3 + 1  # the test, the validations, and a look at the length of a game
+    assert sizes[:10] == [100] * 10 and sizes.count(100) == 25
+    assert sizes.count(1) <= 20 + 2 * 5 + 1  # the test, the validations, and a look at the length of a game
+
+
+def test_a_sense_that_changes_only_between_games_is_measured_over_several():
+    def play(brains):
+        gap = uniform(100, 300)
+        return [sum(brain.act([frame, gap + frame % 2]) for frame in range(600)) for brain in brains]
+
+    evaluator = evo.Evaluator(play, settings={"world.senses": 2, "world.actions": 2, "world.batch": True})
+    _, (centre, spread) = evaluator.player(np.zeros(evaluator.length)).body.sense_scales
+    assert 150 < centre < 250 and 25 < spread < 100  # in one game it would be 0.5
 
 
 @pytest.mark.parametrize(
@@ -257,11 +275,14 @@ def hangs(brain):
     [
         (raises, "ZeroDivisionError", "return brain.act([1, 2]) / 0"),
         (returns_nothing, "returned nothing", "def returns_nothing(brain):"),
-        (gives_three, "is 2 numbers, but got shape (3,)", "return brain.act([1, 2, 3])"),
+        (gives_three, "is 2 numbers, but got 3", "return brain.act([1, 2, 3])"),
         (gives_nan, "sense_1 is nan", 'return brain.act([1, float("nan")])'),
         (exits, "exits ended the program", "sys.exit()"),
         (flies_for_ever, "give the loop a limit of its own", 'while "alive":'),
         (hangs, "has not called act for 0.2 seconds", 'while "waiting":'),
+        (lambda brain: brain.act(1, 2), "All senses go in one list", "act(1, 2)"),
+        (lambda brain: brain.activate([1, 2]), "Call `action = brain.act(", "activate"),
+        (chase_together, "add batch=True", "len(brains)"),
         (lambda brain: 1, "never called act", "lambda brain: 1"),
         (lambda brain: (brain.act([1, 2]), 5), "should return one number as its fitness", ", 5)"),
         (lambda brain: {"score": brain.act([1, 2])}, 'a dict has "fitness"', '{"score"'),
@@ -275,6 +296,7 @@ def test_a_mistake_gets_one_message_with_its_line(play, problem, line):
 
 def test_mistakes_in_the_call_are_named():
     assert "was given a list of 100 brains" in refusal(lambda brains: chase_together(brains)[1:], batch=True)
+    assert "With batch=True, it is given a list" in refusal(chase, batch=True)
     assert "For yes or no, give 2" in refusal(chase, actions=1)
     assert "count from 1" in refusal(chase, senses=0) and "no name twice" in refusal(chase, senses=["x", "x"])
     assert "senses=4" in refusal(chase, senses=None, actions=None, settings={})

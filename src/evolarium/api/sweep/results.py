@@ -104,10 +104,10 @@ def _is_share(name: str, reports: Sequence[Evaluation], config: Config) -> bool:
 
 
 def _means(report: Evaluation, config: Config, with_unscored: bool) -> dict[str, float]:
-    """A world with metrics reports its fitness only where that was NaN, so a sweep leaves it out."""
-    means = {
-        name: each.mean for name, each in report.metrics.items() if name != "fitness" or not config.reported().metrics
-    }
+    """A world with metrics reports its fitness only where that was NaN, so a sweep leaves it out. A loop's is shown."""
+    means = {name: each.mean for name, each in report.metrics.items()}
+    if config.reported().metrics and not config.world.runs_its_own_loop:
+        means.pop("fitness", None)
     return means | ({_UNSCORED: report.unscored(config.reported())} if with_unscored else {})
 
 

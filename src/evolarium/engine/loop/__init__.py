@@ -8,7 +8,7 @@ from evolarium.core.types import Array
 from evolarium.engine.acting import Acting
 from evolarium.engine.base import Batch, Engine, episode_seed, stride_in_python
 from evolarium.engine.loop.games import Games
-from evolarium.engine.loop.scouting import Scout
+from evolarium.engine.loop.scouting import Recording
 from evolarium.engine.player import Player
 from evolarium.worlds.user.loop import Loop
 
@@ -44,11 +44,11 @@ class LoopEngine(Engine):
         return Scores(results, columns, self._games.steps - steps_before)
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
-        """A batch keeps the scales from its first game, or scouts would fly in its window between the generations."""
-        genome = batch.teams[0][batch.lineups.item()]
-        scout = Scout.of(genome, self._policy.rows(genome[None])[0], self._acting)
-        scout.stride = stride_in_python(stride)
+        """A batch keeps the scales of the first look, or lone players would fill its window between generations."""
+        genomes = batch.teams[0][[batch.lineups.item()]]
+        recording = Recording(self._acting, stride_in_python(stride))
+        player = Player.of(genomes[0], self._policy.rows(genomes)[0], recording)
         if not self._loop.batch:
             seed = episode_seed(batch.key, batch.trials[0])
-            self._games.watching(lambda: self._games.play([scout], seed), self._heartbeat)
-        return np.reshape(scout.seen, (-1, scout.senses)), scout.steps
+            self._games.watching(lambda: self._games.play([player], seed), self._heartbeat)
+        return np.reshape(recording.seen, (-1, player.senses)), player.steps

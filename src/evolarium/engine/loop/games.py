@@ -5,6 +5,8 @@ import logging
 import re
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from evolarium.core.errors import InputError, at_definition, at_line, blame
@@ -25,7 +27,18 @@ _LONG_GAME_SECONDS = 120  # after which a warning says that it may be endless
 _GIVE_IT_A_LIMIT = (
     "A good player may never lose, so give the loop a limit of its own, as in `while alive and frames < 1000:`."
 )
-_PYGAME_HAS_QUIT = re.compile("not initialized|display Surface quit|quit since")
+# By what Python's message says.
+_HINTS = {
+    "'Player' (object is not (iterable|subscriptable)|has no len)": "If it takes a list of brains, add batch=True.",
+    "'list' object has no attribute 'act'": "With batch=True, it is given a list of brains.",
+    r"'Player' object (is not callable|has no attribute 'activate')|Player\.act\(\) takes": (
+        "Call `action = brain.act([x, y])`, with all senses in one list."
+    ),
+    "has no `legal`": "Give `allowed` in every call of act, or in none.",
+    "(system|font|mixer) not initialized|display Surface quit|quit since": (
+        "It plays many games, so call pygame.init() before them, and pygame.quit() only after them."
+    ),
+}
 
 
 class _TooManyStepsError(Exception):
@@ -36,6 +49,17 @@ class _NoStepsError(Exception):
     pass
 
 
+@dataclass(slots=True)
+class _Game:
+    """One call of the loop, as the watchdog has seen it. A clock runs on while a computer sleeps, but ticks do not."""
+
+    players: Sequence[Player] = ()
+    ticks: int = 0
+    idle_ticks: int = 0
+    """Since a player last acted."""
+    steps: int = 0
+
+
 class Games:
     """`columns` names the scores. If the loop's settings do not have them yet, its first answer gives them."""
 
@@ -44,7 +68,7 @@ class Games:
         self.steps = 0
         self._loop = loop
         self._name = loop.function_name
-        self._players: Sequence[Player] = ()
+        self._game = _Game()
         self._players_so_far = 0
         self._has_warned = False
 
@@ -55,7 +79,7 @@ class Games:
         heartbeat()
         try:
             with GlobalGenerators().in_use():
-                return watched(work, self._checker(heartbeat))
+                return watched(work, partial(self._check, heartbeat, threading.get_ident()))
         except AnswerError as error:
             raise self._at_its_definition(f"{name} {error}") from None
         except _TooManyStepsError as error:
@@ -70,15 +94,14 @@ class Games:
             hint = "It should return a score. To end a run early, press Ctrl-C, or return True from a callback."
             raise self._at(users_lines(error)[-1:], f"{name} ended the program.", hint) from None
         except Exception as error:
-            has_quit = "pygame" in type(error).__module__ and _PYGAME_HAS_QUIT.search(str(error))
-            hint = f"\n{name} plays many games, so call pygame.init() before them, and pygame.quit() only after them."
-            raise InputError(f"{blame(error)}{hint if has_quit else ''}") from error
+            hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, str(error)))
+            raise InputError("\n".join([str(blame(error)), *hints])) from error
 
     def play(self, players: Sequence[Player], seed: int) -> list[list[float]]:
         """One call, and the scores of each player. There is only one, unless the loop takes a batch."""
         loop = self._loop
         seed_globals(seed)
-        self._players = players
+        self._game = _Game(players)
         answer = loop.play([*players] if loop.batch else players[0])
         answers = split_batch(answer, players) if loop.batch else [answer]
         steps = [player.steps for player in players]
@@ -91,32 +114,21 @@ class Games:
         self.columns = self.columns or columns_of(answers[0])
         return [scores_in(each, self.columns) for each in answers]
 
-    def _checker(self, heartbeat: Heartbeat) -> Callable[[], None]:
-        """For the watchdog's thread. It counts its own calls, since a clock runs on while a computer sleeps."""
-        thread = threading.get_ident()
-        game: Sequence[Player] = ()
-        steps = 0
-        ticks = 0
-        idle_ticks = 0
-
-        def check() -> None:
-            nonlocal game, steps, ticks, idle_ticks
-            heartbeat()
-            players = self._players
-            counts = [player.steps for player in players]
-            ticks = ticks + 1 if players is game else 0
-            idle_ticks = idle_ticks + 1 if players is game and sum(counts) == steps else 0
-            game = players
-            steps = sum(counts)
-            if max(counts, default=0) > self._loop.max_steps:
-                raise _TooManyStepsError
-            if idle_ticks * TICK > self._loop.max_pause and not is_in_a_debugger(thread):
-                raise _NoStepsError
-            if ticks * TICK > _LONG_GAME_SECONDS and not self._has_warned:
-                self._has_warned = True
-                log.warning("One game has lasted %d seconds. %s", _LONG_GAME_SECONDS, _GIVE_IT_A_LIMIT)
-
-        return check
+    def _check(self, heartbeat: Heartbeat, playing_thread: int) -> None:
+        """The watchdog calls this in each tick."""
+        heartbeat()
+        game = self._game
+        steps = [player.steps for player in game.players]
+        game.ticks += 1
+        game.idle_ticks = game.idle_ticks + 1 if sum(steps) == game.steps else 0
+        game.steps = sum(steps)
+        if max(steps, default=0) > self._loop.max_steps:
+            raise _TooManyStepsError
+        if game.idle_ticks * TICK > self._loop.max_pause and not is_in_a_debugger(playing_thread):
+            raise _NoStepsError
+        if game.ticks * TICK > _LONG_GAME_SECONDS and not self._has_warned:
+            self._has_warned = True
+            log.warning("One game has lasted %d seconds. %s", _LONG_GAME_SECONDS, _GIVE_IT_A_LIMIT)
 
     def _at(self, place: list[tuple[str, int]], problem: str, hint: str) -> InputError:
         """`place` holds one file and line, or none."""

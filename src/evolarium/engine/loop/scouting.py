@@ -1,54 +1,60 @@
-"""Players that note what they sense, and a first look at a loop, which finds the settings that were not given."""
+"""A first look at a loop, in which random players find the settings that were not given."""
 
+import itertools
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from evolarium.brains.chance import random_policy
 from evolarium.core.body import HOLDS, Body
+from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 from evolarium.engine.acting import NOT_FINITE, Acting
 from evolarium.engine.loop.games import Games
-from evolarium.engine.player import Player
-from evolarium.search.base import MAX_POPULATION
+from evolarium.engine.player import Player, UnexpectedFlagsError
 from evolarium.worlds.problem import Tables
 from evolarium.worlds.user.loop import Loop
 from evolarium.worlds.user.scales import scales_of, small_brain
 
-_MOST_NUMBERS = 100_000  # that one scout keeps
-# The first look ends after so many steps or players.
-_ENOUGH_STEPS = 1000
-_ENOUGH_PLAYERS = 20
+_MOST_NUMBERS = 100_000  # that one recording keeps
+# The first look needs several games, since many a sense changes only from one to the next, such as the height of a gap.
+_FEWEST_GAMES = 5
+_MOST_GAMES = 20
+_ENOUGH_TICKS = 500  # in all games together
+_PLAYERS_IN_A_BATCH = 12
 
-_FLOCK = 100
-# A batch is often played in a window, where a lone player's game takes as long as a generation.
+# A batch is often played in a window, where one held-out game of the champion takes as long as a whole generation.
 _FOR_A_BATCH = {
-    "search.population": _FLOCK,
+    "search.population": 100,
     "scoring.validate_every": 10,
-    "scoring.validation_episodes": 3,
+    "scoring.validation_episodes": 5,
     "scoring.test_episodes": 10,
 }
 
 
-class Scout(Player):
-    """It keeps the senses of one step in every `stride`."""
+class Recording(Acting):
+    """Acts as `acting` does, and keeps in `seen` the senses of one step in every `stride`."""
 
-    stride = 1
-
-    def _start(self, *arguments: Any, **named: Any) -> None:
-        super()._start(*arguments, **named)
+    def __init__(self, acting: Acting, stride: int = 1) -> None:
+        super().__init__(acting.policy, acting.body)
         self.seen: list[Array] = []
-        self.was_given_flags = False
+        self._acting = acting
+        self._stride = stride
+        self._steps = itertools.count()
 
-    def act(self, observation: Any, allowed: ArrayLike | None = None) -> Any:
-        self.was_given_flags |= allowed is not None
-        is_due = self.steps % self.stride == 0 and len(self.seen) * self.senses < _MOST_NUMBERS
-        action = super().act(observation, allowed)
-        if is_due:
-            self.seen.append(self._idle[-1].senses.copy())
-        return action
+    def bind(self, row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> Callable[[], int]:
+        think = self._acting.bind(row, memory, senses, allowed, actions)
+
+        def think_and_record() -> int:
+            result = think()
+            is_due = next(self._steps) % self._stride == 0
+            if is_due and result != NOT_FINITE and len(self.seen) * senses.size < _MOST_NUMBERS:
+                self.seen.append(senses.copy())
+            return result
+
+        return think_and_record
 
 
 class _AtRandom(Acting):
@@ -57,7 +63,7 @@ class _AtRandom(Acting):
     def __init__(self, body: Body) -> None:
         super().__init__(random_policy(body), body)
 
-    def bind(self, row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> Any:
+    def bind(self, row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> Callable[[], int]:
         act = partial(self.policy.act, row.tolist(), memory, senses, allowed, actions, 0)
         return lambda: act() if np.isfinite(senses).all() else NOT_FINITE
 
@@ -67,36 +73,39 @@ def defaults_for(kind: type[Loop], given: Tables) -> dict[str, Any]:
     loop = kind(**{key: value for key, value in given["world"].items() if key != "name"})
     defaults = small_brain(loop.body(), given) | (_FOR_A_BATCH if loop.batch else {})
     if loop.reports is None or loop.sense_scales is None:
-        population = given.get("search", {}).get("population")
-        flock = population if population in range(1, MAX_POPULATION + 1) else _FLOCK
-        defaults |= _first_look(loop, int(flock) if loop.batch else 1)
+        defaults |= _first_look(loop)
     return defaults
 
 
-def _first_look(loop: Loop, together: int) -> dict[str, Any]:
+def _first_look(loop: Loop) -> dict[str, Any]:
     """Random players show which scores the loop returns, whether it gives flags, and the sizes of its senses."""
-    body = loop.body()
-    acting = _AtRandom(body)
     games = Games(loop)
-    scouts: list[Scout] = []
-
-    def play() -> None:
-        while not games.steps or (games.steps < _ENOUGH_STEPS and len(scouts) < _ENOUGH_PLAYERS):
-            seed = len(scouts)
-            genomes = np.array([(number, HOLDS[number % len(HOLDS)]) for number in range(seed, seed + together)])
-            scouts.extend(Scout.of(genome, genome, acting) for genome in genomes)
-            games.play(scouts[seed:], seed)
-
     try:
-        games.watching(play)
-    except ValueError:
-        if loop.masked or not any(scout.was_given_flags for scout in scouts):
-            raise
-        return _first_look(loop.model_copy(update={"masked": True}), together)
-    seen = np.array([senses for scout in scouts for senses in scout.seen], float)
+        seen = games.watching(partial(_play_at_random, loop, games))
+    except InputError as error:
+        if isinstance(error.__cause__, UnexpectedFlagsError) and not loop.masked:
+            return _first_look(loop.model_copy(update={"masked": True}))
+        raise
     assert games.columns
     return {
         "world.reports": games.columns[1:],
         "world.masked": loop.masked,
-        "world.sense_scales": scales_of(seen, body.senses),
+        "world.sense_scales": scales_of(seen, loop.body().senses),
     }
+
+
+def _play_at_random(loop: Loop, games: Games) -> Array:
+    """The rows of senses that the players met."""
+    at_random = _AtRandom(loop.body())
+    genomes = (np.array([seed, hold]) for seed, hold in enumerate(itertools.cycle(HOLDS)))
+    seen = []
+    played = 0
+    ticks = 0
+    while not ticks or played < (_FEWEST_GAMES if ticks >= _ENOUGH_TICKS else _MOST_GAMES):
+        recordings = [Recording(at_random) for _ in range(_PLAYERS_IN_A_BATCH if loop.batch else 1)]
+        players = [Player.of(genome, genome, each) for each, genome in zip(recordings, genomes, strict=False)]
+        games.play(players, seed=played)
+        seen += [senses for each in recordings for senses in each.seen]
+        played += 1
+        ticks += max(player.steps for player in players)
+    return np.array(seen, float)
