@@ -15,9 +15,10 @@ from numba.core.compiler import Compiler, compile_result
 from numba.core.funcdesc import ExternalFunctionDescriptor
 
 from evolarium.jit import cache
+from evolarium.jit.checked.lowering.one_of import OneOf
 from evolarium.jit.fingerprints import fingerprint, nested_types, processor
 
-_DATA = (types.Boolean, types.Number, types.NoneType, types.Array, types.Record, types.BaseTuple)
+_DATA = (types.Boolean, types.Number, types.NoneType, types.Array, types.Record, types.BaseTuple, OneOf)
 """The types that a fingerprint describes in full, unlike those of functions or modules."""
 
 _BOUND_TO_THE_PROCESS = re.compile(r" @_ZN08NumbaEnv|@numba\.dynamic\.globals")
@@ -59,10 +60,10 @@ class HelperCompiler(Compiler):
 
 
 def _can_be_kept(signature: Any) -> bool:
-    """A named tuple would come back from the disk as another class."""
+    """A named tuple or an enum would come back from the disk as another class."""
     given = [part for kind in signature.args for part in nested_types(kind)]
     returned = [*nested_types(signature.return_type)]
-    if any(isinstance(kind, types.BaseNamedTuple) for kind in returned):
+    if any(isinstance(kind, types.BaseNamedTuple | OneOf) for kind in returned):
         return False
     return all(isinstance(kind, (*_DATA, types.Omitted)) for kind in given + returned)
 

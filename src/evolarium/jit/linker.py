@@ -5,6 +5,8 @@ machine code therefore changes the fingerprint, which is why the cache cannot go
 """
 
 import builtins
+import contextlib
+import dataclasses
 import dis
 import enum
 import functools
@@ -14,20 +16,18 @@ import random
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import InputError, at_line, is_ours, is_pythons
+from evolarium.core.errors import InputError, at_line, is_ours, is_pythons, is_users
 
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
+_METHODS = (MethodType, BuiltinMethodType)
 SEQUENCES = (tuple, list, range, set, frozenset)
-NO_DICTS = (
-    "Number the keys and use a list, as in MOVES = [(0, -1), (0, 1)] with MOVES[action], or give each value a name "
-    "of its own. Read a setting as level.NAME."
-)
-_DRAW_FROM_RNG = "Import uniform, between, below, normal or shuffle from evolarium, and pass them `rng`."
+NO_DICTS = "A dict compiles if all that it holds is constant."
+_DRAW_FROM_RNG = "Hand `rng` to this function, and write as in rng.random(), rng.integers(0, 6) or rng.choice(options)."
 
 
 class _UnusableError(Exception):
@@ -39,7 +39,7 @@ def describe(
 ) -> Any:
     """What the fingerprint hashes: nested lists of text and bytes that hold all that compiled code can see of `value`.
 
-    Of a module or class, only the `attributes` that the calling code mentions count.
+    Of a module, only the `attributes` that the calling code mentions count.
     """
     value = without_njit(value)
 
@@ -47,7 +47,7 @@ def describe(
         return describe(inner, native, names, (*callers, value))
 
     if isinstance(value, enum.Enum):
-        return [repr(value), within(value.value)]
+        return [value.name, within(type(value))]
     if isinstance(value, _CONSTANTS):
         return repr(value)
     if isinstance(value, np.ndarray):
@@ -58,12 +58,25 @@ def describe(
         return [getattr(value, "_fields", type(value).__name__), *map(within, value)]
     if _draws_at_random(value, attributes):
         raise _UnusableError("is a source of random numbers that no seed decides", _DRAW_FROM_RNG)
+    if isinstance(value, _METHODS) and is_symbol(value):
+        return [within(value.__self__), value.__name__, within(users_method(value))]
     if is_library(value) or value is InputError or (isinstance(value, FunctionType) and value in native):
         return [getattr(value, "__module__", None), value.__name__]
     if any(value is caller for caller in callers):
         if isinstance(value, FunctionType):
             raise _UnusableError("calls itself, which compiled code cannot", "Write it as a loop.")
+        if not isinstance(value, type | ModuleType):
+            raise _UnusableError("holds itself, which compiled code cannot use", "Refer to each part by its name.")
         return value.__name__
+    if type(value) is dict:
+        return ["dict", *map(within, value.items())]
+    if is_compound(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return [_describe_class(type(value), within), within(fields | getattr(value, "__dict__", {}))]
+    if isinstance(value, enum.EnumType):
+        members: Any = value.__members__
+        own = {name: [pair for pair in vars(members[name]).items() if pair[0][:2] != "__"] for name in members}
+        return [_describe_class(value, within), within(own)]
     if isinstance(value, FunctionType):
         code = value.__code__
         names = attribute_names(value.__code__)
@@ -77,14 +90,43 @@ def describe(
                     code.co_filename, _first_use(code, name), f"{name.lstrip('@')} {problem}.", hint
                 ) from None
         return parts
-    if isinstance(value, ModuleType) or (isinstance(value, type) and issubclass(value, enum.Enum)):
+    if isinstance(value, ModuleType):
         return [[name, within(member)] for name, member in _members(value, attributes).items()]
     if isinstance(value, type) and hasattr(value, "_fields"):
         return [value._fields, within(value.__new__.__defaults__)]
     raise _UnusableError(
         f"is or holds a {type(value).__name__}, which compiled code cannot use",
-        NO_DICTS if isinstance(value, dict) else "It can use functions, numbers, tuples, lists and NumPy arrays.",
+        "It can use functions, numbers, text, enums, tuples, lists, dicts, dataclasses and NumPy arrays.",
     )
+
+
+def _describe_class(kind: type, within: Callable[[Any], Any]) -> list[Any]:
+    """Its constants, methods and properties. Any that cannot compile is left out, since only `scene` may use it."""
+    parts: list[Any] = [base.__name__ for base in kind.__mro__]
+    for base in itertools.filterfalse(is_library, kind.__mro__):
+        for name, member in vars(base).items():
+            with contextlib.suppress(_UnusableError, InputError):
+                parts.append([name, within(users_method(member) or (name[0] != "_" and member))])
+    return parts
+
+
+def users_method(member: Any) -> FunctionType | None:
+    """The function of a method or a property, unless it is a library's, or `dataclasses` wrote it."""
+    plain = getattr(member, "fget", getattr(member, "__func__", member))
+    file = plain.__code__.co_filename if isinstance(plain, FunctionType) else "<string>"
+    return plain if file != "<string>" and is_users(file) else None
+
+
+def is_compound(value: Any) -> bool:
+    return type(value) is dict or dataclasses.is_dataclass(type(value))
+
+
+def is_symbol(value: Any) -> bool:
+    """Whether compiled rules hold it as a place in a list of constants. Our own enums are left to Numba."""
+    kind = value if isinstance(value, enum.EnumType) else type(value)
+    if issubclass(kind, enum.Enum):
+        return not (issubclass(kind, enum.Flag) or kind.__module__.startswith("evolarium."))
+    return is_symbol(value.__self__) if kind in _METHODS else kind is str or is_compound(value)
 
 
 class Copier(ABC):
@@ -296,6 +338,5 @@ def _set_defaults(copy: FunctionType, values: dict[str, Any]) -> None:
     copy.__kwdefaults__ = values or None
 
 
-def _members(namespace: Any, attributes: Collection[str]) -> dict[str, Any]:
-    members = getattr(namespace, "__members__", None) or vars(namespace)
-    return {name: members[name] for name in sorted(attributes) if name in members}
+def _members(module: ModuleType, attributes: Collection[str]) -> dict[str, Any]:
+    return {name: vars(module)[name] for name in sorted(attributes) if name in vars(module)}

@@ -19,8 +19,8 @@ _MASK = 2**64 - 1
 _GOLDEN = 0x9E3779B97F4A7C15
 
 NO_METHODS = (
-    "`rng` has no methods. Import `between`, `below`, `uniform` or `normal` from evolarium, and write as in "
-    "`between(rng, -1, 1)`."
+    "These compile: rng.random(), rng.uniform(low, high), rng.integers(low, high), rng.normal(loc, scale), "
+    "rng.choice(options, p=chances) and rng.shuffle(row)."
 )
 
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import adopt
+from evolarium.core.errors import adopt, at_definition
 from evolarium.jit import clock, linker
-from evolarium.jit.checked import aliases, loops, rewriter, source, syntax
+from evolarium.jit.checked import aliases, loops, prepare, rewriter, source, syntax
 from evolarium.jit.checked.scope import is_users_function, is_users_module
 from evolarium.jit.checked.source import NoSourceError
 
@@ -31,10 +31,21 @@ def checked(
     """
     clock.start()
     sources: dict[FunctionType, source.Source] = {}
-    copies = _RuleCopier(sources).copy_rules(rules)
+    copies = _copies(rules, sources)
     if state_type is not None and aliases.with_copies(rules, sources, state_type):
-        return _RuleCopier(sources).copy_rules(rules)
+        return _copies(rules, sources)
     return copies
+
+
+def _copies(rules: Mapping[str, Callable[..., Any]], sources: dict[FunctionType, source.Source]) -> dict[str, Any]:
+    """If a helper turns out to use `random`, its callers are rewritten again, to hand it `rng`."""
+    drawing = {*prepare.drawing}
+    copies = _RuleCopier(sources).copy_rules(rules)
+    for name, rule in copies.items():
+        if prepare.HIDDEN_RNG in rule.__code__.co_varnames:
+            hint = "Draw them in reset or step, whose last parameter is named rng, and keep them in STATE."
+            raise at_definition(rule, f"{name} draws random numbers, but has no rng.", hint)
+    return copies if drawing.issuperset(prepare.drawing) else _copies(rules, sources)
 
 
 class _RuleCopier(linker.Copier):
@@ -44,6 +55,7 @@ class _RuleCopier(linker.Copier):
         """It adds to `sources` each function that it meets."""
         super().__init__()
         self._sources = sources
+        self._dicts: dict[int, dict[Any, Any]] = {}
         self._scopes: dict[int, dict[str, Any]] = {}
         """Functions that share their globals go on doing so."""
 
@@ -66,6 +78,11 @@ class _RuleCopier(linker.Copier):
         if type(value) in (list, tuple) or (isinstance(value, tuple) and hasattr(value, "_make")):
             parts = [self.replace(linker.without_njit(part), attributes) for part in value]
             return getattr(value, "_make", type(value))(parts)
+        if type(value) is dict:
+            if id(value) not in self._dicts:  # one may hold itself
+                self._dicts[id(value)] = snapshot = {}
+                snapshot.update({key: self.replace(part, attributes) for key, part in value.items()})
+            return self._dicts[id(value)]
         if is_users_module(value):
             return self.copy_module(value, attributes)
         if is_users_function(value):

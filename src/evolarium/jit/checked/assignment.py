@@ -18,10 +18,9 @@ def targets(node: ast.AST) -> list[ast.expr]:
 
 
 def local_names(function: ast.AST) -> set[str]:
-    inner = (
-        node for node in ast.walk(function) if isinstance(node, ast.arg | ast.FunctionDef) and node is not function
-    )
-    return names([function]) | {node.arg if isinstance(node, ast.arg) else node.name for node in inner}
+    inner = [node for node in ast.walk(function) if node is not function]
+    named = {node.name for node in inner if isinstance(node, ast.FunctionDef | ast.MatchAs) and node.name}
+    return names([function]) | named | {node.arg for node in inner if isinstance(node, ast.arg)}
 
 
 def doubtful(function: ast.FunctionDef) -> set[str]:

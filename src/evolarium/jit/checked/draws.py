@@ -1,8 +1,12 @@
 """The methods of `rng` that compile, each for a single value. They are named as on NumPy's generator."""
 
+import inspect
 import operator
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from evolarium.jit import random as streams
 from evolarium.jit.checked import arrays
@@ -36,7 +40,7 @@ def randint(rng: Stream, a: int, b: int) -> int:
 
 def choice(rng: Stream, a: Any, p: Any = None) -> Any:
     place = integers(rng, count_of(a)) if p is None else _weighted(rng, count_of(a), arrays.iterable(p))
-    return option(a, place)
+    return arrays.returned(option(a, place))
 
 
 def _weighted(rng: Stream, count: int, chances: Any) -> int:
@@ -56,6 +60,13 @@ def _weighted(rng: Stream, count: int, chances: Any) -> int:
 
 def shuffle(rng: Stream, x: Any) -> None:
     streams.shuffle(rng, swappable(x))
+
+
+def count_in(shape: tuple[int, ...]) -> int:
+    count = 1
+    for length in arrays.iterable(shape):
+        count *= length
+    return count
 
 
 def count_of(options: Any) -> int:
@@ -83,5 +94,27 @@ METHODS: dict[str, tuple[Callable[..., Any], int]] = {
     "randint": (randint, 2),
     "randrange": (integers, 2),
     "gauss": (normal, 2),
+    "normalvariate": (normal, 2),
 }
 """Each method's function, and how many parameters come before `size`."""
+_KEYWORDS = {name: {*inspect.signature(draw).parameters, "size"} for name, (draw, _) in METHODS.items()}
+_NUMPYS_OLDER_NAMES = {"randint": "integers", "rand": "random", "randn": "standard_normal"}
+
+
+def in_place_of(function: Any) -> str:
+    """The method of `rng` that stands in for a function of `random` or `np.random`, or "" for anything else."""
+    owner = getattr(function, "__self__", None)
+    if owner is np.random.rand.__self__:  # type: ignore[attr-defined]
+        return _NUMPYS_OLDER_NAMES.get(function.__name__, function.__name__)
+    return function.__name__ if owner is random.random.__self__ else ""  # type: ignore[attr-defined]
+
+
+def matching(method: str, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    """The function for a call, with its arguments, its keywords and the `size` apart. None if there is none."""
+    draw, count = METHODS.get(method, (None, 0))
+    has_size = draw is not shuffle and hasattr(np.random.Generator, method)
+    if not draw or len(arguments) > count + has_size or not keywords.keys() <= _KEYWORDS[method]:
+        return None
+    own = dict(keywords)
+    size = arguments[count] if len(arguments) > count else own.pop("size", None)
+    return draw, arguments[:count], own, size

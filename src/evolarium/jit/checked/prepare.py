@@ -1,9 +1,158 @@
-"""A first pass over a user's function, which spells some of Python in the simpler terms that `rewriter` knows."""
+"""A first pass over a user's function, which spells some of Python in the simpler terms that `rewriter` knows.
+
+It takes care of `match`, of random numbers, and of text, enums and dicts that are constants.
+"""
 
 import ast
+import copy
+import enum
+import itertools
+from types import FunctionType
+from typing import Any
+from weakref import WeakSet
 
-from evolarium.jit.checked.scope import Scope
+import numpy as np
+
+from evolarium.jit import linker
+from evolarium.jit.checked import assignment, draws, symbols
+from evolarium.jit.checked.scope import UNKNOWN, Scope
+from evolarium.jit.checked.syntax import assign, call, expression, filled, read
+from evolarium.jit.random import NO_METHODS
+
+HIDDEN_RNG = "_rng_for_random"
+drawing: WeakSet[FunctionType] = WeakSet()
+"""The functions with no `rng` that are known to use `random`, or to call one that does. Each gets `HIDDEN_RNG`."""
+
+_TAKE_TEXT = (len, enumerate, zip, list, tuple)
 
 
 def prepared(function: ast.FunctionDef, scope: Scope) -> ast.FunctionDef:
+    outer = scope.locals
+    scope.locals = outer | assignment.local_names(function)
+    has_rng = any(parameter.arg == "rng" for parameter in function.args.args)
+    function = _Preparer(scope, "rng" if has_rng else HIDDEN_RNG).visit(function)
+    scope.locals = outer
+    if HIDDEN_RNG in assignment.names([function], ast.Load):
+        drawing.add(scope.function)
+        function.args.args.append(ast.arg(HIDDEN_RNG))
     return function
+
+
+class _Preparer(ast.NodeTransformer):
+    def __init__(self, scope: Scope, rng: str) -> None:
+        self._scope = scope
+        self._rng = rng
+        self._subjects = itertools.count()
+        self._literal: set[ast.AST | None] = set()
+        """Where text has to stay as it is, such as a docstring, or the name of a field or of a type."""
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, ast.Raise | ast.JoinedStr):
+            return node
+        parts = ("value",) if isinstance(node, ast.Expr) else ("msg", "annotation", "returns")
+        self._literal.update(getattr(node, part, None) for part in parts)
+        is_read = isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+        new = (is_read and self._as_constant(node)) or super().visit(node)
+        return new if isinstance(new, list) else ast.copy_location(new, node)
+
+    def _as_constant(self, node: ast.expr) -> ast.expr | None:
+        if isinstance(node, ast.Dict) and (table := self._spelled_out(node)) is not UNKNOWN and table:
+            return call(symbols.spelled_out, self._scope.capture(node, table))
+        value = self._scope.constant(node)
+        if type(value) is str:
+            return ast.Constant(value) if node in self._literal else call(symbols.spelled_out, value)
+        is_part = isinstance(node, ast.Subscript) or (isinstance(node, ast.Attribute) and isinstance(value, enum.Enum))
+        return self._scope.capture(node, value) if is_part and value is not UNKNOWN else None
+
+    def _spelled_out(self, node: Any) -> Any:
+        """The value of a dict, a tuple or a list that holds only constants."""
+        if not isinstance(node, ast.Dict | ast.Tuple | ast.List):
+            return self._scope.constant(node)
+        parts = [*map(self._spelled_out, [*node.keys, *node.values] if isinstance(node, ast.Dict) else node.elts)]
+        if any(part is UNKNOWN for part in parts):
+            return UNKNOWN
+        if isinstance(node, ast.Dict):
+            return dict(zip(parts[: len(node.keys)], parts[len(node.keys) :], strict=True))
+        return tuple(parts) if isinstance(node, ast.Tuple) else parts
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        if not isinstance(node.ctx, ast.Load) and type(self._scope.constant(node.value)) is dict:
+            hint = 'Many episodes share it. Declare it in STATE, as in "counts": {"hits": int, "misses": int}.'
+            raise self._scope.error(node, f"compiled rules cannot change {ast.unparse(node.value)}.", hint)
+        if isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript):
+            self._literal.add(node.slice)
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: Any) -> ast.AST:
+        function = self._scope.constant(node.func)
+        method = getattr(node.func, "attr", "") if function is UNKNOWN else ""
+        owner = getattr(node.func, "value", node)
+        name = getattr(owner, "id", "")
+        if name in self._scope.locals and (method in draws.METHODS or (name == "rng" and method)):
+            return self._draw(node, method, name)
+        if stand_in := draws.in_place_of(function):
+            return self._draw(node, stand_in, self._rng)
+        if method == "astype" or (linker.is_library(function) and function not in _TAKE_TEXT):
+            self._literal.update(node.args, (word.value for word in node.keywords))
+        if getattr(function, "__func__", function) in drawing:
+            node.keywords.append(ast.keyword(HIDDEN_RNG, ast.copy_location(read(self._rng), node)))
+        searches = method == "index" and len(node.args) == 1 and isinstance(self._scope.constant(owner), list | tuple)
+        self.generic_visit(node)
+        if method == "get" or searches:
+            return call(getattr(symbols, method), node.func.value, *node.args)
+        return node
+
+    def _draw(self, node: ast.Call, method: str, rng: str) -> ast.expr:
+        written = ast.unparse(node.func)
+        node.func = read(rng)
+        self.generic_visit(node)
+        if not (found := draws.matching(method, node.args, {str(word.arg): word.value for word in node.keywords})):
+            raise self._scope.error(node, f"this use of {written} cannot be compiled.", NO_METHODS)
+        draw, arguments, keywords, size = found
+        single = ast.Call(expression(draw), [read(rng), *arguments], [ast.keyword(*pair) for pair in keywords.items()])
+        if size is None:
+            return single
+        if {rng, self._rng} & assignment.names([*arguments, *keywords.values(), size], ast.Load):
+            raise self._scope.error(node, "this draws within a draw.", "Draw the argument in a line of its own.")
+        is_tuple = isinstance(size, ast.Tuple) or isinstance(self._scope.constant(size), tuple)
+        library = {
+            name: self._scope.capture(read(name), each) for name, each in (("ARRAY", np.array), ("RANGE", range))
+        }
+        template = "ARRAY([DRAW for _ in RANGE(COUNT)])" + ".reshape(SIZE)" * is_tuple
+        count = call(draws.count_in, size) if is_tuple else size
+        return filled(template, node, DRAW=single, COUNT=count, SIZE=size, **library)[0].value
+
+    def visit_Match(self, node: ast.Match) -> Any:
+        """A chain of `if`."""
+        subject = read(f"@subject{next(self._subjects)}")
+        rest: list[ast.stmt] = []
+        for case in reversed(node.cases):
+            bindings: list[ast.stmt] = []
+            test = self._test(case.pattern, subject, bindings)
+            if case.guard:  # it may read what the pattern assigns
+                guarded = ast.BoolOp(ast.And(), [copy.deepcopy(test), case.guard])
+                rest = [ast.If(test, bindings or [ast.Pass()], []), ast.If(guarded, case.body, rest)]
+            else:
+                rest = [ast.If(test, bindings + case.body, rest)]
+            rest = [ast.copy_location(statement, case.pattern) for statement in rest]
+        block = ast.Module([ast.copy_location(assign(subject.id, node.subject), node), *rest], [])
+        return self.generic_visit(ast.fix_missing_locations(block)).body  # type: ignore[attr-defined]
+
+    def _test(self, pattern: ast.pattern, subject: ast.expr, bindings: list[ast.stmt]) -> ast.expr:
+        """Whether the subject matches. It adds to `bindings` what the pattern assigns."""
+        subject = copy.deepcopy(subject)
+        match pattern:
+            case ast.MatchValue(value):
+                return ast.Compare(subject, [ast.Eq()], [value])
+            case ast.MatchSingleton(value):
+                return ast.Compare(subject, [ast.Is()], [ast.Constant(value)])
+            case ast.MatchAs(inner, name):
+                bindings += [assign(name, subject)] if name else []
+                return self._test(inner, subject, bindings) if inner else ast.Constant(True)
+            case ast.MatchOr(options) if not any(getattr(part, "name", None) for part in ast.walk(pattern)):
+                return ast.BoolOp(ast.Or(), [self._test(option, subject, bindings) for option in options])
+            case ast.MatchSequence([_, *_] as inner):
+                items = (ast.Subscript(subject, ast.Constant(place), ast.Load()) for place in range(len(inner)))
+                tests = [self._test(*pair, bindings) for pair in zip(inner, items, strict=True)]
+                return ast.BoolOp(ast.And(), [call(symbols.has_length, subject, len(inner)), *tests])
+        raise self._scope.error(pattern, "this pattern cannot be compiled.", "Write it with `if`.")

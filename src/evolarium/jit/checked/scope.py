@@ -55,6 +55,7 @@ def is_users_object(value: Any) -> bool:
 class Scope:
     def __init__(self, function: FunctionType, bound: dict[str, Any], changing: set[str]) -> None:
         """`bound` holds the first parameter, if the function is a method."""
+        self.function = function
         self.filename = function.__code__.co_filename
         self._bound = bound
         self.captured = linker.captured(function) | bound
@@ -73,6 +74,9 @@ class Scope:
                 return UNKNOWN if name in self._changing and isinstance(value, int | float | None) else value
             case ast.Attribute(owner):
                 return self._attribute(self.constant(owner), node)
+            case ast.Subscript(owner, key, ast.Load()) if type(table := self.constant(owner)) is dict:
+                value = table.get(entry, UNKNOWN) if isinstance(entry := self.constant(key), str | int) else UNKNOWN
+                return UNKNOWN if callable(value) else value
             case ast.Call(function, arguments) if self._bound and self.constant(function) is super:
                 given = [*map(self.constant, arguments)] or [self.captured["__class__"], *self._bound.values()]
                 return super(*given)
@@ -92,6 +96,8 @@ class Scope:
     def _attribute(self, owner: Any, node: ast.Attribute) -> Any:
         if isinstance(owner, ModuleType):
             return vars(owner).get(node.attr, UNKNOWN)
+        if isinstance(owner, enum.EnumType) and node.attr in owner.__members__:
+            return owner[node.attr]
         if not is_users_object(owner):
             return UNKNOWN
         names = (name for name in dir(owner) if node.attr.startswith("__") and name.endswith(node.attr))

@@ -1,6 +1,5 @@
 """`rng`, as rules get it that run as ordinary Python."""
 
-import inspect
 import random
 from collections.abc import Callable
 from typing import Any
@@ -35,16 +34,10 @@ def _seeded(rng: Generator, name: str) -> Any:
     return getattr(library(bits(rng)), name)
 
 
-def _method(name: str, draw: Callable[..., Any], before_size: int) -> Callable[..., Any]:
-    parameters = inspect.signature(draw).parameters.keys()
-    has_size = hasattr(np.random.Generator, name)
-
+def _method(name: str) -> Callable[..., Any]:
     def method(rng: Generator, *arguments: Any, **keywords: Any) -> Any:
-        own = arguments[:before_size]
-        options = dict(keywords)
-        size = arguments[before_size] if len(arguments) > before_size else options.pop("size", None)
-        fits = len(arguments) <= before_size + has_size and options.keys() <= parameters
-        if not (fits and (draw is draws.choice or all(isinstance(x, _NUMBERS) for x in (*own, *options.values())))):
+        draw, own, options, size = draws.matching(name, arguments, keywords) or (None, (), {}, None)
+        if not draw or not (name == "choice" or all(isinstance(each, _NUMBERS) for each in (*own, *options.values()))):
             return _seeded(rng, name)(*arguments, **keywords)
         if size is None:
             return draw(rng, *own, **options)
@@ -55,4 +48,4 @@ def _method(name: str, draw: Callable[..., Any], before_size: int) -> Callable[.
 
 
 for _name in draws.METHODS.keys() - {"shuffle"}:
-    setattr(Generator, _name, _method(_name, *draws.METHODS[_name]))
+    setattr(Generator, _name, _method(_name))

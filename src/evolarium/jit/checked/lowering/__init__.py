@@ -13,11 +13,14 @@ from numba.extending import intrinsic
 from evolarium.jit.checked.lowering import (  # noqa: F401
     clock,
     containers,
+    draws,
     elementwise,
+    lookups,
     numbers,
     rearranging,
     reductions,
     rooms,
+    state,
     storing,
 )
 from evolarium.jit.checked.lowering.code import DEFINITIONS, Definition

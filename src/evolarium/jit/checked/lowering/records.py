@@ -7,6 +7,9 @@ import numpy as np
 from numba import types
 from numba.extending import models, register_model
 
+from evolarium.jit.checked.lowering.code import Code, Value
+from evolarium.jit.checked.lowering.views import View
+
 
 class ReadOnlyRecord(types.Record):
     pass
@@ -30,6 +33,11 @@ def read_only(kind: Any) -> Any:
         fields = [(name, field._asdict() | {"type": read_only(field.type)}) for name, field in kind.fields.items()]
         return ReadOnlyRecord(fields, kind.size, kind.aligned)
     return kind
+
+
+def constant_array(code: Code, values: Any) -> View:
+    kind = types.Array(read_only(numba.from_dtype(values.dtype)), values.ndim, "C", readonly=True)
+    return View.of(code, Value(kind, code.context.make_constant_array(code.builder, kind, values)))
 
 
 class ConstantRecords:

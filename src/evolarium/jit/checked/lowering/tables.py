@@ -1,4 +1,4 @@
-"""Constant lists in compiled code, however ragged: of numbers, tuples, arrays of any shapes, or other lists.
+"""Constant lists in compiled code, however ragged: of numbers, text, tuples, arrays of any shapes, or lists.
 
 All the lists at one depth share one constant array of items, and each list is a range of indices into it.
 """
@@ -7,6 +7,7 @@ import hashlib
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numba
@@ -19,10 +20,13 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from evolarium.jit import linker
 from evolarium.jit.checked.lowering.code import INT, Code, Value
 from evolarium.jit.checked.lowering.lists import list_of
-from evolarium.jit.checked.lowering.records import ConstantRecords, read_only
+from evolarium.jit.checked.lowering.one_of import looked_up, one_of
+from evolarium.jit.checked.lowering.records import ConstantRecords, constant_array, read_only
 from evolarium.jit.checked.lowering.views import View, is_whole
+from evolarium.jit.diagnosis import Refusal
 
 _PLACES = types.Array(types.int64, 1, "A", readonly=True)
+_UNLIKE = "This may give values of different kinds, such as a number and a tuple.\nKeep each kind in a dict of its own."
 
 
 class _Items(NamedTuple):
@@ -32,18 +36,14 @@ class _Items(NamedTuple):
     read: Callable[[Code, Any], Value]
 
 
-class _UnlikeError(Exception):
-    """The values have no type in common."""
-
-
 class Table(types.IterableType):
     """The type of a constant list. At run time it is an array of indices into the shared items."""
 
     def __init__(self, values: Sequence[Any]) -> None:
-        self.items = _items(values)
+        self.items = items_of(values)
         self.places = np.arange(len(values))
         digest = hashlib.sha256(repr(linker.describe(tuple(values), ())).encode()).hexdigest()
-        super().__init__(f"constant list {digest[:16]}")
+        super().__init__(f"constant list {digest[:16]} of {self.items.kind}")
 
     @property
     def iterator_type(self) -> Any:
@@ -67,8 +67,9 @@ class _TableIterator(types.SimpleIteratorType):
 
 
 class _Constant:
-    def __init__(self, values: Sequence[Any]) -> None:
-        self._numba_type_ = Table(values)
+    def __init__(self, kind: Any, value: Any = None) -> None:
+        self._numba_type_ = kind
+        self.value = value
 
 
 class _ListConstant(Sequence[Any]):
@@ -93,17 +94,17 @@ def constant(value: Any) -> Any:
         return ConstantRecords(value)
     if isinstance(value, np.ndarray):
         return np.lib.stride_tricks.as_strided(value, writeable=False)
+    if linker.is_symbol(value) and type(value) is not str:  # text alone may be the name of a field
+        return _Constant(one_of([value]), value)
     if not isinstance(value, linker.SEQUENCES):
         return value
     values = [*value]
     # Unpacking must keep whole numbers whole, so a row of mixed numbers stays a tuple.
     mixed = not any(map(_is_sequence, values)) and len({*map(type, values)}) > 1
     if not (mixed or hasattr(value, "_fields") or (type(value) is tuple and _is_plain(value))):
-        try:
-            return _Constant(values)
-        except _UnlikeError:
-            pass
-    parts = [*map(constant, values)]
+        with suppress(Refusal):
+            return _Constant(Table(values))
+    parts = [_Constant(one_of([part]), part) if type(part) is str else constant(part) for part in values]
     is_data = isinstance(value, list) and not any(map(callable, parts))
     return _ListConstant(parts) if is_data else getattr(value, "_make", tuple)(parts)
 
@@ -119,23 +120,23 @@ def _leaves(value: Any) -> Iterator[Any]:
 def _is_plain(value: tuple[Any, ...]) -> bool:
     """Whether Numba's own tuple will do: its items are either all of one type, or too mixed for a table."""
     leaves = [*_leaves(value)]
-    if any(map(_is_sequence, leaves)):
+    if any(map(_is_sequence, leaves)) or any(map(linker.is_symbol, leaves)):
         return False
     return len({*map(type, leaves)}) != 1 or isinstance(numba.typeof(value), types.UniTuple)
 
 
-def _array(code: Code, values: Any) -> View:
-    kind = types.Array(read_only(numba.from_dtype(values.dtype)), values.ndim, "C", readonly=True)
-    return View.of(code, Value(kind, code.context.make_constant_array(code.builder, kind, values)))
-
-
-def _items(values: Sequence[Any]) -> _Items:
+def items_of(values: Sequence[Any]) -> _Items:
+    if any(map(linker.is_symbol, values)) and all(linker.is_symbol(value) or value is None for value in values):
+        kind = one_of(values)
+        return _Items(kind, lambda code, place: Value(kind, looked_up(code, map(kind.place_of, values), place).value))
+    if any(value is None for value in values) and (others := [value for value in values if value is not None]):
+        return _or_none(values, items_of([others[0] if value is None else value for value in values]))
     if all(isinstance(value, int | float | complex | np.number | np.bool_) for value in values):
         return _numbers(values)
     if all(isinstance(value, np.ndarray) for value in values):
         return _arrays(values)
     if not all(map(_is_sequence, values)):
-        raise _UnlikeError
+        raise Refusal(_UNLIKE)
     if len({*map(len, values)}) > 1:
         return _lists(values)
     flat = not any(_is_sequence(part) for value in values for part in value)
@@ -143,29 +144,38 @@ def _items(values: Sequence[Any]) -> _Items:
         return _tuples(values)
     try:
         return _lists(values)
-    except _UnlikeError:
+    except Refusal:
         return _tuples(values)
+
+
+def _or_none(values: Sequence[Any], others: _Items) -> _Items:
+    def read(code: Code, place: Any) -> Value:
+        is_none = looked_up(code, (value is None for value in values), place).value
+        return code.choice(is_none, code.cast(code.nothing(), kind), code.cast(others.read(code, place), kind))
+
+    kind = types.Optional(others.kind)
+    return _Items(kind, read)
 
 
 def _numbers(values: Sequence[Any]) -> _Items:
     whole = all(isinstance(value, int) for value in values) and max(values, default=0) >= 2**63
     array = np.array(values, np.uint64 if whole and min(values) >= 0 and max(values) < 2**64 else None)
     if array.dtype == object:
-        raise _UnlikeError
-    return _Items(numba.from_dtype(array.dtype), lambda code, place: _array(code, array).load([place]))
+        raise Refusal(_UNLIKE)
+    return _Items(numba.from_dtype(array.dtype), lambda code, place: constant_array(code, array).load([place]))
 
 
 def _arrays(values: Sequence[Any]) -> _Items:
     if len({value.ndim for value in values}) > 1:
-        raise _UnlikeError
+        raise Refusal(_UNLIKE)
     data = np.concatenate([value.ravel() for value in values])
     shapes = np.array([value.shape for value in values])
     starts = np.cumsum([0, *(value.size for value in values)])
     kind = types.Array(read_only(numba.from_dtype(data.dtype)), values[0].ndim, "C", readonly=True)
 
     def read(code: Code, place: Any) -> Value:
-        first = _array(code, data).address([_array(code, starts).load([place]).value])
-        table = _array(code, shapes)
+        first = constant_array(code, data).address([constant_array(code, starts).load([place]).value])
+        table = constant_array(code, shapes)
         shape = [table.load([place, INT(axis)]).value for axis in range(kind.ndim)]
         return View.packed(code, kind, first, shape).value(kind)
 
@@ -173,7 +183,7 @@ def _arrays(values: Sequence[Any]) -> _Items:
 
 
 def _tuples(values: Sequence[Any]) -> _Items:
-    columns = [_items(column) for column in zip(*values, strict=True)]
+    columns = [items_of(column) for column in zip(*values, strict=True)]
     named = type(values[0]) if hasattr(values[0], "_fields") else None
     kinds = [column.kind for column in columns]
     kind = list_of(kinds) if isinstance(values[0], list) else types.BaseTuple.from_types(kinds, named)
@@ -190,8 +200,8 @@ def _lists(values: Sequence[Any]) -> _Items:
 
     def read(code: Code, place: Any) -> Value:
         builder = code.builder
-        bounds = _array(code, starts)
-        places = _array(code, kind.places)
+        bounds = constant_array(code, starts)
+        places = constant_array(code, kind.places)
         start, stop = (bounds.load([index]).value for index in (place, builder.add(place, INT(1))))
         length = INT(len(values[0])) if len({*map(len, values)}) == 1 else builder.sub(stop, start)
         return kind.holding(code, places._replace(data=places.address([start]), shape=[length]).value(_PLACES))
@@ -214,7 +224,7 @@ class _IteratorModel(models.StructModel):
 @lower_constant(Table)
 def _lower_constant(context: Any, builder: Any, table: Table, _value: Any) -> Any:
     code = Code(context, builder)
-    return table.holding(code, _array(code, table.places).value(_PLACES)).value
+    return table.holding(code, constant_array(code, table.places).value(_PLACES)).value
 
 
 @type_callable(len)

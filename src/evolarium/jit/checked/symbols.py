@@ -1,0 +1,35 @@
+"""What `prepare` puts in for text, constant dicts, patterns and records, as plain Python. `lowering` compiles them."""
+
+import copy
+from typing import Any
+
+from evolarium.jit.checked import arrays
+
+
+def spelled_out(constant: Any) -> Any:
+    """A text or a dict that stands in a rule. In Python, such a dict is a new one each time."""
+    return copy.deepcopy(constant)
+
+
+def has_length(subject: Any, length: int) -> bool:
+    """Whether it has the form of a pattern such as `case (0, y)`."""
+    return isinstance(subject, tuple | list) and len(subject) == length
+
+
+def retyped(record: Any, _layout: Any) -> Any:
+    """Compiled, the state gets a type that knows its records, enums and text."""
+    return record
+
+
+# The rest stand in for methods, and are compiled as they are.
+
+
+def get(mapping: Any, key: Any, default: Any = None) -> Any:
+    return arrays.returned(mapping[key] if key in mapping else default)  # noqa: SIM401
+
+
+def index(values: Any, wanted: Any) -> int:
+    for place, value in enumerate(arrays.iterable(values)):
+        if value == wanted:
+            return place
+    raise ValueError("The list does not hold this value.")
