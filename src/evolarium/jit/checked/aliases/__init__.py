@@ -6,7 +6,7 @@ and finds each variable that is used after its field was assigned. Here those ge
 """
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from evolarium.jit.checked import arrays, assignment
 from evolarium.jit.checked.aliases.following import find_copies
-from evolarium.jit.checked.aliases.references import Room, Site
+from evolarium.jit.checked.aliases.references import IN_A_RECORD, Room, Site
 from evolarium.jit.checked.source import Source
 from evolarium.jit.checked.syntax import assign, call, read
 
@@ -24,12 +24,20 @@ def with_copies(
 ) -> bool:
     """Put the copies that the rules need into `sources`, and say whether there were any."""
     fields = {name: state_type[name] for name in state_type.names or () if state_type[name].shape}
-    if not any(_assigned_fields(source.node) & fields.keys() for source in sources.values()):
+    fields |= {IN_A_RECORD + name: kind for name, kind in _arrays_in_records(state_type)}
+    assigned = {name for source in sources.values() for name in _assigned_fields(source.node)}
+    if assigned.isdisjoint(name.removeprefix(IN_A_RECORD) for name in fields):
         return False
     copies = find_copies(rules, sources, fields)
     for source in sources.values():
         _Inserter(copies).visit(source.node)
     return bool(copies)
+
+
+def _arrays_in_records(kind: np.dtype) -> Iterator[tuple[str, np.dtype]]:
+    for record in (kind[name].base for name in kind.names or ()):
+        yield from ((name, record[name]) for name in record.names or () if record[name].shape)
+        yield from _arrays_in_records(record)
 
 
 def _assigned_fields(function: ast.AST) -> set[Any]:

@@ -60,11 +60,15 @@ class Branches(Values):
         return value
 
     def visit_Match(self, node: ast.Match) -> None:
-        self.visit(node.subject)
+        key = self._hold(self.visit(node.subject))
         for case in node.cases:
             with self._maybe():
+                subject = self._tracker.flow.variables.get(key, NOTHING)
+                for name in filter(None, (getattr(part, "name", None) for part in ast.walk(case.pattern))):
+                    self._store(ast.Name(name), subject | refs.item(subject))
                 self._in_turn(filter(None, [case.guard]))
                 self._block(case.body)
+        self._tracker.flow.variables.pop(key, None)
 
     def visit_Try(self, node: ast.Try) -> None:
         handlers = [statement for handler in node.handlers for statement in handler.body]

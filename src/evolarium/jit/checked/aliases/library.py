@@ -14,7 +14,7 @@ _FLAT_VIEWS = {"ravel", "diagonal", "flat"}
 _SAME = {"asarray", "ascontiguousarray", "iter", "tuple"}
 _NUMBERS = {"sum", "mean", "min", "max", "argmin", "argmax", "any", "all", "count_nonzero", "norm", "len"}
 _WRITING = dict.fromkeys(("fill", "sort", "put", "putmask", "place", "copyto", "fill_diagonal"), 0)
-_WRITING |= {"shuffle": 1, "round": 2, "around": 2, "clip": 3}
+_WRITING |= {"shuffle": -1, "round": 2, "around": 2, "clip": 3}
 """For each function, the position of the argument that it changes. A method's owner counts as the first."""
 
 
@@ -51,6 +51,8 @@ def result(function: Any, name: str, node: ast.Call, arguments: list[Value], key
         return refs.inside(refs.item(first), None, 1) | refs.inside(NOTHING, None, 0)
     if function is zip:
         return refs.union(refs.inside(refs.item(each), None, place) for place, each in enumerate(arguments))
+    if name == "choice":
+        return refs.item(refs.union([*arguments, *keywords.values()]))
     if function is next or function is min or function is max:
         return refs.item(first) | refs.union([*arguments[1:], keywords.get("default", refs.OTHER)])
     if name in _NUMBERS and len(arguments) == 1 and not keywords:

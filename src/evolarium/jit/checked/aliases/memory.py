@@ -85,6 +85,12 @@ class Tracker:
         self._overwrite(name)
         self.flow.share(name, twins, self.line)
 
+    def assign_in_a_record(self, name: str, value: Value) -> None:
+        """It is not known which record that is, so no copy can be relied on."""
+        if refs.arrays_in(value):
+            self.refuse("in Python, this makes two fields one array.", "Copy the numbers, as in a.pos[:] = b.pos.")
+        self.flow.revise(name, lambda _, each: each._replace(target=_NOWHERE, whole=False, needs=_NOWHERE))
+
     def write(self, value: Value) -> None:
         """As in `value[0] = 1`."""
         for memory in sorted({each.target for each in refs.arrays_in(value)}, key=_described):

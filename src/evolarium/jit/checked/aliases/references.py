@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+IN_A_RECORD = "*."
+"""Goes before the name of an array in a record. All records' arrays of one name count as one field."""
 _DEEPEST_TUPLE = 6
 
 

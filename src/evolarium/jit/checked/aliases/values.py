@@ -87,8 +87,8 @@ class Values(ast.NodeVisitor):
     def _field_name(self, owner: Value, node: ast.Attribute | ast.Subscript) -> str:
         """The name of the state's array that the node reads, or "" if it reads none."""
         name = node.attr if isinstance(node, ast.Attribute) else self._constant(node.slice)
-        is_field = isinstance(name, str) and name in self._tracker.fields and Reference(Mark.STATE) in owner
-        return name if is_field else ""
+        field = f"{name}" if Reference(Mark.STATE) in owner else f"{refs.IN_A_RECORD}{name}"
+        return field if field in self._tracker.fields else ""
 
     def _field(self, name: str) -> Value:
         return frozenset({Reference(name, self._tracker.fields[name].ndim, whole=True)})
@@ -170,7 +170,9 @@ class Values(ast.NodeVisitor):
             case ast.Attribute() | ast.Subscript():
                 parts = [target.value, target.slice] if isinstance(target, ast.Subscript) else [target.value]
                 value, owner, *_ = self._in_turn(parts, value)
-                if name := self._field_name(owner, target):
+                if (name := self._field_name(owner, target)).startswith(refs.IN_A_RECORD):
+                    self._tracker.assign_in_a_record(name, value)
+                elif name:
                     self._tracker.assign(name, value)
                 else:
                     self._tracker.write(owner)
