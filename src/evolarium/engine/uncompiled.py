@@ -107,9 +107,17 @@ def copied(workspaces: Array, job: Job) -> tuple[Array, Job]:
 def _values(workspaces: Array, job: Job) -> Iterator[tuple[str, Array]]:
     """All that a user's rules write."""
     lanes = workspaces["lanes"][0]
-    for owner, records in (("state", lanes["state"]["own"]), ("result", job.results)):
-        yield from ((f"{owner}.{name}", records[name]) for name in records.dtype.names or ())
+    yield from _fields("state", lanes["state"]["own"])
+    yield from _fields("result", job.results)
     yield from (("a sense", lanes["senses"]), ("a flag of allowed", lanes["allowed"]), ("rng", lanes["rng"]))
+
+
+def _fields(name: str, values: Array) -> Iterator[tuple[str, Array]]:
+    """The arrays of numbers in records, at any depth."""
+    if values.dtype.names is None:
+        yield name, values
+    for field in values.dtype.names or ():
+        yield from _fields(f"{name}.{field}", values[field])
 
 
 def _line_of(plain: Advance, arguments: tuple[Array, Job], name: str, where: Any) -> tuple[str, int]:

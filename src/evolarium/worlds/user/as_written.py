@@ -16,6 +16,7 @@ from evolarium.worlds.user.assigned import variables
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import OPPONENT, Functions
 from evolarium.worlds.user.generator import Generator
+from evolarium.worlds.user.records import Field
 from evolarium.worlds.user.scripts import check_form
 
 
@@ -84,44 +85,11 @@ def _after(prepare: Callable[[], None], rule: Callable[..., Any]) -> Callable[..
     return call
 
 
-def state_maker(declared: Declarations, rules: Functions) -> Callable[[], State]:
+def state_maker(declared: Declarations, rules: Functions) -> Callable[[], Any]:
     """Makes the state that `reset` gets: an object with the fields of `STATE`, if any, all zero."""
-    fields = declared.state_type()
-    if not fields.names:
+    if not declared.STATE:
         return State
-    constants = [*_arrays_in([*variables(rules).values()])]
-    arrays = {name: _ArrayField(name, fields[name], constants) for name in fields.names if fields[name].shape}
-    kind = type(State.__name__, (State,), arrays)
-
-    def new_state() -> State:
-        state = kind()
-        zeros = np.zeros(1, fields)
-        vars(state).update({name: zeros[name][0] if name in arrays else zeros[name].item() for name in fields.names})
-        return state
-
-    return new_state
-
-
-class _ArrayField:
-    """Keeps a field an array of its declared type, and of the episode's own, as it is in compiled rules.
-
-    It has no `__get__`, so reading the field costs nothing extra.
-    """
-
-    def __init__(self, name: str, kind: np.dtype, constants: list[Array]) -> None:
-        self._name = name
-        self._kind = kind
-        self._constants = constants
-
-    def __set__(self, state: State, value: Any) -> None:
-        if not self._may_keep(value):
-            value = np.array(value, self._kind.base) if np.ndim(value) else np.full(self._kind.shape, value)
-        vars(state)[self._name] = value.astype(self._kind.base, copy=False)
-
-    def _may_keep(self, value: Any) -> bool:
-        if not (isinstance(value, np.ndarray) and value.ndim and value.flags.writeable):
-            return False
-        return not any(np.may_share_memory(value, constant) for constant in self._constants)
+    return Field(declared.layout, constants=[*_arrays_in([*variables(rules).values()])]).zero
 
 
 def _arrays_in(values: Sequence[Any]) -> Iterator[Array]:

@@ -15,11 +15,16 @@ from evolarium.core.errors import suggest
 from evolarium.core.scores import Trait
 from evolarium.core.settings import SettingError, Settings
 from evolarium.worlds.problem import RANDOM, SELF
+from evolarium.worlds.user.layout import Layout
 
 MAX_STATE_BYTES = 16 * 2**20
 MAX_NAMES = 100_000
 _COMMON_WORDS: dict[str, Any] = {"CONTEST": str, "OPPONENTS": Mapping, "KEYS": Mapping, "IDLE": str | tuple | Mapping}
 """A world may have its own use for these, with a value of another type."""
+_NO_WORLD = (
+    "is missing, so this is no world. To evolve a game as it is, write a function play(brain) that returns its score, "
+    "and call evo.train(play, senses=4, actions=2), as in the manual's your-loop.md. `evolarium new` starts a world."
+)
 
 Names = Annotated[
     tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], Field(min_length=1, max_length=MAX_NAMES)
@@ -56,6 +61,8 @@ class Declarations(Settings):
             meant = difflib.get_close_matches(name, cls.model_fields.keys() - namespace.keys(), n=1, cutoff=0.85)
             if meant and mentions(name) == 1:
                 raise SettingError(name, f"is never used. Did you mean {meant[0]}?")
+        if not namespace.keys() & {"SENSES", "ACTIONS"}:
+            raise SettingError("SENSES", _NO_WORLD)
         given = {name: namespace[name] for name in cls.model_fields if name in namespace}
         for name, kind in _COMMON_WORDS.items():
             if not isinstance(given.get(name), kind) and mentions(name) > 1:
@@ -72,7 +79,10 @@ class Declarations(Settings):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         results = ("fitness", *self.METRICS, *self.TRAITS)
-        for key in ("STATE", "METRICS", "TRAITS", "SETTINGS", "ACTIONS"):
+        for name, _ in self.layout.walk():
+            if fault := name_fault(name, taken=False):
+                raise SettingError("STATE", f"has {name!r}, {fault}")
+        for key in ("METRICS", "TRAITS", "SETTINGS", "ACTIONS"):
             for name in self.branches if key == "ACTIONS" else getattr(self, key):
                 twice = key != "ACTIONS" and results.count(name) > 1
                 if fault := name_fault(name, taken=key != "SETTINGS" and (hasattr(np.record, str(name)) or twice)):
@@ -114,17 +124,18 @@ class Declarations(Settings):
             self.SENSES, tuple(actions) or self.ACTIONS, self.CONTINUOUS, branches=branches, masked=masked, rated=rated
         )
 
+    @cached_property
+    def layout(self) -> Layout:
+        """Its fields of type `str` can hold no text yet, since that depends on the rules."""
+        try:
+            return Layout.read(self.STATE)
+        except SettingError:
+            raise
+        except ValueError:  # NumPy's own limit
+            raise SettingError("STATE", f"is past the limit of {MAX_STATE_BYTES:,} bytes.") from None
+
     def state_type(self) -> np.dtype:
-        return np.dtype([(name, _field_type(name, kind)) for name, kind in self.STATE.items()], align=True)
-
-
-def _field_type(name: str, kind: Any) -> np.dtype:
-    try:
-        if kind is not None and (field := np.dtype(kind)).base.kind in "biufc" and field.itemsize:
-            return field
-    except (TypeError, ValueError):
-        pass
-    raise SettingError("STATE", f"has {name!r}: {kind!r}. Give its type: float, int, bool, or an array as (float, 8).")
+        return self.layout.element
 
 
 def _branch_kind(name: str, kind: Any) -> Any:

@@ -27,8 +27,10 @@ from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import OPPONENT, Functions, rules_among
+from evolarium.worlds.user.layout import Layout, texts_in
 from evolarium.worlds.user.modules import SourceFile
 from evolarium.worlds.user.quantities import quantities
+from evolarium.worlds.user.records import Field, on_objects
 from evolarium.worlds.user.scripts import script
 from evolarium.worlds.user.settings import is_text
 from evolarium.worlds.view import Controls, View
@@ -57,6 +59,7 @@ class _Prepared(NamedTuple):
     """The user's rules and opponents, ready to be played with what one call of `load` assigned."""
 
     rules: Functions
+    layout: Layout
     new_state: Callable[[], Any] | None = None
     """Makes the state of an episode, if the rules are played as they are written."""
 
@@ -88,7 +91,7 @@ class FileWorld(UserProblem, World):
     @classmethod
     def _budget(cls) -> Mapping[str, Any]:
         """A limit in `CONFIG` replaces all of ours, as it replaces a preset's."""
-        if cls.declared.STATE and not cls._why_uncompiled:
+        if cls.declared.STATE and not (cls._why_uncompiled or cls.declared.layout.why_uncompiled()):
             return {}
         has_limits = any(key.startswith("stop") and key != "stop.target" for key in cls.declared.CONFIG)
         return {key: value for key, value in _AT_PYTHONS_SPEED.items() if not (has_limits and key.startswith("stop."))}
@@ -141,8 +144,8 @@ class FileWorld(UserProblem, World):
 
     @property
     def single_precision(self) -> bool:
-        state = self.declared.state_type()
-        return {state[name].base for name in state.names or () if state[name].base.kind in "fc"} == {np.dtype("f4")}
+        kinds = {field.element for _, field in self.declared.layout.walk()}
+        return {kind for kind in kinds if kind.kind in "fc"} == {np.dtype(np.float32)}
 
     def body(self) -> Body:
         return self._body
@@ -166,7 +169,7 @@ class FileWorld(UserProblem, World):
         return make_level({"own": make_level(self._numbers()), "blank": np.zeros(1, self.declared.state_type())})
 
     def rules(self) -> Rules:
-        rules, new_state = self._prepare()
+        rules, _, new_state = self._prepare()
         return guards.guarded(self.declared, rules, self._body, new_state)
 
     def constants(self) -> dict[Any, str]:
@@ -198,8 +201,8 @@ class FileWorld(UserProblem, World):
     def _prepare(self) -> _Prepared:
         """The rules take globals and attributes for constants, so they are rewritten only after `load` has run."""
         data = self._data()
-        if self.compilable and data.why_uncompiled:
-            self._stop_compiling(data.why_uncompiled)
+        if self.compilable and (reason := self.declared.layout.why_uncompiled() or data.why_uncompiled):
+            self._stop_compiling(reason)
         key = id(data if data.for_rules else _NO_DATA)
         if key in self._prepared:
             return self._prepared[key]
@@ -207,11 +210,18 @@ class FileWorld(UserProblem, World):
         rules = rules_among(self.defined)
         if self.compilable:
             with suppress(NoLongerCompilableError), self.compiling():
-                self._prepared[key] = _Prepared(checked(rules, self.declared.state_type()))
+                self._prepared[key] = self._rewritten(rules)
         if not self.compilable:
             played = as_written(rules, self._body, self._put_back if data.for_rules else None)
-            self._prepared[key] = _Prepared(played, state_maker(self.declared, rules))
+            self._prepared[key] = _Prepared(played, self.declared.layout, state_maker(self.declared, rules))
         return self._prepared[key]
+
+    def _rewritten(self, rules: Functions) -> _Prepared:
+        layout = self.declared.layout
+        if not layout.is_plain:
+            layout = Layout.read(self.declared.STATE, texts=texts_in([*variables(rules).values()]))
+        copies = checked(rules, layout.element)
+        return _Prepared({name: on_objects(rule, layout) for name, rule in copies.items()}, layout)
 
     def _opponents(self) -> Functions:
         return {name: self._prepare().rules[OPPONENT + name] for name in self.declared.OPPONENTS}
@@ -241,7 +251,10 @@ class FileWorld(UserProblem, World):
     def _draw(self, moment: Moment, level: Any) -> Scene:
         self._put_back()
         state = moment.state.own
-        return scenes.drawn(self.defined, state.copy() if self.compilable else state, level)
+        if self.compilable:
+            layout = self._prepare().layout
+            state = state.copy() if layout.is_plain else Field(layout).unpacked(state.copy())
+        return scenes.drawn(self.defined, state, level)
 
 
 def _rebuild(make: Callable[[], Any], settings: dict[str, Any], why_uncompiled: str) -> FileWorld:
