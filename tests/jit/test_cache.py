@@ -224,7 +224,7 @@ def test_a_captured_value_that_changes_within_one_process_is_noticed():
 
 
 def test_what_cannot_be_fingerprinted_is_refused():
-    dice, faces = np.random.default_rng(), {0: 1}
+    dice, faces = np.random.default_rng(), bytearray(1)
 
     def roll():
         return dice.random()
@@ -237,7 +237,7 @@ def test_what_cannot_be_fingerprinted_is_refused():
 
     with pytest.raises(InputError, match=r"test_cache.py, line \d+: dice is a source of random numbers"):
         Kernel(roll, "a test")()
-    with pytest.raises(InputError, match="faces is or holds a dict"):
+    with pytest.raises(InputError, match="faces is or holds a bytearray"):
         Kernel(look, "a test")()
     with pytest.raises(InputError, match="countdown calls itself"):
         Kernel(countdown, "a test")(3)

@@ -20,7 +20,7 @@ class Engine:
     power: int = 7
 def borrowed(world, n): return world.GRAVITY * n
 class Base:
-    GRAVITY, MOVES, table = 2, [(1, 2), (3, 4)], {"unused": 0}
+    GRAVITY, MOVES, table = 2, [(1, 2), (3, 4)], bytearray(1)
     def __init__(self, wind): self.wind, self.engine, self.__gust, self.grid = wind, Engine(), 5, np.arange(3)
     @property
     def drag(self): return self.wind + 1
@@ -76,7 +76,7 @@ def test_a_method_does_what_it_does_in_python_whichever_constant_changes(family)
         ("changes", r'cannot change self.wind.*"wind" in STATE'),
         ("writes", "the rules cannot change them.*STATE"),
         ("misspells", "self.gravity is not defined.*Did you mean GRAVITY"),
-        ("looks_up", "self.table is or holds a dict"),
+        ("looks_up", "self.table is or holds a bytearray"),
     ],
 )
 def test_a_mistake_in_a_method_names_its_line(family, method, message):

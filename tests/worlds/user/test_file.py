@@ -129,7 +129,6 @@ def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache()
         (("MAX_STEPS =", "MAX_STEP ="), "Did you mean MAX_STEPS"),
         (("level, agent, senses)", "senses)"), r"def sense\(state, level, agent, senses\)"),
         (('"x": float', '"x": 0.5'), "Give its type"),
-        (('"x": float', '"size": float'), "'size', but that name is taken"),
         (('"x": float', '"x": (float, 10**7)'), "past the limit"),
         (('"paddle_reach": 0.12', '"level": 1'), "'level', but that name is taken"),
         (("MAX_STEPS = 1000", "", "state.y -= 0.04", "pass"), "has not ended after 1,000,000 steps"),
