@@ -52,8 +52,8 @@ WORTH = {Cell.WALL: -1, Cell.GOLD: 8}
 MAP = ["#.G", ".G", "G"]
 ENEMY = {"x": float, "hp": np.int8, "size": int, "pos": (float, 2), "light": Light, "gun": {"heat": float}}
 STATE = {"k": int, "out": float, "row": (float, 3), "light": Light, "cell": Cell, "phase": str, "lights": (Light, 3),
-         "cells": (Cell, (2, 2)), "player": ENEMY, "enemies": [ENEMY] * 3, "bag": {"left": int, "right": int, "fire": int},
-         "done": bool}
+         "cells": (Cell, (2, 2)), "player": ENEMY, "enemies": [ENEMY] * 3,
+         "bag": {"left": int, "right": int, "fire": int}, "done": bool}
 def named(k):
     if k: return "right" if k == 1 else "fire"
     return LEFT
@@ -69,51 +69,104 @@ def scored(action):
         case other if other in MOVES: return 2 + MOVES[other][0]
         case _: return 9
 """
-TEXT = r"""
-s.out = (ACTIONS[s.k] == "left") + 2 * (named(s.k) != ACTIONS[1]) + 4 * (ACTIONS[s.k] in ("fire", LEFT)) + len(named(s.k))
+TEXT = """
+s.out = (ACTIONS[s.k] == "left") + 2 * (named(s.k) != ACTIONS[1])
+s.out += 4 * (ACTIONS[s.k] in ("fire", LEFT)) + len(named(s.k))
+
 s.out = MOVES[ACTIONS[s.k]][0] + MOVES[LEFT][0]
+
 dx, dy = MOVES.get(named(s.k), (5, s.k)); s.out = dx + 10 * dy + 100 * (named(s.k) not in MOVES)
+
 s.out = PRICES.get(s.k, s.out) + (s.k in PRICES) + (PRICES.get(s.k) is None) + PRICES[700]
+
 s.out = PRIZES[s.k, s.k] if s.k else PRIZES.get((s.k, 1), 0)
-s.out = sum(price * key for key, price in PRICES.items()) + sum(PRICES.values()) + sum(len(key) for key in MOVES) + len(MOVES)
+
+s.out = sum(price * key for key, price in PRICES.items()) + sum(PRICES.values())
+s.out += sum(len(key) for key in MOVES) + len(MOVES)
+
 s.out = sum(SETUP["gravity"] for _ in range(SETUP["size"])) + SETUP["start"][s.k] + SHAPES[ACTIONS[s.k]].sum()
+
 s.out = {"left": 1, "right": 5}[named(s.k)] + {0: (1, 2), 1: (3, 4)}[s.k][1]
-s.phase = "cave" if s.k else "hall"; room = ROOMS[s.phase]; s.out = room["gold"] + (room["item"] == "key") + 2 * (not room["item"])
+
+s.phase = "cave" if s.k else "hall"
+room = ROOMS[s.phase]
+s.out = room["gold"] + (room["item"] == "key") + 2 * (not room["item"])
+
 s.phase = "hall"; s.phase = ROOMS[s.phase]["exits"].get(ACTIONS[s.k], s.phase)
+
 s.out = (s.phase == "") + 2 * bool(s.phase); s.phase = None if s.k else "won"; s.out += 4 * (s.phase is None)
+
 s.out = WEAPONS[ACTIONS[s.k]].damage * WEAPONS[named(s.k)].reach + SPOTS[s.k].x * (SPOTS[s.k].name == "hall")
+
 s.out = sum(x for y, row in enumerate(MAP) for x, letter in enumerate(row) if letter == "G") + (MAP[1][s.k] in "#.")
+
 s.out = scored(ACTIONS[s.k]) + 10 * ACTIONS[s.k].startswith("f") + 100 * ACTIONS.index(named(s.k))
-match s.k, named(s.k):¶    case (0, "right"): s.out = 1¶    case (1, word): s.out = len(word)¶    case (k, _) if k: s.out = -k
-s.light = Light.GREEN if s.k else s.light.following().following(); s.out = s.light.seconds + (s.light is Light.GREEN) + 2 * (s.light.value == "a")
+
+match s.k, named(s.k):
+    case (0, "right"): s.out = 1
+    case (1, word): s.out = len(word)
+    case (k, _) if k: s.out = -k
+
+s.light = Light.GREEN if s.k else s.light.following().following()
+s.out = s.light.seconds + (s.light is Light.GREEN) + 2 * (s.light.value == "a")
+
 s.light = NEXT.get((s.light, ACTIONS[s.k]), Light("r")); s.out = s.light in (Light.RED, Light.AMBER)
-for place, each in enumerate(Heading):¶    if place == s.k: dx, dy = each.value; s.out = dx + 10 * dy + 100 * len(Heading)
-s.cell = Cell(s.k); s.out = s.cell + Cell.GOLD * 10 + WORTH.get(s.cell, 0) + (s.cell is Cell.GOLD) + s.row[s.cell] + s.cell.value
-s.cells[:] = Cell.FLOOR; s.cells[0, s.k] = Cell.GOLD; s.out = (s.cells == Cell.GOLD).sum() + s.cells[0][1] + WORTH[s.cells[0, 0]]
-s.lights[:] = Light.AMBER; s.lights[s.k] = Light.GREEN; s.out = sum(at for at, each in enumerate(s.lights) if each == Light.GREEN)
-s.light = Light.AMBER if s.k else Light.RED¶match s.light:¶    case Light.RED: s.out = 1¶    case Light.AMBER: s.out = 2
+
+for place, each in enumerate(Heading):
+    if place == s.k: dx, dy = each.value; s.out = dx + 10 * dy + 100 * len(Heading)
+
+s.cell = Cell(s.k)
+s.out = s.cell + Cell.GOLD * 10 + WORTH.get(s.cell, 0) + (s.cell is Cell.GOLD) + s.row[s.cell] + s.cell.value
+
+s.cells[:] = Cell.FLOOR
+s.cells[0, s.k] = Cell.GOLD
+s.out = (s.cells == Cell.GOLD).sum() + s.cells[0][1] + WORTH[s.cells[0, 0]]
+
+s.lights[:] = Light.AMBER
+s.lights[s.k] = Light.GREEN
+s.out = sum(at for at, each in enumerate(s.lights) if each == Light.GREEN)
+
+s.light = Light.AMBER if s.k else Light.RED
+match s.light:
+    case Light.RED: s.out = 1
+    case Light.AMBER: s.out = 2
 """
-RECORDS = r"""
+RECORDS = """
 for place, enemy in enumerate(s.enemies): enemy.x += place; enemy["size"] = place * s.k; enemy.gun.heat = enemy["x"]
+
 first = s.enemies[s.k]; s.enemies[0].x = 4; first.x += 1; hurt(first, 3); s.out = first.x + s.player.x
+
 s.out = sum(enemy.x for enemy in s.enemies if enemy.light is Light.RED) + len(s.enemies) + s.enemies[-1].pos[1]
+
 min(s.enemies, key=lambda enemy: abs(enemy.x - s.k)).light = Light.GREEN
+
 s.player.pos += s.enemies[s.k].pos * 2; s.enemies[1].pos[:] = s.player.pos; s.enemies[2].pos = (1, s.k)
-target = weakest(s)¶if target: target.hp -= 2; s.out = target.x
+
+target = weakest(s)
+if target: target.hp -= 2; s.out = target.x
+
 s.out = sum(a.x - 2 * b.x for a in s.enemies for b in s.enemies[1:] if a is not b and b != weakest(s))
+
 hurt(s.player if s.k else s.enemies[1], 100 * s.k)
+
 s.bag[ACTIONS[s.k]] += 2; s.out = s.bag[named(2 - s.k)]
+
 s.enemies[s.k + 1].size = 2
 """
-DRAWS = r"""
+DRAWS = """
 s.out = rng.random() + rng.uniform(-1, s.k) + rng.uniform(high=3) + rng.normal() + rng.normal(loc=s.k, scale=0.1)
+
 s.out = rng.integers(s.k) + 10 * rng.integers(1, 3, endpoint=True) + 100 * rng.randint(2, 3) + rng.gauss(0, 2)
+
 s.out = rng.choice(4) + rng.choice([0, 0.5]) + rng.choice(s.row, p=[0, 0.25, 0.75]) + rng.choice(range(2, 9, 3))
+
 s.phase = rng.choice(ACTIONS); s.light = rng.choice([Light.RED, Light.GREEN]); rng.choice(s.enemies).x = 7
+
 rng.shuffle(s.row); s.lights[0] = Light.GREEN; rng.shuffle(s.lights)
+
 s.row[:] = rng.uniform(-1, 1, size=3); s.player.pos = rng.normal(0, 1, 2)
 """
-CASES = [case.replace("¶", "\n") for case in (TEXT + RECORDS + DRAWS).splitlines() if case]
+CASES = (TEXT + RECORDS + DRAWS).strip().split("\n\n")
 ERRORS = (ArithmeticError, ValueError, LookupError)
 TEXTS = ["left", "right", "fire", "hall", "cave", "won"]
 
@@ -150,7 +203,8 @@ def by_hand(world, seed):
     wall = world["Cell"].WALL
     return thing(k=seed % 3, out=0.25, row=np.array([1.0, 2.0, 4.0]), light=red, cell=wall, phase="",
                  lights=np.array([red] * 3), cells=np.array([[wall] * 2] * 2, object), player=enemy(-1.0),
-                 enemies=[enemy(x) for x in (0.5, 0.0, 1.0)], bag=thing(left=0, right=0, fire=0), done=False)  # fmt: skip
+                 enemies=[enemy(x) for x in (0.5, 0.0, 1.0)], bag=thing(left=0, right=0, fire=0),
+                 done=False)  # fmt: skip
 
 
 def plain(value):
@@ -168,7 +222,8 @@ def as_kernel(world):
     def function(case, states):
         rule(states[0].own, case, states[0].rng)
 
-    return function, layout, np.dtype((np.record, np.dtype([("own", layout.element), ("rng", np.uint64, 1)], align=True)))
+    fields = np.dtype([("own", layout.element), ("rng", np.uint64, 1)], align=True)
+    return function, layout, np.dtype((np.record, fields))
 
 
 @pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
