@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from evolarium.core.prior import Prior
 from evolarium.core.settings import Settings
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array, read_only
+from evolarium.core.variables import Variables
 from evolarium.jit.device import Device
 
 Act: TypeAlias = Callable[[Array, Array, Array, Array, Array, int], bool]
@@ -32,6 +33,17 @@ class Stack(NamedTuple):
     """How much of it `listen` uses."""
     layers: tuple[Layer, ...]
     choose: Choose
+
+
+class Design(NamedTuple):
+    """Where a player's body comes from, in a world with a `DESIGN`."""
+
+    space: Variables
+    rows: Callable[[Array], Array]
+    """Gives a row of `space` for each of the player's genomes."""
+
+    def of(self, genome: Array) -> dict[str, Any]:
+        return self.space.decode(self.rows(genome[None])[0])
 
 
 class Policy(NamedTuple):
@@ -58,6 +70,12 @@ class Policy(NamedTuple):
     """If given, the world's script of this name plays in place of `act`."""
     prior: Callable[[], Prior] | None = None
     """Made on demand, since it is several times the size of a genome."""
+    design: Design | None = None
+
+    def blank(self) -> Array:
+        """The row of one genome that is as near to zero as its bounds allow. A permutation is in order."""
+        genes = self.space.genes
+        return genes.place.clip(genes.low, genes.high).astype(self.space.dtype)[None]
 
     def rows(self, genomes: Array, device: Device | None = None) -> Array:
         return self.decode(np.asarray(genomes, self.space.dtype), device or _ONE_THREAD)

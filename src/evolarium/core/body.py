@@ -145,3 +145,7 @@ class Body:
     @cached_property
     def _bounds(self) -> Array:
         return np.transpose(self.action_bounds)
+
+
+NO_BODY = Body(senses=("no senses",), actions=("no actions",))
+"""In a world that evolves only its design. It has one of each, since compiled code cannot hold an empty array."""

@@ -104,6 +104,17 @@ class Variables(Space):
         columns |= {name: columns[name][:, 0] for name, each in self.variables.items() if not isinstance(each, Space)}
         return columns | {name: options[columns[name]] for name, options in self._option_arrays.items()}
 
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The variables as the fields of a record, in which a choice is its index."""
+        kinds = {name: int if part.genes.whole[0] else float for name, part in self._parts.items()}
+        arrays = {name: each for name, each in self.variables.items() if isinstance(each, Space)}
+        return kinds | {name: (kinds[name], each.length) for name, each in arrays.items()}
+
+    def as_words(self, genomes: Array) -> Array:
+        """The bits of such a record for each genome, as a row of int64."""
+        return np.where(self.genes.whole, (genomes * self.genes.whole).astype(np.int64), genomes.view(np.int64))
+
     def checked(self, genomes: Any, what: str, *, clip: bool = False) -> Array:
         """From one dict, or several."""
         dicts = [genomes] if isinstance(genomes, Mapping) else genomes

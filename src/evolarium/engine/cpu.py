@@ -39,6 +39,7 @@ class CpuEngine(ReplayEngine):
         self, world: World, policies: Sequence[Policy], device: Device | None = None, *, compiled: bool = True
     ) -> None:
         super().__init__()
+        self._policies = policies
         self._device = device or Device()
         self._agents = world.agents
         self._columns = world.score_columns()
@@ -143,7 +144,7 @@ class CpuEngine(ReplayEngine):
                     self._uncompiled(*before, 1)
 
     def _compare(self, world: World, none: Batch, compiled: Advance) -> None:
-        teams = [np.zeros((1, team.shape[1]), team.dtype) for team in none.teams]
+        teams = [policy.blank() for policy in self._policies]
         lineups = np.zeros((1, 1, self._agents), np.int64)
         batch = none._replace(teams=teams, lineups=lineups, trials=range(_COMPARED_TRIALS))
         compare(compiled, self._uncompiled, self._workspaces(1), self._job(batch), world.body())

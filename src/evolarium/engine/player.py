@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evolarium.brains.base import Policy
-from evolarium.core.body import Body
+from evolarium.core.body import NO_BODY, Body
 from evolarium.core.errors import InputError
 from evolarium.core.masks import MaskError, flags_in
 from evolarium.core.notebooks import Showable
@@ -65,9 +65,17 @@ class Player(Individual):
         """Threads may share a player, so each call takes a mind for itself."""
 
     def __repr__(self) -> str:
+        if self.body == NO_BODY:
+            return f"<Player {self.design!r}>"
         counts = {"sense": self.senses, "action": len(self.body.actions)}
         parts = (f"{count:,} {thing}{'s' * (count != 1)}" for thing, count in counts.items())
         return f"<Player with {' and '.join(parts)}>"
+
+    @property
+    def design(self) -> dict[str, Any] | None:
+        """In a world with a `DESIGN`, the value of each of its genes."""
+        design = self._acting.policy.design
+        return design.of(self.genes) if design else None
 
     @property
     def senses(self) -> int:

@@ -16,6 +16,7 @@ from evolarium.core.types import Array, Record
 from evolarium.engine.base import Batch, trial_numbers
 from evolarium.engine.deciding import Locate, decider, in_place
 from evolarium.engine.observing import observer
+from evolarium.engine.surviving import surviving
 from evolarium.engine.workspace import Layout
 from evolarium.jit.atomics import fetch_add
 from evolarium.jit.device import Device
@@ -32,6 +33,8 @@ class Job(NamedTuple):
     level: Any
     teams: tuple[Array, ...]
     """Each team's genomes, as its brain decoded them."""
+    designs: Array
+    """From `designs_in`."""
     lineups: Array
     key: np.uint64
     trial_numbers: Array
@@ -65,6 +68,7 @@ class JobMaker:
         return Job(
             level=batch.level,
             teams=tuple(policy.rows(team, self._device) for policy, team in teams),
+            designs=designs_in(self._policies, batch),
             lineups=batch.lineups,
             key=batch.key,
             trial_numbers=trial_numbers(batch.trials),
@@ -84,6 +88,14 @@ Play: TypeAlias = Callable[[Record, Job, int], bool]
 
 Between ticks a lane holds a state together with what was sensed in it and decided.
 """
+
+
+def designs_in(policies: Sequence[Policy], batch: Batch) -> Any:
+    """The bits of each genome's design, through one team after another. Where there are none, 0 costs least."""
+    if not (first := policies[0].design):
+        return 0
+    teams = zip(policies, batch.teams, strict=True)
+    return first.space.as_words(np.vstack([policy.design.rows(team) for policy, team in teams if policy.design]))
 
 
 def result_type(world: World) -> np.dtype:
@@ -109,7 +121,8 @@ def typed(saved: SavedStates, state_type: np.dtype) -> SavedStates:
 
 def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locate: Locate = in_place) -> Play:
     # Compiled code can call a function or read a number that it has captured, but not an attribute of an object.
-    rules = world.rules()
+    rules = surviving(world.rules()) if layout.catches_errors else world.rules()
+    has_designs = bool(world.design_space())
     agents = world.agents
     decide = decider(world, policies, layout, locate)
     reset = rules.reset
@@ -146,6 +159,10 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
             lane.genomes[agent] = job.lineups[lineup, min(trial, job.lineups.shape[1] - 1), agent]
             for cell in range(lane.memory.shape[1]):
                 lane.memory[agent, cell] = 0
+            if has_designs:
+                lane.state.may_blow_up = True
+                for word in range(job.designs.shape[1]):
+                    lane.state.design[agent, word] = job.designs[lane.genomes[agent], word]
         if len(job.saved.states) and job.saved.steps[episode]:
             lane.state = job.saved.states[episode]
         else:

@@ -18,6 +18,7 @@ from evolarium.engine.uncompiled import traced, uncompiled
 from evolarium.engine.workspace import as_object
 from evolarium.jit import Kernel
 from evolarium.jit.random import Stream, derive, stream
+from evolarium.search.relaxation import Relaxation
 from evolarium.worlds.base import NoLongerCompilableError, World
 from evolarium.worlds.user.base import UserProblem
 
@@ -34,6 +35,8 @@ class Stepper:
         senses, allowed: what it last sensed, and a flag for each action.
         results: the score if the episode ended now.
         ending: what the last call returned.
+
+    In a world with a design, each gene is in the middle of its range.
     """
 
     def __init__(self, world: World, *, compiled: bool = True) -> None:
@@ -67,6 +70,8 @@ class Stepper:
             self._uncompiled if world.compilable else partial(_with_generators, GlobalGenerators(), self._uncompiled)
         )
         self._may_fail = False
+        if space := world.design_space():
+            self.states[0].design[:] = space.as_words(Relaxation(space).at(np.zeros((1, space.length))))
 
     def compile_scripts(self, world: World) -> None:
         """Only to find out whether they compile."""

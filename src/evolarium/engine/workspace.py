@@ -25,6 +25,8 @@ class Layout(NamedTuple):
     """The first team's agents go through its layers together."""
     starts_every: int = 1
     """Episodes start only in one tick of so many."""
+    catches_errors: bool = True
+    """A GPU cannot."""
 
     @classmethod
     def for_a_processor(cls, world: World, policies: Sequence[Policy]) -> "Layout":

@@ -75,7 +75,7 @@ class Replayer:
     def steered(self, seat: int, episode: int = 0) -> "Replay":
         """The opponent, or else a blank brain, is in every seat. A person overrules the actions of one."""
         matchmaker = self.matchmaker
-        blank = np.zeros((1, matchmaker.space.length), matchmaker.space.dtype)
+        blank = self.policy.blank()
         batch = matchmaker.alone.together(blank, matchmaker.schedule(self._key, range(episode, episode + 1)))
         if opponent := matchmaker.opponent:
             teams = [*batch.teams]

@@ -16,6 +16,8 @@ from evolarium.runs.store.recorder import Display, Recorder
 
 log = logging.getLogger(__name__)
 
+_NO_FITNESS = "had a fitness of NaN or None"
+
 
 class _Abandon(BaseException):
     """Gives up the episodes being played, after Ctrl-C."""
@@ -91,7 +93,8 @@ def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation
         raise KeyboardInterrupt
     evolution.scorer.require_a_valid_genome()
     if progress.invalid:
-        log.warning("%s genomes had a fitness of NaN or None, and ranked last.", f"{progress.invalid:,}")
+        fault = "blew up the physics or had no fitness" if evolution.config.world.design_space() else _NO_FITNESS
+        log.warning("%s genomes %s, and ranked last.", f"{progress.invalid:,}", fault)
 
 
 @contextmanager

@@ -44,6 +44,15 @@ class Relaxation:
         genomes[..., self._free] = values
         return genomes
 
+    def at(self, places: Array) -> Array:
+        """The genomes at these places, where -1 and 1 are the ends of each coordinate's range.
+
+        Past those the range is mirrored, since a search would lose its way where nothing changes.
+        """
+        shares = abs((places.astype(float) - 1) % 4 - 2) / 2
+        genes = self.reals.genes
+        return self.genomes(genes.low + shares * (genes.high - genes.low))
+
     def coordinates(self, genomes: Array) -> Array:
         values = genomes[..., self._free].astype(float)
         for part in self._orders:

@@ -64,6 +64,8 @@ class Rules(NamedTuple):
     """`legal(state, level, agent, allowed)`, for a masked body, sets flags that arrive false. With none, it waits."""
     sense_action: Callable[[Record, Any, int, int, Array], None] | None = None
     """`sense_action(state, level, agent, action, senses)`, for a rated body, takes the place of `sense`."""
+    excuse: Callable[[Record], bool] | None = None
+    """`excuse(state)`, when a rule has raised, says whether a design has blown up the physics. It then notes that."""
 
 
 class World(Simulation):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,6 +21,7 @@ _MUST_STAY = {
     "agents": "number of agents",
     "deterministic": "use of luck",
     "contest": "CONTEST",
+    "design": "DESIGN",
 }
 
 
@@ -35,6 +37,8 @@ class Outline(BaseModel):
     agents: int = 1
     contest: str = ""
     scripts: tuple[str, ...] = ()
+    design: dict[str, Any] | None = None
+    """Its space, as a config has a fitness function's."""
     folder: Path = Field(Path(), exclude=True)
     """Where the paths among `modules` start from. A run does not store it, since the world may be moved."""
 

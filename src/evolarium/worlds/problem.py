@@ -11,6 +11,7 @@ from evolarium.core.objectives import Objectives
 from evolarium.core.scores import Columns, Metric, Trait
 from evolarium.core.settings import Settings
 from evolarium.core.types import Array, Record
+from evolarium.core.variables import Variables
 from evolarium.jit.random import Stream
 from evolarium.worlds.outline import Outline
 from evolarium.worlds.view import Controls, View
@@ -78,6 +79,8 @@ class Problem(Configurable):
     """The user's code calls the brain, and draws whatever there is to see."""
     plays_in_one_call: ClassVar[bool] = False
     """All genomes of a generation play the same episodes together, in the user's process."""
+    has_only_a_design: ClassVar[bool] = False
+    """Its agents play episodes, but have no senses and no actions."""
     plays_side_by_side: ClassVar[bool] = False
     """Many of its episodes can be replayed at once, so a run keeps samples of whole generations."""
     why_unloaded: ClassVar[str] = ""
@@ -98,6 +101,10 @@ class Problem(Configurable):
 
     def body(self) -> Body | None:
         """What an agent senses and does; None if a genome needs no brain."""
+        return None
+
+    def design_space(self) -> Variables | None:
+        """That of the genes which are not the brain's, if an agent has any."""
         return None
 
     def make_view(self) -> View:

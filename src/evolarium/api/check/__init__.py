@@ -70,7 +70,7 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         for name, size in zip(body.senses, seen.largest_senses, strict=True)
         if size > _LARGE_SENSE and not isinstance(config.search, Adaptive)  # which scales them
     ]
-    if not seen.largest_senses.any():
+    if not (seen.largest_senses.any() or config.world.has_only_a_design):
         advice.append("Every sense was always 0. Write each into its place, as in senses[0] = state.x.")
     advice += [
         f"In random play, legal never allowed {branch.name}. Set its flag wherever it may be used."
@@ -86,8 +86,10 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         advice.append(
             "There came a tick from which nobody could move, and nothing changed. Have step return True there."
         )
-    if np.ptp(fitness) == 0:
-        advice.append(f"Every random brain had fitness {fitness[0]:g}. Evolution needs some to do better.")
+    if blown_up := np.isnan(fitness).sum():
+        advice.append(f"Random designs blew up the physics in {blown_up} of {len(fitness)} episodes. Those rank last.")
+    elif np.ptp(fitness) == 0:
+        advice.append(f"Every random genome had fitness {fitness[0]:g}. Evolution needs some to do better.")
     if shares_things_between_episodes(config.world):
         advice.append(f"Only one of its episodes can be shown at a time. {SHARES_THINGS}")
     if isinstance(config.world, FileWorld) and not config.world.compilable:
@@ -106,9 +108,9 @@ def _check_with_brains(config: Config) -> Array:
     if not np.array_equal(outcomes, in_reverse[::-1], equal_nan=True):
         raise InputError("The same genome and seed scored differently. Keep all that changes in the state.")
     for name, values in zip(config.world.score_columns().names, outcomes.T, strict=True):
-        if np.isnan(values).any():
+        if np.isnan(values).all() if config.world.design_space() else np.isnan(values).any():
             raise InputError(f"result.{name} was NaN. Look for 0/0.")
-        if config.world.deterministic and (values != values[0]).any():
+        if config.world.deterministic and not np.array_equal(values, values[[0] * len(values)], equal_nan=True):
             raise InputError(f"The world is declared deterministic, but result.{name} depends on rng.")
     if matchmaker.yardsticks:
         matchmaker.yardsticks.play(genomes, schedule)

@@ -22,9 +22,10 @@ def obstacles(world: FileWorld) -> list[str]:
     states: list[dict[str, Any]] = []
     trace = Trace(partial(_play, Stepper(world), states))
     pruner = Pruner(trace)
-    declared = {name: world.declared.STATE[name] for name in world.declared.state_type().names or ()}
+    compiled = world.declared.state_type().names or ()
+    declared = {name: kind for name, kind in world.declared.STATE.items() if name in compiled}
     seen = {name: [state[name] for state in states if name in state] for each in states for name in each}
-    kinds = {name: fixed_kind(values) for name, values in seen.items() if name not in declared}
+    kinds = {name: fixed_kind(values) for name, values in seen.items() if name not in compiled}
     pruner.attributes = {name: Obstacle(about_objects(name, seen[name])) for name in kinds if not kinds[name]}
     lacking = {name: kind for name, kind in kinds.items() if kind}
     found = [*pruner.attributes.values(), *_refusals(world, declared | lacking, pruner)]

@@ -11,7 +11,7 @@ from evolarium.core.scores import SavedStates
 from evolarium.core.types import Array
 from evolarium.engine.base import Batch, trial_numbers
 from evolarium.engine.cuda.weights import Weights, transpose
-from evolarium.engine.rollout import Job, as_table, result_type, typed
+from evolarium.engine.rollout import Job, as_table, designs_in, result_type, typed
 from evolarium.jit.device import Device
 from evolarium.jit.gpu.arrays import GpuArray
 from evolarium.jit.gpu.device import WARP
@@ -42,6 +42,7 @@ class Jobs:
         return Job(
             level=self._unless_sent("level", batch.level),
             teams=tuple(self._laid_out(team, genomes, weights) for team, genomes in enumerate(batch.teams)),
+            designs=self._gpu.put(designs_in(self._policies, batch)),
             lineups=self._unless_sent("lineups", np.asarray(batch.lineups, np.int64)),
             key=batch.key,
             trial_numbers=self._gpu.put(trial_numbers(batch.trials)),

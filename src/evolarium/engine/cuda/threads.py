@@ -21,7 +21,7 @@ from evolarium.jit.gpu.device import WARP
 from evolarium.worlds.base import World
 
 FINISHED, PAUSED, FAILED = range(3)
-LAYOUT = Layout(starts_every=8)
+LAYOUT = Layout(starts_every=8, catches_errors=False)
 """A whole warp waits while one of its threads starts an episode, so they gather and do that together."""
 
 
@@ -77,6 +77,7 @@ def _share(job: Job, warp: int, teams: tuple[Array, ...]) -> Job:
     return Job(
         level=job.level,
         teams=teams,
+        designs=job.designs,
         lineups=job.lineups,
         key=job.key,
         trial_numbers=job.trial_numbers,

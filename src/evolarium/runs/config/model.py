@@ -9,6 +9,7 @@ import tomli_w
 
 from evolarium.brains import BRAINS
 from evolarium.brains.base import Brain, Policy
+from evolarium.brains.none import NoBrain
 from evolarium.brains.scaling import scaled
 from evolarium.core.body import Body
 from evolarium.core.errors import suggest
@@ -16,6 +17,7 @@ from evolarium.core.objectives import by_name
 from evolarium.core.scores import VIOLATION, Columns, Metric
 from evolarium.core.settings import SettingError, Settings, choose
 from evolarium.core.spaces import Space
+from evolarium.runs import designs
 from evolarium.runs.config.tables import MAX_EPISODES, Curriculum, Scoring, SeedSetting, Stop
 from evolarium.runs.statistics import SUMMARIES
 from evolarium.search import SEARCHES
@@ -96,6 +98,10 @@ class Config:
     def from_tables(cls, tables: Tables, world: type[Problem] | None = None) -> "Config":
         """`world` is the class behind `world.name`, which must be given unless that is one of ours."""
         kinds: dict[str, type[Settings]] = {"world": world} if world else {}
+        if world and world.has_only_a_design:
+            kinds["brain"] = NoBrain
+            if tables.get("brain"):
+                raise SettingError("brain", "is for a world with SENSES and ACTIONS, and this one has only a DESIGN.")
         for role, known in ROLES.items():
             if role not in kinds and (role != "brain" or issubclass(kinds["world"], Simulation)):
                 kinds[role] = choose(known, tables.get(role, {}).get("name"), f"{role}.name")
@@ -147,7 +153,7 @@ class Config:
         body = self.world.body()
         assert self.brain and body
         with within("brain"):
-            return scaled(self.brain.policy(body), body)
+            return designs.evolving(scaled(self.brain.policy(body), body), self.brain, self.world.design_space())
 
     def space(self) -> Space:
         return self.world.space() if isinstance(self.world, Function) else self.policy().space

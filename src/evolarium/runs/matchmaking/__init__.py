@@ -143,7 +143,10 @@ class Matchmaker:
         scoring = self.config.scoring
         device = self.engine.expect(self.training.lineups(search.population, scoring.hall_share), self.trials)
         portable = search.portable and not search.functions
-        if device and portable and type(self.training) is Alone and self.config.policy().decode is as_they_are:
+        if not (device and portable and type(self.training) is Alone):
+            return None
+        policy = self.config.policy()
+        if policy.decode is as_they_are and not policy.design:
             return device  # nothing on the processor reads the genomes before they play
         return None
 

@@ -9,6 +9,7 @@ from evolarium.brains import BRAINS
 from evolarium.brains.base import Policy
 from evolarium.brains.chance import random_policy
 from evolarium.core.types import Array
+from evolarium.runs.designs import drawn_from_seeds, in_the_middle
 from evolarium.search.operators.sampling import Sampler
 from evolarium.worlds.problem import RANDOM, Problem
 
@@ -29,7 +30,10 @@ class Opponent(NamedTuple):
         body = world.body()
         assert body
         brain = world.contest and world.contest.random_brain
+        space = world.design_space()
         if name != RANDOM:
-            return cls.fixed(random_policy(body)._replace(script=name, blind=False), np.ones(2, np.int64))
-        policy = BRAINS[brain]().policy(body) if brain else random_policy(body)
+            script = random_policy(body)._replace(script=name, blind=False, design=in_the_middle(space))
+            return cls.fixed(script, np.ones(2, np.int64))
+        at_random = random_policy(body)._replace(design=drawn_from_seeds(space))
+        policy = BRAINS[brain]().policy(body) if brain else at_random
         return cls(policy, Sampler(policy.space).draw)

@@ -94,5 +94,5 @@ class Scorer(ABC):
 def _nothing_to_select(generation: int) -> InputError:
     return InputError(
         f"Every fitness in generation {generation:,} is NaN or None, so there is nothing to select. Check that a "
-        "number is returned, and look for 0/0 or the root or log of a negative."
+        "number is returned, and look for 0/0 or the root or log of a negative. For a world, check may find the line."
     )

@@ -87,7 +87,7 @@ def _after(prepare: Callable[[], None], rule: Callable[..., Any]) -> Callable[..
 
 def state_maker(declared: Declarations, rules: Functions) -> Callable[[], Any]:
     """Makes the state that `reset` gets: an object with the fields of `STATE`, if any, all zero."""
-    if not declared.STATE:
+    if not declared.state_fields:
         return State
     return Field(declared.layout, constants=[*_arrays_in([*variables(rules).values()])]).zero
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 from pydantic import ConfigDict
 
-from evolarium.core.body import Body
+from evolarium.core.body import NO_BODY, Body
 from evolarium.core.errors import InputError
 from evolarium.core.scores import Trait
+from evolarium.core.variables import Variables
 from evolarium.worlds.outline import Outline
 from evolarium.worlds.problem import Contest, Problem, Simulation
+from evolarium.worlds.user.space_tables import space_from, space_table
 from evolarium.worlds.view import View
 
 
@@ -47,6 +49,7 @@ class UserProblem(Problem):
             agents=self.agents,
             contest=self.contest.decided_by if self.contest else "",
             scripts=tuple(self.scripts),
+            design=space_table(space) if (space := self.design_space()) else None,
             folder=self.origin.folder,
         )
 
@@ -69,6 +72,7 @@ class UnloadedProblem(UserProblem, Simulation):
             deterministic: ClassVar = outline.deterministic
             contest: ClassVar = Contest(outline.contest) if outline.contest else None
             scripts: ClassVar[Any] = dict.fromkeys(outline.scripts)
+            has_only_a_design: ClassVar = outline.body == NO_BODY
             why_unloaded: ClassVar = why
             remembered: ClassVar = outline
 
@@ -81,6 +85,9 @@ class UnloadedProblem(UserProblem, Simulation):
     def body(self) -> Body:
         assert self.remembered.body
         return self.remembered.body
+
+    def design_space(self) -> Variables | None:
+        return cast(Variables, space_from(table)) if (table := self.remembered.design) else None
 
     def traits(self) -> dict[str, Trait]:
         return self.remembered.traits

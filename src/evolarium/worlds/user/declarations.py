@@ -10,12 +10,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from evolarium.core.body import Body, Branch
-from evolarium.core.errors import suggest
+from evolarium.core.body import NO_BODY, Body, Branch
+from evolarium.core.errors import InputError, suggest
 from evolarium.core.scores import Trait
 from evolarium.core.settings import SettingError, Settings
+from evolarium.core.variables import Variable, Variables
 from evolarium.worlds.problem import RANDOM, SELF
-from evolarium.worlds.user.layout import Layout
+from evolarium.worlds.user.layout import Layout, ReadOnly
 
 MAX_STATE_BYTES = 16 * 2**20
 MAX_NAMES = 100_000
@@ -36,6 +37,7 @@ class Declarations(Settings):
     ACTIONS: Names
     """Or a dict, which `branches` reads."""
     STATE: dict[str, Any] = {}
+    DESIGN: Any = None
     CONTINUOUS: bool = False
     AGENTS: int = Field(1, ge=1, le=2000)
     COMPETITIVE: bool | None = None
@@ -61,9 +63,18 @@ class Declarations(Settings):
             meant = difflib.get_close_matches(name, cls.model_fields.keys() - namespace.keys(), n=1, cutoff=0.85)
             if meant and mentions(name) == 1:
                 raise SettingError(name, f"is never used. Did you mean {meant[0]}?")
-        if not namespace.keys() & {"SENSES", "ACTIONS"}:
-            raise SettingError("SENSES", _NO_WORLD)
         given = {name: namespace[name] for name in cls.model_fields if name in namespace}
+        designs = [name for name, value in namespace.items() if _is_a_design(value)]
+        if "DESIGN" not in given and (unused := [name for name in designs if mentions(name) == 1]):
+            raise SettingError(unused[0], "is never used. Did you mean DESIGN?")
+        if (
+            given.get("DESIGN") and "DESIGN" not in designs and mentions("DESIGN") > 1
+        ):  # the world's own use of the word
+            del given["DESIGN"]
+        if not given.keys() & {"SENSES", "ACTIONS"}:
+            if "DESIGN" not in given:
+                raise SettingError("SENSES", _NO_WORLD)
+            given |= {"SENSES": NO_BODY.senses, "ACTIONS": NO_BODY.actions}
         for name, kind in _COMMON_WORDS.items():
             if not isinstance(given.get(name), kind) and mentions(name) > 1:
                 given.pop(name, None)
@@ -79,6 +90,8 @@ class Declarations(Settings):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         results = ("fitness", *self.METRICS, *self.TRAITS)
+        if self.design and "design" in self.STATE:
+            raise SettingError("STATE", "has 'design', which is where the rules find the DESIGN. Choose another name.")
         for name, _ in self.layout.walk():
             if fault := name_fault(name, taken=False):
                 raise SettingError("STATE", f"has {name!r}, {fault}")
@@ -116,6 +129,29 @@ class Declarations(Settings):
         """For each choice that is made at once: `float`, `bool`, or the names of its options."""
         return dict(self.ACTIONS) if isinstance(self.ACTIONS, dict) else {}
 
+    @cached_property
+    def design(self) -> Variables | None:
+        if self.DESIGN is None:
+            return None
+        if not (isinstance(self.DESIGN, Mapping) and self.DESIGN):
+            raise SettingError("DESIGN", f'is {self.DESIGN!r:.80}. Name its genes, as in {{"wheel": Real(0.2, 1)}}.')
+        for name in self.DESIGN:
+            if fault := name_fault(name, taken=False):
+                raise SettingError("DESIGN", f"has {name!r}, {fault}")
+        try:
+            return Variables(self.DESIGN)
+        except InputError as error:
+            raise SettingError("DESIGN", f"cannot be used. {error}") from None
+
+    @property
+    def has_only_a_design(self) -> bool:
+        return self.body() == NO_BODY
+
+    @property
+    def state_fields(self) -> dict[str, Any]:
+        """All that the rules find in the state when an episode starts."""
+        return self.STATE | ({"design": ReadOnly((self.design.fields, self.AGENTS))} if self.design else {})
+
     def body(self, *, masked: bool = False, rated: bool = False) -> Body:
         options = {name: {float: (), bool: ("no", "yes")}.get(kind, kind) for name, kind in self.branches.items()}
         actions = [label for name, each in options.items() for label in [f"{name}: {x}" for x in each] or [name]]
@@ -128,7 +164,7 @@ class Declarations(Settings):
     def layout(self) -> Layout:
         """Its fields of type `str` can hold no text yet, since that depends on the rules."""
         try:
-            return Layout.read(self.STATE)
+            return Layout.read(self.state_fields)
         except SettingError:
             raise
         except ValueError:  # NumPy's own limit
@@ -136,6 +172,10 @@ class Declarations(Settings):
 
     def state_type(self) -> np.dtype:
         return self.layout.element
+
+
+def _is_a_design(value: Any) -> bool:
+    return isinstance(value, dict) and any(isinstance(gene, Variable) for gene in value.values())
 
 
 def _branch_kind(name: str, kind: Any) -> Any:

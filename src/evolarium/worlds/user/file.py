@@ -16,6 +16,7 @@ from evolarium.core.body import Body
 from evolarium.core.errors import InputError, is_editable, is_users
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Trait
+from evolarium.core.variables import Variables
 from evolarium.jit.checked import checked
 from evolarium.worlds.base import NoLongerCompilableError, Rules, World, make_level
 from evolarium.worlds.outline import Outline
@@ -26,6 +27,7 @@ from evolarium.worlds.user.assigned import Snapshot, variables
 from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
+from evolarium.worlds.user.function import search_under_noise
 from evolarium.worlds.user.functions import OPPONENT, Functions, rules_among
 from evolarium.worlds.user.layout import Layout, texts_in
 from evolarium.worlds.user.modules import SourceFile
@@ -38,6 +40,7 @@ from evolarium.worlds.view import Controls, View
 log = logging.getLogger(__name__)
 
 _NO_DATA = Data({}, {}, {})
+_NO_LINE_TO_BLAME = "The compiler named no line. See that each rule and opponent always returns values of one type."
 _AT_PYTHONS_SPEED = {
     "stop.generations": 3000,
     "stop.steps": 5_000_000,
@@ -86,7 +89,16 @@ class FileWorld(UserProblem, World):
     def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
         seating = {"scoring.seating": "auto"} if cls.declared.AGENTS > 1 else {}
         contest = _SELF_PLAY | {"scoring.yardsticks": [RANDOM, *cls.declared.OPPONENTS]} if cls.contest else {}
-        return {**seating, **contest, **cls._budget(), **cls.declared.CONFIG}
+        return {**seating, **contest, **cls._search(), **cls._budget(), **cls.declared.CONFIG}
+
+    @classmethod
+    def _search(cls) -> Mapping[str, Any]:
+        """With no brain, the design is searched as a fitness function's variables are."""
+        space = cls.declared.design
+        if not (space and cls.has_only_a_design) or any(key.startswith("search") for key in cls.declared.CONFIG):
+            return {}
+        has_luck = cls.declared.AGENTS > 1 or not cls.deterministic
+        return {"search": search_under_noise(space) if has_luck else {"name": "portfolio"}}
 
     @classmethod
     def _budget(cls) -> Mapping[str, Any]:
@@ -128,10 +140,9 @@ class FileWorld(UserProblem, World):
             raise NoLongerCompilableError from error
 
     def _stop_compiling(self, cause: Exception | str) -> None:
-        reason = str(cause)
-        if isinstance(cause, Exception) and not isinstance(cause, InputError):  # no line of the user's is to blame
-            reason = f"Numba could not compile it. {type(cause).__name__}: {reason.strip()[:300]}"
-        type(self)._why_uncompiled = reason
+        log.debug("The rules did not compile: %s", cause)
+        names_a_line = isinstance(cause, str | InputError)
+        type(self)._why_uncompiled = str(cause) if names_a_line else _NO_LINE_TO_BLAME
         self._prepared.clear()
 
     @property
@@ -149,6 +160,9 @@ class FileWorld(UserProblem, World):
 
     def body(self) -> Body:
         return self._body
+
+    def design_space(self) -> Variables | None:
+        return self.declared.design
 
     def may_be_yes_or_no(self, column: str) -> bool:
         return column not in quantities(self._source)
@@ -219,7 +233,7 @@ class FileWorld(UserProblem, World):
     def _rewritten(self, rules: Functions) -> _Prepared:
         layout = self.declared.layout
         if not layout.is_plain:
-            layout = Layout.read(self.declared.STATE, texts=texts_in([*variables(rules).values()]))
+            layout = Layout.read(self.declared.state_fields, texts=texts_in([*variables(rules).values()]))
         copies = checked(rules, layout.element)
         return _Prepared({name: on_objects(rule, layout) for name, rule in copies.items()}, layout)
 
@@ -243,6 +257,8 @@ class FileWorld(UserProblem, World):
         return make_level(self._settings() | self._numbers())
 
     def key_controls(self) -> Controls:
+        if self.has_only_a_design:
+            raise InputError("This world has no ACTIONS, so there is nothing to play by hand.")
         return keys.controls(self.declared, self.origin.name)
 
     def make_view(self) -> View:

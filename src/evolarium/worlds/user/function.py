@@ -11,7 +11,7 @@ import numpy as np
 from evolarium.core.errors import InputError
 from evolarium.core.objectives import Objectives, by_name
 from evolarium.core.scores import VIOLATION, Columns, Metric
-from evolarium.core.spaces import Kind, Space
+from evolarium.core.spaces import Integers, Kind, Space
 from evolarium.worlds.problem import Tables
 from evolarium.worlds.user.base import Origin, UserProblem
 from evolarium.worlds.user.modules import hashes_for, source_hash
@@ -74,10 +74,7 @@ class Function(UserProblem):
         if search.keys() - {"budget"} and str(search.get("name")).lower() != "portfolio":
             return {}
         if world.noisy:
-            smooth = (world.space().genes.kind <= Kind.LOG).all() and world.genes != "integers"
-            size = math.sqrt(budget or _ASSUMED_NOISY_BUDGET)
-            population = _population(size / 2 if smooth else size, least=8)
-            return {"search": {"name": "cma" if smooth else "ga", "population": population}, "stop": limits}
+            return {"search": search_under_noise(world.space(), budget), "stop": limits}
         search = {"name": "portfolio", "budget": budget}
         if generations:  # a few generations do little unless they are large
             search["population"] = _population((budget or math.inf) / generations, least=4)
@@ -118,6 +115,13 @@ class Function(UserProblem):
     @cached_property
     def _stored_space(self) -> Space:
         return space_from(self.model_dump())
+
+
+def search_under_noise(space: Space, budget: int | None = None) -> Tables:
+    """The table of the default search where scores have luck in them. The `budget` is in evaluations."""
+    smooth = (space.genes.kind <= Kind.LOG).all() and not isinstance(space, Integers)
+    size = math.sqrt(budget or _ASSUMED_NOISY_BUDGET)
+    return {"name": "cma" if smooth else "ga", "population": _population(size / 2 if smooth else size, least=8)}
 
 
 def _population(wanted: float, *, least: int, most: int = _LARGEST_POPULATION) -> int:

@@ -39,7 +39,10 @@ def functions(namespace: Mapping[str, Any], source: str, declared: Declarations)
         if is_users_function(found[name]):
             adopt(found[name].__code__.co_filename, with_its_package=True)
     found = {name: function for name, function in found.items() if not _is_a_helper(name, function, source)}
-    for name in dict.fromkeys((*_NEEDED, "sense_action" if "sense_action" in found else "sense", *found)):
+    if declared.has_only_a_design and (unused := found.keys() & {"sense", "sense_action", "legal"}):
+        raise SettingError(min(unused), "is for a brain, which needs SENSES and ACTIONS.")
+    sensing = [] if declared.has_only_a_design else ["sense_action" if "sense_action" in found else "sense"]
+    for name in dict.fromkeys((*_NEEDED, *sensing, *found)):
         if not takes(found.get(name), SIGNATURES[name]):
             raise SettingError(name, f"should be a function: def {name}({SIGNATURES[name]}).")
     if "sense_action" in found and "sense" in found:

@@ -14,7 +14,7 @@ from evolarium.core.errors import InputError, at_definition
 from evolarium.core.types import Array, Record
 from evolarium.jit.random import Stream
 from evolarium.worlds.base import TERMINATED, TRUNCATED, Rules
-from evolarium.worlds.user import branches
+from evolarium.worlds.user import branches, designs
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.functions import Functions
 from evolarium.worlds.user.senses import Sensing
@@ -28,6 +28,8 @@ def state_type(own: np.dtype, declared: Declarations, defined: Functions) -> np.
     fields: list[Any] = [("ticks", np.int64), ("own", own)]
     if "legal" in defined:
         fields.append(("last_move", np.int64))
+    if declared.design:
+        fields += designs.fields(declared.design, declared.AGENTS)
     return np.dtype(fields + branches.fields(declared), align=True)
 
 
@@ -39,6 +41,8 @@ def guarded(declared: Declarations, defined: Functions, body: Body, new_state: C
     takes_turns = "legal" in defined
     of_objects = bool(new_state)
     new_object: Any = new_state or False  # a constant that compiled code can capture
+    has_design = bool(declared.design)
+    give_design: Any = declared.design and designs.giver(declared.design, of_objects=of_objects)
 
     def reset(state: Record, level: Any, rng: Stream) -> None:
         state.ticks = 0
@@ -48,13 +52,17 @@ def guarded(declared: Declarations, defined: Functions, body: Body, new_state: C
             state.own = level.blank[0]
         if takes_turns:
             state.last_move = 0
+        if has_design:
+            give_design(state)
         own_reset(state.own, level.own, rng)
 
     def score(state: Record, level: Any, agent: int, result: Record) -> None:
         own_score(state.own, level.own, agent, result)
 
-    sense = Sensing(defined.get("sense", _nothing), declared.SENSES, rated=False)
+    sense = Sensing(defined.get("sense", _nothing), declared.SENSES, rated=False, has_design=has_design)
     rules = Rules(reset, sense, _step(declared, defined), score)
+    if has_design:
+        rules = designs.guarded(rules, None if of_objects else declared.state_type())
     if own_alive:
         rules = rules._replace(alive=lambda state, agent: bool(own_alive(state.own, agent)))
     if own_niche:
@@ -67,7 +75,7 @@ def guarded(declared: Declarations, defined: Functions, body: Body, new_state: C
 
         rules = rules._replace(niche=niche)
     if "sense_action" in defined:
-        sense_action = Sensing(defined["sense_action"], declared.SENSES, rated=True)
+        sense_action = Sensing(defined["sense_action"], declared.SENSES, rated=True, has_design=has_design)
         rules = rules._replace(sense_action=sense_action, legal=_allow_all)
     return rules._replace(legal=_legal(declared, defined["legal"], len(body.actions))) if takes_turns else rules
 

@@ -23,6 +23,13 @@ _KINDS = (
 
 
 @dataclasses.dataclass(frozen=True)
+class ReadOnly:
+    """Declares an array of records that the rules cannot change."""
+
+    kind: Any
+
+
+@dataclasses.dataclass(frozen=True)
 class Layout:
     """The type of a field, or of the whole state."""
 
@@ -33,11 +40,14 @@ class Layout:
     fields: dict[str, "Layout"] = dataclasses.field(default_factory=dict)
     foreign: Any = None
     """Its type, if only plain Python can hold that. It then has no place among the numbers."""
+    read_only: bool = False
 
     @classmethod
     def read(cls, kind: Any, name: str = "", texts: Sequence[str] = ()) -> "Layout":
         """A field of type `str` can hold any of the `texts`."""
         match kind:
+            case ReadOnly(inner):
+                return dataclasses.replace(cls.read(inner, name, texts), read_only=True)
             case dict() if kind or not name:
                 fields = {key: cls.read(part, f"{name}.{key}".lstrip("."), texts) for key, part in kind.items()}
                 parts = [(str(key), field.element, field.shape) for key, field in fields.items() if not field.foreign]

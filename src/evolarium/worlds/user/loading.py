@@ -46,7 +46,7 @@ def load_object(world: object) -> type[UserProblem]:
 
 def with_state(world: FileWorld, state: dict[str, Any]) -> FileWorld:
     """The same world with another `STATE`, which tries afresh to compile its rules."""
-    kind = create_model(type(world).__name__, __base__=type(world))
+    kind: Any = create_model(type(world).__name__, __base__=type(world))
     kind.declared = Declarations(
         **{name: getattr(world.declared, name) for name in Declarations.model_fields} | {"STATE": state}
     )
@@ -111,7 +111,7 @@ def _members(world: Any) -> dict[str, Any]:
 def _define(
     origin: Origin, namespace: Mapping[str, Any], source: str, tracked: Callable[[], Any], data: list[Data]
 ) -> type[UserProblem]:
-    if "SENSES" not in namespace:
+    if not namespace.keys() & {"SENSES", "DESIGN"}:
         refuse_a_file_of_environments(origin.name.removeprefix(OBJECT_PREFIX), namespace.values())
     try:
         declared = Declarations.read(namespace, source)
@@ -144,4 +144,7 @@ def _define(
     kind.agents_compete = declared.COMPETITIVE
     kind.metrics = dict.fromkeys(declared.METRICS, Metric())
     kind.deterministic = declared.DETERMINISTIC
+    if declared.has_only_a_design:
+        kind.has_only_a_design = True
+        kind.presets = FileWorld.presets.with_name("design")
     return kind

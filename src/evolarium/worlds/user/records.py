@@ -10,6 +10,7 @@ import numpy as np
 from evolarium.core.errors import InputError
 from evolarium.core.types import Array
 from evolarium.jit.checked import arrays, symbols
+from evolarium.worlds.user import designs
 from evolarium.worlds.user.layout import Layout
 
 _AS_A_DICT = ("get", "items", "keys", "update", "values")
@@ -71,6 +72,8 @@ class Field:
     def unpacked(self, numbers: Any) -> Any:
         """The objects that the engine's numbers stand for."""
         layout = self._layout
+        if layout.read_only:
+            return designs.frozen(numbers)
         if not layout.shape:
             return self._single(numbers)
         if not (self._fields or layout.options or layout.foreign):
@@ -102,6 +105,8 @@ class Field:
 
     def __set__(self, record: Record, value: Any) -> None:
         layout = self._layout
+        if layout.read_only:
+            raise TypeError(designs.CONSTANT)
         if not layout.shape:
             vars(record)[self._name] = self.element(value)
         elif self._fields or layout.options or layout.foreign:
@@ -191,6 +196,8 @@ def pack(layout: Layout, record: Record, numbers: Any, seen: set[int]) -> None:
         raise InputError("One record is in two places of the state. Keep its index, as in state.target = 3.")
     seen.add(id(record))
     for name, field in layout.fields.items():
+        if field.read_only:
+            continue
         if field.options:
             numbers[name] = np.vectorize(field.options.index, [int])(np.array(record[name], object))
         elif not field.fields:

@@ -17,33 +17,44 @@ _INFINITY_HINT = "Look for a division by zero, or cap it, as in min(distance, 10
 
 
 class Sensing:
-    """Compiled, it only raises. The tick is then played again uncompiled, when it finds the sense and the line."""
+    """Compiled, it only raises. The tick is then played again uncompiled, when it finds the sense and the line.
 
-    def __init__(self, own_sense: Callable[..., Any], names: Sequence[str], *, rated: bool) -> None:
+    In a world with a design, such a sense may only mean that this design has blown up the physics.
+    """
+
+    def __init__(self, own_sense: Callable[..., Any], names: Sequence[str], *, rated: bool, has_design: bool) -> None:
         count = len(names)
 
         def clear(senses: Array) -> None:
             for index in range(count):
                 senses[index] = 0
 
-        def check(senses: Array) -> None:
+        def is_excused(state: Record, agent: int, senses: Array) -> bool:
+            if has_design and state.may_blow_up:
+                state.blown_up[agent] = True
+                clear(senses)
+                return True
+            return False
+
+        def check(state: Record, agent: int, senses: Array) -> None:
             finite = True
             for index in range(count):
                 finite &= abs(senses[index]) < _INFINITY
-            if not finite:
+            if not (finite or is_excused(state, agent, senses)):
                 raise FloatingPointError("A sense is not a finite number.")
 
         def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
             clear(senses)
             own_sense(state.own, level.own, agent, senses)
-            check(senses)
+            check(state, agent, senses)
 
         def sense_action(state: Record, level: Any, agent: int, action: int, senses: Array) -> None:
             clear(senses)
             own_sense(state.own, level.own, agent, action, senses)
-            check(senses)
+            check(state, agent, senses)
 
         self._own_sense = own_sense
+        self._is_excused = is_excused
         self._names = names
         self._zeros = np.zeros(count, np.float32)
         self.py_func = sense_action if rated else sense
@@ -53,7 +64,8 @@ class Sensing:
         senses = arguments[-1]
         senses.fill(0)
         self._own_sense(state.own, level.own, *arguments)
-        if senses.dot(self._zeros):  # NaN unless all are finite, and far quicker than np.isfinite
+        is_not_finite = senses.dot(self._zeros)  # NaN if so, and far quicker than np.isfinite
+        if is_not_finite and not self._is_excused(state, arguments[0], senses):
             raise self._explained(senses, partial(self._own_sense, state.own, level.own, *arguments))
 
     def _explained(self, senses: Array, sense_again: Callable[[], None]) -> InputError:
