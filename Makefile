@@ -29,7 +29,7 @@ smoke: smoke-lowest smoke-newest
 # $(call smoke,PYTHON,RESOLUTION,CUDA EXTRA) installs every extra into a new environment, with no constraints.
 define smoke
 $(BIN)/uv venv --quiet --clear --python $(1) build/$@
-$(BIN)/uv pip install --quiet --python build/$@ --resolution $(2) --editable ".[chip,$(3),dask,gym,onnx]"
+$(BIN)/uv pip install --quiet --python build/$@ --resolution $(2) --editable ".[chip,$(3),dask,gym,onnx,physics]"
 build/$@/$(SCRIPTS)/python tests/smoke.py
 endef
 

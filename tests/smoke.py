@@ -73,6 +73,11 @@ def gym():
     assert ParallelEnv("arena").possible_agents
 
 
+def physics():
+    run = evo.train(evo.new("buggy", like="buggy"), generations=1, workers=1)
+    assert run.metrics["metres"].mean > 5
+
+
 def chip():
     assert "generations" in command("chip simulate corner --picture frame.png")
     command("chip verilog --size 3 --moves 6 --out hdl")
@@ -91,4 +96,5 @@ if __name__ == "__main__":
         if "--short" not in sys.argv:
             dask(snake)
             cuda(snake)
+            physics()
             chip()

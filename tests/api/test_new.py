@@ -47,7 +47,7 @@ def test_nothing_is_written_if_anything_is_in_the_way(mine, message):
 
 
 @pytest.mark.parametrize(
-    ("like", "hint"), [("block", "Did you mean blocks"), ("../api/new", "blocks, car, catch, four")]
+    ("like", "hint"), [("block", "Did you mean blocks"), ("../api/new", "blocks, buggy, car, catch")]
 )
 def test_an_unknown_example_is_refused(like, hint):
     with pytest.raises(evo.InputError, match=hint):

@@ -10,7 +10,7 @@ from evolarium.worlds.user.examples import copy_example
 def new(name: str | Path, *, like: str = "catch", force: bool = False) -> Path:
     """Write a working world to NAME.py, with any data that it needs beside it, and return that path.
 
-    `like` is the example to copy: `catch`, `car`, `blocks` or `four`.
+    `like` is the example to copy: `catch`, `car`, `blocks`, `four`, `walker` or `buggy`.
     """
     file = Path(name if str(name).lower().endswith(".py") else f"{name}.py")
     if file.stem in (*sys.stdlib_module_names, "evolarium", "numba", "numpy"):

@@ -26,7 +26,9 @@ def list_(
 @app.command()
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME")],
-    like: Annotated[str, typer.Option(help="The example to copy: catch, car, blocks or four.")] = "catch",
+    like: Annotated[
+        str, typer.Option(help="The example to copy: catch, car, blocks, four, walker or buggy.")
+    ] = "catch",
     force: Force = False,
 ) -> None:
     """Write a working world to NAME.py, to make your own from."""

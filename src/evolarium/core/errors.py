@@ -17,6 +17,7 @@ NAMELESS = "<dynamic-code>"
 _PACKAGE = Path(__file__).resolve().parents[1]
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
+_EXTRAS = {"pymunk": "physics", "gymnasium": "gym"}  # by the modules of theirs that a user's world may import
 _adopted: set[Path] = set()
 
 
@@ -61,13 +62,15 @@ def require(extra: str, *modules: str) -> None:
     """Say what to install if any of these modules, which come with an optional extra, is missing."""
     for module in modules:
         if find_spec(module) is None:
-            from importlib.metadata import requires
+            raise InputError(_how_to_install(module, extra))
 
-            needs = (line.partition(";") for line in requires("evolarium") or ())
-            packages = " ".join(
-                f'"{need.strip()}"' for need, _, marker in needs if f"'{extra}'" in marker.replace('"', "'")
-            )
-            raise InputError(f'This needs {module}. Run pip install ".[{extra}]" in a clone, or pip install {packages}')
+
+def _how_to_install(module: str, extra: str) -> str:
+    from importlib.metadata import requires
+
+    needs = (line.partition(";") for line in requires("evolarium") or ())
+    packages = " ".join(f'"{need.strip()}"' for need, _, marker in needs if f"'{extra}'" in marker.replace('"', "'"))
+    return f'This needs {module}. Run pip install ".[{extra}]" in a clone, or pip install {packages}'
 
 
 @functools.cache
@@ -140,6 +143,8 @@ def blame(error: BaseException) -> InputError:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return at_line(error.filename, error.lineno, f"SyntaxError: {error.msg}")
     problem = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, ModuleNotFoundError) and error.name in _EXTRAS:
+        problem = _how_to_install(error.name, _EXTRAS[error.name])
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         if is_users(frame.filename):
             return at_line(frame.filename, frame.lineno or 0, problem)
