@@ -110,6 +110,14 @@ def test_an_environment_is_watched_through_its_own_picture_and_an_archive_beside
         expect(page.locator("img.archive")).to_be_visible()
 
 
+def test_of_a_users_own_loop_the_curves_and_the_brain_are_shown_with_no_replay(browser):
+    run = evo.train(lambda brain: brain.act([1, 2]), senses=["paddle", "ball"], actions=2, generations=3, workers=1)
+    with watching(browser, run.path) as page:
+        expect(page.get_by_text("the champion", exact=False).last).to_be_visible()
+        expect(page.get_by_text("paddle")).to_be_visible()
+        expect(page.get_by_role("button", name="Pause")).to_be_hidden()
+
+
 def test_a_run_that_takes_anothers_place_is_shown_in_its_own_world(browser, finished):
     with serving("watch", finished) as (_, url), visiting(browser, url) as page:
         eventually(page, lambda: "apples" in scoreboard(page))

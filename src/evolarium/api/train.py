@@ -21,9 +21,6 @@ from evolarium.runs.training import evolve_into
 from evolarium.search.base import SearchSettings
 from evolarium.worlds.lookup import Code
 
-# Only a validation can meet a target. A loop's runs are short, and would mostly go on waiting to afford one.
-_VALIDATION_SHARE_WITH_A_TARGET = 0.5
-
 
 @takes_run_options
 def train(
@@ -67,7 +64,8 @@ def train(
         refuse_if_taken(Path(out))
     settings = loop_settings(senses, actions, continuous, batch) | dict(settings or {})
     if senses is not None and target is not None:
-        settings.setdefault("scoring.validation_share", _VALIDATION_SHARE_WITH_A_TARGET)
+        # Only a validation can meet the target, and a loop's short run would mostly wait until it could afford one.
+        settings.setdefault("scoring.validation_share", 1.0)
     changes = as_settings(settings, brain, search, seed, **limits_in(options))
     config = config_for_a_run(world, preset, changes, code, options["backend"])
     if target is not None:

@@ -5,7 +5,9 @@ A signal would reach only the main thread, and a timer's does not exist on Windo
 
 import ast
 import ctypes
+import itertools
 import linecache
+import logging
 import sys
 import threading
 import traceback
@@ -13,13 +15,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from evolarium.core.errors import is_users
+from evolarium.core.errors import at_line, is_users
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 TICK = 0.05
 """The seconds between two checks."""
 _SECONDS_TO_UNWIND = 1.0  # after which the code is stopped again, in case a bare `except` has swallowed the first
+_ATTEMPTS_BEFORE_A_WARNING = 3
 
 
 class _Stop(BaseException):
@@ -29,21 +34,20 @@ class _Stop(BaseException):
 def watched(work: Callable[[], Result], check: Callable[[], None]) -> Result:
     """Do `work`, while another thread calls `check`. What that raises is raised here, from the line that `work` is at.
 
-    A call that blocks, such as `time.sleep`, is finished first.
+    A call that blocks, such as `input`, has to return first. If it does not, a warning names its line.
     """
-    worker = ctypes.c_ulong(threading.get_ident())
+    worker = threading.get_ident()
     reasons: list[BaseException] = []
     working = threading.Lock()  # unlike setting an Event, releasing it cannot be interrupted half way
     working.acquire()
 
     def watch() -> None:
-        while not working.acquire(timeout=_SECONDS_TO_UNWIND if reasons else TICK):
-            try:
+        try:
+            while not working.acquire(timeout=TICK):
                 check()
-            except BaseException as reason:
-                reasons.append(reason)
-            if reasons:
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(_Stop))
+        except BaseException as reason:
+            reasons.append(reason)
+            _stop(worker, working)
 
     watchdog = threading.Thread(target=watch, daemon=True)
     try:
@@ -58,6 +62,24 @@ def watched(work: Callable[[], Result], check: Callable[[], None]) -> Result:
     if reasons:
         raise reasons[0]
     return result
+
+
+def _stop(thread: int, working: threading.Lock) -> None:
+    """Go on until the thread has released the lock."""
+    for attempt in itertools.count(1):
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Stop))
+        if working.acquire(timeout=_SECONDS_TO_UNWIND):
+            return
+        if attempt == _ATTEMPTS_BEFORE_A_WARNING:
+            _say_where_it_waits(thread)
+
+
+def _say_where_it_waits(thread: int) -> None:
+    for frame in reversed(traceback.extract_stack(sys._current_frames()[thread])):
+        if is_users(frame.filename):
+            problem = "The game cannot be stopped while it waits here. Press Ctrl-C, and take the wait out."
+            log.warning("%s", at_line(frame.filename, frame.lineno or 0, problem))
+            return
 
 
 def users_lines(error: BaseException) -> list[tuple[str, int]]:

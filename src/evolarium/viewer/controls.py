@@ -73,7 +73,7 @@ class Controls:
         last = followed.glance.generations if followed and followed.can_be_shown else 0
         self._draw_who_plays(shown, last)
         self._draw_who_is_beside(shown, last)
-        self._draw_the_replays_controls(shown, moves=bool(last and followed and followed.config.brain))
+        self._draw_the_replays_controls(shown, moves=bool(last and followed and followed.has_replays))
 
     def _draw_who_plays(self, shown: Sequence[SubjectReplay], last: int) -> None:
         followed = self._state.followed

@@ -1,6 +1,7 @@
 """The user's own game loop: `evo.train(play, senses=, actions=)`."""
 
 import copy
+import queue
 import random
 import signal
 import sys
@@ -16,6 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evolarium as evo
+from evolarium.engine import watchdog
 from evolarium.engine.parallel import distributed, shipping
 from evolarium.engine.watchdog import watched
 from helpers import cli_here, outcome
@@ -338,7 +340,9 @@ def test_ctrl_c_and_a_time_limit_stop_a_game_that_calls_nothing_of_ours():
     assert evo.load("stopped").generations == 2
 
 
-def test_the_watchdog_stops_code_that_swallows_its_first_try():
+def test_the_watchdog_stops_code_that_swallows_its_first_try(monkeypatch):
+    monkeypatch.setattr(watchdog, "_SECONDS_TO_UNWIND", 0.1)
+
     def stubborn():
         try:
             while True:
@@ -350,3 +354,16 @@ def test_the_watchdog_stops_code_that_swallows_its_first_try():
     with pytest.raises(ZeroDivisionError):
         watched(stubborn, lambda: 1 / 0)
     assert watched(lambda: 5, lambda: None) == 5
+
+
+def test_the_watchdog_names_a_line_that_blocks(monkeypatch):
+    said = queue.SimpleQueue()
+    monkeypatch.setattr(watchdog, "_SECONDS_TO_UNWIND", 0.05)
+    monkeypatch.setattr(watchdog.log, "warning", lambda _, message: [said.put(str(message)) for _ in range(2)])
+
+    def waits():
+        said.get(timeout=60)
+
+    with pytest.raises(ZeroDivisionError):
+        watched(waits, lambda: 1 / 0)
+    assert "said.get(timeout=60)" in said.get(timeout=60)
