@@ -7,7 +7,6 @@ in that list. `lookups` has what can be done with one.
 import enum
 import hashlib
 import operator
-import pickle
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -46,7 +45,8 @@ class OneOf(types.IterableType, types.Callable):
         self.name = f"{type(self.values[0]).__name__}#{digest[:16]}{load}"
 
     def __reduce__(self) -> Any:
-        raise pickle.PicklingError("This type stands for objects of this process.")
+        """A copy stands for other objects, so it needs a name of its own."""
+        return type(self), (self.values,)
 
     def place_of(self, value: Any) -> int:
         return self.places[_identity(value)]
