@@ -73,7 +73,7 @@ def compiled_helpers(monkeypatch):
     export = helpers._Unassembled.export
 
     def noting(library, symbol, name):
-        names.append(name.rpartition("_")[0])
+        names.append(library.name.rpartition("_")[0].rpartition(".")[2])
         return export(library, symbol, name)
 
     def take():
@@ -130,6 +130,17 @@ def test_helpers_that_share_a_file_are_not_taken_for_each_other(monkeypatch):
 def calling(helper, number):
     """A kernel that differs with the `number`, and so is compiled afresh around the same helper."""
     return Kernel(lambda value: (helper(value), number), "a test")
+
+
+def test_a_kept_helper_serves_the_same_function_under_another_name(compiled_helpers):
+    def one_more(value):
+        return value + 1
+
+    def following(value):
+        return value + 1
+
+    assert [calling(one_more, 0)(5), calling(following, 1)(6)] == [(6, 0), (7, 1)]
+    assert compiled_helpers() == ["one_more"]
 
 
 def test_a_kept_helper_serves_only_the_types_that_it_was_compiled_for():

@@ -31,7 +31,7 @@ class HelperCompiler(Compiler):
         state.flags.no_compile = True
         state.library = _Unassembled(state.targetctx.codegen(), function.__qualname__)
         key = fingerprint(function.original, state.args, [processor(), state.flags.summary()])
-        name = f"{function.__name__}_{key}"  # LLVM links by name
+        name = f"helper_{key}"  # LLVM links by name, and the key does not depend on what the function is called
         if stored := cache.read_helper(key):
             return_type, bitcode = pickle.loads(stored)
             state.library.restore(bitcode)
