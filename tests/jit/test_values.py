@@ -63,6 +63,9 @@ def weakest(s):
     for enemy in s.enemies:
         if enemy.x > s.k - 1 and (found is None or enemy.x < found.x): found = enemy
     return found
+def leftwards(word="left"): return MOVES[word][0]
+def die(): return random.randint(1, 6)
+def dice(count=2): return sum(die() for _ in range(count))
 def scored(action):
     match action:
         case "left" | "up": return 1
@@ -78,6 +81,8 @@ s.out = MOVES[ACTIONS[s.k]][0] + MOVES[LEFT][0]
 dx, dy = MOVES.get(named(s.k), (5, s.k)); s.out = dx + 10 * dy + 100 * (named(s.k) not in MOVES)
 
 s.out = PRICES.get(s.k, s.out) + (s.k in PRICES) + (PRICES.get(s.k) is None) + PRICES[700]
+
+move = MOVES.get(ACTIONS[s.k]); s.out = (move[0] if move else 7) + 10 * (not PRICES.get(s.k)) + leftwards()
 
 s.out = PRIZES[s.k, s.k] if s.k else PRIZES.get((s.k, 1), 0)
 
@@ -164,6 +169,8 @@ s.phase = rng.choice(ACTIONS); s.light = rng.choice([Light.RED, Light.GREEN]); r
 
 rng.shuffle(s.row); s.lights[0] = Light.GREEN; rng.shuffle(s.lights)
 
+s.out = dice() + 10 * dice(count=3) + random.uniform(0, 1) + random.choice((2, 5)); random.shuffle(s.row)
+
 s.row[:] = rng.uniform(-1, 1, size=3); s.player.pos = rng.normal(0, 1, 2)
 """
 CASES = (TEXT + RECORDS + DRAWS).strip().split("\n\n")
@@ -237,8 +244,9 @@ def test_rules_give_pythons_answers(backend):
                 states = np.zeros(1, state_type)
                 states["rng"] = seed
                 pack(layout, right := by_hand(world, seed), states["own"][0], set())
+                rng = world["step"].__globals__["random"] = stream(seed).view(Generator)
                 with contextlib.suppress(*ERRORS):
-                    world["step"](right, number, stream(seed).view(Generator))
+                    world["step"](right, number, rng)
                 right.done &= right.player.hp >= -128
                 with contextlib.suppress(LookupError):
                     run(number, states)
@@ -254,6 +262,8 @@ def test_rules_give_pythons_answers(backend):
         ("s.enemies[0], s.enemies[1] = s.enemies[1], s.enemies[0]", "Assign its fields one by one"),
         ("s.player = s.enemies[0]", "Assign its fields one by one"),
         ("rng.shuffle(s.enemies)", "Shuffle an array of their indices"),
+        ("old = s.player.pos; s.player.pos = old + 1; s.out = old[0]", "no longer holds"),
+        ("s.enemies[0].pos = s.player.pos", "makes two fields one array"),
         ("s.enemies[0].hpp = 1", "no field 'hpp'"),
         ("s.out = rng.poisson(3)", r"These compile: rng.random\(\)"),
         ("s.out = s.light.draw()", "no seed decides"),
@@ -266,3 +276,14 @@ def test_what_would_differ_from_python_is_not_compiled(case, message):
     with pytest.raises(InputError, match=f"(?s)values.py, line .*{message}"):
         function, _, state_type = as_kernel(written([case]))
         Kernel(function, "a test").prepare(0, np.zeros(1, state_type))
+
+
+def test_a_rule_with_no_rng_that_draws_is_named():
+    with pytest.raises(InputError, match=r"values.py, line \d+: sense draws random numbers, but has no rng"):
+        checked({"sense": written(["pass"])["dice"]})
+
+
+def test_text_and_members_are_printed(capsys):
+    function, _, state_type = as_kernel(written(["print(ACTIONS[s.k + 1], s.light, s.cell)"]))
+    Kernel(function, "a test")(0, np.zeros(1, state_type))
+    assert capsys.readouterr().out == "right Light.RED 5\n"

@@ -26,7 +26,6 @@ _MUTATION = 0.2
 _LEAST_STEP = 0.5  # of the distance between two values of a whole gene, or it would hardly ever change
 
 
-
 def evolving(policy: Policy, brain: Brain, space: Variables | None) -> Policy:
     """The policy whose genomes hold a design from `space` too."""
     if space is None:

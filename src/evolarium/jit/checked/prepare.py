@@ -6,6 +6,7 @@ It takes care of `match`, of random numbers, and of text, enums and dicts that a
 import ast
 import copy
 import enum
+import inspect
 import itertools
 from types import FunctionType
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 
 from evolarium.jit import linker
 from evolarium.jit.checked import assignment, draws, symbols
-from evolarium.jit.checked.scope import UNKNOWN, Scope
+from evolarium.jit.checked.scope import UNKNOWN, Scope, is_users_function
 from evolarium.jit.checked.syntax import assign, call, expression, filled, read
 from evolarium.jit.random import NO_METHODS
 
@@ -36,6 +37,15 @@ def prepared(function: ast.FunctionDef, scope: Scope) -> ast.FunctionDef:
         drawing.add(scope.function)
         function.args.args.append(ast.arg(HIDDEN_RNG))
     return function
+
+
+def _omitted_texts(node: ast.Call, function: Any) -> list[ast.keyword]:
+    """The defaults that are text, which Numba would give a type of its own."""
+    if any(isinstance(part, ast.Starred) for part in node.args):
+        return []
+    rest = [*inspect.signature(function).parameters.values()][len(node.args) :]
+    omitted = (each for each in rest if type(each.default) is str and each.name not in (k.arg for k in node.keywords))
+    return [ast.keyword(each.name, ast.copy_location(ast.Constant(each.default), node)) for each in omitted]
 
 
 class _Preparer(ast.NodeTransformer):
@@ -96,6 +106,7 @@ class _Preparer(ast.NodeTransformer):
             self._literal.update(node.args, (word.value for word in node.keywords))
         if getattr(function, "__func__", function) in drawing:
             node.keywords.append(ast.keyword(HIDDEN_RNG, ast.copy_location(read(self._rng), node)))
+        node.keywords += _omitted_texts(node, function) if is_users_function(function) else []
         searches = method == "index" and len(node.args) == 1 and isinstance(self._scope.constant(owner), list | tuple)
         self.generic_visit(node)
         if method == "get" or searches:

@@ -75,8 +75,8 @@ class Scope:
             case ast.Attribute(owner):
                 return self._attribute(self.constant(owner), node)
             case ast.Subscript(owner, key, ast.Load()) if type(table := self.constant(owner)) is dict:
-                value = table.get(entry, UNKNOWN) if isinstance(entry := self.constant(key), str | int) else UNKNOWN
-                return UNKNOWN if callable(value) else value
+                found = table.get(entry, UNKNOWN) if isinstance(entry := self.constant(key), str | int) else UNKNOWN
+                return UNKNOWN if callable(found) else found
             case ast.Call(function, arguments) if self._bound and self.constant(function) is super:
                 given = [*map(self.constant, arguments)] or [self.captured["__class__"], *self._bound.values()]
                 return super(*given)

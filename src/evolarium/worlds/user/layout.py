@@ -5,6 +5,7 @@ The engine holds a state as plain numbers, in which an enum or a text is its pla
 
 import dataclasses
 import enum
+import operator
 import typing
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -57,12 +58,12 @@ class Layout:
             case tuple([element, lengths]) if _is_shape(lengths):
                 inner = cls.read(element, name, texts)
                 return dataclasses.replace(inner, shape=(*map(int, np.ravel(lengths)), *inner.shape))
-            case enum.EnumType() if linker.is_symbol(kind) and len(kind):
+            case type() if issubclass(kind, enum.Enum) and linker.is_symbol(kind) and len(kind):
                 return cls(_PLACE, options=(*kind,) if issubclass(kind, enum.IntEnum) else (*kind, None))
             case type() if kind is str:
                 return cls(_PLACE, options=(*dict.fromkeys(["", *texts]), None))
         with suppress(TypeError, ValueError):
-            if kind is not None and (field := np.dtype(kind)).base.kind in "biufc" and field.itemsize:
+            if kind is not None and (field := np.dtype(typing.cast(Any, kind))).base.kind in "biufc" and field.itemsize:
                 return cls(field.base, field.shape)
         if isinstance(kind, type | UnionType) or typing.get_origin(kind):
             return cls(np.dtype(object), foreign=kind)
@@ -114,7 +115,7 @@ def _parts(value: Any) -> Sequence[Any]:
         constants = [part for code in linker.nested(value.__code__) for part in code.co_consts]
         return [part for part in constants if part is not value.__doc__] + [*linker.defaults(value).values()]
     if isinstance(value, enum.EnumType):
-        return [part for member in value.__members__.values() for part in (member.name, member.value)]
+        return [*value.__members__, *map(operator.attrgetter("value"), value)]
     if isinstance(value, dict):
         return [*value, *value.values()]
     if dataclasses.is_dataclass(value):

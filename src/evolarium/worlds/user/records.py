@@ -39,7 +39,7 @@ class Record:
 class _Objects(np.ndarray):
     """An array of records, members of an enum or texts."""
 
-    field: "Field | None" = None
+    field: Any = None
 
     def __array_finalize__(self, source: Any) -> None:
         self.field = getattr(source, "field", None) if self.dtype == object else None
@@ -78,7 +78,7 @@ class Field:
             return self._single(numbers)
         if not (self._fields or layout.options or layout.foreign):
             return numbers
-        objects = np.empty(layout.shape, object)
+        objects: Any = np.empty(layout.shape, object)
         for index in np.ndindex(layout.shape):
             objects[index] = self._single(None if layout.foreign else numbers[index])
         objects = objects.view(_Objects)
@@ -190,7 +190,7 @@ def on_objects(rule: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
     return call
 
 
-def pack(layout: Layout, record: Record, numbers: Any, seen: set[int]) -> None:
+def pack(layout: Layout, record: Any, numbers: Any, seen: set[int]) -> None:
     """Store the objects as the engine's numbers. It adds to `seen` the id of each record."""
     if id(record) in seen:
         raise InputError("One record is in two places of the state. Keep its index, as in state.target = 3.")

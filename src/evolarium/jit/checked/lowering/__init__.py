@@ -17,6 +17,7 @@ from evolarium.jit.checked.lowering import (  # noqa: F401
     elementwise,
     lookups,
     numbers,
+    optional,
     rearranging,
     reductions,
     rooms,

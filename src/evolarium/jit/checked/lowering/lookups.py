@@ -36,7 +36,7 @@ from evolarium.jit.diagnosis import Refusal
 _MOST_ANSWERS = 250_000
 _ABSENT = object()
 """Stands for every key that is not there, and for the answer where Python raises."""
-_UNARY = (bool, len, list, operator.not_)
+_UNARY: tuple[Any, ...] = (bool, len, list, ord, operator.not_)
 _BINARY = (operator.eq, operator.ne, operator.is_, operator.is_not, operator.contains, operator.getitem)
 _CHANGES = "This changes a constant, or makes a new object.\nKeep all that changes in STATE."
 
@@ -45,7 +45,7 @@ _CHANGES = "This changes a constant, or makes a new object.\nKeep all that chang
 def lookup(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
     """The signature and the code of `function`, or None if its operands may have any number of values."""
     domains = [*map(values_of, kinds)]
-    keys = _keys(function, domains[0], kinds[-1]) if domains[0] and domains[1:] == [None] else []
+    keys = _keys(function, domains[0], kinds[-1]) if domains[0] and domains[1:] == [[]] else []
     if keys:
         domains[1] = [*keys, _ABSENT]
     if not all(domains) or math.prod(map(len, domains)) > _MOST_ANSWERS:
@@ -97,7 +97,7 @@ def _keys(function: Callable[..., Any], owners: list[Any], kind: Any) -> list[An
         elif type(owner) is str and function is operator.getitem and operand_type(kind) == types.int64:
             keys += range(-len(owner), len(owner))
         elif isinstance(owner, enum.EnumType) and function is operator.call and "_missing_" not in vars(owner):
-            keys += (member.value for member in owner)
+            keys += map(operator.attrgetter("value"), owner)
     wanted = tuple if isinstance(kind, types.BaseTuple) else int | float
     return [key for key in dict.fromkeys(keys) if isinstance(key, wanted)]
 
@@ -168,11 +168,12 @@ lower_getattr(OneOfIntEnum, "value")(lambda *parts: _attribute(*parts, "value"))
 
 @defines(symbols.spelled_out)
 def spelled_out(_typing: Any, value: Any) -> Any:
-    return lowered(values_of(value) and one_of(values_of(value)), (value,), lambda _, same: same)
+    return lowered(one_of(values_of(value)) if values_of(value) else None, (value,), lambda _, same: same)
 
 
 @defines(symbols.has_length)
 def has_length(_typing: Any, subject: Any, length: Any) -> Any:
-    if not isinstance(subject, types.BaseTuple) or len(subject) != length.literal_value:
+    present = subject.type if isinstance(subject, types.Optional) else subject
+    if not isinstance(present, types.BaseTuple) or len(present) != length.literal_value:
         raise Refusal("This pattern compiles only for a tuple of its own length.\nWrite it with `if`.")
-    return lowered(types.boolean, (subject, length), lambda *_: Value(types.boolean, cgutils.true_bit))
+    return lowered(types.boolean, (subject, length), lambda code, value, _: code.call(bool, value))

@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.core.imputils import lower_constant
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_cast, models, register_model
+from numba.extending import box, lower_cast, models, register_model
 
 from evolarium.jit import linker
 from evolarium.jit.checked.lowering.code import INT, Code, Value
@@ -52,12 +52,13 @@ class OneOf(types.IterableType, types.Callable):
         return self.places[_identity(value)]
 
     def holds(self, other: Any) -> bool:
-        return (values := values_of(other)) is not None and all(_identity(value) in self.places for value in values)
+        values = values_of(other)
+        return bool(values) and all(_identity(value) in self.places for value in values)
 
     def unify(self, _typing: Any, other: Any) -> Any:
         if isinstance(other, OneOf) and other.holds(self):
             return other
-        return (others := values_of(other)) and one_of([*self.values, *others])
+        return one_of(self.values + values_of(other)) if values_of(other) else None
 
     def can_convert_from(self, _typing: Any, other: Any) -> Any:
         return Conversion.safe if self.holds(other) else None
@@ -96,13 +97,13 @@ def one_of(values: Iterable[Any]) -> OneOf:
     return OneOfIntEnum(values) if are_numbers else OneOf(values)
 
 
-def values_of(kind: Any) -> list[Any] | None:
-    """All the values that a type has, if it is a `OneOf` or can become one."""
+def values_of(kind: Any) -> list[Any]:
+    """All the values that a type has, if it is a `OneOf` or can become one. Otherwise there are none."""
     if isinstance(kind, types.Optional):
         return (values := values_of(kind.type)) and [*values, None]
     if isinstance(kind, types.StringLiteral | types.NoneType):
         return [getattr(kind, "literal_value", None)]
-    return kind.values if isinstance(kind, OneOf) else None
+    return kind.values if isinstance(kind, OneOf) else []
 
 
 def looked_up(code: Code, entries: Iterable[Any], place: Any) -> Value:
@@ -145,11 +146,22 @@ def _constant(_context: Any, _builder: Any, kind: OneOf, constant: Any) -> Any:
     return INT(kind.place_of(constant.value))
 
 
+@box(OneOf)
+def _printed(kind: OneOf, place: Any, boxing: Any) -> Any:
+    """Only `print` makes an object of one, so its text will do."""
+    python = boxing.pyapi
+    texts = python.unserialize(python.serialize_object(tuple(map(str, kind.values))))
+    text = python.object_getitem(texts, number := python.long_from_ssize_t(place))
+    python.decref(number)
+    python.decref(texts)
+    return text
+
+
 @lower_cast(OneOf, OneOf)
 @lower_cast(types.StringLiteral, OneOf)
 @lower_cast(types.NoneType, OneOf)
 def _among_more(context: Any, builder: Any, given: Any, wanted: OneOf, place: Any) -> Any:
-    places = [*map(wanted.place_of, values_of(given) or ())]
+    places = [*map(wanted.place_of, values_of(given))]
     return INT(places[0]) if len(places) == 1 else looked_up(Code(context, builder), places, place).value
 
 

@@ -32,7 +32,7 @@ class StateRecord(types.Record):
             for name, field in plain.fields.items()
         ]
         super().__init__(fields, plain.size, plain.aligned)
-        self.name = f"State{self.name}"
+        self.name: str = f"State{self.name}"
 
     def can_convert_to(self, _typing: Any, _other: Any) -> None:
         """Numba would take it for any record that it begins with."""
@@ -81,8 +81,8 @@ def _compare_addresses(function: Any, sign: str, *signatures: tuple[Any, ...]) -
 
 for _function, _sign in {operator.is_: "==", operator.is_not: "!=", operator.eq: "==", operator.ne: "!="}.items():
     _compare_addresses(_function, _sign, (StateRecord, types.Any), (types.Any, StateRecord), (StateRecord, StateRecord))
-_compare_addresses(bool, "!=", (StateRecord,), (types.Optional,))
-_compare_addresses(operator.not_, "==", (StateRecord,), (types.Optional,))
+_compare_addresses(bool, "!=", (StateRecord,))
+_compare_addresses(operator.not_, "==", (StateRecord,))
 
 
 def _by_name(usual: Definition, typing: Any, *kinds: Any) -> Any:
