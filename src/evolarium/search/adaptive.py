@@ -98,7 +98,7 @@ class AdaptiveStrategy(MirroredSearch):
         self, settings: Adaptive, space: Space, seed: int, spec: ProblemSpec, prior: Prior, device: Device
     ) -> None:
         unbounded = Space(space.length, -NO_BOUND, NO_BOUND, dtype=space.dtype)
-        super().__init__(space, settings.population, seed, device, bounds=unbounded, origin=prior.mean)
+        super().__init__(space, settings.population, seed, device, bounds=unbounded)
         self._settings = settings
         self._prior = prior
         self._relative = spec.relative
@@ -153,13 +153,12 @@ class AdaptiveStrategy(MirroredSearch):
         fitness = _finite(scores.fitness[: self.population // 2 * 2])
         leads = self._leads(fitness)
         move: Array | float = 0.0
-        decay = 0.0
         if length := math.sqrt(math.fsum((leads**2).tolist())):
             stride = _STRIDE / self.population**0.25 / length
             move = self._sigmas() * self._gradient(stride * leads)
-            decay = _DECAY * min(float(state["sigma"]), 1) ** 2
+            move -= _DECAY * min(float(state["sigma"]), 1) ** 2 * (state["centre"] + move - self._prior.mean)
         newest_share = max(_AVERAGED_GENERATIONS / counts.age, 1 / _AVERAGED_GENERATIONS)
-        self.recommended = self._step(move, decay, newest_share)
+        self.recommended = self._step(move, newest_share)
 
         level = Level(*state["level"].tolist()).with_generation(fitness)
         too_alike = not length or (level.plateau and not (counts.warm or self._relative))

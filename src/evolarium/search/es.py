@@ -88,7 +88,7 @@ class EvolutionStrategy(MirroredSearch, DistributionSearch):
     _age = "age"
 
     def __init__(self, settings: ES, space: Space, seed: int, device: Device) -> None:
-        super().__init__(space, settings.population, seed, device, bounds=space, origin=0.0)
+        super().__init__(space, settings.population, seed, device, bounds=space)
         self._settings = settings
         self._sigma = settings.sigma
         self._rate = settings.learning_rate
@@ -149,7 +149,7 @@ class EvolutionStrategy(MirroredSearch, DistributionSearch):
         self.state = state
         cooling = 0.5 ** (age / settings.half_life) if settings.half_life else 1.0
         averaged_generations = max(min(age, settings.half_life) / _AVERAGED_PART, 1)
-        return self._step(cooling * move, decay=cooling * settings.decay, newest_share=1 / averaged_generations)
+        return self._step(cooling * (move - settings.decay * state["centre"]), newest_share=1 / averaged_generations)
 
     def _growth(self, ranks: Array, cosine: float) -> Array | float:
         """A gene's sigma grows if the genomes that went far along it did well, and all grow on a plateau.

@@ -18,13 +18,10 @@ class MirroredSearch(Search):
 
     centres = ("centre", "average")
 
-    def __init__(
-        self, space: Space, population: int, seed: int, device: Device, *, bounds: Space, origin: Array | float
-    ) -> None:
-        """The centre and its pairs keep within `bounds`, and the centre decays towards the `origin`."""
+    def __init__(self, space: Space, population: int, seed: int, device: Device, *, bounds: Space) -> None:
+        """The centre and its pairs keep within `bounds`."""
         super().__init__(space, population, seed)
         self._bounds = bounds.genes
-        self._origin = origin
         self._directions = Directions(bounds, self._key(Purpose.NOISE), device)
 
     def _first_direction(self) -> Array:
@@ -42,10 +39,9 @@ class MirroredSearch(Search):
         """In sigmas. Each pair's direction counts by the lead of its first genome."""
         return self._directions.weigh(leads, self._key())
 
-    def _step(self, move: Array | float, decay: float, newest_share: float) -> Array:
-        """Move the centre and let it decay. Returns the average, in which the new centre has `newest_share`."""
+    def _step(self, move: Array | float, newest_share: float) -> Array:
+        """Move the centre. Returns the average, in which the new centre has `newest_share`."""
         centre = self.state["centre"] + move
-        centre -= decay * (centre - self._origin)
         centre = np.minimum(np.maximum(centre, self._bounds.low), self._bounds.high)
         average = self.state["average"]
         average = average + newest_share * (centre - average) if newest_share < 1 else centre
