@@ -170,7 +170,6 @@ def test_notes_print_short():
         ('add("box", 0, (1, 1e999))', "size should be finite and below 1e+24, but has inf"),
         ('add("box", 0, 1j)', "size should be real numbers"),
         ('add("box", 0, 1, heading="north")', "heading should be numbers, but is 'north'"),
-        ('add("box", [1, 2], 1)', "one place or two"),
         ('add("box", (1, 2, 3), 1)', "height given as z"),
         ("lines([0, 1j], [1, 2j, 3], 1)", "end has 3 values, but there are 2 places"),
         ('text(["a", "b"], 0, 1)', "text has 2 values"),
@@ -213,3 +212,8 @@ def test_the_viewer_is_sent_only_what_has_changed(monkeypatch):
         stage.show(board(17, 1))
         assert {type(message).__name__ for message in sent[1:]} == {"SceneNodeUpdateMessage"}
         assert len({message.name for message in sent[1:]}) == 2  # the noughts and the sevens
+
+
+@pytest.mark.parametrize("pair", [tuple, list, np.array])
+def test_two_real_numbers_are_one_place(pair):
+    assert seen(painted(lambda scene: scene.add("box", pair([1, 3]), 1, "red")), 1 + 3j) == [RED]

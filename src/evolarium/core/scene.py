@@ -246,8 +246,6 @@ def _places(given: Any, name: str) -> Array:
     values = np.atleast_1d(_numbers(given, name, or_complex=True))
     if values.dtype.kind == "c":
         return values
-    if values.shape == (2,) and not isinstance(given, tuple):
-        raise InputError(f"{name} could be one place or two. Write tuple(...) for one (x, y), or add 0j for two.")
     if values.shape[-1] == 2:
         return np.atleast_1d(values @ [1, 1j])
     if values.ndim > 1 or (isinstance(given, tuple) and len(given) == 3):
