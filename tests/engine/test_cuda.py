@@ -319,18 +319,23 @@ def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, mon
 
 
 @pytest.mark.parametrize(
-    ("code", "hint"), [("cells[int(np.cbrt(state.luck))]", "and not NumPy"), ("cels[index]", "Declare a name")]
+    ("code", "message"),
+    [
+        ("cells[int(np.cbrt(state.luck))]", "line 18: this cannot be compiled.*and not NumPy"),
+        ("cells[int(str(index))]", "A GPU plays only compiled worlds.*line 18"),
+        ("cels[index]", "line 18: AttributeError.*Did you mean cells"),
+    ],
 )
-def test_code_that_does_not_compile_names_its_line(gpu, code, hint):
+def test_code_that_does_not_compile_names_its_line(gpu, code, message):
     Path("faulty.py").write_text(FAULTY.replace("cells[index]", code), "utf-8")
-    with pytest.raises(InputError, match=f"(?s)faulty.py, line 18: this cannot be compiled.*{hint}"):
+    with pytest.raises(InputError, match=f"(?s){message}"):
         evo.train("faulty.py", settings=FEW, backend="cuda")
 
 
 def test_the_arrays_in_a_level_cannot_be_written(gpu):
     source = FAULTY.replace("mark(state, level.cell)", "level.grid[0] = 1")
     Path("faulty.py").write_text(f"{source}def load(settings): return {{'grid': np.zeros(3)}}", "utf-8")
-    with pytest.raises(InputError, match=r"line 22: .*the rules cannot change them"):
+    with pytest.raises(InputError, match=r"line 22: .*read-only"):
         evo.train("faulty.py", settings=FEW, backend="cuda")
 
 

@@ -1,6 +1,7 @@
 """A user's rules give Python's answer on every back end, or else an error with their line. No loop hangs a run."""
 
 import contextlib
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -145,11 +146,11 @@ def test_so_does_the_gymnasium_environment():
             env.step([0.0])
 
 
-def test_what_still_differs_is_found_by_playing_both_ways_until_it_is_mended():
+def test_what_still_differs_is_found_by_playing_both_ways_and_then_python_has_its_way(caplog):
     written(["pass\n    n = 2**53 + state.k if state.a else 0.5\n    state.x = n % 2  # here"], [])
-    for attempt in (evo.train, evo.check):
-        with pytest.raises(evo.InputError, match=f"^{place('# here')}state.x is 0.0 compiled, but 1.0 in Python"):
-            attempt("game.py", settings={"world.start": 3})
+    run = evo.train("game.py", settings={"world.start": 3}, generations=1, workers=1)
+    assert re.search(f"{place('# here')}state.x is 0.0 compiled, but 1.0 in Python", caplog.text)
+    assert not run.config.world.compilable
 
 
 @pytest.mark.parametrize("statement", LOOPS)

@@ -41,8 +41,9 @@ def spelled_out(
 
         spelled.__signature__ = signature.replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
         spelled.__annotations__ = annotations
-        listed = textwrap.indent(inspect.getdoc(options) or "", "    ")
-        spelled.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:\n{listed}"
+        if options.__doc__:
+            listed = textwrap.indent(inspect.cleandoc(options.__doc__), "    ")
+            spelled.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:\n{listed}"
         return spelled
 
     return decorate

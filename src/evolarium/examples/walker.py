@@ -2,7 +2,7 @@
 
 evolarium train NAME.py --watch --out runs/walker
 evolarium eval runs/walker --world NAME.py --set world.bumps=0.3      on rougher ground
-evolarium eval runs/walker --world NAME.py --set world.substeps=12    with half the time step
+evolarium eval runs/walker --world NAME.py --set world.substeps=8     with half the time step
 
 Each node is joined by a muscle to the two before it, so the body is a strip of triangles. The design says how many
 nodes there are, where they lie, how well they grip and how strong each muscle is. A strong muscle is a heavy one.
@@ -32,10 +32,10 @@ CONTINUOUS = True
 # A place is a complex number in metres, in which 1 is forwards and 1j is up.
 STATE = {"place": (complex, NODES), "velocity": (complex, NODES), "mass": (float, NODES), "touch": (bool, NODES)}
 STATE |= {"rest": (float, len(MUSCLES)), "pull": (float, len(MUSCLES)), "ground": (float, 64), "time": float}
-SETTINGS = {"bumps": 0.15, "substeps": 6}
+SETTINGS = {"bumps": 0.15, "substeps": 4}
 METRICS = ("metres",)
 PACE = 30
-MAX_STEPS = 8 * PACE
+MAX_STEPS = 6 * PACE
 CONFIG = {"stop.steps": 60_000_000}
 
 GRAVITY = 9.8
