@@ -1,6 +1,7 @@
 """The user's own game loop: `evo.train(play, senses=, actions=)`."""
 
 import copy
+import itertools
 import queue
 import random
 import signal
@@ -294,6 +295,15 @@ def hangs(brain):
 def test_a_mistake_gets_one_message_with_its_line(play, problem, line):
     heading, quoted, *hints = refusal(play, settings={"world.max_steps": 1000, "world.max_pause": 0.2}).split("\n")
     assert heading.startswith("test_loop.py, line") and line in quoted and problem in " ".join([heading, *hints])
+
+
+def test_a_whole_generation_may_meet_a_game_that_ends_before_the_first_move():
+    calls = itertools.count()
+
+    def play(brains):
+        return chase_together(brains) if next(calls) else [0] * len(brains)
+
+    assert train(play, batch=True, generations=2, settings=KNOWN | {"world.reports": []}).generations == 2
 
 
 def test_mistakes_in_the_call_are_named():

@@ -22,12 +22,12 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_MOST_IDLE_PLAYERS = 50  # before the first that acts, since a game may now and then end before its first move
+_MOST_IDLE_SEEDS = 20  # before the first step, since a game may now and then end before its first move
 _LONG_GAME_SECONDS = 120  # after which a warning says that it may be endless
 _GIVE_IT_A_LIMIT = (
     "A good player may never lose, so give the loop a limit of its own, as in `while alive and frames < 1000:`."
 )
-# By what Python's message says.
+# For a common slip, by a pattern in its message.
 _HINTS = {
     "'Player' (object is not (iterable|subscriptable)|has no len)": "If it takes a list of brains, add batch=True.",
     "'list' object has no attribute 'act'": "With batch=True, it is given a list of brains.",
@@ -69,7 +69,7 @@ class Games:
         self._loop = loop
         self._name = loop.function_name
         self._game = _Game()
-        self._players_so_far = 0
+        self._idle_seeds: set[int] = set()
         self._has_warned = False
 
     def watching(self, work: Callable[[], Result], heartbeat: Heartbeat = lambda: None) -> Result:
@@ -108,11 +108,15 @@ class Games:
         if max(steps) > loop.max_steps:  # the watchdog looks only now and then
             raise _TooManyStepsError
         self.steps += sum(steps)
-        self._players_so_far += len(players)
-        if not self.steps and self._players_so_far >= _MOST_IDLE_PLAYERS:
-            raise AnswerError("never called act. Let the brain choose each move, as in `action = brain.act([x, y])`.")
+        if not self.steps:
+            self._note_a_game_without_a_step(seed)
         self.columns = self.columns or columns_of(answers[0])
         return [scores_in(each, self.columns) for each in answers]
+
+    def _note_a_game_without_a_step(self, seed: int) -> None:
+        self._idle_seeds.add(seed)
+        if len(self._idle_seeds) >= _MOST_IDLE_SEEDS:
+            raise AnswerError("never called act. Let the brain choose each move, as in `action = brain.act([x, y])`.")
 
     def _check(self, heartbeat: Heartbeat, playing_thread: int) -> None:
         """The watchdog calls this in each tick."""

@@ -7,8 +7,8 @@ from contextlib import suppress
 from evolarium.engine.parallel.shipping import UnsendableError, fingerprint
 from evolarium.worlds.user.loop import Loop
 
-_LONGEST_FREE_CHECK = 0.005  # seconds
-_CHECKING_SHARE = 0.05  # of the time, for checks that take longer
+_CHECKING_SHARE = 0.05  # of the time, since a loop's variables may be large
+_NEGLIGIBLE_SECONDS = 0.005  # a check that is this quick is made before every batch
 
 
 class SendingCheck:
@@ -35,4 +35,5 @@ class SendingCheck:
                 f"Variables that {name} uses have changed, and each worker would have only a copy of them. If that "
                 "does no harm, say how many workers to use, as in workers=8."
             )
-        self._next_at = began + (time.perf_counter() - began - _LONGEST_FREE_CHECK) / _CHECKING_SHARE
+        seconds = time.perf_counter() - began
+        self._next_at = began + (seconds - _NEGLIGIBLE_SECONDS) / _CHECKING_SHARE

@@ -58,18 +58,17 @@ class Loop(UserProblem, Simulation):
     batch: bool = Field(False, description="The function is given a list of brains, and returns a score for each.")
     max_steps: int = Field(1_000_000, ge=1, description="A game in which a brain acts more often counts as endless.")
     max_pause: float = Field(30.0, gt=0, description="So does one in which no brain acts for so many seconds.")
-    reports: Texts | None = Field(None, description="The metrics that it returns with fitness; found in a first game.")
-    masked: bool = Field(False, description="act is also given a flag for each action; found in a first game.")
+    reports: Texts | None = Field(None, description="The metrics that it returns with fitness; found in random play.")
+    masked: bool = Field(False, description="act is also given a flag for each action; found in random play.")
     sense_scales: SenseScales = None
 
     @model_validator(mode="before")
     @classmethod
     def _require_a_body(cls, given: dict[str, Any]) -> dict[str, Any]:
-        for name in sorted({"senses", "actions"} - given.keys())[::-1]:
-            raise SettingError(
-                name,
-                "is missing. Give senses=4, actions=2, or else --set world.senses=4 --set world.actions=2.",
-            )
+        advice = "Give senses=4, actions=2, or else --set world.senses=4 --set world.actions=2."
+        for name in ("senses", "actions"):
+            if name not in given:
+                raise SettingError(name, f"is missing. {advice}")
         return given
 
     @model_validator(mode="after")
@@ -139,7 +138,7 @@ def from_function(play: Any) -> type[UserProblem]:
     if not takes_a_brain(play):
         raise InputError(f"Your own loop is a function of one argument, as in def play(brain), but got {play!r:.200}.")
     inner = getattr(play, "func", play)
-    if str(getattr(inner, "__module__", "")).startswith("__world_"):
+    if str(getattr(inner, "__module__", "")).startswith("__world_"):  # its file is being run for the command line
         raise InputError('This would train whenever the file is opened. Put it under if __name__ == "__main__":')
     name = PREFIX + re.sub(r"\W", "", getattr(inner, "__name__", type(inner).__name__))
     return _define(play, Origin(name, partial(from_function, play), source_hash(play), partial(hashes_for, play)))
