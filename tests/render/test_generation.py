@@ -9,16 +9,22 @@ import pytest
 from PIL import Image
 
 import evolarium as evo
+from evolarium.core.colours import BACKGROUND
 from evolarium.core.scene import Scene, Text
 from evolarium.jit.random import Purpose, stream_key
+from evolarium.render import pixel_ghosts
 from evolarium.render.generation import GenerationReplay
-from evolarium.render.geometry import BACKGROUND
 from evolarium.render.painter import paint
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.render.subjects import Film, Subject
+from evolarium.runs.config.sources import build_config
 from evolarium.runs.store import samples
 from evolarium.viewer import charts
-from helpers import ROOT, SMALL, cli_here
+from helpers import ROOT, SMALL, cli_here, game
+
+
+def shapes(scene, kind):
+    return np.concatenate([shapes for look, shapes in scene.parts if look == kind])
 
 
 def test_a_sample_starts_with_the_fittest_and_is_of_the_generation_that_it_names(finished):
@@ -66,11 +72,7 @@ def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
     run = evo.train(shutil.copy(ROOT / "examples" / "flappy.py", "."), generations=1)
     whole = GenerationReplay(Replayer(run.config), run.sample(1)[1], 0, "generation", math.inf)
     whole.advance(8)
-    scene, alone = whole.scene(Backdrop()), whole.fittest.scene(Backdrop())
-
-    def shapes(scene, kind):
-        return np.concatenate([shapes for look, shapes in scene.parts if look == kind])
-
+    scene, alone = whole.scene(Backdrop()), whole.marked.scene(Backdrop())
     heights = {np.float32(each.lane.state.own.height) for each in whole.replays}
     assert whole.as_ghosts
     assert sorted(set(shapes(scene, "ball")["centre"][:, 1])) == pytest.approx(sorted(heights))
@@ -79,6 +81,50 @@ def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
     whole.advance(60)
     assert sum(each.over for each in whole.replays) > 10
     assert len(shapes(whole.scene(Backdrop()), "box")) <= 7 + 24  # the sky and three pipes: the dead leave none
+
+
+def test_in_a_race_the_camera_follows_the_leader_and_only_bodies_are_ghosts():
+    config = build_config(game("runner.py"), None, {})
+    designs = [(1, 0.05, 40), (2, 0.1, 12), (3, 0.02, 40), (2, 0.03, 10)]  # beads, speed and fuel
+    race = GenerationReplay(Replayer(config), np.array(designs, float), 0, "generation", math.inf)
+
+    def shown(tick):
+        race.advance(tick - race.ticks)
+        scene = race.scene(Backdrop())
+        balls = shapes(scene, "ball")
+        is_bright = (balls["colour"] == (255, 0, 0)).all(axis=1)
+        faint = balls[~is_bright]["centre"][:, 0].round(2)
+        in_view = abs(shapes(scene, "box")["centre"][:, 0] - scene.centre.real) < 4
+        assert in_view.sum() <= 2 + 8 + 2  # one sun, one range of hills, the tiles and the pointer
+        assert set(balls[is_bright]["centre"][:, 0]) == {scene.centre.real}
+        return round(scene.centre.real, 2), sorted(faint.tolist())
+
+    assert shown(10) == (1.0, [0.2] * 3 + [0.3] * 2 + [0.5])
+    assert race.marked is race.replays[1]
+    assert shown(20) == (1.0, [0.3] * 2 + [0.4] * 3 + [1.2] * 2)  # the quickest has stopped
+    assert shown(40) == (2.0, [0.3] * 2 + [0.8] * 3 + [1.2] * 2)
+
+
+def test_what_sticks_out_past_the_ground_is_hidden():
+    scene = Scene(4, 2, centre=50, ground="white")
+    scene.add("box", 50, (90, 90), "red")
+    red = (np.asarray(paint(scene, 208))[:208] == (255, 0, 0)).all(axis=2)
+    assert (red.any(axis=0).sum(), red.any(axis=1).sum()) == pytest.approx((200, 100), abs=3)
+
+
+def test_the_ghosts_in_pictures_are_the_pixels_of_each_player():
+    def picture(row, sky=(0, 0, 200)):
+        pixels = np.full((40, 40, 3), sky, np.uint8)
+        pixels[:, 30:] = 0, 200, 0
+        pixels[row : row + 4, 10:14] = 200, 0, 0
+        return Scene(40, 40, ground=pixels)
+
+    others = [picture(8), picture(8), picture(22), picture(30, sky=(9, 9, 9))]
+    whole = pixel_ghosts.overlaid(picture(20), others, marked=True)
+    red = whole.ground[:, 10, 0].tolist()
+    assert red == [0] * 8 + [87] * 4 + [0] * 8 + [200] * 4 + [50] * 2 + [0] * 14
+    assert np.array_equal(whole.ground[:, 14:], picture(20).ground[:, 14:])
+    assert shapes(whole, "box")["centre"][:, :2].mean(axis=0) == pytest.approx((-8, -2), abs=1)  # the ring
 
 
 def test_two_runs_meet_the_same_episode_whatever_their_seeds(finished):

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 import evolarium as evo
 from evolarium import Scene
+from evolarium.core.colours import BACKGROUND
 from evolarium.render.font import font_file
-from evolarium.render.geometry import BACKGROUND
 from evolarium.render.gif import encode
 from evolarium.render.painter import paint
 from evolarium.viewer.server import Server

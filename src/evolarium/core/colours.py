@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from evolarium.core.errors import InputError, suggest
 from evolarium.core.types import Array
 
+BACKGROUND = 20, 23, 33
 MAGENTA = 235, 40, 215
 YELLOW = 255, 205, 0
 PALE_GREY = 200, 205, 220

@@ -83,9 +83,12 @@ def as_pixels(picture: Any) -> Array:
 def _from_pygame(surface: Any) -> Array:
     import pygame
 
-    is_opaque = not surface.get_masks()[3] and surface.get_colorkey() is None
-    content = pygame.image.tobytes(surface, "RGB" if is_opaque else "RGBA")
-    return np.frombuffer(content, np.uint8).reshape(surface.get_height(), surface.get_width(), -1)
+    width, height = surface.get_size()
+    if surface.get_masks()[3] or surface.get_colorkey() is not None or surface.get_alpha() not in (None, 255):
+        return np.frombuffer(pygame.image.tobytes(surface, "RGBA"), np.uint8).reshape(height, width, 4)
+    pixels = np.empty((height, width, 3), np.uint8)
+    pygame.image.frombuffer(pixels.data, (width, height), "RGB").blit(surface, (0, 0))  # far quicker than `tobytes`
+    return pixels
 
 
 def _listed(rows: Any) -> Array:

@@ -8,17 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from evolarium.core.colours import PALE_GREY, YELLOW, blend
+from evolarium.core.colours import BACKGROUND, PALE_GREY, YELLOW, blend
 from evolarium.core.pictures import Picture
 from evolarium.core.scene import Scene, Text
 from evolarium.core.types import Array
-from evolarium.render.geometry import BACKGROUND
 from evolarium.render.layout import joined
 
 _GAP = 0.06  # between boards, whose longer side is 1
 _DIMMED = 0.4  # how much of its own colour a dimmed board keeps
 _LEAST_PIXELS = 600  # along the longer side of all the grounds together
-_MOST_PIXELS = 2048
+_MOST_PIXELS = 1440
 _MOST_WITH_TEXT = 9  # on more boards than this, their own text is too small to read
 _BLANK = 28, 32, 45  # the colour of a board that has no ground
 _CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j])
@@ -75,6 +74,12 @@ def tiled(boards: Sequence[Board], aspect: float = 1.0) -> Scene:
         longest = max(len(line) for caption in captions for line in caption.split("\n"))
         whole.text(captions, under, size=min(letter_height, 1.7 * width / longest), colour=PALE_GREY, z=0.001)
     return whole
+
+
+def thumbnail(picture: Array, boards: int) -> Array:
+    """The picture with about as many pixels as each of so many boards can show."""
+    step = int(max(picture.shape) * math.sqrt(boards) / _MOST_PIXELS)
+    return np.array(picture[::step, ::step]) if step > 1 else picture
 
 
 def _letter_height(captions: Sequence[str]) -> float:
@@ -140,7 +145,12 @@ def _mosaic(grounds: tuple[_Ground, ...], width: float, height: float) -> Array:
     for picture, centre, (across, down) in grounds:
         size = max(1, round(across * scale)), max(1, round(down * scale))
         corner = (centre - complex(across, down) / 2) * scale
-        source = Image.fromarray(picture.pixels).convert("RGBA") if picture else Image.new("RGBA", (1, 1), _BLANK)
-        source = source.resize(size, Image.Resampling.BOX)
-        sheet.paste(source, (round(corner.real), round(corner.imag)), source)
+        tile = _resized(picture, size)
+        sheet.paste(tile, (round(corner.real), round(corner.imag)), tile if tile.mode == "RGBA" else None)
     return np.asarray(sheet)
+
+
+@functools.lru_cache(128)
+def _resized(picture: Picture | None, size: tuple[int, int]) -> Image.Image:
+    source = Image.fromarray(picture.pixels) if picture else Image.new("RGB", (1, 1), _BLANK)
+    return source.resize(size, Image.Resampling.BOX)

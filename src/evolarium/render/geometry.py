@@ -11,7 +11,6 @@ from evolarium.core.types import Array
 from evolarium.render.font import Glyph, outline
 from evolarium.render.layout import Model
 
-BACKGROUND = 20, 23, 33
 _TINY = 0.015  # a shape's size, as a share of its scene's
 _LARGE = 0.05
 _MARGIN = 1.04  # how much more than its scene a picture takes in

@@ -6,18 +6,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evolarium.core.colours import YELLOW, blend
+from evolarium.core.colours import BACKGROUND, YELLOW, blend
 from evolarium.core.pictures import Picture
 from evolarium.core.scene import SHAPE, Look, Scene, Text
 from evolarium.core.types import Array
-from evolarium.render.geometry import BACKGROUND
-from evolarium.render.layout import joined
+from evolarium.render.layout import joined, reach_from_centre
 
 Parts: TypeAlias = list[tuple[Look, Array]]
-_ALIVE = 0.55  # how much of its own colour a ghost keeps
-_ENDED = 0.25
+ALIVE = 0.55  # how much of its own colour a ghost keeps
+ENDED = 0.25
 _COMING_AND_GOING = 4  # how much the number of shapes may vary, as when obstacles scroll into view
+_MIDDLE = 0.75  # the share of a scrolling scene in which a body lies; what reaches farther out is scenery
 _RING = np.exp(2j * np.pi * np.arange(25) / 24)
+_CHEVRON = np.array([-1 - 1j, 0, 1 - 1j])
 _ROW = np.dtype((np.void, SHAPE.itemsize))  # a shape as bytes, which a set can hold
 
 
@@ -25,23 +26,32 @@ class Reference:
     """A scene, made ready to be compared with many others."""
 
     def __init__(self, scene: Scene) -> None:
+        self._scene = scene
         self._wholes = {shapes.tobytes() for _, shapes in scene.parts}
         self._rows = {row for _, shapes in scene.parts for row in shapes.view(_ROW).tolist()}
 
-    def lacks(self, other: Scene) -> Parts:
-        """The shapes that only `other` has. Text would only be a blur."""
-        parts: Parts = []
-        for look, shapes in other.parts:
+    def ghost_of(self, other: Scene) -> Parts:
+        """The shapes that only `other` has, apart from scenery that scrolls with its centre, such as hills or a sun."""
+        parts = self.lacks(other.parts)
+        if not (shift := other.centre - self._scene.centre):
+            return parts
+        axis = int(abs(shift.imag) > abs(shift.real))
+        limit = _MIDDLE * (other.width, other.height)[axis] / 2
+        return [(look, shapes) for look, shapes in parts if reach_from_centre(shapes, other)[:, axis].max() < limit]
+
+    def lacks(self, parts: Parts) -> Parts:
+        """Those of the shapes that the scene does not have. Text would only be a blur."""
+        lacking: Parts = []
+        for look, shapes in parts:
             if not isinstance(look, Text) and shapes.tobytes() not in self._wholes:
                 own = [row not in self._rows for row in shapes.view(_ROW).tolist()]
                 if any(own):
-                    parts.append((look, shapes[own]))
-        return parts
+                    lacking.append((look, shapes[own]))
+        return lacking
 
 
-def faded(parts: Parts, behind: Any, *, ended: bool) -> Parts:
-    """Copies of the parts, faded towards the colour that is `behind` them."""
-    share = _ENDED if ended else _ALIVE
+def faded(parts: Parts, behind: Any, share: float) -> Parts:
+    """Copies of the parts, which keep this share of their colour and take the rest from the one `behind` them."""
     ghosts: Parts = []
     for look, shapes in parts:
         shapes = joined([shapes])
@@ -51,25 +61,45 @@ def faded(parts: Parts, behind: Any, *, ended: bool) -> Parts:
 
 
 def overlaid(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
-    """The scene, the ghosts over it, and over them `own`: the fittest genome's shapes, which get a ring."""
+    """The scene, the ghosts over it, and over them `own`: the shapes of the genome that stands out."""
     whole = Scene(scene.width, scene.height, scene.centre, scene.flat, scene.ground, dict(scene.notes))
     words = [part for part in scene.parts if isinstance(part[0], Text)]
-    whole.parts = [*(part for part in scene.parts if not isinstance(part[0], Text)), *_by_look(ghosts), *own, *words]
-    if own:
-        shapes = joined(shapes for _, shapes in own)[::-1]
-        heights = np.where(shapes["size"].any(axis=1), shapes["centre"][:, 2], -np.inf)
-        x, y, z = shapes["centre"][heights.argmax()]  # of the top one that can be seen
-        span = max(scene.width, scene.height)
-        ring = complex(x, -y) + span / 28 * _RING
-        whole.lines(ring[:-1], ring[1:], width=span / 250, colour=YELLOW, z=z)
+    others = [part for part in scene.parts if not isinstance(part[0], Text)]
+    whole.parts = [*others, *ghosts, *(_raised(own, ghosts) if scene.flat else own), *words]
     return whole
+
+
+def mark(scene: Scene, own: Parts, *, as_a_body: bool) -> None:
+    """Point at the shapes from above, or else put a ring around the top one that can be seen."""
+    shapes = joined(shapes for _, shapes in own)[::-1]
+    if as_a_body:
+        x, y, _ = shapes["centre"].T
+        radii = shapes["size"][:, :2].min(axis=1) / 2
+        span = max(scene.width, scene.height)
+        chevron = complex(x.mean(), -(y + radii).max()) + span / 80 * (_CHEVRON - 1.5j)
+        scene.lines(chevron[:-1], chevron[1:], width=span / 150, colour=YELLOW, z=_top(scene.parts))
+    else:
+        heights = np.where(shapes["size"].any(axis=1), shapes["centre"][:, 2], -np.inf)
+        x, y, z = shapes["centre"][heights.argmax()]
+        ring(scene, complex(x, -y), _top(scene.parts) if scene.flat else z)
+
+
+def ring(scene: Scene, place: complex, z: float = 0) -> None:
+    span = max(scene.width, scene.height)
+    corners = place + span / 28 * _RING
+    scene.lines(corners[:-1], corners[1:], width=span / 250, colour=YELLOW, z=z)
 
 
 def belong_together(scenes: Sequence[Scene]) -> bool:
     """Whether these moments of a world differ only in where things are. If things pile up, ghosts would be a muddle."""
     counts = [sum(len(shapes) for look, shapes in scene.parts if not isinstance(look, Text)) for scene in scenes]
     grounds = {None if scene.ground is None else Picture.of(scene.ground) for scene in scenes}
-    return len(grounds) == 1 and 0 < max(counts) <= min(counts) + _COMING_AND_GOING
+    return len(grounds) == 1 and (scroll(scenes) or 0 < max(counts) <= min(counts) + _COMING_AND_GOING)
+
+
+def scroll(scenes: Sequence[Scene]) -> bool:
+    """Whether the centre of a world's scene moves, as when it follows a runner."""
+    return len({scene.centre for scene in scenes}) > 1
 
 
 def background(scene: Scene) -> Any:
@@ -82,11 +112,18 @@ def background(scene: Scene) -> Any:
     return np.median(ground[:: 1 + len(ground) // 16, :: 1 + ground.shape[1] // 16, :3], axis=(0, 1))
 
 
-def _by_look(parts: Parts) -> Parts:
-    by_look: dict[Look, list[Array]] = {}
-    for look, shapes in parts:
-        by_look.setdefault(look, []).append(shapes)
-    return [(look, joined(each)) for look, each in by_look.items()]
+def _top(parts: Parts) -> float:
+    return max((shapes["centre"][:, 2].max() for _, shapes in parts), default=-np.inf)
+
+
+def _raised(own: Parts, ghosts: Parts) -> Parts:
+    """Copies that lie above all ghosts, and in the same order among themselves."""
+    lowest = min((shapes["centre"][:, 2].min() for _, shapes in own), default=0)
+    lift = max(0, _top(ghosts) - lowest)
+    copies = [(look, shapes.copy()) for look, shapes in own]
+    for _, shapes in copies:
+        shapes["centre"][:, 2] += lift
+    return copies
 
 
 @functools.lru_cache(64)

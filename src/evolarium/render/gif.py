@@ -2,11 +2,13 @@
 
 import heapq
 import io
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image
 
+from evolarium.core.scene import Scene
 from evolarium.engine.player import Player
 from evolarium.render.painter import paint
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replayer
@@ -14,13 +16,14 @@ from evolarium.render.subjects import Film, Subject, at_each_frame, is_crowded
 
 FRAMES_A_SECOND = 20
 _MOST_FRAMES = 300
+_NARROWEST, _WIDEST = 0.7, 2.5  # a frame's width over its height
 _LAST_FRAME_MILLISECONDS = 1500
 
 
 def replay_gif(subjects: Sequence[Subject], episode: int = 0, side: int = 480) -> bytes:
     crowded = is_crowded(subjects)
     film = Film(subjects, episode, FRAMES_A_SECOND, _MOST_FRAMES // 2 if crowded else _MOST_FRAMES)
-    return encode([paint(scene, side * 3 // 2 if crowded else side, len(subjects)) for scene in film])
+    return encode(_painted(film, side * 3 // 2 if crowded else side, len(subjects)))
 
 
 def player_gif(player: Player, side: int) -> bytes:
@@ -33,7 +36,16 @@ def player_gif(player: Player, side: int) -> bytes:
         ticks_a_frame=replayer.view.pace / FRAMES_A_SECOND,
         most_frames=_MOST_FRAMES,
     )
-    return encode([paint(replay.scene(Backdrop()), side) for replay in replays])
+    return encode(_painted((replay.scene(Backdrop()) for replay in replays), side))
+
+
+def _painted(scenes: Iterable[Scene], side: int, panels: int = 1) -> list[Image.Image]:
+    """A flat scene gets frames of its own shape. Those have no more pixels than a square for each panel."""
+    scenes = iter(scenes)
+    first = next(scenes)
+    stretch = np.clip(first.width / first.height / panels, _NARROWEST, _WIDEST) if first.flat else 1
+    height = round(side / max(1, stretch) ** 0.5)
+    return [paint(scene, height, panels * stretch) for scene in itertools.chain([first], scenes)]
 
 
 def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from evolarium.core.colours import BACKGROUND
 from evolarium.core.pictures import Picture
 from evolarium.core.scene import SHAPE, Kind, Look, Scene, Text
 from evolarium.core.types import Array
@@ -13,6 +14,7 @@ from evolarium.render.font import Glyph, typeset
 
 Model: TypeAlias = Kind | Picture | Glyph
 _DEPTH = 0.02  # of the scene's size: too little to show as perspective, and enough for a depth buffer
+_OVERHANG = 0.01  # of half the scene's size; an outline on its edge is no reason to hide anything
 _FEWEST_LAYERS = 500  # so that a few shapes do not spread over the whole of that depth
 
 
@@ -21,6 +23,8 @@ def lay_out(scene: Scene) -> dict[Model, Array]:
     ground = _ground(scene)
     if not (parts := [*ground, *scene.parts]):
         return {}
+    if ground and scene.flat and scene.parts:
+        parts += _surround(scene)
     shapes = joined(part for _, part in parts)
     calls = np.repeat(np.arange(len(parts)), [len(part) for _, part in parts])  # the part that each shape is from
     heights = shapes["centre"][:, 2]
@@ -58,6 +62,30 @@ def _by_model(parts: list[tuple[Look, Array]], shapes: Array) -> dict[Model, Arr
 def joined(parts: Iterable[Array]) -> Array:
     """The shapes of all the parts, as one new array. `np.concatenate` is far slower on records."""
     return np.frombuffer(bytearray().join(part.tobytes() for part in parts), SHAPE)
+
+
+def reach_from_centre(shapes: Array, scene: Scene) -> Array:
+    """How far each shape reaches from the scene's centre, at the most: (shapes, 2), across and down."""
+    turns = shapes["turn"][:, :1]
+    sides = shapes["size"][:, :2]
+    extents = abs(np.cos(turns)) * sides + abs(np.sin(turns)) * sides[:, ::-1]
+    return abs(shapes["centre"][:, :2] - (scene.centre.real, -scene.centre.imag)) + extents / 2
+
+
+def _surround(scene: Scene) -> list[tuple[Look, Array]]:
+    """Four boxes that hide what sticks out past the ground, such as the rest of a course that scrolls."""
+    shapes = joined(part for _, part in scene.parts)
+    half = np.array([scene.width, scene.height]) / 2
+    beyond = (reach_from_centre(shapes, scene) - half).max()
+    if beyond <= _OVERHANG * half.max():
+        return []
+    side = 2 * (half.max() + beyond)
+    boxes = np.zeros(4, SHAPE)
+    boxes["centre"] = scene.centre.real, -scene.centre.imag, shapes["centre"][:, 2].max()
+    boxes["centre"][:, :2] += (half + side / 2) * [(1, 0), (-1, 0), (0, 1), (0, -1)]
+    boxes["size"][:, :2] = side
+    boxes["colour"] = BACKGROUND
+    return [("box", boxes)]
 
 
 def _ground(scene: Scene) -> list[tuple[Look, Array]]:

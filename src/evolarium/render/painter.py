@@ -9,27 +9,30 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from evolarium.core.colours import BACKGROUND
 from evolarium.core.pictures import Picture
 from evolarium.core.scene import Scene
 from evolarium.core.types import Array
 from evolarium.render.font import Glyph, font_file, outline
-from evolarium.render.geometry import BACKGROUND, Camera, detail, footprint, mesh, quaternions, rotate
+from evolarium.render.geometry import Camera, detail, footprint, mesh, quaternions, rotate
 from evolarium.render.layout import Model, lay_out
 
 _OVERSAMPLING = 2
 _SUN = np.array([-0.35, -0.5, 0.79])
 _FAR_OFF = 1e6  # pixels; Pillow's whole numbers overflow not far beyond
 _SMALL_LETTER = 200  # pixels; letters up to this size are cached
+_LARGE_PICTURE = 200  # pixels; one that is larger and upright may be moved by a pixel, unseen
 _LETTER_BOX = np.array([(-0.4, -0.4), (1.2, -0.4), (1.2, 1.2), (-0.4, 1.2)])  # holds any letter of a line 1 high
 _LETTER_PIXELS = 640  # along that box
 _Size: TypeAlias = tuple[int, int]
 _Face: TypeAlias = tuple[float, list[float], list[int], Model]  # its depth, its corners on screen and its colour
 
 
-def paint(scene: Scene, side: int, aspect: int = 1) -> Image.Image:
+def paint(scene: Scene, side: int, aspect: float = 1) -> Image.Image:
     """A picture `side` pixels high and `aspect` times as wide, with the scoreboard in a strip below it."""
     camera = Camera.framing(scene, aspect)
-    pixels = (aspect * side * _OVERSAMPLING, side * _OVERSAMPLING)
+    width = round(aspect * side)
+    pixels = (width * _OVERSAMPLING, side * _OVERSAMPLING)
     canvas = Image.new("RGB", pixels, BACKGROUND)
     faces = [face for model, shapes in lay_out(scene).items() for face in _faces(model, shapes, scene, camera, pixels)]
     pen = ImageDraw.Draw(canvas)
@@ -39,15 +42,16 @@ def paint(scene: Scene, side: int, aspect: int = 1) -> Image.Image:
         elif isinstance(model, Glyph):
             _letter(canvas, model, polygon, tuple(colour))
         elif warped := _warped_picture(model, tuple(polygon), pixels):
-            canvas.paste(*warped, warped[0])
+            picture, corner = warped
+            canvas.paste(picture, corner, picture if picture.mode == "RGBA" else None)
 
     strip = side // 14
-    framed = Image.new("RGB", (aspect * side, side + strip), BACKGROUND)
+    framed = Image.new("RGB", (width, side + strip), BACKGROUND)
     framed.paste(canvas.reduce(_OVERSAMPLING))
     if notes := scene.caption:
         font = _font(strip / 2.2)
-        font = _font(max(1, font.size * min(1, 0.95 * aspect * side / font.getlength(notes))))
-        ImageDraw.Draw(framed).text((aspect * side / 2, side + strip / 2), notes, "#e6e9f2", font, "mm")
+        font = _font(max(1, font.size * min(1, 0.95 * width / font.getlength(notes))))
+        ImageDraw.Draw(framed).text((width / 2, side + strip / 2), notes, "#e6e9f2", font, "mm")
     return framed
 
 
@@ -113,6 +117,9 @@ def _warped(
     sides = np.linalg.norm(screen[[1, 3]] - screen[0], axis=1)
     if sides.min() < 0.1 or left == right or top == bottom:
         return None
+    upright = [(left, bottom), (right, bottom), (right, top), (left, top)]
+    if isinstance(model, Picture) and sides.min() > _LARGE_PICTURE and abs(screen - upright).max() <= 1.5:
+        return _scaled(model, right - left, bottom - top), (left, top)
     source = _shrunk(model, *np.ceil(sides).astype(int).tolist())
     corners = np.multiply([(0, 1), (1, 1), (1, 0), (0, 0)], source.size)
     equations = [  # for the eight coefficients of a homography, which Pillow takes from (x, y) on screen to (u, v)
@@ -126,6 +133,12 @@ def _warped(
 
 _warped_picture = functools.lru_cache(16)(_warped)
 _warped_letter = functools.lru_cache(512)(_warped)
+
+
+def _scaled(picture: Picture, width: int, height: int) -> Image.Image:
+    """Far quicker than a perspective. What is enlarged keeps its square pixels."""
+    source = Image.fromarray(picture.pixels)
+    return source.resize((width, height), Image.Resampling.NEAREST if width > source.width else Image.Resampling.BOX)
 
 
 @functools.lru_cache(128)

@@ -1,5 +1,6 @@
 """A run's episodes, tick by tick, on the same kernel as in training."""
 
+import math
 from collections.abc import Generator
 from functools import cached_property
 from typing import NamedTuple
@@ -115,7 +116,7 @@ class Replay:
         steered: bool = False,
     ) -> None:
         self._replayer = replayer
-        self._genome = genome
+        self.genome = genome
         self._lanes = lanes
         self.seats = seats
         self.seat = seats[0]
@@ -160,6 +161,14 @@ class Replay:
         for agent, result in enumerate(results):
             score(self.lane.state, self._replayer.level, agent, result)
         return results
+
+    def fitness(self) -> float:
+        """That of the agent that is shown, so far. Minus infinity if the world cannot tell yet."""
+        try:
+            fitness = float(self.results()[self.seat]["fitness"])
+        except Exception:  # a user's `score` may count on what only the end of an episode sets
+            return -math.inf
+        return -math.inf if math.isnan(fitness) else fitness
 
     def close(self) -> None:
         self._lanes.close()
@@ -206,10 +215,10 @@ class Replay:
             if (
                 body.rated and not policy.remembers
             ):  # its units are those of the last move rated, so rate the chosen one
-                row = policy.rows(self._genome[None])[0]
+                row = policy.rows(self.genome[None])[0]
                 chosen = np.arange(len(senses)) == action
                 policy.act(row, memory, senses, chosen | ~chosen.any(), np.zeros(1, int), 0)
-            self._diagram = brain.diagram(body, self._genome, senses[action] if body.rated else senses, memory, action)
+            self._diagram = brain.diagram(body, self.genome, senses[action] if body.rated else senses, memory, action)
         return self._diagram
 
 

@@ -97,7 +97,7 @@ class ReplayGroup(Replays):
         self.shown = shown
         if len(shown) > 1 and shown[0].replayer:
             shown[0].replayer.require_episodes_side_by_side()
-        self.replays = [part.replay for part in shown if part.replay]
+        super().__init__([part.replay for part in shown if part.replay])
 
     @property
     def titles(self) -> list[str]:

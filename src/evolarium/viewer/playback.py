@@ -145,7 +145,7 @@ class Playback:
         episode = self._state.selection.episode if markup.has_episodes(followed.config) else None
         self._playing.content = markup.playing(group.titles, episode, paused=paused)
         self._answer.content = "" if first.replay else markup.answer(as_text(first.individual.genome))
-        replay = first.replay.fittest if isinstance(first.replay, GenerationReplay) else first.replay
+        replay = first.replay.marked if isinstance(first.replay, GenerationReplay) else first.replay
         if paused or group.over or not group.ticks or time.perf_counter() >= self._diagram_at:
             self._diagram_at = time.perf_counter() + _DIAGRAM_SECONDS
             self._diagram.content = (

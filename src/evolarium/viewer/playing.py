@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.colours import YELLOW
+from evolarium.core.colours import BACKGROUND, YELLOW
 from evolarium.core.errors import InputError
 from evolarium.core.scene import Scene
 from evolarium.core.settings import choose
 from evolarium.engine.backend import Backend
-from evolarium.render.geometry import BACKGROUND
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.sources import build_config

@@ -11,7 +11,7 @@ from evolarium.core.types import Array
 from evolarium.runs.evolution import Evolution, Generation
 from evolarium.runs.statistics import summarise
 from evolarium.runs.store.base import HistoryRow, Sample, Store
-from evolarium.runs.store.samples import MOST_BYTES, MOST_GENOMES, SampleSchedule
+from evolarium.runs.store.samples import MOST_BODIES, MOST_BYTES, MOST_GENOMES, SampleSchedule
 from evolarium.search.base import ranking
 
 Display: TypeAlias = Callable[[dict[str, float]], None]
@@ -85,7 +85,8 @@ class Recorder:
         self._flush_at = started + max(_FLUSH_SECONDS, (time.perf_counter() - started) / _STORAGE_SHARE)
 
     def _sample(self, generation: Generation, *, lasting: bool) -> Sample:
-        genomes = self._evolution.search.sample(generation.genomes, generation.scores, MOST_GENOMES, MOST_BYTES)
+        most = MOST_BODIES if self._evolution.config.world.design_space() else MOST_GENOMES
+        genomes = self._evolution.search.sample(generation.genomes, generation.scores, most, MOST_BYTES)
         return Sample(generation.number, genomes, lasting)
 
     def _summarise(self) -> None:

@@ -3,6 +3,8 @@
 import math
 
 MOST_GENOMES = 100
+MOST_BODIES = 30
+"""In a world with a design. Fewer of those can be told apart in a picture, so more generations can be kept."""
 MOST_BYTES = 2**20
 MOST_BYTES_IN_ALL = 32 * 2**20
 _LEAST_RATIO = 1.12
