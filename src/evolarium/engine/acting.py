@@ -22,7 +22,7 @@ class Acting:
     def __init__(self, policy: Policy, body: Body) -> None:
         self.policy = policy
         self.body = body
-        self.pack_senses = struct.Struct(f"{len(body.senses)}f").pack_into
+        self.pack_senses: Callable[..., None] = struct.Struct(f"{len(body.senses)}f").pack_into
         self._compiled: Callable[..., int] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:

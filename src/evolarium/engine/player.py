@@ -174,7 +174,7 @@ class Player(Individual):
             given = f"shape {senses.shape}" if rated or senses.ndim > 1 else f"{senses.size:,}"
             senses = senses if rated else senses.ravel()
         except (TypeError, ValueError, OverflowError):
-            senses = np.zeros(0)
+            senses = np.zeros(0, np.float32)
             given = f"{observation!r:.200}"
         if senses.shape != self.body.observation_shape:
             rows = f"{len(flags)} rows, one for each action, of " * rated
