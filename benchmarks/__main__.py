@@ -23,7 +23,19 @@ SUITES = (
     "watching",
     "startup",
 )
-SLOW_SUITES = ("learning", "neat", "recipe", "environments", "sizes", "kills", "chip", "gpu", "coco", "trade_offs")
+SLOW_SUITES = (
+    "learning",
+    "neat",
+    "your_loop",
+    "recipe",
+    "environments",
+    "sizes",
+    "kills",
+    "chip",
+    "gpu",
+    "coco",
+    "trade_offs",
+)
 
 
 def main():

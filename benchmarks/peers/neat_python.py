@@ -29,7 +29,7 @@ def _fixed_gene(name, value):
     return {f"{name}_default": value, f"{name}_options": value, f"{name}_mutate_rate": 0}
 
 
-def _population(inputs, outputs, size, goal, seed):
+def new_population(inputs, outputs, size, goal, seed):
     genome = {"num_inputs": inputs, "num_outputs": outputs, "num_hidden": 0, "feed_forward": True}
     genome |= _real_gene("weight", 0, 1, 0.5, 0.8, 0.1) | _real_gene("bias", 0, 1, 0.5, 0.7, 0.1)
     genome |= _real_gene("response", 1, 0, 0, 0, 0) | _fixed_gene("activation", "sigmoid")
@@ -57,7 +57,7 @@ def _population(inputs, outputs, size, goal, seed):
 
 def xor(seed, most_generations):
     """Whether it reached a fitness of 3.9, and its generations, evaluations and seconds."""
-    population, sizes = _population(2, 1, 150, 3.9, seed), []
+    population, sizes = new_population(2, 1, 150, 3.9, seed), []
 
     def score(genomes, config):
         sizes.append(len(genomes))
@@ -111,7 +111,7 @@ def play(activate, dice):
 
 def snake(size, games, generations):
     """Its steps, the seconds spent only on playing them, and the seconds in all."""
-    population, steps, playing = _population(19, 3, size, SIDE**2, seed=0), 0, 0.0
+    population, steps, playing = new_population(19, 3, size, SIDE**2, seed=0), 0, 0.0
 
     def score(genomes, config):
         nonlocal steps, playing
