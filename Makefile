@@ -10,9 +10,10 @@ run: .venv/.run
 	$(BIN)/evolarium train snake --watch
 
 # Hundreds of tests start a process, which would otherwise compile the source afresh where Python may not cache it.
+# A file's tests share kernels, so one worker takes them all. Sorted by their number, the slowest files would be last.
 test: .venv/.dev
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check

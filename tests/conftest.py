@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -12,6 +13,7 @@ from helpers import SMALL
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # with Python's own threshold, a twentieth of the time goes on scanning Numba's objects
 
 
 def pytest_configure(config):

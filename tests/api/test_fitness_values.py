@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from helpers import cli
+from helpers import cli_here
 
 VALUES = (20_000, 12_000, 9_000, 3_000, 2_000, 1_000)
 RARELY = """
@@ -120,8 +120,9 @@ def test_each_metric_says_how_many_episodes_counted():
     assert run.history["accuracy_mean"].tolist() == [1]
     assert 25 < (counted := run.metrics["accuracy"].samples) < 80
     assert evo.load(run.path).metrics["accuracy"].samples == counted
-    assert f"from {counted} episodes" in cli("eval", run.path, "--world=rarely.py").stdout
-    assert json.loads(cli("eval", run.path, "--world=rarely.py", "--json").stdout)["metrics"]["accuracy"]["samples"]
+    assert f"from {counted} episodes" in cli_here("eval", run.path, "--world=rarely.py").stdout
+    printed = json.loads(cli_here("eval", run.path, "--world=rarely.py", "--json").stdout)
+    assert printed["metrics"]["accuracy"]["samples"] == counted
 
 
 def test_a_genome_that_mostly_fails_does_not_win_by_its_few_good_scores():

@@ -4,17 +4,17 @@ import pytest
 
 import evolarium as evo
 from evolarium.worlds.user.examples import examples
-from helpers import cli, contents
+from helpers import cli_here, contents
 
 
 @pytest.mark.parametrize("like", examples())
 def test_each_example_is_copied_under_the_users_name(like):
-    result = cli("new", "mine", "--like", like)
+    result = cli_here("new", "mine", "--like", like)
     source = Path("mine.py").read_text("utf-8")
     assert result.returncode == 0
     assert source.startswith(f'"""{examples()[like]}')
     assert "train mine.py" in source
-    assert like in cli("new", "--help").stdout
+    assert like in cli_here("new", "--help").stdout
 
 
 def test_data_goes_beside_the_file_and_a_second_copy_shares_it():

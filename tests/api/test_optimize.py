@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evolarium as evo
-from helpers import ROOT, cli, python
+from helpers import ROOT, cli_here, python
 
 SMALL = evo.GA(population=20)
 SPHERE = evo.Reals(4, -3, 5)
@@ -241,7 +241,7 @@ def test_a_stored_run_is_data_and_guards_itself(caplog):
         evo.minimize(sphere, SPHERE, out="run")
     with pytest.raises(evo.InputError, match=r"world\.minimize = True"):
         evo.maximize(sphere, SPHERE, out="run", resume=True)
-    assert "does not hold its fitness function" in cli("resume", "run", "--generations=3").stderr
+    assert "does not hold its fitness function" in cli_here("resume", "run", "--generations=3").stderr
     assert evo.resume("run", world=sphere, generations=3).generations == 3
     assert not caplog.text
     changed = evo.minimize(lambda x: 9 + sphere(x), SPHERE, generations=4, out="run", resume=True)

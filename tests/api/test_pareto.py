@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.search.nsga.sorting import front_numbers
-from helpers import cli, outcome
+from helpers import cli_here, outcome
 
 UNIT = evo.Reals(6, 0, 1)
 SNAKES = {"search.population": 20, "scoring.validation_episodes": 30, "scoring.test_episodes": 50}
@@ -172,9 +172,8 @@ def test_any_member_of_a_worlds_front_is_scored_replayed_and_exported():
     apples, steps = run.front.scores.T
     assert apples[0] > apples[-1] and steps[0] > steps[-1] and len(run.front) > 2
     assert run.evaluate(member=1).metrics["steps"].mean == pytest.approx(steps[1])
-    assert json.loads(cli("eval", "run", "--member=1", "--json").stdout)["metrics"]["apples"]["mean"] == pytest.approx(
-        apples[1]
-    )
+    printed = json.loads(cli_here("eval", "run", "--member=1", "--json").stdout)
+    assert printed["metrics"]["apples"]["mean"] == pytest.approx(apples[1])
     for member in (0, 1):
         evo.export(run, f"{member}.mjs", member=member)
     assert Path("0.mjs").read_bytes() != Path("1.mjs").read_bytes()

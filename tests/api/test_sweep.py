@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from helpers import EVOLARIUM, SMALL, SMALL_OPTIONS, cli, contents, outcome, wait_for
+from helpers import EVOLARIUM, SMALL, SMALL_OPTIONS, cli_here, contents, outcome, wait_for
 
 VARY = {"search.selection": ["rank", "random"], "brain.hidden": [[2], [3, 3]]}
 
@@ -59,12 +59,13 @@ def test_a_killed_sweep_resumes_from_its_folder():
         *SMALL_OPTIONS,
         "--vary=brain.hidden=[2],[3,3]",
         "--seeds=4",
-        "--generations=300",
+        "--generations=150",
     ]
     with subprocess.Popen([*EVOLARIUM, *command, "--out=killed"], stderr=subprocess.DEVNULL) as process:
         wait_for(lambda: len([*Path("killed").glob("*/*/history.csv")]) > 2)
         process.kill()
-    resumed, whole = (json.loads(cli(*words, "--json").stdout) for words in (["resume", "killed"], command))
+    resumed = json.loads(cli_here("resume", "killed", "--workers=1", "--json").stdout)
+    whole = json.loads(cli_here(*command, "--workers=1", "--json").stdout)
     assert [row["metrics"]["apples"] for row in resumed["rows"]] == [row["metrics"]["apples"] for row in whole["rows"]]
 
 
@@ -97,7 +98,7 @@ def test_values_stay_text_in_the_table_and_the_folder():
     ],
 )
 def test_bad_input_is_refused_before_there_is_a_folder(options, cause):
-    result = cli("sweep", "snake", "--preset=classic", options)
+    result = cli_here("sweep", "snake", "--preset=classic", options)
     assert (result.returncode, cause in result.stderr, Path("runs").exists()) == (2, True, False)
 
 

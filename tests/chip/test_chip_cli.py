@@ -14,8 +14,6 @@ from PIL import Image
 from helpers import cli_here, python
 from reference.chip import View
 
-pytestmark = pytest.mark.xdist_group("chip")
-
 MAZES = {
     "small.txt": "..G\n.#.\nS..",
     "thin.txt": "+---+---+\n|     G |\n+   +---+\n| S     |\n+---+---+",

@@ -19,7 +19,6 @@ from evolarium.core.errors import InputError
 from helpers import ROOT
 from reference import maze as reference
 
-pytestmark = pytest.mark.xdist_group("chip")  # so that each WebAssembly tool is compiled once
 needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus Verilog is not installed")
 
 SEEDS = st.integers(0, 2**16 - 1)

@@ -27,8 +27,6 @@ from evolarium.runs.validation import Validator
 from evolarium.worlds import WORLDS
 from helpers import ROOT, SMALL, cli, game, outcome, python
 
-pytestmark = pytest.mark.xdist_group("cuda")  # so that each kernel is compiled once
-
 OUTSIDE_A_STEP = {"reset", "between", "below", "uniform", "score", "int_power", "explore", "pick"}
 FEW = {"search.population": 6, "scoring.episodes": 2}
 BRIEF = {"forage": {"world.frames": 60}, "arena": {"world.ticks": 40}}

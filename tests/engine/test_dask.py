@@ -22,7 +22,6 @@ from docs.snippets import blocks
 from evolarium.engine.backend import Backend
 from helpers import EVOLARIUM, ROOT, SMALL, cli_here, game, outcome, python, wait_for
 
-pytestmark = pytest.mark.xdist_group("cluster")
 QUICK = SMALL | {"scoring.test_episodes": 9, "scoring.validation_episodes": 9}
 
 

@@ -13,7 +13,6 @@ from evolarium.gym import AECEnv, Env, ParallelEnv
 from evolarium.gym.actions import action_space
 from games import Nim, Relay, Stairs, Tank
 
-pytestmark = pytest.mark.xdist_group("environments")
 ADVICE = [f"ignore:{start}" for start in ("Observation", "The observation contains", "Action space for each")]
 
 

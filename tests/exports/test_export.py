@@ -81,7 +81,6 @@ def recorded(tmp_path_factory):
     return record
 
 
-@pytest.mark.xdist_group("exports")
 @pytest.mark.parametrize("to", RUNTIMES)
 @pytest.mark.parametrize("brain", RUNS)
 def test_10_000_recorded_observations_give_the_engines_actions(recorded, brain, to):

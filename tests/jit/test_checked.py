@@ -91,8 +91,6 @@ LONG = "for _ in range(state.ticks * 100_000): state.x += 1"
 STATEMENTS = ["later = 1", *MISTAKES, *LOOPS, LONG]
 BACKENDS = ["cpu", "python", "cuda"]
 
-pytestmark = pytest.mark.xdist_group("checked")  # so that the world is compiled once
-
 
 def written(statements=STATEMENTS, answers=ANSWERS):
     """One world, whose `case` chooses a statement, from 1. The answers are its metrics."""

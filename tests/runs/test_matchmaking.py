@@ -12,7 +12,7 @@ from evolarium.core.scores import Columns, Metric, Scores
 from evolarium.jit.random import stream
 from evolarium.runs.matchmaking.shared import deal
 from evolarium.runs.matchmaking.sides import verdicts
-from helpers import cli, outcome
+from helpers import cli_here, outcome
 
 QUICK = {"scoring.validation_share": 1} | {
     "scoring.validate_every": 2,
@@ -102,7 +102,7 @@ def test_brains_of_different_kinds_meet_and_neither_side_has_an_advantage(rivals
 
 
 def test_eval_plays_against_the_chaser(rivals):
-    result = cli("eval", rivals[0].path, "--against=chaser", "--episodes=40", "--json")
+    result = cli_here("eval", rivals[0].path, "--against=chaser", "--episodes=40", "--json")
     scores = json.loads(result.stdout)
     assert (scores["episodes"], list(scores["metrics"])) == (40, ["kills", "survived", "won"])
     assert scores["metrics"]["won"]["mean"] < rivals[0].metrics["won"].mean

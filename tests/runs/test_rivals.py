@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import evolarium as evo
-from helpers import cli, outcome
+from helpers import cli_here, outcome
 
 BIDS = """
 SENSES, ACTIONS, CONTINUOUS, AGENTS = ["one"], ["bid"], True, 2
@@ -83,7 +83,7 @@ def test_rivals_resume_exactly_and_meet_any_opponent():
     assert whole.evaluate(against=early.path).metrics["won"].mean == 1
     assert whole.evaluate(against="self").metrics["won"].mean == 0.5
     assert whole.evaluate(against="random") == whole.report
-    assert json.loads(cli("eval", whole.path, "--world=bids.py", "--json").stdout)["against"] == "random"
+    assert json.loads(cli_here("eval", whole.path, "--world=bids.py", "--json").stdout)["against"] == "random"
 
 
 def crowd(agents, fitness, **settings):

@@ -16,7 +16,7 @@ from evolarium.jit.device import Device
 from evolarium.runs.statistics import turning_points
 from evolarium.search.adaptive import Counts
 from evolarium.search.normalisation import Normalised, Normaliser, unseen, updated
-from helpers import ROOT, cli, outcome
+from helpers import ROOT, cli_here, outcome
 
 BODY = Body(("a", "b", "c"), ("x", "y"), continuous=True)
 BRAINS = [evo.MLP(), evo.MLP(hidden=[]), evo.MLP(hidden=[5, 4]), evo.MLP(hidden=[2]), evo.Recurrent(feedback=True)]
@@ -239,5 +239,5 @@ def test_a_setting_of_another_search_chooses_that_search(aim):
 
 def test_the_progress_line_is_of_one_genome_whatever_its_metrics_are_called(aim):
     Path(aim).write_text(AIM + "    result.stage = state.miss\nMETRICS = ('stage',)\n", "utf-8")
-    fitness, miss = cli("train", aim, "--generations=1").stderr.split("has fitness ")[1].split(", stage ")
+    fitness, miss = cli_here("train", aim, "--generations=1").stderr.split("has fitness ")[1].split(", stage ")
     assert float(fitness) == -float(miss)

@@ -82,7 +82,7 @@ def test_a_watched_run_is_followed_to_its_end_unchanged_and_survives_a_reload(br
             page.reload()
             expect(status).to_contain_text("Finished. It reached its limit of 7 s.")
             expect(page.locator(".playing")).to_contain_text("the champion")
-            assert process.poll() is None
+            assert (page.url, process.poll()) == (url, None)
         assert process.wait(60) == 0
     alone = evo.train("snake", preset="classic", settings=SMALL, generations=watched["generations"])
     assert np.array_equal(alone.history, evo.load(watched["run"]).history)

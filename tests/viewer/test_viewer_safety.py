@@ -17,7 +17,6 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 import evolarium as evo
-from browser import CHROMIUM, serving, visiting
 from evolarium.brains.base import Diagram
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.viewer import address, markup
@@ -105,17 +104,6 @@ def test_the_browsers_command_line_has_no_secret_and_lets_in_only_this_user_once
         assert get(opened[0], Host="rebound.example.org").status == 403
         assert get(opened[0]).getheader("Location") == secret
         assert get(opened[0]).status == 403
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-@pytest.mark.xdist_group("browser")
-def test_a_browser_needs_only_the_printed_address(browser, finished):
-    with serving("watch", finished) as (_, url), visiting(browser, url) as page:
-        page.get_by_text("Follow the best").wait_for()
-        page.reload()
-        page.get_by_text("Follow the best").wait_for()
-        assert page.url == url
-        assert get(origin_of(url)).status == 403
 
 
 def test_a_viser_that_passes_the_guard_by_is_refused(monkeypatch):

@@ -129,9 +129,13 @@ def test_placement_keeps_its_distances(seed):
     assert max(max(abs(place.real), abs(place.imag)) for place in pandas + carrots) <= 32
 
 
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return evo.train("forage", preset="classic", generations=500, out=tmp_path_factory.mktemp("classic"))
+
+
 @pytest.mark.parametrize("round_", range(3))
-def test_a_compiled_shared_field_follows_the_reference_in_every_frame(round_):
-    run = evo.train("forage", preset="classic", generations=150)
+def test_a_compiled_shared_field_follows_the_reference_in_every_frame(run, round_):
     world, genomes = run.config.world, np.array([run.best(generation).genome for generation in range(143, 151)])
     level, engine = world.level(), CpuEngine(world, [run.config.brain.policy(world.body())])
     lanes = [
@@ -178,8 +182,7 @@ def test_a_search_by_cells_misses_nothing_however_things_move(moves, reach):
         assert sorted(filed.order[:20]) == list(range(20))
 
 
-def test_classic_is_the_textbook_network_and_improves():
-    run = evo.train("forage", preset="classic", generations=500)
+def test_classic_is_the_textbook_network_and_improves(run):
     assert (run.champion.senses, len(run.champion.genome)) == (14, 252)
     assert run.metrics["carrots"].low > 1.5 * run.history["carrots_mean"][0]
 

@@ -12,7 +12,6 @@ from evolarium.jit import compiler
 from evolarium.runs.config.sources import build_config
 from helpers import SMALL, cli_here, game
 
-pytestmark = pytest.mark.xdist_group("games")
 LOAD = 'return {"heaps": [int(word) for word in Path(settings.heaps).read_text("utf-8").split()]}'
 
 

@@ -13,7 +13,6 @@ from evolarium.runs.config.sources import build_config
 from evolarium.runs.matchmaking import Matchmaker
 from helpers import SMALL, cli_here, game, outcome
 
-pytestmark = pytest.mark.xdist_group("games")  # so that each kernel is compiled once
 TINY = SMALL | {"scoring.episodes": 2, "scoring.validation_episodes": 4, "scoring.test_episodes": 6}
 UNCOMPILED = {"backend": "python", "settings": TINY, "generations": 1}
 

@@ -12,7 +12,6 @@ import evolarium as evo
 from evolarium.runs.config.sources import build_config
 from helpers import SMALL, game, outcome, python
 
-pytestmark = pytest.mark.xdist_group("games")
 CELL = """
 GAIN = 2
 
