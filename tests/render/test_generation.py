@@ -134,7 +134,7 @@ def test_two_runs_meet_the_same_episode_whatever_their_seeds(finished):
     red = (abs(first - (235, 55, 60)).max(axis=2) < 40).nonzero()
     left, right = (np.mean(red, axis=1, where=side) for side in (red[1] < 200, red[1] >= 200))
     assert right - left == pytest.approx([0, 190], abs=12)
-    assert [title.split(":")[0] for title in film.titles] == ["finished", "snake-1"]
+    assert [title.split(":")[0] for title in film.begin().titles] == ["finished", "snake-1"]
 
 
 def test_the_command_line_exports_a_generation_beside_another(finished, monkeypatch):

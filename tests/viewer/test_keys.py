@@ -53,6 +53,11 @@ def test_with_idle_a_held_key_repeats_and_the_latest_wins():
     assert [tick("+a", ["left"]), tick("", ["left", "stay"])] == [[1], None]
 
 
+def test_of_two_actions_the_one_with_no_key_is_idle():
+    tick = steer(["glide", "flap"], KEYS={"space": "flap"})
+    assert [tick(), tick("space"), tick()] == [[0], [1], [0]]
+
+
 def test_numbers_and_switches_spring_back_and_an_option_stays_unless_it_is_idle():
     tick = steer(Tank.ACTIONS, KEYS=Tank.KEYS | {"e": ("steer", 0.5)})
     assert [tick(), tick("+a space 2"), tick("+d"), tick("-a e")] == [[0, 0, 0], [-1, 1, 1], [0, 0, 1], [1, 0, 1]]

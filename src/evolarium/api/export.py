@@ -1,4 +1,4 @@
-"""Files made from runs: replays and brains."""
+"""Files made from runs: replays, brains and designs."""
 
 from pathlib import Path
 
@@ -26,7 +26,8 @@ def export(
 ) -> None:
     """Write the champion, a generation's best or a member of the front, in the format `to` or that of the name.
 
-    `onnx`, `c`, `csharp` and `javascript` hold its brain, and `gif` and `html` a replay of an unseen `episode`.
+    `onnx`, `c`, `csharp` and `javascript` hold its brain and any design, and `json` only its design. `gif` and `html`
+    hold a replay of an unseen `episode`.
 
     Args:
         show: in a replay, `generation` shows a whole generation as suits the world, and `ghosts` or `grid` says how.

@@ -38,7 +38,8 @@ def as_html(shown: object) -> str | None:
         case Solution():
             return _sentence(_verdict(shown)) + _plot(shown)
         case Player(config=config) if config:
-            return _sentence(repr(shown)) + _plot(shown) + _replay(lambda: gif.player_gif(shown, _REPLAY_PIXELS))
+            name = "" if config.world.has_only_a_design else _sentence(repr(shown))
+            return name + _plot(shown) + _replay(lambda: gif.player_gif(shown, _REPLAY_PIXELS))
         case Individual():
             return _genome(shown.genome)
     return None
@@ -53,6 +54,8 @@ def _run(run: StoredRun) -> str:
         parts.append(_sentence(relation))
     if run.has_a_champion:
         parts += [_sentence(wording.heading(run.report, config)), _table(wording.scores(run.report, config))]
+        if config.world.design_space():
+            parts += [_sentence("Its design:"), _table(wording.design(run.champion.design))]
     if run.generations:
         parts += [_plot(run), _replay(lambda: gif.replay_gif([Subject(run)], side=_REPLAY_PIXELS))]
     return "".join(parts)
@@ -70,7 +73,12 @@ def _result(result: Result) -> str:
 def _front(front: Front) -> str:
     members = members_from_end_to_end(front, _MOST_MEMBERS)
     rows = [[str(member), *map(wording.number, front.scores[member])] for member in members]
-    return _table(rows, ["member", *(f"{name} ({way})" for name, way in front.objectives.items())])
+    heading = ["member", *(f"{name} ({way})" for name, way in front.objectives.items())]
+    if front.designs:
+        heading += front.designs[0]
+        for row, member in zip(rows, members, strict=True):
+            row += [value for _, value in wording.design(front.designs[member])]
+    return _table(rows, heading)
 
 
 def _verdict(solution: Solution) -> str:

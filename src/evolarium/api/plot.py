@@ -21,7 +21,7 @@ Plotted: TypeAlias = StoredRun | Result | Front | Sweep | Solution | Individual 
 
 
 def plot(runs: Plotted | Iterable[Plotted], out: str | Path | None = None, *, force: bool = False) -> Plot:
-    """Draw the curves of a run or a result, a front, a sweep, a solved maze, or a champion's brain.
+    """Draw the curves of a run or a result, a front, a sweep, a solved maze, or a champion's brain and design.
 
     Args:
         runs: one of those, or a run's folder. Several runs, results or fronts are drawn together.

@@ -42,8 +42,11 @@ class Design(NamedTuple):
     rows: Callable[[Array], Array]
     """Gives a row of `space` for each of the player's genomes."""
 
+    def row(self, genome: Array) -> Array:
+        return self.rows(genome[None])[0]
+
     def of(self, genome: Array) -> dict[str, Any]:
-        return self.space.decode(self.rows(genome[None])[0])
+        return self.space.decode(self.row(genome))
 
 
 class Policy(NamedTuple):

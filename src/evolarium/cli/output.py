@@ -66,16 +66,19 @@ def show_evaluation(
 ) -> None:
     from evolarium.runs import wording
 
+    design = run.pick(generation, member).design if run.config.world.design_space() else None
     if as_json:
-        print(json.dumps(_as_object(evaluation)))
+        print(json.dumps(_as_object(evaluation) | _design_entry(design)))
         return
-    if not evaluation.episodes:
+    if evaluation.episodes:
+        who = "The champion" if generation is None else f"The best of generation {generation:,}"
+        print(wording.heading(evaluation, run.config, who if member is None else f"Member {member:,} of the front"))
+        for name, mean, remark in wording.scores(evaluation, run.config):
+            print(f"  {name:<10}{mean:>10}  {remark}".rstrip())
+    else:
         print("The limit left no room to test the champion. The command eval does that.")
-        return
-    who = "The champion" if generation is None else f"The best of generation {generation:,}"
-    print(wording.heading(evaluation, run.config, who if member is None else f"Member {member:,} of the front"))
-    for name, mean, remark in wording.scores(evaluation, run.config):
-        print(f"  {name:<10}{mean:>10}  {remark}".rstrip())
+    if design:
+        print("Its design:", *(f"  {name:<9} {value}" for name, value in wording.design(design)), sep="\n")
 
 
 def _show_front(front: Front) -> None:
@@ -136,9 +139,20 @@ def _run_as_object(run: Run) -> dict[str, Any]:
     if run.relation:
         described["relation"] = run.relation
     described |= {"champion": run.champion.sha256, **_as_object(run.report)}
-    if run.front:
-        described["front"] = [_finite(zip(run.front.objectives, row, strict=True)) for row in run.front.scores]
+    if run.config.world.design_space():
+        described |= _design_entry(run.champion.design)
+    if front := run.front:
+        members = zip(front.scores, front.designs or [{}] * len(front), strict=True)
+        described["front"] = [
+            _finite(zip(front.objectives, row, strict=True)) | _design_entry(each) for row, each in members
+        ]
     return described
+
+
+def _design_entry(design: dict[str, Any] | None) -> dict[str, Any]:
+    from evolarium.worlds.user.space_tables import as_plain_data
+
+    return {"design": as_plain_data(design)} if design else {}
 
 
 def _as_object(evaluation: Evaluation) -> dict[str, Any]:

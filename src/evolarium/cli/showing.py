@@ -62,10 +62,11 @@ def play(
 def plot(
     paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="One run folder, or several to compare.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .png, .svg or .pdf file.")],
+    code: OwnWorld = None,
     force: Force = False,
 ) -> None:
-    """Draw the best, median and mean of fitness and score, and any archive or front."""
-    evo.plot(paths, out, force=force)
+    """Draw the best, median and mean of fitness and score, and any design, archive or front."""
+    evo.plot([evo.load(path, world=code) for path in paths], out, force=force)
     print(f"Wrote {out}")
 
 
@@ -74,7 +75,8 @@ def export(
     path: RunPath,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
     to: Annotated[
-        str | None, typer.Option(metavar="onnx|c|csharp|js|gif|html", help="As the file's name ends, unless given.")
+        str | None,
+        typer.Option(metavar="onnx|c|csharp|js|json|gif|html", help="As the file's name ends, unless given."),
     ] = None,
     generation: Generation = None,
     member: Member = None,
@@ -88,7 +90,7 @@ def export(
     code: OwnWorld = None,
     force: Force = False,
 ) -> None:
-    """Write the champion's brain, or a replay of it, as a file that needs no Evolarium."""
+    """Write the champion's brain and design, or a replay of it, as a file that needs no Evolarium."""
     other: Any = beside
     if beside and beside.isdecimal():
         other = int(beside)

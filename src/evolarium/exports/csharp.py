@@ -1,19 +1,39 @@
-"""A brain as one C# class."""
+"""A brain as one C# class, and any design as another."""
+
+import json
 
 from evolarium.exports.blueprint import Blueprint
-from evolarium.exports.layout import block, heading, paragraphs, text, words
+from evolarium.exports.design import Constant, ExportedDesign
+from evolarium.exports.layout import DESIGN_HEADING, block, heading, paragraphs, text, words
 from evolarium.exports.statements import Dialect, Statements
 
 _CSHARP = Dialect(floor="(float)(long){}", is_allowed="allowed[i]", squash="Squash")
 _TAKEN = {"Act", "Reset", "Squash", "SenseCount", "ActionCount", "BranchCount", "System"}  # no class can have these
+_TYPES = {float: "double", int: "long", bool: "bool", str: "string"}
 
 
-def csharp_class(blueprint: Blueprint, stem: str) -> bytes:
+def csharp_class(blueprint: Blueprint | None, stem: str, design: ExportedDesign | None = None) -> bytes:
     """C# 4, which every Unity compiles. The class is named after the file, as Unity expects."""
-    body = blueprint.body
     name = "".join(word[0].upper() + word[1:] for word in words(stem))
-    if name in _TAKEN:
-        name += "Brain"
+    brain = _brain(blueprint, name + "Brain" * (name in _TAKEN)) if blueprint else []
+    if not design:
+        return text(brain)
+    return text(
+        brain, [DESIGN_HEADING, *block(f"public static class {name}Design", map(_constant, design.constants()))]
+    )
+
+
+def _constant(constant: Constant) -> str:
+    """After `@`, a name may be one of the language's own words. C# reads JSON's text, numbers and bools as they are."""
+    name, kind, values, is_array, remark = constant
+    listed = ", ".join(map(json.dumps, values))
+    if is_array:
+        return f"public static readonly {_TYPES[kind]}[] @{name} = {{ {listed} }};"
+    return f"public const {_TYPES[kind]} @{name} = {listed};{remark}"
+
+
+def _brain(blueprint: Blueprint, name: str) -> list[str]:
+    body = blueprint.body
     code = Statements(blueprint, _CSHARP)
     counts = {"Sense": len(body.senses), "Action": len(body.actions)}
     counts |= {"Branch": len(body.branches)} if body.branches else {}
@@ -36,4 +56,4 @@ def csharp_class(blueprint: Blueprint, stem: str) -> bytes:
         block("static float Squash(float x)", _CSHARP.tanh()) if code.squashes else [],
         *(block(f"static readonly float[] {table} =", numbers, ";") for table, numbers in code.tables.items()),
     )
-    return text(heading(blueprint, usage, "instance"), block(f"public sealed class {name}", members))
+    return paragraphs(heading(blueprint, usage, "instance"), block(f"public sealed class {name}", members))

@@ -1,9 +1,10 @@
-"""A brain as one JavaScript module."""
+"""A brain and any design as one JavaScript module."""
 
 from math import prod
 
 from evolarium.exports.blueprint import Blueprint
-from evolarium.exports.layout import block, heading, indented, paragraphs, text
+from evolarium.exports.design import ExportedDesign
+from evolarium.exports.layout import DESIGN_HEADING, block, heading, indented, paragraphs, text
 from evolarium.exports.statements import Dialect, Statements
 
 _JAVASCRIPT = Dialect(
@@ -25,8 +26,13 @@ _CHECKED = """function checked(values, length, name) {
 }""".splitlines()
 
 
-def javascript_module(blueprint: Blueprint) -> bytes:
-    """An ES module for browsers and Node, whose default export is the class."""
+def javascript_module(blueprint: Blueprint | None, design: ExportedDesign | None = None) -> bytes:
+    """An ES module for browsers and Node. Its default export is the brain's class, and `design` is an object."""
+    values = [DESIGN_HEADING, *block("export const design =", design.json_lines(), ";")] if design else []
+    return text(*_brain(blueprint, values)) if blueprint else text(values)
+
+
+def _brain(blueprint: Blueprint, design: list[str]) -> list[list[str]]:
     body = blueprint.body
     code = Statements(blueprint, _JAVASCRIPT)
     count = len(body.actions)
@@ -52,14 +58,15 @@ def javascript_module(blueprint: Blueprint) -> bytes:
         block("reset()", ["this.memory.fill(0);"]),
         block(f"act({parameters})", lines),
     )
-    return text(
+    return [
         heading(blueprint, usage, "instance"),
+        design,
         ["const { fround } = Math;"],
         block("export default class Brain", members),
         _CHECKED,
         block("function squash(x)", _JAVASCRIPT.tanh()) if code.squashes else [],
         *([f"const {table} = new Float32Array([", *indented(numbers), "]);"] for table, numbers in code.tables.items()),
-    )
+    ]
 
 
 def _rows(count: int, width: int) -> list[str]:

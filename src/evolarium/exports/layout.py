@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from evolarium.exports.blueprint import Blueprint
 from evolarium.exports.legend import legend
 
+DESIGN_HEADING = "// A design evolved with Evolarium."
+
 
 def words(stem: str) -> list[str]:
     """A file's name as ASCII words, of which the first starts with a letter."""

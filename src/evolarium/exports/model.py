@@ -1,11 +1,14 @@
 """A brain as an ONNX model."""
 
+import json
+
 import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from evolarium.brains.circuit import Operand, Signal
 from evolarium.core.body import WAIT, Body
 from evolarium.exports.blueprint import Blueprint
+from evolarium.exports.design import ExportedDesign
 from evolarium.exports.legend import legend
 
 # These versions of ONNX are old enough for the runtimes in game engines.
@@ -101,7 +104,7 @@ class _Graph:
         return self.add(_OPERATORS[signal.operation], *inputs)
 
 
-def onnx_model(blueprint: Blueprint) -> bytes:
+def onnx_model(blueprint: Blueprint, design: ExportedDesign | None = None) -> bytes:
     """Inputs `observation`, perhaps `allowed` and `memory`; outputs `action`, perhaps `next_memory`; a row an agent."""
     _, body, observation, allowed, (action, memory), per_row = blueprint
     graph = _Graph()
@@ -134,6 +137,8 @@ def onnx_model(blueprint: Blueprint) -> bytes:
         producer_name="Evolarium",
         doc_string="\n".join(legend(body)),
     )
+    if design:
+        helper.set_model_props(model, {"design": json.dumps(design.data)})
     return model.SerializeToString()
 
 

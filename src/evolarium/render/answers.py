@@ -11,7 +11,7 @@ from evolarium.core.spaces import Kind, Space
 from evolarium.core.types import Array
 from evolarium.core.variables import Variables
 from evolarium.runs.run import StoredRun
-from evolarium.runs.wording import number
+from evolarium.runs.wording import short
 
 _LOW_COLOUR = 40, 52, 96
 _TRACK_COLOUR = 52, 60, 82
@@ -25,12 +25,8 @@ _MOST_VALUES = 1000
 def draw_answer(run: StoredRun, individual: Any) -> Scene:
     """Each gene's value, and where that lies between its bounds."""
     space = run.config.space()
-    low, high, values = (
-        np.log(each, out=each.copy(), where=space.genes.kind == Kind.LOG)
-        for each in (space.genes.low, space.genes.high, individual.genes.astype(float))
-    )
-    shares = (values - low) / np.where(high > low, high - low, 1)
-    words = _words(space, individual.genome) if space.length <= _MOST_NUMBERED else []
+    shares = gene_shares(space, individual.genes)
+    words = gene_words(space, individual.genome) if space.length <= _MOST_NUMBERED else []
     scene = _as_rows(space.labels, words, shares) if space.length <= _MOST_ROWS else _as_cells(words, shares)
     scene.notes = {name: f"{value:.7g}" for name, value in run.known_scores(individual).items()}
     return scene
@@ -46,15 +42,20 @@ def as_text(genome: Any) -> str:
     return repr(genome)
 
 
-def _words(space: Space, genome: Any) -> list[str]:
+def gene_shares(space: Space, genes: Array) -> Array:
+    """Where each gene lies, from 0 at its lower bound to 1 at its upper."""
+    low, high, values = (
+        np.log(each, out=each.copy(), where=space.genes.kind == Kind.LOG)
+        for each in (space.genes.low, space.genes.high, genes.astype(float))
+    )
+    return (values - low) / np.where(high > low, high - low, 1)
+
+
+def gene_words(space: Space, genome: Any) -> list[str]:
     if not isinstance(space, Variables):
-        return [_word(value) for value in genome.tolist()]
+        return [short(value) for value in genome.tolist()]
     parts = (value.tolist() if isinstance(space.variables[name], Space) else [value] for name, value in genome.items())
-    return [_word(value) for part in parts for value in part]
-
-
-def _word(value: Any) -> str:
-    return (number(value) if isinstance(value, float) else str(value)).replace("\n", " ")[:14]
+    return [short(value) for part in parts for value in part]
 
 
 def _as_rows(labels: list[str], words: list[str], shares: Array) -> Scene:

@@ -12,11 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from evolarium.core.outputs import readable
 from evolarium.core.scores import moments
 from evolarium.core.types import Array
-from evolarium.render import fronts, heat_map
+from evolarium.render import designs, fronts, heat_map
 from evolarium.render.figures import Plot
 from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale
+from evolarium.runs.config.model import Config
 from evolarium.runs.front import Front
-from evolarium.runs.run import StoredRun
+from evolarium.runs.run import DesignHistory, StoredRun
 from evolarium.runs.statistics import turning_points
 from evolarium.search.map_elites import Elites
 
@@ -27,7 +28,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "mean": {"linestyle": ":", "linewidth": 1.3},
 }
 _MOST_POINTS = 250
-_MOST_ARCHIVES = 4
+_MOST_EXTRAS = 4  # runs whose archives or designs are drawn
 _MOST_MARK_NAMES = 60  # that fit side by side above a panel
 
 
@@ -39,21 +40,27 @@ class Curves(NamedTuple):
     charts: dict[str, Chart]
     elites: Elites | None = None
     front: Front | None = None
+    designs: DesignHistory | None = None
+    config: Config | None = None
 
     @classmethod
     def of(cls, run: StoredRun) -> "Curves":
-        return cls(readable(run.path), run.history, charts(run.config, run.history), run.elites, run.front)
+        drawn = charts(run.config, run.history)
+        return cls(readable(run.path), run.history, drawn, run.elites, run.front, run.design_history, run.config)
 
 
 def figure(runs: Sequence[Curves]) -> Plot:
-    """Panels for fitness, each score, and any archive or front. Long runs are shown as means over equal spans."""
+    """Panels for fitness, each score, and any design, archive or front. Long runs show means over equal spans."""
     panels = list(dict.fromkeys(name for run in runs for name in run.charts))
-    archives = [partial(heat_map.draw, elites=elites) for run in runs if (elites := run.elites)][:_MOST_ARCHIVES]
-    extras: list[Callable[[Axes], None]] = [*archives, *_front_panels([run.front for run in runs])]
-    heights = [2.4 * len(panels), *[4.5] * len(extras)]
+    archives = [partial(heat_map.draw, elites=run.elites, config=run.config) for run in runs if run.elites]
+    histories = [(index, run.designs) for index, run in enumerate(runs) if run.designs][:_MOST_EXTRAS]
+    extras: list[Callable[[Axes], None]] = [*archives[:_MOST_EXTRAS], *_front_panels([run.front for run in runs])]
+    heights = [2.4 * len(panels), *(designs.history_inches(history) for _, history in histories), *[4.5] * len(extras)]
     result = Plot(width=8, height=1 + sum(heights))
     top, *others = result.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-    for part, draw in zip(others, extras, strict=True):
+    for part, (index, history) in zip(others, histories, strict=False):
+        designs.draw_history(part, history, f"C{index}", of=f", in {runs[index].name}" * (len(runs) > 1))
+    for part, draw in zip(others[len(histories) :], extras, strict=True):
         draw(part.subplots())
     for name, axes in zip(panels, top.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
         for index, run in enumerate(runs):

@@ -17,6 +17,7 @@ ALIVE = 0.55  # how much of its own colour a ghost keeps
 ENDED = 0.25
 _COMING_AND_GOING = 4  # how much the number of shapes may vary, as when obstacles scroll into view
 _MIDDLE = 0.75  # the share of a scrolling scene in which a body lies; what reaches farther out is scenery
+_FAR_OUT = 1.5  # the same for a scene that has not scrolled, whose player may be anywhere in it
 _RING = np.exp(2j * np.pi * np.arange(25) / 24)
 _CHEVRON = np.array([-1 - 1j, 0, 1 - 1j])
 _ROW = np.dtype((np.void, SHAPE.itemsize))  # a shape as bytes, which a set can hold
@@ -32,22 +33,25 @@ class Reference:
 
     def ghost_of(self, other: Scene) -> Parts:
         """The shapes that only `other` has, apart from scenery that scrolls with its centre, such as hills or a sun."""
-        parts = self.lacks(other.parts)
-        if not (shift := other.centre - self._scene.centre):
-            return parts
+        shift = other.centre - self._scene.centre
         axis = int(abs(shift.imag) > abs(shift.real))
-        limit = _MIDDLE * (other.width, other.height)[axis] / 2
-        return [(look, shapes) for look, shapes in parts if reach_from_centre(shapes, other)[:, axis].max() < limit]
+        limit = (_MIDDLE if shift else _FAR_OUT) * (other.width, other.height)[axis] / 2
+        new = (part for part in other.parts if self._is_new(*part))
+        return self.lacks([part for part in new if reach_from_centre(part[1], other)[:, axis].max() < limit])
 
     def lacks(self, parts: Parts) -> Parts:
-        """Those of the shapes that the scene does not have. Text would only be a blur."""
+        """Those of the shapes that the scene does not have."""
         lacking: Parts = []
         for look, shapes in parts:
-            if not isinstance(look, Text) and shapes.tobytes() not in self._wholes:
+            if self._is_new(look, shapes):
                 own = [row not in self._rows for row in shapes.view(_ROW).tolist()]
                 if any(own):
                     lacking.append((look, shapes[own]))
         return lacking
+
+    def _is_new(self, look: Look, shapes: Array) -> bool:
+        """Text does not count, since its ghost would only be a blur."""
+        return not isinstance(look, Text) and shapes.tobytes() not in self._wholes
 
 
 def faded(parts: Parts, behind: Any, share: float) -> Parts:

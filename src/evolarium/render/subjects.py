@@ -63,9 +63,14 @@ class SubjectReplay:
             self.replay = GenerationReplay(replayer, genomes, episode, show, seconds)
             self.title = f"generation {self.generation:,}, {counted(len(self.replay.replays), 'genomes')}"
             return
-        self.individual, self.generation, self.title = _chosen(run, generation, member)
+        self.individual, self.generation, self.title = who_plays(run, generation, member)
         if replayer:
             self.replay = replayer.replay(self.individual.genes[None], episode)
+
+    @property
+    def marked(self) -> Replay | None:
+        """The replay of the one genome, or of the one that stands out in a generation."""
+        return self.replay.marked if isinstance(self.replay, GenerationReplay) else self.replay
 
     def scene(self, *, trail: bool = True, aspect: float = 1.0) -> Scene:
         if isinstance(self.replay, GenerationReplay):
@@ -75,7 +80,7 @@ class SubjectReplay:
         return draw_answer(self.subject.run, self.individual)
 
 
-def _chosen(run: StoredRun, generation: int | None, member: int | None) -> tuple[Any, int, str]:
+def who_plays(run: StoredRun, generation: int | None, member: int | None) -> tuple[Any, int, str]:
     """Who plays, its generation and its title."""
     if member is not None:
         return run.pick(generation, member), run.generations, f"member {member:,} of the front"
@@ -87,7 +92,7 @@ def _chosen(run: StoredRun, generation: int | None, member: int | None) -> tuple
         return run.champion, found or run.generations, title
     if run.config.leader_columns:
         return run.leader, run.generations, "the best so far"
-    return _chosen(run, run.last_kept(run.generations), member=None)
+    return who_plays(run, run.last_kept(run.generations), member=None)
 
 
 class ReplayGroup(Replays):
@@ -153,20 +158,15 @@ class Film:
         self._ticks_a_frame = next((each.view.pace for each in self._replayers if each), math.inf) / frames_a_second
         self._most_frames = most_frames
 
-    @property
-    def titles(self) -> list[str]:
-        with closing(self._group()) as group:
-            return group.titles
-
     def __iter__(self) -> Iterator[Scene]:
         groups = at_each_frame(
-            self._group,
+            self.begin,
             most_ticks=MOST_TICKS_EXPORTED // 10 if is_crowded(self._subjects) else MOST_TICKS_EXPORTED,
             ticks_a_frame=self._ticks_a_frame,
             most_frames=self._most_frames,
         )
         return (group.scene(aspect=len(self._subjects)) for group in groups)
 
-    def _group(self) -> ReplayGroup:
+    def begin(self) -> ReplayGroup:
         parts = zip(self._subjects, self._replayers, self._backdrops, strict=True)
         return ReplayGroup([SubjectReplay(*part, self._episode, seconds=math.inf) for part in parts])

@@ -46,6 +46,8 @@ class Front(Showable):
     """For each name, `min` or `max`."""
     feasible: bool
     """False if no genome met the constraints. The members are then those that came nearest."""
+    designs: list[dict[str, Any]] | None = field(default=None, repr=False, kw_only=True)
+    """In a world with a `DESIGN`, that of each member."""
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -70,11 +72,13 @@ def describe(members: Members, config: Config) -> dict[str, Any]:
     """The fields of a `Front`."""
     objectives = config.trade_offs
     space = config.space()
+    design = config.design()
     return {
         "genomes": members.genomes if config.brain else space.decode_each(members.genomes),
         "scores": members.points[:, :-1] * [-metric.sign for metric in objectives.values()] + 0.0,
         "objectives": {name: "min" if metric.lower_is_better else "max" for name, metric in objectives.items()},
         "feasible": not members.points[:, -1].any(),
+        "designs": design and design.space.decode_each(design.rows(members.genomes)),
     }
 
 

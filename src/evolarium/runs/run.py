@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from evolarium.core.errors import InputError
 from evolarium.core.notebooks import Showable
 from evolarium.core.settings import Settings
 from evolarium.core.types import Array
+from evolarium.core.variables import Variables
 from evolarium.engine.backend import Backend
 from evolarium.engine.player import Individual, Player
 from evolarium.runs.budget import Budget
@@ -31,6 +32,15 @@ from evolarium.runs.wording import totals
 from evolarium.search.map_elites import Elites, MapElites
 from evolarium.worlds.lookup import Code
 from evolarium.worlds.problem import RANDOM, SELF
+
+_MOST_DESIGNS = 250
+
+
+class DesignHistory(NamedTuple):
+    space: Variables
+    generations: Array
+    rows: Array
+    """A genome of `space` for each of the generations."""
 
 
 class _Test(Settings):
@@ -122,12 +132,27 @@ class StoredRun(Showable):
         """The best so far, before the closing choice among many candidates."""
         return self._individual(self.snapshot.arrays.get("leader" if self.snapshot.leader_merit else "latest"))
 
-    @property
+    @cached_property
     def elites(self) -> Elites | None:
         """The archive of a run of MAP-Elites."""
         search = self.config.search
-        state = self.snapshot.search_state
-        return search.elites(self.config.world.traits(), state) if isinstance(search, MapElites) and state else None
+        if not (isinstance(search, MapElites) and (state := self.snapshot.search_state)):
+            return None
+        elites = search.elites(self.config.world.traits(), state)
+        if not (design := self.config.design()):
+            return elites
+        filled = ~np.isnan(elites.fitness)
+        designs = np.full(filled.shape, None)
+        designs[filled] = design.space.decode_each(design.rows(elites.genomes[filled]))
+        return elites._replace(designs=designs)
+
+    @cached_property
+    def design_history(self) -> DesignHistory | None:
+        """In a world with a `DESIGN`, that of the best of some generations, which are evenly spaced."""
+        if not (self.generations and (design := self.config.design())):
+            return None
+        generations = np.unique(np.linspace(1, self.generations, _MOST_DESIGNS, dtype=int))
+        return DesignHistory(design.space, generations, self._folder.bests(generations.tolist(), design.row))
 
     @cached_property
     def front(self) -> Front | None:

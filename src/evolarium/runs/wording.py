@@ -1,5 +1,10 @@
 """A run's numbers and results in words, the same in a terminal and on a page."""
 
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
 from evolarium.runs.config.model import Config
 from evolarium.runs.state import Progress
 from evolarium.runs.statistics import Estimate, Evaluation
@@ -18,11 +23,29 @@ _RIVALS_ONLY_LATER = (
     "To train them as rivals from the start, set COMPETITIVE = True in the world."
 )
 _MOST_DECIMALS = 6
+_MOST_VALUES = 40
 
 
 def number(value: float) -> str:
     """A score, short enough to read at a glance."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
+
+
+def short(value: object) -> str:
+    """A gene's value, or an option, in a few letters."""
+    return (number(value) if isinstance(value, float) else str(value)).replace("\n", " ")[:14]
+
+
+def design(values: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """For each variable, its name and its value."""
+
+    def in_words(value: Any) -> str:
+        if not isinstance(value, np.ndarray):
+            return number(value) if isinstance(value, float) else str(value)
+        rest = f" and {len(value) - _MOST_VALUES:,} more" * (len(value) > _MOST_VALUES)
+        return "  ".join(map(short, value[:_MOST_VALUES].tolist())) + rest
+
+    return [(name, in_words(value)) for name, value in values.items()]
 
 
 def amount(count: float) -> str:
@@ -87,12 +110,12 @@ def scores(evaluation: Evaluation, config: Config) -> list[tuple[str, str, str]]
 
 
 def with_interval(estimate: Estimate, seeds: int) -> str:
-    def short(value: float) -> str:
+    def rounded(value: float) -> str:
         if estimate.share:
             return _score(value, share=True)
         return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
 
-    mean, low, high = ("" if value is None else short(value) for value in estimate)
+    mean, low, high = ("" if value is None else rounded(value) for value in estimate)
     interval = f" ({low} to {high})" if low != high else ""
     return mean + interval + ("" if estimate.samples == seeds else f" from {estimate.samples} seeds")
 

@@ -30,6 +30,8 @@ class Elites(NamedTuple):
     fitness: Array
     """NaN in an empty cell."""
     genomes: Array
+    designs: Array | None = None
+    """In a world with a `DESIGN`, a dict in each cell, or None in an empty one."""
 
 
 class MapElites(VariationSettings):

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -43,22 +44,38 @@ def curves(config: Config, history: Array) -> str:
 
 def pictures(run: StoredRun, member: int | None = None) -> str:
     """The run's Pareto front or archive of elites as an image, or nothing if it has neither."""
-    if not (run.front or run.elites):
+    if front := run.front:
+        from evolarium.render import fronts
+
+        return _image("front", 2.8, lambda figure: fronts.draw(figure.subplots(), {_COLOURS["mean"]: front}, member))
+    if elites := run.elites:
+        from evolarium.render import heat_map
+
+        return _image("archive", 2.8, lambda figure: heat_map.draw(figure.subplots(), elites))
+    return ""
+
+
+def design_history(run: StoredRun) -> str:
+    """As an image, or nothing in a world with no design."""
+    if not (history := run.design_history):
         return ""
+    from evolarium.render import designs
+
+    height = 0.85 * designs.history_inches(history)
+    return _image("designs", height, lambda figure: designs.draw_history(figure, history, _COLOURS["best"]))
+
+
+def _image(name: str, height: float, draw: Callable[[Any], object]) -> str:
+    """`draw` is given a Matplotlib figure that is so many inches high."""
     from matplotlib import style
 
-    from evolarium.render import fronts, heat_map
     from evolarium.render.figures import Plot
 
     buffer = io.BytesIO()
-    with style.context(["dark_background", {"font.size": 8}]):
-        figure = Plot(width=3.4, height=2.8)
-        if run.front:
-            fronts.draw(figure.subplots(), fronts={_COLOURS["mean"]: run.front}, member=member)
-        elif run.elites:
-            heat_map.draw(figure.subplots(), elites=run.elites)
+    with style.context(["dark_background", {"font.size": 8, "axes.facecolor": "none"}]):
+        figure = Plot(width=3.4, height=height)
+        draw(figure)
         figure.savefig(buffer, format="png", dpi=150, facecolor="none")
-    name = "front" if run.front else "archive"
     source = f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
     return f'<img class="picture {name}" alt="The {name}" src="{source}">'
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from evolarium.core.errors import InputError
 from evolarium.render.subjects import Subject
+from evolarium.runs.config.model import Config
 from evolarium.viewer import markup
 from evolarium.viewer.files import SUFFIXES, file_content
 from evolarium.viewer.page import Page, assign
@@ -14,6 +15,12 @@ from evolarium.viewer.state import State
 
 _REPLAYS = {"Replay, as a GIF": "gif", "Replay, as a web page": "html"}
 _BRAINS = {"Brain, in JavaScript": "javascript", "Brain, in C": "c", "Brain, in C#": "csharp", "Brain, as ONNX": "onnx"}
+_DESIGNS = {
+    "Design, as JSON": "json",
+    "Design, in JavaScript": "javascript",
+    "Design, in C": "c",
+    "Design, in C#": "csharp",
+}
 
 
 class Downloads:
@@ -30,15 +37,13 @@ class Downloads:
     def draw(self) -> None:
         followed = self._state.followed
         shown = self._playback.group is not None
-        replays = {} if followed and followed.config.world.runs_its_own_loop else _REPLAYS
-        brains = _BRAINS if followed and followed.config.brain else {}
-        assign(self._kind, visible=shown, options=(*replays, *brains))
+        assign(self._kind, visible=shown, options=tuple(_offered(followed.config) if followed else _REPLAYS))
         assign(self._button, visible=shown, disabled=self._worker.is_alive())
         assign(self._remark, visible=shown)
 
     def _begin(self, event: Any) -> None:
         group = self._playback.group
-        to = (_REPLAYS | _BRAINS).get(self._kind.value)
+        to = (_REPLAYS | _BRAINS | _DESIGNS).get(self._kind.value)
         if group and to and not self._worker.is_alive():
             subjects = [part.subject for part in group.shown]
             subjects = subjects if to in _REPLAYS.values() else [subjects[0]._replace(show="best")]
@@ -55,3 +60,12 @@ class Downloads:
             self._remark.content = ""
         except InputError as error:
             self._remark.content = markup.text(str(error), error=True)
+
+
+def _offered(config: Config) -> list[str]:
+    """A brain's file has any design in it too."""
+    replays = [] if config.world.runs_its_own_loop else [*_REPLAYS]
+    if config.world.has_only_a_design:
+        return [*replays, *_DESIGNS]
+    brains = [*_BRAINS] if config.brain else []
+    return [*replays, *brains, *["Design, as JSON"] * bool(config.world.design_space())]

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from evolarium.core.errors import InputError
-from evolarium.exports.files import brain_file
+from evolarium.exports.files import player_file
 from evolarium.render.subjects import Subject
-from evolarium.runs.config.model import table_of
 
 SUFFIXES = {
     "gif": (".gif",),
@@ -14,6 +13,7 @@ SUFFIXES = {
     "c": (".h",),
     "csharp": (".cs",),
     "javascript": (".mjs", ".js"),
+    "json": (".json",),
 }
 
 
@@ -27,9 +27,8 @@ def file_content(subjects: Sequence[Subject], to: str, stem: str, episode: int) 
 
         return replay_html(subjects, episode)
     run, generation, member, show = subjects[0]
-    if (brain := run.config.brain) is None:
+    if run.config.brain is None:
         raise InputError(f"{run.path} is of a fitness function, so it has no brain to export to {to}.")
     if show != "best" or len(subjects) > 1:
         raise InputError(f"An export to {to} holds one brain. show and beside are for gif and html.")
-    player = run.pick(generation, member)
-    return brain_file(table_of(brain)["name"], brain, player.body, player.genome, to, stem)
+    return player_file(run.pick(generation, member), to, stem)

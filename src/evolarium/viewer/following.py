@@ -46,6 +46,7 @@ class Followed:
     `look` is cheap whatever the run's size, and has a thread of its own. All else is for the page's thread.
 
     Attributes:
+        design: where a genome's design comes from, in a world that has one.
         glance, curves: as of the last look.
         replaced: the folder holds another run, or none.
     """
@@ -56,6 +57,7 @@ class Followed:
         self.code = code
         self._folder = RunFolder.open(path, code).announcing_edits()
         self.config = self._folder.config
+        self.design = self.config.design()
         self.replaced = False
         self.curves = ""
         self.glance: Glance = self._folder.glance()
@@ -63,6 +65,7 @@ class Followed:
         self._run = Throttled[StoredRun]()
         self._backdrop = Throttled[Backdrop]()
         self._pictures = Throttled[str]()
+        self._design_history = Throttled[str]()
         self._replayers: dict[int, Replayer | None] = {}
         self._judged: StoredRun | None = None
         """The run with the champion that `judge` chose, if it was stopped early."""
@@ -149,3 +152,9 @@ class Followed:
         return self._pictures.get(
             (run.steps, run.finished, member), lambda: charts.pictures(run, member), final=self.at_rest
         )
+
+    def design_history(self) -> str:
+        if not self.design:
+            return ""
+        run = self.run()
+        return self._design_history.get(run.steps, lambda: charts.design_history(run), final=self.at_rest)

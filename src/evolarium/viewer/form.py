@@ -11,6 +11,7 @@ from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.config.sources import build_config, presets
 from evolarium.search.ga import GA
 from evolarium.search.operators.selection import SELECTIONS
+from evolarium.search.portfolio import Portfolio
 from evolarium.viewer import markup
 from evolarium.viewer.page import Page, assign
 from evolarium.worlds import WORLDS
@@ -106,16 +107,22 @@ class Form:
         self._message.content = ""
 
     def _fill(self) -> None:
-        config = self._built({})
+        for field in self._fields.values():
+            field.remove()
+        self._fields = {}
+        try:
+            config = self._built({})
+        except InputError as error:  # an example that needs an extra
+            self.complain(str(error))
+            return
         self._message.content = ""
         offered = presets(type(config.world)) if self._world.value in WORLDS else ["default"]
         self._preset.options = sorted(offered, key=lambda name: name != "default")
         values = {f"world.{name}": getattr(config.world, name) for name in config.world.make_view().featured}
-        values |= {"search.population": config.search.population, "seed": config.seed}
+        if not isinstance(config.search, Portfolio):  # which chooses its own
+            values["search.population"] = config.search.population
+        values["seed"] = config.seed
         values |= {_SELECTION: config.search.selection} if isinstance(config.search, GA) else {}
-        for field in self._fields.values():
-            field.remove()
-        self._fields = {}
         with self._folder:
             for place, (key, value) in enumerate(values.items()):
                 text = self._typed.get(key, "" if value is None else str(value))

@@ -1,13 +1,19 @@
 """The bits of HTML in the page, whose looks are in page.css. Every name and message is escaped here."""
 
 import html
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from evolarium.brains.base import Diagram
+from evolarium.brains.base import Design, Diagram
+from evolarium.core.spaces import Space
 from evolarium.core.types import Array
+from evolarium.core.variables import Choice
+from evolarium.render.answers import gene_shares, gene_words
+from evolarium.render.generation import GenerationReplay
+from evolarium.render.subjects import ReplayGroup
 from evolarium.runs import wording
 from evolarium.runs.config.model import Config
 from evolarium.runs.store.folder import Glance
@@ -17,11 +23,15 @@ _WIDTH = 320
 _ROW = 14
 _LEFT = 122
 _RIGHT = 62
+_LETTER = 6.3  # the width of one, on average
 _MOST_UNITS = 32
 _MOST_LINKS = 160
 _POSITIVE = "#ffb020"
 _NEGATIVE = "#40a8ff"
 _FAINT = 0.14  # the least opacity of a link
+_MOST_VARIABLES = 40  # of a design
+_MOST_BARS = 100  # of an array in it
+_MOST_NUMBERED = 6  # more bars have no room for their values
 _Unit = tuple[int, int]  # its column, and its place there
 
 
@@ -66,6 +76,37 @@ def answer(genome: str) -> str:
     return f'<pre class="answer">{html.escape(genome)}</pre>'
 
 
+def designs(group: ReplayGroup) -> str:
+    """That of each who plays, or who stands out in a generation."""
+    shown = ""
+    for part, title in zip(group.shown, group.titles, strict=True):
+        if part.replayer and part.marked and (source := part.replayer.policy.design):
+            whose = part.replay.whose if isinstance(part.replay, GenerationReplay) else ""
+            if len(group.shown) > 1:
+                whose = f"{whose} of {title}" if whose else title
+            shown += design(f"The design of {whose}:" if whose else "Its design:", source, part.marked.genome)
+    return shown
+
+
+def design(title: str, source: Design, genome: Array) -> str:
+    """Each variable's value, with a bar that shows where that lies between its bounds."""
+    space = source.space
+    row = source.row(genome)
+    genes = zip(gene_shares(space, row).tolist(), gene_words(space, space.decode(row)), strict=True)
+    lines = []
+    for name, variable in itertools.islice(space.variables.items(), _MOST_VARIABLES):
+        own = [*itertools.islice(genes, variable.length if isinstance(variable, Space) else 1)]
+        cells = "".join(_gene(share, word, with_word=len(own) <= _MOST_NUMBERED) for share, word in own[:_MOST_BARS])
+        kind = "array" if isinstance(variable, Space) else "choice" if isinstance(variable, Choice) else "number"
+        lines.append(f'<span>{html.escape(name)}</span><div class="{kind}">{cells}</div>')
+    return f'{text(title)}<div class="design">{"".join(lines)}</div>'
+
+
+def _gene(share: float, word: str, *, with_word: bool) -> str:
+    word = html.escape(word)
+    return f'<b title="{word}" style="--share: {share:.0%}">{word * with_word}</b>'
+
+
 def keys(caps: Mapping[str, Sequence[str]]) -> str:
     """For each action, the keys that take it."""
     shown = {label: "".join(f"<kbd>{html.escape(cap)}</kbd>" for cap in each) for label, each in caps.items()}
@@ -77,7 +118,8 @@ def brain(diagram: Diagram) -> str:
     """Units from left to right, orange where positive and blue where negative, with the links that carry most."""
     columns = [column[:_MOST_UNITS].clip(-1, 1) for column in diagram.activations]
     height = _ROW * (max(map(len, columns)) + 1)
-    xs = np.linspace(_LEFT, _WIDTH - _RIGHT, len(columns))
+    right = np.clip(12 + _LETTER * max(map(len, diagram.outputs), default=0), _RIGHT, _LEFT)
+    xs = np.linspace(_LEFT, _WIDTH - right, len(columns))
     ys = [
         height / 2 + (np.arange(len(column)) - (len(column) - 1) / 2) * min(2 * _ROW, height / (len(column) + 1))
         for column in columns

@@ -1,4 +1,4 @@
-"""Plays whoever the state says, on the stage, with the scoreboard and the brain."""
+"""Plays whoever the state says, on the stage, with the scoreboard, the design and the brain."""
 
 import math
 import time
@@ -8,10 +8,10 @@ from evolarium.core.scene import Scene
 from evolarium.render.answers import as_text
 from evolarium.render.generation import GenerationReplay
 from evolarium.render.replay import Replay
-from evolarium.render.subjects import ReplayGroup, Subject, SubjectReplay
+from evolarium.render.subjects import ReplayGroup, Subject, SubjectReplay, who_plays
 from evolarium.viewer import markup
 from evolarium.viewer.following import Followed
-from evolarium.viewer.page import Page
+from evolarium.viewer.page import Page, assign
 from evolarium.viewer.state import Selection, State
 
 _LINGER_SECONDS = 1.5  # on the end of an episode
@@ -30,6 +30,7 @@ class Playback:
         self.trail = True
         self._playing = page.gui.add_html("", order=3)
         self._answer = page.gui.add_html("", order=5)
+        self._design = page.gui.add_html("", order=6)
         self._diagram = page.gui.add_html("", order=50)
         self.group: ReplayGroup | None = None
         self._shown: tuple[Followed | None, Selection] | None = None
@@ -108,6 +109,7 @@ class Playback:
         self._page.clear()
         self._playing.content = markup.text(problem, error=True)
         self._answer.content = ""
+        self._design.content = _without_a_replay(followed) if followed and not followed.can_be_shown else ""
         self._diagram.content = ""
 
     def _replay(
@@ -145,12 +147,12 @@ class Playback:
         episode = self._state.selection.episode if markup.has_episodes(followed.config) else None
         self._playing.content = markup.playing(group.titles, episode, paused=paused)
         self._answer.content = "" if first.replay else markup.answer(as_text(first.individual.genome))
-        replay = first.replay.marked if isinstance(first.replay, GenerationReplay) else first.replay
         if paused or group.over or not group.ticks or time.perf_counter() >= self._diagram_at:
             self._diagram_at = time.perf_counter() + _DIAGRAM_SECONDS
-            self._diagram.content = (
-                markup.text(_whose_brain(group, followed)) + markup.brain(replay.diagram()) if replay else ""
-            )
+            assign(self._design, content=markup.designs(group))
+            replay = None if followed.config.world.has_only_a_design else first.marked
+            brain = markup.text(_whose_brain(group, followed)) + markup.brain(replay.diagram()) if replay else ""
+            assign(self._diagram, content=brain)
 
     def _draw_without_a_game(self, group: ReplayGroup) -> None:
         from evolarium.render.genomes import at_rest  # which imports Matplotlib
@@ -162,11 +164,19 @@ class Playback:
         self._diagram.content = markup.brain(at_rest(group.shown[0].individual, senses=1))
 
 
+def _without_a_replay(followed: Followed) -> str:
+    """The design of a run that was opened without its world."""
+    if not (followed.design and followed.run().generations):
+        return ""
+    individual, _, title = who_plays(followed.run(), generation=None, member=None)
+    return markup.design(f"The design of {title}:", followed.design, individual.genes)
+
+
 def _whose_brain(group: ReplayGroup, followed: Followed) -> str:
     replay = group.shown[0].replay
     replayer = followed.replayer(followed)
     if isinstance(replay, GenerationReplay):
-        return "The brain of the fittest, which is marked in yellow:"
+        return f"The brain of {replay.whose}, which is marked in yellow:"
     if len(group.shown) > 1:
         return "The brain of the first:"
     if not (replay and replayer) or len(replay.seats) == 1:

@@ -1,6 +1,7 @@
 """A replay as one HTML file that needs no server and no network, with the run's name, score and curves beside it."""
 
 from collections.abc import Sequence
+from contextlib import closing
 
 from evolarium.render.subjects import Film, Subject, is_crowded
 from evolarium.runs.store.folder import Glance
@@ -32,10 +33,13 @@ def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
             board.text = scene.caption
         recording.insert_sleep(_LAST_FRAME_SECONDS)
         page = recording.as_html(dark_mode=True)
-    aside = markup.playing(film.titles, episode if markup.has_episodes(subjects[0].run.config) else None)
+    with closing(film.begin()) as group:
+        aside = markup.playing(group.titles, episode if markup.has_episodes(subjects[0].run.config) else None)
+        aside += "" if crowded else markup.designs(group)
     for run in {subject.run.path: subject.run for subject in subjects}.values():
         glance = Glance(run.config, run.snapshot.progress, run.generations, run.report if run.has_a_champion else None)
         aside += markup.status(run.path.resolve().name, glance, "Finished" if run.finished else "Stopped")
         aside += charts.curves(run.config, run.sampled_history(charts.POINTS))
         aside += charts.pictures(run, subjects[0].member if run is subjects[0].run else None)
+        aside += charts.design_history(run)
     return dressed(page.encode(), f"<aside>{aside}</aside>")

@@ -39,6 +39,7 @@ class WatchPage(Page):
             folder = self.gui.add_folder("A new run", expand_by_default=state.followed is None)
             self._pictures = self.gui.add_html("")
             self._curves = self.gui.add_html("")
+            self._design_history = self.gui.add_html("")
         side.dock_left()
         side.set_width(300)
         self._playback = Playback(self, state)
@@ -104,6 +105,7 @@ class WatchPage(Page):
         finally:  # a world that fails in every frame must not leave the controls dead
             self._draw_parts()
         assign(self._pictures, content=followed.pictures(self.state.selection.member) if followed else "")
+        assign(self._design_history, content=followed.design_history() if followed else "")
 
     def _draw_parts(self) -> None:
         for part in self._parts:

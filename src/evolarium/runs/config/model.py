@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 
 from evolarium.brains import BRAINS
-from evolarium.brains.base import Brain, Policy
+from evolarium.brains.base import Brain, Design, Policy
 from evolarium.brains.none import NoBrain
 from evolarium.brains.scaling import scaled
 from evolarium.core.body import Body
@@ -154,6 +154,10 @@ class Config:
         assert self.brain and body
         with within("brain"):
             return designs.evolving(scaled(self.brain.policy(body), body), self.brain, self.world.design_space())
+
+    def design(self) -> Design | None:
+        """Where a genome's design comes from, in a world with a `DESIGN`."""
+        return self.policy().design if self.world.design_space() else None
 
     def space(self) -> Space:
         return self.world.space() if isinstance(self.world, Function) else self.policy().space

@@ -178,6 +178,13 @@ class Transaction:
         rows = self._connection.execute(query, (last, count))
         return {generation: np.frombuffer(genome, dtype).copy() for generation, genome in rows}
 
+    def genome_between(self, after: int, last: int, dtype: np.dtype) -> Array | None:
+        """The newest that was stored after the one generation and up to the other."""
+        query = """SELECT genome FROM generations WHERE generation > ? AND generation <= ? AND length(genome) > 0
+                   ORDER BY generation DESC LIMIT 1"""
+        found = self._connection.execute(query, (after, last)).fetchone()
+        return found and np.frombuffer(found[0], dtype)
+
     def genome_bytes(self) -> int:
         return int(self._connection.execute("SELECT total(length(genome)) FROM generations").fetchone()[0])
 

@@ -4,7 +4,7 @@ import itertools
 import logging
 import sys
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -225,6 +225,15 @@ class RunFolder:
         with self._reading() as transaction:
             genomes = transaction.genomes(last, count or candidate_count(space.length), space.dtype)
         return [*map(self.checked, genomes.values())]
+
+    def bests(self, generations: Sequence[int], part: Callable[[Array], Array]) -> Array:
+        """That part of the best genome of each generation, or of the last one kept before it. They must rise."""
+        parts: list[Array] = []
+        with self._reading() as transaction:
+            for after, last in itertools.pairwise([0, *generations]):
+                genome = transaction.genome_between(after, last, self.space.dtype)
+                parts.append(parts[-1] if genome is None and parts else part(self.checked(genome)))
+        return np.array(parts)
 
     def checked(self, genome: Array | None) -> Array:
         if genome is None or not self.space.holds(genome):

@@ -23,6 +23,9 @@ def controls(declared: Declarations, name: str) -> Controls:
         idle = _idle(declared, body)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    used = {key.action for key in keys.values()}
+    if not idle and body.discrete and len(body.actions) == 2 and len(used) == 1:  # as with a bird that flaps
+        idle = [1 - used.pop()]
     switches = [span.start for branch, span in body.spans() if kinds.get(branch.name) is bool]
     real_time = bool(idle) or float in kinds.values() or len(switches) == len(body.spans())
     return Controls(keys, "", declared.PACE, idle=(*idle, *switches), real_time=real_time, repeats=real_time)

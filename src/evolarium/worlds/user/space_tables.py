@@ -64,6 +64,18 @@ def _variable(table: Tables) -> Variable:
     return _array(table)
 
 
+def as_plain_data(value: Any) -> Any:
+    """A design, or a value in one, as JSON can hold it. It gives other objects by their names."""
+    if isinstance(value, np.ndarray | np.generic):
+        return as_plain_data(value.tolist())
+    if type(value) in (list, tuple):
+        return [*map(as_plain_data, value)]
+    if type(value) is dict:
+        return {str(key): as_plain_data(each) for key, each in value.items()}
+    is_plain = value is None or type(value) in (str, bool, int) or (type(value) is float and math.isfinite(value))
+    return value if is_plain else _name(value)
+
+
 def _as_data(option: Any) -> Any:
     """TOML has no None and no tuple, so those are kept as Python writes them. Of other objects only a name is kept."""
     option = option.item() if isinstance(option, np.generic) else option
@@ -72,8 +84,11 @@ def _as_data(option: Any) -> Any:
     with suppress(ValueError, TypeError, SyntaxError):
         if type(read := ast.literal_eval(repr(option))) is type(option) and read == option:
             return {"literal": repr(option)}
-    name = getattr(option, "__qualname__", None) or re.sub(r" at 0x\w+", "", repr(option))
-    return {"object": str(name)[:200]}
+    return {"object": _name(option)}
+
+
+def _name(option: Any) -> str:
+    return str(getattr(option, "__qualname__", None) or re.sub(r" at 0x\w+", "", repr(option)))[:200]
 
 
 def _option(data: Any, place: int) -> Any:
