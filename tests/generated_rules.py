@@ -33,6 +33,11 @@ FORMS = {
     "changing": ["<row>[<index>] = <real>", "<row>[<index>] += 1", "<row>[:] = <new>", "<field> *= 0.5",
                  "<kept> += <row>", "<grid>[<index>] = <row>", "<row>.fill(<real>)", "np.add(<row>, <row>, <row>)",
                  "np.multiply(<row>, 0.5, out=<row>)", "<row>[1:] = <row>[:-1]", "s.m[0], s.m[1] = s.m[1], s.m[0]"],
+    "listing": ["rows = [<row>, <new>]; rows.append(<row>); <assigning>; <changing>; see(s, rows[s.k])",
+                "rows = []; rows.append(<kept>); rows.insert(0, <field>); <field> = rows.pop(); <changing>",
+                "rows = [r for r in <grid>]; rows[s.k] = <row>; rows[0] += 1; <assigning>; see(s, rows[1])",
+                "<field> = <field> = <new>", "see(s, sorted(<row>))", "<row>[<row> > 0] *= 2",
+                "<row>[[2, 0]] = <row>[:2]", "<grid>[<row> > 0, <index>] = <real>"],
     "looking": ["see(s, <row>)", "see(s, <kept>)", "see(s, <kept>)", "s.x = <real>", "s.j = <whole> % 17 - 8"],
 }  # fmt: skip
 _DEEPEST = 3
@@ -78,6 +83,7 @@ class _Writer:
         self.names += 1
         name = f"w{self.names}"
         simple = ["<assigning>"] * 4 + ["<changing>"] * 2 + ["<looking>"] * 2 + ["<kept> = <row>", "keep"]
+        simple += ["<kept> = <new>", "<listing>"]
         kind = self.luck.choice(simple + ["block"] * (3 - depth) + ["helper", "closure"] * (depth < 2))
         if kind == "keep":
             line = self.filled(self.luck.choice([f"{name} = <row>", f"{name}, _ = <row>, <real>"]), kept)
@@ -90,7 +96,7 @@ class _Writer:
             return [f"def {name}():", *_indented(body), *self.block(kept, 2, 1), f"{name}()"]
         if kind == "helper":
             body = self.block(["p"], depth + 1, self.luck.randint(1, 3))
-            returned = self.filled(self.luck.choice(["p", "<field>", "<field>", "<view>"]), ["p"])
+            returned = self.filled(self.luck.choice(["p", "<field>", "<field>", "<view>", "<new>"]), ["p"])
             self.helpers.append(self.prefix + name)
             self.lines_above += [f"def {self.helpers[-1]}(s, p):", *_indented([*body, f"return {returned}"])]
             return [self.filled(f"see(s, {self.helpers[-1]}(s, <row>))", kept)]

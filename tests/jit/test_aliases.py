@@ -1,11 +1,14 @@
 """Assigning an array of the state means what it means on an ordinary object, and so do some smaller things."""
 
 import re
+import runpy
+from pathlib import Path
 
 import pytest
 
 from evolarium import InputError
-from ordinary import differences, rewritten, written
+from evolarium.jit.checked import checked
+from ordinary import STATE, differences, rewritten, written
 
 HEAD = """
 def move(s): s.a = s.a + s.b
@@ -14,6 +17,10 @@ def position(s): return s.a
 def travelled(s, start):
     move(s)
     return np.linalg.norm(s.a - start)
+def before_moving(s):
+    old = s.a
+    move(s)
+    return old
 def halved(row):
     row /= 2
     return row
@@ -65,11 +72,16 @@ step = 0\\nfor _ in range(2): s.a[:] = s.b * step; step += 0.5
 v = s.a\\nfor _ in range(2): s.out += sum(e for e in v); v = s.m[0]
 """
 CASES = [line.replace("\\n", "\n") for line in (ALIASES + DEPARTURES).splitlines() if line]
+REBOUND = [
+    "s.a = s.b; s.b += 1",
+    "s.a = s.m[0]; halved(s.a); s.c = s.m[:, 1]; s.m *= 3",
+    "old = s.a; (s.k and travelled(s, s.b)); s.a[0] = 1; see(s, old)",
+    "see(s, before_moving(s)); s.j = 4",
+    "old = s.a; same = old; move(s); old[0] = 9; see(s, same)",
+    "new = s.a + 1; s.b = s.c = new; new[s.k] = 7; s.c[0] -= 1; s.counts = s.counts[::-1]",
+    "trail = [s.a]; move(s); trail.append(s.a); s.a += 1; see(s, trail[0]); see(s, trail[1])",
+]
 REFUSED = {
-    "s.a = s.b\ns.b += 1  # here": r"would change state\.a too, which is the same array as state\.b after line",
-    "s.a = s.m[0]\nhalved(s.a)": r"would change state\.m too.*row /= 2",
-    "old = s.a\n(s.k and travelled(s, s.b))\ns.a[0] = 1\nsee(s, old)  # here": "may have changed this array",
-    "old = s.a\nmove(s)\nreturn old  # here": "a helper cannot return a new array",
     "last = 0\ns.out = sum((last := x) for x in s.a)  # here\ns.x = last": "Write a `for` loop that assigns last",
     "s.out = np.any(x > 0 for x in s.a)  # here": "square brackets",
     "s.out = [s.k, 1] == (1, 1)  # here": "a list never equals a tuple",
@@ -99,6 +111,19 @@ def test_map_checks_the_calls_that_it_makes(backend):
         "for root in map(math.sqrt, s.a[: s.k]): s.out += root",
     ]
     assert not [*differences(written(cases), cases, backend)]
+
+
+@pytest.mark.parametrize("backend", ["python", "cpu"])
+def test_fields_refer_to_their_arrays_where_no_copy_would_do(backend):
+    assert all("opened" in rewritten(written([case], HEAD)).__code__.co_names for case in REBOUND)
+    assert not [*differences(written(REBOUND, HEAD), REBOUND, backend)]
+
+
+def test_an_array_that_stays_in_two_fields_after_a_rule_is_not_compiled():
+    Path("shared.py").write_text("def reset(s): s.a = s.b\ndef step(s): s.b += 1\n", "utf-8")
+    rules = runpy.run_path("shared.py")
+    with pytest.raises(InputError, match=r"^shared.py, line 2: .*would change state\.a too.* after line 1"):
+        checked({name: rules[name] for name in ("reset", "step")}, STATE)
 
 
 def test_so_does_what_runs_only_uncompiled():

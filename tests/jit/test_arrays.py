@@ -98,26 +98,15 @@ MISTAKES = {
     "s.out = s.board.reshape(3, -s.k)[0, 0]": "cannot reshape",
 }
 REFUSED = {
-    "seen = np.zeros((4, 4), dtype=bool)": '"seen": (bool, (4, 4)) to STATE, and write state.seen[:] = 0',
-    "old = s.board.copy()": "write state.old[:] = s.board.",
-    "empty = s.board == 0": "write state.empty[:] = s.board == 0.",
-    "cells = []": "state.cells[state.cells_count] = value",
-    "MOVES.append((1, 1))": "state.MOVES[state.MOVES_count] = (1, 1)",
-    "row = [0] * 4": '"row": (int, 4)',
-    "for x in s.board.flatten(): pass": "write s.board.flat",
-    "free = [i for i in range(6) if s.a[i]]": "`for i in range(6) if s.a[i]`",
-    "s.out = s.a[s.a > 0].sum()": "np.where(s.a > 0, s.a, 0).sum()",
-    "s.out = np.argwhere(s.a == 0)[0, 0]": "np.count_nonzero(s.a == 0)",
-    "s.out = sorted(s.a)[0]": "min(range(n), key=...)",
-    "s.out = {0: 1, 1: 5}[s.k]": "Number the keys and use a list",
-    "seen = {}": "Keep what changes in STATE",
+    "MOVES.append((1, 1))": "Change a copy",
+    "seen = {}": "It makes a dict",
     "s.out = s.a[s.k, 0]": "has 2 indices, but the array takes 1",
     "print(f'{s.x:.2f}')": "as a note",
-    "if s.a == s.b: pass": "np.array_equal(s.a, s.b)",
     "s.senses[:] = s.board": "Flatten it with .ravel()",
     "SHAPES[s.k][0, 0] = 1": "the rules cannot change them",
-    "ANGLES[s.k] = 1": 'Add "ANGLES" to STATE',
-    "s.a[s.a > 0] -= 1": "s.a[:] = np.where(s.a > 0, s.a - 1, s.a)",
+    "s.out = sum(x for x in {1, s.k})": "another order",
+    "pairs = [(1, 2)]; pairs.append(3)": "Keep its items to one type",
+    "s.out = np.max([row for row in s.board])": "only single numbers",
 }
 EVERY = [*CASES, *WIDENED, *MISTAKES]
 
@@ -161,7 +150,7 @@ def test_uncompiled_a_mistake_says_what_it_is():
 
 
 @pytest.mark.parametrize("line", REFUSED)
-def test_what_needs_memory_is_shown_rewritten(line):
+def test_what_does_not_compile_gets_its_line_and_a_rewrite(line):
     with pytest.raises(
         InputError, match=rf"(?s)^arrays.py, line {HEAD.count(chr(10)) + 3}: .*{re.escape(REFUSED[line])}"
     ):

@@ -1,26 +1,14 @@
-"""Random rules do what they do as they are written, on an ordinary object with ordinary arrays, or else are refused."""
+"""Random rules do what they do as they are written, on an ordinary object with ordinary arrays."""
 
 import pytest
 
-from evolarium import InputError
 from generated_rules import snippet
-from ordinary import differences, rewritten, written
+from ordinary import differences, written
 
 
-def accepted(seeds):
-    snippets = []
-    for seed in seeds:
-        try:
-            rewritten(written([snippet(seed)]))
-        except InputError as error:
-            assert "same array" in str(error) or "may have changed" in str(error) or "no longer holds" in str(error)
-        else:
-            snippets.append(snippet(seed))
-    return snippets
-
-
-@pytest.mark.parametrize(("backend", "count"), [("python", 40), ("cpu", 12)])
+@pytest.mark.parametrize(("backend", "count"), [("python", 30), ("cpu", 8)])
 def test_generated_rules_mean_what_python_says(backend, count):
-    snippets = accepted(range(count))
-    assert len(snippets) > count * 2 / 3
-    assert not [*differences(written(snippets), snippets, backend)]
+    """Each is a world of its own uncompiled, since one rule that needs `rebinding` would bring it on all."""
+    snippets = [*map(snippet, range(count))]
+    for group in [snippets] if backend == "cpu" else ([each] for each in snippets):
+        assert not [*differences(written(group), group, backend)]

@@ -11,11 +11,12 @@ from typing import Any
 from llvmlite import binding
 from numba import types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler, compile_result
+from numba.core.compiler import compile_result
 from numba.core.funcdesc import ExternalFunctionDescriptor
 
 from evolarium.jit import cache
 from evolarium.jit.checked.lowering.one_of import OneOf
+from evolarium.jit.checked.lowering.passes import MemoryCompiler
 from evolarium.jit.fingerprints import fingerprint, nested_types, processor
 
 _DATA = (types.Boolean, types.Number, types.NoneType, types.Array, types.Record, types.BaseTuple, OneOf)
@@ -25,7 +26,7 @@ _BOUND_TO_THE_PROCESS = re.compile(r" @_ZN08NumbaEnv|@numba\.dynamic\.globals")
 """Code that uses Python objects, as `print` does, or that holds an address."""
 
 
-class HelperCompiler(Compiler):
+class HelperCompiler(MemoryCompiler):
     def compile_extra(self, function: Any) -> Any:
         state = self.state
         state.flags.no_compile = True

@@ -14,7 +14,7 @@ import numpy as np
 
 from evolarium.core.errors import adopt, at_definition
 from evolarium.jit import clock, linker
-from evolarium.jit.checked import aliases, loops, prepare, rewriter, source, syntax
+from evolarium.jit.checked import aliases, loops, prepare, rebinding, rewriter, source, syntax
 from evolarium.jit.checked.scope import is_users_function, is_users_module
 from evolarium.jit.checked.source import NoSourceError
 
@@ -32,9 +32,11 @@ def checked(
     clock.start()
     sources: dict[FunctionType, source.Source] = {}
     copies = _copies(rules, sources)
-    if state_type is not None and aliases.with_copies(rules, sources, state_type):
-        return _copies(rules, sources)
-    return copies
+    try:
+        needs_copies = state_type is not None and aliases.with_copies(rules, sources, state_type)
+    except aliases.NoCopyWillDoError as error:
+        return {name: rebinding.with_rebinding(rule, error.fields) for name, rule in copies.items()}
+    return _copies(rules, sources) if needs_copies else copies
 
 
 def _copies(rules: Mapping[str, Callable[..., Any]], sources: dict[FunctionType, source.Source]) -> dict[str, Any]:

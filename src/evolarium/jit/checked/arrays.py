@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.jit.checked import lists
 from evolarium.jit.checked import operations as ops
 from evolarium.jit.checked.operations import Operator, binary, number
 
@@ -59,23 +60,43 @@ def picked(owner: Any, key: Any) -> Any:
     return item(owner, key)
 
 
-def spare(target: Any) -> Any:
-    """A buffer for a comprehension's values. They are `moved` to the target afterwards, since they may read it."""
-    return np.empty_like(target)
+def spare(owner: Any, key: Any, items: list[Any]) -> Any:
+    """Where a comprehension's values are `put`. They are `moved` to `owner[key]` afterwards, since they may read it."""
+    return items
 
 
-def moved(spare: Any, count: int, target: Any) -> None:
-    if count != len(target):
+def put(room: Any, count: int, value: Any) -> None:
+    lists.append(room, value)
+
+
+def moved(room: Any, count: int, owner: Any, key: Any) -> None:
+    target = item(owner, key) if isinstance(key, slice) or not isinstance(owner, list) else None
+    if isinstance(target, np.ndarray) and target.ndim == 1 and count != len(target):
         raise ValueError(f"This list has {count} values, and is stored in {len(target)} places.")
-    fill(target, spare)
+    set_item(room, owner, key)
 
 
 def set_item(value: Any, owner: Any, key: Any) -> None:
     owner[_index(key)] = _stored(owner, key if isinstance(key, str) else None, value)
 
 
+def update_item(value: Any, owner: Any, key: Any) -> None:
+    """The store in `owner[key] += ...`, which changes an array or a list in place."""
+    is_held = isinstance(key, str) or (isinstance(owner, list) and not isinstance(key, slice))
+    if is_held and isinstance(owner[key], np.ndarray | list):
+        return set_item(value, owner[key], slice(None))
+    return set_item(value, owner, key)
+
+
 def set_field(value: Any, owner: Any, name: str) -> None:
     setattr(owner, name, _stored(owner, name, value))
+
+
+def update_field(value: Any, owner: Any, name: str) -> None:
+    """The store in `owner.name += ...`, which changes an array in place."""
+    if isinstance(old := getattr(owner, name), np.ndarray):
+        return fill(old, value)
+    return set_field(value, owner, name)
 
 
 def _stored(owner: Any, field: str | None, value: Any) -> Any:
@@ -93,7 +114,7 @@ def _stored(owner: Any, field: str | None, value: Any) -> Any:
                 raise ValueError(f"{element} cannot be stored in {kind}. Round it, or declare a float in STATE.")
             if not low <= ops.whole(int, element) <= high:
                 raise ValueError(f"{element} cannot be stored in {kind}, which is from {low} to {high}.")
-    return value.copy() if isinstance(value, np.ndarray) else value
+    return np.array(value) if isinstance(value, np.ndarray | list) else value  # a copy, in case the two overlap
 
 
 def fill(a: Any, value: Any) -> None:
@@ -109,7 +130,7 @@ def filled(value: Any, out: Any) -> Any:
 def updated(function: Operator, old: Any, value: Any) -> Any:
     """`old += value` and the like for a variable, which changes an array in place."""
     if not isinstance(old, np.ndarray):
-        return binary(function, old, value)
+        return ELEMENTWISE[binary](function, old, value)
     fill(old, ELEMENTWISE[binary](ops.IN_PLACE[function], old, value))
     return old
 
@@ -139,10 +160,6 @@ def copied(value: Any, room: Any) -> Any:
 # Containers. Most of these do nothing in Python. Compiled, they check or change a type, since a list is a tuple there.
 
 
-def listed(values: tuple[Any, ...]) -> list[Any]:
-    return [*values]
-
-
 def among(value: Any, values: Any) -> bool:
     return number(value) in (_widened(values) if isinstance(values, np.ndarray) else values)
 
@@ -160,7 +177,16 @@ def counted(values: Any, length: int) -> Any:
 
 
 def backwards(values: Any) -> Any:
-    return values[::-1]
+    return values[::-1] if isinstance(values, _SEQUENCES) else reversed(values)
+
+
+def as_tuple(values: Any) -> tuple[Any, ...]:
+    return tuple(map(number, values))
+
+
+def for_numpy(value: Any) -> Any:
+    """An argument of one of NumPy's functions that we leave to Numba, which would not take a list for an array."""
+    return number(value)
 
 
 iterable, kept, present, received, refused, returned = (
@@ -171,7 +197,7 @@ iterable, kept, present, received, refused, returned = (
 # Element by element
 
 
-def _elementwise(operation: Operator, kinds: Any = _SEQUENCES) -> Operator:
+def _elementwise(operation: Operator, kinds: Any = _SEQUENCES, prefix: str = "") -> Operator:
     """`operation`, for each element if an argument is one of these `kinds`."""
 
     @functools.wraps(operation)
@@ -183,15 +209,21 @@ def _elementwise(operation: Operator, kinds: Any = _SEQUENCES) -> Operator:
         if operation in (ops.unary, binary) and all(np.asarray(part).dtype == bool for part in arguments[1:]):
             arguments = FOR_BOOLS.get(arguments[0], arguments[0]), *arguments[1:]
         spread = np.broadcast(*(part if isinstance(part, _SEQUENCES) else np.array(part, object) for part in arguments))
+        if not spread.size:  # there is no element to show the result's type
+            ones = (np.asarray(part).dtype.type(1) if isinstance(part, _SEQUENCES) else part for part in arguments)
+            return np.empty(spread.shape, type(operation(*map(number, ones))))
         return np.reshape([operation(*map(number, elements)) for elements in spread], spread.shape)
 
-    return _named(operation.__name__, each)
+    return _named(prefix + operation.__name__, each)
 
 
 ELEMENTWISE = {
     operation: _elementwise(operation, np.ndarray)
     for operation in (ops.unary, binary, ops.compared, ops.wrapping, ops.small_power)
 }
+"""Compiled, these are lazy: whatever stores or reduces the result works out its elements."""
+KEPT = {operation: _elementwise(operation, np.ndarray, "kept_") for operation in ELEMENTWISE}
+"""Compiled, these give a new array."""
 
 
 @_elementwise
@@ -328,6 +360,8 @@ def _built_in(function: Operator) -> Operator:
 def dot(a: Any, b: Any) -> Any:
     if np.ndim(a) == 2:
         return np.array([dot(row, b) for row in a])
+    if np.ndim(b) == 2:
+        return np.array([dot(a, column) for column in np.transpose(b)])
     total = _total(binary(operator.mul, *pair) for pair in zip(*alike((a, b)), strict=True))
     return bool(total) if np.asarray(a).dtype == np.asarray(b).dtype == bool else total
 
@@ -348,20 +382,25 @@ _NUMPYS = {
     name: _named(name, function)
     for name, function in {
         "arange": lambda start, stop=None, step=1: np.arange(start, stop, step),
+        "argsort": lambda a: np.argsort(a, kind="stable"),
+        "argwhere": lambda a: np.argwhere(a),
         "array": lambda object, dtype=None: np.array(object, dtype),
         "array_equal": lambda a1, a2: np.array_equal(a1, a2),
         "concatenate": lambda arrays: np.concatenate(arrays),
         "copy": lambda a: a.copy(),
         "diagonal": lambda a, offset=0: np.diagonal(a, offset),
+        "flatnonzero": lambda a: np.flatnonzero(a),
         "flip": lambda m, axis=None: np.flip(m, axis),
         "fliplr": lambda m: np.fliplr(m),
         "flipud": lambda m: np.flipud(m),
         "full": lambda shape, fill_value, dtype=None: np.full(shape, fill_value, dtype),
+        "nonzero": lambda a: np.nonzero(a),
         "ones": lambda shape, dtype=float: np.ones(shape, dtype),
         "ravel": lambda a: np.ravel(a),
         "reshape": lambda a, shape: np.reshape(a, shape),
         "roll": lambda a, shift, axis=None: np.roll(a, shift, axis),
         "rot90": lambda m, k=1: np.rot90(m, k),
+        "stack": lambda arrays: np.stack(arrays),
         "transpose": lambda a: np.transpose(a),
         "zeros": lambda shape, dtype=float: np.zeros(shape, dtype),
     }.items()
@@ -387,11 +426,11 @@ FUNCTIONS: dict[Any, Operator] = (
     {getattr(np, name): function for name, function in _BY_NAME.items()}
     | {function: _built_in(function) for function in (sum, min, max, any, all)}
     | {np.amin: _BY_NAME["min"], np.amax: _BY_NAME["max"], np.round: _BY_NAME["rint"], np.linalg.norm: norm}
-    | {reversed: backwards}
+    | {reversed: backwards, tuple: as_tuple}
 )
 """What takes the place of each of a library's functions."""
 METHODS: dict[str, Operator] = (
     {name: function for name, function in _BY_NAME.items() if hasattr(np.ndarray, name)}
     | {"round": _BY_NAME["rint"], "fill": fill, "flatten": flatten, "astype": converted}
-    | {"bit_count": ops.bit_count, "bit_length": ops.bit_length}
+    | {"bit_count": ops.bit_count, "bit_length": ops.bit_length, "pop": lists.pop}
 )

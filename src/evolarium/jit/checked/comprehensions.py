@@ -1,11 +1,12 @@
-"""`any(... for ...)` and its like as plain loops, which need no list and no generator."""
+"""Comprehensions as plain loops. Those that are reduced, as in `any(... for ...)`, need no list and no generator."""
 
 import ast
+from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evolarium.jit.checked import arrays, assignment
+from evolarium.jit.checked import arrays, assignment, lists
 from evolarium.jit.checked.scope import Scope
 from evolarium.jit.checked.syntax import define, expression, filled, read
 
@@ -35,6 +36,17 @@ _LOOPS: dict[Any, _Loop] = {
     next: _Loop("", "return value", "MISSING", "default"),
     len: _Loop("count = 0", "count += 1", "return count"),
 }
+_LIST = _Loop("items = EMPTY(())", "APPEND(items, value)", "return items")
+_MAKERS: dict[Any, _Loop] = {
+    list: _LIST,
+    deque: _LIST._replace(after="return AS_DEQUE(items)"),
+    sorted: _Loop(
+        "items = EMPTY(()); ranks = EMPTY(())",
+        "APPEND(items, value); APPEND(ranks, KEY)",
+        "SORT(items, ranks, REVERSE); return items",
+    ),
+}
+_KEYWORDS: dict[Any, set[str]] = {min: {"key", "default"}, max: {"key", "default"}, sorted: {"key", "reverse"}}
 _NUMPYS_LOOPS: dict[Any, _Loop] = {
     np.sum: _LOOPS[sum]._replace(option=""),
     np.any: _LOOPS[any],
@@ -45,14 +57,20 @@ _NUMPYS_LOOPS: dict[Any, _Loop] = {
     np.argmax: _best(">", "count", nan_wins=True),
     np.mean: _Loop("total = count = 0", "total = total + value\ncount += 1", "return total / count"),
 }
-# NumPy would look inside a tuple or a row. The plus sign refuses those.
-_LOOPS |= {name: loop._replace(each=f"value = +value\n{loop.each}") for name, loop in _NUMPYS_LOOPS.items()}
+_LOOPS |= {name: loop._replace(each=f"value = +SINGLE(value)\n{loop.each}") for name, loop in _NUMPYS_LOOPS.items()}
+_LOOPS |= _MAKERS
 _FUNCTIONS = {
     "ERROR": ValueError,
-    "LENGTH": len,
     "PRESENT": arrays.present,
     "SPARE": arrays.spare,
+    "PUT": arrays.put,
     "MOVED": arrays.moved,
+    "SPELLED": lists.spelled,
+    "EMPTY": lists.empty,
+    "APPEND": lists.append,
+    "AS_DEQUE": lists.as_deque,
+    "SINGLE": lists.single,
+    "SORT": lists.sort_by,
 }
 _LAZY = (enumerate, zip, map, filter)
 
@@ -61,12 +79,16 @@ Helper = tuple[ast.FunctionDef, list[ast.expr]]
 """A function, and the arguments to call it with."""
 
 
+def as_list(values: ast.ListComp, name: str) -> Helper:
+    return _helper(_LIST, values, {}, name)
+
+
 def as_store(values: ast.ListComp, name: str) -> Helper:
-    """A helper that stores the values in an array. The caller adds that array as the last argument."""
-    store = "if count < LENGTH(room): room[count] = value\ncount += 1"
-    loop = _Loop("room = SPARE(target); count = 0", store, "MOVED(room, count, target)")
-    function, arguments = _helper(loop, values, {"target": values}, name)
-    return function, arguments[:-1]
+    """A helper that stores the values in `owner[index]`. The caller adds those two as the last arguments."""
+    before = "room = SPARE(owner, index, SPELLED(())); count = 0"
+    loop = _Loop(before, "PUT(room, count, value)\ncount += 1", "MOVED(room, count, owner, index)")
+    function, arguments = _helper(loop, values, {"owner": values, "index": values}, name)
+    return function, arguments[:-2]
 
 
 def as_loop(node: ast.Call, scope: Scope, name: str) -> Helper | None:
@@ -77,14 +99,14 @@ def as_loop(node: ast.Call, scope: Scope, name: str) -> Helper | None:
     values, *others = node.args
     loop = _LOOPS[function]
     options = dict(zip([loop.option], others, strict=False)) | {str(word.arg): word.value for word in node.keywords}
-    if not options.keys() <= ({"key", "default"} if function in (min, max) else {loop.option}):
+    if not options.keys() <= _KEYWORDS.get(function, {loop.option}):
         return None
     if isinstance(values, ast.GeneratorExp) and function in _NUMPYS_LOOPS.keys() - {np.sum}:
         problem = f"np.{function.__name__} takes a generator for one value, and does not look inside it."
         raise scope.error(node, problem, "Put square brackets round it.")
     if not isinstance(values, ast.GeneratorExp | ast.ListComp):
         source = scope.constant(values.func) if isinstance(values, ast.Call) else None
-        if function not in (sum, any, all, min, max) or not (options or source in _LAZY):
+        if function not in _MAKERS and not (function in (sum, any, all, min, max) and (options or source in _LAZY)):
             return None
         values = _as_generator(values, source)
     return _helper(loop, values, options, name)
@@ -136,6 +158,7 @@ def _helper(loop: _Loop, node: ast.GeneratorExp | ast.ListComp, options: dict[st
     def fill(template: str) -> list[ast.stmt]:
         for blank, text in {
             "START": "start" if "start" in options else "0",
+            "REVERSE": "not not reverse" if "reverse" in options else "False",
             "KEY": "RANK(value)" if "key" in options else "value",
             "STOP": "return found" if isinstance(node, ast.GeneratorExp) else "pass",  # a list is made in full
             "MISSING": "return default" if "default" in options else "raise ERROR('There is nothing to choose from.')",

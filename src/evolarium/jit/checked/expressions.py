@@ -5,6 +5,7 @@ import functools
 import inspect
 import math
 import operator
+from collections import deque
 from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any
@@ -12,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from evolarium.jit import linker
-from evolarium.jit.checked import arrays
+from evolarium.jit.checked import arrays, lists
 from evolarium.jit.checked import operations as ops
 from evolarium.jit.checked.scope import OPERATORS, UNKNOWN, Scope, is_users_object
-from evolarium.jit.checked.syntax import call, expression
+from evolarium.jit.checked.syntax import NAMES, call, expression, filled
 
 _COMPARISONS = {
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
@@ -25,15 +26,8 @@ _SIGNS: dict[Any, type] = {function: sign for sign, function in (OPERATORS | _CO
 _SIGNS |= {pow: ast.Pow}
 _PLACE_OF_OUT: dict[Any, int] = {np.round: 2, np.around: 2, np.clip: 3}
 _OLDER_NAMES: dict[Any, str] = {"min": "a_min", "max": "a_max"}  # of the limits in np.clip
-_CONTAINERS = {
-    ast.Dict: dict,
-    ast.DictComp: dict,
-    ast.Set: set,
-    ast.SetComp: set,
-    ast.ListComp: list,
-    ast.GeneratorExp: iter,
-}
-_ALLOCATING = (dict, list, set, sorted, np.sort, np.argsort, np.unique)
+_UNCOMPILABLE = (dict, frozenset, str)
+_CHANGING = ("fill", "pop")  # of `arrays.METHODS`
 _ROUNDING = (round, math.floor, math.ceil, math.trunc)
 _SMALL_POWER = 16  # up to this constant exponent, a power is worked out by multiplying
 
@@ -41,15 +35,17 @@ _SMALL_POWER = 16  # up to this constant exponent, a power is worked out by mult
 class Expressions(ast.NodeTransformer):
     """Rewrites each expression.
 
-    Arithmetic on whole arrays is lazy: it makes no temporary array, and is carried out by whatever stores or reduces
-    it. So it is allowed only where it is used `at_once`, before the arrays that it reads can change.
+    Arithmetic on whole arrays is lazy where it is used `at_once`, before the arrays that it reads can change: it makes
+    no temporary array, and is carried out by whatever stores or reduces it. Elsewhere it gives a new array.
     """
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self.lists: set[str] = set()
-        """The variables that have been given a list."""
         self._used_at_once: set[ast.AST] = set()
+        self.named: set[ast.AST] = set()
+        """The values that are assigned to a variable which may be changed."""
+        self._fixed: set[ast.AST] = set()
+        """The lists that nothing can get hold of, to change them."""
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, ast.pattern):  # Python needs it as it is written
@@ -67,21 +63,37 @@ class Expressions(ast.NodeTransformer):
         self._used_at_once.add(node)
         return node
 
+    def _fix(self, node: ast.expr) -> ast.expr:
+        """For an argument of a function that only reads it."""
+        self._fixed.add(node)
+        for part in node.elts if isinstance(node, ast.List | ast.Tuple) else ():
+            self._fix(part)
+        return node
+
+    def _changes_nothing(self, node: ast.AST) -> bool:
+        def only_reads(function: ast.expr) -> bool:
+            name = _name(function)
+            known = self.scope.constant(function)
+            return name in arrays.METHODS and name not in _CHANGING if known is UNKNOWN else linker.is_library(known)
+
+        return all(only_reads(part.func) for part in ast.walk(node) if isinstance(part, ast.Call))
+
     def _operation(self, node: ast.AST, operation: Callable[..., Any], *arguments: Any) -> ast.Call:
-        """`operation`, which may take whole arrays if `node` is used at once. The arguments are yet to be visited."""
-        whole = node in self._used_at_once
-        visited = (
-            self.visit(self.at_once(part) if whole else part) if isinstance(part, ast.expr) else part
-            for part in arguments
-        )
-        return call(arrays.ELEMENTWISE[operation] if whole else operation, *visited)
+        """`operation`, on numbers or on whole arrays. The arguments are yet to be visited."""
+        is_lazy = node in self._used_at_once
+        operands = [part for part in arguments if isinstance(part, ast.expr)]
+        if is_lazy or self._changes_nothing(node):
+            self._used_at_once.update(operands)
+        visited = (self.visit(part) if part in operands else part for part in arguments)
+        return call((arrays.ELEMENTWISE if is_lazy else arrays.KEPT)[operation], *visited)
 
     def _number(self, node: ast.expr, function: Callable[[Any], Any] = ops.number) -> ast.expr:
         """Wraps the node in a call to `function`. Constants are not wrapped, since Numba needs some as literals."""
         value = self.scope.constant(node)
         new = self.visit(node)
         plain = isinstance(node, ast.BinOp | ast.Compare | ast.Lambda | ast.Tuple) and function is ops.number
-        bare = isinstance(node, ast.Starred) or not (value is UNKNOWN or isinstance(value, bool | np.generic))
+        converted = (bool, np.generic, list) if function is arrays.for_numpy else (bool, np.generic)
+        bare = isinstance(node, ast.Starred) or not (value is UNKNOWN or isinstance(value, converted))
         return new if plain or bare else call(function, new)
 
     def _limit(self, node: ast.expr) -> ast.expr:
@@ -100,6 +112,8 @@ class Expressions(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         if not isinstance(node.ctx, ast.Load):
             return self.generic_visit(node)
+        if isinstance(node.slice, ast.Slice) and self._is_constant_list(node.value, node):
+            return self._listed(node)
         named = isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript)
         if getattr(node.value, "attr", "") == "flat":  # Numba does not check its index
             named = False
@@ -116,10 +130,15 @@ class Expressions(ast.NodeTransformer):
         return ast.Slice(*(part and self._limit(part) for part in (node.lower, node.upper, node.step)))
 
     def index(self, node: ast.expr) -> ast.expr:
-        """A list becomes an array, since to NumPy it means several indices and not one for each axis."""
-        is_list = isinstance(node, ast.List) or (isinstance(node, ast.Name) and node.id in self.lists)
-        new = self.visit(self.at_once(node))
-        return call(arrays.FUNCTIONS[np.array], new, None) if is_list else new
+        return self.visit(self.at_once(self._fix(node)))
+
+    def _is_constant_list(self, owner: ast.expr, copy: ast.expr) -> bool:
+        """Whether `copy` is a copy of a constant list, or of a part of one, that the rule may go on to change."""
+        return copy in self.named and type(self.scope.constant(owner)) is list
+
+    def _listed(self, values: ast.expr, each: Callable[..., Any] = ops.number) -> ast.expr:
+        template = "[EACH(item) for item in VALUES]"
+        return self.visit(filled(template, values, EACH=expression(each), VALUES=values)[0].value)
 
     def _is_constant_index(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Slice):
@@ -134,15 +153,31 @@ class Expressions(ast.NodeTransformer):
         rows = [self.visit(self.at_once(ast.copy_location(row, node))) for row in rows]
         return call(arrays.concatenate, ast.Tuple(rows, ast.Load()))
 
-    def allocating(self, node: ast.expr) -> ast.AST:
-        self.generic_visit(node)
-        return ast.Call(call(arrays.refused, _CONTAINERS[type(node)]), [node], [])
+    def refused(self, node: ast.expr) -> ast.AST:
+        """What runs only uncompiled. Numba would take long to refuse it, or give it another meaning."""
+        return ast.Call(call(arrays.refused, ops.number), [self.generic_visit(node)], [])
 
-    visit_Dict = visit_Set = allocating
+    visit_Dict = visit_JoinedStr = refused
+
+    def visit_SetComp(self, node: ast.SetComp) -> ast.AST:
+        return call(set, self.visit(ast.copy_location(ast.ListComp(node.elt, node.generators), node)))
+
+    def visit_Set(self, node: ast.Set) -> ast.AST:
+        return ast.Set([*map(self._number, node.elts)])
 
     def visit_List(self, node: ast.List) -> ast.AST:
-        self.generic_visit(node)
-        return call(arrays.listed, ast.Tuple(node.elts, ast.Load())) if isinstance(node.ctx, ast.Load) else node
+        if not isinstance(node.ctx, ast.Load):
+            return self.generic_visit(node)
+        if node not in self._fixed and any(isinstance(part, ast.Starred) for part in node.elts):
+            parts = [
+                self._listed(part.value)
+                if isinstance(part, ast.Starred)
+                else self.visit_List(ast.List([part], node.ctx))
+                for part in node.elts
+            ]
+            return functools.reduce(functools.partial(call, ops.binary, operator.add), parts)
+        maker = lists.fixed if node in self._fixed else lists.spelled if node.elts else lists.empty
+        return call(maker, ast.Tuple([*map(self.visit, node.elts)], ast.Load()))
 
     def iterable(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.Call) and (function := self.scope.constant(node.func)) in (range, enumerate, zip):
@@ -154,6 +189,7 @@ class Expressions(ast.NodeTransformer):
             if any(word.arg == "strict" and self.scope.constant(word.value) for word in node.keywords):
                 return call(zip, ast.Starred(call(arrays.alike, ast.Tuple(parts, ast.Load())), ast.Load()))
             return call(function, *parts, *starts)
+        self._fixed.add(node)
         return self.visit(node) if isinstance(node, ast.Starred) else call(arrays.iterable, self.visit(node))
 
     # Operators
@@ -163,10 +199,12 @@ class Expressions(ast.NodeTransformer):
         sign = type(node.ops[0])
         if len(operands) == 2 and sign in (ast.In, ast.NotIn):
             values = ast.Tuple(operands[1].elts, ast.Load()) if isinstance(operands[1], ast.Set) else operands[1]
-            found = call(arrays.among, self.visit(node.left), self.visit(self.at_once(values)))
+            found = call(arrays.among, self.visit(node.left), self.visit(self.at_once(self._fix(values))))
             return found if sign is ast.In else ast.UnaryOp(ast.Not(), found)
         if len(operands) == 2 and sign in _COMPARISONS:
-            return self._operation(node, ops.compared, _COMPARISONS[sign], *operands)
+            # Numba takes a constant list of mixed types for a tuple.
+            sides = [call(lists.fixed, side) if type(self.scope.constant(side)) is list else side for side in operands]
+            return self._operation(node, ops.compared, _COMPARISONS[sign], *sides)
         constants = [*map(self.scope.constant, operands)]
         if sign in (ast.Is, ast.IsNot):
             check = ops.number if constants[1] is None else ops.identity
@@ -202,34 +240,39 @@ class Expressions(ast.NodeTransformer):
 
     def _low_bits(self, masked: ast.BinOp, node: ast.BinOp, operation: Callable[..., Any]) -> ast.expr:
         """`masked` keeps only its lowest bits, as in `(a * b) & 0xFF`, so the arithmetic in it may wrap around."""
-        whole = masked in self._used_at_once
+        is_lazy = masked in self._used_at_once
 
         def operand(part: ast.expr, wraps: bool) -> ast.expr:
             if wraps and isinstance(part, ast.BinOp) and OPERATORS.get(type(part.op)) in ops.WRAPPING:
                 return self._low_bits(masked, part, ops.wrapping)
-            return self.visit(self.at_once(part) if whole else part)
+            return self.visit(self.at_once(part) if is_lazy else part)
 
         operands = operand(node.left, True), operand(node.right, not isinstance(node.op, ast.LShift | ast.Mod))
-        return call(arrays.ELEMENTWISE[operation] if whole else operation, OPERATORS[type(node.op)], *operands)
+        return call((arrays.ELEMENTWISE if is_lazy else arrays.KEPT)[operation], OPERATORS[type(node.op)], *operands)
 
     # Calls
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        if inspect.getmodule(NAMES.get(getattr(node.func, "id", ""))) in (arrays, lists):  # a template put it in
+            return self.generic_visit(node)
         function = self.scope.constant(node.func)
         count = len(node.args)
         plain = not any(isinstance(part, ast.Starred) for part in node.args)
         library = linker.is_library(function) and callable(function)
         if library and plain and (new := self._with_out(node, function) or self._as_operator(node, function)):
             return new
-        if plain and (new := self._on_arrays(node, function if library else None)):
+        if plain and (new := self._on_lists(node, function) or self._on_arrays(node, function if library else None)):
             return new
         if isinstance(function, FunctionType) and count and is_users_object(first := self.scope.constant(node.args[0])):
             method = ast.Call(node.func, [node.args.pop(0)], [])  # as in Base.step(self, ...)
             node.func = self.scope.capture(method, MethodType(function, first))
-        sorts = function is UNKNOWN and getattr(node.func, "attr", "") in ("sort", "argsort")
+        is_numpys = library and (isinstance(function, np.ufunc) or function.__module__.startswith("numpy"))
+        check = arrays.for_numpy if is_numpys else ops.number
+        for argument in node.args if is_numpys or function in vars(math).values() else ():
+            self._fix(argument)
         node.func = self.visit(node.func)
-        node.args = [self._limit(part) if function is range else self._number(part) for part in node.args]
-        if sorts or (library and function in _ALLOCATING):
+        node.args = [self._limit(part) if function is range else self._number(part, check) for part in node.args]
+        if library and function in _UNCOMPILABLE:
             node.func = call(arrays.refused, node.func)
         for keyword in node.keywords:
             keyword.value = self._number(keyword.value)
@@ -264,6 +307,22 @@ class Expressions(ast.NodeTransformer):
     def _like(self, old: ast.expr, new: Any) -> Any:
         return ast.copy_location(self.at_once(new) if old in self._used_at_once else new, old)
 
+    def _on_lists(self, node: ast.Call, function: Any) -> ast.AST | None:
+        """For the calls that make or change a list, besides the loops of `comprehensions`."""
+        match node:
+            case ast.Call(args=[], keywords=[]) if function in (list, deque):
+                items = call(lists.empty, ast.Tuple([], ast.Load()))
+                return call(lists.as_deque, items) if function is deque else items
+            case ast.Call(ast.Attribute(owner, "append"), [value], []) if function is UNKNOWN:
+                return call(lists.append, self.visit(owner), self.visit(value))
+            case ast.Call(callee, [ast.GeneratorExp(value, loops)]) if function is set or _name(callee) == "extend":
+                node.args = [ast.copy_location(ast.ListComp(value, loops), node)]
+            case ast.Call(ast.Attribute(owner, "tolist"), [], []):
+                return self._listed(owner, lists.single)
+            case ast.Call(ast.Attribute(owner, "copy"), [], []) if self._is_constant_list(owner, node):
+                return self._listed(owner)
+        return None
+
     def _on_arrays(self, node: ast.Call, function: Any) -> ast.AST | None:
         """The call as one of `arrays`, if there is one that takes these arguments."""
         stand_in = arrays.FUNCTIONS.get(function)
@@ -276,11 +335,16 @@ class Expressions(ast.NodeTransformer):
         if stand_in is arrays.reshape and len(arguments) == 2 and self.scope.constant(arguments[1]) == -1:
             stand_in = arrays.ravel
             arguments = arguments[:1]
+        if function is np.where and len(arguments) == 1:
+            stand_in = arrays.FUNCTIONS[np.nonzero]
         if not node.keywords and (general := _for_any_ufunc(function, stand_in, len(arguments))):
             return self._array_call(node, general, [node.func, *arguments])
         if stand_in is None:
             return None
         keywords = {_OLDER_NAMES.get(key.arg, str(key.arg)): key.value for key in node.keywords}
+        if "axis" in keywords and "keepdims" in keywords and self.scope.constant(keywords["keepdims"]) is True:
+            node.keywords = [word for word in node.keywords if word.arg != "keepdims"]
+            return call(np.expand_dims, call(arrays.kept, self.visit(node)), self.visit(keywords["axis"]))
         try:
             bound = inspect.signature(stand_in).bind(*arguments, **keywords)
         except TypeError:
@@ -291,7 +355,9 @@ class Expressions(ast.NodeTransformer):
     def _array_call(self, node: ast.expr, function: Callable[..., Any], arguments: list[Any]) -> ast.AST:
         if function is arrays.concatenate and isinstance(parts := arguments[0], ast.Tuple | ast.List):
             self._used_at_once.update(parts.elts)
-        visited = (self.visit(self.at_once(part)) if isinstance(part, ast.expr) else part for part in arguments)
+        visited = (
+            self.visit(self.at_once(self._fix(part))) if isinstance(part, ast.expr) else part for part in arguments
+        )
         new = call(function, *visited)
         return new if node in self._used_at_once else call(arrays.kept, new)
 
@@ -317,6 +383,10 @@ class Expressions(ast.NodeTransformer):
         if function in vars(math).values() and function is not math.dist:
             return call(ops.in_domain, function, ast.Tuple(arguments, ast.Load()))
         return node
+
+
+def _name(method: ast.expr) -> str:
+    return getattr(method, "attr", "")
 
 
 def _for_any_ufunc(function: Any, stand_in: Any, count: int) -> Callable[..., Any] | None:

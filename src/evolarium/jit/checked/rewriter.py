@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evolarium.jit import linker
-from evolarium.jit.checked import arrays, assignment, comprehensions, loops, source
+from evolarium.jit.checked import arrays, assignment, comprehensions, lists, loops, memory, source
 from evolarium.jit.checked import operations as ops
 from evolarium.jit.checked.expressions import Expressions
 from evolarium.jit.checked.prepare import prepared
@@ -33,11 +33,25 @@ def rewrite(function: FunctionType, found: source.Source, *owner: Any) -> tuple[
     scope = Scope(function, bound, found.changing)
     comprehensions.check_assignments(node, scope)
     node = _Rewriter(scope, found.text, code.co_name).visit(prepared(node, scope))
-    outer: ast.stmt = define("@outer", [*scope.captured], [node])
+    recursion = [] if node.name in scope.captured else [ast.Global([node.name])]
+    outer: ast.stmt = define("@outer", [*scope.captured], [*recursion, node])
     if classes := [name for name, after in itertools.pairwise(code.co_qualname.split(".")) if "<" not in name + after]:
         outer = ast.ClassDef(classes[-1], [], [], [outer], [])  # so that Python mangles __names as it did before
     new = next(part for part in source.compiled([outer], scope.filename) if part.co_name == code.co_name)
-    return new.replace(co_qualname=code.co_qualname), {name: scope.captured[name] for name in new.co_freevars}
+    new = new.replace(co_qualname=code.co_qualname)
+    memory.register(new)
+    return new, {name: scope.captured[name] for name in new.co_freevars}
+
+
+def _may_be_changed(function: ast.AST) -> set[str]:
+    """The variables whose methods it calls or whose items it assigns, and those that it hands to `shuffle`."""
+    owners = []
+    for node in ast.walk(function):
+        if isinstance(node, ast.Attribute) or (isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)):
+            owners.append(node.value)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("shuffle"):
+            owners += node.args
+    return {owner.id for owner in owners if isinstance(owner, ast.Name)}
 
 
 class _Rewriter(Expressions):
@@ -47,6 +61,7 @@ class _Rewriter(Expressions):
         self._name = name
         self._doubtful: set[str] = set()
         """The locals that may be read before they are assigned. Each has a flag that says whether it has been."""
+        self._changed: set[str] = set()
         self._numbers = itertools.count()
         self._helpers: list[ast.stmt] = []
         """The functions that the present statement needs, which Numba inlines."""
@@ -76,6 +91,7 @@ class _Rewriter(Expressions):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         outer = (self.scope.locals, self._doubtful)
+        self._changed |= _may_be_changed(node)
         own = assignment.local_names(node)
         doubtful = {name for name in assignment.doubtful(node) if not name.startswith("@")}
         self.scope.locals = self.scope.locals | own
@@ -103,18 +119,40 @@ class _Rewriter(Expressions):
             node.args[0] = comprehensions.as_lambda(node.args[0], count=len(node.args) - 1)
         return super().visit_Call(node)
 
-    def visit_ListComp(self, node: ast.expr) -> ast.AST:
-        """A comprehension that did not become a loop needs memory, so it runs only uncompiled.
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        if self._in_comprehension:
+            return self.refused(node)
+        function, arguments = comprehensions.as_list(node, self._helper_name())
+        return ast.Call(self._helper(function), [*map(self.visit, arguments)], [])
+
+    def visit_GeneratorExp(self, node: ast.expr) -> ast.AST:
+        """One that did not become a loop runs only uncompiled.
 
         Nothing inside it is moved out to a helper, which would not see the comprehension's variables.
         """
         outer = self._in_comprehension
         self._in_comprehension = True
-        new = self.allocating(node)
+        new = self.refused(node)
         self._in_comprehension = outer
         return new
 
-    visit_GeneratorExp = visit_SetComp = visit_DictComp = visit_ListComp
+    visit_DictComp = visit_GeneratorExp
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        match node.value:
+            case ast.Call(ast.Attribute(owner, "sort"), [], words) if {word.arg for word in words} & {"key", "reverse"}:
+                ordered = ast.Call(self.scope.capture(read("sorted"), sorted), [copy.deepcopy(owner)], words)
+                store = ast.Assign([ast.Subscript(owner, ast.Slice(), ast.Store())], ordered)
+                return self.visit_Assign(ast.fix_missing_locations(ast.copy_location(store, node)))
+        return self.generic_visit(node)
+
+    def visit_Delete(self, node: ast.Delete) -> Any:
+        match node.targets:
+            case [ast.Subscript(owner, ast.Slice(step=None) as places)]:
+                return ast.Expr(call(arrays.set_item, ast.Tuple([], ast.Load()), self.visit(owner), self.index(places)))
+            case [ast.Subscript(owner, place)] if not isinstance(place, ast.Slice):
+                return ast.Expr(call(lists.pop, self.visit(owner), self.index(place)))
+        return self.generic_visit(node)
 
     def visit_Return(self, node: ast.Return) -> ast.AST:
         if node.value:
@@ -185,26 +223,27 @@ class _Rewriter(Expressions):
         match assignment.targets(node):
             case []:
                 return [node]
-            case [ast.Attribute() | ast.Subscript() as target] if values := self._comprehension(node.value):
-                self._place(copy.deepcopy(target))  # only to refuse a constant as the target
-                target.ctx = ast.Load()
-                helper = comprehensions.as_store(values, self._helper_name())
-                return [ast.Expr(ast.Call(self._helper(helper[0]), [*map(self.visit, (*helper[1], target))], []))]
+            case [ast.Attribute() | ast.Subscript() as target] if values := self._comprehension(node.value, target):
+                function, arguments = comprehensions.as_store(values, self._helper_name())
+                _, *place = self._place(target)
+                return [ast.Expr(ast.Call(self._helper(function), [*map(self.visit, arguments), *place], []))]
             case [ast.Attribute() | ast.Subscript()]:
                 value = self.stored(node.value)
             case [ast.Tuple(parts)] if isinstance(node.value, ast.BinOp | ast.Call | ast.UnaryOp):
                 value = call(arrays.counted, self.visit(self.at_once(node.value)), len(parts))
             case targets:
-                if isinstance(node.value, ast.List):
-                    self.lists |= assignment.names(targets)
+                if assignment.names(targets) & self._changed:
+                    self.named.add(node.value)
                 value = self.visit(node.value) if len(targets) == 1 else self._kept(self.visit(node.value), statements)
         for each in assignment.targets(node):
             self._store(each, value, statements)
         return statements
 
-    def _comprehension(self, node: ast.expr) -> ast.ListComp | None:
-        if isinstance(node, ast.Call) and self.scope.constant(node.func) is np.array and len(node.args) == 1:
-            node = node if node.keywords else node.args[0]
+    def _comprehension(self, node: ast.expr, target: ast.Attribute | ast.Subscript) -> ast.ListComp | None:
+        """The comprehension that is stored. `np.array` around it makes no difference, unless the target is a list's."""
+        is_array = isinstance(node, ast.Call) and self.scope.constant(node.func) is np.array
+        if is_array and any(isinstance(part, ast.Attribute | ast.Slice) for part in ast.walk(target)):
+            node = node.args[0] if len(node.args) == 1 and not node.keywords else node  # type: ignore[attr-defined]
         return node if isinstance(node, ast.ListComp) else None
 
     visit_AnnAssign = visit_Assign
@@ -221,11 +260,12 @@ class _Rewriter(Expressions):
             new = call(arrays.updated, _IN_PLACE[function], self.visit(old), self.visit(self.at_once(node.value)))
             self._store(target, new, statements)
             return statements
-        store, owner, key = self._place(target)
+        _, owner, key = self._place(target)
         old.value = owner = owner if isinstance(owner, ast.Name) else self._kept(owner, statements)
         if isinstance(target, ast.Subscript):
             old = call(arrays.item, owner, key := self._kept(key, statements))
         new = call(arrays.ELEMENTWISE[ops.binary], function, old, self.visit(self.at_once(node.value)))
+        store = arrays.update_item if isinstance(target, ast.Subscript) else arrays.update_field
         return [*statements, ast.Expr(call(store, new, owner, key))]
 
     def _place(self, target: ast.Attribute | ast.Subscript) -> tuple[Any, ast.expr, ast.expr]:

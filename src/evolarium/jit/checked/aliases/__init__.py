@@ -2,7 +2,8 @@
 
 A field has one place in memory, and assigning it writes there. So `following` goes through the rules before they run,
 and finds each variable that is used after its field was assigned. Here those get a copy just before, in a buffer (a
-`Room`) that lasts as long as their function. Where a copy would behave unlike the original, the rules are refused.
+`Room`) that lasts as long as their function. That costs little, and a GPU can do it. Where a copy would behave
+unlike the original, the rules need `rebinding` instead.
 """
 
 import ast
@@ -13,10 +14,16 @@ from typing import Any
 import numpy as np
 
 from evolarium.jit.checked import arrays, assignment
-from evolarium.jit.checked.aliases.following import find_copies
+from evolarium.jit.checked.aliases.following import follow
 from evolarium.jit.checked.aliases.references import IN_A_RECORD, Room, Site
 from evolarium.jit.checked.source import Source
 from evolarium.jit.checked.syntax import assign, call, read
+
+
+class NoCopyWillDoError(Exception):
+    def __init__(self, fields: list[str]) -> None:
+        self.fields = fields
+        """The arrays of the state that the rules assign."""
 
 
 def with_copies(
@@ -28,7 +35,13 @@ def with_copies(
     assigned = {name for source in sources.values() for name in _assigned_fields(source.node)}
     if assigned.isdisjoint(name.removeprefix(IN_A_RECORD) for name in fields):
         return False
-    copies = find_copies(rules, sources, fields)
+    tracker = follow(rules, sources, fields)
+    if tracker.refusals:
+        # Rebinding ends with each rule, and knows nothing of the arrays in records.
+        if tracker.lasting or any(f"{IN_A_RECORD}{name}" in fields for name in assigned):
+            raise (tracker.lasting + tracker.refusals)[0]
+        raise NoCopyWillDoError(sorted(assigned & fields.keys()))
+    copies = tracker.copies
     for source in sources.values():
         _Inserter(copies).visit(source.node)
     return bool(copies)

@@ -161,6 +161,6 @@ class Branches(Values):
         call.depths = depths
         for key, held in hidden.items():
             self._tracker.flow.variables[key] = self._tracker.flow.variables.pop(held, NOTHING)
-        return refs.inside(refs.union(found), None)
+        return refs.inside(refs.union(found), None) | (refs.NEW_LIST if isinstance(node, ast.ListComp) else NOTHING)
 
     visit_GeneratorExp = visit_ListComp

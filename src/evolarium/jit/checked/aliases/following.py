@@ -21,24 +21,21 @@ from evolarium.jit.checked.scope import UNKNOWN, Scope, is_users_object
 from evolarium.jit.checked.source import Source
 
 _RETURNED = (-1, "returned")
-_NEW_ARRAY = "this returns an array that the state no longer holds, and a helper cannot return a new array."
+_NEW_ARRAY = "this returns an array that the state no longer holds."
 _KEEP_OUTSIDE = "Have its caller keep the array in a variable before the call, as in old = state.pos."
 
 
-def find_copies(
+def follow(
     rules: Mapping[str, Callable[..., Any]], sources: Mapping[FunctionType, Source], fields: Mapping[str, np.dtype]
-) -> dict[Site, Room]:
-    """Raises `InputError` where no copy would give Python's answer."""
+) -> Tracker:
+    """Goes through the rules until they need no more copies, and returns what the last pass found."""
     copies: dict[Site, Room] = {}
     while True:
         tracker = Tracker(fields, copies)
         _Follower(tracker, sources).play(rules)
         if tracker.copies == copies:
-            break
+            return tracker
         copies = tracker.copies
-    if tracker.refusals:
-        raise tracker.refusals[0]
-    return copies
 
 
 class _Closure(NamedTuple):
@@ -63,7 +60,7 @@ class _Follower(Branches):
                 self._call(rule, [refs.only(Mark.STATE)], {})
                 self._tracker.check_fields(self._tracker.fields)
                 fields = (pair for pair in self._tracker.flow.shared if {*pair[:2]} <= self._tracker.fields.keys())
-                known |= Flow(shared=frozenset(fields))
+                known |= Flow(shared=frozenset((*pair[:2], pair[2]._replace(has_ended=True)) for pair in fields))
             if known == before:
                 return
 
@@ -81,7 +78,7 @@ class _Follower(Branches):
         rooms = {each.target.node for each in value if isinstance(each.target, Site) and not each.computed}
         if rooms and isinstance(call.node, ast.FunctionDef) and not rooms.isdisjoint(ast.walk(call.node)):
             self._tracker.refuse(_NEW_ARRAY, _KEEP_OUTSIDE)
-        self._tracker.flow.variables[_RETURNED] = frozenset(each for each in value if not each.computed) or OTHER
+        self._tracker.flow.variables[_RETURNED] = self._kept(value, "a helper's result") or OTHER
         call.returned |= self._leave()
 
     def visit_Call(self, node: ast.Call) -> Value:
@@ -115,6 +112,8 @@ class _Follower(Branches):
             arguments = [*map(self._release, keys)]
         if function is map:
             return refs.inside(refs.union(results), None)
+        if name in library.ADDING and arguments:
+            self._tracker.put_in(arguments[0], refs.item(arguments[-1]) if name == "extend" else arguments[-1])
         if written := library.written(function, name, arguments, keywords):
             self._tracker.write(written | refs.item(frozenset(each for each in written if each.path)))
             return written

@@ -13,6 +13,7 @@ _VIEWS = {"transpose", "flip", "fliplr", "flipud", "rot90", "swapaxes", "moveaxi
 _FLAT_VIEWS = {"ravel", "diagonal", "flat"}
 _SAME = {"asarray", "ascontiguousarray", "iter", "tuple"}
 _NUMBERS = {"sum", "mean", "min", "max", "argmin", "argmax", "any", "all", "count_nonzero", "norm", "len"}
+ADDING = {"append", "appendleft", "insert", "extend"}
 _WRITING = dict.fromkeys(("fill", "sort", "put", "putmask", "place", "copyto", "fill_diagonal"), 0)
 _WRITING |= {"shuffle": -1, "round": 2, "around": 2, "clip": 3}
 """For each function, the position of the argument that it changes. A method's owner counts as the first."""
@@ -51,7 +52,9 @@ def result(function: Any, name: str, node: ast.Call, arguments: list[Value], key
         return refs.inside(refs.item(first), None, 1) | refs.inside(NOTHING, None, 0)
     if function is zip:
         return refs.union(refs.inside(refs.item(each), None, place) for place, each in enumerate(arguments))
-    if name == "choice":
+    if name in ("list", "sorted", "deque"):
+        return refs.inside(refs.item(first), None) | refs.NEW_LIST
+    if name in ("choice", "pop", "popleft"):
         return refs.item(refs.union([*arguments, *keywords.values()]))
     if function is next or function is min or function is max:
         return refs.item(first) | refs.union([*arguments[1:], keywords.get("default", refs.OTHER)])
@@ -59,5 +62,6 @@ def result(function: Any, name: str, node: ast.Call, arguments: list[Value], key
         return NOTHING
     is_numpys = str(getattr(function, "__module__", "")).startswith("numpy") and not isinstance(function, np.ufunc)
     if is_numpys and function not in arrays.FUNCTIONS and name not in _WRITING:  # it may give a view
-        return refs.changed(first, whole=False)
-    return refs.computed_from([*arguments, *keywords.values()])
+        return refs.changed(first, whole=False) | refs.NEW
+    copied_items = refs.with_same_items(first) if name == "copy" else NOTHING
+    return refs.computed_from([*arguments, *keywords.values()]) | refs.NEW | copied_items

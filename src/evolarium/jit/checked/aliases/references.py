@@ -14,6 +14,8 @@ _DEEPEST_TUPLE = 6
 class Line(NamedTuple):
     filename: str
     number: int
+    has_ended: bool = False
+    """Whether it was run by an earlier call of a rule."""
 
 
 class Site(NamedTuple):
@@ -21,6 +23,16 @@ class Site(NamedTuple):
 
     node: ast.AST
     variable: str = ""
+
+
+class Made(NamedTuple):
+    """What arithmetic or a library has made, and a variable keeps. It may be a number, an array or a list."""
+
+    statements: tuple[ast.AST, ...]
+    """The statement that kept it, after those that called its function."""
+    variable: str
+    path: tuple[int | None, ...]
+    is_list: bool
 
 
 class Room(NamedTuple):
@@ -35,19 +47,20 @@ class Room(NamedTuple):
 class Mark(enum.Enum):
     STATE = enum.auto()
     SLICE = enum.auto()
+    LIST = enum.auto()
     OTHER = enum.auto()
     """A number, or an array that is no part of the state."""
 
 
-Memory: TypeAlias = str | Site
-"""A field, by its name, or the room of a site."""
+Memory: TypeAlias = str | Site | Made
+"""A field, by its name, or the room of a site, or something new."""
 
 
 class Reference(NamedTuple):
     target: Any
     """A `Memory`, a `Mark` or a function."""
     ndim: int = 0
-    """The dimensions of the array or view, if the target is a `Memory`."""
+    """The dimensions of the array or view, if the target is a field or a room."""
     path: tuple[int | None, ...] = ()
     """Its place within tuples. None is any place."""
     whole: bool = False
@@ -65,6 +78,9 @@ class Reference(NamedTuple):
 Value: TypeAlias = frozenset[Reference]
 NOTHING: Value = frozenset()
 OTHER: Value = frozenset({Reference(Mark.OTHER)})
+NEW: Value = frozenset({Reference(Mark.OTHER, computed=True)})
+NEW_LIST: Value = frozenset({Reference(Mark.LIST, computed=True)})
+"""Each of these becomes `Made` if a variable keeps it."""
 
 
 def only(target: Any) -> Value:
@@ -85,6 +101,20 @@ def arrays_in(value: Value) -> Value:
     return frozenset(each for each in value if each.ndim and not each.path and not each.computed)
 
 
+def made_in(value: Value) -> set[Made]:
+    return {each.target for each in value if isinstance(each.target, Made) and not each.path}
+
+
+def lists_in(value: Value) -> set[Made]:
+    return {made for made in made_in(value) if made.is_list}
+
+
+def with_same_items(value: Value) -> Value:
+    """A new list or tuple that has the items of this one."""
+    is_list = lists_in(value) or value & NEW_LIST
+    return reordered(frozenset(each for each in value if each.path)) | (NEW_LIST if is_list else NOTHING)
+
+
 def computed_from(values: Iterable[Value]) -> Value:
     return changed((each for each in union(values) if each.ndim), computed=True, path=())
 
@@ -103,6 +133,8 @@ def item(value: Value, place: int | None = None, indices: int = 1) -> Value:
             found.add(each._replace(path=each.path[1:]))
         elif not each.path and each.ndim > indices:
             found.add(each._replace(ndim=each.ndim - indices, whole=False))
+        elif not each.path and (isinstance(each.target, Made) or each in NEW):
+            found.add(each)
     return frozenset(found)
 
 
@@ -133,7 +165,7 @@ class Flow:
 
     def twins(self, memories: Iterable[Memory]) -> dict[Memory, Line]:
         given = {*memories}
-        pairs = sorted((pair for pair in self.shared if pair[0] in given), key=lambda pair: pair[2])
+        pairs = sorted((pair for pair in self.shared if pair[0] in given), key=lambda pair: pair[2][::-1])
         return {twin: line for _, twin, line in pairs}
 
     def share(self, memory: Memory, twins: Iterable[Memory], line: Line) -> None:

@@ -10,7 +10,7 @@ from evolarium.jit.checked import assignment
 from evolarium.jit.checked.aliases import library
 from evolarium.jit.checked.aliases import references as refs
 from evolarium.jit.checked.aliases.memory import Tracker
-from evolarium.jit.checked.aliases.references import NOTHING, OTHER, Flow, Line, Mark, Reference, Value
+from evolarium.jit.checked.aliases.references import NOTHING, OTHER, Flow, Line, Made, Mark, Reference, Value
 from evolarium.jit.checked.scope import UNKNOWN, Scope, is_users_function
 
 
@@ -47,6 +47,19 @@ class Values(ast.NodeVisitor):
 
     def generic_visit(self, node: ast.AST) -> Value:
         return refs.computed_from(self._in_turn(ast.iter_child_nodes(node)))
+
+    def visit_BinOp(self, node: ast.AST) -> Value:
+        operands = self._in_turn(ast.iter_child_nodes(node))
+        return refs.computed_from(operands) | refs.NEW | refs.with_same_items(refs.union(operands))
+
+    visit_UnaryOp = visit_Compare = visit_BinOp
+
+    def _kept(self, value: Value, variable: str) -> Value:
+        """The value as a variable or a function's result holds it, with its arithmetic carried out."""
+        statements = (*self._tracker.statements,)
+        new = (each for each in value if each.computed and isinstance(each.target, Mark))
+        made = (Reference(Made(statements, variable, at.path, at.target is Mark.LIST), path=at.path) for at in new)
+        return frozenset(each for each in value if not each.computed).union(made)
 
     def _constant(self, node: ast.AST) -> Any:
         return self._calls[-1].scope.constant(node)
@@ -99,12 +112,14 @@ class Values(ast.NodeVisitor):
         if name := self._field_name(owner, node):
             return self._tracker.read(self._field(name), node)
         if any(refs.arrays_in(key) or isinstance(part, ast.List) for part, key in zip(parts, keys, strict=True)):
-            return refs.computed_from([owner, *keys])
+            return refs.computed_from([owner, *keys]) | refs.NEW
         indices = sum(not self._keeps_an_axis(part, key) for part, key in zip(parts, keys, strict=True))
         if not indices:
             return refs.reordered(owner)
         place = self._constant(node.slice)
-        return refs.item(owner, place if isinstance(place, int) and place >= 0 else None, indices)
+        may_select = refs.arrays_in(owner) and any(refs.made_in(key) or key & refs.NEW for key in keys)
+        found = refs.item(owner, place if isinstance(place, int) and place >= 0 else None, indices)
+        return found | refs.NEW if may_select else found
 
     def _keeps_an_axis(self, node: ast.expr, key: Value) -> bool:
         constant = self._constant(node)
@@ -120,7 +135,8 @@ class Values(ast.NodeVisitor):
         values = enumerate(self._in_turn(node.elts))
         return refs.union(refs.inside(value, place if places_known else None) for place, value in values)
 
-    visit_List = visit_Tuple
+    def visit_List(self, node: ast.List) -> Value:
+        return refs.reordered(self.visit_Tuple(node)) | refs.NEW_LIST
 
     def visit_Starred(self, node: ast.Starred) -> Value:
         return refs.item(self.visit(node.value))
@@ -133,6 +149,9 @@ class Values(ast.NodeVisitor):
         value = self.visit(node.value)
         *earlier, last = assignment.targets(node)
         for target in earlier:
+            value = self._kept(value, ast.unparse(target)) | frozenset(
+                each for each in value if each.computed and each.ndim
+            )
             key = self._hold(value)
             self._store(target, value)
             value = self._release(key)
@@ -152,13 +171,15 @@ class Values(ast.NodeVisitor):
             self._tracker.write(refs.item(old) if any(each.path for each in old) else old)
         else:  # no copy can take the place of a target
             old = refs.changed(self.visit(target), origin=None)
-            self._tracker.write(self._in_turn([node.value], old)[0])
+            old, value = self._in_turn([node.value], old)
+            self._tracker.write(old)
+            self._tracker.put_in(old, refs.item(refs.with_same_items(value)))
 
     def _store(self, target: ast.expr, value: Value, *, keep_origin: bool = False) -> None:
         match target:
             case ast.Name(name):
-                kept = (each for each in value if not each.computed)
-                value = frozenset(kept) if keep_origin else refs.changed(kept, origin=None)
+                kept = self._kept(value, name)
+                value = kept if keep_origin else refs.changed(kept, origin=None)
                 self._tracker.flow.variables[self._calls[-1].depths[name], name] = value or OTHER
             case ast.Tuple(parts) | ast.List(parts):
                 places_known = not any(isinstance(part, ast.Starred) for part in parts)
@@ -176,6 +197,7 @@ class Values(ast.NodeVisitor):
                     self._tracker.assign(name, value)
                 else:
                     self._tracker.write(owner)
+                    self._tracker.put_in(owner, value)
 
 
 def of_constant(constant: Any) -> Value:

@@ -11,6 +11,7 @@ from numba.core import cgutils
 from evolarium.jit.checked import loops
 from evolarium.jit.checked.lowering.code import (
     INT,
+    POINTER,
     Code,
     Value,
     defines,
@@ -32,36 +33,34 @@ binding.add_symbol("evolarium_clock", CLOCK.ctypes.data)
 binding.add_symbol("evolarium_poll", id(loops.poll))
 
 
-def _external(code: Code, name: str, kind: Any) -> Any:
+def external_variable(code: Code, name: str, kind: Any = POINTER.pointee) -> Any:
     module = code.builder.module
     return module.globals.get(name) or ir.GlobalVariable(module, kind, name)
 
 
 def _now(code: Code) -> Any:
-    return code.builder.load_atomic(_external(code, "evolarium_clock", INT), "monotonic", 8)
+    return code.builder.load_atomic(external_variable(code, "evolarium_clock", INT), "monotonic", 8)
 
 
-def _poller(code: Code) -> Any:
-    """A function that calls `loops.poll`, and returns whether that raised. Not inlined, it keeps loops small."""
-    kind = ir.FunctionType(cgutils.bool_t, [INT, INT])
-    function = cgutils.get_or_insert_function(code.builder.module, kind, "evolarium_call_poll")
-    if function.is_declaration:
-        function.linkage = "linkonce_odr"
-        for attribute in ("noinline", "cold", "noduplicate"):  # unrolling the callers would double the time to compile
-            function.attributes.add(attribute)
-        python = code.context.get_python_api(builder := ir.IRBuilder(function.append_basic_block()))
+def calling_python(code: Code, symbol: str) -> Any:
+    """A function that calls a Python function with two whole numbers, and returns whether that raised."""
+
+    def write(code: Code, *numbers: Any) -> Any:
+        python = code.context.get_python_api(code.builder)
         lock = python.gil_ensure()
-        arguments = [python.long_from_longlong(value) for value in function.args]
-        result = python.call_function_objargs(_external(code, "evolarium_poll", ir.IntType(8)), arguments)
+        arguments = [*map(python.long_from_longlong, numbers)]
+        result = python.call_function_objargs(external_variable(code, symbol), arguments)
         for reference in (*arguments, result):
             python.decref(reference)
         python.gil_release(lock)
-        builder.ret(cgutils.is_null(builder, result))
-    return function
+        return cgutils.is_null(code.builder, result)
+
+    # Unrolling the loops that call it would double the time to compile.
+    return code.routine(f"{symbol}_caller", cgutils.bool_t, [INT, INT], write, "cold", "noduplicate")
 
 
 def _poll(code: Code, key: Any, ticks: Any) -> None:
-    with code.builder.if_then(code.builder.call(_poller(code), [key, ticks]), likely=False):
+    with code.builder.if_then(code.builder.call(calling_python(code, "evolarium_poll"), [key, ticks]), likely=False):
         code.context.call_conv.return_exc(code.builder)
 
 

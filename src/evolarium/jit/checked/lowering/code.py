@@ -12,10 +12,11 @@ from numba import types
 from numba.core import cgutils
 
 from evolarium.jit.checked import arrays, operations
-from evolarium.jit.diagnosis import Refusal
+from evolarium.jit.checked.lowering import lists
 
 INT = ir.IntType(64)
 FLOAT = ir.DoubleType()
+POINTER = cgutils.voidptr_t
 REAL = (types.boolean, types.int64, types.uint64, types.float64)
 _OVERFLOWING = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
 _BITWISE = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
@@ -47,7 +48,9 @@ def operand_type(kind: Any) -> Any:
 def result_type(typing: Any, function: Any, *kinds: Any) -> Any:
     """The type of `function`'s result; None if it has none."""
     if any(isinstance(kind, types.Array) for kind in kinds):
-        raise Refusal.no_room()
+        return None
+    if function in (operator.mul, *operations.IN_PLACE) and any(map(lists.is_list, kinds)):
+        lists.let_grow()
     if function is operator.not_:
         return types.boolean
     if not all(kind in REAL for kind in kinds):
@@ -78,10 +81,21 @@ class Code:
     def cast(self, value: Value, kind: Any) -> Value:
         return Value(kind, self.context.cast(self.builder, value.value, value.kind, kind))
 
-    def external(self, name: str, result: Any, argument: Any) -> Any:
+    def external(self, name: str, result: Any, *arguments: Any) -> Any:
         """Call a function of C's or LLVM's."""
-        function = cgutils.get_or_insert_function(self.builder.module, ir.FunctionType(result, [argument.type]), name)
-        return self.builder.call(function, [argument])
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+
+    def routine(self, name: str, result: Any, parameters: list[Any], write: Callable[..., Any], *marks: str) -> Any:
+        """An LLVM function that is never inlined, and that `write` defines once. `marks` are LLVM's attributes."""
+        function = cgutils.get_or_insert_function(self.builder.module, ir.FunctionType(result, parameters), name)
+        if function.is_declaration:
+            function.linkage = "linkonce_odr"
+            for mark in ("noinline", *marks):
+                function.attributes.add(mark)
+            inner = Code(self.context, ir.IRBuilder(function.append_basic_block()))
+            inner.builder.ret(write(inner, *function.args))
+        return function
 
     def nothing(self) -> Value:
         return Value(types.none, self.context.get_dummy_value())

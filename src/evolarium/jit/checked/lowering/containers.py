@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 
-from evolarium.jit.checked import arrays
+from evolarium.jit.checked import arrays, lists, operations
 from evolarium.jit.checked.lowering import elements as each
 from evolarium.jit.checked.lowering.code import (
     DEFINITIONS,
@@ -21,10 +21,11 @@ from evolarium.jit.checked.lowering.code import (
     wide,
 )
 from evolarium.jit.checked.lowering.elements import Elements, Pending, elements, is_array
+from evolarium.jit.checked.lowering.growing import Growing, item_type, items_in
 from evolarium.jit.checked.lowering.lists import check_comparable, list_of
 from evolarium.jit.checked.lowering.tables import Table
 from evolarium.jit.checked.lowering.views import index_types, plain
-from evolarium.jit.diagnosis import Refusal
+from evolarium.jit.diagnosis import NO_DICTS_OR_TEXT, Refusal
 
 
 def _same(result: Any, kind: Any) -> Any:
@@ -43,22 +44,28 @@ def uniform(typing: Any, kind: Any) -> Any:
 @defines(arrays.iterable)
 def iterable(typing: Any, value: Any) -> Any:
     """Gives a field the type of any other array, so that one variable can hold now a field and now a row."""
+    if isinstance(value, types.Set):
+        raise Refusal("Compiled, a set has another order than in Python.\nKeep its items in a list too, and use that.")
     result = plain(value) if isinstance(value, types.Array) else uniform(typing, value)
     return lowered(result, (value,), lambda code, value: code.recast(value, result))
 
 
-@defines(arrays.listed)
-def listed(_typing: Any, values: Any) -> Any:
-    if not len(values):
-        raise Refusal.no_room()
-    return _same(list_of([*values]), values)
+@defines(lists.fixed)
+@defines(lists.spelled)
+def fixed(_typing: Any, values: Any) -> Any:
+    return _same(list_of([*values]) if isinstance(values, types.BaseTuple) else values, values)
 
 
 @defines(arrays.kept)
 def kept(_typing: Any, value: Any) -> Any:
-    if isinstance(value, Pending):
-        raise Refusal.no_room()
-    return _same(value, value)
+    return lowered(each.kept_type(value), (value,), each.keep)
+
+
+@defines(arrays.for_numpy)
+def for_numpy(typing: Any, value: Any) -> Any:
+    if (result := each.array_type(typing, value)) == value:
+        return DEFINITIONS[operations.number](typing, value)
+    return lowered(result, (value,), lambda code, value: each.as_arrays(code, value, result))
 
 
 @defines(arrays.present)
@@ -69,14 +76,13 @@ def present(_typing: Any, value: Any) -> Any:
 
 @defines(arrays.refused)
 def refused(_typing: Any, _value: Any) -> Any:
-    """Refuses what needs memory. Numba would too, but its older versions take many minutes over it."""
-    raise Refusal.no_room()
+    raise Refusal(NO_DICTS_OR_TEXT)
 
 
 @defines(arrays.returned)
-def returned(_typing: Any, value: Any) -> Any:
-    """Hides a returned view in a tuple. Numba forbids it in case the array is local, which here none is."""
-    if not isinstance(value, types.Array):
+def returned(typing: Any, value: Any) -> Any:
+    """Hides a returned view in a tuple. A GPU's compiler forbids it in case the array is local, which there none is."""
+    if not isinstance(value, types.Array) or "cuda" not in type(typing).__module__:
         return _same(value, value)
     result = types.Tuple([plain(value), types.ellipsis])
 
@@ -102,7 +108,7 @@ def among(typing: Any, value: Any, values: Any) -> Any:
         if isinstance(values.kind, types.BaseTuple):
             flags = (equal(part).value for part in code.unpacked(values))
             return Value(types.boolean, functools.reduce(code.builder.or_, flags, cgutils.false_bit))
-        if isinstance(values.kind, Table):
+        if isinstance(values.kind, Table | Growing):
             length = code.call(len, values).value
             found = Elements([length], lambda at: equal(values.kind.item(code, values.value, integer(*at))))
         elif is_array(values.kind):
@@ -112,7 +118,9 @@ def among(typing: Any, value: Any, values: Any) -> Any:
             return code.call(operator.contains, values, code.widened(value))
         return each.some(code, found, types.boolean)
 
-    for kind in [values.items.kind] if isinstance(values, Table) else index_types(values):
+    if isinstance(values, types.Set) and item_type(typing, values.dtype, value) != item_type(typing, values.dtype):
+        return None  # Numba would cut the value down
+    for kind in items_in(values) if isinstance(values, Table | Growing) else index_types(values):
         check_comparable(value, kind)
     return lowered(types.boolean, (types.unliteral(value), values), write)
 
@@ -129,17 +137,28 @@ def alike(_typing: Any, parts: Any) -> Any:
 
 @defines(arrays.counted)
 def counted(_typing: Any, values: Any, count: Any) -> Any:
-    def write(code: Code, values: Value, _count: Value) -> Value:
-        found = elements(code, values)
-        code.fail_if(code.builder.icmp_signed("!=", found.shape[0], INT(len(result))))
-        return code.tuple_of(result, (found.at([INT(place)]) for place in range(len(result))))
-
     if not isinstance(values, Pending):
         return lowered(values, (values, count), lambda _code, same, _: same)
     if values.form.ndim > 1:
-        raise Refusal.no_room()
+        return lowered(values.kept, (values, count), lambda code, rows, _: each.keep(code, rows))
     result = types.UniTuple(values.form.dtype, count.literal_value)
-    return lowered(result, (values, count), write)
+    return lowered(result, (values, count), lambda code, values, _: _as_tuple(code, values, result))
+
+
+def _as_tuple(code: Code, values: Value, kind: Any) -> Value:
+    found = elements(code, values)
+    code.fail_if(code.builder.icmp_signed("!=", found.shape[0], INT(len(kind))))
+    return code.tuple_of(kind, (found.at([INT(place)]) for place in range(len(kind))))
+
+
+@defines(arrays.as_tuple)
+def as_tuple(_typing: Any, values: Any) -> Any:
+    if isinstance(values, types.BaseTuple):
+        return _same(types.BaseTuple.from_types([*values]), values)
+    if not isinstance(values, types.NestedArray) or values.ndim != 1:
+        raise Refusal("The length of this tuple is not known.\nWrite out its items, as in (row[0], row[1]).")
+    result = types.UniTuple(wide(values.dtype), values.shape[0])
+    return lowered(result, (values,), lambda code, values: _as_tuple(code, values, result))
 
 
 @defines(arrays.backwards)
@@ -162,6 +181,11 @@ def backwards(typing: Any, values: Any) -> Any:
         places = values.view(code, table.value)
         return values.holding(code, places.flipped(0).value(places.kind))
 
+    def of_list(code: Code, items: Value) -> Value:
+        return code.call(operator.getitem, items, code.call(slice, code.nothing(), code.nothing(), integer(-1)))
+
+    if isinstance(values, Growing):
+        return lowered(values, (values,), of_list)
     if isinstance(values, types.BaseTuple):
         return lowered(kind := types.BaseTuple.from_types([*values][::-1]), (values,), of_tuple)
     if isinstance(values, Table) or values == types.range_state64_type:

@@ -1,6 +1,7 @@
 """Lazy whole-array expressions: each element is worked out by the loop that stores or reduces it."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,8 +11,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from evolarium.jit.checked.lowering import arena
 from evolarium.jit.checked.lowering.clock import each_index
-from evolarium.jit.checked.lowering.code import INT, Code, Value, integer, lowered, wide
+from evolarium.jit.checked.lowering.code import INT, Code, Value, integer, lowered, typed, wide
+from evolarium.jit.checked.lowering.growing import NOTHING, Growing, items_in
+from evolarium.jit.checked.lowering.lists import is_list
 from evolarium.jit.checked.lowering.tables import Table
 from evolarium.jit.checked.lowering.views import View, plain, product
 from evolarium.jit.diagnosis import Refusal
@@ -43,11 +47,13 @@ Build = Callable[..., Elements]
 class Pending(types.Type):
     """The type of a lazy expression. At run time it holds only the expression's arguments."""
 
-    def __init__(self, function: Any, kinds: tuple[Any, ...], form: Form, build: Build) -> None:
+    def __init__(self, function: Any, kinds: tuple[Any, ...], form: Form, build: Build, kept: Any) -> None:
         self.function = function
         self.kinds = kinds
         self.form = form
         self.build = build
+        self.kept = kept
+        """The type of the array that it becomes if a variable keeps it."""
         super().__init__(f"array({form.dtype}, {form.ndim}d)")
 
     @property
@@ -68,11 +74,14 @@ class _PendingModel(models.StructModel):
         super().__init__(manager, pending, [(f"part{place}", kind) for place, kind in enumerate(pending.kinds)])
 
 
-def pending(function: Any, kinds: tuple[Any, ...], form: Form, build: Build) -> Any:
-    """What a `Definition` returns for a lazy expression. A single number is worked out at once."""
+def pending(function: Any, kinds: tuple[Any, ...], form: Form, build: Build, stored: Any = None) -> Any:
+    """What a `Definition` returns for a lazy expression. A single number is worked out at once.
+
+    `stored` is the type of the elements in NumPy's result, if that may be narrower than 64 bits.
+    """
     if not form.ndim:
         return lowered(form.dtype, kinds, lambda code, *values: build(code, *values).at([]))
-    kind = Pending(function, kinds, form, build)
+    kind = Pending(function, kinds, form, build, types.Array(stored or form.dtype, form.ndim, "C"))
 
     def write(code: Code, *values: Value) -> Value:
         return Value(kind, cgutils.make_anonymous_struct(code.builder, [value.value for value in values]))
@@ -84,22 +93,111 @@ def is_array(kind: Any) -> bool:
     return isinstance(kind, types.Array | Pending)
 
 
+def is_any_list(kind: Any) -> bool:
+    return isinstance(kind, Table | Growing) or is_list(kind)
+
+
+def stored_type(kind: Any) -> Any:
+    """The type of an array's elements in memory, or None for anything else."""
+    return kept_type(kind).dtype if is_array(kind) else None
+
+
+def kept_type(kind: Any) -> Any:
+    return kind.kept if isinstance(kind, Pending) else kind
+
+
+def keep(code: Code, value: Value, kind: Any = None) -> Value:
+    """The value, or a new array if it is lazy or if it should be of another `kind`."""
+    if (kind := kind or kept_type(value.kind)) == value.kind:
+        return value
+    return _copied(code, elements(code, value), kind).value(kind)
+
+
+def settled(code: Code, value: Value) -> Elements:
+    """Its elements as they are now, whatever is stored later."""
+    ndim, dtype = form_of(code.context.typing_context, value.kind)
+    if not ndim:
+        return elements(code, value)
+    copy = _copied(code, elements(code, value), types.Array(dtype, ndim, "C"))
+    return Elements(copy.shape, copy.load)
+
+
+def _copied(code: Code, values: Elements, kind: Any) -> View:
+    copy = arena.new_view(code, kind, values.shape)
+    with each_index(code, values.shape) as indices:
+        copy.store(indices, values.at(indices))
+    return copy
+
+
+def keeping(found: Any) -> Any:
+    """What a `Definition` returned, but giving a new array in place of a lazy one."""
+    if not found or not isinstance(result := found[0].return_type, Pending):
+        return found
+    return lowered(result.kept, found[0].args, lambda code, *values: keep(code, code.apply(found, *values)))
+
+
+def array_type(typing: Any, kind: Any) -> Any:
+    """The same type, with an array for each lazy expression and each list of numbers in it."""
+    if isinstance(kind, types.BaseTuple) and not (is_list(kind) and _holds_numbers(kind)):
+        parts = [array_type(typing, part) for part in kind]
+        return kind if parts == [*kind] else types.BaseTuple.from_types(parts)
+    if is_any_list(kind) and isinstance((form := form_of(typing, kind)).dtype, types.Number | types.Boolean):
+        return types.Array(form.dtype, form.ndim, "C")
+    return kept_type(kind)
+
+
+def as_arrays(code: Code, value: Value, kind: Any) -> Value:
+    if isinstance(kind, types.BaseTuple):
+        return code.tuple_of(kind, map(functools.partial(as_arrays, code), code.unpacked(value), kind))
+    return keep(code, value, kind)
+
+
+def on_arrays(typing: Any, definition: Callable[..., Any], *kinds: Any) -> Any:
+    """Applies a `Definition` that knows neither lazy expressions nor lists, by making arrays of those."""
+
+    def write(code: Code, *values: Value) -> Value:
+        return code.apply(found, *map(functools.partial(as_arrays, code), values, wanted))
+
+    wanted = [array_type(typing, kind) for kind in kinds]
+    found = definition(typing, *wanted)
+    return found and lowered(found[0].return_type, kinds, write)
+
+
+def by_numba(typing: Any, function: Any, *kinds: Any) -> Any:
+    """Leaves a function to Numba, where our own loops do not cover it."""
+
+    def definition(typing: Any, *kinds: Any) -> Any:
+        return lowered(typed(typing, function, *kinds), kinds, lambda code, *values: code.call(function, *values))
+
+    return on_arrays(typing, definition, *kinds)
+
+
 def form_of(typing: Any, kind: Any) -> Form:
     if isinstance(kind, Pending):
         return kind.form
+    if _may_be_missing(kind):
+        return form_of(typing, kind.type)
     if isinstance(kind, types.Array):
         return Form(kind.ndim, wide(kind.dtype))
     if isinstance(kind, types.RangeType):
         return Form(1, types.int64)
-    if isinstance(kind, Table):
-        inner = form_of(typing, kind.items.kind)
-        return Form(inner.ndim + 1, wide(inner.dtype))
-    if isinstance(kind, types.BaseTuple):
-        shape, leaves = _laid_out(kind)
-        if not leaves or not all(isinstance(wide(leaf), types.Number | types.Boolean) for leaf in leaves):
-            raise Refusal.no_room()
-        return Form(len(shape), typing.unify_types(*map(wide, leaves)))
-    return Form(0, kind)
+    if not isinstance(kind, Table | Growing | types.BaseTuple):
+        return Form(0, kind)
+    rows = [form_of(typing, part) for part in items_in(kind) if part != NOTHING] or [Form(0, types.float64)]
+    dtype = typing.unify_types(*(wide(row.dtype) for row in rows))
+    if len({row.ndim for row in rows}) > 1 or dtype is None:
+        raise Refusal("These items are not all alike, so they do not make an array.\nTake them one at a time.")
+    return Form(rows[0].ndim + 1, dtype)
+
+
+def _may_be_missing(kind: Any) -> bool:
+    """Whether it is an array or a list in a variable that may hold None."""
+    return isinstance(kind, types.Optional) and isinstance(kind.type, types.Array | Growing)
+
+
+def _holds_numbers(kind: Any) -> bool:
+    leaves = _laid_out(kind)[1]
+    return bool(leaves) and all(isinstance(wide(leaf), types.Number | types.Boolean) for leaf in leaves)
 
 
 def _laid_out(kind: Any) -> tuple[list[int], list[Any]]:
@@ -117,6 +215,8 @@ def elements(code: Code, value: Value) -> Elements:
     kind = value.kind
     if isinstance(kind, Pending):
         return kind.build(code, *map(Value, kind.kinds, cgutils.unpack_tuple(builder, value.value, len(kind.kinds))))
+    if _may_be_missing(kind):
+        return elements(code, code.cast(value, kind.type))
     if isinstance(kind, types.Array):
         view = View.of(code, value)
         return Elements(view.shape, lambda indices: code.widened(view.load(indices)), ((view, True),))
@@ -124,24 +224,57 @@ def elements(code: Code, value: Value) -> Elements:
         start, _, step = (code.cast(Value(kind.dtype, part), types.int64).value for part in code.parts(value, 3))
         length = code.cast(code.call(len, value), types.int64).value
         return Elements([length], lambda at: integer(builder.add(start, builder.mul(step, at[0]))))
-    if isinstance(kind, Table):
-        return _of_table(code, value)
+    if isinstance(kind, Table | Growing):
+        return _of_list(code, value)
     if isinstance(kind, types.BaseTuple):
-        return _of_tuple(code, value)
+        return _of_tuple(code, value) if _holds_numbers(kind) else _stacked(code, value)
     return Elements([], lambda _: value)
 
 
-def _of_table(code: Code, table: Value) -> Elements:
+def _of_list(code: Code, items: Value) -> Elements:
     def row(index: Any) -> Elements:
-        return elements(code, code.widened(table.kind.item(code, table.value, integer(index))))
+        return elements(code, code.widened(items.kind.item(code, items.value, integer(index))))
 
     def at(indices: list[Any]) -> Value:
         found = row(indices[0])
         code.fail_if(code.builder.not_(code.all_equal(found.shape, inner)))
         return found.at(indices[1:])
 
-    inner = row(INT(0)).shape if form_of(code.context.typing_context, table.kind).ndim > 1 else []
-    return Elements([code.call(len, table).value, *inner], at)
+    ndim, dtype = form_of(code.context.typing_context, items.kind)
+    length = code.call(len, items).value
+    if items_in(items.kind) == [NOTHING]:
+        return Elements([length], lambda _: code.cast(integer(0), dtype))
+    has_rows = cgutils.is_not_null(code.builder, length)
+    inner = [code.mostly(INT(0), has_rows, lambda axis=axis: row(INT(0)).shape[axis]) for axis in range(ndim - 1)]
+    if ndim == 1 or isinstance(items.kind, Table):
+        return Elements([length, *inner], at)
+    copy = _copied(code, Elements([length, *inner], at), types.Array(dtype, ndim, "C"))  # its rows may soon change
+    return Elements(copy.shape, copy.load)
+
+
+def _stacked(code: Code, rows: Value) -> Elements:
+    parts = [elements(code, code.widened(row)) for row in code.unpacked(rows)]
+    layers = [part.rearranged([INT(1), *part.shape], lambda at, part=part: part.at(at[1:])) for part in parts]
+    return joined(code, layers, form_of(code.context.typing_context, rows.kind).dtype)
+
+
+def joined(code: Code, parts: list[Elements], dtype: Any) -> Elements:
+    """One after another along the first axis."""
+    builder = code.builder
+    starts = [*itertools.accumulate((part.shape[0] for part in parts), builder.add, initial=INT(0))]
+    inner = parts[0].shape[1:] if parts else []
+    for part in parts[1:] if inner else ():
+        code.fail_if(builder.not_(code.all_equal(part.shape[1:], inner)))
+
+    def at(indices: list[Any]) -> Value:
+        result = cgutils.alloca_once(builder, code.context.get_value_type(dtype))
+        for part, start in zip(parts, starts, strict=False):
+            index = builder.sub(indices[0], start)
+            with builder.if_then(builder.icmp_unsigned("<", index, part.shape[0])):
+                builder.store(code.cast(part.at([index, *indices[1:]]), dtype).value, result)
+        return Value(dtype, builder.load(result))
+
+    return Elements([starts[-1], *inner], at, tuple((view, False) for part in parts for view, _ in part.reads))
 
 
 def _of_tuple(code: Code, values: Value) -> Elements:
@@ -177,7 +310,7 @@ def spread(code: Code, values: Elements, shape: list[Any]) -> Elements:
 
 def mapped(code: Code, function: Callable[..., Any], *operands: Elements) -> Elements:
     builder = code.builder
-    shape = [INT(1)] * max(len(operand.shape) for operand in operands)
+    shape = [INT(1)] * max((len(operand.shape) for operand in operands), default=0)
     for operand in operands:
         for axis, length in enumerate(operand.shape, len(shape) - len(operand.shape)):
             shape[axis] = builder.select(builder.icmp_signed("==", length, INT(1)), shape[axis], length)

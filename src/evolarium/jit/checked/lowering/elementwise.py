@@ -41,7 +41,7 @@ def _elementwise(function: Any) -> Callable[[Definition], Definition]:
     def register(scalar: Definition) -> Definition:
         @defines(function)
         def definition(typing: Any, *kinds: Any) -> Any:
-            if not any(is_array(kind) if is_operator else form_of(typing, kind).ndim for kind in kinds):
+            if not any(is_array(operand_type(kind)) if is_operator else form_of(typing, kind).ndim for kind in kinds):
                 return scalar(typing, *kinds)
             ndims, (first, *others) = zip(*(form_of(typing, kind) for kind in kinds), strict=True)
             if scalar in (numbers.unary, numbers.binary) and {*map(wide, others)} == {types.boolean}:
@@ -60,6 +60,7 @@ def _elementwise(function: Any) -> Callable[[Definition], Definition]:
 
 for _scalar, _for_each in arrays.ELEMENTWISE.items():
     _elementwise(_for_each)(DEFINITIONS[_scalar])
+    defines(arrays.KEPT[_scalar])(lambda *kinds, lazy=DEFINITIONS[_for_each]: each.keeping(lazy(*kinds)))
 
 
 def _extreme(code: Code, function: Any, left: Value, right: Value) -> Value:
@@ -142,9 +143,13 @@ def converted(_typing: Any, value: Any, dtype: Any) -> Any:
             value = code.cast(value, types.int64)
         return code.exactly(value, kind) if isinstance(kind, types.Integer) else code.cast(value, kind)
 
-    kind = operand_type(value) if dtype == types.none else getattr(dtype, "dtype", None)
-    kind = kind or _BUILT_IN_TYPES.get(getattr(dtype, "typing_key", None))
+    kind = operand_type(value) if dtype == types.none else named_type(dtype)
     return kind and lowered(wide(kind), (operand_type(value), dtype), write)
+
+
+def named_type(dtype: Any) -> Any:
+    """The type that an argument `dtype` names, or None."""
+    return getattr(dtype, "dtype", None) or _BUILT_IN_TYPES.get(getattr(dtype, "typing_key", None))
 
 
 @_elementwise(arrays.of_one)

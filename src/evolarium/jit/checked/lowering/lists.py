@@ -1,6 +1,7 @@
-"""Compiled, a list that the rules spell out is a tuple. It has a type of its own, since it equals no real tuple."""
+"""Compiled, a list that never changes is a tuple. It has a type of its own, since it equals no real tuple."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from numba import types
@@ -9,13 +10,51 @@ from numba.extending import models, register_model
 from evolarium.jit.diagnosis import Refusal
 
 
-class _UniformList(types.UniTuple):
+@dataclass(eq=False)
+class Function:
+    """One of the user's functions, while Numba infers its types (see `sites`)."""
+
+    grows: bool
+    """Whether the lists that it makes can change."""
+
+
+class Retype(BaseException):
+    """Asks for a `Function` to be typed again. Numba would take an `Exception` for a mistake, and go on."""
+
+
+BEING_TYPED: list[Function] = []
+"""The innermost is last."""
+
+
+def let_grow() -> None:
+    """Something needs a list to change. This returns only if no function is left that could have made it a tuple."""
+    for function in reversed(BEING_TYPED):
+        if not function.grows:
+            function.grows = True
+            raise Retype(function)
+
+
+class _Fixed(types.BaseTuple):
+    def unify(self, typing: Any, other: Any) -> Any:
+        """A variable that holds lists of two lengths needs them to grow."""
+        if is_list(other) and len(other) == len(self):
+            parts = [*map(typing.unify_pairs, self, other)]
+            return list_of(parts) if all(part is not None for part in parts) else None
+        if not (common := super().unify(typing, other)) and isinstance(other, types.IterableType | types.BaseTuple):
+            let_grow()
+        return common
+
+    def __unliteral__(self) -> Any:
+        return list_of([*map(types.unliteral, self)])
+
+
+class _UniformList(_Fixed, types.UniTuple):
     def __init__(self, dtype: Any, count: int) -> None:
         super().__init__(dtype, count)
         self.name = f"List({dtype} x {count})"
 
 
-class _MixedList(types.Tuple):
+class _MixedList(_Fixed, types.Tuple):
     def __new__(cls, _kinds: Sequence[Any]) -> Any:
         return object.__new__(cls)  # a Tuple would make a plain Tuple
 
@@ -33,7 +72,7 @@ def list_of(kinds: Sequence[Any]) -> Any:
 
 
 def is_list(kind: Any) -> bool:
-    return isinstance(kind, _UniformList | _MixedList)
+    return isinstance(kind, _Fixed)
 
 
 def holds_list(kind: Any) -> bool:

@@ -1,7 +1,6 @@
 """NumPy's functions that give the same elements in another order, or make up simple ones."""
 
 import functools
-import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.extending import register_jitable
 
 from evolarium.jit.checked import arrays
 from evolarium.jit.checked.lowering import elements as each
@@ -22,8 +22,9 @@ from evolarium.jit.checked.lowering.code import (
     integer,
     lowered,
 )
-from evolarium.jit.checked.lowering.elements import Elements, Form, elements, form_of, pending
-from evolarium.jit.checked.lowering.elementwise import converted
+from evolarium.jit.checked.lowering.elements import Elements, Form, elements, form_of, pending, stored_type
+from evolarium.jit.checked.lowering.elementwise import converted, named_type
+from evolarium.jit.checked.lowering.growing import Growing, Storage
 from evolarium.jit.checked.lowering.views import (
     View,
     axis_of,
@@ -39,38 +40,42 @@ from evolarium.jit.diagnosis import Refusal
 # Views
 
 
-def _view(kinds: tuple[Any, ...], look: Callable[..., View], least: int = 1, ndim: int | None = None) -> Any:
+def _view(
+    typing: Any, kinds: tuple[Any, ...], look: Callable[..., View], least: int = 1, ndim: int | None = None
+) -> Any:
     """`look` gets the view of the first argument, which has at `least` so many dimensions, and the other arguments."""
-    if not isinstance(kinds[0], types.Array):
-        raise Refusal.no_room()
-    result = plain(kinds[0], ndim, "A") if kinds[0].ndim >= least else None
-    return lowered(result, kinds, lambda code, array, *others: look(View.of(code, array), *others).value(result))
+
+    def definition(_typing: Any, *kinds: Any) -> Any:
+        result = plain(kinds[0], ndim, "A") if isinstance(kinds[0], types.Array) and kinds[0].ndim >= least else None
+        return lowered(result, kinds, lambda code, array, *others: look(View.of(code, array), *others).value(result))
+
+    return each.on_arrays(typing, definition, *kinds)
 
 
 @defines(np.transpose)
-def transpose(_typing: Any, a: Any) -> Any:
-    return _view((a,), View.transposed)
+def transpose(typing: Any, a: Any) -> Any:
+    return _view(typing, (a,), View.transposed)
 
 
 @defines(np.flipud)
-def flipud(_typing: Any, m: Any) -> Any:
-    return _view((m,), lambda view: view.flipped(0))
+def flipud(typing: Any, m: Any) -> Any:
+    return _view(typing, (m,), lambda view: view.flipped(0))
 
 
 @defines(np.fliplr)
-def fliplr(_typing: Any, m: Any) -> Any:
-    return _view((m,), lambda view: view.flipped(1), least=2)
+def fliplr(typing: Any, m: Any) -> Any:
+    return _view(typing, (m,), lambda view: view.flipped(1), least=2)
 
 
 @defines(np.flip)
 def flip(typing: Any, m: Any, axis: Any) -> Any:
     chosen = axis_of(axis, ndim := form_of(typing, m).ndim)
     axes = range(ndim) if chosen is None else [chosen]
-    return _view((m, axis), lambda view, _: functools.reduce(View.flipped, axes, view))
+    return _view(typing, (m, axis), lambda view, _: functools.reduce(View.flipped, axes, view))
 
 
 @defines(np.rot90)
-def rot90(_typing: Any, m: Any, k: Any) -> Any:
+def rot90(typing: Any, m: Any, k: Any) -> Any:
     def look(view: View, turns: Value) -> View:
         builder = view.code.builder
         half = view.flipped(0).flipped(1)
@@ -80,7 +85,7 @@ def rot90(_typing: Any, m: Any, k: Any) -> Any:
         odd = cgutils.is_not_null(builder, builder.and_(turns.value, INT(1)))
         return view.unless(odd, quarter._replace(shape=shape, strides=strides))
 
-    return _view((m, types.int64), look, least=2) if is_whole(k) else None
+    return _view(typing, (m, types.int64), look, least=2) if is_whole(k) else None
 
 
 @defines(np.diagonal)
@@ -95,18 +100,23 @@ def diagonal(typing: Any, a: Any, offset: Any) -> Any:
 
     if not is_whole(offset) or form_of(typing, a).ndim != 2:
         return None
-    return _view((a.copy(readonly=True) if isinstance(a, types.Array) else a, types.int64), look, ndim=1)
+    return _view(typing, (a.copy(readonly=True) if isinstance(a, types.Array) else a, types.int64), look, ndim=1)
 
 
 def _is_packed(kind: Any) -> bool:
     return isinstance(kind, types.Array) and kind.layout == "C"
 
 
+def _packed_copy(array: Any) -> Any:
+    """NumPy may give a view where we need a copy, so a change to this could be lost."""
+    return types.Array(array.dtype, array.ndim, "C", readonly=True)
+
+
 @defines(np.reshape)
-def reshape(_typing: Any, a: Any, shape: Any) -> Any:
+def reshape(typing: Any, a: Any, shape: Any) -> Any:
     def write(code: Code, array: Value, shape: Value) -> Value:
         builder = code.builder
-        view = View.of(code, array)
+        view = View.of(code, each.keep(code, array, packed))
         lengths = [code.cast(part, types.int64).value for part in indices_in(code, shape)]
         size = product(code, view.shape)
         known = integer(1)
@@ -117,15 +127,22 @@ def reshape(_typing: Any, a: Any, shape: Any) -> Any:
         code.fail_if(builder.icmp_signed("!=", product(code, lengths), size))
         return View.packed(code, result, view.data, lengths).value(result)
 
-    if not _is_packed(a):
-        raise Refusal.no_room()
-    result = plain(a, len(index_types(shape)))
+    packed = each.array_type(typing, a)
+    if not isinstance(packed, types.Array):
+        return None
+    packed = packed if _is_packed(packed) else _packed_copy(packed)
+    result = plain(packed, len(index_types(shape)))
     return lowered(result, (a, types.unliteral(shape)), write) if all(map(is_whole, index_types(shape))) else None
 
 
 @defines(np.ravel)
 def ravel(typing: Any, a: Any) -> Any:
-    return lowered(plain(a, 1), (a,), lambda code, array: _flat(code, array)) if _is_packed(a) else flatten(typing, a)
+    if _is_packed(a):
+        return lowered(plain(a, 1), (a,), _flat)
+    found = _flattened(typing, ravel, a)
+    if found and isinstance(a, types.Array):
+        found[0].return_type.kept = _packed_copy(found[0].return_type.kept)
+    return found
 
 
 def _flat(code: Code, array: Value) -> Value:
@@ -139,22 +156,39 @@ def _flat(code: Code, array: Value) -> Value:
 
 @defines(arrays.flatten)
 def flatten(typing: Any, a: Any) -> Any:
+    return _flattened(typing, flatten, a)
+
+
+def _flattened(typing: Any, function: Any, a: Any) -> Any:
     def build(code: Code, array: Value) -> Elements:
         if _is_packed(a):
             return elements(code, _flat(code, array))
         return each.raveled(code, elements(code, array))
 
-    return pending(flatten, (a,), Form(1, form_of(typing, a).dtype), build) if form_of(typing, a).ndim else None
+    ndim, dtype = form_of(typing, a)
+    return pending(function, (a,), Form(1, dtype), build, stored_type(a)) if ndim else None
 
 
 @defines(np.copy)
 def copy(typing: Any, a: Any) -> Any:
-    return pending(copy, (a,), form_of(typing, a), elements)
+    if isinstance(a, Growing):
+        return lowered(a, (a,), lambda code, items: Storage.new(code, a, items).value)
+    if each.is_any_list(a):  # it cannot change
+        return lowered(a, (a,), lambda _, same: same)
+    return pending(copy, (a,), form_of(typing, a), elements, stored_type(a))
 
 
 @defines(np.array)
 def array(typing: Any, object: Any, dtype: Any) -> Any:
-    return DEFINITIONS[arrays.converted](typing, object, dtype)
+    if not (found := DEFINITIONS[arrays.converted](typing, object, dtype)) or not each.is_array(found[0].return_type):
+        return found
+    lazy = found[0].return_type
+    return pending(array, lazy.kinds, lazy.form, lazy.build, named_type(dtype) or stored_type(object))
+
+
+@defines(np.stack)
+def stack(typing: Any, arrays: Any) -> Any:
+    return pending(stack, (arrays,), form_of(typing, arrays), elements)
 
 
 @defines(np.full)
@@ -168,7 +202,8 @@ def full(typing: Any, shape: Any, fill_value: Any, dtype: Any) -> Any:
 
     if not (convert := converted(typing, fill_value, dtype)) or not all(map(is_whole, index_types(shape))):
         return None
-    return pending(full, (shape, fill_value, dtype), Form(len(index_types(shape)), convert[0].return_type), build)
+    form = Form(len(index_types(shape)), convert[0].return_type)
+    return pending(full, (shape, fill_value, dtype), form, build, named_type(dtype))
 
 
 def _filled(value: int) -> Definition:
@@ -186,14 +221,21 @@ defines(np.zeros)(_filled(0))
 defines(np.ones)(_filled(1))
 
 
+@register_jitable
+def _fractions(start: Any, stop: Any, step: Any) -> Any:
+    return np.arange(0, start, step) if stop is None else np.arange(start, stop, step)
+
+
 @defines(np.arange)
-def arange(_typing: Any, start: Any, stop: Any, step: Any) -> Any:
+def arange(typing: Any, start: Any, stop: Any, step: Any) -> Any:
     def build(code: Code, *limits: Value) -> Elements:
         limits = (integer(0), limits[0], limits[2]) if stop == types.none else limits
         return elements(code, code.call(range, *(code.cast(limit, types.int64) for limit in limits)))
 
     whole = all(is_whole(kind) or kind == types.none for kind in (start, stop, step))
-    return pending(arange, (start, stop, step), Form(1, types.int64), build) if whole else None
+    if not whole:
+        return each.by_numba(typing, _fractions, start, stop, step)
+    return pending(arange, (start, stop, step), Form(1, types.int64), build)
 
 
 @defines(np.roll)
@@ -214,7 +256,7 @@ def roll(typing: Any, a: Any, shift: Any, axis: Any) -> Any:
     if axis == types.none and form.ndim > 1:
         raise Refusal("Give np.roll an axis, as in np.roll(a, 1, axis=0).")
     chosen = axis_of(axis, form.ndim) or 0
-    return pending(roll, (a, shift, axis), form, build) if form.ndim and is_whole(shift) else None
+    return pending(roll, (a, shift, axis), form, build, stored_type(a)) if form.ndim and is_whole(shift) else None
 
 
 @defines(np.diff)
@@ -239,23 +281,20 @@ def diff(typing: Any, a: Any) -> Any:
 @defines(np.concatenate)
 def concatenate(typing: Any, rows: Any) -> Any:
     def build(code: Code, packed: Value) -> Elements:
-        builder = code.builder
-        parts = [elements(code, part) for part in code.unpacked(packed)]
-        starts = [*itertools.accumulate((part.shape[0] for part in parts), builder.add, initial=INT(0))]
-
-        def at(indices: list[Any]) -> Value:
-            result = cgutils.alloca_once(builder, code.context.get_value_type(dtype))
-            for part, start in zip(parts, starts, strict=False):
-                with builder.if_then(
-                    builder.icmp_unsigned("<", index := builder.sub(indices[0], start), part.shape[0])
-                ):
-                    builder.store(code.cast(part.at([index]), dtype).value, result)
-            return Value(dtype, builder.load(result))
-
-        return Elements([], at, tuple(read for part in parts for read in part.reads)).rearranged(starts[-1:], at)
+        return each.joined(code, [elements(code, part) for part in code.unpacked(packed)], dtype)
 
     forms = [form_of(typing, part) for part in index_types(rows)]
-    if not isinstance(rows, types.BaseTuple) or {form.ndim for form in forms} != {1}:
-        raise Refusal.no_room()
+    if not isinstance(rows, types.BaseTuple) or len({form.ndim for form in forms}) > 1 or not forms[0].ndim:
+        raise Refusal("np.concatenate takes arrays that are written out one by one.\nExtend one list with each.")
     dtype = typing.unify_types(*(form.dtype for form in forms))
-    return pending(concatenate, (rows,), Form(1, dtype), build)
+    return pending(concatenate, (rows,), Form(forms[0].ndim, dtype), build)
+
+
+@register_jitable
+def _stable_order(a: Any) -> Any:
+    return np.argsort(a, kind="mergesort")
+
+
+@defines(np.argsort)
+def argsort(typing: Any, a: Any) -> Any:
+    return each.by_numba(typing, _stable_order, a)

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.extending import register_jitable
 
 from evolarium.jit.checked.lowering import elements as each
-from evolarium.jit.checked.lowering.code import REAL, Code, Value, defines, integer, lowered, result_type, wide
+from evolarium.jit.checked.lowering.code import REAL, Code, Value, defines, integer, lowered, result_type, typed, wide
 from evolarium.jit.checked.lowering.elements import Elements, Form, elements, form_of, pending
 from evolarium.jit.checked.lowering.views import (
     axis_of,
@@ -71,8 +72,25 @@ def _define_reduction(name: str, reduce: each.Reduce, result: Any) -> None:
     defines(getattr(np, name))(definition)
 
 
+def _of_tuples(better: Any) -> Any:
+    @register_jitable
+    def best(items: Any) -> Any:
+        leader = items[0]
+        for item in items:
+            leader = item if better(item, leader) else leader
+        return leader
+
+    return best
+
+
+_OF_TUPLES = {"min": _of_tuples(operator.lt), "max": _of_tuples(operator.gt)}
+
+
 def _define_built_in(name: str, reduce: each.Reduce, result: Any) -> None:
     def definition(typing: Any, values: Any) -> Any:
+        if name in _OF_TUPLES and not each.is_array(values) and form_of(typing, values).ndim > 1:
+            function = _OF_TUPLES[name]
+            return lowered(typed(typing, function, values), (values,), lambda code, items: code.call(function, items))
         if (ndim := form_of(typing, values).ndim) > 1 and name != "sum":
             raise Refusal(f"Python's {name} takes only one row.\nWrite np.{name}(...) for a whole array.")
         return _reduction(typing, (values,), reduce, result, 0) if ndim else None
@@ -101,17 +119,22 @@ def norm(typing: Any, x: Any, ord: Any, axis: Any) -> Any:
 @defines(np.dot)
 def dot(typing: Any, a: Any, b: Any) -> Any:
     def build(code: Code, *pair: Value) -> Elements:
-        rows, column = (elements(code, value) for value in pair)
-        code.fail_if(code.builder.not_(code.all_equal(rows.shape[-1:], column.shape)))
-        products = each.mapped(code, functools.partial(code.binary, operator.mul), rows, column)
-        return each.reduced(code, each.some if of_bools else each.total, products, dtype, left.ndim - 1)
+        rows, columns = (elements(code, value) for value in pair)
+        code.fail_if(code.builder.not_(code.all_equal(rows.shape[-1:], columns.shape[:1])))
+        axis = left.ndim - 1
+
+        def at(indices: list[Any]) -> Value:
+            return code.binary(operator.mul, rows.at(indices[: axis + 1]), columns.at(indices[axis:]))
+
+        products = Elements(rows.shape + columns.shape[1:], at, rows.reads + columns.reads)
+        return each.reduced(code, each.some if of_bools else each.total, products, dtype, axis)
 
     left, right = form_of(typing, a), form_of(typing, b)
-    if left.ndim not in (1, 2) or right.ndim != 1:
-        raise Refusal("A product needs a row or a matrix on its left, and a row on its right.")
+    if not {left.ndim, right.ndim} <= {1, 2}:
+        raise Refusal("A product needs a row or a matrix on each side.\nMultiply by a number with *.")
     dtype = result_type(typing, operator.mul, left.dtype, right.dtype)
     of_bools = left.dtype == right.dtype == types.boolean
-    return pending(dot, (a, b), Form(left.ndim - 1, types.boolean if of_bools else _summed(dtype)), build)
+    return pending(dot, (a, b), Form(left.ndim + right.ndim - 2, types.boolean if of_bools else _summed(dtype)), build)
 
 
 @defines(np.array_equal)

@@ -80,5 +80,6 @@ _SCALAR: dict[Callable[..., Any], Definition] = {
     operations.in_domain: _in_domain,
     arrays.updated: _binary,
 }
-_SCALAR |= {for_each: _SCALAR[scalar] for scalar, for_each in arrays.ELEMENTWISE.items() if scalar in _SCALAR}
+for _whole in (arrays.ELEMENTWISE, arrays.KEPT):
+    _SCALAR |= {for_each: _SCALAR[scalar] for scalar, for_each in _whole.items() if scalar in _SCALAR}
 SINGLE_DEFINITIONS = {operation: _or_as_usual(operation, single) for operation, single in _SCALAR.items()}

@@ -1,18 +1,24 @@
 """Reading and writing the elements of arrays and the fields of records."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from numba import types
 
 from evolarium.jit.checked import arrays, operations
 from evolarium.jit.checked.lowering import elements as each
+from evolarium.jit.checked.lowering import list_methods
+from evolarium.jit.checked.lowering.clock import each_index
 from evolarium.jit.checked.lowering.code import DEFINITIONS, Code, Value, defines, lowered, operand_type, typed
 from evolarium.jit.checked.lowering.containers import uniform
 from evolarium.jit.checked.lowering.elements import Elements, Form, Pending, elements, form_of, is_array, pending
+from evolarium.jit.checked.lowering.growing import Growing
+from evolarium.jit.checked.lowering.list_methods import changing
+from evolarium.jit.checked.lowering.rebinding import Rebinding, rebind
 from evolarium.jit.checked.lowering.records import ReadOnlyRecord
-from evolarium.jit.checked.lowering.tables import Table
-from evolarium.jit.checked.lowering.views import View, fitted, index_types, indices_in, is_whole, plain, position
+from evolarium.jit.checked.lowering.selecting import dimensions_left, selection, selects
+from evolarium.jit.checked.lowering.views import View, fitted, index_types, indices_in, is_whole, plain
 from evolarium.jit.diagnosis import Refusal
 
 
@@ -24,8 +30,8 @@ def _without_bools(key: Any) -> Any:
 
 @defines(arrays.item)
 def item(typing: Any, owner: Any, key: Any) -> Any:
-    if isinstance(owner, Pending) or any(is_array(part) or isinstance(part, Table) for part in index_types(key)):
-        raise Refusal.no_room()
+    if is_array(owner) and selects(key):
+        return each.keeping(picked(typing, owner, key))
     if isinstance(owner, types.BaseTuple) and isinstance(key, types.IntegerLiteral):
         place = key.literal_value
         if -len(owner) <= place < len(owner):
@@ -60,47 +66,66 @@ def item(typing: Any, owner: Any, key: Any) -> Any:
 def picked(typing: Any, owner: Any, key: Any) -> Any:
     def build(code: Code, array: Value, key: Value) -> Elements:
         values = elements(code, array)
-        chosen = [elements(code, part) for part in indices_in(code, key)]
-        outer = each.mapped(code, lambda *parts: parts, *chosen)
-        inner = values.shape[len(chosen) :]
+        places = selection(code, values.shape, key)
+        return places._replace(reads=values.reads + places.reads).rearranged(
+            places.shape, lambda at: values.at(places.at(at))
+        )
 
-        def at(indices: list[Any]) -> Value:
-            given: Any = outer.at(indices[: len(outer.shape)])
-            places = (position(code, *pair) for pair in zip(given, values.shape, strict=False))
-            return values.at([*places, *indices[len(outer.shape) :]])
-
-        return values._replace(reads=values.reads + outer.reads).rearranged(outer.shape + inner, at)
-
-    parts = index_types(key)
-    several = any(is_array(part) or isinstance(part, Table) for part in parts)
-    if not (isinstance(owner, Pending) or (isinstance(owner, types.Array) and several)):
+    if not (isinstance(owner, Pending) or (isinstance(owner, types.Array) and selects(key))):
         return item(typing, owner, key)
     ndim, dtype = form_of(typing, owner)
-    forms = [form_of(typing, part) for part in parts]
-    if len(parts) > ndim or any(not is_whole(kind) or (many and kind == types.boolean) for many, kind in forms):
-        raise Refusal.no_room()
-    return pending(picked, (owner, key), Form(max(form.ndim for form in forms) + ndim - len(parts), dtype), build)
+    if (left := dimensions_left(typing, ndim, key)) is not None:
+        return pending(picked, (owner, key), Form(left, dtype), build, each.stored_type(owner))
+    return None if selects(key) else each.on_arrays(typing, item, owner, key)
+
+
+def _row(typing: Any, owner: Any, key: Any) -> Any:
+    """What `item` gives, if that is a view of one row."""
+    found = isinstance(owner, types.Array | types.Record) and not selects(key) and item(typing, owner, key)
+    return found if found and isinstance(row := found[0].return_type, types.Array) and row.ndim == 1 else None
 
 
 @defines(arrays.spare)
-def spare(typing: Any, target: Any) -> Any:
-    if form_of(typing, target).ndim != 1:
-        raise Refusal.no_room()
-    _check_store(typing, target, types.int64)
-    result = plain(target, layout="C")
-    return lowered(result, (target,), lambda code, array: each.set_aside(code, View.of(code, array)).value(result))
+def spare(typing: Any, owner: Any, key: Any, items: Any) -> Any:
+    """Values that are bound for a row wait on the stack, which a GPU has too. Any others wait in the list."""
+
+    def write(code: Code, owner: Value, key: Value, _items: Value) -> Value:
+        return each.set_aside(code, View.of(code, code.apply(row, owner, key))).value(result)
+
+    if not (row := _row(typing, owner, key)):
+        return lowered(changing(items), (owner, key, items), lambda *values: values[-1])
+    _check_store(typing, row[0].return_type, row[0].return_type.dtype)
+    result = plain(row[0].return_type, layout="C")
+    return lowered(result, (owner, key, items), write)
+
+
+@defines(arrays.put)
+def put(typing: Any, room: Any, count: Any, value: Any) -> Any:
+    def write(code: Code, room: Value, count: Value, value: Value) -> Value:
+        if isinstance(room.kind, Growing):
+            return code.apply(store, room, value)
+        with code.builder.if_then(code.builder.icmp_signed("<", count.value, View.of(code, room).shape[0])):
+            return code.apply(store, value, room, count)
+
+    is_list = isinstance(room, Growing)
+    store = list_methods.append(typing, room, value) if is_list else set_item(typing, value, room, types.int64)
+    return store and lowered(types.none, (room, types.int64, value), write)
 
 
 @defines(arrays.moved)
-def moved(_typing: Any, spare: Any, count: Any, target: Any) -> Any:
-    def write(code: Code, spare: Value, count: Value, target: Value) -> Value:
-        aside = View.of(code, spare)
+def moved(typing: Any, room: Any, count: Any, owner: Any, key: Any) -> Any:
+    def write(code: Code, room: Value, count: Value, owner: Value, key: Value) -> Value:
+        if not row:
+            return code.apply(store, room, owner, key)
+        aside = View.of(code, room)
         code.fail_if(code.builder.icmp_signed("!=", count.value, aside.shape[0]))
-        each.copy_into(code, View.of(code, target), Elements(aside.shape, aside.load))
+        each.copy_into(code, View.of(code, code.apply(row, owner, key)), Elements(aside.shape, aside.load))
         each.give_back(code, aside)
         return code.nothing()
 
-    return lowered(types.none, (spare, types.int64, target), write)
+    row = _row(typing, owner, key)
+    store = row or set_item(typing, room, owner, key)
+    return store and lowered(types.none, (room, types.int64, owner, key), write)
 
 
 def _field(record: Any, name: Any) -> Any:
@@ -115,8 +140,6 @@ def _check_store(typing: Any, place: Any, value: Any) -> None:
     if (given := form_of(typing, value)).ndim > (wanted := form_of(typing, place)).ndim:
         remedy = "Flatten it with .ravel(), or take one row." if wanted.ndim else "Take one number of it."
         raise Refusal(f"A value with {given.ndim} dimensions is stored in a place with {wanted.ndim}.\n{remedy}")
-    if isinstance(value, types.List | types.UnicodeType | types.StringLiteral):
-        raise Refusal.no_room()
     if given.dtype != wanted.dtype and typing.can_convert(operand_type(given.dtype), wanted.dtype) is None:
         raise Refusal(f"{given.dtype} cannot be stored in {wanted.dtype}.")
 
@@ -128,6 +151,9 @@ def _copy(code: Code, target: Value, value: Value, owner: Any) -> Value:
 
 @defines(arrays.set_field)
 def set_field(typing: Any, value: Any, owner: Any, name: Any) -> Any:
+    owner = operand_type(owner)
+    if isinstance(owner, Rebinding):
+        return _set_in_rebinding(typing, value, owner, name, rebind)
     if not isinstance(owner, types.Record) or isinstance(owner, ReadOnlyRecord):
         raise Refusal("`level`, `self` and globals are constant.\nKeep all that changes in STATE.")
     if not isinstance(name, types.StringLiteral):
@@ -144,19 +170,41 @@ def set_field(typing: Any, value: Any, owner: Any, name: Any) -> Any:
     return lowered(types.none, (types.unliteral(value), owner, name), write)
 
 
+@defines(arrays.update_field)
+def update_field(typing: Any, value: Any, owner: Any, name: Any) -> Any:
+    def in_place(code: Code, value: Value, state: Value, name: str) -> Value:
+        return _copy(code, code.field(state, name), value, None)
+
+    if isinstance(owner, Rebinding):
+        return _set_in_rebinding(typing, value, owner, name, in_place)
+    return DEFINITIONS[arrays.set_field](typing, value, owner, name)
+
+
+def _set_in_rebinding(typing: Any, value: Any, state: Rebinding, name: Any, set_array: Callable[..., Value]) -> Any:
+    def write(code: Code, value: Value, state: Value, name: Value) -> Value:
+        if name.kind.literal_value in state.kind.views:
+            return set_array(code, value, state, name.kind.literal_value)
+        return code.apply(store, value, state.kind.record_of(code, state.value), name)
+
+    store = DEFINITIONS[arrays.set_field](typing, value, state.record, name)
+    return store and lowered(types.none, (store[0].args[0], state, name), write)
+
+
 @defines(arrays.set_item)
 def set_item(typing: Any, value: Any, owner: Any, key: Any) -> Any:
-    if isinstance(owner, types.Record):
+    if isinstance(owner := operand_type(owner), types.Record | Rebinding):
         return set_field(typing, value, owner, key)
-    if isinstance(owner, Table):
-        raise Refusal(f"{arrays.READ_ONLY}\n{arrays.COPY_TO_STATE}")
     if not isinstance(owner, types.Array):
-        raise Refusal.no_room()
+        return _set_in_list(typing, value, changing(owner), key)
     value = types.unliteral(value)
     key = types.unliteral(key)
-    _check_store(typing, owner, types.int64 if form_of(typing, value).ndim else value)
+    _check_store(typing, owner, owner.dtype if form_of(typing, value).ndim else value)
     if is_array(key) and form_of(typing, key) == (owner.ndim, types.boolean) and not form_of(typing, value).ndim:
         return lowered(types.none, (value, owner, key), _set_masked)
+    if selects(key):
+        if found := picked(typing, owner, key):
+            _check_store(typing, found[0].return_type, value)
+        return found and lowered(types.none, (value, owner, key), _set_selected)
     if not (found := item(typing, owner, key)):
         return None
     _check_store(typing, found[0].return_type, value)
@@ -169,6 +217,35 @@ def set_item(typing: Any, value: Any, owner: Any, key: Any) -> Any:
         return code.nothing()
 
     return lowered(types.none, (value, owner, key), write)
+
+
+def _set_in_list(typing: Any, value: Any, items: Growing, key: Any) -> Any:
+    def write(code: Code, value: Value, items: Value, key: Value) -> Value:
+        return code.apply(found, items, key, each.keep(code, value))
+
+    found = list_methods.set_item(typing, items, key, each.kept_type(value))
+    return found and lowered(types.none, (value, items, key), write)
+
+
+@defines(arrays.update_item)
+def update_item(typing: Any, value: Any, owner: Any, key: Any) -> Any:
+    def write(code: Code, value: Value, items: Value, key: Value) -> Value:
+        old = items.kind.item(code, items.value, key)
+        return code.apply(store, value, old, code.call(slice, code.nothing(), code.nothing()))
+
+    if not (isinstance(owner, Growing) and isinstance(owner.dtype, types.Array | Growing) and is_whole(key)):
+        return DEFINITIONS[arrays.set_item](typing, value, owner, key)
+    store = set_item(typing, value, owner.dtype, types.slice2_type)
+    return store and lowered(types.none, (value, owner, key), write)
+
+
+def _set_selected(code: Code, value: Value, array: Value, key: Value) -> Value:
+    view = View.of(code, array)
+    places = selection(code, view.shape, key, settled=True)
+    values = each.spread(code, each.settled(code, value), places.shape)
+    with each_index(code, places.shape) as indices:
+        view.store(places.at(indices), values.at(indices))
+    return code.nothing()
 
 
 def _set_masked(code: Code, value: Value, array: Value, mask: Value) -> Value:
@@ -203,7 +280,7 @@ def filled(typing: Any, value: Any, out: Any) -> Any:
 @defines(arrays.updated)
 def updated(typing: Any, function: Any, old: Any, value: Any) -> Any:
     if not isinstance(old, types.Array):
-        return DEFINITIONS[operations.binary](typing, function, old, value)
+        return DEFINITIONS[arrays.KEPT[operations.binary]](typing, function, old, value)
     arithmetic = typing.resolve_value_type(operations.IN_PLACE[function.typing_key])
     if not (new := DEFINITIONS[arrays.ELEMENTWISE[operations.binary]](typing, arithmetic, old, value)):
         return None

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython import slicing
 from numba.extending import lower_cast
 
 from evolarium.jit.checked.lowering.code import INT, REAL, Code, Value, operand_type, wide
@@ -63,6 +64,14 @@ def position(code: Code, index: Value, length: Any, leading: bool = False) -> An
     if leading:
         return from_either_end()
     return code.mostly(given, builder.icmp_unsigned(">=", given, length), from_either_end)
+
+
+def sliced(code: Code, key: Value, length: Any) -> tuple[Any, Any, Any]:
+    """The first index, the step and the count of a slice."""
+    parts = code.context.make_helper(code.builder, *key)
+    code.fail_if(cgutils.is_null(code.builder, parts.step))
+    slicing.fix_slice(code.builder, parts, length)
+    return parts.start, parts.step, slicing.get_slice_length(code.builder, parts)
 
 
 def product(code: Code, lengths: list[Any]) -> Any:
