@@ -8,7 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import evolarium as evo
 from benchmarks.measure import heading, row
+
+EDITS = {"catch": "state.y -= 0.04", "car": "state.farthest + 1e-9"}
+"""For each example, code in its `step` that ends in a number."""
+NEVER = b"\0"
+"""Text that no command prints, with which all of it is timed."""
 
 
 def seconds_until(text, arguments, folder):
@@ -24,6 +30,18 @@ def seconds_until(text, arguments, folder):
         elapsed = time.perf_counter() - start
         process.communicate()
     return elapsed
+
+
+def seconds_after_edits(example, folder):
+    """How long one generation and its report take, after each of five edits to a rule."""
+    world = evo.new(Path(folder, example), like=example)
+    source = world.read_text("utf-8")
+    assert EDITS[example] in source
+    train = ("-m", "evolarium", "train", world.name, "--generations=1")
+    seconds_until(NEVER, train, folder)
+    for edit in range(1, 6):
+        world.write_text(source.replace(EDITS[example], f"{EDITS[example]} * 1.0{edit}"), "utf-8")
+        yield seconds_until(NEVER, train, folder)
 
 
 def resident_megabytes(folder, seconds):
@@ -53,6 +71,9 @@ def main():
             row(f"first generation of {preset}, cold (once)", f"{seconds_until(b'Generation 1:', train, folder):.2f} s")
             warm = median(*train)
             row(f"first generation of {preset}, warm", f"{warm:.2f} s", f"{warm / numba:.1f}x import numba")
+        for example in EDITS:
+            seconds = statistics.median(seconds_after_edits(example, folder))
+            row(f"one generation of {example}, after an edit", f"{seconds:.2f} s")
         if sys.platform == "linux":
             row(
                 "MB in use after 10, 20, 30 and 40 s",

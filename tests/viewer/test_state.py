@@ -72,19 +72,23 @@ def test_a_finished_run_gives_its_result_and_says_who_plays_in_which_episode(bro
 
 
 def test_a_watched_run_is_followed_to_its_end_unchanged_and_survives_a_reload(browser):
-    arguments = ["train", "snake", "--preset=classic", *SMALL_OPTIONS, "--seconds=7", "--watch", "--json"]
+    arguments = ["train", "snake", "--preset=classic", *SMALL_OPTIONS, "--generations=1500", "--watch", "--json"]
     with serving(*arguments) as (process, url):
+        wait_for(lambda: evo.load("runs/snake-1").generations)
+        trainer = psutil.Process(process.pid)
+        trainer.suspend()  # or on a busy machine the run would end, and its viewer too, before the page has loaded
         with visiting(browser, url) as page:
             status = page.locator(".status")
             expect(status).to_contain_text(re.compile(r"runs.snake-1: [1-9]"))
+            trainer.resume()
             watched = json.loads(process.stdout.readline())
-            expect(status).to_contain_text(f"{watched['generations']:,} generations")
+            expect(status).to_contain_text("1,500 generations")
             page.reload()
-            expect(status).to_contain_text("Finished. It reached its limit of 7 s.")
+            expect(status).to_contain_text("Finished. It reached its limit of 1,500 generations.")
             expect(page.locator(".playing")).to_contain_text("the champion")
             assert (page.url, process.poll()) == (url, None)
         assert process.wait(60) == 0
-    alone = evo.train("snake", preset="classic", settings=SMALL, generations=watched["generations"])
+    alone = evo.train("snake", preset="classic", settings=SMALL, generations=1500)
     assert np.array_equal(alone.history, evo.load(watched["run"]).history)
 
 
