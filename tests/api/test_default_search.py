@@ -5,8 +5,10 @@ import pytest
 
 import evolarium as evo
 from evolarium.engine import memo
+from evolarium.search import screening
 
 TILTED = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8)))[0] * np.logspace(0, 3, 8)
+MIXED = {"x": evo.Reals(2, -4, 6), "kind": evo.Choice([0, 1, 2])}
 WORDS = np.frombuffer(b"methinks it is like a weasel", np.uint8)
 
 
@@ -44,19 +46,17 @@ def test_the_result_says_which_search_ran_and_the_history_which_attempt():
 
 
 @pytest.mark.parametrize(
-    ("function", "space", "constraints"),
+    ("function", "space", "constraints", "rugged"),
     [
-        (rastrigin, evo.Reals(2, -4, 6), None),
-        (rastrigin, evo.Reals(2, -4, 6), lambda x: 1.5 - x.sum()),
-        (ring, evo.Permutation(9), None),
-        (lambda x: rastrigin(x["x"]) + x["kind"], {"x": evo.Reals(2, -4, 6), "kind": evo.Choice([0, 1, 2])}, None),
+        (rastrigin, evo.Reals(2, -4, 6), None, False),
+        (rastrigin, evo.Reals(2, -4, 6), lambda x: 1.5 - x.sum(), False),
+        (rastrigin, evo.Reals(2, -4, 6), lambda x: 1.5 - x.sum(), True),
+        (ring, evo.Permutation(9), None, False),
+        (lambda x: rastrigin(x["x"]) + x["kind"], MIXED, None, False),
     ],
 )
-def test_it_resumes_exactly_from_anywhere_in_any_attempt(function, space, constraints):
-    options = {
-        "constraints": constraints,
-        "settings": {"search.budget": 800, "search.population": 6, "search.name": "portfolio"},
-    }
+def test_it_resumes_exactly_from_anywhere_in_any_attempt(function, space, constraints, rugged):
+    options = {"constraints": constraints, "search": evo.Portfolio(budget=800, population=6, rugged=rugged)}
     whole = evo.minimize(function, space, generations=350, **options)
     changes = np.flatnonzero(np.diff(whole.history["attempt"]))[:6] + 1
     assert len(changes) >= 3
@@ -64,6 +64,16 @@ def test_it_resumes_exactly_from_anywhere_in_any_attempt(function, space, constr
         resumed = evo.minimize(function, space, generations=min(generations, 350), out="run", resume=True, **options)
     assert resumed.history.tobytes() == whole.history.tobytes()
     assert (resumed.fitness, resumed.search) == (whole.fitness, whole.search)
+
+
+def test_on_rugged_scores_a_model_picks_better_children_than_chance_does(monkeypatch):
+    def typical():
+        options = {"search": evo.Portfolio(rugged=True), "evaluations": 400}
+        return np.median([evo.minimize(rastrigin, evo.Reals(10, -4, 6), seed=s, **options).fitness for s in range(5)])
+
+    with_a_model = typical()
+    monkeypatch.setattr(screening, "_CANDIDATES", 1)
+    assert with_a_model < 0.8 * typical()
 
 
 @pytest.mark.parametrize("scale", [2.0**-60, 2.0**60])

@@ -57,7 +57,7 @@ class Evolution:
         self.search = _start_the_search(self.matchmaker, backend)
         self.latest = self.search.propose()[0].copy()
         self.budget = Budget.of(config, self.progress)
-        scorer = CallScorer if isinstance(config.world, Function) else EpisodeScorer
+        scorer = CallScorer if _is_a_function_of_the_genome(self.matchmaker) else EpisodeScorer
         self.scorer = scorer(self.matchmaker, self.search, self.state, self.budget)
         self.validator = Validator(self.matchmaker, rechecks=self.state.rechecks)
         self.champions = Champions(config, self.state.champions, self.latest)
@@ -213,6 +213,12 @@ class Evolution:
 
     def _note_the_relation(self) -> None:
         self.progress.first_relation = str(self.matchmaker.first_relation or "")
+
+
+def _is_a_function_of_the_genome(matchmaker: Matchmaker) -> bool:
+    """So is the score of a design with no brain, no luck and no stages."""
+    world = matchmaker.config.world
+    return isinstance(world, Function) or (world.has_only_a_design and matchmaker.exact and len(matchmaker.levels) == 1)
 
 
 def _start_the_search(matchmaker: Matchmaker, backend: Backend) -> Search:

@@ -5,12 +5,10 @@ The symbols and the numbers of the equations are the tutorial's.
 
 import math
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import ThreadpoolController
 
 from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.spaces import Space
@@ -19,6 +17,7 @@ from evolarium.jit.device import Device
 from evolarium.jit.random import Purpose
 from evolarium.search import lagrangian
 from evolarium.search.base import Search, SearchSettings, ranking
+from evolarium.search.blas import one_thread
 from evolarium.search.distribution import DistributionSearch
 from evolarium.search.normalisation import ScaleSenses
 from evolarium.search.relaxation import Relaxation, Relaxed
@@ -284,8 +283,7 @@ class CMAES(DistributionSearch):
         return bool((2 * steps < np.maximum(np.spacing(abs(centre)), self._finest)).all())
 
     def _one_thread(self) -> AbstractContextManager[object]:
-        """BLAS's threads would spin while the episodes need the cores, and their number would change the rounding."""
-        return _libraries().limit(limits=1, user_api="blas") if self._threaded else nullcontext()
+        return one_thread() if self._threaded else nullcontext()
 
     def _genomes(self, steps: Array | float) -> Array:
         origin, mean = self.state["_mean"]
@@ -301,11 +299,6 @@ class CMAES(DistributionSearch):
             values -= wall  # how far past it
             values = (wall - np.copysign(values - period * np.rint(values / period), values)).clip(low, high)
         return values
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _cumulate(path: Array, step: Array, rate: float, mu_eff: float) -> Array:

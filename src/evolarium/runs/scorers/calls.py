@@ -1,4 +1,7 @@
-"""Scores genomes by a fitness function, whose calls may be dear: a few at a time if need be, and none twice."""
+"""Scores genomes by a fitness function, whose calls may be dear: a few at a time if need be, and none twice.
+
+A world that is only a design, with no luck, is scored so too. A call is then an episode.
+"""
 
 import math
 from functools import partial

@@ -123,7 +123,10 @@ class VariationSettings(SearchSettings):
 
 
 class Breeder:
-    """Breeds whole generations on a device. `plan` takes the fields of `BreedingSettings` that have defaults."""
+    """Breeds whole generations on a device.
+
+    `stride` multiplies each gene's own step, and `plan` takes the fields of `BreedingSettings` that have defaults.
+    """
 
     def __init__(
         self,
@@ -133,6 +136,7 @@ class Breeder:
         device: Device,
         *,
         mutate_survivors: bool = False,
+        stride: float = 1.0,
         **plan: Any,
     ) -> None:
         operators = variation.operators(space, select)
@@ -148,7 +152,7 @@ class Breeder:
         self._count = variation.population
         self._plan = BreedingSettings(*variation.rates(space), **plan)
         self._mutates_survivors = mutate_survivors
-        genes = space.genes
+        genes = space.genes._replace(step=stride * space.genes.step)
         if variation.mutation_step != "auto":
             genes = genes._replace(step=np.full(space.length, variation.mutation_step))
         self._fixed = (  # the last fields of every `Breeding`

@@ -25,7 +25,7 @@ _SAME_OPTIMUM = 1e-4  # two attempts agree if they end within this share of each
 
 
 class Portfolio(SearchSettings):
-    """For a fitness function with no luck in it. CMA-ES, local search, annealing, DE and the GA take turns.
+    """For a function or a design with no luck in it. CMA-ES, local search, annealing, DE and the GA take turns.
 
     The space decides which of them take part, and the budget how large their populations are.
     """
@@ -36,12 +36,15 @@ class Portfolio(SearchSettings):
     budget: int | None = Field(
         None, ge=1, description="The evaluations that it plans for. With none, or past them, its attempts keep growing."
     )
+    rugged: bool = Field(
+        False, description="Begin with long mutations, which suit the scores of a simulation. A DESIGN sets this."
+    )
 
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
         if (spec and spec.noisy) or not isinstance(space, Bits | Integers | Reals | Permutation | Variables):
-            raise SettingError("name", "cannot be 'portfolio' here: it is for a fitness function without noise.")
+            raise SettingError("name", "cannot be 'portfolio' here: it is for a function or a design with no luck.")
         return Attempts(self, space, seed, device or Device())
 
 
@@ -52,7 +55,7 @@ class Attempts(Search):
 
     def __init__(self, settings: Portfolio, space: Space, seed: int, device: Device) -> None:
         super().__init__(space, settings.population, seed)
-        self._planner = Planner(space, least=settings.population, budget=settings.budget)
+        self._planner = Planner(space, least=settings.population, budget=settings.budget, rugged=settings.rugged)
         self._device = device
         if not settings.budget:  # the limit may be in seconds, so compile now, before the clock starts
             LocalSearch(space, population=1, seed=0)

@@ -13,6 +13,7 @@ from evolarium.search.ga import GA
 from evolarium.search.local import LocalSearch
 from evolarium.search.merits import Merit
 from evolarium.search.relaxation import Relaxed
+from evolarium.search.screening import ScreenedGA
 from evolarium.search.surrogate import SurrogateCMAES
 
 
@@ -58,7 +59,7 @@ class Attempt(NamedTuple):
     """The fewest evaluations in which it has to show progress."""
     from_the_best: bool = False
     surrogate: bool = False
-    """CMA-ES also evolves on a model of the function."""
+    """CMA-ES also evolves on a model of the function, and the GA picks its children by one."""
     number: int = 0
     """How many attempts came before it."""
     sigma: float = 0.0
@@ -76,6 +77,8 @@ class Attempt(NamedTuple):
         """`best` has a row for the best genome so far or, for `INITIAL`, for each initial genome."""
         if self.method.is_cma:
             return self._start_cma(space, seed, best)
+        if self.method is Method.GA and self.surrogate:
+            return ScreenedGA(space, self.population, seed, device)
         if self.method in (Method.DE, Method.GA):
             settings = DE if self.method is Method.DE else GA
             return settings(population=self.population).start(space, seed=seed, device=device)

@@ -1,7 +1,7 @@
 """Which method makes the next attempt, with how many genomes and for how long.
 
 The constants are empirical, and come from no paper unless one is named. Check a change to any of them with the
-benchmark suites `coco` and `tours`.
+benchmark suites `coco`, `tours` and `buggy`.
 """
 
 import math
@@ -44,6 +44,9 @@ _BATCH_SURROGATE_EVALUATIONS_PER_GENE = 300  # the same for restarts, if large g
 _GA_POPULATION_PER_ROOT = 1.4  # times the square root of the budget left; DE is sized alike
 _GA_POPULATIONS = (12, 200)
 _GA_GENERATIONS = 100  # at least, unless that is over half of the budget left
+_SCREENED_POPULATION = 20  # where scores are rugged, the GA goes first, and picks its children by a model
+_SCREENED_EVALUATIONS_PER_GENE = 100  # at least
+_SCREENED_SHARE = 2
 
 _LOCAL_GENERATIONS = 6000  # a local search's population is sized to spend the budget left in this many
 _LOCAL_POPULATIONS = (4, 256)
@@ -89,7 +92,7 @@ class Ledger(NamedTuple):
 class Planner:
     """In its methods, `spent` and `left` are the run's evaluations, and `earlier` counts one method's attempts."""
 
-    def __init__(self, space: Space, least: int, budget: int | None) -> None:
+    def __init__(self, space: Space, least: int, budget: int | None, *, rugged: bool = False) -> None:
         """`least` is the smallest population."""
         self._space = space
         self._least = least
@@ -101,13 +104,15 @@ class Planner:
         else:
             self._plan = Plan.INTEGERS if genes.whole.all() and space.length >= _MANY_INTEGERS else Plan.NUMBERS
         self._polishes = self._plan in (Plan.NUMBERS, Plan.MIXED)
+        self._screens = rugged and self._polishes and space.length <= _MOST_SURROGATE_GENES
+        self._shares = ({Method.GA: _SCREENED_SHARE} if self._screens else {}) | self._plan.value
         others = np.where(genes.whole, genes.high - genes.low, _NUMBER_NEIGHBOURS)
         worth_trying = others.clip(max=_NUMBER_NEIGHBOURS if self._polishes else _LABEL_NEIGHBOURS)
         # In a permutation, a move changes two genes.
         self._neighbours = int(np.where(genes.kind == Kind.ITEM, others / 2, worth_trying).sum()) + 1
 
     def first(self) -> Attempt:
-        return self._planned(next(iter(self._plan.value)), spent=0, earlier=0, solved=False)
+        return self._planned(next(iter(self._shares)), spent=0, earlier=0, solved=False)
 
     def after(self, last: Attempt, gained: bool, spent: int, ledger: Ledger) -> Attempt:
         """If `last` has `gained` a new best, CMA-ES and local search take turns to improve that genome.
@@ -121,7 +126,7 @@ class Planner:
         elif gained and last.method.is_cma and (last.method is Method.POLISH or self._plan is not Plan.NUMBERS):
             method = Method.REFINEMENT
         else:
-            shares = self._plan.value
+            shares = self._shares
             genes = self._space.length
             used = {each: ledger.charged[each] + _HANDICAP_PER_GENE.get(each, 0) * genes for each in shares}
             method = min(used, key=lambda each: used[each] / shares[each])
@@ -136,6 +141,9 @@ class Planner:
         left = self._budget - spent if spent < self._budget else max(spent, _HORIZON_PER_GENE * genes)
         if method.is_cma:
             attempt = self._cma(method, left, spent, earlier)
+        elif method is Method.GA and self._screens and spent < _SURROGATE_EVALUATIONS_PER_GENE * genes:
+            evaluations = max(spent // 2, _SCREENED_EVALUATIONS_PER_GENE * genes)
+            attempt = Attempt(method, _SCREENED_POPULATION, evaluations=evaluations, surrogate=True)
         elif method in (Method.DE, Method.GA):
             population = int(np.clip(_GA_POPULATION_PER_ROOT * math.sqrt(left), *_GA_POPULATIONS))
             evaluations = min(left // 2, max(spent // 2, _GA_GENERATIONS * population))

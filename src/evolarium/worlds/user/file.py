@@ -47,6 +47,7 @@ _AT_PYTHONS_SPEED = {
     "scoring.validation_episodes": 30,
     "scoring.test_episodes": 100,
 }
+_WITH_NO_LUCK = {"name": "portfolio", "rugged": True, "population": 20}  # enough to share among workers, and to watch
 _SELF_PLAY = {
     "scoring.seating": "teams",
     "scoring.opponent": SELF,
@@ -95,10 +96,10 @@ class FileWorld(UserProblem, World):
     def _search(cls) -> Mapping[str, Any]:
         """With no brain, the design is searched as a fitness function's variables are."""
         space = cls.declared.design
-        if not (space and cls.has_only_a_design) or any(key.startswith("search") for key in cls.declared.CONFIG):
+        if not (space and cls.has_only_a_design) or cls.declared.CONFIG.keys() & {"search", "search.name"}:
             return {}
         has_luck = cls.declared.AGENTS > 1 or not cls.deterministic
-        return {"search": search_under_noise(space) if has_luck else {"name": "portfolio"}}
+        return {"search": search_under_noise(space) if has_luck else _WITH_NO_LUCK}
 
     @classmethod
     def _budget(cls) -> Mapping[str, Any]:
@@ -163,6 +164,9 @@ class FileWorld(UserProblem, World):
 
     def design_space(self) -> Variables | None:
         return self.declared.design
+
+    def is_worth_memoising(self) -> bool:
+        return self.has_only_a_design
 
     def may_be_yes_or_no(self, column: str) -> bool:
         return column not in quantities(self._source)
