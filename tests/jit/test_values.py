@@ -2,12 +2,14 @@
 
 import contextlib
 import enum
+import random
 import runpy
 import textwrap
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import ks_2samp
 
 from evolarium import InputError
 from evolarium.jit import Kernel
@@ -49,6 +51,7 @@ WEAPONS = {"left": Weapon(3), "right": Weapon(4, 0.5), "fire": Weapon(9)}
 SPOTS = [Spot("hall", 4), Spot("cave", 6), Spot("hall", 9)]
 NEXT = {(Light.RED, "left"): Light.GREEN, (Light.GREEN, "fire"): Light.AMBER}
 WORTH = {Cell.WALL: -1, Cell.GOLD: 8}
+LIMITS = (2, 5)
 MAP = ["#.G", ".G", "G"]
 ENEMY = {"x": float, "hp": np.int8, "size": int, "pos": (float, 2), "light": Light, "gun": {"heat": float}}
 STATE = {"k": int, "out": float, "row": (float, 3), "light": Light, "cell": Cell, "phase": str, "lights": (Light, 3),
@@ -159,7 +162,9 @@ s.bag[ACTIONS[s.k]] += 2; s.out = s.bag[named(2 - s.k)]
 s.enemies[s.k + 1].size = 2
 """
 DRAWS = """
-s.out = rng.random() + rng.uniform(-1, s.k) + rng.uniform(high=3) + rng.normal() + rng.normal(loc=s.k, scale=0.1)
+s.out = rng.random() + rng.uniform(-1, s.k) + rng.uniform(high=3)
+s.out += rng.uniform(*LIMITS)
+s.out -= rng.normal() + rng.normal(loc=s.k, scale=0.1)
 
 s.out = rng.integers(s.k) + 10 * rng.integers(1, 3, endpoint=True) + 100 * rng.randint(2, 3) + rng.gauss(0, 2)
 
@@ -170,10 +175,20 @@ s.phase = rng.choice(ACTIONS); s.light = rng.choice([Light.RED, Light.GREEN]); r
 rng.shuffle(s.row); s.lights[0] = Light.GREEN; rng.shuffle(s.lights)
 
 s.out = dice() + 10 * dice(count=3) + random.uniform(0, 1) + random.choice((2, 5)); random.shuffle(s.row)
-
-s.row[:] = rng.uniform(-1, 1, size=3); s.player.pos = rng.normal(0, 1, 2)
 """
-CASES = (TEXT + RECORDS + DRAWS).strip().split("\n\n")
+NEED_MEMORY = """
+s.row[:] = rng.uniform(-1, 1, size=3); s.player.pos += rng.normal(0, 1, 2); s.cells = 2 * rng.integers(2, size=(2, 2))
+
+s.light = random.choices(list(Light), weights=[1, s.k, 3])[0]; s.row = rng.permutation(s.row)
+
+for enemy in random.sample(list(s.enemies), s.k + 2): enemy.x += rng.choice(9, 2, replace=False).sum()
+
+words = ["left", "won", "hall"]; rng.shuffle(words); s.phase = words[0]
+
+nearest = sorted(s.enemies, key=lambda enemy: abs(enemy.x - s.k)); nearest[0].hp = 5
+"""
+ON_A_GPU = (TEXT + RECORDS + DRAWS).strip().split("\n\n")
+CASES = ON_A_GPU + NEED_MEMORY.strip().split("\n\n")
 ERRORS = (ArithmeticError, ValueError, LookupError)
 TEXTS = ["left", "right", "fire", "hall", "cave", "won"]
 
@@ -235,10 +250,11 @@ def as_kernel(world):
 
 @pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
 def test_rules_give_pythons_answers(backend):
-    world = written(CASES)
+    cases = ON_A_GPU if backend == "cuda" else CASES
+    world = written(cases)
     function, layout, state_type = as_kernel(world)
     with running(function, backend, state_type) as run:
-        for number, case in enumerate(CASES):
+        for number, case in enumerate(cases):
             finished = 0
             for seed in range(6):
                 states = np.zeros(1, state_type)
@@ -261,15 +277,15 @@ def test_rules_give_pythons_answers(backend):
     [
         ("s.enemies[0], s.enemies[1] = s.enemies[1], s.enemies[0]", "Assign its fields one by one"),
         ("s.player = s.enemies[0]", "Assign its fields one by one"),
-        ("rng.shuffle(s.enemies)", "Shuffle an array of their indices"),
+        ("rng.shuffle(s.enemies)", "Shuffle a list of them"),
         ("old = s.player.pos; s.player.pos = old + 1; s.out = old[0]", "no longer holds"),
         ("s.enemies[0].pos = s.player.pos", "makes two fields one array"),
         ("s.enemies[0].hpp = 1", "no field 'hpp'"),
-        ("s.out = rng.poisson(3)", r"These compile: rng.random\(\)"),
+        ("s.out = rng.poisson(3)", "These compile"),
         ("s.out = s.light.draw()", "no seed decides"),
         ("PRICES[0] += 1", "Declare it in STATE"),
         ("s.out = SETUP[('size', 'start')[s.k]]", "different kinds"),
-        ("s.out = MOVES.pop('left')[0]", "changes a constant"),
+        ("MOVES.popitem()", "changes a constant"),
     ],
 )
 def test_what_would_differ_from_python_is_not_compiled(case, message):
@@ -287,3 +303,26 @@ def test_text_and_members_are_printed(capsys):
     function, _, state_type = as_kernel(written(["print(ACTIONS[s.k + 1], s.light, s.cell)"]))
     Kernel(function, "a test")(0, np.zeros(1, state_type))
     assert capsys.readouterr().out == "right Light.RED 5\n"
+
+
+def test_draws_have_the_distributions_of_the_libraries():
+    """The rules above agree with `Generator`, so this is the check of both against NumPy and `random`."""
+    count = 2000
+    for library, name, arguments, keywords in [
+        (np.random.default_rng(0), "uniform", (2, 5), {}),
+        (np.random.default_rng(0), "normal", (1, 3), {}),
+        (np.random.default_rng(0), "integers", (1, 4), {"endpoint": True}),
+        (np.random.default_rng(0), "choice", ([1, 5, 9],), {"p": [0.2, 0, 0.8]}),
+        (np.random.default_rng(0), "choice", (4, 3), {"replace": False}),
+        (np.random.default_rng(0), "permutation", (3,), {}),
+        (random.Random(0), "randint", (1, 3), {}),
+        (random.Random(0), "randrange", (1, 3), {}),
+        (random.Random(0), "choices", ([1, 5], [3, 1]), {"k": 2}),
+        (random.Random(0), "sample", (range(4), 2), {}),
+    ]:
+        ours, theirs = (
+            np.array([getattr(rng, name)(*arguments, **keywords) for _ in range(count)])
+            for rng in (stream(1).view(Generator), library)
+        )
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), name
+        assert ks_2samp(ours, theirs).pvalue.min() > 1e-4, name

@@ -19,8 +19,8 @@ _MASK = 2**64 - 1
 _GOLDEN = 0x9E3779B97F4A7C15
 
 NO_METHODS = (
-    "These compile: rng.random(), rng.uniform(low, high), rng.integers(low, high), rng.normal(loc, scale), "
-    "rng.choice(options, p=chances) and rng.shuffle(row)."
+    "These compile, with single numbers as their limits: rng.random, uniform, integers, normal, choice, shuffle and "
+    "permutation, and random.randint, randrange, gauss, choices and sample."
 )
 
 

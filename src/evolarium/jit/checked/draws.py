@@ -1,12 +1,7 @@
-"""The methods of `rng` that compile, each for a single value. They are named as on NumPy's generator."""
+"""The methods of `rng` that draw a single value. They are named as on NumPy's generator, or else as in `random`."""
 
-import inspect
 import operator
-import random
-from collections.abc import Callable, Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from evolarium.jit import random as streams
 from evolarium.jit.checked import arrays
@@ -39,34 +34,32 @@ def randint(rng: Stream, a: int, b: int) -> int:
 
 
 def choice(rng: Stream, a: Any, p: Any = None) -> Any:
-    place = integers(rng, count_of(a)) if p is None else _weighted(rng, count_of(a), arrays.iterable(p))
-    return arrays.returned(option(a, place))
+    if p is not None and not abs(_total(p) - 1) <= _TOLERANCE:
+        raise ValueError("The probabilities should add up to 1.")
+    return arrays.returned(option(a, weighted(rng, count_of(a), p)))
 
 
-def _weighted(rng: Stream, count: int, chances: Any) -> int:
-    drawn = streams.uniform(rng)
-    total = 0.0
+def weighted(rng: Stream, count: int, weights: Any) -> int:
+    """A place among so many. With no weights, each is as likely."""
+    if weights is None:
+        return integers(rng, count)
+    if len(weights) != count or not _total(weights) > 0:
+        raise ValueError("There should be one weight for each option, and some should be above 0.")
+    left = streams.uniform(rng) * _total(weights)
     chosen = 0
-    for place in range(len(chances)):
-        if chances[place] < 0:
-            raise ValueError("A probability cannot be negative.")
-        if chances[place] > 0 and total <= drawn:
-            chosen = place
-        total += float(chances[place])
-    if len(chances) != count or not abs(total - 1) <= _TOLERANCE:
-        raise ValueError("p should have one probability for each option, and they should add up to 1.")
+    for place, weight in enumerate(arrays.iterable(weights)):
+        chosen = place if weight > 0 and left >= 0 else chosen
+        left -= float(weight)
     return chosen
 
 
-def shuffle(rng: Stream, x: Any) -> None:
-    streams.shuffle(rng, swappable(x))
-
-
-def count_in(shape: tuple[int, ...]) -> int:
-    count = 1
-    for length in arrays.iterable(shape):
-        count *= length
-    return count
+def _total(weights: Any) -> float:
+    total = 0.0
+    for weight in arrays.iterable(weights):
+        if weight < 0:
+            raise ValueError("A probability or a weight cannot be negative.")
+        total += float(weight)
+    return total
 
 
 def count_of(options: Any) -> int:
@@ -78,43 +71,6 @@ def option(options: Any, place: int) -> Any:
     return options[place] if hasattr(options, "__len__") else place
 
 
-def swappable(values: Any) -> Any:
-    """Compiled, this refuses rows and records, which a swap would overwrite."""
+def to_shuffle(values: Any) -> Any:
+    """Compiled, this makes a list one that can change. It refuses rows and records, which a swap would overwrite."""
     return values
-
-
-METHODS: dict[str, tuple[Callable[..., Any], int]] = {
-    "random": (streams.uniform, 0),
-    "uniform": (uniform, 2),
-    "normal": (normal, 2),
-    "standard_normal": (streams.normal, 0),
-    "integers": (integers, 2),
-    "choice": (choice, 1),
-    "shuffle": (shuffle, 1),
-    "randint": (randint, 2),
-    "randrange": (integers, 2),
-    "gauss": (normal, 2),
-    "normalvariate": (normal, 2),
-}
-"""Each method's function, and how many parameters come before `size`."""
-_KEYWORDS = {name: {*inspect.signature(draw).parameters, "size"} for name, (draw, _) in METHODS.items()}
-_NUMPYS_OLDER_NAMES = {"randint": "integers", "rand": "random", "randn": "standard_normal"}
-
-
-def in_place_of(function: Any) -> str:
-    """The method of `rng` that stands in for a function of `random` or `np.random`, or "" for anything else."""
-    owner = getattr(function, "__self__", None)
-    if owner is np.random.rand.__self__:  # type: ignore[attr-defined]
-        return _NUMPYS_OLDER_NAMES.get(function.__name__, function.__name__)
-    return function.__name__ if owner is random.random.__self__ else ""  # type: ignore[attr-defined]
-
-
-def matching(method: str, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
-    """The function for a call, with its arguments, its keywords and the `size` apart. None if there is none."""
-    draw, count = METHODS.get(method, (None, 0))
-    has_size = draw is not shuffle and hasattr(np.random.Generator, method)
-    if not draw or len(arguments) > count + has_size or not keywords.keys() <= _KEYWORDS[method]:
-        return None
-    own = dict(keywords)
-    size = arguments[count] if len(arguments) > count else own.pop("size", None)
-    return draw, arguments[:count], own, size

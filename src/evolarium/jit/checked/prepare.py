@@ -12,12 +12,10 @@ from types import FunctionType
 from typing import Any
 from weakref import WeakSet
 
-import numpy as np
-
 from evolarium.jit import linker
-from evolarium.jit.checked import assignment, draws, symbols
+from evolarium.jit.checked import assignment, draws, rng_methods, samples, symbols
 from evolarium.jit.checked.scope import UNKNOWN, Scope, is_users_function
-from evolarium.jit.checked.syntax import assign, call, expression, filled, read
+from evolarium.jit.checked.syntax import assign, call, expression, read
 from evolarium.jit.random import NO_METHODS
 
 HIDDEN_RNG = "_rng_for_random"
@@ -98,40 +96,42 @@ class _Preparer(ast.NodeTransformer):
         method = getattr(node.func, "attr", "") if function is UNKNOWN else ""
         owner = getattr(node.func, "value", node)
         name = getattr(owner, "id", "")
-        if name in self._scope.locals and (method in draws.METHODS or (name == "rng" and method)):
+        if name in self._scope.locals and (method in rng_methods.METHODS or (name == "rng" and method)):
             return self._draw(node, method, name)
-        if stand_in := draws.in_place_of(function):
+        if stand_in := rng_methods.in_place_of(function):
             return self._draw(node, stand_in, self._rng)
         if method == "astype" or (linker.is_library(function) and function not in _TAKE_TEXT):
             self._literal.update(node.args, (word.value for word in node.keywords))
         if getattr(function, "__func__", function) in drawing:
             node.keywords.append(ast.keyword(HIDDEN_RNG, ast.copy_location(read(self._rng), node)))
         node.keywords += _omitted_texts(node, function) if is_users_function(function) else []
-        searches = method == "index" and len(node.args) == 1 and isinstance(self._scope.constant(owner), list | tuple)
         self.generic_visit(node)
-        if method == "get" or searches:
-            return call(getattr(symbols, method), node.func.value, *node.args)
-        return node
+        return call(symbols.get, node.func.value, *node.args) if method == "get" else node
 
     def _draw(self, node: ast.Call, method: str, rng: str) -> ast.expr:
         written = ast.unparse(node.func)
         node.func = read(rng)
         self.generic_visit(node)
-        if not (found := draws.matching(method, node.args, {str(word.arg): word.value for word in node.keywords})):
+        keywords = {str(word.arg): word.value for word in node.keywords}
+        keywords |= {name: value.value for name, value in keywords.items() if isinstance(value, ast.Constant)}
+        given = [each for argument in node.args for each in self._spread(argument)]
+        if UNKNOWN in given or not (draw := rng_methods.matching(method, given, keywords)):
             raise self._scope.error(node, f"this use of {written} cannot be compiled.", NO_METHODS)
-        draw, arguments, keywords, size = found
-        single = ast.Call(expression(draw), [read(rng), *arguments], [ast.keyword(*pair) for pair in keywords.items()])
-        if size is None:
-            return single
-        if {rng, self._rng} & assignment.names([*arguments, *keywords.values(), size], ast.Load):
-            raise self._scope.error(node, "this draws within a draw.", "Draw the argument in a line of its own.")
-        is_tuple = isinstance(size, ast.Tuple) or isinstance(self._scope.constant(size), tuple)
-        library = {
-            name: self._scope.capture(read(name), each) for name, each in (("ARRAY", np.array), ("RANGE", range))
-        }
-        template = "ARRAY([DRAW for _ in RANGE(COUNT)])" + ".reshape(SIZE)" * is_tuple
-        count = call(draws.count_in, size) if is_tuple else size
-        return filled(template, node, DRAW=single, COUNT=count, SIZE=size, **library)[0].value
+        function, arguments, size = draw
+        if method == "shuffle":
+            arguments = (call(draws.to_shuffle, *arguments),)
+        if size is not None:
+            function, arguments = samples.several, (function, size, *arguments)
+        callee = self._scope.capture(read(f"{function.__module__}_{function.__name__}".replace(".", "_")), function)
+        return ast.Call(callee, [read(rng), *map(expression, arguments)], [])
+
+    def _spread(self, argument: ast.expr) -> list[Any]:
+        """For a constant pair of limits, as in `rng.uniform(*SPEEDS)`."""
+        if not isinstance(argument, ast.Starred):
+            return [argument]
+        values = self._scope.constant(argument.value)
+        are_numbers = isinstance(values, tuple | list) and all(type(value) in (int, float) for value in values)
+        return [*values] if are_numbers else [UNKNOWN]
 
     def visit_Match(self, node: ast.Match) -> Any:
         """A chain of `if`."""

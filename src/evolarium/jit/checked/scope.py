@@ -11,6 +11,7 @@ from typing import Any
 
 from evolarium.core.errors import NAMELESS, InputError, at_line, is_ours
 from evolarium.jit import linker
+from evolarium.jit.checked import samples
 from evolarium.jit.checked.syntax import read
 
 OPERATORS: dict[type, Any] = {
@@ -28,7 +29,7 @@ def is_users_function(value: Any) -> bool:
     """Whether it is written in Python, and neither by us nor by a library that Numba knows. It may be installed."""
     if not isinstance(value, FunctionType | MethodType) or linker.is_library(value):
         return False
-    return value.__code__.co_filename == NAMELESS or not is_ours(value.__code__.co_filename)
+    return value.__code__.co_filename in (NAMELESS, samples.__file__) or not is_ours(value.__code__.co_filename)
 
 
 def is_users_module(value: Any) -> bool:

@@ -21,15 +21,6 @@ def retyped(record: Any, _layout: Any) -> Any:
     return record
 
 
-# The rest stand in for methods, and are compiled as they are.
-
-
 def get(mapping: Any, key: Any, default: Any = None) -> Any:
+    """`mapping.get`, which is compiled as it is."""
     return arrays.returned(mapping[key] if key in mapping else default)  # noqa: SIM401
-
-
-def index(values: Any, wanted: Any) -> int:
-    for place, value in enumerate(arrays.iterable(values)):
-        if value == wanted:
-            return place
-    raise ValueError("The list does not hold this value.")

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.jit.checked import draws
-from evolarium.jit.random import bits
+from evolarium.jit.checked import rng_methods, samples
+from evolarium.jit.random import bits, shuffle
 
 _NUMBERS = (int, float, np.number, type(None))
+_TAKE_ANYTHING = ("choice", "choices", "permutation", "sample")
 
 
 class Generator(np.ndarray):
@@ -25,7 +26,7 @@ class Generator(np.ndarray):
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
         order = np.arange(x.shape[axis] if isinstance(x, np.ndarray) else len(x))
-        draws.shuffle(self, order)
+        shuffle(self, order)
         x[:] = x.take(order, axis) if isinstance(x, np.ndarray) else [x[place] for place in order]
 
 
@@ -36,16 +37,15 @@ def _seeded(rng: Generator, name: str) -> Any:
 
 def _method(name: str) -> Callable[..., Any]:
     def method(rng: Generator, *arguments: Any, **keywords: Any) -> Any:
-        draw, own, options, size = draws.matching(name, arguments, keywords) or (None, (), {}, None)
-        if not draw or not (name == "choice" or all(isinstance(each, _NUMBERS) for each in (*own, *options.values()))):
+        draw = rng_methods.matching(name, arguments, keywords)
+        if not draw or not (name in _TAKE_ANYTHING or all(isinstance(each, _NUMBERS) for each in draw.arguments)):
             return _seeded(rng, name)(*arguments, **keywords)
-        if size is None:
-            return draw(rng, *own, **options)
-        values = np.array([draw(rng, *own, **options) for _ in range(int(np.prod(size)))])
-        return values.reshape(*np.atleast_1d(size), *values.shape[1:])
+        if draw.size is None:
+            return draw.function(rng, *draw.arguments)
+        return samples.several(rng, draw.function, draw.size, *draw.arguments)
 
     return method
 
 
-for _name in draws.METHODS.keys() - {"shuffle"}:
+for _name in rng_methods.METHODS.keys() - {"shuffle"}:
     setattr(Generator, _name, _method(_name))

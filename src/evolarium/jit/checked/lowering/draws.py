@@ -7,6 +7,7 @@ from numba import types
 from evolarium.jit.checked import arrays, draws
 from evolarium.jit.checked.lowering.code import DEFINITIONS, Code, Value, defines, integer, lowered
 from evolarium.jit.checked.lowering.elements import elements
+from evolarium.jit.checked.lowering.list_methods import changing
 from evolarium.jit.diagnosis import Refusal
 
 
@@ -29,8 +30,9 @@ def option(typing: Any, options: Any, place: Any) -> Any:
     return DEFINITIONS[arrays.item](typing, options, place)
 
 
-@defines(draws.swappable)
-def swappable(_typing: Any, values: Any) -> Any:
+@defines(draws.to_shuffle)
+def to_shuffle(_typing: Any, values: Any) -> Any:
     if isinstance(values, types.Array) and (values.ndim > 1 or isinstance(values.dtype, types.Record)):
-        raise Refusal("Only a row of values can be shuffled.\nShuffle an array of their indices, and go by that.")
-    return lowered(values, (values,), lambda _, same: same)
+        raise Refusal("Only a list or a row of values can be shuffled.\nShuffle a list of them, or their indices.")
+    kind = values if isinstance(values, types.Array) else changing(values)
+    return lowered(kind, (kind,), lambda _, same: same)
