@@ -159,6 +159,9 @@ hurt(s.player if s.k else s.enemies[1], 100 * s.k)
 
 s.bag[ACTIONS[s.k]] += 2; s.out = s.bag[named(2 - s.k)]
 
+for name, count in s.bag.items(): s.bag["fire"] += count + len(name) + s.k
+s.out = sum(s.bag.values()) + sum(name in MOVES for name in s.bag.keys())
+
 s.enemies[s.k + 1].size = 2
 """
 DRAWS = """
@@ -225,7 +228,7 @@ def by_hand(world, seed):
     wall = world["Cell"].WALL
     return thing(k=seed % 3, out=0.25, row=np.array([1.0, 2.0, 4.0]), light=red, cell=wall, phase="",
                  lights=np.array([red] * 3), cells=np.array([[wall] * 2] * 2, object), player=enemy(-1.0),
-                 enemies=[enemy(x) for x in (0.5, 0.0, 1.0)], bag=thing(left=0, right=0, fire=0),
+                 enemies=[enemy(x) for x in (0.5, 0.0, 1.0)], bag=dict(left=0, right=0, fire=0),
                  done=False)  # fmt: skip
 
 

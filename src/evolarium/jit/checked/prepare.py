@@ -22,7 +22,7 @@ HIDDEN_RNG = "_rng_for_random"
 drawing: WeakSet[FunctionType] = WeakSet()
 """The functions with no `rng` that are known to use `random`, or to call one that does. Each gets `HIDDEN_RNG`."""
 
-_TAKE_TEXT = (len, enumerate, zip, list, tuple)
+_LOOP_ONCE = (enumerate, list, max, min, sorted, tuple, zip)
 
 
 def prepared(function: ast.FunctionDef, scope: Scope) -> ast.FunctionDef:
@@ -53,12 +53,14 @@ class _Preparer(ast.NodeTransformer):
         self._subjects = itertools.count()
         self._literal: set[ast.AST | None] = set()
         """Where text has to stay as it is, such as a docstring, or the name of a field or of a type."""
+        self._looped_over: set[ast.AST | None] = set()
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, ast.Raise | ast.JoinedStr):
             return node
         parts = ("value",) if isinstance(node, ast.Expr) else ("msg", "annotation", "returns")
         self._literal.update(getattr(node, part, None) for part in parts)
+        self._looped_over.add(getattr(node, "iter", None))
         is_read = isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
         new = (is_read and self._as_constant(node)) or super().visit(node)
         return new if isinstance(new, list) else ast.copy_location(new, node)
@@ -100,13 +102,28 @@ class _Preparer(ast.NodeTransformer):
             return self._draw(node, method, name)
         if stand_in := rng_methods.in_place_of(function):
             return self._draw(node, stand_in, self._rng)
-        if method == "astype" or (linker.is_library(function) and function not in _TAKE_TEXT):
+        if method == "astype" or (linker.is_library(function) and function not in (len, *_LOOP_ONCE)):
             self._literal.update(node.args, (word.value for word in node.keywords))
+        self._looped_over.update(node.args if linker.is_library(function) and function in _LOOP_ONCE else ())
         if getattr(function, "__func__", function) in drawing:
             node.keywords.append(ast.keyword(HIDDEN_RNG, ast.copy_location(read(self._rng), node)))
         node.keywords += _omitted_texts(node, function) if is_users_function(function) else []
         self.generic_visit(node)
-        return call(symbols.get, node.func.value, *node.args) if method == "get" else node
+        return self._as_on_a_dict(node, method) or node
+
+    def _as_on_a_dict(self, node: Any, method: str) -> ast.expr | None:
+        if method == "get":
+            return call(symbols.get, node.func.value, *node.args)
+        if method in ("keys", "values"):
+            return call(symbols.entries, node.func.value, method)
+        if (
+            method == "items"
+            and node in self._looped_over
+            and not any(isinstance(part, ast.Call) for part in ast.walk(node.func))
+        ):
+            pair = [call(symbols.entries, copy.deepcopy(node.func.value), name) for name in ("keys", "values")]
+            return ast.Call(self._scope.capture(read("zip"), zip), [*pair], [])
+        return None
 
     def _draw(self, node: ast.Call, method: str, rng: str) -> ast.expr:
         written = ast.unparse(node.func)

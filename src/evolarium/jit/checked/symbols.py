@@ -16,6 +16,11 @@ def has_length(subject: Any, length: int) -> bool:
     return isinstance(subject, tuple | list) and len(subject) == length
 
 
+def entries(mapping: Any, name: str) -> Any:
+    """The "keys" or the "values" of a record or a dict."""
+    return getattr(mapping, name)()
+
+
 def retyped(record: Any, _layout: Any) -> Any:
     """Compiled, the state gets a type that knows its records, enums and text."""
     return record

@@ -11,7 +11,10 @@ from numba.extending import lower_builtin, models, register_model
 from evolarium.jit.checked import arrays, symbols
 from evolarium.jit.checked.lowering import storing  # noqa: F401  # its definitions are extended here
 from evolarium.jit.checked.lowering.code import DEFINITIONS, INT, Code, Definition, Value, defines, lowered
+from evolarium.jit.checked.lowering.lookups import lookup
 from evolarium.jit.checked.lowering.one_of import OneOf, looked_up, one_of, typed_for
+from evolarium.jit.checked.lowering.tables import Table
+from evolarium.jit.checked.lowering.views import View
 from evolarium.jit.diagnosis import Refusal
 
 _NO_COPY = (
@@ -83,6 +86,27 @@ for _function, _sign in {operator.is_: "==", operator.is_not: "!=", operator.eq:
     _compare_addresses(_function, _sign, (StateRecord, types.Any), (types.Any, StateRecord), (StateRecord, StateRecord))
 _compare_addresses(bool, "!=", (StateRecord,))
 _compare_addresses(operator.not_, "==", (StateRecord,))
+
+
+@defines(symbols.entries)
+def entries(_typing: Any, mapping: Any, name: Any) -> Any:
+    """A record's values are a view of it, so a loop over them sees what it changes, as in Python."""
+
+    def write(code: Code, owner: Value, _name: Value) -> Value:
+        if name.literal_value == "keys":
+            return Value(keys, code.context.get_constant_generic(code.builder, keys, None))
+        first = code.builder.bitcast(owner.value, code.context.get_data_type(values.dtype).as_pointer())
+        return View.packed(code, values, first, [INT(len(mapping.fields))]).value(values)
+
+    if not isinstance(mapping, StateRecord):
+        found = lookup(operator.methodcaller(name.literal_value), (mapping,))
+        return found and lowered(found[0].return_type, (mapping, name), lambda code, owner, _: code.apply(found, owner))
+    kinds = {field.type for field in mapping.fields.values()}
+    if len(kinds) > 1 or any(isinstance(kind, types.Array) for kind in kinds):
+        raise Refusal("A loop over a record compiles only if its fields are single values of one type.\nName each.")
+    keys = Table([*mapping.fields])
+    values = types.Array(kinds.pop(), 1, "C")
+    return lowered(keys if name.literal_value == "keys" else values, (mapping, name), write)
 
 
 def _by_name(usual: Definition, typing: Any, *kinds: Any) -> Any:
