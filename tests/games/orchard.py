@@ -23,7 +23,6 @@ TURNS = {"left": Facing.LEFT, "right": Facing.RIGHT}
 SENSES = ("ripe", "price")
 ACTIONS = ("left", "right", "pick")
 MAX_STEPS = 30
-NICHES = 5
 STATE = {
     "picker": {"place": int, "facing": Facing},
     "trees": [{"fruit": str, "ripeness": Ripeness, "size": float}] * 5,
@@ -58,10 +57,6 @@ def step(state, level, actions, rng):
         case side:
             picker.facing = TURNS[side]
             picker.place = (picker.place + picker.facing.value) % len(state.trees)
-
-
-def niche(state, level):
-    return state.picker.place
 
 
 def score(state, level, agent, result):

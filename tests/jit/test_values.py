@@ -87,6 +87,8 @@ s.out = PRICES.get(s.k, s.out) + (s.k in PRICES) + (PRICES.get(s.k) is None) + P
 
 move = MOVES.get(ACTIONS[s.k]); s.out = (move[0] if move else 7) + 10 * (not PRICES.get(s.k)) + leftwards()
 
+s.out = int("47x"[s.k]) + float(("1.5", "2", "3")[s.k]) + ord(LEFT[s.k])
+
 s.out = PRIZES[s.k, s.k] if s.k else PRIZES.get((s.k, 1), 0)
 
 s.out = sum(price * key for key, price in PRICES.items()) + sum(PRICES.values())
@@ -228,7 +230,7 @@ def by_hand(world, seed):
     wall = world["Cell"].WALL
     return thing(k=seed % 3, out=0.25, row=np.array([1.0, 2.0, 4.0]), light=red, cell=wall, phase="",
                  lights=np.array([red] * 3), cells=np.array([[wall] * 2] * 2, object), player=enemy(-1.0),
-                 enemies=[enemy(x) for x in (0.5, 0.0, 1.0)], bag=dict(left=0, right=0, fire=0),
+                 enemies=[enemy(x) for x in (0.5, 0.0, 1.0)], bag={"left": 0, "right": 0, "fire": 0},
                  done=False)  # fmt: skip
 
 

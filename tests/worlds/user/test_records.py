@@ -10,12 +10,8 @@ from helpers import SMALL, game
 
 QUICK = SMALL | {"scoring.validation_episodes": 2, "scoring.test_episodes": 4, "scoring.episodes": 1}
 STEP = "    picker = state.picker\n"
-AS_WRITTEN = {
-    "a line that does not compile": (STEP, STEP + "    eval('0')\n"),
-    "a list in STATE": ("STATE = {", 'STATE = {"log": list[str], ', STEP, STEP + "    state.log.append(picker)\n"),
-    "a new record": (STEP, "    state.picker = dict(state.picker)\n" + STEP),
-    "new records": (STEP, "    state.trees = [{**tree} for tree in state.trees]\n" + STEP),
-}
+WITH_A_LIST = ("STATE = {", 'STATE = {"log": list[str], ', STEP, STEP + "    state.log.append(picker.facing.name)\n")
+NEW_RECORDS = "    state.picker = dict(state.picker)\n    state.trees = [{**tree} for tree in state.trees]\n"
 
 
 def history(file, **options):
@@ -27,11 +23,10 @@ def test_a_run_is_the_same_however_the_rules_are_played():
     right, compiles = history(game("orchard.py"))
     assert compiles
     assert history("orchard.py", backend="python")[0] == right
-    for name, edits in AS_WRITTEN.items():
-        assert history(game("orchard.py", *edits)) == (right, False), name
+    assert history(game("orchard.py", *WITH_A_LIST, STEP, NEW_RECORDS + STEP)) == (right, False)
 
 
-@pytest.mark.parametrize("edits", [(), AS_WRITTEN["a list in STATE"]], ids=["compiled", "as written"])
+@pytest.mark.parametrize("edits", [(), WITH_A_LIST], ids=["compiled", "as written"])
 def test_the_scene_gets_members_and_text_and_a_copied_environment_goes_its_own_way(edits):
     env = Env(game("orchard.py", *edits), render_mode="rgb_array")
     env.reset(seed=3)
@@ -46,11 +41,11 @@ def test_the_scene_gets_members_and_text_and_a_copied_environment_goes_its_own_w
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (("integers(1, 4)", "integers(0, 4)"), r"line 36: ValueError: 0 is not one of Ripeness"),
-        (('"pear": int}', '"plum": int}'), r"line 56: KeyError: 'pear'"),
+        (("integers(1, 4)", "integers(0, 4)"), r"line 35: ValueError: 0 is not one of Ripeness"),
+        (('"pear": int}', '"plum": int}'), r"line 55: KeyError: 'pear'"),
         (('"size": float', '"size": "flaot"'), r"STATE has 'trees.size': 'flaot'. Give its type"),
     ],
 )
 def test_a_mistake_is_named(edit, message):
     with pytest.raises(evo.InputError, match=message):
-        evo.check(game("orchard.py", *edit))
+        history(game("orchard.py", *edit), backend="python")

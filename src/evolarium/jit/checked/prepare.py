@@ -129,7 +129,7 @@ class _Preparer(ast.NodeTransformer):
         written = ast.unparse(node.func)
         node.func = read(rng)
         self.generic_visit(node)
-        keywords = {str(word.arg): word.value for word in node.keywords}
+        keywords: dict[str, Any] = {str(word.arg): word.value for word in node.keywords}
         keywords |= {name: value.value for name, value in keywords.items() if isinstance(value, ast.Constant)}
         given = [each for argument in node.args for each in self._spread(argument)]
         if UNKNOWN in given or not (draw := rng_methods.matching(method, given, keywords)):

@@ -19,8 +19,18 @@ from numba.extending import lower_builtin, lower_getattr, lower_getattr_generic
 
 from evolarium.core.errors import InputError
 from evolarium.jit import linker
-from evolarium.jit.checked import symbols
-from evolarium.jit.checked.lowering.code import INT, Code, Value, defines, lowered, operand_type
+from evolarium.jit.checked import operations, symbols
+from evolarium.jit.checked.lowering import numbers
+from evolarium.jit.checked.lowering.code import (
+    DEFINITIONS,
+    INT,
+    Code,
+    Definition,
+    Value,
+    defines,
+    lowered,
+    operand_type,
+)
 from evolarium.jit.checked.lowering.one_of import (
     OneOf,
     OneOfIntEnum,
@@ -164,6 +174,18 @@ def _attribute(context: Any, builder: Any, kind: OneOf, place: Any, name: str) -
 
 
 lower_getattr(OneOfIntEnum, "value")(lambda *parts: _attribute(*parts, "value"))  # in place of Numba's own
+
+
+def _as_number(usual: Definition, typing: Any, *kinds: Any) -> Any:
+    """Extends `whole(int, value)` and `real(value)` to text, as in `int(letter)`."""
+    if type(kinds[-1]) is not OneOf:
+        return usual(typing, *kinds)
+    found = lookup(getattr(kinds[0], "typing_key", float), kinds[-1:])
+    return found and lowered(found[0].return_type, kinds, lambda code, *values: code.apply(found, values[-1]))
+
+
+DEFINITIONS[operations.whole] = functools.partial(_as_number, numbers.whole)
+DEFINITIONS[operations.real] = functools.partial(_as_number, numbers.real)
 
 
 @defines(symbols.spelled_out)
