@@ -42,7 +42,7 @@ def test_the_scene_gets_members_and_text_and_a_copied_environment_goes_its_own_w
     ("edit", "message"),
     [
         (("integers(1, 4)", "integers(0, 4)"), r"line 35: ValueError: 0 is not one of Ripeness"),
-        (('"pear": int}', '"plum": int}'), r"line 55: KeyError: 'pear'"),
+        (('"pear": int}', '"plum": int}'), r"line 63: KeyError: 'pear'"),
         (('"size": float', '"size": "flaot"'), r"STATE has 'trees.size': 'flaot'. Give its type"),
     ],
 )
