@@ -89,6 +89,15 @@ move = MOVES.get(ACTIONS[s.k]); s.out = (move[0] if move else 7) + 10 * (not PRI
 
 s.out = int("47x"[s.k]) + float(("1.5", "2", "3")[s.k]) + ord(LEFT[s.k])
 
+match s.k:
+    case 0 | 1:
+        match named(s.k):
+            case "left": s.out = 1
+    case other: s.out = other
+match MOVES.get(named(s.k)):
+    case None: s.out += 10
+    case (1, dy): s.out += 20 + dy
+
 s.out = PRIZES[s.k, s.k] if s.k else PRIZES.get((s.k, 1), 0)
 
 s.out = sum(price * key for key, price in PRICES.items()) + sum(PRICES.values())
@@ -285,6 +294,7 @@ def test_rules_give_pythons_answers(backend):
         ("rng.shuffle(s.enemies)", "Shuffle a list of them"),
         ("old = s.player.pos; s.player.pos = old + 1; s.out = old[0]", "no longer holds"),
         ("s.enemies[0].pos = s.player.pos", "makes two fields one array"),
+        ("s.enemies[0] = {'x': s.out}", "Assign the fields of the one that is there"),
         ("s.enemies[0].hpp = 1", "no field 'hpp'"),
         ("s.out = rng.poisson(3)", "These compile"),
         ("s.out = s.light.draw()", "no seed decides"),

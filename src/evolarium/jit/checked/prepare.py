@@ -7,15 +7,14 @@ import ast
 import copy
 import enum
 import inspect
-import itertools
 from types import FunctionType
 from typing import Any
 from weakref import WeakSet
 
 from evolarium.jit import linker
-from evolarium.jit.checked import assignment, draws, rng_methods, samples, symbols
+from evolarium.jit.checked import assignment, draws, patterns, rng_methods, samples, symbols
 from evolarium.jit.checked.scope import UNKNOWN, Scope, is_users_function
-from evolarium.jit.checked.syntax import assign, call, expression, read
+from evolarium.jit.checked.syntax import call, expression, read
 from evolarium.jit.random import NO_METHODS
 
 HIDDEN_RNG = "_rng_for_random"
@@ -46,14 +45,18 @@ def _omitted_texts(node: ast.Call, function: Any) -> list[ast.keyword]:
     return [ast.keyword(each.name, ast.copy_location(ast.Constant(each.default), node)) for each in omitted]
 
 
+def _has_no_calls(node: ast.expr) -> bool:
+    return not any(isinstance(part, ast.Call) for part in ast.walk(node))
+
+
 class _Preparer(ast.NodeTransformer):
     def __init__(self, scope: Scope, rng: str) -> None:
         self._scope = scope
         self._rng = rng
-        self._subjects = itertools.count()
         self._literal: set[ast.AST | None] = set()
         """Where text has to stay as it is, such as a docstring, or the name of a field or of a type."""
         self._looped_over: set[ast.AST | None] = set()
+        """The values that are gone through only once, so that an iterator will do for them."""
 
     def visit(self, node: Any) -> Any:
         if isinstance(node, ast.Raise | ast.JoinedStr):
@@ -85,6 +88,13 @@ class _Preparer(ast.NodeTransformer):
             return dict(zip(parts[: len(node.keys)], parts[len(node.keys) :], strict=True))
         return tuple(parts) if isinstance(node, ast.Tuple) else parts
 
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        is_stored = isinstance(node.targets[0], ast.Attribute | ast.Subscript)
+        if is_stored and isinstance(getattr(node.value, "elt", node.value), ast.Dict):
+            hint = "Assign the fields of the one that is there, as in state.enemies[i].x = 0. Each starts at zero."
+            raise self._scope.error(node, "this makes a new record, which compiled rules cannot.", hint)
+        return self.generic_visit(node)
+
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         if not isinstance(node.ctx, ast.Load) and type(self._scope.constant(node.value)) is dict:
             hint = 'Many episodes share it. Declare it in STATE, as in "counts": {"hits": int, "misses": int}.'
@@ -102,9 +112,10 @@ class _Preparer(ast.NodeTransformer):
             return self._draw(node, method, name)
         if stand_in := rng_methods.in_place_of(function):
             return self._draw(node, stand_in, self._rng)
-        if method == "astype" or (linker.is_library(function) and function not in (len, *_LOOP_ONCE)):
+        if linker.is_library(function) and function in _LOOP_ONCE:
+            self._looped_over.update(node.args)
+        elif method == "astype" or (linker.is_library(function) and function is not len):
             self._literal.update(node.args, (word.value for word in node.keywords))
-        self._looped_over.update(node.args if linker.is_library(function) and function in _LOOP_ONCE else ())
         if getattr(function, "__func__", function) in drawing:
             node.keywords.append(ast.keyword(HIDDEN_RNG, ast.copy_location(read(self._rng), node)))
         node.keywords += _omitted_texts(node, function) if is_users_function(function) else []
@@ -116,11 +127,7 @@ class _Preparer(ast.NodeTransformer):
             return call(symbols.get, node.func.value, *node.args)
         if method in ("keys", "values"):
             return call(symbols.entries, node.func.value, method)
-        if (
-            method == "items"
-            and node in self._looped_over
-            and not any(isinstance(part, ast.Call) for part in ast.walk(node.func))
-        ):
+        if method == "items" and node in self._looped_over and _has_no_calls(node.func):
             pair = [call(symbols.entries, copy.deepcopy(node.func.value), name) for name in ("keys", "values")]
             return ast.Call(self._scope.capture(read("zip"), zip), [*pair], [])
         return None
@@ -150,37 +157,5 @@ class _Preparer(ast.NodeTransformer):
         are_numbers = isinstance(values, tuple | list) and all(type(value) in (int, float) for value in values)
         return [*values] if are_numbers else [UNKNOWN]
 
-    def visit_Match(self, node: ast.Match) -> Any:
-        """A chain of `if`."""
-        subject = read(f"@subject{next(self._subjects)}")
-        rest: list[ast.stmt] = []
-        for case in reversed(node.cases):
-            bindings: list[ast.stmt] = []
-            test = self._test(case.pattern, subject, bindings)
-            if case.guard:  # it may read what the pattern assigns
-                guarded = ast.BoolOp(ast.And(), [copy.deepcopy(test), case.guard])
-                rest = [ast.If(test, bindings or [ast.Pass()], []), ast.If(guarded, case.body, rest)]
-            else:
-                rest = [ast.If(test, bindings + case.body, rest)]
-            rest = [ast.copy_location(statement, case.pattern) for statement in rest]
-        block = ast.Module([ast.copy_location(assign(subject.id, node.subject), node), *rest], [])
-        return self.generic_visit(ast.fix_missing_locations(block)).body  # type: ignore[attr-defined]
-
-    def _test(self, pattern: ast.pattern, subject: ast.expr, bindings: list[ast.stmt]) -> ast.expr:
-        """Whether the subject matches. It adds to `bindings` what the pattern assigns."""
-        subject = copy.deepcopy(subject)
-        match pattern:
-            case ast.MatchValue(value):
-                return ast.Compare(subject, [ast.Eq()], [value])
-            case ast.MatchSingleton(value):
-                return ast.Compare(subject, [ast.Is()], [ast.Constant(value)])
-            case ast.MatchAs(inner, name):
-                bindings += [assign(name, subject)] if name else []
-                return self._test(inner, subject, bindings) if inner else ast.Constant(True)
-            case ast.MatchOr(options) if not any(getattr(part, "name", None) for part in ast.walk(pattern)):
-                return ast.BoolOp(ast.Or(), [self._test(option, subject, bindings) for option in options])
-            case ast.MatchSequence([_, *_] as inner):
-                items = (ast.Subscript(subject, ast.Constant(place), ast.Load()) for place in range(len(inner)))
-                tests = [self._test(*pair, bindings) for pair in zip(inner, items, strict=True)]
-                return ast.BoolOp(ast.And(), [call(symbols.has_length, subject, len(inner)), *tests])
-        raise self._scope.error(pattern, "this pattern cannot be compiled.", "Write it with `if`.")
+    def visit_Match(self, node: ast.Match) -> list[ast.stmt]:
+        return [*map(self.visit, patterns.as_ifs(node, self._scope))]
