@@ -10,12 +10,13 @@ from typing import Any, Self
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import RefType, for_iter, iternext_impl
-from numba.extending import lower_builtin, lower_cast, models, register_model
+from numba.core.imputils import for_iter
+from numba.extending import lower_cast, models, register_model
 
 from evolarium.jit.checked.lowering import arena, lists
 from evolarium.jit.checked.lowering.code import INT, POINTER, Code, Value, wide
-from evolarium.jit.checked.lowering.views import plain, position
+from evolarium.jit.checked.lowering.indexed import Counting, Indexed
+from evolarium.jit.checked.lowering.views import plain
 from evolarium.jit.diagnosis import Refusal
 
 NOTHING = types.Opaque("nothing")
@@ -25,7 +26,7 @@ _FIRST_CAPACITY = 8  # items
 _LENGTH, _CAPACITY, _ITEMS = range(3)  # the fields of a list's header
 
 
-class Growing(types.IterableType):
+class Growing(Indexed):
     """Its `site` is where it was made (see `sites`). Two that differ only in that are alike in memory."""
 
     mutable = True
@@ -42,7 +43,7 @@ class Growing(types.IterableType):
 
     @property
     def iterator_type(self) -> Any:
-        return _Iterator(self)
+        return Counting(self, self.dtype)
 
     def admit(self, typing: Any, *kinds: Any) -> None:
         """Has its site make wider items, if that is needed to hold these."""
@@ -60,9 +61,11 @@ class Growing(types.IterableType):
         other.admit(typing, self.dtype)
         return self
 
-    def item(self, code: Code, items: Any, index: Value) -> Value:
-        storage = Storage(code, Value(self, items))
-        return storage[position(code, index, storage.length)]
+    def length(self, code: Code, items: Any) -> Any:
+        return Storage(code, Value(self, items)).length
+
+    def at(self, code: Code, items: Any, place: Any) -> Value:
+        return Storage(code, Value(self, items))[place]
 
 
 def item_type(typing: Any, *kinds: Any) -> Any:
@@ -84,16 +87,6 @@ def item_type(typing: Any, *kinds: Any) -> Any:
 def items_in(kind: Any) -> list[Any]:
     """The types that a loop over it gives."""
     return [*kind] if isinstance(kind, types.BaseTuple) else [kind.iterator_type.yield_type]
-
-
-class _Iterator(types.SimpleIteratorType):
-    def __init__(self, items: Growing) -> None:
-        self.items = items
-        super().__init__(f"iter({items})", items.dtype)
-
-    @property
-    def key(self) -> Any:
-        return self.items
 
 
 class Storage:
@@ -188,31 +181,8 @@ class _ListModel(models.PrimitiveModel):
         super().__init__(manager, kind, POINTER)
 
 
-@register_model(_Iterator)
-class _IteratorModel(models.StructModel):
-    def __init__(self, manager: Any, iterator: _Iterator) -> None:
-        super().__init__(manager, iterator, [("items", iterator.items), ("index", types.EphemeralPointer(types.intp))])
-
-
 @lower_cast(Growing, Growing)
 def _from_another_site(_context: Any, _builder: Any, given: Growing, wanted: Growing, items: Any) -> Any:
     if given.name != wanted.name:
         raise Refusal(f"This is a {given} at one time and a {wanted} at another.\nKeep its items to one type.")
     return items
-
-
-@lower_builtin("getiter", Growing)
-def _iterator(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-    return cgutils.make_anonymous_struct(builder, [arguments[0], cgutils.alloca_once_value(builder, INT(0))])
-
-
-@lower_builtin("iternext", _Iterator)
-@iternext_impl(RefType.UNTRACKED)
-def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
-    items, counter = cgutils.unpack_tuple(builder, arguments[0], 2)
-    storage = Storage(Code(context, builder), Value(signature.args[0].items, items))
-    index = builder.load(counter)
-    result.set_valid(more := builder.icmp_signed("<", index, storage.length))
-    with builder.if_then(more):
-        result.yield_(storage[index].value)
-        builder.store(builder.add(index, INT(1)), counter)

@@ -14,11 +14,12 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import RefType, iternext_impl, lower_constant
+from numba.core.imputils import lower_constant
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from evolarium.jit import linker
 from evolarium.jit.checked.lowering.code import INT, Code, Value
+from evolarium.jit.checked.lowering.indexed import Counting, Indexed
 from evolarium.jit.checked.lowering.lists import list_of
 from evolarium.jit.checked.lowering.one_of import looked_up, one_of
 from evolarium.jit.checked.lowering.records import ConstantRecords, constant_array, read_only
@@ -36,7 +37,7 @@ class _Items(NamedTuple):
     read: Callable[[Code, Any], Value]
 
 
-class Table(types.IterableType):
+class Table(Indexed):
     """The type of a constant list. At run time it is an array of indices into the shared items."""
 
     def __init__(self, values: Sequence[Any]) -> None:
@@ -47,7 +48,7 @@ class Table(types.IterableType):
 
     @property
     def iterator_type(self) -> Any:
-        return _TableIterator(self)
+        return Counting(self, self.items.kind)
 
     def view(self, code: Code, table: Any) -> View:
         return View.of(code, Value(_PLACES, code.builder.extract_value(table, 0)))
@@ -55,15 +56,11 @@ class Table(types.IterableType):
     def holding(self, code: Code, places: Value) -> Value:
         return Value(self, cgutils.make_anonymous_struct(code.builder, [places.value]))
 
-    def item(self, code: Code, table: Any, index: Value) -> Value:
-        view = self.view(code, table)
-        return self.items.read(code, view.load(view.checked([index])).value)
+    def length(self, code: Code, items: Any) -> Any:
+        return self.view(code, items).shape[0]
 
-
-class _TableIterator(types.SimpleIteratorType):
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        super().__init__(f"iter({table})", table.items.kind)
+    def at(self, code: Code, items: Any, place: Any) -> Value:
+        return self.items.read(code, self.view(code, items).load([place]).value)
 
 
 class _Constant:
@@ -215,12 +212,6 @@ class _TableModel(models.StructModel):
         super().__init__(manager, table, [("places", _PLACES)])
 
 
-@register_model(_TableIterator)
-class _IteratorModel(models.StructModel):
-    def __init__(self, manager: Any, iterator: _TableIterator) -> None:
-        super().__init__(manager, iterator, [("table", iterator.table), ("index", types.EphemeralPointer(types.intp))])
-
-
 @lower_constant(Table)
 def _lower_constant(context: Any, builder: Any, table: Table, _value: Any) -> Any:
     code = Code(context, builder)
@@ -234,7 +225,7 @@ def _type_length(_context: Any) -> Any:
 
 @lower_builtin(len, Table)
 def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return signature.args[0].view(Code(context, builder), arguments[0]).shape[0]
+    return signature.args[0].length(Code(context, builder), arguments[0])
 
 
 @type_callable(operator.getitem)
@@ -255,25 +246,3 @@ def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     if not isinstance(key.kind, types.SliceType):
         return table.item(code, arguments[0], key).value
     return table.holding(code, code.call(operator.getitem, table.view(code, arguments[0]).value(_PLACES), key)).value
-
-
-@lower_builtin("getiter", Table)
-def _iterator(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return cgutils.make_anonymous_struct(builder, [arguments[0], cgutils.alloca_once_value(builder, INT(0))])
-
-
-@iternext_impl(RefType.UNTRACKED)
-def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
-    code = Code(context, builder)
-    table = signature.args[0].table
-    values, counter = cgutils.unpack_tuple(builder, arguments[0], 2)
-    places = table.view(code, values)
-    index = builder.load(counter)
-    result.set_valid(more := builder.icmp_signed("<", index, places.shape[0]))
-    with builder.if_then(more):
-        result.yield_(table.items.read(code, places.load([index]).value).value)
-        builder.store(builder.add(index, INT(1)), counter)
-
-
-_next.__module__ = __name__  # numba-cuda ignores implementations from Numba's own modules
-lower_builtin("iternext", _TableIterator)(_next)
