@@ -10,6 +10,7 @@ The throttle is always open. A drive ends when the buggy flips or stalls, or whe
 import cmath
 import colorsys
 import math
+from collections import namedtuple
 
 import numpy as np
 import pymunk
@@ -18,14 +19,15 @@ from evolarium import Choice, Integer, Real, Reals, Scene
 
 CORNERS = 6
 MOST_WHEELS = 4
-TYRES = [("slick", 0.7, 2.0, "#37474f"), ("knobbly", 1.0, 4.0, "#212121"), ("spiked", 1.3, 8.0, "#4e342e")]
+Tyre = namedtuple("Tyre", "name grip density colour")
+TYRES = [Tyre("slick", 0.7, 2, "slategrey"), Tyre("knobbly", 1.0, 4, "#212121"), Tyre("spiked", 1.3, 8, "#3e2723")]
 
 DESIGN = {
     "spokes": Reals(CORNERS, 0.3, 1.6),  # from the driver to each corner of the chassis, in metres
     "wheels": Integer(2, MOST_WHEELS),
     "mounts": Reals(MOST_WHEELS, 0, CORNERS),  # 1.5 is halfway between corners 1 and 2
     "radii": Reals(MOST_WHEELS, 0.15, 0.8),
-    "tyres": Choice([name for name, *_ in TYRES]),
+    "tyres": Choice([tyre.name for tyre in TYRES]),
     "springs": Real(100, 3000, log=True),  # newtons a metre
     "gear": Real(5, 35),  # the wheels' top speed, in radians a second. A high gear has less torque
 }
@@ -40,19 +42,19 @@ POWER = 2500.0  # watts, which the wheels share
 DRIVER = 15.0  # kilograms
 TRAVEL = 0.4  # of the suspension, in metres
 PATIENCE = 1.0  # seconds in which it must gain half a metre
+FLIPPED = 2.0  # radians
 STRETCH = 1.5  # metres of ground that are straight
-LENGTH = 180
-EARTH = "#7a5638"
-GRASS = "#5a9e3f"
 PARTS = pymunk.ShapeFilter(group=1)  # those of one group pass through each other
+SKY, GRASS, EARTH = "#cfe8f7", "#5a9e3f", "#7a5638"
 
 
 def load(settings):
     """The ground, as complex numbers in which 1 is a metre forwards and 1j is a metre up."""
     rng = np.random.default_rng(settings.course)
-    x = np.arange(-12, LENGTH, STRETCH)
+    x = np.arange(-12, 180, STRETCH)
     waves = np.sin(np.cumsum(rng.uniform(0.5, 1.1, len(x))))
-    slopes = (waves + rng.uniform(-0.3, 0.3, len(x))) * np.sqrt(np.clip(x - 3, 0, None) / 50)
+    bumps = rng.uniform(-0.3, 0.3, len(x))
+    slopes = (waves + bumps) * np.sqrt(np.clip(x - 3, 0, None) / 50)  # it starts on level ground
     return {"ground": x + 1j * np.cumsum(slopes * STRETCH)}
 
 
@@ -61,7 +63,7 @@ def pair(place):
 
 
 def corners(design):
-    """Anticlockwise from the top."""
+    """Of the chassis, anticlockwise from the top of its back."""
     return design.spokes * 1j * np.exp(1j * math.tau * (np.arange(CORNERS) + 0.5) / CORNERS)
 
 
@@ -81,12 +83,11 @@ def add_chassis(space, design):
 
 
 def add_wheel(space, design, chassis, mount, radius):
-    _, grip, density, _ = TYRES[design.tyres]
     wheel = pymunk.Body()
     wheel.position = chassis.local_to_world(pair(mount - TRAVEL * 1j))
     tyre = pymunk.Circle(wheel, radius)
-    tyre.mass = 1 + density * tyre.area
-    tyre.friction = grip
+    tyre.mass = 1 + TYRES[design.tyres].density * tyre.area
+    tyre.friction = TYRES[design.tyres].grip
     tyre.filter = PARTS
     slider = pymunk.GrooveJoint(chassis, wheel, pair(mount), pair(mount - TRAVEL * 1j), (0, 0))
     spring = pymunk.DampedSpring(chassis, wheel, pair(mount + 1j), (0, 0), 1 + TRAVEL, design.springs, 60)
@@ -116,7 +117,7 @@ def reset(state, level, rng):
     state.laid = 0
     state.metres = 0.0
     state.milestone = 0.0
-    state.waited = -1.0
+    state.waited = -1.0  # it has a second more in which to land
     lay_ground(state, level)
 
 
@@ -129,7 +130,7 @@ def step(state, level, actions, rng):
         state.milestone = state.metres
         state.waited = 0.0
         lay_ground(state, level)
-    return state.waited > PATIENCE or abs(state.chassis.angle) > 2
+    return state.waited > PATIENCE or abs(state.chassis.angle) > FLIPPED
 
 
 def score(state, level, agent, result):
@@ -137,32 +138,38 @@ def score(state, level, agent, result):
 
 
 def draw_hills(picture, ground):
+    """Under each stretch are a column and a thick bar of earth, which together leave no gap."""
     start, end = ground[:-1], ground[1:]
     along = (end - start) / abs(end - start)
-    foot = (start + end).real / 2 + 1j * np.maximum(start.imag, end.imag)
-    picture.add("box", foot + 20j, (STRETCH + 0.05, 40), EARTH)
-    picture.lines(start + 0.75j * along + 0.7 * along, end + 0.75j * along - 0.7 * along, 1.4, EARTH)
-    picture.lines(start + 0.15j * along, end + 0.15j * along, 0.3, GRASS)
+    lower_ends = (start + end).real / 2 + 1j * np.maximum(start.imag, end.imag)
+    picture.add("box", lower_ends + 10j, (STRETCH + 0.05, 20), EARTH)
+    picture.lines(start + (0.7 + 0.75j) * along, end - (0.7 - 0.75j) * along, 1.4, EARTH)
+    picture.lines(start + 0.1j * along, end + 0.1j * along, 0.2, GRASS)
     signs = ground[ground.real % 15 == 0]
-    picture.text([f"{sign.real:.0f} m" for sign in signs], signs + 1.5j, 0.7, "wheat")
+    picture.text([f"{sign.real:.0f} m" for sign in signs], signs + 2j, 0.7, "wheat")
 
 
 def scene(state, level):
     """A scene's y points down, so each place is conjugated."""
     design = state.design[0]
-    middle = complex(*state.chassis.position).conjugate()
+    driver = complex(*state.chassis.position).conjugate()
     turn = cmath.exp(-1j * state.chassis.angle)
-    picture = Scene(20, 10, centre=middle, ground="#cfe8f7", notes={"metres": round(state.metres, 1)})
-    draw_hills(picture, level.ground.conj())
+    picture = Scene(20, 10, centre=driver, ground=SKY, notes={"metres": round(state.metres, 1)})
+    draw_hills(picture, level.ground[abs(level.ground.real - driver.real) < 13].conj())
+
+    (hull,) = state.chassis.shapes
+    frame = driver + turn * (np.array(hull.get_vertices()) @ [1, -1j])
     paint = colorsys.hsv_to_rgb(design.spokes.sum() / 3 % 1, 0.8, 0.9)  # relatives have like colours
-    frame = middle + turn * corners(design).conj()
-    picture.lines(middle, frame, 0.06, paint)
+    picture.lines(driver, frame, 0.06, paint)
     picture.lines(frame, np.roll(frame, 1), 0.14, paint)
-    for wheel, mount, radius in zip(state.wheels, mounts(design), design.radii, strict=False):
-        hub = complex(*wheel.position).conjugate()
-        picture.add("ball", [hub, hub], [2 * radius, 1.2 * radius], [TYRES[design.tyres][-1], "silver"])
-        picture.add("box", hub, (1.2 * radius, 0.08), "dimgrey", heading=-wheel.angle)
-        picture.lines(middle + turn * mount.conjugate(), hub, 0.1, "goldenrod")
-    picture.add("ball", middle, 0.5, "white")  # the driver's helmet
-    picture.add("box", middle + 0.12 * turn, (0.28, 0.16), "black", heading=turn)
+
+    hubs = np.array([wheel.position for wheel in state.wheels]) @ [1, -1j]
+    radii = design.radii[: design.wheels]
+    spins = np.exp([-1j * wheel.angle for wheel in state.wheels])
+    picture.add("ball", hubs, 2 * radii, TYRES[design.tyres].colour)
+    picture.add("ball", hubs, 1.2 * radii, "silver")
+    picture.lines(hubs - 0.5 * radii * spins, hubs + 0.5 * radii * spins, 0.08, "dimgrey")
+    picture.lines(driver + turn * mounts(design).conj(), hubs, 0.1, "goldenrod")
+    picture.add("ball", driver, 0.5, "white")  # the helmet, and then its visor
+    picture.add("box", driver + 0.12, (0.28, 0.16), "black")
     return picture

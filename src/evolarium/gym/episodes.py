@@ -26,6 +26,8 @@ class Episodes:
         found = build_config(world, preset, {f"world.{key}": value for key, value in settings.items()}).world
         if not isinstance(found, World):
             raise InputError(f"{world} is an environment already.")
+        if found.has_only_a_design:
+            raise InputError(f"{world} has only a DESIGN. An environment needs SENSES and ACTIONS.")
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f"render_mode should be None or 'rgb_array', but got {render_mode!r}.")
         self.world = found

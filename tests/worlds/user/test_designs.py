@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import evolarium as evo
 from evolarium.core.variables import Variables
+from evolarium.gym import Env
 from evolarium.search.relaxation import Relaxation
 from helpers import SMALL, game, outcome
 
@@ -132,12 +133,37 @@ def score(state, level, agent, result):
 @pytest.mark.parametrize("luck", ["", "DETERMINISTIC = False\n"])
 def test_with_no_brain_the_design_evolves_alone(luck):
     Path("box.py").write_text(BOX + luck, "utf-8")
-    assert not any("sense" in advice for advice in evo.check("box.py"))
+    advice = " ".join(evo.check("box.py"))
+    assert "sense" not in advice
+    assert ("set DETERMINISTIC = True" in advice) == bool(luck)
     run = evo.train("box.py", settings={"scoring.validation_episodes": 2}, generations=60, workers=1)
     assert run.champion.design == {"width": pytest.approx(3, abs=0.1), "walls": 4, "lid": "flat"}
     halfway = evo.train("box.py", settings={"scoring.validation_episodes": 2}, generations=30, workers=1)
     assert evo.load(halfway.path).champion.design.keys() == {"width", "walls", "lid"}
     assert outcome(evo.resume(halfway.path, world="box.py", generations=60, workers=1)) == outcome(run)
+
+
+def test_with_no_luck_no_design_is_played_twice_and_the_run_ends_when_none_is_left():
+    Path("box.py").write_text(BOX.replace("Real(0, 10)", "Integer(0, 10)"), "utf-8")
+    run = evo.train("box.py", workers=1)
+    assert run.snapshot.progress.steps == 11 * 9 * 3
+    assert run.champion.design == {"width": 3, "walls": 4, "lid": "flat"}
+
+
+@pytest.mark.parametrize("in_the_file", [False, True])
+def test_with_no_brain_several_objectives_bring_their_search(in_the_file):
+    settings = {"scoring.objectives": "max fitness, min width"}
+    lines = f'    result.width = box.width\nMETRICS = ("width",)\nCONFIG = {settings if in_the_file else {}}'
+    Path("box.py").write_text(BOX + lines, "utf-8")
+    front = evo.train("box.py", settings={} if in_the_file else settings, generations=20, workers=1).front
+    widths = [design["width"] for design in front.designs]
+    assert (min(widths), max(widths)) == pytest.approx((0, 3), abs=0.1)
+
+
+def test_with_no_brain_it_is_no_environment():
+    Path("box.py").write_text(BOX, "utf-8")
+    with pytest.raises(evo.InputError, match="has only a DESIGN"):
+        Env("box.py")
 
 
 DUEL = """

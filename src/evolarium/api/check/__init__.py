@@ -64,7 +64,8 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     body = config.world.body()
     seen = _Seen(np.zeros(len(body.senses)), np.zeros(len(body.actions), bool))
     uncompiled_or_as_written(config, partial(_check_uncompiled, config.world, seen))
-    fitness = _check_with_brains(centred(config))
+    by_genome = _check_with_brains(centred(config))
+    fitness = by_genome.ravel()
     advice = [
         f"The sense {name} reached {size:.3g}. This search needs senses near -1 to 1."
         for name, size in zip(body.senses, seen.largest_senses, strict=True)
@@ -90,6 +91,8 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         advice.append(f"Random designs blew up the physics in {blown_up} of {len(fitness)} episodes. Those rank last.")
     elif np.ptp(fitness) == 0:
         advice.append(f"Every random genome had fitness {fitness[0]:g}. Evolution needs some to do better.")
+    elif _may_have_no_luck(config.world, by_genome):
+        advice.append("No design's fitness depended on luck. If none can, set DETERMINISTIC = True to evolve sooner.")
     if shares_things_between_episodes(config.world):
         advice.append(f"Only one of its episodes can be shown at a time. {SHARES_THINGS}")
     if isinstance(config.world, FileWorld) and not config.world.compilable:
@@ -97,8 +100,14 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     return advice
 
 
+def _may_have_no_luck(world: World, fitness: Array) -> bool:
+    """For a design with no brain, which is then searched in a better way."""
+    is_taken_as_lucky = world.has_only_a_design and world.agents == 1 and not world.deterministic
+    return is_taken_as_lucky and not np.ptp(fitness, axis=1).any()
+
+
 def _check_with_brains(config: Config) -> Array:
-    """Play some random brains, and return their fitness."""
+    """Play some random brains, and return their fitness, with a row for each."""
     evolution = Evolution(config, Backend())
     genomes = evolution.search.propose()[:_COMPILED_GENOMES]
     matchmaker = evolution.matchmaker
@@ -114,7 +123,7 @@ def _check_with_brains(config: Config) -> Array:
             raise InputError(f"The world is declared deterministic, but result.{name} depends on rng.")
     if matchmaker.yardsticks:
         matchmaker.yardsticks.play(genomes, schedule)
-    return (matchmaker.sides.play(genomes, schedule).values if matchmaker.sides else outcomes)[..., 0].ravel()
+    return (matchmaker.sides.play(genomes, schedule).values if matchmaker.sides else outcomes)[..., 0]
 
 
 def _check_uncompiled(world: World, seen: _Seen) -> None:

@@ -90,14 +90,16 @@ class FileWorld(UserProblem, World):
     def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
         seating = {"scoring.seating": "auto"} if cls.declared.AGENTS > 1 else {}
         contest = _SELF_PLAY | {"scoring.yardsticks": [RANDOM, *cls.declared.OPPONENTS]} if cls.contest else {}
-        return {**seating, **contest, **cls._search(), **cls._budget(), **cls.declared.CONFIG}
+        return {**seating, **contest, **cls._search(given), **cls._budget(), **cls.declared.CONFIG}
 
     @classmethod
-    def _search(cls) -> Mapping[str, Any]:
+    def _search(cls, given: Tables) -> Mapping[str, Any]:
         """With no brain, the design is searched as a fitness function's variables are."""
         space = cls.declared.design
         if not (space and cls.has_only_a_design) or cls.declared.CONFIG.keys() & {"search", "search.name"}:
             return {}
+        if given.get("scoring", {}).get("objectives", cls.declared.CONFIG.get("scoring.objectives")):
+            return {"search.name": "nsga"}
         has_luck = cls.declared.AGENTS > 1 or not cls.deterministic
         return {"search": search_under_noise(space) if has_luck else _WITH_NO_LUCK}
 
