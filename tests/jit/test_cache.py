@@ -1,6 +1,7 @@
 """The kernel cache: whatever is edited, the answer is that of the code as it stands."""
 
 import importlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from numba.core.compiler import CompileResult
 
 from evolarium import InputError
 from evolarium.jit import Kernel, cache, compiler, helpers
+from evolarium.jit.primitives import load, store, tanh
 from helpers import python
 
 FILES = {
@@ -175,6 +177,14 @@ def test_a_kept_helper_still_raises_and_checks_its_indices(compiled_helpers):
             kernel(np.arange(2))
         with pytest.raises(ValueError, match="not zero"):
             kernel(np.arange(1, 4))
+
+
+def test_a_kept_helper_reads_the_constants_of_its_vectors_from_memory():
+    def squash(values):
+        store(values, 0, tanh(load(values, 0, 4)))
+
+    compiled = Kernel(lambda values: squash(values), "a test").prepare(np.zeros(4, np.float32))
+    assert re.search(r"@evolarium_\w+ = weak", "".join(compiled.inspect_llvm().values()))
 
 
 def test_helpers_that_cannot_be_kept_work_each_time(capsys):

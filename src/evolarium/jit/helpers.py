@@ -25,6 +25,9 @@ _DATA = (types.Boolean, types.Number, types.NoneType, types.Array, types.Record,
 _BOUND_TO_THE_PROCESS = re.compile(r" @_ZN08NumbaEnv|@numba\.dynamic\.globals")
 """Code that uses Python objects, as `print` does, or that holds an address."""
 
+_LEFT_AS_THEY_ARE = (binding.Linkage.private, binding.Linkage.weak_any)
+"""The weak constants are those of `from_memory`. If LLVM could see into them, a small world would be a tenth slower."""
+
 
 class HelperCompiler(MemoryCompiler):
     def compile_extra(self, function: Any) -> Any:
@@ -78,7 +81,7 @@ class _Unassembled(JITCodeLibrary):
         """Give the helper a new name, and hide all other names, which another process may give to other code."""
         module = self._final_module
         for value in (*module.functions, *module.global_variables):
-            if not value.is_declaration and value.linkage != binding.Linkage.private:
+            if not value.is_declaration and value.linkage not in _LEFT_AS_THEY_ARE:
                 value.linkage = "internal"
         helper = module.get_function(symbol)
         helper.name = name
