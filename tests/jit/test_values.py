@@ -51,7 +51,7 @@ WEAPONS = {"left": Weapon(3), "right": Weapon(4, 0.5), "fire": Weapon(9)}
 SPOTS = [Spot("hall", 4), Spot("cave", 6), Spot("hall", 9)]
 NEXT = {(Light.RED, "left"): Light.GREEN, (Light.GREEN, "fire"): Light.AMBER}
 WORTH = {Cell.WALL: -1, Cell.GOLD: 8}
-LIMITS = (2, 5)
+LIMITS, POINTS = (2, 5), np.array([(1, 2.5), (3, 4.5)], [("x", int), ("y", float)])
 MAP = ["#.G", ".G", "G"]
 ENEMY = {"x": float, "hp": np.int8, "size": int, "pos": (float, 2), "light": Light, "gun": {"heat": float}}
 STATE = {"k": int, "out": float, "row": (float, 3), "light": Light, "cell": Cell, "phase": str, "lights": (Light, 3),
@@ -67,6 +67,7 @@ def weakest(s):
         if enemy.x > s.k - 1 and (found is None or enemy.x < found.x): found = enemy
     return found
 def leftwards(word="left"): return MOVES[word][0]
+def named_field(record, name): return record[name]
 def die(): return random.randint(1, 6)
 def dice(count=2): return sum(die() for _ in range(count))
 def scored(action):
@@ -97,6 +98,10 @@ match s.k:
 match MOVES.get(named(s.k)):
     case None: s.out += 10
     case (1, dy): s.out += 20 + dy
+
+s.out = sum(range(Cell.GOLD)) + (Cell.FLOOR < s.k < Cell.GOLD) + 10 * ((s.k, 5) == (Cell.GOLD, Cell.WALL))
+
+s.out = named_field(POINTS[s.k], "y") + named_field(s.player, "x")
 
 s.out = PRIZES[s.k, s.k] if s.k else PRIZES.get((s.k, 1), 0)
 

@@ -21,9 +21,9 @@ def entries(mapping: Any, name: str) -> Any:
     return getattr(mapping, name)()
 
 
-def retyped(record: Any, _layout: Any) -> Any:
-    """Compiled, the state gets a type that knows its records, enums and text."""
-    return record
+def retyped(_record: Any, _layout: Any) -> Any:
+    """Gives the state a type that knows its records, enums and text. Python gets objects in its place."""
+    raise NotImplementedError("This has a meaning only in compiled code.")
 
 
 def get(mapping: Any, key: Any, default: Any = None) -> Any:

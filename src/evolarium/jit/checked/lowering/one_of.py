@@ -82,6 +82,7 @@ class OneOfIntEnum(OneOf, types.IntEnumMember):
     """It turns into a number wherever one is needed, and a whole number that is stored in it turns into a member."""
 
     dtype = types.int64
+    instance_class = property(lambda self: type(self.values[0]))
 
     def unify(self, typing: Any, other: Any) -> Any:
         return typing.unify_pairs(types.int64, other) if isinstance(other, types.Number) else None

@@ -122,12 +122,13 @@ def _by_name(usual: Definition, typing: Any, *kinds: Any) -> Any:
 
     *others, owner, key = kinds
     owner = owner.type if isinstance(owner, types.Optional) else owner  # as for a variable that started as None
-    if not (isinstance(owner, StateRecord) and isinstance(key, OneOf)):
+    if not (isinstance(owner, types.Record) and isinstance(key, OneOf)):
         return usual(typing, *others, owner, key)
     fields = {owner.typeof(name) for name in key.values if name in owner.fields}
     if len(fields) != 1:
         raise Refusal("A name that varies compiles only among fields of one type.\nChoose the field with `if`.")
-    single = types.Record([("only", {"type": fields.pop(), "offset": 0})], owner.size, owner.aligned)
+    record_type = types.Record if isinstance(owner, StateRecord) else type(owner)  # it may be read-only
+    single = record_type([("only", {"type": fields.pop(), "offset": 0})], owner.size, owner.aligned)
     found = usual(typing, *others, single, types.literal("only"))
     return lowered(found and found[0].return_type, (*others, owner, key), write)
 
