@@ -53,8 +53,6 @@ NO_BRAIN = (
     "1",
 )
 
-pytestmark = pytest.mark.xdist_group("exported designs")
-
 
 @pytest.fixture(scope="module", params=["mlp", "recurrent", None])
 def run(request, tmp_path_factory):

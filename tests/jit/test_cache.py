@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import FunctionType
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ FILES = {
     "sums.py": "import helper\nfrom constants import TABLE\ndef total(pair): return helper.scaled(pair.a) + TABLE[1]\n",
     "main.py": """
 import logging
+from types import FunctionType
 from typing import NamedTuple
 from sums import total
 from evolarium.jit import Kernel
@@ -134,15 +136,18 @@ def calling(helper, number):
     return Kernel(lambda value: (helper(value), number), "a test")
 
 
-def test_a_kept_helper_serves_the_same_function_under_another_name(compiled_helpers):
+def test_a_renamed_helper_is_compiled_again_but_an_alias_is_not(compiled_helpers):
+    """Compiled code may hold a key that stands for the name in a function's `def`, by which it reports a line."""
+
     def one_more(value):
         return value + 1
 
     def following(value):
         return value + 1
 
-    assert [calling(one_more, 0)(5), calling(following, 1)(6)] == [(6, 0), (7, 1)]
-    assert compiled_helpers() == ["one_more"]
+    alias = FunctionType(one_more.__code__, globals(), "alias")
+    assert [calling(helper, number)(5)[0] for number, helper in enumerate([one_more, following, alias])] == [6] * 3
+    assert compiled_helpers() == ["one_more", "following"]
 
 
 def test_a_kept_helper_serves_only_the_types_that_it_was_compiled_for():

@@ -35,7 +35,7 @@ class HelperCompiler(MemoryCompiler):
         state.flags.no_compile = True
         state.library = _Unassembled(state.targetctx.codegen(), function.__qualname__)
         key = fingerprint(function.original, state.args, [processor(), state.flags.summary()])
-        name = f"helper_{key}"  # LLVM links by name, and the key does not depend on what the function is called
+        name = f"helper_{key}"  # LLVM links by name
         if stored := cache.read_helper(key):
             return_type, bitcode = pickle.loads(stored)
             state.library.restore(bitcode)

@@ -287,7 +287,7 @@ def nested(code: CodeType) -> Iterator[CodeType]:
 
 def _describe_code(code: CodeType) -> Any:
     constants = [_describe_code(value) if isinstance(value, CodeType) else repr(value) for value in code.co_consts]
-    return [code.co_code, code.co_names, code.co_varnames, code.co_argcount, constants]
+    return [code.co_name, code.co_code, code.co_names, code.co_varnames, code.co_argcount, constants]
 
 
 def attribute_names(code: CodeType) -> set[str]:
