@@ -18,6 +18,7 @@ SUITES = (
     "tours",
     "cartpole",
     "games",
+    "memory",
     "scaling",
     "cluster",
     "watching",

@@ -37,6 +37,7 @@ def either(s):
 LISTS = r"""
 xs = [0] * 3; xs[s.k] = 0.5; s.a[:] = xs; ys = [1]; add_to(ys, s.x); tally(s, ys + pair(s.k) + DECK)
 xs = pair(s.k); ys = xs; ys += [4]; ys.insert(-1, 7); ys.extend(xs); xs.reverse(); tally(s, xs[::-2])
+for place, x in enumerate([*s.a, *s.b]): s.out += place * x
 xs = list(s.counts); xs.sort(); s.j = xs.pop() - xs.pop(0); del xs[0]; s.x = not xs; s.out = xs.pop(0) if s.k else 0
 tally(s, sorted(range(9), key=lambda i: abs(s.big[i]) // 3, reverse=s.k))
 xs = [(int(c) // 5, x) for c, x in zip(s.counts, s.a)]; xs.sort(key=lambda p: -p[0]); s.x = xs[0][1] + min(xs)[1]
@@ -113,6 +114,13 @@ def test_a_rule_is_stopped_at_the_limit_with_its_line_and_the_next_call_has_all_
             greedy(case, np.zeros(2))
     greedy(3, out := np.zeros(2))  # its turns take 300 MB in all, but keep nothing
     assert out[1] == sum(range(300))
+
+
+@pytest.mark.parametrize("line", ["while True: xs.append(np.zeros(10**5))", "while True: xs += xs", "xs * 10**10"])
+def test_uncompiled_a_list_is_held_to_the_limit(line, monkeypatch):
+    monkeypatch.setattr("evolarium.jit.checked.memory.LIMIT", 10**7)
+    with pytest.raises(MemoryError, match="never stops growing"):
+        rewritten(written([f"xs = [1]\n{line}"]))(random_states(0)[0], 0)
 
 
 def test_threads_do_not_share_their_memory(greedy):

@@ -32,6 +32,7 @@ _HINTS = {
     r"Unknown attribute .* of type nestedarray\(uint64, \(1,\)\)": NO_METHODS,
     r"readonly|STORE_GLOBAL|setattr.*Module": "`level`, `self` and globals are constant. Keep what changes in STATE.",
     r"Type of variable .* cannot be determined": "If this function has `:=`, assign in a line of its own.",
+    r"Cannot unify .*int.* and array": "Start a sum of arrays with np.zeros(...), or write np.sum([...], axis=0).",
     r"Cannot unify|Can't unify": "Keep each variable, and each function's result, to one type.",
     r"etitem\((nested)?array\(.*?\), float": "An index must be a whole number: use // or int().",
 }

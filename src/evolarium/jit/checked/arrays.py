@@ -32,7 +32,6 @@ UFUNC_OPERATORS: dict[Any, Operator] = {
 }  # fmt: skip
 """NumPy's names for operators. Numba's versions of them depart from NumPy's on large or negative numbers."""
 _SEQUENCES = (np.ndarray, tuple, list, range)
-_STACK_BYTES = 4096
 
 
 def _named(name: str, function: Any) -> Operator:
@@ -140,15 +139,6 @@ def updated(function: Operator, old: Any, value: Any) -> Any:
 
 def room(length: int, count: int) -> None:
     """Compiled, this is memory for `count` arrays of `length` bytes, which lasts until the function returns."""
-
-
-def is_large(length: int, count: int) -> bool:
-    """Whether such a room is too large for the stack, so that it needs a `release`."""
-    return length * count > _STACK_BYTES
-
-
-def release(_room: Any) -> None:
-    pass
 
 
 def copied(value: Any, room: Any) -> Any:

@@ -153,9 +153,10 @@ class Expressions(ast.NodeTransformer):
         rows = [self.visit(self.at_once(ast.copy_location(row, node))) for row in rows]
         return call(arrays.concatenate, ast.Tuple(rows, ast.Load()))
 
-    def refused(self, node: ast.expr) -> ast.AST:
+    def refused(self, node: Any) -> ast.AST:
         """What runs only uncompiled. Numba would take long to refuse it, or give it another meaning."""
-        return ast.Call(call(arrays.refused, ops.number), [self.generic_visit(node)], [])
+        self.generic_visit(node)
+        return ast.Call(call(arrays.refused, ops.number), [node], [])
 
     visit_Dict = visit_JoinedStr = refused
 
@@ -168,7 +169,8 @@ class Expressions(ast.NodeTransformer):
     def visit_List(self, node: ast.List) -> ast.AST:
         if not isinstance(node.ctx, ast.Load):
             return self.generic_visit(node)
-        if node not in self._fixed and any(isinstance(part, ast.Starred) for part in node.elts):
+        starred = [part.value for part in node.elts if isinstance(part, ast.Starred)]
+        if starred and not (node in self._fixed and all(isinstance(part, ast.Name) for part in starred)):
             parts = [
                 self._listed(part.value)
                 if isinstance(part, ast.Starred)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evolarium.jit.checked import memory
 from evolarium.jit.checked.operations import number
 
 
@@ -27,6 +28,7 @@ def as_deque(items: list[Any]) -> deque[Any]:
 
 
 def append(items: Any, value: Any) -> None:
+    memory.check_list(len(items), value)
     items.append(number(value))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.jit.checked import sines
+from evolarium.jit.checked import memory, sines
 
 Operator = Callable[..., Any]
 
@@ -76,6 +76,8 @@ def is_unsigned(function: Operator, left: bool, right: bool) -> bool:
 
 def binary(function: Operator, left: Any, right: Any) -> Any:
     left, right = number(left), number(right)
+    if isinstance(left, list):
+        memory.check_list(len(left) * (right if isinstance(right, int) else 1), *left[:1])
     if not (isinstance(left, _REAL) and isinstance(right, _REAL)):
         return function(left, right)
     function = IN_PLACE.get(function, function)

@@ -46,7 +46,7 @@ def close(state: Any, record: Any, fields: Any) -> None:
 
 
 def with_rebinding(rule: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
-    fields = namedtuple("Fields", names)._make(range(len(names)))  # type: ignore[misc]
+    fields = namedtuple("Fields", names)._make(range(len(names)))  # type: ignore[attr-defined]
 
     @functools.wraps(rule)
     def call(record: Any, *others: Any) -> Any:

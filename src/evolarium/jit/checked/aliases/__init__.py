@@ -84,9 +84,6 @@ class _Inserter(ast.NodeTransformer):
         for guard, name in self._guards:
             guard.test = read(f"@{name}") if name in doubtful else ast.Constant(True)
         made = [assign(name, call(arrays.room, *room)) for name, room in self._rooms.items()]
-        if large := [name for name, room in self._rooms.items() if arrays.is_large(*room)]:
-            node.body.append(ast.copy_location(ast.Return(ast.Constant(None)), node.body[-1]))
-            _Releaser(large).generic_visit(node)
         node.body[:0] = [ast.copy_location(statement, node) for statement in made]
         self._rooms, self._guards = outer
         return node
@@ -129,20 +126,3 @@ class _Inserter(ast.NodeTransformer):
         name = f"@room{self._count}"
         self._rooms[name] = self._copies[site]
         return call(arrays.copied, value, read(name))
-
-
-class _Releaser(ast.NodeTransformer):
-    """Has a function give back its large rooms wherever it returns."""
-
-    def __init__(self, rooms: list[str]) -> None:
-        self._rooms = rooms
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        return node
-
-    def visit_Return(self, node: ast.Return) -> list[ast.stmt]:
-        statements: list[ast.stmt] = [ast.Expr(call(arrays.release, read(name))) for name in self._rooms]
-        if node.value and not isinstance(node.value, ast.Constant):
-            statements.insert(0, assign("@result", node.value))
-            node.value = read("@result")
-        return [*(ast.copy_location(statement, node) for statement in statements), node]

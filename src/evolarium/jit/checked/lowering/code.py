@@ -19,6 +19,7 @@ FLOAT = ir.DoubleType()
 POINTER = cgutils.voidptr_t
 REAL = (types.boolean, types.int64, types.uint64, types.float64)
 _OVERFLOWING = {operator.add: "add", operator.sub: "sub", operator.mul: "mul"}
+_MAKING_LISTS = (operator.add, operator.iadd, operator.mul, operator.imul)
 _BITWISE = {operator.and_: "and_", operator.or_: "or_", operator.xor: "xor"}
 
 Definition = Callable[..., Any]
@@ -49,7 +50,8 @@ def result_type(typing: Any, function: Any, *kinds: Any) -> Any:
     """The type of `function`'s result; None if it has none."""
     if any(isinstance(kind, types.Array) for kind in kinds):
         return None
-    if function in (operator.mul, *operations.IN_PLACE) and any(map(lists.is_list, kinds)):
+    joins_tuples = function is operator.add and all(isinstance(kind, types.BaseTuple) for kind in kinds)
+    if function in _MAKING_LISTS and any(map(lists.is_list, kinds)) and not joins_tuples:
         lists.let_grow()
     if function is operator.not_:
         return types.boolean

@@ -45,7 +45,7 @@ def uniform(typing: Any, kind: Any) -> Any:
 def iterable(typing: Any, value: Any) -> Any:
     """Gives a field the type of any other array, so that one variable can hold now a field and now a row."""
     if isinstance(value, types.Set):
-        raise Refusal("Compiled, a set has another order than in Python.\nKeep its items in a list too, and use that.")
+        items_in(value)  # it refuses
     result = plain(value) if isinstance(value, types.Array) else uniform(typing, value)
     return lowered(result, (value,), lambda code, value: code.recast(value, result))
 

@@ -86,6 +86,8 @@ def item_type(typing: Any, *kinds: Any) -> Any:
 
 def items_in(kind: Any) -> list[Any]:
     """The types that a loop over it gives."""
+    if isinstance(kind, types.Set):
+        raise Refusal("Compiled, a set has another order than in Python.\nKeep its items in a list too, and use that.")
     return [*kind] if isinstance(kind, types.BaseTuple) else [kind.iterator_type.yield_type]
 
 

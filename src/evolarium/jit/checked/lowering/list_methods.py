@@ -29,7 +29,7 @@ def changing(kind: Any) -> Growing:
         lists.let_grow()
     if isinstance(kind, Table | OneOf):
         raise Refusal("This changes a constant, which all episodes share.\nChange a copy, or an array in STATE.")
-    raise Refusal(f"This changes a {kind}.\nOnly an array compiles here, or a list whose items have one type.")
+    raise Refusal(f"This changes a {kind}.\nChange a copy, as in list(items), whose items have one type.")
 
 
 @defines(operations.empty)
@@ -101,7 +101,10 @@ def _of_length(function: Any, result: Any, answer: Callable[[Code, Value], Value
     def write(code: Code, items: Value) -> Value:
         return answer(code, integer(Storage(code, items).length))
 
-    _operator(function, 1)(lambda _, items: lowered(result, (operand_type(items),), write))
+    def definition(_typing: Any, items: Any) -> Any:
+        return lowered(result, (operand_type(items),), write) if function is len or isinstance(items, Growing) else None
+
+    _operator(function, 1)(definition)
 
 
 _of_length(len, types.intp, lambda _, length: length)

@@ -7,11 +7,11 @@ from the room's last copy. A word before the table says whose turn it is.
 import itertools
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from evolarium.jit.checked import arrays
+from evolarium.jit.checked.lowering import arena
 from evolarium.jit.checked.lowering.clock import each_index
 from evolarium.jit.checked.lowering.code import INT, Code, Value, defines, lowered
 from evolarium.jit.checked.lowering.views import View, product
@@ -19,6 +19,7 @@ from evolarium.jit.diagnosis import Refusal
 
 _ROOM = types.Array(types.uint8, 2, "C")
 _WORD = 8  # bytes
+_STACK_BYTES = 4096  # past this, a processor uses its arena
 
 
 @defines(arrays.room)
@@ -28,10 +29,8 @@ def room(_typing: Any, length: Any, count: Any) -> Any:
         rows = 2 * count.literal_value
         row_words = -(-length.literal_value // _WORD)
         words = 1 + rows * row_words
-        if arrays.is_large(length.literal_value, count.literal_value) and not code.on_gpu:
-            heap = code.external("PyMem_RawMalloc", cgutils.voidptr_t, INT(words * _WORD))
-            code.fail_if(cgutils.is_null(builder, heap))
-            turn = builder.bitcast(heap, INT.as_pointer())
+        if length.literal_value * count.literal_value > _STACK_BYTES and not code.on_gpu:
+            turn = builder.bitcast(arena.allocate(code, INT(words * _WORD)), INT.as_pointer())
         else:
             with builder.goto_entry_block():  # `alloca_once` would fill it with zeros
                 turn = builder.alloca(INT, words)
@@ -45,17 +44,6 @@ def room(_typing: Any, length: Any, count: Any) -> Any:
 
 def _turn(code: Code, table: View) -> Any:
     return code.builder.gep(code.builder.bitcast(table.data, INT.as_pointer()), [INT(-1)])
-
-
-@defines(arrays.release)
-def release(_typing: Any, _room: Any) -> Any:
-    def write(code: Code, room: Value) -> Value:
-        if not code.on_gpu:
-            start = code.builder.bitcast(_turn(code, View.of(code, room)), cgutils.voidptr_t)
-            code.external("PyMem_RawFree", ir.VoidType(), start)
-        return code.nothing()
-
-    return lowered(types.none, (_ROOM,), write)
 
 
 @defines(arrays.copied)

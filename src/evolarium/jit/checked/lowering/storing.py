@@ -141,7 +141,8 @@ def _check_store(typing: Any, place: Any, value: Any) -> None:
         remedy = "Flatten it with .ravel(), or take one row." if wanted.ndim else "Take one number of it."
         raise Refusal(f"A value with {given.ndim} dimensions is stored in a place with {wanted.ndim}.\n{remedy}")
     if given.dtype != wanted.dtype and typing.can_convert(operand_type(given.dtype), wanted.dtype) is None:
-        raise Refusal(f"{given.dtype} cannot be stored in {wanted.dtype}.")
+        hint = "Declare the field with that type. A str holds only text that the rules spell out."
+        raise Refusal(f"{given.dtype} cannot be stored in {wanted.dtype}.\n{hint}")
 
 
 def _copy(code: Code, target: Value, value: Value, owner: Any) -> Value:
