@@ -45,7 +45,7 @@ deck = DECK[:]; deck.remove(1); s.j = deck.index(s.k + 2) + deck.count(1) + (2 i
 grid = [[0] * 3 for _ in range(3)]; grid[s.k][1] = 2.5; s.m[:] = grid
 same = [[0] * 3] * 3; same[0][1] = 1; s.n[:] = same
 tally(s, [len(reached(s.k)), 4 in reached(s.k)])
-found = evens(s.k)\nif found is not None: found.append(1); tally(s, found); s.j = found[2]
+found = evens(s.k)\nif found: found.append(1); tally(s, found); s.j = found[2]
 rows = [s.a, s.m[0], s.a * 2]; rows.append(s.b + 1); rows[0] += 1; rows[1] = rows[1] * 2; s.n[:] = rows[1:]
 xs = [1] if s.k else [2, 3]; s.j = (xs == [1]) + 2 * (xs != []); xs = [*s.a.tolist(), s.x]; xs[1:3] = [7]; tally(s, xs)
 """
@@ -145,6 +145,12 @@ def test_numbas_own_functions_still_count_references_in_other_code(greedy):
     summed = numba.njit(lambda count: np.cumsum(np.zeros(count) + count))
     first, second = summed(2), summed(3)
     assert (first.tolist(), second.tolist()) == ([2, 4], [3, 6, 9])
+
+
+def test_a_generator_is_not_given_a_copy_of_the_state():
+    snippet = "def counting(s):\n    s.j += 1\n    yield s.j\n# rule\nfor s.out in counting(s): pass"
+    with pytest.raises(evo.InputError, match=r"(?s)^snippets.py, line \d+: .*Return a list"):
+        next(differences(written([snippet]), [snippet], "cpu"))
 
 
 def test_a_helper_that_calls_itself_is_named():

@@ -17,6 +17,7 @@ from numba.core.typed_passes import NativeLowering, NopythonTypeInference
 from evolarium.jit.checked import memory
 from evolarium.jit.checked.lowering import arena, sites
 from evolarium.jit.checked.lowering.code import INT, Code
+from evolarium.jit.diagnosis import Refusal
 
 _VIEWS = (types.MemInfoPointer, types.Record)
 """The types that can point into the arena. Every array and text has one of the first."""
@@ -61,6 +62,8 @@ class _TypeInference(NopythonTypeInference):
 
     def run_pass(self, state: Any) -> Any:
         values = [step.value for block in state.func_ir.blocks.values() for step in block.find_insts(ir.Assign)]
+        if state.func_ir.is_generator and any(isinstance(kind, types.Record) for kind in state.args):
+            raise Refusal("Compiled, this generator would get only a copy of the state.\nReturn a list instead.")
         infer = super().run_pass
         return sites.until_settled([value for value in values if isinstance(value, ir.Global)], lambda: infer(state))
 
