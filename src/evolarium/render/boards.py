@@ -12,9 +12,10 @@ from evolarium.core.colours import BACKGROUND, PALE_GREY, YELLOW, blend
 from evolarium.core.pictures import Picture
 from evolarium.core.scene import Scene, Text
 from evolarium.core.types import Array
-from evolarium.render.layout import joined
+from evolarium.render.layout import joined, reach_from_centre
 
 _GAP = 0.06  # between boards, whose longer side is 1
+_OVERHANG = 0.15  # how far a shape may stick out of a board
 _DIMMED = 0.4  # how much of its own colour a dimmed board keeps
 _LEAST_PIXELS = 600  # along the longer side of all the grounds together
 _MOST_PIXELS = 1440
@@ -94,12 +95,18 @@ def _place(whole: Scene, board: Board, centre: complex, *, with_text: bool) -> N
     if board.dimmed:
         shapes["colour"] = blend(BACKGROUND, shapes["colour"], _DIMMED)
     parts = [(look, part) for look, part in placed.parts if with_text or not isinstance(look, Text)]
-    if not _lie_within(shapes, placed):
+    if is_cropped := not _lie_within(shapes, placed):
         parts = [(look, _cropped(part, placed, are_boxes=look == "box")) for look, part in parts]
     whole.parts += [(look, part) for look, part in parts if len(part)]
+    if is_cropped and placed.flat and placed.ground is not None:  # hide what still sticks out into the gap
+        _frame(whole, placed, _GAP, BACKGROUND, z=0)
     if board.marked:
-        corners = centre + 0.52 * (_CORNERS.real * placed.width + 1j * _CORNERS.imag * placed.height)
-        whole.lines(corners, np.roll(corners, 1), width=_GAP / 2, colour=YELLOW, z=0.001)
+        _frame(whole, placed, _GAP / 2, YELLOW, z=0.001)
+
+
+def _frame(whole: Scene, board: Scene, width: float, colour: tuple[int, ...], z: float) -> None:
+    corners = board.centre + (_CORNERS.real * (board.width + width) + 1j * _CORNERS.imag * (board.height + width)) / 2
+    whole.lines(corners, np.roll(corners, 1), width, colour, z=z)
 
 
 def _proportions(scene: Scene) -> tuple[float, float]:
@@ -113,16 +120,17 @@ def _lie_within(shapes: Array, scene: Scene) -> bool:
 
 
 def _cropped(shapes: Array, scene: Scene, *, are_boxes: bool) -> Array:
-    """An unturned box is cut at the scene's edge. Any other shape is left out if its centre lies beyond that."""
+    """An unturned box is cut at the scene's edge. Any other shape is left out if much of it lies beyond that."""
     half = np.array([scene.width / 2, scene.height / 2])
     middle = (scene.centre.real, -scene.centre.imag)
     offsets = shapes["centre"][:, :2] - middle
     reach = shapes["size"][:, :2] / 2
     cut = are_boxes & (abs(np.sin(shapes["turn"])) < 1e-6).all(axis=1)
+    is_mostly_within = ((abs(offsets) <= half) & (reach_from_centre(shapes, scene) <= half + _OVERHANG)).all(axis=1)
     low, high = ((offsets + way * reach).clip(-half, half) for way in (-1, 1))
     shapes["centre"][cut, :2] = (middle + (low + high) / 2)[cut]
     shapes["size"][cut, :2] = (high - low)[cut]
-    return shapes[np.where(cut, (high > low).all(axis=1), (abs(offsets) <= half).all(axis=1))]
+    return shapes[np.where(cut, (high > low).all(axis=1), is_mostly_within)]
 
 
 class _Ground(NamedTuple):

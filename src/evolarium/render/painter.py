@@ -45,7 +45,7 @@ def paint(scene: Scene, side: int, aspect: float = 1) -> Image.Image:
             picture, corner = warped
             canvas.paste(picture, corner, picture if picture.mode == "RGBA" else None)
 
-    strip = side // 14
+    strip = int(side * max(1, aspect) ** 0.5) // 14
     framed = Image.new("RGB", (width, side + strip), BACKGROUND)
     framed.paste(canvas.reduce(_OVERSAMPLING))
     if notes := scene.caption:

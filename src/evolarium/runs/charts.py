@@ -33,15 +33,15 @@ def charts(config: Config, history: Array) -> dict[str, Chart]:
         }
         for title, each in columns.items()
     }
-    if "fitness" in drawn and any(
-        _same(drawn["fitness"], chart) for title, chart in drawn.items() if title != "fitness"
-    ):
-        del drawn["fitness"]
+    twins = [title for title, chart in drawn.items() if title != "fitness" and _same(chart, drawn.get("fitness", {}))]
+    if twins:
+        drawn[twins[0]] = drawn.pop("fitness") | drawn[twins[0]]
     return drawn
 
 
 def _same(chart: Chart, other: Chart) -> bool:
-    return chart.keys() == other.keys() and all(
+    """Whether the other has all of its curves."""
+    return chart.keys() <= other.keys() and all(
         np.array_equal(chart[each], other[each], equal_nan=True) for each in chart
     )
 

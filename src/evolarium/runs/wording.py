@@ -43,7 +43,7 @@ def design(values: Mapping[str, Any]) -> list[tuple[str, str]]:
         if not isinstance(value, np.ndarray):
             return number(value) if isinstance(value, float) else str(value)
         rest = f" and {len(value) - _MOST_VALUES:,} more" * (len(value) > _MOST_VALUES)
-        return "  ".join(map(short, value[:_MOST_VALUES].tolist())) + rest
+        return ", ".join(map(short, value[:_MOST_VALUES].tolist())) + rest
 
     return [(name, in_words(value)) for name, value in values.items()]
 
