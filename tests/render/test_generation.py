@@ -13,7 +13,7 @@ from evolarium.core.colours import BACKGROUND
 from evolarium.core.scene import Scene, Text
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.render import pixel_ghosts
-from evolarium.render.generation import GenerationReplay
+from evolarium.render.generation import generation_replay
 from evolarium.render.painter import paint
 from evolarium.render.replay import Backdrop, Replayer
 from evolarium.render.subjects import Film, Subject
@@ -60,7 +60,7 @@ def test_each_board_of_a_grid_is_its_own_genomes_game_of_one_episode(finished):
     schedule = replayer.matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(3, 4))
     apples = replayer.matchmaker.alone.play(genomes, schedule).values[:, 0, 1]
     *_, last = Film([Subject(run, 12, show="generation")], 3, 1, 2)
-    whole = GenerationReplay(replayer, genomes, 3, "generation", math.inf)
+    whole = generation_replay(replayer, genomes, 3, "generation", math.inf)
     whole.advance(10_000)
     assert [int(each.scene(Backdrop()).notes["apples"]) for each in whole.replays] == apples.tolist()
     assert last.notes == {"still playing": "0 of 20", "apples, of the fittest": f"{apples[0]:.0f}"}
@@ -70,7 +70,7 @@ def test_each_board_of_a_grid_is_its_own_genomes_game_of_one_episode(finished):
 
 def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
     run = evo.train(shutil.copy(ROOT / "examples" / "flappy.py", "."), generations=1)
-    whole = GenerationReplay(Replayer(run.config), run.sample(1)[1], 0, "generation", math.inf)
+    whole = generation_replay(Replayer(run.config), run.sample(1)[1], 0, "generation", math.inf)
     whole.advance(8)
     scene, alone = whole.scene(Backdrop()), whole.marked.scene(Backdrop())
     heights = {np.float32(each.lane.state.own.height) for each in whole.replays}
@@ -86,7 +86,7 @@ def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
 def test_in_a_race_the_camera_follows_the_leader_and_only_bodies_are_ghosts():
     config = build_config(game("runner.py"), None, {})
     designs = [(1, 0.05, 40), (2, 0.1, 12), (3, 0.02, 40), (2, 0.03, 10)]  # beads, speed and fuel
-    race = GenerationReplay(Replayer(config), np.array(designs, float), 0, "generation", math.inf)
+    race = generation_replay(Replayer(config), np.array(designs, float), 0, "generation", math.inf)
 
     def shown(tick):
         race.advance(tick - race.ticks)

@@ -20,12 +20,6 @@ def metres(design):
     return pytest.approx(design["speed"] * design["fuel"])
 
 
-def in_a_browser(test):
-    for mark in IN_A_BROWSER:
-        test = mark(test)
-    return test
-
-
 @pytest.mark.parametrize("bytes_kept", [10**6, 100], ids=["whole", "thinned out"])
 def test_the_history_is_the_design_of_each_generations_best_even_without_the_world(monkeypatch, bytes_kept):
     monkeypatch.setattr(folder, "GENOME_BYTES_KEPT", bytes_kept)
@@ -69,7 +63,7 @@ def test_the_command_line_and_a_notebook_give_the_designs_of_the_champion_and_of
     assert [axes.get_title() for axes in evo.plot(run.champion).axes] == ["Its design"]
 
 
-@in_a_browser
+@IN_A_BROWSER
 def test_the_viewer_shows_the_design_of_whoever_plays_and_no_brain_where_there_is_none(browser, monkeypatch):
     run = evo.train(game("runner.py"), settings=GA, generations=9, workers=1, out="runs/beads")
     monkeypatch.setitem(sys.modules, "pymunk", None)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator, Sequence
+from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,8 @@ from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.base import World
 
 _ALL_TICKS = 2**62
+_shared_ticks = ContextVar[list[int]]("ticks")
+"""Within `under_one_watch`, it holds the count of the ticks that have begun."""
 
 
 class _StuckError(Exception):
@@ -73,6 +76,9 @@ class PlainEngine(ReplayEngine):
         lane = workspace.lanes[0]
         self._heartbeat()
         with generators.in_use():
+            if ticks := _shared_ticks.get(None):
+                ticks[0] += 1
+                return uncompiled(work)()
             return unless_stuck(uncompiled(work), lambda: (lane.episode, lane.ticks), self._heartbeat)
 
     def _workspace(self) -> Any:
@@ -89,6 +95,14 @@ class PlainEngine(ReplayEngine):
             row, lane.memory[0], lane.senses[0], lane.allowed[0], lane.actions, 0
         )
         return policy._replace(act=act)
+
+
+def under_one_watch(work: Callable[[], None]) -> None:
+    """Do `work`, which plays single ticks of many replays. To start a watchdog for each would take longer than they."""
+    ticks = [0]
+    context = copy_context()
+    context.run(_shared_ticks.set, ticks)
+    unless_stuck(partial(context.run, work), lambda: ticks[0])
 
 
 def unless_stuck(work: Callable[[], Any], progress: Callable[[], object], heartbeat: Heartbeat = lambda: None) -> Any:

@@ -1,14 +1,17 @@
-"""A whole generation on one episode: as ghosts around its fittest genome, or each on a board of its own."""
+"""A whole generation on one episode: as ghosts around one genome, or each on a board of its own."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from evolarium.core.scene import Scene
 from evolarium.core.types import Array
+from evolarium.engine.plain import PlainEngine, under_one_watch
 from evolarium.render import boards, ghosts, pixel_ghosts
 from evolarium.render.replay import Backdrop, Replay, Replayer
 
@@ -45,141 +48,191 @@ class Replays:
             replay.close()
 
 
-class GenerationReplay(Replays):
-    """The first of the `genomes` is the fittest. Only so many play that a frame takes about `seconds` to make.
-
-    Attributes:
-        is_a_race: they are ghosts in a scene that scrolls, so the camera follows whoever is ahead.
-    """
+class GenerationReplay(Replays, ABC):
+    """Its first replay is that of the fittest genome."""
 
     replays: Sequence[Replay]
+    as_ghosts = True
+    whose = "the fittest"
+    """Who is marked."""
 
-    def __init__(self, replayer: Replayer, genomes: Array, episode: int, style: Style, seconds: float) -> None:
-        replayer.require_episodes_side_by_side()
-        probes, seconds_each = _probe(replayer, genomes[0], episode)
-        self._are_pictures = all(map(pixel_ghosts.is_a_picture, probes))
-        self.as_ghosts = style == "ghosts" or (
-            style == "generation" and _suits_ghosts(replayer, probes, genomes, episode)
-        )
-        self.is_a_race = self.as_ghosts and replayer.world is not None and ghosts.scroll(probes)
-        shapes_each = 1 if self.as_ghosts else 1 + max(sum(len(part) for _, part in scene.parts) for scene in probes)
-        affordable = int(min(seconds / seconds_each, _MOST_IN_A_RACE if self.is_a_race else _MOST_SHAPES / shapes_each))
-        count = min(len(genomes), max(_FEWEST_GENOMES, affordable))
-        rows = np.arange(count) * len(genomes) // count
-        super().__init__([replayer.replay(genome[None], episode) for genome in genomes[rows]])
-        self._background = ghosts.background(probes[0])
-        self._lead = 0
-        """The replay whose whole scene is shown: the fittest or, after its end, a survivor; or a race's leader."""
+    def __init__(self, replayer: Replayer, genomes: Array, episode: int) -> None:
+        super().__init__([replayer.replay(genome[None], episode) for genome in genomes])
+        self._is_plain_python = isinstance(replayer.matchmaker.engine, PlainEngine)
         self._last_scenes: dict[int, Scene] = {}
         """For each replay that has ended, its final scene."""
-        self._last_ghosts: dict[int, ghosts.Parts] = {}
-        """For each replay that has ended, the shapes in which it then differed from the lead."""
+        self._lead = 0
+        """The replay around which ghosts are drawn. When it ends, the fittest that still plays takes over."""
 
     @property
     def marked(self) -> Replay:
-        """The one that stands out: the leader of a race, and otherwise the fittest."""
         return self.replays[self._marked]
 
-    @property
-    def whose(self) -> str:
-        return "the leader" if self.is_a_race else "the fittest"
-
     def advance(self, ticks: int) -> None:
-        for _ in range(ticks):
-            if not (before := self._playing()):
-                return
-            for row in before:
-                self.replays[row].advance(1)
-            playing = self._playing()
-            if playing and self._lead not in playing:
-                self._lead = playing[0]
-            if self.as_ghosts and not self._are_pictures and playing != before:
-                self._keep_last_ghosts()
+        if self._is_plain_python:
+            under_one_watch(partial(self._advance, ticks))
+        else:
+            self._advance(ticks)
 
     def scene(self, backdrop: Backdrop, *, trail: bool = True, aspect: float = 1.0) -> Scene:
-        if not self.as_ghosts:
-            scene = boards.tiled([self._board(row) for row in range(len(self.replays))], aspect)
-        elif self._are_pictures:
-            others = (self._scene(row) for row in self._playing() if row != self._lead)
-            scene = pixel_ghosts.overlaid(self._scene(self._lead), others, marked=self._lead == 0)
-        else:
-            scene = self._with_ghosts(backdrop, trail)
+        scene = self._together(backdrop, trail, aspect)
         first_note = {f"{name}, of {self.whose}": note for name, note in [*self._scene(self._marked).notes.items()][:1]}
         scene.notes = {"still playing": f"{len(self._playing())} of {len(self.replays)}"} | first_note
         return scene
 
+    @abstractmethod
+    def _together(self, backdrop: Backdrop, trail: bool, aspect: float) -> Scene: ...
+
     @property
     def _marked(self) -> int:
-        return self._lead if self.is_a_race else 0
+        return 0
+
+    def _advance(self, ticks: int) -> None:
+        for _ in range(ticks):
+            if not (playing := self._playing()):
+                return
+            for row in playing:
+                self.replays[row].advance(1)
+            if self._playing() != playing:
+                self._some_have_ended()
+
+    def _some_have_ended(self) -> None:
+        if self.replays[self._lead].over:
+            self._lead = next(iter(self._playing()), self._lead)
 
     def _playing(self) -> list[int]:
         return [row for row, replay in enumerate(self.replays) if not replay.over]
 
     def _scene(self, row: int) -> Scene:
         """The scene of one replay. Once that has ended, it is not drawn again."""
-        if row in self._last_scenes:
-            return self._last_scenes[row]
-        scene = self.replays[row].scene(Backdrop(), trail=False, ghost=self.as_ghosts and row > 0)
-        if not self.as_ghosts and self._are_pictures:
-            scene.ground = boards.thumbnail(scene.ground, len(self.replays))
+        scene = self._last_scenes.get(row) or self._draw(row)
         if self.replays[row].over:
             self._last_scenes[row] = scene
         return scene
+
+    def _draw(self, row: int) -> Scene:
+        return self.replays[row].scene(Backdrop(), trail=False, ghost=self.as_ghosts and row > 0)
+
+
+class _Grid(GenerationReplay):
+    as_ghosts = False
+
+    def _together(self, backdrop: Backdrop, trail: bool, aspect: float) -> Scene:
+        return boards.tiled([self._board(row) for row in range(len(self.replays))], aspect)
 
     def _board(self, row: int) -> boards.Board:
         scene = self._scene(row)
         first_note = next(iter(scene.notes.values()), "")
         return boards.Board(scene, first_note[:12], marked=row == 0, dimmed=self.replays[row].over)
 
-    def _with_ghosts(self, backdrop: Backdrop, trail: bool) -> Scene:
+    def _draw(self, row: int) -> Scene:
+        scene = super()._draw(row)
+        if pixel_ghosts.is_a_picture(scene):
+            scene.ground = boards.thumbnail(scene.ground, len(self.replays))
+        return scene
+
+
+class _PixelGhosts(GenerationReplay):
+    def _together(self, backdrop: Backdrop, trail: bool, aspect: float) -> Scene:
+        others = (self._scene(row) for row in self._playing() if row != self._lead)
+        return pixel_ghosts.overlaid(self._scene(self._lead), others, marked=self._lead == self._marked)
+
+
+class _Ghosts(GenerationReplay):
+    def __init__(self, replayer: Replayer, genomes: Array, episode: int) -> None:
+        super().__init__(replayer, genomes, episode)
+        self._background = ghosts.background(self._scene(0))
+        self._last_ghosts: dict[int, ghosts.Parts] = {}
+        """For each replay that has ended, the shapes in which it then differed from the lead."""
+
+    def _together(self, backdrop: Backdrop, trail: bool, aspect: float) -> Scene:
         scenes = [self._scene(row) for row in range(len(self.replays))]
-        if self.is_a_race:
-            self._lead = self._leader(scenes)
+        self._choose_the_lead(scenes)
         scene = self.replays[self._lead].scene(backdrop, trail=trail and self._lead == 0)
         reference = ghosts.Reference(scene)
-        shown: ghosts.Parts = []
-        different = []  # scenes that differ from the lead's
-        for row in reversed(range(len(scenes))):  # so that the fitter lie on top
-            if row not in (self._lead, self._marked) and (parts := self._ghost(row, scenes[row], reference)):
-                shown += parts
-                different.append(scenes[row])
-        own = self._marked_shapes(scenes[self._marked], different)
-        whole = ghosts.overlaid(scene, shown, own)
+        others = [row for row in range(len(scenes)) if row not in (self._lead, self._marked)]
+        found = {row: self._ghost(row, scenes[row], reference) for row in others}
+        own = self._marked_shapes(scenes[self._marked], [scenes[row] for row in others if found[row]])
+        whole = ghosts.overlaid(scene, [part for row in reversed(others) for part in found[row]], own)
         if own:
-            ghosts.mark(whole, own, as_a_body=self.is_a_race)
+            self._mark(whole, own)
         return whole
 
+    def _choose_the_lead(self, scenes: list[Scene]) -> None:
+        """Here it changes only when its replay ends."""
+
     def _ghost(self, row: int, scene: Scene, lead: ghosts.Reference) -> ghosts.Parts:
-        if row in self._last_ghosts:
-            parts = lead.lacks(self._last_ghosts[row])  # the camera may since have come to its scenery
-            share = ghosts.ENDED
-        else:
-            parts = lead.ghost_of(scene)
-            share = ghosts.ALIVE
-        if self.is_a_race:  # bodies overlap, so each is fainter than the one before it, as in a mist
-            share *= np.interp(row, (0, len(self.replays)), _MIST)
-        return ghosts.faded(parts, self._background, share)
+        has_ended = row in self._last_ghosts
+        # The camera may since have come to the scenery around one that has ended.
+        parts = lead.lacks(self._last_ghosts[row]) if has_ended else lead.ghost_of(scene)
+        return ghosts.faded(
+            parts, self._background, self._strength(row) * (ghosts.ENDED if has_ended else ghosts.ALIVE)
+        )
+
+    def _strength(self, row: int) -> float:
+        return 1
 
     def _marked_shapes(self, scene: Scene, different: list[Scene]) -> ghosts.Parts:
         """Those that only its scene has, beside the nearest of some `different` ones."""
         if self._marked != self._lead:
             return self._last_ghosts.get(self._marked, [])
-        nearest = min(reversed(different), key=lambda other: abs(other.centre - scene.centre), default=None)
+        nearest = min(different, key=lambda other: abs(other.centre - scene.centre), default=None)
         return ghosts.Reference(nearest).ghost_of(scene) if nearest else []
 
-    def _leader(self, scenes: list[Scene]) -> int:
-        """Who has the best score so far. It must be clearly ahead to take over, or the lead would flicker."""
-        lead = scenes[self._lead]
-        rows = self._playing() or range(len(scenes))
-        apart = [row for row in rows if abs(scenes[row].centre - lead.centre) > _CLEAR_LEAD * lead.width]
-        return max([self._lead, *apart], key=lambda row: self.replays[row].fitness())
+    def _mark(self, scene: Scene, own: ghosts.Parts) -> None:
+        ghosts.ring_the_top(scene, own)
 
-    def _keep_last_ghosts(self) -> None:
-        """Keep the ghosts of replays that have just ended. Later, all their scenery would differ from the lead's."""
+    def _some_have_ended(self) -> None:
+        """Keep their ghosts now. Later, all their scenery would differ from the lead's."""
+        super()._some_have_ended()
         reference = ghosts.Reference(self.replays[self._lead].scene(Backdrop(), trail=False))
         for row, replay in enumerate(self.replays):
             if replay.over and row != self._lead and row not in self._last_ghosts:
                 self._last_ghosts[row] = reference.ghost_of(self._scene(row))
+
+
+class _Race(_Ghosts):
+    """Ghosts in a scene that scrolls. The camera follows whoever has the best score so far."""
+
+    whose = "the leader"
+
+    @property
+    def _marked(self) -> int:
+        return self._lead
+
+    def _choose_the_lead(self, scenes: list[Scene]) -> None:
+        """Another must be clearly ahead to take over, or the lead would flicker."""
+        lead = scenes[self._lead]
+        rows = self._playing() or range(len(scenes))
+        apart = [row for row in rows if abs(scenes[row].centre - lead.centre) > _CLEAR_LEAD * lead.width]
+        self._lead = max([self._lead, *apart], key=lambda row: self.replays[row].fitness())
+
+    def _strength(self, row: int) -> float:
+        """Bodies overlap, so each is fainter than the one before it, as in a mist."""
+        return float(np.interp(row, (0, len(self.replays)), _MIST))
+
+    def _mark(self, scene: Scene, own: ghosts.Parts) -> None:
+        ghosts.point_at(scene, own)
+
+
+def generation_replay(
+    replayer: Replayer, genomes: Array, episode: int, style: Style, seconds: float
+) -> GenerationReplay:
+    """The first of the `genomes` is the fittest. Only so many play that a frame takes about `seconds` to make."""
+    replayer.require_episodes_side_by_side()
+    probes, seconds_each = _probe(replayer, genomes[0], episode)
+    kind: type[GenerationReplay] = _Ghosts
+    most = len(genomes)
+    if style == "grid" or (style == "generation" and not _suits_ghosts(replayer, probes, genomes, episode)):
+        kind = _Grid
+        most = _MOST_SHAPES // (1 + max(sum(len(part) for _, part in scene.parts) for scene in probes))
+    elif all(map(pixel_ghosts.is_a_picture, probes)):
+        kind = _PixelGhosts
+    elif ghosts.scroll(probes):
+        kind = _Race
+        most = _MOST_IN_A_RACE
+    count = min(len(genomes), max(_FEWEST_GENOMES, int(min(seconds / seconds_each, most))))
+    return kind(replayer, genomes[np.arange(count) * len(genomes) // count], episode)
 
 
 def _suits_ghosts(replayer: Replayer, probes: list[Scene], genomes: Array, episode: int) -> bool:

@@ -19,7 +19,7 @@ _COMING_AND_GOING = 4  # how much the number of shapes may vary, as when obstacl
 _MIDDLE = 0.75  # the share of a scrolling scene in which a body lies; what reaches farther out is scenery
 _FAR_OUT = 1.5  # the same for a scene that has not scrolled, whose player may be anywhere in it
 _RING = np.exp(2j * np.pi * np.arange(25) / 24)
-_CHEVRON = np.array([-1 - 1j, 0, 1 - 1j])
+_ARROW = np.array([-1 - 1j, 0, 1 - 1j]) - 1.5j
 _ROW = np.dtype((np.void, SHAPE.itemsize))  # a shape as bytes, which a set can hold
 
 
@@ -73,19 +73,22 @@ def overlaid(scene: Scene, ghosts: Parts, own: Parts) -> Scene:
     return whole
 
 
-def mark(scene: Scene, own: Parts, *, as_a_body: bool) -> None:
-    """Point at the shapes from above, or else put a ring around the top one that can be seen."""
+def point_at(scene: Scene, own: Parts) -> None:
+    """Draw an arrow above the shapes."""
+    shapes = joined(shapes for _, shapes in own)
+    x, y, _ = shapes["centre"].T
+    radii = shapes["size"][:, :2].min(axis=1) / 2
+    span = max(scene.width, scene.height)
+    arrow = complex(x.mean(), -(y + radii).max()) + span / 80 * _ARROW
+    scene.lines(arrow[:-1], arrow[1:], width=span / 150, colour=YELLOW, z=_top(scene.parts))
+
+
+def ring_the_top(scene: Scene, own: Parts) -> None:
+    """Draw a ring around the top one of the shapes that can be seen."""
     shapes = joined(shapes for _, shapes in own)[::-1]
-    if as_a_body:
-        x, y, _ = shapes["centre"].T
-        radii = shapes["size"][:, :2].min(axis=1) / 2
-        span = max(scene.width, scene.height)
-        chevron = complex(x.mean(), -(y + radii).max()) + span / 80 * (_CHEVRON - 1.5j)
-        scene.lines(chevron[:-1], chevron[1:], width=span / 150, colour=YELLOW, z=_top(scene.parts))
-    else:
-        heights = np.where(shapes["size"].any(axis=1), shapes["centre"][:, 2], -np.inf)
-        x, y, z = shapes["centre"][heights.argmax()]
-        ring(scene, complex(x, -y), _top(scene.parts) if scene.flat else z)
+    heights = np.where(shapes["size"].any(axis=1), shapes["centre"][:, 2], -np.inf)
+    x, y, z = shapes["centre"][heights.argmax()]
+    ring(scene, complex(x, -y), _top(scene.parts) if scene.flat else z)
 
 
 def ring(scene: Scene, place: complex, z: float = 0) -> None:

@@ -11,7 +11,7 @@ from evolarium.core.errors import InputError, suggest
 from evolarium.core.scene import Scene
 from evolarium.render import boards
 from evolarium.render.answers import draw_answer
-from evolarium.render.generation import GenerationReplay, Replays, Style
+from evolarium.render.generation import GenerationReplay, Replays, Style, generation_replay
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay, Replayer
 from evolarium.runs.config.model import Config, table_of
 from evolarium.runs.run import StoredRun
@@ -60,7 +60,7 @@ class SubjectReplay:
         self.replay: Replay | GenerationReplay | None = None
         if show != "best" and replayer:
             self.generation, genomes = run.sample(generation)
-            self.replay = GenerationReplay(replayer, genomes, episode, show, seconds)
+            self.replay = generation_replay(replayer, genomes, episode, show, seconds)
             self.title = f"generation {self.generation:,}, {counted(len(self.replay.replays), 'genomes')}"
             return
         self.individual, self.generation, self.title = who_plays(run, generation, member)

@@ -73,6 +73,16 @@ def test_an_endless_loop_is_named(command, monkeypatch):
         command(file)
 
 
+def test_an_endless_loop_is_named_in_the_replay_of_a_generation(monkeypatch):
+    run = evo.train(game("rain.py"), settings=QUICK, generations=1, workers=1)
+    monkeypatch.setattr(loops, "ENDLESS", 0.2)
+    monkeypatch.setattr("evolarium.render.generation._PROBE_TICKS", [0])  # so that nothing else plays first
+    monkeypatch.setattr("evolarium.render.replay.shares_things_between_episodes", lambda world: False)
+    file = game("rain.py", "    for drop in state.drops:\n", "    while drop := state.drops[0]:\n")
+    with pytest.raises(evo.InputError, match=r"rain.py, line 32: this does not seem to end"):
+        evo.export(evo.load(run.path, world=file), "all.gif", show="ghosts")
+
+
 OBSTACLES = """
 import json, time
 SENSES, ACTIONS, MAX_STEPS = ["x"], ["a", "b"], 5
