@@ -96,8 +96,6 @@ REFUSED = {
     "s.out = spare_sum(s.x)": r"the rules cannot change them.*spare\[0\] \+= x",
 }
 
-pytestmark = pytest.mark.xdist_group("aliases")
-
 
 @pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
 def test_each_back_end_gives_pythons_answer(backend):

@@ -110,8 +110,6 @@ REFUSED = {
 }
 EVERY = [*CASES, *WIDENED, *MISTAKES]
 
-pytestmark = pytest.mark.xdist_group("arrays")
-
 
 def written(statements):
     Path("arrays.py").write_text(f"{HEAD}{choosing(statements)}    states[0].done = True\n", "utf-8")

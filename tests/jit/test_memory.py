@@ -81,8 +81,6 @@ def step(case, out):
         out[1] += spare[-1]
 """
 
-pytestmark = pytest.mark.xdist_group("memory")
-
 
 @pytest.mark.parametrize("backend", ["python", "cpu"])
 def test_each_back_end_gives_pythons_answer(backend):
