@@ -20,10 +20,10 @@ from evolarium.search.operators.variation import Breeder
 from evolarium.search.population import PopulationSearch
 from evolarium.search.relaxation import Relaxation
 
-_RANDOM_GENOMES = 60  # that are scored before any is bred
-_PARENTS = 10  # the best so far, of any generation
+_RANDOM_GENOMES = 100  # that are scored before any is bred
+_PARENTS = 20  # the best so far, of any generation
 _TOURNAMENT = 2
-_CANDIDATES = 8  # for each place in a generation
+_CANDIDATES = 16  # for each place in a generation
 _MUTATION_RATE = 0.3
 _STRIDE = 10.0  # times the usual mutation
 _LATEST = 200  # genomes that the model is fitted to, besides the parents
