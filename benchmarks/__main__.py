@@ -28,6 +28,7 @@ SLOW_SUITES = (
     "learning",
     "neat",
     "your_loop",
+    "buggy",
     "recipe",
     "environments",
     "sizes",

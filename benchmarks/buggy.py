@@ -59,7 +59,7 @@ def main():
             distances = curve[:, count - 1]
             row(f"{name}, after {count:,} episodes", f"{statistics.median(distances):.1f}", spread(distances))
     goal = statistics.median(curves["DEAP"][:, -1])
-    heading(f"Episodes to reach {goal:.1f} m: their median, and then for each seed")
-    for name, curve in curves.items():
-        needed = [(each < goal).sum() + 1 if each[-1] >= goal else math.inf for each in curve]
-        row(name, f"{statistics.median(needed):,.0f}", " ".join(map(str, needed)))
+    needed = [(curve < goal).sum() + 1 if curve[-1] >= goal else math.inf for curve in curves["ours"]]
+    heading(f"Our episodes to reach {goal:.1f} m")
+    row("the median, and each seed", f"{statistics.median(needed):,.0f}", " ".join(map(str, needed)))
+    row("seeds that need at most half of DEAP's", sum(count <= EVALUATIONS / 2 for count in needed))
