@@ -105,6 +105,15 @@ def test_in_a_race_the_camera_follows_the_leader_and_only_bodies_are_ghosts():
     assert shown(40) == (2.0, [0.3] * 2 + [0.8] * 3 + [1.2] * 2)
 
 
+def test_a_design_that_blows_up_drops_out_of_a_race():
+    blowing_up = "    state.x += state.design[0].speed if state.design[0].beads < 3 else np.inf\n"
+    config = build_config(game("runner.py", "    state.x += state.design[0].speed\n", blowing_up), None, {})
+    race = generation_replay(Replayer(config), np.array([(1, 0.1, 30), (3, 0.1, 30)], float), 0, "ghosts", math.inf)
+    race.advance(10)
+    assert shapes(race.scene(Backdrop()), "ball")["centre"][:, 0].tolist() == [pytest.approx(1)]
+    assert "blown up" in race.replays[1].scene(Backdrop()).parts[0][0].words
+
+
 def test_what_sticks_out_past_the_ground_is_hidden():
     scene = Scene(4, 2, centre=50, ground="white")
     scene.add("box", 50, (90, 90), "red")

@@ -1,6 +1,7 @@
 """A run's episodes, tick by tick, on the same kernel as in training."""
 
 import math
+import re
 from collections.abc import Generator
 from functools import cached_property
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from evolarium.runs.run import StoredRun
 from evolarium.worlds.base import World
 
 MOST_TICKS_EXPORTED = 200_000
+_NOT_FINITE = re.compile("should be finite|NaN|infinity|OverflowError")
 
 
 class Backdrop(NamedTuple):
@@ -124,6 +126,7 @@ class Replay:
         self._steered = steered
         self.trail: list[int] = []
         self.ticks = -1
+        self._has_blown_up = False
         self._diagram: Diagram | None = None
         self._tick()
 
@@ -168,7 +171,7 @@ class Replay:
             fitness = float(self.results()[self.seat]["fitness"])
         except Exception:  # a user's `score` may count on what only the end of an episode sets
             return -math.inf
-        return -math.inf if math.isnan(fitness) else fitness
+        return -math.inf if self._has_blown_up or math.isnan(fitness) else fitness
 
     def close(self) -> None:
         self._lanes.close()
@@ -193,7 +196,14 @@ class Replay:
             watched=None if self._steered else self.seat,
             ghost=ghost,
         )
-        scene = self._replayer.view.draw(moment)
+        try:
+            scene = self._replayer.view.draw(moment)
+        except InputError as error:
+            if not (self._replayer.policy.design and _NOT_FINITE.search(str(error).partition("\n")[0])):
+                raise
+            self._has_blown_up = True
+            scene = Scene(12, 9)
+            scene.text("This design has blown up the physics.", at=0, size=0.5, colour="slategrey")
         contest = self._replayer.config.contest
         if not scene.parts and scene.ground is None:
             scene = _in_words(scene)
