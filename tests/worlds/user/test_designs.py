@@ -160,10 +160,12 @@ def test_with_no_brain_several_objectives_bring_their_search(in_the_file):
     assert (min(widths), max(widths)) == pytest.approx((0, 3), abs=0.1)
 
 
-def test_with_no_brain_it_is_no_environment():
+def test_what_needs_a_brain_says_that_there_is_none():
     Path("box.py").write_text(BOX, "utf-8")
     with pytest.raises(evo.InputError, match="has only a DESIGN"):
         Env("box.py")
+    with pytest.raises(evo.InputError, match="has only a DESIGN"):
+        evo.train("box.py", settings={"search.name": "neat"})
 
 
 DUEL = """

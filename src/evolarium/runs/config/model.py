@@ -64,6 +64,9 @@ class Config:
             raise SettingError(
                 "stop.settled", "is only ever reached by explore. Give a limit, such as --generations 100."
             )
+        if self.world.has_only_a_design and self.search.encoding:
+            name = table_of(self.search)["name"]
+            raise SettingError("search.name", f"cannot be {name!r}, which needs a brain. This world has only a DESIGN.")
         if self.brain and self.brain.encoding != self.search.encoding:
             role, other = ("brain", "search") if self.brain.encoding else ("search", "brain")
             part = getattr(self, role)
