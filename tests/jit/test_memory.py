@@ -47,7 +47,8 @@ same = [[0] * 3] * 3; same[0][1] = 1; s.n[:] = same
 tally(s, [len(reached(s.k)), 4 in reached(s.k)])
 found = evens(s.k)\nif found: found.append(1); tally(s, found); s.j = found[2]
 rows = [s.a, s.m[0], s.a * 2]; rows.append(s.b + 1); rows[0] += 1; rows[1] = rows[1] * 2; s.n[:] = rows[1:]
-xs = [1] if s.k else [2, 3]; s.j = (xs == [1]) + 2 * (xs != []); xs = [*s.a.tolist(), s.x]; xs[1:3] = [7]; tally(s, xs)
+xs = [1] if s.k else [2, 3]; s.j = (xs == [1]) + 2 * (xs != []) + 4 * ([s.k, 2] < [1, s.j])
+xs = [*s.a.tolist(), s.x]; xs[1:3] = [7]; tally(s, xs)
 """
 ARRAYS = r"""
 gap = s.a - s.b; s.a[0] = 5; see(s, unit(gap)); either(s)[1] = 2; first, second = s.m[:2] + 1; see(s, first - second)

@@ -64,7 +64,7 @@ class Expressions(ast.NodeTransformer):
         return node
 
     def _fix(self, node: ast.expr) -> ast.expr:
-        """For an argument of a function that only reads it."""
+        """For a list, or lists within one, that will only be read."""
         self._fixed.add(node)
         for part in node.elts if isinstance(node, ast.List | ast.Tuple) else ():
             self._fix(part)
@@ -206,7 +206,7 @@ class Expressions(ast.NodeTransformer):
         if len(operands) == 2 and sign in _COMPARISONS:
             # Numba takes a constant list of mixed types for a tuple.
             sides = [call(lists.fixed, side) if type(self.scope.constant(side)) is list else side for side in operands]
-            return self._operation(node, ops.compared, _COMPARISONS[sign], *sides)
+            return self._operation(node, ops.compared, _COMPARISONS[sign], *map(self._fix, sides))
         constants = [*map(self.scope.constant, operands)]
         if sign in (ast.Is, ast.IsNot):
             check = ops.number if constants[1] is None else ops.identity
