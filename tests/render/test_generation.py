@@ -131,7 +131,7 @@ def test_the_ghosts_in_pictures_are_the_pixels_of_each_player():
     others = [picture(8), picture(8), picture(22), picture(30, sky=(9, 9, 9))]
     whole = pixel_ghosts.overlaid(picture(20), others, marked=True)
     red = whole.ground[:, 10, 0].tolist()
-    assert red == [0] * 8 + [87] * 4 + [0] * 8 + [200] * 4 + [50] * 2 + [0] * 14
+    assert red == [0] * 8 + [82] * 4 + [0] * 8 + [200] * 4 + [55] * 2 + [0] * 14
     assert np.array_equal(whole.ground[:, 14:], picture(20).ground[:, 14:])
     assert shapes(whole, "box")["centre"][:, :2].mean(axis=0) == pytest.approx((-8, -2), abs=1)  # the ring
 

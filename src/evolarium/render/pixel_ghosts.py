@@ -13,7 +13,7 @@ from evolarium.core.types import Array
 from evolarium.render import ghosts
 
 _MOST_DIFFERENT = 0.05  # of a picture; if more differs, so does its scenery
-_OPACITY = 0.25
+_OPACITY = 0.5  # so that a crowd of ghosts is stronger than one
 _LEVELS = 16  # of red, green and blue, into which colours are sorted to count them
 _COUNTED = 7  # one pixel in so many
 
@@ -45,7 +45,8 @@ def overlaid(scene: Scene, others: Iterable[Scene], *, marked: bool) -> Scene:
             is_ghost = counts[_colour_numbers(theirs[places])] <= counts[_colour_numbers(pixels[places])]
             is_own[places[~is_ghost]] = True
             ghost = places[is_ghost]
-            painted[ghost] = blend(painted[ghost], theirs[ghost].astype(float), _OPACITY)
+            faint = blend(pixels[ghost], theirs[ghost].astype(float), ghosts.ALIVE)
+            painted[ghost] = blend(painted[ghost], faint, _OPACITY)
     own = np.flatnonzero(is_own)
     painted[own] = pixels[own]
     whole = Scene(scene.width, scene.height, scene.centre, ground=painted.reshape(scene.ground.shape))
