@@ -30,6 +30,8 @@ class Prior(NamedTuple):
     readers: tuple[Reader, ...] = ()
     limit: float = math.inf
     """The largest size that a gene may have, whatever the senses."""
+    has_a_design: bool = False
+    """The last genes are the body's, and not the network's."""
 
 
 def joined(parts: Sequence[Prior]) -> Prior:

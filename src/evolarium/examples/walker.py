@@ -43,9 +43,12 @@ BEAT = 1.5  # of the clock that it senses, in hertz
 SHORTEST_MUSCLE = 0.3
 CONTRACTION = 0.3  # the most that a muscle shortens or lengthens, as a share of its rest length
 REACTION = 0.1  # seconds in which a muscle follows the brain
-STIFFNESS, DAMPING = 400.0, 10.0  # of a muscle at full strength
-GROUND_STIFFNESS, GROUND_DAMPING = 2500.0, 40.0  # for each kilogram
+STIFFNESS = 400.0  # of a muscle at full strength
+DAMPING = 10.0
+GROUND_STIFFNESS = 2500.0  # for each kilogram
+GROUND_DAMPING = 40.0
 BUMP_LENGTH = 1.5
+SKY = np.linspace((160, 205, 245), (245, 250, 250), 64)[:, None]
 
 
 def muscle_count(design):
@@ -137,11 +140,25 @@ def score(state, level, agent, result):
 
 
 def scene(state, level):
+    """A scene's y points down, so each place is conjugated."""
     design = state.design[0]
     metres = centre(state, state.place).real
-    picture = Scene(10, 5, centre=(metres, -1.5), ground="#cfe8f7", notes={"metres": round(metres, 1)})
-    places = state.place[: design.nodes].conj()
+    picture = Scene(10, 4.5, centre=(metres - 1.2, -1.25), ground=SKY, notes={"metres": round(metres, 1)})
+    hills = np.arange(-2, 2) + round(metres / 28)
+    picture.add("ball", 7 * hills + 0.75 * metres + 1j * (1 + hills % 3 / 2), (11, 6), "#c4e0e6")  # far, so slow
+    x = (np.arange(-27, 18) + round(4 * metres)) / 4
+    ground = np.array([complex(each, -ground_at(state, each)[0]) for each in x])
+    picture.add("box", ground + 1.1j, (0.26, 2), "#7a5638")
+    picture.lines(ground[:-1] + 0.1j, ground[1:] + 0.1j, 0.2, "#5a9e3f")
+    marks = ground[x % 2 == 0]
+    picture.add("box", marks + 0.3j, (0.05, 0.2), "wheat")
+    picture.text([f"{mark.real:.0f} m" for mark in marks], marks.real + 0.75j, 0.3, "wheat")
+
+    places = state.place[: design.nodes].conj() - 0.08j
     first, second = MUSCLES[: muscle_count(design)].T
-    picture.lines(places[first], places[second], 0.03 + 0.07 * design.strength[: len(first)], "brown")
-    picture.add("ball", places, 0.2, "black")
+    pull = (1 + state.pull[: len(first), None].clip(-1, 1)) / 2
+    colours = (1 - pull) * (255, 190, 130) + pull * (200, 20, 50)  # red as it pulls
+    picture.lines(places[first], places[second], 0.02 + 0.08 * design.strength[: len(first)], colours)
+    picture.add("ball", places, 0.21, "#22252e")
+    picture.add("ball", places, 0.16, 255 - 230 * design.grip[: design.nodes, None])  # the darker, the more grip
     return picture

@@ -21,9 +21,9 @@ from evolarium.search.relaxation import Relaxation
 
 # In coordinates, which run from -1 to 1 over a gene's range.
 _FIRST_SPREAD = 0.6
-_STEP = 0.3
+_STEP = 0.15  # at a fifth of this, the walker's number of nodes never changed after the first generation
 _MUTATION = 0.2
-_LEAST_STEP = 0.5  # of the distance between two values of a whole gene, or it would hardly ever change
+_LEAST_STEP = 0.3  # of the distance between two values of a whole gene, or it would hardly ever change
 
 
 def evolving(policy: Policy, brain: Brain, space: Variables | None) -> Policy:
@@ -47,7 +47,7 @@ def evolving(policy: Policy, brain: Brain, space: Variables | None) -> Policy:
         own = brains_own()
         ones = np.full(space.length, radius)
         both = joined([own, Prior(0 * ones, _FIRST_SPREAD * ones, np.maximum(_STEP, least_steps) * ones)])
-        return own._replace(mean=both.mean, spread=both.spread, step=both.step)
+        return own._replace(mean=both.mean, spread=both.spread, step=both.step, has_a_design=True)
 
     whole = Space(
         first + space.length,

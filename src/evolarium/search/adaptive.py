@@ -114,7 +114,7 @@ class AdaptiveStrategy(MirroredSearch):
         counts = Counts(*self._counts[:3])
         if genome is None:
             genome = self._prior.mean + self._prior.spread * self._first_direction()
-            sigma = _in_turn(_COLD_START_SIGMAS, counts.cold_starts)
+            sigma = _in_turn(_COLD_START_SIGMAS, 0 if self._prior.has_a_design else counts.cold_starts)
             counts = counts._replace(cold_starts=counts.cold_starts + 1)
         else:
             sigma = _in_turn(_WARM_START_SIGMAS, counts.warm_starts)
@@ -127,7 +127,10 @@ class AdaptiveStrategy(MirroredSearch):
 
     @property
     def stalled(self) -> bool:
-        return self._counts.flat_spans_in_a_row >= _FLAT_SPANS_TO_STALL
+        """A body settles with its first gait, and some gaits are far better than others. So more of them are tried."""
+        counts = self._counts
+        tries_a_body = self._prior.has_a_design and not counts.warm
+        return (counts.flat_spans if tries_a_body else counts.flat_spans_in_a_row) >= _FLAT_SPANS_TO_STALL
 
     def change_problem(self) -> None:
         self._set(self._counts._replace(flat_spans_in_a_row=0), trend=Trend.at(self._counts.age), level=Level())

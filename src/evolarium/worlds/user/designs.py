@@ -22,6 +22,7 @@ from evolarium.worlds.base import TERMINATED, Rules
 CONSTANT = "A rule cannot change the design, which only evolution does. Copy it into another field of the state."
 _HUGE = 1e12  # no sane simulation reaches this
 _NOT_A_NUMBER = re.compile(r"NaN|infinity|math domain error|expected a (nonnegative|positive|finite|number)")
+_NO_MASS = "bodies must have a mass > 0"  # as pymunk says of a part with no size
 
 
 def fields(space: Variables, agents: int) -> list[Any]:
@@ -97,7 +98,7 @@ def guarded(rules: Rules, own_type: np.dtype | None) -> Rules:
             raise InputError(CONSTANT)
         if not state.blown_up[agent]:
             own_score(state, level, agent, result)
-        if state.blown_up[agent] or result.fitness == math.inf:
+        if state.blown_up[agent] or result.fitness >= _HUGE:
             result.fitness = math.nan
 
     def has_huge_numbers(state: Record) -> bool:
@@ -130,6 +131,8 @@ def _is_changed(state: Record) -> bool:
 def _arithmetic_has_failed(state: Record) -> bool:
     """Objects cannot be looked into, but here Python knows which error it is."""
     error = sys.exception()
+    if type(error) is AssertionError:
+        return _NO_MASS in str(error)
     return isinstance(error, ArithmeticError) or (type(error) is ValueError and bool(_NOT_A_NUMBER.search(str(error))))
 
 
