@@ -28,6 +28,7 @@ SLOW_SUITES = (
     "learning",
     "neat",
     "your_loop",
+    "bodies",
     "buggy",
     "recipe",
     "environments",

@@ -69,6 +69,10 @@ def games():
     save_side_by_side("games.gif", *(frames(Subject(trained(name, 10**7)), 300, 0, paces[name]) for name in paces))
 
 
+def walkers():
+    save_side_by_side("walkers.gif", frames(Subject(trained("walker", 10**7), 150, show="generation"), 640, 0, 1))
+
+
 def tracks():
     scenery = Circuit(BEAN, GRASS).disc((500, 100), 90, SAND).disc((200, 190), 40, "royalblue")
     circuits = [
@@ -134,7 +138,7 @@ def tutorial():
 
 
 if __name__ == "__main__":
-    makers = {maker.__name__: maker for maker in (worlds, games, tracks, front, viewer, tutorial)}
+    makers = {maker.__name__: maker for maker in (worlds, games, walkers, tracks, front, viewer, tutorial)}
     for name in sys.argv[1:] or makers:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             makers[name]()

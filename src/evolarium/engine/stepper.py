@@ -13,6 +13,7 @@ from evolarium.core.errors import InputError
 from evolarium.core.generators import GlobalGenerators
 from evolarium.core.types import Array
 from evolarium.engine.observing import observer
+from evolarium.engine.plain import unless_stuck
 from evolarium.engine.rollout import result_type
 from evolarium.engine.uncompiled import traced, uncompiled
 from evolarium.engine.workspace import as_object
@@ -135,10 +136,17 @@ def shares_things_between_episodes(world: World) -> bool:
     if world.compilable:
         return False
     one, other = Stepper(world), Stepper(world)
-    alone = [*one.play_at_random(0, _INTERLEAVED_TICKS)]
     others = (tick for number in itertools.count(1) for tick in other.play_at_random(number, _INTERLEAVED_TICKS))
+
+    def ticks_beside(companion: Iterator[int]) -> list[int]:
+        ticks: list[int] = []
+        both = zip(one.play_at_random(0, _INTERLEAVED_TICKS), companion, strict=False)
+        unless_stuck(lambda: ticks.extend(tick for tick, _ in both), ticks.__len__)
+        return ticks
+
+    alone = ticks_beside(itertools.count())
     try:
-        return alone != [tick for tick, _ in zip(one.play_at_random(0, _INTERLEAVED_TICKS), others, strict=False)]
+        return alone != ticks_beside(others)
     except InputError:
         return True
 

@@ -16,9 +16,8 @@ _DEEPEST = 4  # objects may hold each other
 
 def fixed_kind(values: Sequence[Any]) -> Any:
     """The declaration with which the rules work as they are: for text, an enum, or numbers of one shape. Or None."""
-    types = set(map(type, values))
-    if len(types) == 1 and issubclass(*types, str | Enum):
-        return types.pop()
+    if len(set(map(type, values))) == 1 and isinstance(values[0], str | Enum):
+        return type(values[0])
     if all(isinstance(value, int | float | complex | np.generic | np.ndarray | list | tuple) for value in values):
         with suppress(ValueError):  # their shapes differ
             array = np.array(values)

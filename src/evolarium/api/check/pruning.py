@@ -7,7 +7,7 @@ that was seen in a real episode can stand in.
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 from evolarium.api.check.tracing import RETURNED, Line, Trace
 
@@ -82,7 +82,7 @@ class _Body:
                 return self._pruner.attributes.get(name) or self._pruner.functions.get(name)
         return None
 
-    def _can_be_compiled_alone(self, node: ast.AST, around: list[ast.AST]) -> bool:
+    def _can_be_compiled_alone(self, node: ast.AST, around: list[ast.AST]) -> TypeGuard[ast.Call]:
         """Whether it is a call of a helper whose arguments are still there."""
         if not (isinstance(node, ast.Call) and getattr(node.func, "id", "") in self._pruner.trace.numbers):
             return False

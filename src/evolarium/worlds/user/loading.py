@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from pydantic import Field, create_model
 
@@ -46,7 +46,7 @@ def load_object(world: object) -> type[UserProblem]:
 
 def with_state(world: FileWorld, state: dict[str, Any]) -> FileWorld:
     """The same world with another `STATE`, which tries afresh to compile its rules."""
-    kind: Any = create_model(type(world).__name__, __base__=type(world))
+    kind = cast(type[FileWorld], create_model(type(world).__name__, __base__=type(world)))
     kind.declared = Declarations(
         **{name: getattr(world.declared, name) for name in Declarations.model_fields} | {"STATE": state}
     )
