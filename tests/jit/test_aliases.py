@@ -38,6 +38,8 @@ def weighed(row, weights=WEIGHTS, *, order=[2, 0]): return np.dot(row, weights) 
 RECORDS = np.ones(2, [("x", float), ("pos", float, 3), ("inner", [("y", float)])])
 FIRST, GROUPS = RECORDS[0], [RECORDS, RECORDS[:1]]
 MOVERS = [move]
+ORDER = np.array([2, 0, 1])
+def mixed(first, x, y, z): return first + x - y * z
 MIXED, PAIRS = [1, 2.5], [[0, 0.5], [1, 1.5]]
 """
 ALIASES = """
@@ -64,7 +66,7 @@ np.add(s.a, s.a[::-1], s.a); np.multiply(s.b[::-1], 2, out=s.b); np.negative(s.m
 s.out = np.max([x if x < 0.5 else math.nan for x in s.a]); s.j = np.argmin([x if x < 0 else math.nan for x in s.b])
 s.out = ([s.k, 1] == [1, 1]) + 2 * (MIXED == [s.k, 2.5]) + 4 * ([s.k, 0.5] in PAIRS)
 s.out = sum(map(math.sqrt, s.a[: s.k])) + np.dot(s.a > 0, s.b > 0) + divmod(*(s.j, s.k))[0]
-s.out = weighed(s.a) + np.round(s.x, 1) + np.round(s.b, 2).sum()
+s.out = mixed(s.k, *s.a) + weighed(s.a) + np.round(s.x, 1) + np.round(s.b, 2).sum()
 s.out = float(s.x > 0) + float((s.a > 0)[1]); see(s, max(s.m, key=lambda row: row[0])); see(s, s.a if s.k else s.m[0])
 see(s, RECORDS[s.k % 2]["pos"]); see(s, FIRST["pos"]); s.x = GROUPS[s.k % 2][0]["inner"]["y"]
 s.out = (s.j < s.k < s.counts[0]) + 2 * ((s.k, 1) == (1, s.k) != (s.j, 1))
@@ -80,6 +82,8 @@ REBOUND = [
     "old = s.a; same = old; move(s); old[0] = 9; see(s, same)",
     "new = s.a + 1; s.b = s.c = new; new[s.k] = 7; s.c[0] -= 1; s.counts = s.counts[::-1]",
     "trail = [s.a]; move(s); trail.append(s.a); s.a += 1; see(s, trail[0]); see(s, trail[1])",
+    "picked = WEIGHTS[ORDER]; s.a = picked; picked[0] = 4",
+    "order = np.array([2, 1, s.k]); picked = WEIGHTS[order]; s.a = picked; picked[1] = 4",
 ]
 REFUSED = {
     "last = 0\ns.out = sum((last := x) for x in s.a)  # here\ns.x = last": "Write a `for` loop that assigns last",

@@ -259,7 +259,13 @@ class Expressions(ast.NodeTransformer):
             return self.generic_visit(node)
         function = self.scope.constant(node.func)
         count = len(node.args)
-        plain = not any(isinstance(part, ast.Starred) for part in node.args)
+        starred = [part for part in node.args if isinstance(part, ast.Starred)]
+        plain = not starred
+        for part in starred:
+            if isinstance(part.value, ast.Attribute) and self.scope.constant(part.value) is UNKNOWN:
+                part.value = call(
+                    arrays.as_tuple, part.value
+                )  # Numba spreads only a tuple, and a field has a fixed length
         library = linker.is_library(function) and callable(function)
         if library and plain and (new := self._with_out(node, function) or self._as_operator(node, function)):
             return new

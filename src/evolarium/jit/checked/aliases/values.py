@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from evolarium.jit import linker
 from evolarium.jit.checked import assignment
 from evolarium.jit.checked.aliases import library
@@ -111,15 +113,24 @@ class Values(ast.NodeVisitor):
         owner, *keys = self._in_turn([node.value, *parts])
         if name := self._field_name(owner, node):
             return self._tracker.read(self._field(name), node)
-        if any(refs.arrays_in(key) or isinstance(part, ast.List) for part, key in zip(parts, keys, strict=True)):
+        if any(map(self._selects, parts, keys)):
             return refs.computed_from([owner, *keys]) | refs.NEW
         indices = sum(not self._keeps_an_axis(part, key) for part, key in zip(parts, keys, strict=True))
         if not indices:
             return refs.reordered(owner)
         place = self._constant(node.slice)
-        may_select = refs.arrays_in(owner) and any(refs.made_in(key) or key & refs.NEW for key in keys)
+        may_be_an_array = refs.arrays_in(owner) or not owner  # a constant refers to nothing
+        may_select = may_be_an_array and any(refs.made_in(key) or key & refs.NEW for key in keys)
         found = refs.item(owner, place if isinstance(place, int) and place >= 0 else None, indices)
         return found | refs.NEW if may_select else found
+
+    def _selects(self, node: ast.expr, key: Value) -> bool:
+        """Whether this part of an index is sure to be several indices or a mask, which makes a new array."""
+        return (
+            bool(refs.arrays_in(key))
+            or isinstance(node, ast.List)
+            or isinstance(self._constant(node), np.ndarray | list)
+        )
 
     def _keeps_an_axis(self, node: ast.expr, key: Value) -> bool:
         constant = self._constant(node)
