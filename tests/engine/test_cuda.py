@@ -383,3 +383,12 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_the_processor_does_not_load_the_extra():
     train = "import sys, evolarium; evolarium.train('snake', preset='classic', generations=1)"
     assert python("-c", f"{train}; print('numba.cuda' in sys.modules)").stdout == "False\n"
+
+
+def test_a_design_reaches_the_rules_as_on_the_processor(gpu):
+    ours, theirs = (
+        evo.train(game("catapult.py"), settings=SMALL | FEW, generations=2, backend=backend)
+        for backend in ("cuda", "cpu")
+    )
+    assert ours.history["arm_mean"] == pytest.approx(theirs.history["arm_mean"], rel=1e-5)
+    assert ours.history["miss_mean"] == pytest.approx(theirs.history["miss_mean"], rel=1e-4)
