@@ -10,7 +10,7 @@ from benchmarks.learning import FIRST_SEED, spread
 from benchmarks.measure import heading, row, trained
 
 SEEDS = range(FIRST_SEED + 10, FIRST_SEED + 10 + int(os.environ.get("SEEDS", 5)))
-# Each uses the room that an evolved body has. The table is the best of five that were tried on other seeds.
+# Each uses the room that an evolved body has. The table is the best of the bodies that were tried on other seeds.
 BODIES = {
     "triangle": [(-1, 0), (1, 0), (0, 1)],
     "table": [(-1, 0), (-0.5, 1), (0.5, 1), (1, 0)],

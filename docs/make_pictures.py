@@ -10,7 +10,7 @@ import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageSequence
 from playwright.sync_api import sync_playwright
 
 import evolarium as evo
@@ -70,7 +70,11 @@ def games():
 
 
 def walkers():
-    save_side_by_side("walkers.gif", frames(Subject(trained("walker", 10**7), 150, show="generation"), 640, 0, 1))
+    evo.export(trained("walker", 10**7), "large.gif", generation=80, show="generation")
+    with Image.open("large.gif") as film:
+        save_side_by_side(
+            "walkers.gif", [frame.convert("RGB").reduce(2) for frame in ImageSequence.Iterator(film)][:FRAMES]
+        )
 
 
 def tracks():

@@ -89,6 +89,12 @@ def test_a_contest_and_its_data_travel_to_workers_that_lack_the_file(dask):
     assert outcome(evo.load("sweep/preset/seed-0")) == outcome(here)
 
 
+@pytest.mark.parametrize("name", ["rain.py", "catapult.py"], ids=["objects", "a design"])
+def test_so_does_a_world_with(dask, name):
+    there, here = (evo.train(game(name), settings=QUICK, generations=2, **where) for where in (dask, {"workers": 1}))
+    assert outcome(there) == outcome(here)
+
+
 def test_functions_and_their_errors_travel(dask):
     options = {"search": evo.GA(population=7), "generations": 3}
     here = os.getpid()

@@ -161,7 +161,7 @@ def test_a_config_file_finds_a_maze_beside_it():
         ("maze", None, {"world.file": "garden", "world.width": 5}, "only one of them"),
         ("maze", None, {"world.seed": 4}, "world.width must be given too"),
         ("maze", None, {"search.name": "ga"}, "only ever reached by explore"),
-        ("snake", "classic", {"search.name": "explore", "scoring.episodes": 1}, "a deterministic world"),
+        ("snake", "classic", {"search.name": "explore", "scoring.episodes": 1}, "a deterministic, compiled world"),
     ],
 )
 def test_impossible_settings_are_refused(world, preset, settings, cause):

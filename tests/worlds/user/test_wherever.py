@@ -113,7 +113,9 @@ def test_rules_with_no_text_give_pythons_answers(caplog):
     assert "This world runs as plain Python" in caplog.text
     evo.export(run, "replay.html")
     assert Path("replay.html").exists()
-    assert evo.check(world) == ["Every random genome had fitness 15. Evolution needs some to do better."]
+    flat, _, obstacle = evo.check(world)
+    assert flat == "Every random genome had fitness 15. Evolution needs some to do better."
+    assert obstacle == "Python has no text of reset in <string>."
     with pytest.raises(evo.InputError, match=r"^<string>, line 24: ZeroDivisionError"):
         trained(world, zero_at=2)
 

@@ -30,11 +30,16 @@ def obstacles(world: FileWorld) -> list[str]:
     lacking = {name: kind for name, kind in kinds.items() if kind}
     found = [*pruner.attributes.values(), *_refusals(world, declared | lacking, pruner)]
     found.sort(key=lambda obstacle: -trace.share(obstacle.lines))
-    messages = [f"{trace.share(obstacle.lines):.0%} of the rules' time: {obstacle.message}" for obstacle in found]
+    messages = [_with_its_cost(obstacle, trace) for obstacle in found]
     if lacking:
         fields = ", ".join(f'"{name}": {spelt(kind)}' for name, kind in lacking.items())
         messages.append(f"Add {fields} to STATE." if world.declared.STATE else f"Add STATE = {{{fields}}}.")
     return messages or [world.why_uncompiled or "Add a STATE."]
+
+
+def _with_its_cost(obstacle: Obstacle, trace: Trace) -> str:
+    cost = f"{trace.share(obstacle.lines):.0%} of the rules' time: "
+    return cost + obstacle.message if obstacle.lines else obstacle.message
 
 
 def _play(stepper: Stepper, states: list[dict[str, Any]]) -> None:

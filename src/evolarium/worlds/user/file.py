@@ -17,7 +17,7 @@ from evolarium.core.errors import InputError, is_editable, is_users
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Trait
 from evolarium.core.variables import Variables
-from evolarium.jit.checked import checked
+from evolarium.jit.checked import NoSourceError, checked
 from evolarium.worlds.base import NoLongerCompilableError, Rules, World, make_level
 from evolarium.worlds.outline import Outline
 from evolarium.worlds.problem import RANDOM, SELF, Script, Tables
@@ -144,8 +144,8 @@ class FileWorld(UserProblem, World):
 
     def _stop_compiling(self, cause: Exception | str) -> None:
         log.debug("The rules did not compile: %s", cause)
-        names_a_line = isinstance(cause, str | InputError)
-        type(self)._why_uncompiled = str(cause) if names_a_line else _NO_LINE_TO_BLAME
+        is_for_the_user = isinstance(cause, str | InputError | NoSourceError)
+        type(self)._why_uncompiled = str(cause) if is_for_the_user else _NO_LINE_TO_BLAME
         self._prepared.clear()
 
     @property
