@@ -80,6 +80,13 @@ def test_any_other_error_still_stops_the_run_with_its_line(changes):
         evo.train(file, settings=QUICK, generations=20, workers=1)
 
 
+def test_an_endless_loop_is_not_taken_for_a_blow_up(monkeypatch):
+    monkeypatch.setattr("evolarium.jit.checked.loops.ENDLESS", 0.3)
+    endless = "    while design.springs == 6 and state.target > 19.9:\n        state.extra = math.inf\n"
+    with pytest.raises(evo.InputError, match="this loop does not seem to end"):
+        evo.train(game("catapult.py", STEP, endless + STEP))
+
+
 @pytest.mark.parametrize("line", ["design.arm *= 2", "design.shape[0] = 1", "state.design = ()"])
 @both_ways
 def test_a_rule_that_writes_to_it_is_named(changes, line):
