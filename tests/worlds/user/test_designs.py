@@ -80,6 +80,14 @@ def test_any_other_error_still_stops_the_run_with_its_line(changes):
         evo.train(file, settings=QUICK, generations=20, workers=1)
 
 
+def test_an_episode_that_blows_up_counts_towards_no_metric():
+    now_and_then = "    if state.target > 15:\n        state.extra = math.inf\n        state.miss = int(state.extra)\n"
+    run = evo.train(game("catapult.py", STEP, now_and_then + STEP), settings=QUICK, generations=2)
+    assert run.config.world.compilable
+    assert run.metrics["springs"].samples < 8
+    assert_it_played_its_design(run)
+
+
 def test_an_endless_loop_is_not_taken_for_a_blow_up(monkeypatch):
     monkeypatch.setattr("evolarium.jit.checked.loops.ENDLESS", 0.3)
     endless = "    while design.springs == 6 and state.target > 19.9:\n        state.extra = math.inf\n"

@@ -1,15 +1,20 @@
 """Worlds that run as plain Python: those with no STATE, and those that do not compile."""
 
+import pickle
 import random
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pytest
 from PIL import Image
 
 import evolarium as evo
-from evolarium.jit.checked import loops
+from evolarium.jit.checked import loops, source
+from evolarium.runs.config.sources import build_config
 from helpers import SMALL, game, outcome
 
 QUICK = SMALL | {"scoring.validation_episodes": 4, "scoring.test_episodes": 20, "scoring.episodes": 1}
@@ -117,3 +122,20 @@ def test_check_says_how_to_declare_a_state_of_objects():
     _, drops, *_, numbers = evo.check(game("rain.py"))
     assert 'state.drops holds a list. Declare it in STATE as "drops": ({"x": float, "y": float}, 1)' in drops
     assert numbers == 'Add STATE = {"bucket": float, "caught": int}.'
+
+
+def test_threads_that_load_a_world_at_once_all_compile_it():
+    class Litter:
+        def __del__(self):
+            time.sleep(0)  # so that another thread gets its turn while this one parses
+
+    def load(sent):
+        source._parsed.cache_clear()
+        for _ in range(500):
+            litter = Litter()
+            litter.cycle = litter
+        return pickle.loads(sent).compilable
+
+    sent = cloudpickle.dumps(build_config(game("sticks.py"), None, {}).world)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(load, [sent] * 20))

@@ -13,12 +13,16 @@ from typing import Any
 import numpy as np
 
 from evolarium.core.errors import adopt, at_definition
+from evolarium.core.forks import lock_that_forks_wait_for
 from evolarium.jit import clock, linker
 from evolarium.jit.checked import aliases, loops, prepare, rebinding, rewriter, source, syntax
 from evolarium.jit.checked.scope import is_users_function, is_users_module
 from evolarium.jit.checked.source import NoSourceError
 
 __all__ = ["NoSourceError", "checked"]
+
+_rewriting = lock_that_forks_wait_for()
+"""A cluster's worker has several threads, and Python 3.11 may fail if two of them parse at once."""
 
 
 def checked(
@@ -30,6 +34,11 @@ def checked(
     now. Each rule's first argument is a record of `state_type`. Raises `NoSourceError` if a function has no text.
     """
     clock.start()
+    with _rewriting:
+        return _rewritten(rules, state_type)
+
+
+def _rewritten(rules: Mapping[str, Callable[..., Any]], state_type: np.dtype | None) -> dict[str, Callable[..., Any]]:
     sources: dict[FunctionType, source.Source] = {}
     copies = _copies(rules, sources)
     try:

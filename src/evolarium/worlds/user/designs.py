@@ -7,7 +7,7 @@ may not, as in `check`, a blow-up is an error like any other, with the user's li
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 from typing import Any, NoReturn
 
@@ -18,6 +18,7 @@ from evolarium.core.types import Array, Record, read_only
 from evolarium.core.variables import Variables
 from evolarium.jit.random import Stream
 from evolarium.worlds.base import TERMINATED, Rules
+from evolarium.worlds.user.branches import Copy, in_turn
 
 CONSTANT = "A rule cannot change the design, which only evolution does. Copy it into another field of the state."
 _HUGE = 1e12  # no sane simulation reaches this
@@ -73,8 +74,9 @@ def giver(space: Variables, *, of_objects: bool) -> Callable[[Record], None]:
     return as_objects if of_objects else as_numbers
 
 
-def guarded(rules: Rules, own_type: np.dtype | None) -> Rules:
-    """`own_type` is that of the user's state, or None if that is made of objects."""
+def guarded(rules: Rules, own_type: np.dtype | None, scores: Iterable[str]) -> Rules:
+    """`own_type` is that of the user's state, or None if that is made of objects. `scores` names a result's fields."""
+    fill = in_turn(map(_setter, scores))
     own_reset = rules.reset
     own_step = rules.step
     own_score = rules.score
@@ -99,7 +101,7 @@ def guarded(rules: Rules, own_type: np.dtype | None) -> Rules:
         if not state.blown_up[agent]:
             own_score(state, level, agent, result)
         if state.blown_up[agent] or result.fitness >= _HUGE:
-            result.fitness = math.nan
+            fill(math.nan, result)
 
     def has_huge_numbers(state: Record) -> bool:
         return count_huge(state.own) > state.huge_at_first
@@ -113,6 +115,13 @@ def guarded(rules: Rules, own_type: np.dtype | None) -> Rules:
         return excused
 
     return rules._replace(reset=reset, step=step, score=score, excuse=excuse)
+
+
+def _setter(name: str) -> Copy:
+    def set_field(value: float, result: Record) -> None:
+        result[name] = value
+
+    return set_field
 
 
 def _none(state: Any) -> int:

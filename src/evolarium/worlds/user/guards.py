@@ -62,7 +62,8 @@ def guarded(declared: Declarations, defined: Functions, body: Body, new_state: C
     sense = Sensing(defined.get("sense", _nothing), declared.SENSES, rated=False, has_design=has_design)
     rules = Rules(reset, sense, _step(declared, defined), score)
     if has_design:
-        rules = designs.guarded(rules, None if of_objects else declared.state_type())
+        scores = ("fitness", *declared.METRICS, *declared.TRAITS)
+        rules = designs.guarded(rules, None if of_objects else declared.state_type(), scores)
     if own_alive:
         rules = rules._replace(alive=lambda state, agent: bool(own_alive(state.own, agent)))
     if own_niche:

@@ -179,9 +179,10 @@ def on_objects(rule: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
 
     def call(numbers: Any, *others: Any) -> Any:
         state = field.unpacked(numbers.copy())
-        result = rule(state, *others)
-        pack(layout, state, numbers, set())
-        return result
+        try:
+            return rule(state, *others)
+        finally:  # compiled rules too leave what they had changed before an error
+            pack(layout, state, numbers, set())
 
     def call_compiled(numbers: Any, *others: Any) -> Any:
         return rule(symbols.retyped(numbers, layout), *others)
