@@ -124,18 +124,21 @@ def test_check_says_how_to_declare_a_state_of_objects():
     assert numbers == 'Add STATE = {"bucket": float, "caught": int}.'
 
 
-def test_threads_that_load_a_world_at_once_all_compile_it():
-    class Litter:
-        def __del__(self):
-            time.sleep(0)  # so that another thread gets its turn while this one parses
+def test_threads_that_load_a_world_at_once_never_parse_it_at_once(monkeypatch):
+    inside = []
+    most_inside = 0
+    find = source.find
 
-    def load(sent):
-        source._parsed.cache_clear()
-        for _ in range(500):
-            litter = Litter()
-            litter.cycle = litter
-        return pickle.loads(sent).compilable
+    def slowly(function):
+        nonlocal most_inside
+        inside.append(function)
+        time.sleep(0.005)
+        most_inside = max(most_inside, len(inside))
+        inside.pop()
+        return find(function)
 
     sent = cloudpickle.dumps(build_config(game("sticks.py"), None, {}).world)
+    monkeypatch.setattr(source, "find", slowly)
     with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(load, [sent] * 20))
+        assert all(world.compilable for world in pool.map(pickle.loads, [sent] * 4))
+    assert most_inside == 1
