@@ -18,12 +18,16 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from evolarium.core.errors import blame
+from evolarium.core.forks import lock_that_forks_wait_for
 from evolarium.worlds.outline import SET_OF_FILES
 from evolarium.worlds.user.modules import SourceFile, is_users_source, text_hash, users_modules
 from evolarium.worlds.user.reads import noting_reads, relative_name
 
 _last_imported: dict[str, dict[str, SourceFile]] = {}
 """For each module that `import_as_it_is` has imported, the user's files that this ran."""
+
+_changing_imports = lock_that_forks_wait_for()
+"""All threads share `sys.modules`, and several threads of a Dask worker may load a world at once."""
 
 
 class Loaded(NamedTuple):
@@ -54,7 +58,7 @@ def run_file(file: SourceFile, known: Mapping[str, SourceFile]) -> Loaded:
 @contextmanager
 def tracking(world: Path, sources: dict[str, SourceFile]) -> Iterator[dict[str, str]]:
     """Like `noting_reads`, for a world's file. Its imports come from `sources`, or else from the disk and join them."""
-    with _own_imports(world.parent), _importing_from(sources), noting_reads(world.parent) as hashes:
+    with _changing_imports, _own_imports(world.parent), _importing_from(sources), noting_reads(world.parent) as hashes:
         yield hashes
     for path in (world, *(Path(source.path) for source in sources.values())):
         hashes.pop(relative_name(path.resolve(), world.parent), None)

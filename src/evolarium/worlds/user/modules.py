@@ -46,8 +46,11 @@ class SourceFile(NamedTuple):
 
 def users_modules() -> dict[str, ModuleType]:
     """Those imported so far that are neither ours nor a library's, without the program itself."""
-    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in [*sys.modules.items()]}
-    return {name: sys.modules[name] for name, file in files.items() if is_users_source(file) and name[:2] != "__"}
+    return {
+        name: module
+        for name, module in sys.modules.copy().items()
+        if not name.startswith("__") and is_users_source(getattr(module, "__dict__", {}).get("__file__"))
+    }
 
 
 def has_other_code(name: str) -> bool:
