@@ -12,6 +12,8 @@ from evolarium.core.types import Array
 
 VIOLATION = "violation"
 """By how much a genome breaks the constraints, all together. It is feasible if this is 0."""
+EQUALITY_TOLERANCE = 1e-4
+"""As in the CEC 2006 problems. An equation h is two constraints in a row: h - tolerance, and -h - tolerance."""
 
 
 class Metric(NamedTuple):
@@ -97,6 +99,10 @@ class ProblemSpec(NamedTuple):
     """The columns to be traded off against each other, if there are several objectives."""
     same_episodes: bool = False
     """All genomes of a generation have to play the same episodes."""
+    in_flight: int = 1
+    """How many calls of a function are under way at once."""
+    study: bool = False
+    """The scores come from outside, so each is dear whatever the budget."""
 
 
 @dataclass(slots=True)

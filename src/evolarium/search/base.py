@@ -38,6 +38,8 @@ class SearchSettings(Settings):
     """Its searches are for several objectives."""
     portable: ClassVar[bool] = False
     """Its searches can keep their population on any device. The others are given the processor."""
+    streams: ClassVar[bool] = False
+    """Its searches can `suggest` while earlier genomes are being scored, and `observe` any genomes."""
 
     population: int = Field(200, ge=1, le=MAX_POPULATION, description="Genomes in each generation.")
 
@@ -120,6 +122,14 @@ class Search(ABC):
             raise InputError(f"tell needs {self.population} values, one for each genome, but got shape {shape}.")
         self._learn(scores)
         self.generation += 1
+
+    def suggest(self, count: int, pending: Array) -> Array:
+        """`count` more genomes, although those that are `pending` have no scores yet."""
+        raise NotImplementedError
+
+    def observe(self, genomes: Array, scores: Scores) -> None:
+        """Learn from any genomes, in any order, whether it suggested them or not."""
+        raise NotImplementedError
 
     @abstractmethod
     def restart(self, genome: Array | None = None) -> None:
