@@ -108,7 +108,9 @@ def test_the_result_and_the_page_say_whether_the_agents_are_rivals(finished, cap
     assert "found to be rivals" in capsys.readouterr().out
     output.show_run(run, None, as_json=True, watched=False)
     assert json.loads(capsys.readouterr().out)["relation"] == "rivals"
-    assert "found to be rivals" in markup.status("run", Glance(run.config, run.snapshot.progress, 12, None), "Stopped")
+    assert "found to be rivals" in markup.status(
+        "run", Glance(run.config, run.snapshot.progress, 12, None, []), "Stopped"
+    )
     output.show_evaluation(run, run.report._replace(roles=(([0, 1], run.report),)), as_json=True)
     (role,) = json.loads(capsys.readouterr().out)["roles"]
     assert (role["agents"], role["metrics"]["apples"]["mean"]) == ([0, 1], run.metrics["apples"].mean)

@@ -197,7 +197,7 @@ def test_the_brain_that_is_shown_is_of_a_living_agent_or_a_clicked_one():
 def test_a_charts_labels_are_distinct_and_true_and_fit(fitness):
     evo.maximize(fitness, evo.Bits(30), generations=3, search=evo.GA(), out="run")
     run = evo.load("run")
-    svg = charts.curves(run.config, run.history)
+    svg = charts.curves(run.config, run.history, records=[])
     labels = re.findall(r'class="y" x="(\d+)"[^>]*>([^<]+)', svg)
     values, best = [float(text.replace(",", "")) for _, text in labels], run.history["fitness_best"].max()
     assert len(set(values)) == len(values) > 1

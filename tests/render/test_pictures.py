@@ -80,13 +80,13 @@ def test_the_diagram_shows_the_networks_real_activations(finished):
     assert (first.ravel().tolist(), second.ravel().tolist()) == (genome[:24].tolist(), genome[30:48].tolist())
 
 
-def test_a_plot_has_three_curves_for_each_run_and_keeps_names_as_text(finished):
+def test_a_plot_has_four_curves_for_each_run_and_keeps_names_as_text(finished):
     runs = [evo.load(finished), evo.train("snake", preset="classic", generations=1, out="_$odd{$")]
-    fitness, apples = evo.plot(runs).axes
-    assert [line.get_ydata().tolist() for line in apples.lines[:3]] == [
+    apples, fitness = evo.plot(runs).axes
+    assert [line.get_ydata().tolist() for line in apples.lines[1:4]] == [
         runs[0].history[f"apples_{name}"].tolist() for name in ("best", "median", "mean")
     ]
-    assert len(fitness.lines) == 6
+    assert len(fitness.lines) == 8
     assert b"_$odd{$" in evo.plot(runs).as_bytes("svg")
 
 

@@ -221,7 +221,7 @@ def _totals(evolution: Evolution, history: Array) -> dict[str, Any]:
     counts = {"generations": len(history), "evaluations": done.steps, "invalid": done.invalid}
     return {
         "history": history,
-        "charts": charts(evolution.config, history),
+        "charts": charts(evolution.config, history, evolution.state.champions.records),
         "seconds": done.seconds,
         "search": search,
     } | counts

@@ -22,11 +22,12 @@ from evolarium.runs.statistics import turning_points
 from evolarium.search.map_elites import Elites
 
 _STYLES: dict[str, dict[str, Any]] = {
-    SO_FAR: {"linestyle": "-", "linewidth": 2.6},
+    SO_FAR: {"linestyle": "-", "linewidth": 2.6, "zorder": 3},
     "best": {"linestyle": "-", "linewidth": 1.3},
     "median": {"linestyle": "--", "linewidth": 1.1},
     "mean": {"linestyle": ":", "linewidth": 1.3},
 }
+_FAINT = 0.35  # the opacity of a generation's own scores, behind the best so far
 _MOST_POINTS = 250
 _MOST_EXTRAS = 4  # runs whose archives or designs are drawn
 _MOST_MARK_NAMES = 60  # that fit side by side above a panel
@@ -45,7 +46,7 @@ class Curves(NamedTuple):
 
     @classmethod
     def of(cls, run: StoredRun) -> "Curves":
-        drawn = charts(run.config, run.history)
+        drawn = charts(run.config, run.history, run.snapshot.state.champions.records)
         return cls(readable(run.path), run.history, drawn, run.elites, run.front, run.design_history, run.config)
 
 
@@ -64,14 +65,22 @@ def figure(runs: Sequence[Curves]) -> Plot:
         draw(part.subplots())
     for name, axes in zip(panels, top.subplots(len(panels), sharex=True, squeeze=False)[:, 0], strict=True):
         for index, run in enumerate(runs):
-            for summary, curve in run.charts.get(name, {}).items():
-                x, y = _smoothed(run.history["generation"]), _smoothed(curve)
-                axes.plot(x, y, color=f"C{index}", marker="o" if len(x) == 1 else "", **_STYLES[summary])
+            _draw_chart(axes, run.history["generation"], run.charts.get(name, {}), f"C{index}")
             _mark(axes, turning_points(run.history), f"C{index}", named=len(runs) == 1 and name == panels[0])
         _dress(axes, name)
+        if axes.dataLim.ymin > 0 and any(needs_a_log_scale(run.charts[name]) for run in runs if name in run.charts):
+            axes.set_yscale("log")
     top.axes[-1].set_xlabel("generation")
     _add_legend(result, runs)
     return result
+
+
+def _draw_chart(axes: Axes, generations: Array, chart: Chart, colour: str) -> None:
+    for summary, curve in chart.items():
+        values = _smoothed(curve)
+        alpha = _FAINT if SO_FAR in chart and summary != SO_FAR else 1
+        marker = "o" if np.isfinite(values).sum() == 1 else ""
+        axes.plot(_smoothed(generations), values, color=colour, alpha=alpha, marker=marker, **_STYLES[summary])
 
 
 def _add_legend(plot: Plot, runs: Sequence[Curves]) -> None:
@@ -124,5 +133,3 @@ def _dress(axes: Axes, name: str) -> None:
     axes.grid(color="0.92")
     axes.spines[["top", "right"]].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if needs_a_log_scale(axes.dataLim.ymin, axes.dataLim.ymax):
-        axes.set_yscale("log")

@@ -4,7 +4,7 @@ import numpy as np
 
 from evolarium.core.types import Array
 from evolarium.runs.config.model import Config
-from evolarium.runs.state import ChampionState, Merit
+from evolarium.runs.state import ChampionState, Merit, Record
 
 
 class Champions:
@@ -27,6 +27,11 @@ class Champions:
     def crown(self, genome: Array, merit: Merit) -> None:
         self.leader = genome
         self._state.leader_merit = merit
+
+    def keep_if_a_record(self, validation: Record) -> None:
+        records = self._state.records
+        if not records or (validation.stage, validation.merit) > (records[-1].stage, records[-1].merit):
+            records.append(validation)
 
     def admit_to_the_hall(self, genome: Array) -> None:
         if self._room:

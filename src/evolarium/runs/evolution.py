@@ -22,7 +22,7 @@ from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.restarts import Restarts
 from evolarium.runs.scorers.calls import CallScorer
 from evolarium.runs.scorers.episodes import EpisodeScorer
-from evolarium.runs.state import Merit, RunState, Snapshot
+from evolarium.runs.state import PROBE, Merit, Record, RunState, Snapshot
 from evolarium.runs.validation import Validator
 from evolarium.search.base import Search, check_size, ranking
 from evolarium.search.normalisation import Normalised
@@ -140,12 +140,15 @@ class Evolution:
     def validate_if_due(self) -> None:
         """A validation may crown a leader, end a stage or start the search over."""
         if not self._is_time_to_validate():
+            self._probe_if_due()
             return
         validations = self.state.validations
         stage = self.stages.validated_in
         steps = self.budget.steps_to_validate(validations.validation_steps, _VALIDATION_SLACK)
         merit = self.validator.validate(self.latest, stage, steps)
         episode_steps = self.validator.episode_steps
+        stage_number = self.stages.count if stage == FINAL_STAGE else stage + 1
+        validation = Record(self.progress.generations, stage_number, merit, self.validator.validated_scores)
         passed = self.stages.is_passed(merit, self.progress.generations)
         restart = not passed and self._restarts.is_due(merit, self.search.stalled)
         final_merit = merit if stage == FINAL_STAGE else None
@@ -162,6 +165,7 @@ class Evolution:
         self.progress.steps += self.validator.take_steps()
         if merit[0] > -math.inf:
             self.champions.admit_to_the_hall(self.latest)
+            self.champions.keep_if_a_record(validation)
         if final_merit:
             self._offer(self.latest, final_merit)
         if passed:
@@ -194,6 +198,19 @@ class Evolution:
             return False
         steps = episodes * self.state.longest_episode_steps
         return steps <= self.budget.steps_to_validate(validations.validation_steps)
+
+    def _probe_if_due(self) -> None:
+        """Much is learned before the first validation, so generations 1, 2, 4... play a few episodes for the curve."""
+        world = self.config.world
+        generation = self.progress.generations
+        validations = self.state.validations
+        is_due = generation.bit_count() == 1 and generation > validations.probed_at and not validations.validated_at
+        if is_due and world.plays_side_by_side and world.compilable and not self._exact:
+            validator = Validator(self.matchmaker)  # one of its own, so that the run's course stays the same
+            merit = validator.validate(self.latest, self.stages.validated_in, steps=0)
+            self.champions.keep_if_a_record(Record(generation, PROBE, merit, validator.validated_scores))
+            self.progress.probe_steps += validator.steps
+            validations.probed_at = generation
 
     def _go_to(self, stage: int) -> None:
         self.stages.go_to(stage, self.progress.generations)

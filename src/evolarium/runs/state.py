@@ -38,11 +38,13 @@ class Progress:
     choosing_seconds: float = 0.0
     test_steps: int = 0
     """Those of the closing report."""
+    probe_steps: int = 0
+    """Those that drew the start of the learning curve. They too are apart, since they decide nothing."""
 
     @property
     def totals(self) -> tuple[int, float]:
         """The steps and the seconds that it took to get the champion."""
-        return self.steps + self.choosing_steps, self.seconds + self.choosing_seconds
+        return self.steps + self.probe_steps + self.choosing_steps, self.seconds + self.choosing_seconds
 
     def reopen(self) -> None:
         """Forget the closing work, since the run goes on."""
@@ -77,12 +79,31 @@ class ValidationState:
     """The mean length of its episodes."""
     validation_steps: int = 0
     """Those of all validations."""
+    probed_at: int = 0
+    """The generation of the last probe."""
+
+
+PROBE = 0
+"""The stage of a record that is of only a few episodes, from before the first validation."""
+
+
+class Record(NamedTuple):
+    """A validation that was in a later stage than all before it, or the best so far in the latest."""
+
+    generation: int
+    stage: int
+    """Counted from 1, or `PROBE`."""
+    merit: Merit
+    scores: dict[str, float]
+    """The means of its episodes, where they are finite."""
 
 
 @dataclass
 class ChampionState:
     leader_merit: Merit | None = None
     """The best validation ever, under the final rules."""
+    records: list[Record] = field(default_factory=list)
+    """They are only ever drawn, and decide nothing."""
 
 
 @dataclass

@@ -24,7 +24,10 @@ _HALL_SHARE = 0.8  # random opponents hardly tell good from better
 
 
 class Validator:
-    """`steps` counts those of all that it has played, and `episode_steps` is their mean in the latest episodes."""
+    """`steps` counts those of all that it has played, and `episode_steps` is their mean in the latest episodes.
+
+    `validated_scores` are the finite means of the latest validation, by name.
+    """
 
     def __init__(
         self, matchmaker: Matchmaker, seating: Seating | None = None, rechecks: RecheckState | None = None
@@ -34,6 +37,7 @@ class Validator:
         self._rechecks = rechecks or RecheckState()
         self.steps = 0
         self.episode_steps = 0.0
+        self.validated_scores: dict[str, float] = {}
         self.against = "" if self.seating is matchmaker.alone else RANDOM
         self._schedule = matchmaker.schedule
         self._metrics = matchmaker.columns.ranked
@@ -68,6 +72,8 @@ class Validator:
         """It meets no target or pass mark if it often has no score."""
         episodes = self.config.scoring.validation_episodes
         scores = self._on_validation_seeds(genome[None], episodes, min(steps, STEP_BUDGET), None, stage)
+        means = zip(scores.columns.names, moments(scores.values)[0][0].tolist(), strict=False)
+        self.validated_scores = {name: mean for name, mean in means if name in self._metrics and math.isfinite(mean)}
         return self._merits(scores, scores.unscored.mean(axis=1) > tolerated_share(self._rechecks))[0]
 
     def compare(self, genomes: Array, episodes: int, budget: float, hall: Array | None = None) -> list[Merit]:

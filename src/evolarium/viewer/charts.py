@@ -4,7 +4,7 @@ import base64
 import html
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from evolarium.core.types import Array
 from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale
 from evolarium.runs.config.model import Config
 from evolarium.runs.run import StoredRun
+from evolarium.runs.state import Record
 from evolarium.runs.statistics import turning_points
 
 POINTS = 300
@@ -32,14 +33,15 @@ _MOST_INTERVALS = 4  # between the ticks of an axis
 _LARGEST_VALUE = 1e300  # so that the difference of two is finite
 
 
-def curves(config: Config, history: Array) -> str:
+def curves(config: Config, history: Array, records: Sequence[Record]) -> str:
     """A chart of fitness and one of the score, with a line at each restart and each new stage."""
     if not len(history):
         return ""
     marks = [(at, word if word == "restart" else "new stage") for at, word in turning_points(history)]
     if len(marks) > _MOST_MARKS:
         marks = []
-    return "".join(_svg(title, history["generation"], chart, marks) for title, chart in charts(config, history).items())
+    drawn = charts(config, history, records)
+    return "".join(_svg(title, history["generation"], chart, marks) for title, chart in drawn.items())
 
 
 def pictures(run: StoredRun, member: int | None = None) -> str:
@@ -83,7 +85,7 @@ def _image(name: str, height: float, draw: Callable[[Any], object]) -> str:
 def _svg(title: str, generations: Array, chart: Chart, marks: list[tuple[int, str]]) -> str:
     values = np.array([*chart.values()]).clip(-_LARGEST_VALUE, _LARGEST_VALUE)
     low, high = (np.nanmin(values), np.nanmax(values)) if np.isfinite(values).any() else (0.0, 1.0)
-    if logarithmic := needs_a_log_scale(low, high):
+    if logarithmic := needs_a_log_scale(chart):
         values = np.log10(values)
         low = math.log10(low)
         high = math.log10(high)
@@ -107,7 +109,7 @@ def _svg(title: str, generations: Array, chart: Chart, marks: list[tuple[int, st
     steps = _ticks(1, last, integer=True)
     parts += [f'<text class="x" x="{across(step):.0f}" y="{_BOTTOM + 14}">{step:,.0f}</text>' for step in steps]
     parts += [
-        f'<path d="M{across(at):.1f} {_TOP}V{_BOTTOM}" stroke="{_MARK_COLOURS[word]}" opacity=".5"/>'
+        f'<path d="M{across(at):.1f} {_TOP}V{_BOTTOM}" stroke="{_MARK_COLOURS[word]}" opacity=".3"/>'
         for at, word in marks
     ]
     for name, curve in reversed([*zip(chart, values, strict=True)]):

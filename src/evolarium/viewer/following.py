@@ -112,7 +112,8 @@ class Followed:
             if judged and judged.steps == glance.progress.steps and not glance.report:
                 glance = glance._replace(report=judged.report)
             if self._drawn != (drawn := (glance.generations, glance.progress.steps)):
-                self.curves = charts.curves(self.config, self._folder.history(glance.generations, charts.POINTS))
+                history = self._folder.history(glance.generations, charts.POINTS)
+                self.curves = charts.curves(self.config, history, glance.records)
             self.glance = glance
             self._drawn = drawn
         except InputError:

@@ -46,7 +46,7 @@ def scoreboard(notes: Mapping[str, str]) -> str:
 
 def status(name: str, glance: Glance, headline: str) -> str:
     """How a run stands and, if it has a champion, its score. The tab takes its title from this."""
-    config, progress, generations, report = glance
+    config, progress, generations, report, _ = glance
     why = wording.why_it_ended(config, progress) if headline == "Finished" else ""
     lines = [
         f"<b>{headline}.</b> {html.escape(why)}",

@@ -37,9 +37,12 @@ def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
         aside = markup.playing(group.titles, episode if markup.has_episodes(subjects[0].run.config) else None)
         aside += "" if crowded else markup.designs(group)
     for run in {subject.run.path: subject.run for subject in subjects}.values():
-        glance = Glance(run.config, run.snapshot.progress, run.generations, run.report if run.has_a_champion else None)
+        report = run.report if run.has_a_champion else None
+        glance = Glance(
+            run.config, run.snapshot.progress, run.generations, report, run.snapshot.state.champions.records
+        )
         aside += markup.status(run.path.resolve().name, glance, "Finished" if run.finished else "Stopped")
-        aside += charts.curves(run.config, run.sampled_history(charts.POINTS))
+        aside += charts.curves(run.config, run.sampled_history(charts.POINTS), glance.records)
         aside += charts.pictures(run, subjects[0].member if run is subjects[0].run else None)
         aside += charts.design_history(run)
     return dressed(page.encode(), f"<aside>{aside}</aside>")

@@ -21,7 +21,7 @@ from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Stop
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.front import Members
-from evolarium.runs.state import Progress, RunState, Snapshot
+from evolarium.runs.state import Progress, Record, RunState, Snapshot
 from evolarium.runs.statistics import Evaluation, as_history
 from evolarium.runs.store.base import HistoryRow, Sample
 from evolarium.runs.store.database import Database, Transaction
@@ -54,6 +54,7 @@ class Glance(NamedTuple):
     progress: Progress
     generations: int
     report: Evaluation | None
+    records: Sequence[Record]
 
 
 class RunFolder:
@@ -200,10 +201,11 @@ class RunFolder:
 
     def glance(self) -> Glance:
         with self._reading() as transaction:
-            progress = RunState.from_json(transaction.fact("progress")).progress
-            report = transaction.fact("report")
+            state = RunState.from_json(transaction.fact("progress"))
+            stored_report = transaction.fact("report")
+            report = stored_report and Evaluation.from_json(stored_report)
             config = replace(self.config, stop=Stop(**transaction.fact("config")["stop"]))  # a resume may change them
-            return Glance(config, progress, transaction.last_generation(), report and Evaluation.from_json(report))
+            return Glance(config, state.progress, transaction.last_generation(), report, state.champions.records)
 
     def history(self, last: int = sys.maxsize, most_rows: int = 0) -> Array:
         """With `most_rows`, evenly spaced ones."""
