@@ -131,6 +131,14 @@ class Search(ABC):
         """Learn from any genomes, in any order, whether it suggested them or not."""
         raise NotImplementedError
 
+    def draft(self, number: int) -> tuple[Array, Array]:
+        """This generation, or for a `number` above 0 another that it might have been, and a row of notes on each."""
+        raise NotImplementedError
+
+    def adopt(self, genomes: Array, notes: Array) -> None:
+        """Take these, from drafts of this generation or of earlier ones, for the generation that is told next."""
+        raise NotImplementedError
+
     @abstractmethod
     def restart(self, genome: Array | None = None) -> None:
         """Forget what was learned, and go on from `genome` or else from new random ones."""

@@ -14,7 +14,7 @@ from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.jit.device import Device
-from evolarium.jit.random import Purpose
+from evolarium.jit.random import Purpose, derive
 from evolarium.search import lagrangian
 from evolarium.search.base import Search, SearchSettings, ranking
 from evolarium.search.blas import one_thread
@@ -107,6 +107,7 @@ class CMAES(DistributionSearch):
     _age = "_g"
     _drawn: tuple[Array, Array, Array] | None
     """This generation's normal numbers, the steps that the covariance makes of them, and the genomes."""
+    _adopted: Array | None = None
 
     def __init__(
         self, settings: CMA, space: Space, seed: int, relaxation: Relaxation | None = None, *, once: bool = False
@@ -158,6 +159,33 @@ class CMAES(DistributionSearch):
         super().restore(state, best, generation)
         self._decompose()
 
+    def draft(self, number: int) -> tuple[Array, Array]:
+        """The notes are the genomes' places before the mirrors, in the units of the mean."""
+        origin, mean = self.state["_mean"]
+        key = derive(self._key(), number) if number else self._key()
+        if self._is_lost:
+            genomes = self._far_and_near(key)
+            return genomes, (genomes - origin) / self._unit
+        _, steps, genomes = self._drawn_by(key) if number else self._draw()
+        return genomes, mean + self.state["_sigma"] * steps
+
+    def adopt(self, genomes: Array, notes: Array) -> None:
+        """A step that is now too long to have been drawn is shortened, as in Hansen's injection (2011)."""
+        n = self.space.length
+        y = (notes - self.state["_mean"][1]) / self.state["_sigma"]
+        z = self._whitened(y)
+        longest = math.sqrt(n) + 2 * n / (n + 2)
+        shares = longest / np.linalg.norm(z, axis=1, keepdims=True).clip(longest)
+        self._drawn = shares * z, shares * y, genomes
+        self._adopted = genomes
+
+    def _propose(self) -> Array:
+        return super()._propose() if self._adopted is None else self._adopted
+
+    def _learn(self, scores: Scores) -> None:
+        super()._learn(scores)
+        self._adopted = None
+
     def _move_to(self, genome: Array) -> None:
         kept = {"_sigma": np.array(self.state["_sigma"] / 2), "_C": self.state["_C"]}
         self.restart(genome)
@@ -184,11 +212,20 @@ class CMAES(DistributionSearch):
 
     def _draw(self) -> tuple[Array, Array, Array]:
         if self._drawn is None:
-            z = np.random.default_rng(self._key()).standard_normal((self.population, self.space.length))
-            with self._one_thread():
-                y = (z if self._diagonal else (z * self._lengths) @ self._axes.T) * self._scales
-            self._drawn = z, y, self._genomes(y)
+            self._drawn = self._drawn_by(self._key())
         return self._drawn
+
+    def _drawn_by(self, key: np.uint64 | int) -> tuple[Array, Array, Array]:
+        z = np.random.default_rng(key).standard_normal((self.population, self.space.length))
+        with self._one_thread():
+            y = (z if self._diagonal else (z * self._lengths) @ self._axes.T) * self._scales
+        return z, y, self._genomes(y)
+
+    def _whitened(self, steps: Array) -> Array:
+        """The normal numbers that would give these steps."""
+        steps = steps / self._scales
+        with self._one_thread():
+            return steps if self._diagonal else steps @ self._axes / self._lengths
 
     def _sample(self) -> Array:
         return self._draw()[2]
@@ -225,7 +262,7 @@ class CMAES(DistributionSearch):
             if self._diagonal:
                 learned = c_1 * p_c**2 + c_mu * weights @ y**2
             else:
-                shrunk = np.append(weights[:mu], weights[mu:] * n / (z[mu:] ** 2).sum(axis=1))  # eq. 46
+                shrunk = np.append(weights[:mu], weights[mu:] * n / (z[mu:] ** 2).sum(axis=1).clip(1e-300))  # eq. 46
                 learned = np.outer(c_1 * p_c, p_c) + (c_mu * shrunk * y.T) @ y
         kept = 1 - c_1 * (1 - (1 - h_sigma) * c_c * (2 - c_c)) - c_mu * weights.sum()  # with `learned`, eq. 47
         d_sigma = 1 + 2 * max(0, math.sqrt((mu_eff - 1) / (n + 1)) - 1) + c_sigma  # eq. 55

@@ -22,8 +22,12 @@ class DistributionSearch(Search):
     _age: ClassVar[str]
     """The key in `state` of the generations since the centre was placed, or of `_LOST`."""
 
+    @property
+    def _is_lost(self) -> bool:
+        return bool(self.state[self._age] == _LOST)
+
     def _propose(self) -> Array:
-        return self._far_and_near() if self.state[self._age] == _LOST else self._sample()
+        return self._far_and_near(self._key()) if self._is_lost else self._sample()
 
     def _learn(self, scores: Scores) -> None:
         fitness = scores.fitness
@@ -32,7 +36,7 @@ class DistributionSearch(Search):
             if not self.generation:
                 self.recommended = self._centre()
             self.state = self.state | {self._age: np.array(_LOST)}
-        elif self.state[self._age] == _LOST:
+        elif self._is_lost:
             self.recommended = self._propose()[ranking(fitness)[0]].copy()
             self._move_to(self.recommended)
         elif isinstance(self.space, Reals) and (_has_penalties(scores, fitness) or valid < 0.75 * self.population):
@@ -46,10 +50,10 @@ class DistributionSearch(Search):
         """What the centre follows."""
         return fitness
 
-    def _far_and_near(self) -> Array:
+    def _far_and_near(self, key: np.uint64 | int) -> Array:
         """Genomes from anywhere. A few have genes that are alike, or on the bounds, and a few are close to the best."""
         genes = self.space.genes
-        rng = np.random.default_rng(self._key())
+        rng = np.random.default_rng(key)
         column = (self.population, 1)
         shares = rng.uniform(size=(self.population, self.space.length))
         level = rng.uniform(size=column)

@@ -12,15 +12,14 @@ from evolarium.core.scores import Scores
 from evolarium.core.spaces import Genes, Kind, Space
 from evolarium.core.types import Array
 from evolarium.jit import Kernel
-from evolarium.jit.random import Purpose, Stream, below, stream, uniform
+from evolarium.jit.random import Purpose, Stream, below, derive, stream, uniform
 from evolarium.search.merits import WORST, Merit, merits_of
 from evolarium.search.operators.breeding import copy_genes
-from evolarium.search.operators.mutation import anywhere, by_kind, random_mixed, reorder
+from evolarium.search.operators.mutation import anywhere, by_kind, exchange, random_mixed, reorder
 from evolarium.search.population import PopulationSearch
 
 _MOVES = 4  # the kinds of change, as `_change` numbers them
 _NO_MOVE = -1
-_EXCHANGE_TRIES = 8
 _ANOTHER_GENE = 0.6  # the chance that move 2 goes on to one more gene
 _LEAST_SHARE = 0.05  # of the children, for each move
 _FADING = 0.97  # of the moves' record, at each success
@@ -42,13 +41,8 @@ def _change(child: Array, move: int, genes: Genes, rng: Stream) -> None:
     if move == 3:
         anywhere(child, gene, genes, rng)
         return
-    if move == 1 and genes.whole[gene]:  # an exchange of two values keeps sums and counts as they are
-        for _ in range(_EXCHANGE_TRIES):
-            other = below(rng, len(child))
-            alike = genes.low[other] == genes.low[gene] and genes.high[other] == genes.high[gene]
-            if alike and genes.kind[other] == genes.kind[gene] and genes.whole[other] and child[other] != child[gene]:
-                child[gene], child[other] = child[other], child[gene]
-                return
+    if move == 1 and genes.whole[gene] and exchange(child, gene, genes, rng):
+        return
     count = 1 if move == 0 else 2
     while move == 2 and uniform(rng) < _ANOTHER_GENE:
         count += 1
@@ -160,10 +154,24 @@ class LocalSearch(PopulationSearch):
         }
         self._advance(np.zeros((0, 2)), self._key(Purpose.FIRST_GENOMES))
         self.state["genomes"][0] = self.state["genomes"][-1] if genome is None else genome
+        self.state["parent"] = self.state["genomes"][0].copy()
 
     def go_on_from(self, genome: Array, merit: Merit) -> None:
         self.state |= {"parent": genome.copy(), "merit": np.array(merit)}
         self._advance(np.zeros((0, 2)), self._key(Purpose.FIRST_GENOMES))
+
+    def draft(self, number: int) -> tuple[Array, Array]:
+        """The notes are the moves."""
+        genomes = self.state["genomes"].copy()
+        moves = self.state["moves"].copy()
+        if number:
+            state = self.state | {"moves": moves, "heat": np.zeros(1)}
+            rng = stream(derive(self._key(), number))
+            self._kernel(tuple(state.values()), np.zeros((0, 2)), genomes, 0.0, self.space.genes, rng)
+        return genomes, moves[:, None]
+
+    def adopt(self, genomes: Array, notes: Array) -> None:
+        self.state |= {"genomes": genomes, "moves": notes[:, 0].astype(np.int64)}
 
     def _learn(self, scores: Scores) -> None:
         self._advance(merits_of(scores), self._key())

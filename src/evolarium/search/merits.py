@@ -47,3 +47,11 @@ def lead(merit: Merit, other: Merit) -> float:
     if (merit[0] == 0) != (other[0] == 0):
         return math.copysign(math.inf, merit[0] - other[0])
     return merit[1] - other[1] if merit[0] == 0 else merit[0] - other[0]
+
+
+def stacked(upper: Array, lower: Array) -> Array:
+    """Two tables as one. Calls that failed may have no columns for the constraints, which are then NaN."""
+    table = np.full((len(upper) + len(lower), max(upper.shape[1], lower.shape[1])), np.nan)
+    table[: len(upper), : upper.shape[1]] = upper
+    table[len(upper) :, : lower.shape[1]] = lower
+    return table

@@ -87,6 +87,15 @@ class Relaxed(Wrapper):
         relaxation = Relaxation(space, around)
         return Relaxed(start(relaxation.reals, relaxation), relaxation)
 
+    def draft(self, number: int) -> tuple[Array, Array]:
+        """The notes begin with the coordinates, which rounding would lose."""
+        coordinates, notes = self.inner.draft(number)
+        return self._outward(coordinates), np.hstack([coordinates, notes])
+
+    def adopt(self, genomes: Array, notes: Array) -> None:
+        coordinates, notes = np.hsplit(notes, [self.inner.space.length])
+        self.inner.adopt(coordinates.copy(), notes)
+
     def _learn(self, scores: Scores) -> None:
         super()._learn(scores)
         self.inner.recommended = self._inward(self.recommended)  # as it would be after a resume

@@ -11,6 +11,7 @@ from evolarium.core.types import Array
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.search.base import shared_ranks
 from evolarium.search.cma import CMAES
+from evolarium.search.merits import stacked
 from evolarium.search.quadratic import Quadratic, term_counts
 
 _MOST_GENERATIONS = 20  # on the model, for each true one
@@ -30,6 +31,13 @@ class SurrogateCMAES(CMAES):
         super().restart(genome)
         self.state |= {"archive": np.zeros((0, 0)), "forecast": np.zeros(0), "trust": np.array([_FIRST_TRUST, 0, 0])}
 
+    def adopt(self, genomes: Array, notes: Array) -> None:
+        """The forecast was for other genomes."""
+        super().adopt(genomes, notes)
+        if self.state["forecast"].size:
+            with self._one_thread():
+                self.state["forecast"] = self._model(self.state["archive"])(self._rounded(genomes)).ravel()
+
     def _key(self, purpose: Purpose = Purpose.SEARCH) -> np.uint64:
         """Generations on the model need random numbers of their own, so keys go by the count of all updates."""
         if purpose is Purpose.SEARCH and self.state["_g"] >= 0:
@@ -38,17 +46,16 @@ class SurrogateCMAES(CMAES):
 
     def _learn(self, scores: Scores) -> None:
         rows = np.column_stack([self._rounded(self._propose()), scores.objective, scores.constraints])
-        archive = self.state["archive"].reshape(-1, rows.shape[1])
         forecast = self.state["forecast"]
         trust, rest, rested = self.state["trust"]
         super()._learn(scores)
         genes = self.space.length
+        usable = (abs(rows) < 1e100).all(axis=1)  # not NaN, and small enough to square
         if forecast.size:
             agreement = min(map(_agreement, forecast.reshape(len(rows), -1).T, rows[:, genes:].T))
             trust += (agreement - trust) / 2
-        usable = (abs(rows) < 1e100).all(axis=1)  # not NaN, and small enough to square
         kept = max(_GENOMES_PER_TERM * term_counts(genes)[-1], self.population)
-        archive = np.concatenate([archive, rows[usable]])[-kept:]
+        archive = stacked(self.state["archive"], rows[usable])[-kept:]
         forecast = np.zeros(0)
         rested += 1
         if usable.all() and len(archive) > genes + 2 and rested > rest and not self.stalled:
@@ -60,20 +67,22 @@ class SurrogateCMAES(CMAES):
 
     def _evolve_on_a_model(self, archive: Array, generations: int) -> Array:
         """Returns what the model expects of the next true generation."""
-        points, values = np.hsplit(archive, [self.space.length])
         with self._one_thread():
-            model = Quadratic(points, values, self._weights(points, values))
+            model = self._model(archive)
             for _ in range(generations):
                 if not self.stalled:
                     predicted = model(self._rounded(self._sample()))
                     self._update(self._penalised(predicted[:, 0], predicted[:, 1:]))
             return model(self._rounded(self._sample()))
 
+    def _model(self, archive: Array) -> Quadratic:
+        points, values = np.hsplit(archive, [self.space.length])
+        return Quadratic(points, values, self._weights(points, values))
+
     def _weights(self, points: Array, values: Array) -> Array:
         """Each genome's weight in a fit. It falls with the gap in objective or, given constraints, with distance."""
         if values.shape[1] > 1:
-            steps = (points - self._centre()) / self._unit / self._scales
-            gaps = ((steps if self._diagonal else steps @ self._axes / self._lengths) ** 2).sum(axis=1)
+            gaps = (self._whitened((points - self._centre()) / self._unit) ** 2).sum(axis=1)
         else:
             gaps = values[:, 0].max() - values[:, 0]
         near = np.sort(gaps)[int(_NEAR_SHARE * len(gaps))] or gaps.max() or 1

@@ -8,17 +8,24 @@ from pydantic import Field
 
 from evolarium.core.scores import Metric, ProblemSpec, Scores
 from evolarium.core.settings import SettingError
-from evolarium.core.spaces import Space
+from evolarium.core.spaces import Genes, Kind, Space
 from evolarium.core.types import Array
+from evolarium.jit import Kernel
 from evolarium.jit.device import Device
-from evolarium.jit.random import Purpose
+from evolarium.jit.random import Purpose, Stream, below, derive, stream
 from evolarium.search.base import Search
 from evolarium.search.nsga.crowding import Crowding
 from evolarium.search.nsga.directions import ReferenceDirections
 from evolarium.search.nsga.sorting import as_points, front_numbers
+from evolarium.search.operators.mutation import exchange
 from evolarium.search.operators.selection import SELECTIONS, MatingPool
 from evolarium.search.operators.variation import Breeder, VariationSettings
 from evolarium.search.population import PopulationSearch
+from evolarium.search.repair import Repair
+from evolarium.search.streaming import Streaming
+
+_EXCHANGE_STREAM = 2**61  # far from the streams of the breeding
+_BEARABLE_SHARE = 0.3  # of a generation, that may be infeasible before any child is made by an exchange; empirical
 
 
 class NSGA(VariationSettings):
@@ -28,6 +35,7 @@ class NSGA(VariationSettings):
     """
 
     trades_off: ClassVar = True
+    streams: ClassVar = True
 
     population: int = Field(100, ge=4, le=20_000, description="Genomes in each generation, and the most in the front.")
 
@@ -36,7 +44,13 @@ class NSGA(VariationSettings):
     ) -> Search:
         if not (spec and spec.trade_offs):
             raise SettingError("name", "cannot be 'nsga' for one objective. Use pareto, or set scoring.objectives.")
-        return NondominatedSorting(self, space, seed, spec.trade_offs, spec.noisy, device or Device())
+        search = NondominatedSorting(self, space, seed, spec.trade_offs, spec.noisy, device or Device())
+        return Streaming(search, Repair(space, enabled=search.may_meddle), takes_any=True)
+
+
+def _exchange_in_each(genomes: Array, genes: Genes, rng: Stream) -> None:
+    for row in range(len(genomes)):
+        exchange(genomes[row], below(rng, genomes.shape[1]), genes, rng)
 
 
 class NondominatedSorting(PopulationSearch):
@@ -48,6 +62,10 @@ class NondominatedSorting(PopulationSearch):
         super().__init__(space, settings.population, seed)
         self._objectives = objectives
         self._noisy = noisy
+        self.may_meddle = not noisy and settings.crossover == settings.mutation == "auto"
+        """Whether children may be made in other ways than the settings name, so that more of them are feasible."""
+        self._exchanges = self.may_meddle and space.genes.whole.all() and Kind.ITEM not in space.genes.kind
+        self._exchange_in_each = Kernel(_exchange_in_each, "the exchange of genes")
         self._kept = self.population // 2 if noisy else self.population
         self._spread = Crowding() if len(objectives) == 2 else ReferenceDirections(len(objectives), self._kept)
         self._pool = MatingPool(np.zeros(self._kept), survivors=self._kept, tournament=2)
@@ -88,6 +106,9 @@ class NondominatedSorting(PopulationSearch):
         children = self._breeder.children(genomes.take(kept, 0), fitness, order, self._pool, self._key())
         kept = kept[order]  # breeding has shuffled the ties in `order`, and any elites now stand in that order
         points = points.take(kept, 0)
+        if self._exchanges and scores.columns.constrained and not points[0, -1]:
+            feasible = genomes[kept[points[:, -1] == 0]]
+            self._replace_by_exchanges(children, feasible, (scores.violation > 0).mean())
         self.state = {
             "genomes": children,
             "parents": genomes.take(kept, 0),
@@ -97,6 +118,13 @@ class NondominatedSorting(PopulationSearch):
         }
         best = np.lexsort((points[:, 0], points[:, -1]))[0]  # by violation, and then by the first objective
         self.recommended = self.state["parents"][best]
+
+    def _replace_by_exchanges(self, children: Array, feasible: Array, infeasible_share: float) -> None:
+        """Where few children are feasible, a parent with two genes exchanged has a better chance."""
+        if (count := int(len(children) * (infeasible_share - _BEARABLE_SHARE) / (1 - _BEARABLE_SHARE))) > 0:
+            key = derive(self._key(), _EXCHANGE_STREAM)
+            children[:count] = np.random.default_rng(key).choice(feasible, count)
+            self._exchange_in_each(children[:count], self.space.genes, stream(key))
 
     def _candidates(self, points: Array) -> tuple[Array, Array, Array]:
         """The generation just scored and its parents: their genomes, their points and their numbers of samples."""

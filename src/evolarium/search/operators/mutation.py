@@ -14,7 +14,9 @@ from evolarium.jit.random import Stream, below, between, normal, uniform
 Mutation: TypeAlias = Callable[[Array, int, Genes, Stream], None]
 """`mutation(genome, gene, genes, rng)`."""
 
-# Both are empirical.
+# These are empirical.
+_EXCHANGE_TRIES = 8
+_NEARBY = 12.0  # genes
 _FLIP_SHARE = 0.25  # of an integer's mutations, which go to any value, since it may be a label and not an amount
 _STEP_SIZES = np.array([3, 3, 2, 1.5, 1, 1, 1, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005, 0.001])
 """Multiples of a gene's step, of which each mutation takes one at random."""
@@ -135,6 +137,23 @@ def reorder(genome: Array, gene: int, move: int, genes: Genes, rng: Stream) -> N
         _insert(items, place, genes, rng)
     else:
         _swap(items, place, genes, rng)
+
+
+def exchange(genome: Array, gene: int, genes: Genes, rng: Stream) -> bool:
+    """Swap values with a whole gene of the same kind and range, if one is found. That keeps sums and counts.
+
+    Half of the time it looks nearby, since genes that are summed together mostly stand together.
+    """
+    nearby = uniform(rng) < 0.5
+    for _ in range(_EXCHANGE_TRIES):
+        other = below(rng, len(genome))
+        if nearby:
+            other = (gene + (2 * below(rng, 2) - 1) * int(_NEARBY ** uniform(rng))) % len(genome)
+        alike = genes.low[other] == genes.low[gene] and genes.high[other] == genes.high[gene]
+        if alike and genes.kind[other] == genes.kind[gene] and genes.whole[other] and genome[other] != genome[gene]:
+            genome[gene], genome[other] = genome[other], genome[gene]
+            return True
+    return False
 
 
 def by_kind(genome: Array, gene: int, genes: Genes, rng: Stream) -> None:

@@ -9,6 +9,7 @@ from evolarium.jit.device import Device
 from evolarium.search.base import MAX_POPULATION, Search
 from evolarium.search.cma import CMA, CMAES
 from evolarium.search.de import DE
+from evolarium.search.enumeration import Enumeration
 from evolarium.search.ga import GA
 from evolarium.search.local import LocalSearch
 from evolarium.search.merits import Merit
@@ -33,10 +34,18 @@ class Method(IntEnum):
     ANNEALING = 6
     DE = 7
     GA = 8
+    OTHER_CHOICE = 9
+    """CMA-ES on the numbers of the best genome, with another option for one of its choices."""
+    BAYESIAN = 10
+    ENUMERATION = 11
 
     @property
     def is_cma(self) -> bool:
-        return self in (Method.CMA, Method.LARGE_CMA, Method.POLISH)
+        return self in (Method.CMA, Method.LARGE_CMA) or self.keeps_choices
+
+    @property
+    def keeps_choices(self) -> bool:
+        return self in (Method.POLISH, Method.OTHER_CHOICE)
 
     @property
     def is_local_search(self) -> bool:
@@ -77,6 +86,12 @@ class Attempt(NamedTuple):
         """`best` has a row for the best genome so far or, for `INITIAL`, for each initial genome."""
         if self.method.is_cma:
             return self._start_cma(space, seed, best)
+        if self.method is Method.BAYESIAN:
+            from evolarium.search.bayesian import BayesianSearch  # only now, since SciPy is slow to import
+
+            return BayesianSearch(space, self.population, seed, self.evaluations)
+        if self.method is Method.ENUMERATION:
+            return Enumeration(space, self.population, best[0])
         if self.method is Method.GA and self.surrogate:
             return ScreenedGA(space, self.population, seed, device)
         if self.method in (Method.DE, Method.GA):
@@ -94,7 +109,7 @@ class Attempt(NamedTuple):
         kind = SurrogateCMAES if self.surrogate else CMAES
         # Unchecked, since the population may be past the limit of the setting.
         settings = CMA.model_construct(population=self.population, sigma=self.sigma)
-        around = best[0] if self.method is Method.POLISH else None
+        around = best[0] if self.method.keeps_choices else None
         search = Relaxed.if_needed(
             space, lambda reals, relaxation: kind(settings, reals, seed, relaxation, once=True), around
         )

@@ -1,7 +1,7 @@
 """Which method makes the next attempt, with how many genomes and for how long.
 
 The constants are empirical, and come from no paper unless one is named. Check a change to any of them with the
-benchmark suites `coco`, `tours` and `buggy`.
+benchmark suites `coco`, `costly`, `tours` and `buggy`.
 """
 
 import math
@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evolarium.core.scores import ProblemSpec
 from evolarium.core.spaces import Kind, Space
 from evolarium.core.types import Array
+from evolarium.search import enumeration
 from evolarium.search.portfolio.attempts import Attempt, Method
 
 _MOST_GENES = 20_000_000  # in one generation, which bounds its memory
@@ -24,6 +26,14 @@ _SOLVED_GENERATIONS = 300  # once the problem looks solved, populations grow to 
 _SOLVED_POPULATION = 100  # but to no more than this
 _PATIENT_GENERATIONS = 30  # CMA-ES, DE and the GA have this many in which to show progress
 _PATIENCE_PER_GENE = 20  # and this many evaluations more for each gene
+
+_DEAR_BUDGET_PER_GENE = 50  # a budget up to this says that calls are dear; twice this, if several run at once
+_BAYESIAN_EVALUATIONS = 300  # by then its models are slow, and CMA-ES has enough of a start
+_MOST_BAYESIAN_GENES = 30
+_MOST_BAYESIAN_OPTIONS = 200  # of all choices together
+_MOST_BAYESIAN_POPULATION = 32
+_MOST_OTHER_CHOICES = 30  # that can each be given numbers of their own
+_ENUMERATION_POPULATION = 256
 
 _FIRST_SIGMA = 0.2  # of each gene's range
 _INITIAL_GENOME_SIGMA = 0.1
@@ -69,8 +79,12 @@ class Plan(Enum):
     INTEGERS = {Method.LOCAL_SEARCH: 1, Method.CMA: 1, Method.ANNEALING: 2, Method.LARGE_CMA: 1, Method.GA: 1}
     """Many integers, and nothing else, may well be labels such as letters or colours, and not amounts."""
     DISCRETE = {Method.LOCAL_SEARCH: 1, Method.ANNEALING: 4, Method.GA: 1}
-    MIXED = {Method.GA: 2, Method.LOCAL_SEARCH: 2, Method.CMA: 1, Method.ANNEALING: 1}
+    MIXED = {Method.GA: 2, Method.OTHER_CHOICE: 2, Method.LOCAL_SEARCH: 2, Method.CMA: 1, Method.ANNEALING: 1}
     """The best numbers may differ for each choice, so it begins with a population that holds several."""
+
+
+_SHARES_WITH_EQUATIONS = {Method.CMA: 8, Method.LARGE_CMA: 1}
+"""Only CMA-ES can follow an equation among numbers. Equations cut the feasible set into pieces, which take restarts."""
 
 
 class Ledger(NamedTuple):
@@ -92,9 +106,10 @@ class Ledger(NamedTuple):
 class Planner:
     """In its methods, `spent` and `left` are the run's evaluations, and `earlier` counts one method's attempts."""
 
-    def __init__(self, space: Space, least: int, budget: int | None, *, rugged: bool = False) -> None:
+    def __init__(self, space: Space, spec: ProblemSpec, least: int, budget: int | None, *, rugged: bool) -> None:
         """`least` is the smallest population."""
         self._space = space
+        self._spec = spec
         self._least = least
         self._budget = budget or 0
         genes = space.genes
@@ -106,34 +121,82 @@ class Planner:
         self._polishes = self._plan in (Plan.NUMBERS, Plan.MIXED)
         self._screens = rugged and self._polishes and space.length <= _MOST_SURROGATE_GENES
         self._shares = ({Method.GA: _SCREENED_SHARE} if self._screens else {}) | self._plan.value
+        self._options = np.where(genes.kind == Kind.CATEGORY, genes.high, 0).astype(np.int64)  # besides one's own
+        if not 0 < self._options.sum() <= _MOST_OTHER_CHOICES:
+            self._shares.pop(Method.OTHER_CHOICE, None)
+        self._is_bayesian = not rugged and self._has_dear_calls() and self._can_be_modelled()
+        self._enumerates_at = space.size / 2 if space.size <= enumeration.MOST_GENOMES else math.inf
         others = np.where(genes.whole, genes.high - genes.low, _NUMBER_NEIGHBOURS)
         worth_trying = others.clip(max=_NUMBER_NEIGHBOURS if self._polishes else _LABEL_NEIGHBOURS)
         # In a permutation, a move changes two genes.
         self._neighbours = int(np.where(genes.kind == Kind.ITEM, others / 2, worth_trying).sum()) + 1
 
     def first(self) -> Attempt:
+        if self._is_bayesian:
+            return Attempt(Method.BAYESIAN, self._least, int(min(_BAYESIAN_EVALUATIONS, self._enumerates_at + 1)))
         return self._planned(next(iter(self._shares)), spent=0, earlier=0, solved=False)
 
-    def after(self, last: Attempt, gained: bool, spent: int, ledger: Ledger) -> Attempt:
+    def from_known_genomes(self, number: int) -> Attempt:
+        """The first attempt, if some genomes have their scores. Where there are choices, the others soon get theirs."""
+        if self._plan is Plan.MIXED and not self._screens:
+            attempt = self._planned(Method.POLISH, spent=0, earlier=0, solved=False)
+        else:
+            attempt = self._planned(next(iter(self._shares)), spent=0, earlier=0, solved=False)
+        return attempt._replace(from_the_best=True, sigma=_INITIAL_GENOME_SIGMA, number=number)
+
+    def is_time_to_enumerate(self, spent: int, ledger: Ledger) -> bool:
+        """Once half as many genomes have been proposed as there are, most further ones would be repeats."""
+        return spent >= self._enumerates_at and not ledger.attempts[Method.ENUMERATION]
+
+    def with_another_choice(self, genomes: Array, earlier: int) -> Array:
+        """Each other option of each choice has its turn."""
+        ends = self._options.cumsum()
+        turn = earlier % ends[-1]
+        gene = ends.searchsorted(turn, "right")
+        genomes = genomes.copy()
+        genomes[:, gene] = (genomes[:, gene] + ends[gene] - turn) % (self._options[gene] + 1)
+        return genomes
+
+    def after(self, last: Attempt, gained: bool, spent: int, ledger: Ledger, *, equations: bool) -> Attempt:
         """If `last` has `gained` a new best, CMA-ES and local search take turns to improve that genome.
 
         Otherwise it is the turn of the method that has used the least of its share.
         """
         if last.method is Method.INITIAL:
-            return self.first()._replace(from_the_best=True, sigma=_INITIAL_GENOME_SIGMA, number=last.number)
+            return self.from_known_genomes(last.number)
+        if self.is_time_to_enumerate(spent, ledger):
+            return Attempt(Method.ENUMERATION, max(self._least, _ENUMERATION_POPULATION), number=last.number + 1)
         if gained and self._polishes and not last.method.is_cma:
             method = Method.POLISH
         elif gained and last.method.is_cma and (last.method is Method.POLISH or self._plan is not Plan.NUMBERS):
             method = Method.REFINEMENT
         else:
-            shares = self._shares
+            shares = _SHARES_WITH_EQUATIONS if equations and self._plan is Plan.NUMBERS else self._shares
             genes = self._space.length
             used = {each: ledger.charged[each] + _HANDICAP_PER_GENE.get(each, 0) * genes for each in shares}
             method = min(used, key=lambda each: used[each] / shares[each])
         attempt = self._planned(method, spent, int(ledger.attempts[method]), ledger.looks_solved)
+        if equations and method.is_cma:  # without its model, it takes many times as long to settle on them
+            attempt = attempt._replace(
+                surrogate=self._space.length <= _MOST_SURROGATE_GENES and not ledger.looks_solved
+            )
         if method.is_local_search and last.method is Method.POLISH and self._plan is Plan.NUMBERS:
             attempt = attempt._replace(patience=_PROVEN_PATIENCE * attempt.patience)
         return attempt._replace(number=last.number + 1)
+
+    def _has_dear_calls(self) -> bool:
+        is_parallel = self._spec.in_flight > 1
+        if self._spec.study or not self._budget:
+            return self._spec.study or is_parallel
+        return self._budget <= min(_DEAR_BUDGET_PER_GENE * (1 + is_parallel) * self._space.length, self._space.size / 2)
+
+    def _can_be_modelled(self) -> bool:
+        return bool(
+            self._space.length <= _MOST_BAYESIAN_GENES
+            and self._options.sum() <= _MOST_BAYESIAN_OPTIONS
+            and self._least <= _MOST_BAYESIAN_POPULATION
+            and Kind.ITEM not in self._space.genes.kind
+        )
 
     def _planned(self, method: Method, spent: int, earlier: int, solved: bool) -> Attempt:
         """With no budget left, it plans for as much again as has been spent."""
@@ -154,7 +217,9 @@ class Planner:
             population = max(attempt.population, min(left // _SOLVED_GENERATIONS, _SOLVED_POPULATION))
             attempt = attempt._replace(population=population, surrogate=False)
         most = max(4, min(_MOST_GENES // genes, _MOST_GENOMES))  # no method works with fewer than 4
-        population = max(min(attempt.population, most), self._least)
+        # CMA-ES should hear of its genomes no more than one generation late.
+        least = max(self._least, 2 * (self._spec.in_flight - 1)) if method.is_cma else self._least
+        population = max(min(attempt.population, most), least)
         if method.is_local_search:
             patience = attempt.patience + 3 * population  # a few generations, however few its neighbours are
         else:
@@ -163,7 +228,7 @@ class Planner:
 
     def _cma(self, method: Method, left: int, spent: int, earlier: int) -> Attempt:
         """Restarts are by turns small with shorter steps, and large, much as in BIPOP-CMA-ES (Hansen, 2009)."""
-        genes = self._numbers if method is Method.POLISH else self._space.length
+        genes = self._numbers if method.keeps_choices else self._space.length
         usual = 4 + int(3 * math.log(genes))  # equation 48 of Hansen's tutorial (2016)
         is_batch_restart = earlier > 0 and self._least > usual
         per_gene = _BATCH_SURROGATE_EVALUATIONS_PER_GENE if is_batch_restart else _SURROGATE_EVALUATIONS_PER_GENE
@@ -177,6 +242,8 @@ class Planner:
         if method is Method.POLISH:
             sigma = _POLISH_SIGMA if self._plan is Plan.NUMBERS else _MIXED_POLISH_SIGMA
             return attempt._replace(from_the_best=True, sigma=sigma)
+        if method is Method.OTHER_CHOICE:
+            return attempt._replace(from_the_best=True)
         if method is Method.LARGE_CMA:
             doubled = _LARGE_CMA_GROWTH * usual * 2**earlier
             affordable = left // (_LARGE_CMA_GENERATIONS + _LARGE_CMA_GENERATIONS_PER_GENE * genes)

@@ -56,7 +56,7 @@ class StoppingRule:
         self._top = max(self._top, top)
         if attempt.method is Method.INITIAL or 0 < attempt.evaluations <= self._age * attempt.population:
             return True
-        if attempt.method is Method.ANNEALING:
+        if attempt.method in (Method.ANNEALING, Method.BAYESIAN, Method.ENUMERATION):
             return False
         if self._age == 1 and attempt.method is Method.REFINEMENT:
             self._first_level = best
