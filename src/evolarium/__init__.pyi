@@ -4,11 +4,12 @@ from .api.export import export as export
 from .api.load import Run as Run
 from .api.load import load as load
 from .api.new import new as new
-from .api.optimize import ParetoResult as ParetoResult
-from .api.optimize import Result as Result
 from .api.optimize import maximize as maximize
 from .api.optimize import minimize as minimize
 from .api.optimize import pareto as pareto
+from .api.optimize.results import ParetoResult as ParetoResult
+from .api.optimize.results import Result as Result
+from .api.optimize.study import Study as Study
 from .api.plot import plot as plot
 from .api.solve import Solution as Solution
 from .api.solve import solve as solve

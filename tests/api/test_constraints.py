@@ -95,8 +95,8 @@ def test_a_stored_run_needs_its_constraints_again_and_as_many():
 @pytest.mark.parametrize(
     ("constraints", "cause"),
     [
-        (lambda part: {"stress": 0, "sag": math.nan}, r"(?s)The constraint sag is NaN.*'depth': "),
-        (lambda part: [0, None], "The constraint at index 1 is NaN or None"),
+        (lambda part: {"stress": 0, "sag": math.nan}, "Every call has failed.*NaN or None for constraints.sag"),
+        (lambda part: [0, None], "Every call has failed.*NaN or None for constraints"),
         (lambda part: part["depth"] < 2, "not True or False"),
         (lambda part: "thin", "should return numbers"),
         (lambda part: [0] * (1 + (part["depth"] > 0.5)), r"returned \d numbers before, and now \d"),

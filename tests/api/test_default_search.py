@@ -87,9 +87,8 @@ def test_the_units_of_the_fitness_make_no_difference(scale):
 @pytest.mark.parametrize("search", [None, evo.GA()])
 def test_a_plain_function_is_never_asked_twice(search):
     asked = []
-    result = evo.maximize(
-        lambda bits: asked.append(bits.tobytes()) or bits.sum(), evo.Bits(20), evaluations=3000, search=search
-    )
+    options = {"evaluations": 3000, "search": search, "noisy": False}
+    result = evo.maximize(lambda bits: asked.append(bits.tobytes()) or bits.sum(), evo.Bits(20), **options)
     assert len({*asked}) == len(asked) == result.evaluations == 3000
 
 
@@ -101,8 +100,8 @@ def test_nor_after_a_resume_but_for_its_best():
         return bits.sum()
 
     for evaluations in (300, 600):
-        evo.maximize(ones, evo.Bits(12), evaluations=evaluations, out="run", resume=True)
-    assert (len(asked), len({*asked})) == (600, 599)
+        evo.maximize(ones, evo.Bits(12), evaluations=evaluations, noisy=False, out="run", resume=True)
+    assert (len(asked), len({*asked})) == (601, 600)
 
 
 def test_a_noisy_function_is_asked_again():
@@ -119,7 +118,7 @@ def test_a_noisy_function_is_asked_again():
     ],
 )
 def test_a_run_ends_when_nothing_new_is_left_to_try(space, search, most):
-    evaluations = evo.maximize(sum, space, search=search, evaluations=10**9).evaluations
+    evaluations = evo.maximize(sum, space, search=search, evaluations=10**9, noisy=False).evaluations
     assert evaluations == most or (search and evaluations < most)
 
 

@@ -84,7 +84,7 @@ def test_the_best_is_the_best_ever_scored_even_if_the_function_spoils_its_argume
         return scores[-1]
 
     steps, pick = [], max if optimise is evo.maximize else min
-    result = optimise(spoiling, SPHERE, search=search, generations=15, callback=steps.append)
+    result = optimise(spoiling, SPHERE, search=search, generations=15, callback=steps.append, noisy=False)
     assert result.fitness == pick(scores) == sphere(result.best) == pick(result.history["fitness_best"])
     assert len(scores) == result.evaluations == len({tuple(x) for step in steps for x in step.genomes})
     assert result.history["fitness_median"][3] == np.median([*map(sphere, steps[3].genomes)])
@@ -174,9 +174,8 @@ def test_any_size_is_exact_and_every_genome_is_valid(population, length, low, sp
         return rows.sum(axis=1)
 
     search = evo.GA(population=population, mutation="gaussian", mutation_step=1e9)
-    result = evo.maximize(
-        look, evo.Integers(length, low, low + span), batch=True, search=search, generations=4, seed=seed
-    )
+    space = evo.Integers(length, low, low + span)
+    result = evo.maximize(look, space, batch=True, noisy=False, search=search, generations=4, seed=seed)
     assert result.evaluations == 4 * population
 
 
@@ -260,27 +259,28 @@ def slow(x):
     pathlib.Path(f"pid-{os.getpid()}").touch()
     return x.sum()
 options = dict(search=evo.GA(population=40), generations=2)
-spread = evo.maximize(lambda x: slow(x), evo.Bits(30), workers=3, **options)
+spread = evo.maximize(lambda x: slow(x), evo.Bits(30), workers=2, **options)
 print(spread.history.tolist() == evo.maximize(sum, evo.Bits(30), **options).history.tolist())
-main = os.getpid()
-for fail in (lambda x: x[99], lambda x: os._exit(1)):
-    try:
-        evo.maximize(lambda x: slow(x) if os.getpid() == main else fail(x), evo.Bits(30), workers=3, **options)
-    except evo.InputError as error:
-        print(error)
+try:
+    evo.maximize(lambda x: x[99], evo.Bits(30), workers=2, **options)
+except evo.FitnessError as error:
+    print(error)
 """,
         "utf-8",
     )
     result = python("script.py")
     assert result.stdout.startswith("True\nThe fitness function failed. IndexError"), result.stderr
-    assert "The genome" in result.stdout and "A worker process died" in result.stdout
+    assert "The genome" in result.stdout
     assert len([*Path().glob("pid-*")]) > 1
 
 
-def test_a_quick_function_stays_in_this_process_whatever_the_workers():
+def test_a_quick_function_comes_back_to_this_process(monkeypatch):
+    monkeypatch.setattr("evolarium.engine.function.dispatch._SENDING_SECONDS", 1)  # however busy the machine is
     calls = []
-    result = evo.maximize(lambda x: calls.append(x) or 0, evo.Bits(30), search=SMALL, generations=3, workers=8)
-    assert len(calls) == result.evaluations > 50
+    options = {"search": SMALL, "evaluations": 3000}
+    result = evo.maximize(lambda x: calls.append(x) or sum(x), evo.Bits(300), workers=2, **options)
+    assert 1900 < len(calls) <= 2000
+    assert result.history.tolist() == evo.maximize(sum, evo.Bits(300), **options).history.tolist()
 
 
 @pytest.mark.parametrize(

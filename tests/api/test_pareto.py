@@ -59,7 +59,7 @@ def test_a_front_is_in_the_users_own_signs_and_is_spread_evenly(batch):
     front = evo.pareto(curve, UNIT, objectives=["min", "max"], batch=batch, generations=120)
     first, second = front.scores.T
     assert front.scores == pytest.approx(np.column_stack(curve(front.genomes)))
-    assert len(front) == 100 and (np.diff(first) > 0).all() and (np.diff(second) > 0).all()
+    assert len(front) == 1000 and (np.diff(first) > 0).all() and (np.diff(second) > 0).all()
     assert second == pytest.approx(np.sqrt(first), abs=0.02)
     assert np.hypot(np.diff(first), np.diff(second)).max() < 0.04
     assert front.hypervolume([1, 0]) == pytest.approx((np.diff([*first, 1]) * second.clip(0)).sum())
@@ -119,7 +119,7 @@ def test_a_stored_run_resumes_exactly_and_is_drawn(objectives):
     )
     whole = evo.pareto(*arguments, evaluations=300, **options)
     evo.pareto(*arguments, evaluations=130, out="run", **options)
-    resumed = evo.pareto(*arguments, evaluations=301, out="run", resume=True, **options)
+    resumed = evo.pareto(*arguments, evaluations=300, out="run", resume=True, **options)
     assert resumed.scores.tolist() == whole.scores.tolist() == evo.load("run").front.scores.tolist()
     assert evo.load("run").member(3).genome.tolist() == whole.genomes[3].tolist()
     evo.plot("run", "run.svg")

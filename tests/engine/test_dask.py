@@ -121,9 +121,9 @@ def test_a_worker_killed_in_mid_generation_or_joining_late_changes_nothing(clust
 
     def fitness(bits):
         calls.append(1)
-        if os.getpid() == victim and len(calls) == 50:
+        if os.getppid() == victim and len(calls) == 50:
             Path(flag).touch()
-            os._exit(1)
+            psutil.Process(victim).kill()
         return bits.sum()
 
     def hire(step):

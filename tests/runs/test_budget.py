@@ -50,15 +50,15 @@ def test_a_noisy_functions_validations_and_report_come_out_of_its_budget(evaluat
 
 
 def test_a_generation_that_was_cut_short_is_in_the_history_and_is_finished_on_resuming():
-    options = {"search": evo.CMA(population=20), "out": "run", "resume": True}
+    options = {"search": evo.CMA(population=20), "noisy": False, "out": "run", "resume": True}
     first = evo.minimize(function := Logged(), SPACE, evaluations=50, **options)
     assert (first.generations, first.history["fitness_mean"][-1]) == (3, pytest.approx(np.mean(function.scores[40:])))
     assert evo.load("run").history.tolist() == first.history.tolist()
     assert evo.minimize(function, SPACE, evaluations=50, **options).history.tolist() == first.history.tolist()
-    assert len(function.scores) == 50
+    assert len(function.scores) == 50 + 1  # which checks that the function is the same
     resumed = evo.minimize(function, SPACE, generations=6, **options)
     whole = evo.minimize(Logged(), SPACE, search=options["search"], generations=6)
-    assert (resumed.history.tolist(), resumed.evaluations) == (whole.history.tolist(), len(function.scores))
+    assert (resumed.history.tolist(), resumed.evaluations) == (whole.history.tolist(), len(function.scores) - 2)
     assert np.loadtxt("run/history.csv", delimiter=",", skiprows=1)[:, 0].tolist() == [1, 2, 3, 4, 5, 6]
 
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
-from evolarium.api.optimize import Result
+from evolarium.api.optimize.results import Result
 from evolarium.api.plot import Plotted, plot
 from evolarium.api.solve import Solution
 from evolarium.api.sweep.results import Sweep

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from evolarium.api.load import opened
-from evolarium.api.optimize import Result
+from evolarium.api.optimize.results import Result
 from evolarium.api.solve import Solution
 from evolarium.api.sweep.results import Sweep
 from evolarium.core.errors import InputError

@@ -191,10 +191,18 @@ class Scores:
     def join(parts: Sequence["Scores"], axis: int = 0) -> "Scores":
         if len(parts) == 1:
             return parts[0]
-        values = np.concatenate([part.values for part in parts], axis)
+        width = max(part.values.shape[-1] for part in parts)
+        values = np.concatenate([padded(part.values, width) for part in parts], axis)
         saved = [part.saved for part in parts if part.saved]
         joined = SavedStates(*map(np.concatenate, zip(*saved, strict=True))) if saved else None
         return Scores(values, parts[0].columns, sum(part.steps for part in parts), joined)
+
+
+def padded(values: Array, width: int) -> Array:
+    """Until a call has given its constraints, those that failed have no columns for them. These are then NaN."""
+    if values.shape[-1] == width:
+        return values
+    return np.concatenate([values, np.full((*values.shape[:-1], width - values.shape[-1]), np.nan)], axis=-1)
 
 
 def moments(values: Array) -> tuple[Array, Array]:

@@ -54,6 +54,13 @@ class Backend(Settings):
     def cores(self) -> int:
         return 1 if self.backend == "python" else self.workers or available_cores()
 
+    @property
+    def calls_at_once(self) -> int:
+        """Of a function that is plain Python."""
+        if self.backend == "dask":
+            return self.pool.size
+        return self.cores if self.workers else 1
+
     @cached_property
     def processor(self) -> Device:
         return Device(Threads(self.cores))
@@ -85,12 +92,7 @@ class Backend(Settings):
                 "Only compiled worlds run on a GPU, not environments, loops or functions. Use the cpu or dask back end."
             )
         if isinstance(problem, Function):
-            from evolarium.engine.function import FunctionEngine, is_compiled
-
-            # A Python function may rely on this process's variables, so it leaves only when told to.
-            if self._uses_processes(would_help=self.workers is not None and not is_compiled(problem)):
-                return self._distributed(partial(FunctionEngine, problem), reseed=problem.noisy)
-            return FunctionEngine(problem, self.processor.threads)
+            return self._engine_for_a_function(problem)
         if isinstance(problem, Loop):
             return self._engine_for_a_loop(problem, policies[0])
         from evolarium.engine.gymnasium import EnvironmentEngine
@@ -117,6 +119,16 @@ class Backend(Settings):
 
             return CudaEngine(world, policies, self.processor)
         return CpuEngine(world, policies, self.processor, compiled=self.backend != "python")
+
+    def _engine_for_a_function(self, function: Function) -> Engine:
+        """A Python function may rely on this process's variables, so it leaves only when told to."""
+        from evolarium.engine.function.engine import FunctionEngine
+
+        if self._uses_processes(would_help=self.workers is not None and not function.is_compiled):
+            return FunctionEngine(function, self.pool, None)
+        if function.code.timeout:  # only another process can be stopped at any moment
+            return FunctionEngine(function, Processes(self.calls_at_once), None)
+        return FunctionEngine(function, None, self.processor.threads)
 
     def _engine_for_a_loop(self, loop: Loop, policy: Policy) -> Engine:
         from evolarium.engine.loop import LoopEngine

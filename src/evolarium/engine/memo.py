@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evolarium.core.errors import InputError
-from evolarium.core.scores import Columns, Scores
+from evolarium.core.scores import Columns, Scores, padded
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array, read_only
 from evolarium.jit import Kernel
@@ -25,8 +25,10 @@ _VACANT = 0
 def _find(words: Array, keys: Array, table: Array, known: int, count: int, entries: Array, fresh: Array) -> int:
     """Gives each row of `words` its entry in `keys`, adding those that are new, and returns the new count of keys.
 
-    `table` is a hash table of the first `known` keys, which count from 1 there. It is brought up to date first.
+    `table` is a hash table of the first `known` keys, which count from 1 there. It is brought up to `count` first.
     """
+    for entry in range(known - 1, count - 1, -1):  # taking the newest out first leaves no gap in a chain of slots
+        table[_slot(keys, table, entry)] = _VACANT
     for entry in range(known, count):
         table[_slot(keys, table, entry)] = entry + 1
     first = count
@@ -67,6 +69,7 @@ class Memo:
     """It holds a fingerprint of each genome, and not its genes."""
 
     _count: int
+    _in_table: int
     _values: Array
 
     def __init__(self, space: Space, columns: Columns) -> None:
@@ -95,35 +98,43 @@ class Memo:
 
     def scores(self, genomes: Array, score: Callable[[Array], Scores]) -> Scores:
         """`score` is asked about each genome that is new, once. If it raises, nothing new is remembered."""
-        self._make_room(len(genomes))
         entries, fresh = self._find(genomes)
-        before = self._count
-        after = before + len(fresh)
         steps = 0
         if len(fresh):
-            try:
-                new = score(genomes if len(fresh) == len(genomes) else genomes.take(fresh, 0))
-            except BaseException:
-                self._hold(self._keys[:before], self._values[:before], len(genomes))
-                raise
-            if not before:  # only now is it known how many constraints there are
-                self._values = np.empty((len(self._keys), new.values.shape[1]))
-            elif new.values.shape[1] != self._values.shape[1]:
-                raise InputError(
-                    "The constraints return more or fewer numbers than in the stored run. Start a new one."
-                )
-            self._values[before:after] = new.values
+            new = score(genomes if len(fresh) == len(genomes) else genomes.take(fresh, 0))
+            self._keep(new.values)
             steps = new.steps
-        self._count = after
-        self._in_table = after
         return Scores(self._values.take(entries, 0), self._columns, steps)
 
+    def add(self, genomes: Array, scores: Scores) -> None:
+        """A genome that is known keeps the scores that it has."""
+        _, fresh = self._find(genomes)
+        self._keep(scores.values[fresh])
+
+    def knows(self, genomes: Array) -> Array:
+        return self._find(genomes)[0] < self._count
+
+    def new_among(self, genomes: Array) -> Array:
+        """Those that `scores` would ask about."""
+        return genomes.take(self._find(genomes)[1], 0)
+
+    def _keep(self, values: Array) -> None:
+        """Those of the genomes that `_find` has just found to be new."""
+        if values.shape[1] != self._values.shape[1]:
+            if self._values.shape[1] > len(self._columns.names):
+                raise InputError("The constraints return more or fewer numbers than in the stored run. Start anew.")
+            self._values = padded(self._values, values.shape[1])
+        self._values[self._count : self._count + len(values)] = values
+        self._count += len(values)
+
     def _find(self, genomes: Array) -> tuple[Array, Array]:
-        """Each genome's entry, and the rows of those that are new."""
+        """Each genome's entry, and the rows of those that are new. The next search forgets them, unless kept."""
+        self._make_room(len(genomes))
         words = np.packbits(genomes, axis=1) if genomes.itemsize == 1 else genomes.view(np.uint64)
         entries = np.empty(len(genomes), np.int64)
         fresh = np.empty(len(genomes), np.int64)
         count = self._kernel(read_only(words), self._keys, self._table, self._in_table, self._count, entries, fresh)
+        self._in_table = count
         return entries, fresh[: count - self._count]
 
     def _make_room(self, wanted: int) -> None:

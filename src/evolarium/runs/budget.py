@@ -111,9 +111,6 @@ class Budget:
         """Whether a finished run that is resumed, and evolves no further, should choose and test its champion again."""
         return False
 
-    def charge_extra(self, steps: int) -> None:
-        """Work outside the loop is not held against the limit, or a resumed run would differ from an unbroken one."""
-
     def charge_choosing(self, steps: int, seconds: float) -> None:
         self._progress.choosing_steps += steps
         self._progress.choosing_seconds += seconds
@@ -142,8 +139,11 @@ class CallBudget(Budget):
     def give_up_at(self, deadline: float) -> None:
         """A call that has begun is always finished."""
 
+    def calls_left(self) -> float:
+        return max(self._steps - self._reserved - self._progress.steps, 0)
+
     def affordable(self, wanted: int, episodes_each: int) -> int:
-        calls = self._steps - self._reserved - self._progress.steps
+        calls = self.calls_left()
         if self._divisible and self._seconds < math.inf:  # half of the time left, since the pace is only an estimate
             in_time = self.steps_in(max((self._seconds - self.elapsed) / 2, _LEAST_SLICE_SECONDS))
             calls = min(calls, max(min(in_time, _MOST_GROWTH * self._progress.steps), episodes_each))
@@ -151,7 +151,7 @@ class CallBudget(Budget):
 
     def affords(self, episodes: int) -> bool:
         in_time = self.steps_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
-        return episodes <= min(self._steps - self._reserved - self._progress.steps, in_time)
+        return episodes <= min(self.calls_left(), in_time)
 
     def closing_episodes(self) -> float:
         return max(0, min(self._steps - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))
@@ -164,13 +164,11 @@ class CallBudget(Budget):
         return self._scoring.test_episodes
 
     def repeats_the_closing(self) -> bool:
-        """A function may read data that has changed, so it does if the calls can be spared."""
+        """A noisy function may read data that has changed, so it does if the calls can be spared."""
         return self.affords(self._scoring.test_episodes)
 
-    def charge_extra(self, steps: int) -> None:
+    def charge_choosing(self, steps: int, seconds: float) -> None:
         self._progress.steps += steps
 
-    def charge_choosing(self, steps: int, seconds: float) -> None:
-        self.charge_extra(steps)
-
-    charge_testing = charge_extra
+    def charge_testing(self, steps: int) -> None:
+        self._progress.steps += steps

@@ -12,7 +12,7 @@ import numpy as np
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose
 from evolarium.runs.budget import Budget, OutOfTime
-from evolarium.runs.front import Members, survivors
+from evolarium.runs.front import Members, candidates
 from evolarium.runs.halving import Allowance, successive_halving
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.state import RunState, Snapshot, scores_in
@@ -44,7 +44,7 @@ def finish(
     config = matchmaker.config
     front = None
     if config.trade_offs:
-        front = survivors(snapshot, config)
+        front = candidates(snapshot, config)
         front = front.undominated() if matchmaker.exact else _tested_front(matchmaker, front, snapshot.state, budget)
     if matchmaker.exact and snapshot.leader_merit and not config.brain:  # a function's merit holds all of its scores
         known = {name: np.array([value]) for name, value in scores_in(snapshot.leader_merit, config).items()}

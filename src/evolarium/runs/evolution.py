@@ -3,9 +3,9 @@
 Each method does all its playing before it changes anything, so one that is abandoned leaves the run as it was.
 """
 
-import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +18,19 @@ from evolarium.runs.budget import Budget
 from evolarium.runs.champion import Champions
 from evolarium.runs.config.model import Config, within
 from evolarium.runs.curriculum import Stages
+from evolarium.runs.front import with_members
 from evolarium.runs.matchmaking import FINAL_STAGE, Matchmaker
 from evolarium.runs.restarts import Restarts
+from evolarium.runs.scorers.base import Scorer
 from evolarium.runs.scorers.calls import CallScorer
 from evolarium.runs.scorers.episodes import EpisodeScorer
+from evolarium.runs.scorers.function import FunctionScorer
 from evolarium.runs.state import PROBE, Merit, Record, RunState, Snapshot
 from evolarium.runs.validation import Validator
+from evolarium.search.ahead import Ahead
 from evolarium.search.base import Search, check_size, ranking
 from evolarium.search.normalisation import Normalised
 from evolarium.worlds.user.function import Function
-
-log = logging.getLogger(__name__)
 
 _VALIDATION_SLACK = 1.5  # the best genome's episodes may be far longer than was thought
 
@@ -57,20 +59,25 @@ class Evolution:
         self.search = _start_the_search(self.matchmaker, backend)
         self.latest = self.search.propose()[0].copy()
         self.budget = Budget.of(config, self.progress)
-        scorer = CallScorer if _is_a_function_of_the_genome(self.matchmaker) else EpisodeScorer
-        self.scorer = scorer(self.matchmaker, self.search, self.state, self.budget)
         self.validator = Validator(self.matchmaker, rechecks=self.state.rechecks)
         self.champions = Champions(config, self.state.champions, self.latest)
+        scorer = _scorer_for(self.matchmaker)
+        self.scorer = scorer(self.matchmaker, self.search, self.state, self.budget, self.champions)
         self.stages = Stages(self.validator, len(self.matchmaker.levels), self.state.stages)
         self._restarts = Restarts(self.validator, self.state.restarts, self.progress)
         self._exact = self.matchmaker.exact
-        self._restored = False
         self._note_the_relation()
 
     @property
     def attempt(self) -> int:
         """The one that the latest generation was part of, counted from 1."""
         return self.state.restarts.restarts + self.search.restarts + 1
+
+    @property
+    def function(self) -> FunctionScorer:
+        """The scorer, in a run of a fitness function."""
+        assert isinstance(self.scorer, FunctionScorer)
+        return self.scorer
 
     def begin_with(self, genomes: Array) -> None:
         if len(genomes) > self.search.population and not self.config.search.restarts:
@@ -79,10 +86,7 @@ class Evolution:
             )
         self.search.begin_with(genomes)
         if self._exact and not np.array_equal(self.search.propose()[: len(genomes)], genomes):
-            for genome in genomes:  # they will not be played as they are, and may be the best of all
-                if self.budget.affords(1):
-                    self._offer(genome, self.validator.validate(genome))
-                    self.progress.steps += self.validator.take_steps()
+            self.function.also_score(genomes)  # they will not be played as they are, and may be the best of all
 
     def snapshot(self) -> Snapshot:
         """It shares the run's own state and arrays, so store it before the next generation."""
@@ -103,18 +107,18 @@ class Evolution:
             raise ValueError("it is at a stage that it does not have")
         self.search.restore(snapshot.search_state, self.latest, self.progress.generations)
         self.scorer.restore(snapshot.arrays)
-        self._restored = True
 
-    def score_the_leader_again(self) -> None:
-        """For a run that is resumed: the problem, or data that it reads, may have changed since it was stored."""
-        if not (self._restored and self._exact and self.champions.merit and self.budget.closing_episodes()):
-            return
-        merit = self.validator.validate(self.champions.leader)
-        if merit != self.champions.merit:
-            log.warning("The stored best now has another fitness. The history keeps the old scores.")
-            self.champions.crown(self.champions.leader, merit)
-            self.scorer.forget()
-        self.budget.charge_extra(self.validator.take_steps())
+    def closing_snapshot(self) -> Snapshot:
+        """Calls that were made ahead count for the outcome. The run takes them in only if it goes on, in their turn."""
+        state, arrays = self.snapshot()
+        if self._exact and (spare := self.scorer.spare):
+            row = ranking(spare.scores.fitness)[0]
+            if self.champions.is_beaten_by(merit := self.validator.merit(spare.scores.values[row])):
+                state = replace(state, champions=replace(state.champions, leader_merit=merit))
+                arrays["leader"] = spare.genomes[row]
+            if self.config.trade_offs:
+                arrays |= with_members(arrays, spare.genomes, spare.scores, self.config)
+        return Snapshot(state, arrays)
 
     def advance(self) -> Generation | None:
         """Evolve one generation or, where the budget allows no more at once, score a part of it and return None."""
@@ -232,10 +236,12 @@ class Evolution:
         self.progress.first_relation = str(self.matchmaker.first_relation or "")
 
 
-def _is_a_function_of_the_genome(matchmaker: Matchmaker) -> bool:
-    """So is the score of a design with no brain, no luck and no stages."""
+def _scorer_for(matchmaker: Matchmaker) -> type[Scorer]:
+    """The score of a design with no brain, no luck and no stages is a function of the genome too."""
     world = matchmaker.config.world
-    return isinstance(world, Function) or (world.has_only_a_design and matchmaker.exact and len(matchmaker.levels) == 1)
+    if isinstance(world, Function):
+        return FunctionScorer
+    return CallScorer if world.has_only_a_design and matchmaker.exact and len(matchmaker.levels) == 1 else EpisodeScorer
 
 
 def _start_the_search(matchmaker: Matchmaker, backend: Backend) -> Search:
@@ -244,6 +250,8 @@ def _start_the_search(matchmaker: Matchmaker, backend: Backend) -> Search:
         spec = matchmaker.spec()._replace(same_episodes=config.world.plays_in_one_call)
         device = matchmaker.prepare_to_train() or backend.processor
         search = config.search.start(matchmaker.space, seed=config.seed, spec=spec, device=device)
+    if config.search.streams and not (config.brain or spec.noisy):
+        return Ahead(search, spec.in_flight)
     if not (spec.prior and (body := config.body())):
         return search
     # Where moves are rated, scaling by what early players meet made CMA-ES far worse on the example `blocks`.

@@ -1,5 +1,6 @@
 """The front of a run with several objectives: the genomes that no other beats in all of them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,11 +9,21 @@ from numpy.typing import ArrayLike
 
 from evolarium.core.errors import InputError
 from evolarium.core.notebooks import Showable
-from evolarium.core.scores import Scores, as_numbers
+from evolarium.core.scores import Metric, Scores, as_numbers
+from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.runs.config.model import Config
 from evolarium.runs.state import Snapshot
-from evolarium.search.nsga.sorting import as_points, front_numbers
+from evolarium.search.nsga.sorting import as_points, costs_of
+
+MOST_MEMBERS = 1000
+"""In the front of a function, unless the population is larger."""
+_FEW_OBJECTIVES = 4
+_MOST_MEMBERS_OF_MANY = 250  # objectives, for which a hypervolume is slow to work out
+MOST_ARCHIVED = 100_000
+_MOST_ARCHIVED_GENES = 4_000_000
+_LEAST_SORTED = 10_000  # genomes at once
+_ARCHIVE = "archive.genomes", "archive.points"
 
 
 class Members(NamedTuple):
@@ -23,12 +34,16 @@ class Members(NamedTuple):
     """Their objectives and then their violation, where less is better."""
 
     def undominated(self) -> "Members":
-        """If none is feasible, those that come nearest."""
-        if not len(self.points):
-            return self
-        fronts = front_numbers(self.points)
-        rows = np.flatnonzero(fronts == fronts.min())
-        return self.take(rows[np.unique(self.points[rows], axis=0, return_index=True)[1]])
+        return self.take(self.undominated_rows())
+
+    def undominated_rows(self) -> Array:
+        """If none is feasible, of those that come nearest. Of equal points, the first counts."""
+        import moocore  # it takes as long to import as a small run takes in all
+
+        violation = self.points[:, -1]
+        rows = np.flatnonzero(violation == violation.min(initial=np.inf))
+        rows = rows[np.unique(self.points[rows], axis=0, return_index=True)[1]]
+        return rows[moocore.is_nondominated(costs_of(self.points[rows]))] if len(rows) > 1 else rows
 
     def take(self, rows: Array) -> "Members":
         return Members(self.genomes[rows], self.points[rows])
@@ -82,12 +97,76 @@ def describe(members: Members, config: Config) -> dict[str, Any]:
     }
 
 
-def survivors(snapshot: Snapshot, config: Config) -> Members:
-    """Those that the search has kept, and any of the next generation that have been scored."""
-    state = snapshot.search_state
-    partial = snapshot.arrays.get("partial", np.zeros(0))
-    members = Members(state["parents"], state["points"])
-    if not partial.size:
+class Archive:
+    """The scored genomes that no other dominates, oldest first. Newer ones are sorted out only now and then."""
+
+    _parts: list[Members]
+
+    def __init__(self, space: Space, objectives: Mapping[str, Metric]) -> None:
+        self._objectives = objectives
+        self._none = Members(space.none(), np.zeros((0, len(objectives) + 1)))
+        self._room = max(min(MOST_ARCHIVED, _MOST_ARCHIVED_GENES // space.length), _MOST_MEMBERS_OF_MANY)
+        self.forget()
+
+    @property
+    def state(self) -> dict[str, Array]:
+        self._parts = [_joined(self._parts)]
+        return dict(zip(_ARCHIVE, self._parts[0], strict=True))
+
+    def restore(self, arrays: dict[str, Array], config: Config) -> None:
+        self._parts = [_joined([self._none, _scored(arrays, config)])]
+        self._count = len(self._parts[0].genomes)
+
+    def forget(self) -> None:
+        self._parts = [self._none]
+        self._count = 0
+        self._sort_at = _LEAST_SORTED
+
+    def add(self, genomes: Array, scores: Scores) -> None:
+        self._parts.append(Members(genomes.copy(), as_points(scores, self._objectives)))
+        self._count += len(genomes)
+        if self._count >= self._sort_at:
+            members = _joined(self._parts)
+            rows = np.sort(members.undominated_rows())[-self._room :]
+            self._parts = [members.take(rows)]
+            self._count = len(rows)
+            self._sort_at = max(2 * self._count, _LEAST_SORTED)
+
+    def typical_member(self) -> Array | None:
+        genomes = _joined(self._parts).undominated().genomes
+        return genomes[len(genomes) // 2] if len(genomes) else None
+
+
+def with_members(arrays: dict[str, Array], genomes: Array, scores: Scores, config: Config) -> dict[str, Array]:
+    """The arrays of an archive that also has these."""
+    members = _joined([_scored(arrays, config), Members(genomes, as_points(scores, config.trade_offs))])
+    return dict(zip(_ARCHIVE, members, strict=True))
+
+
+def candidates(snapshot: Snapshot, config: Config) -> Members:
+    """Those that a front is drawn from. Of too many, it keeps the ends, the search's own choice, and the newest."""
+    members = _scored(snapshot.arrays, config)
+    usual = MOST_MEMBERS if len(config.trade_offs) <= _FEW_OBJECTIVES else _MOST_MEMBERS_OF_MANY
+    most = max(usual, config.search.population)
+    if _ARCHIVE[0] not in snapshot.arrays or len(members.genomes) <= most:
         return members
+    members = members.take(np.sort(members.undominated_rows()))
+    chosen = {genome.tobytes() for genome in snapshot.search_state["parents"]}
+    priority = np.array([genome.tobytes() in chosen for genome in members.genomes], int)
+    priority[members.points[:, :-1].argmin(axis=0)] = 2
+    return members.take(priority.argsort(kind="stable")[-most:])
+
+
+def _scored(arrays: dict[str, Array], config: Config) -> Members:
+    """With no archive: those that the search has kept, and any of the next generation that have been scored."""
+    if _ARCHIVE[0] in arrays:
+        return Members(*(arrays[name] for name in _ARCHIVE))
+    kept = Members(arrays["search.parents"], arrays["search.points"])
+    if not (partial := arrays.get("partial", np.zeros(0))).size:
+        return kept
     points = as_points(Scores(partial, config.reported()), config.trade_offs)
-    return Members(np.vstack([members.genomes, state["genomes"][: len(points)]]), np.vstack([members.points, points]))
+    return _joined([kept, Members(arrays["search.genomes"][: len(points)], points)])
+
+
+def _joined(parts: Sequence[Members]) -> Members:
+    return Members(*map(np.concatenate, zip(*parts, strict=True)))

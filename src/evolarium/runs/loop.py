@@ -8,15 +8,17 @@ from contextlib import contextmanager, suppress
 
 from evolarium.core.errors import InputError
 from evolarium.core.scores import VIOLATION
+from evolarium.engine.function.layout import MoreConstraintsError
 from evolarium.runs.budget import OutOfTime
 from evolarium.runs.closing import Outcome, finish
 from evolarium.runs.evolution import Evolution, Generation
+from evolarium.runs.scorers.checks import NoiseError
 from evolarium.runs.store.base import Store
 from evolarium.runs.store.recorder import Display, Recorder
 
 log = logging.getLogger(__name__)
 
-_NO_FITNESS = "had a fitness of NaN or None"
+_NO_FITNESS = "failed, or had a fitness of NaN or None"
 
 
 class _Abandon(BaseException):
@@ -32,13 +34,17 @@ def evolve(
     """Evolve until a limit is reached or `enough` says so, then choose, test and store the champion."""
     steps_before = evolution.progress.steps
     outcome = store.outcome
-    evolution.score_the_leader_again()
+    if evolution.scorer.prepare():
+        outcome = None
+        store.commit(evolution.snapshot(), [])
     _loop(evolution, Recorder(evolution, store, show), enough)
     if outcome is None or evolution.progress.steps > steps_before or evolution.budget.repeats_the_closing():
         if not (evolution.progress.generations or evolution.unfinished()):
             log.warning("The limit came before one generation was scored, so the champion has learned nothing.")
         evolution.progress.reopen()
-        outcome = finish(evolution.matchmaker, evolution.snapshot(), store.latest_bests, evolution.budget)
+        outcome = finish(evolution.matchmaker, evolution.closing_snapshot(), store.latest_bests, evolution.budget)
+        if spare := evolution.scorer.spare:
+            evolution.progress.choosing_steps += len(spare.genomes)
     if evolution.matchmaker.columns.constrained and (violation := outcome.report.metrics[VIOLATION].mean) > 0:
         log.warning("No genome met the constraints. The nearest breaks them by %.3g in all.", violation)
     if (share := outcome.report.unscored(evolution.matchmaker.columns)) > 0:
@@ -81,12 +87,17 @@ def _loop(evolution: Evolution, recorder: Recorder, enough: Callable[[Generation
                     ended = "callback"
                     break
             progress.ended = ended
+            if ended and progress.steps > steps_before:
+                evolution.scorer.wind_up(ended)
         except (_Abandon, OutOfTime):
             evolution.validator.steps = 0
             progress.ended = "seconds"
+        except (MoreConstraintsError, NoiseError):  # the run starts over, and the calls under way go on
+            raise
         except Exception:
-            with suppress(InputError):  # the error may have been that nothing can be stored
+            with suppress(InputError, _Abandon):  # the error may have been that nothing can be stored
                 record()
+                evolution.scorer.wind_up("")
             raise
         record()
     if interrupted.is_set():

@@ -21,12 +21,14 @@ from evolarium.runs.closing import Outcome, finish
 from evolarium.runs.config.layers import nest, overlay
 from evolarium.runs.config.model import Config
 from evolarium.runs.config.tables import Curriculum, Episodes, Seed, Stop
-from evolarium.runs.front import Front, Members, describe, survivors
+from evolarium.runs.front import Front, Members, candidates, describe
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.matchmaking.opponents import Opponent
 from evolarium.runs.state import scores_in
 from evolarium.runs.statistics import Estimate, Evaluation
 from evolarium.runs.store.folder import RunFolder
+from evolarium.runs.store.trial_files import read_trials
+from evolarium.runs.trials import Tabulator, Trials
 from evolarium.runs.validation import STEP_BUDGET, Validator
 from evolarium.runs.wording import totals
 from evolarium.search.map_elites import Elites, MapElites
@@ -103,6 +105,12 @@ class StoredRun(Showable):
     def history(self) -> Array:
         """The rows of history.csv as a structured array, as in `history["apples_best"]`."""
         return self._folder.history(self.generations)
+
+    @cached_property
+    def trials(self) -> Trials:
+        """Every finished call of a fitness function, as in `trials["fitness"]`. A world has none."""
+        blocks = read_trials(self.path, self._folder.space)
+        return Tabulator.of(self.config, self.snapshot.state.scorer).table(blocks)
 
     @cached_property
     def champion(self) -> Any:
@@ -260,7 +268,7 @@ class StoredRun(Showable):
         if not (self.config.trade_offs and self.generations):
             return None
         return (
-            self._stored_outcome.front if self._stored_outcome else survivors(self.snapshot, self.config).undominated()
+            self._stored_outcome.front if self._stored_outcome else candidates(self.snapshot, self.config).undominated()
         )
 
     @cached_property

@@ -59,6 +59,14 @@ class ScorerState:
     """The mean length of an episode in the last generation."""
     repeats: int = 0
     """Each genome that a function has scored before adds 1 to this, and each new one takes away many."""
+    constraints: dict[str, int] = field(default_factory=dict)
+    """How many numbers each key of a function's constraints has."""
+    outdated: int = 0
+    """How many of its first trials are from before it changed."""
+    check_at: int = 0
+    """The calls that come before the check for noise that is planned; 0 if none is."""
+    checked_at: int = 0
+    """The calls up to the last such check."""
 
 
 @dataclass
@@ -168,7 +176,7 @@ class Snapshot(NamedTuple):
     state: RunState
     arrays: dict[str, Array]
     """The search's state under `search.NAME`, its recommendation as `latest`, the best validated as `leader`, and past
-    champions as `hall`. A function adds `memo.NAME`, and as `partial` the scores of a generation that was cut short.
+    champions as `hall`. A scorer adds its own, such as `partial` for the scores of a generation that was cut short.
     """
 
     @property

@@ -1,7 +1,7 @@
 """Evolving into a run folder."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from evolarium.core.errors import InputError, Interrupted
@@ -40,3 +40,6 @@ def evolve_into(
         if evolution.progress.generations:
             error.add_note(f"The run so far is kept in {folder.path}, and can be resumed.")
         raise
+    finally:
+        with suppress(InputError):  # the error may have been that nothing can be stored
+            folder.save_trials(tidy=True)

@@ -53,7 +53,6 @@ class DistributedEngine(Engine):
         make_engine: Callable[[], Engine],
         pool: Pool,
         *,
-        reseed: bool = False,
         optional: bool = False,
         require_sendable: Callable[[], None] = lambda: None,
     ) -> None:
@@ -65,7 +64,7 @@ class DistributedEngine(Engine):
         self._seconds_each: float | None = None
         self._seconds_here = 0.0
         self._workers_have_it = False
-        self._problem = (make_engine, reseed)
+        self._make_engine = make_engine
         self._stays_here = False
         self._level = _Level(None, b"", b"")
         if not self._optional:
@@ -110,7 +109,7 @@ class DistributedEngine(Engine):
 
     @cached_property
     def _packed(self) -> bytes:
-        return shipping.pack(self._problem, self._pool, self._heartbeat)
+        return shipping.pack(self._make_engine, self._pool, self._heartbeat)
 
     def _is_worth_sending(self, batch: Batch) -> bool:
         seconds = (self._seconds_each or 0) * batch.episodes
@@ -203,10 +202,7 @@ def _play_part(
 
 def _prepare(token: str, packed: bytes) -> None:
     if token not in (engines := _engines()):
-        make_engine, reseed = shipping.unpack(packed)
-        engines[token] = make_engine()
-        if reseed:
-            shipping.reseed_generators()
+        engines[token] = shipping.unpack(packed)()
         if len(engines) > _MOST_KEPT:
             engines.pop(next(iter(engines))).close()
 

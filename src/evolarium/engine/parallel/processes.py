@@ -18,8 +18,8 @@ from evolarium.core.forks import reset_in_forks
 from evolarium.engine.parallel.lifeline import end_after
 from evolarium.jit.threads import Heartbeat
 
-_IDLE_SECONDS = 60  # after which a worker ends
-_HEARTBEAT_SECONDS = 0.05
+IDLE_SECONDS = 60  # after which a worker ends
+HEARTBEAT_SECONDS = 0.05
 _QUIET_PYGAME = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
 
 
@@ -51,7 +51,7 @@ class Pool(ABC):
             while left:
                 heartbeat()
                 try:
-                    index = done.get(timeout=_HEARTBEAT_SECONDS)
+                    index = done.get(timeout=HEARTBEAT_SECONDS)
                 except Empty:
                     self._check()
                     continue
@@ -62,6 +62,10 @@ class Pool(ABC):
         finally:
             if left:
                 self._abandon(futures)
+
+    def run(self, function: Callable[..., Any], task: tuple[Any, ...], heartbeat: Heartbeat) -> Any:
+        [(_, result)] = self.map(function, [task], heartbeat)
+        return result
 
     @abstractmethod
     def _submit(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Any]: ...
@@ -111,7 +115,7 @@ class Processes(Pool):
             multiprocessing.current_process().daemon = False
             lifeline, self._our_end = multiprocessing.Pipe(duplex=False)
             self._executor = loky.ProcessPoolExecutor(
-                self._size, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(lifeline,)
+                self._size, timeout=IDLE_SECONDS, initializer=_serve, initargs=(lifeline,)
             )
         return [self._executor.submit(function, *task) for task in tasks]
 
@@ -144,11 +148,15 @@ class Processes(Pool):
 
 
 def _serve(lifeline: Any) -> None:
+    serve(lifeline.recv_bytes)
+
+
+def serve(wait_for_the_parent: Callable[[], object]) -> None:
     """Leave Ctrl-C, windows and sound to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr  # the parent's standard output may be for JSON
     os.environ.update(_QUIET_PYGAME)
-    end_after(lifeline.recv_bytes)
+    end_after(wait_for_the_parent)
 
 
 def _load_numba() -> None:

@@ -11,16 +11,15 @@ import io
 import pickle
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import cloudpickle
 import numpy as np
 
 from evolarium.core.errors import InputError
 from evolarium.core.generators import by_reference
-from evolarium.engine.parallel.processes import Pool
 from evolarium.jit.threads import Heartbeat
 from evolarium.worlds.user.modules import has_other_code, users_modules
 
@@ -30,6 +29,12 @@ class _Variable(NamedTuple):
     owner: str
     """The class that it belongs to; empty for a global."""
     name: str
+
+
+class Elsewhere(Protocol):
+    """A pool, or one worker."""
+
+    def run(self, function: Callable[..., Any], task: tuple[Any, ...], heartbeat: Heartbeat) -> Any: ...
 
 
 class UnsendableError(InputError):
@@ -60,12 +65,12 @@ def pickled(value: object) -> bytes:
         ) from error
 
 
-def pack(value: object, pool: Pool, heartbeat: Heartbeat = lambda: None) -> bytes:
+def pack(value: object, pool: Elsewhere, heartbeat: Heartbeat = lambda: None) -> bytes:
     """`value`, with each changed variable of the user's modules: its hash after an import, and its value now."""
     content = pickled(value)
     changes = {}
     if any(name.encode() in content for name in users_modules()):
-        [(_, (modules, imported))] = pool.map(_as_imported, [(content,)], heartbeat)
+        modules, imported = pool.run(_as_imported, (content,), heartbeat)
         for name in filter(has_other_code, modules):
             raise StaleCodeError(f"The file of {name} has changed, so workers would run other code. Reload it.")
         for variable, current in _pickled_variables(modules):

@@ -23,6 +23,7 @@ from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import RANDOM, SELF
+from evolarium.worlds.user.function import Function
 
 log = logging.getLogger(__name__)
 
@@ -131,6 +132,8 @@ class Matchmaker:
             prior=prior and cache(prior),
             trade_offs=self.config.trade_offs,
         )
+        if isinstance(problem, Function):
+            return spec._replace(in_flight=problem.in_flight, study=problem.study)
         # Agents that take turns are at different places in a route, which a saved state does not hold.
         body = problem.body()
         if self.training.exact and not (problem.agents > 1 and body and body.masked):

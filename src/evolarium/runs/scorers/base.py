@@ -1,5 +1,6 @@
 """The contract of a scorer, and what all of them do about genomes that have no score."""
 
+import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,11 +9,16 @@ from typing import NamedTuple
 from evolarium.core.errors import InputError
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
+from evolarium.engine.function.log import TrialLog
 from evolarium.runs.budget import Budget
+from evolarium.runs.champion import Champions
 from evolarium.runs.gambles import Rechecks, unscored_count
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.state import RunState
+from evolarium.runs.validation import Validator
 from evolarium.search.base import Search
+
+log = logging.getLogger(__name__)
 
 _MOST_INVALID = 200  # genomes in a row: fewer may be bad luck, from which a search recovers
 
@@ -29,18 +35,25 @@ class Scored(NamedTuple):
 class Scorer(ABC):
     """It charges the run for what it plays, but only once all of that has been played."""
 
+    log: TrialLog | None = None
+    """Of a function's finished calls."""
     partial: Scores | None = None
     """The scores of a generation's first genomes, while the others have none yet."""
     needs_validations = True
     _most_invalid_at_once = math.inf
     """How many genomes a generation with no score at all counts for, towards giving up."""
 
-    def __init__(self, matchmaker: Matchmaker, search: Search, state: RunState, budget: Budget) -> None:
+    def __init__(
+        self, matchmaker: Matchmaker, search: Search, state: RunState, budget: Budget, champions: Champions
+    ) -> None:
         self._matchmaker = matchmaker
         self._search = search
         self._state = state.scorer
         self._progress = state.progress
         self._budget = budget
+        self._champions = champions
+        self._validator = Validator(matchmaker, rechecks=state.rechecks)
+        self._is_resumed = False
         self._rechecks = Rechecks(matchmaker, state.rechecks, state.progress, budget)
         self._invalid_in_a_row = 0
         self._has_seen_a_valid_genome = False
@@ -60,14 +73,40 @@ class Scorer(ABC):
         return {}
 
     def restore(self, arrays: dict[str, Array]) -> None:
+        self._is_resumed = True
         self._has_seen_a_valid_genome = True
 
+    def prepare(self) -> bool:
+        """Whether the problem of a resumed run has changed, which data that it reads may have done."""
+        champions = self._champions
+        if not (self._is_resumed and self._matchmaker.exact and champions.merit):
+            return False
+        merit = self._validator.validate(champions.leader)
+        if merit == champions.merit:
+            return False
+        log.warning("The stored best now has another fitness. The history keeps the old scores.")
+        champions.crown(champions.leader, merit)
+        self.forget()
+        return True
+
+    def wind_up(self, ended: str) -> None:  # noqa: B027 (only a function's calls are planned ahead)
+        """The run has `ended` for this reason, or else by an error."""
+
+    @property
+    def spare(self) -> Scored | None:
+        """Calls that have been made, but whose turn has not come."""
+        return None
+
+    def note_an_edit(self) -> None:
+        """The user's code is not as it was when the run began."""
+        self.forget()
+
     def forget(self) -> None:  # noqa: B027 (only a function's scores are remembered)
-        """The user's code has changed, so no score that is remembered still holds."""
+        """The problem has changed, so no score that is remembered still holds."""
 
     def require_a_valid_genome(self) -> None:
         if self._progress.invalid and not self._has_seen_a_valid_genome:
-            raise _nothing_to_select(generation=1)
+            raise self._nothing_to_select(generation=1)
 
     def _play(self, genomes: Array, stage: int, hall: Array) -> Scores:
         search = self._search
@@ -87,12 +126,12 @@ class Scorer(ABC):
         # A search that restarts by itself may begin an attempt where nothing is valid, and will leave it again.
         will_recover = self._matchmaker.config.search.restarts and self._has_seen_a_valid_genome
         if self._invalid_in_a_row >= _MOST_INVALID and not will_recover:
-            raise _nothing_to_select(self._progress.generations + 1)
+            raise self._nothing_to_select(self._progress.generations + 1)
         self._progress.invalid += invalid
 
-
-def _nothing_to_select(generation: int) -> InputError:
-    return InputError(
-        f"Every fitness in generation {generation:,} is NaN or None, so there is nothing to select. Check that a "
-        "number is returned, and look for 0/0 or the root or log of a negative. For a world, check may find the line."
-    )
+    def _nothing_to_select(self, generation: int) -> InputError:
+        return InputError(
+            f"Every fitness in generation {generation:,} is NaN or None, so there is nothing to select. Check that a "
+            "number is returned, and look for 0/0 or the root or log of a negative. For a world, check may find the "
+            "line."
+        )

@@ -5,6 +5,7 @@ import numpy as np
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.runs.budget import Budget
+from evolarium.runs.champion import Champions
 from evolarium.runs.matchmaking import SURVEY_EPISODES, Matchmaker
 from evolarium.runs.scorers.base import Scored, Scorer
 from evolarium.runs.state import RunState
@@ -15,8 +16,10 @@ _MOST_INVALID_WITH_LUCK = 5  # since one unlucky episode may spoil a whole gener
 
 
 class EpisodeScorer(Scorer):
-    def __init__(self, matchmaker: Matchmaker, search: Search, state: RunState, budget: Budget) -> None:
-        super().__init__(matchmaker, search, state, budget)
+    def __init__(
+        self, matchmaker: Matchmaker, search: Search, state: RunState, budget: Budget, champions: Champions
+    ) -> None:
+        super().__init__(matchmaker, search, state, budget, champions)
         if not matchmaker.exact:
             self._most_invalid_at_once = _MOST_INVALID_WITH_LUCK
 

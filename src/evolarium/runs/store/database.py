@@ -236,6 +236,11 @@ class Transaction:
         self._connection.execute("DELETE FROM generations WHERE generation > ?", (last,))
         self._connection.execute("DELETE FROM samples WHERE generation > ?", (last,))
 
+    def clear(self) -> None:
+        """All but the facts."""
+        self.truncate(0)
+        self._connection.execute("DELETE FROM arrays")
+
     def append(self, generations: Iterable[tuple[int, Array, bytes | None]]) -> None:
         """Add rows of (generation, summary, best genome)."""
         self._connection.executemany("INSERT INTO generations VALUES (?, ?, ?)", generations)

@@ -28,6 +28,8 @@ from evolarium.runs.store.database import Database, Transaction
 from evolarium.runs.store.history_file import HistoryFile, Summaries
 from evolarium.runs.store.migrations import upgraded, upgraded_arrays
 from evolarium.runs.store.places import locked, refuse_if_taken, write_errors_explained
+from evolarium.runs.store.trial_files import TrialFiles, read_trials
+from evolarium.runs.trials import Tabulator
 from evolarium.worlds.lookup import Code, find_world, stored_world
 from evolarium.worlds.outline import Outline
 from evolarium.worlds.user.base import UserProblem
@@ -38,6 +40,7 @@ GENOME_BYTES_KEPT = 256 * 2**20
 """Each generation's best genome is stored up to this; then every 2nd, from twice this every 4th, and so on."""
 SWEEP_FILE = "sweep.json"
 _FRONT = "front.genomes", "front.points"
+_HELD = "Another program holds %s. To bring it up to date, resume the run."
 
 
 class Contents(NamedTuple):
@@ -77,6 +80,8 @@ class RunFolder:
         self.space = config.space()
         self._last_stored = b""
         self._genome_bytes = 0
+        self._has_a_snapshot = False
+        self.trial_files: TrialFiles | None = None
 
     @classmethod
     def open(cls, path: Path, code: Code | None = None) -> "RunFolder":
@@ -110,30 +115,51 @@ class RunFolder:
         refuse_if_taken(path)
         with locked(path):
             refuse_if_taken(path)
-            facts: dict[str, Any] = {"identity": uuid.uuid4().hex, "config": config.to_tables(), "course": True}
-            facts |= {"progress": RunState().to_json(), "report": None}
-            folder = cls(path, config, facts)
-            if outline := config.world.outline():
-                facts["outline"] = outline.model_dump(mode="json")
-            with write_errors_explained(path):
-                folder.database.create(facts)
-            yield folder
+            yield cls.made(path, config)
+
+    @classmethod
+    def made(cls, path: Path, config: Config) -> "RunFolder":
+        """A new run, for the holder of the folder's lock."""
+        facts = _first_facts(config)
+        folder = cls(path, config, facts)
+        with write_errors_explained(path):
+            folder.database.create(facts)
+        return folder
 
     @contextmanager
     def resume(self, evolution: Evolution) -> Iterator["RunFolder"]:
         """Lock it for writing, and have `evolution`, which must have its settings, go on from where it stands."""
         self.require(evolution.config)
         with locked(self.path):
-            snapshot, _, outcome = self.read()
-            self.outcome = None if self.edits else outcome
-            try:
-                if snapshot.arrays:
-                    evolution.restore(snapshot)
-                    if self.edits:
-                        evolution.scorer.forget()
-            except (ValueError, KeyError) as error:
-                raise self.database.damaged(error) from None
+            self.restore(evolution)
             yield self
+
+    def restore(self, evolution: Evolution) -> None:
+        snapshot, _, outcome = self.read()
+        self.outcome = None if self.edits else outcome
+        self._has_a_snapshot = bool(snapshot.arrays)
+        if evolution.scorer.log:
+            evolution.scorer.log.blocks += read_trials(self.path, self.space)
+        try:
+            if snapshot.arrays:
+                evolution.restore(snapshot)
+                if self.edits:
+                    evolution.scorer.note_an_edit()
+        except (ValueError, KeyError) as error:
+            raise self.database.damaged(error) from None
+
+    def started_over(self, evolution: Evolution) -> "RunFolder":
+        """Another run takes the place of this one, with its trials and its lock."""
+        snapshot = evolution.snapshot()
+        facts = _first_facts(evolution.config) | {"progress": snapshot.state.to_json()}
+        self.save_trials()
+        with self.database.transaction(write=True) as transaction:
+            (self.path / "config.toml").unlink(missing_ok=True)  # or after a kill it would seem to have been edited
+            transaction.clear()
+            transaction.put(facts, snapshot.arrays)
+        folder = RunFolder(self.path, evolution.config, facts, self._code)
+        folder.trial_files = self.trial_files
+        return folder
 
     def reopened(self) -> "RunFolder":
         """Itself or, if another run has taken its place, that one."""
@@ -165,8 +191,21 @@ class RunFolder:
             self.sample_bytes = transaction.sample_bytes() if self.config.world.plays_side_by_side else None
         write_output(self.path / "config.toml", self.config.to_toml().encode())
         self._history_file.append(())
+        if trials := evolution.scorer.log:
+            self.trial_files = self.trial_files or TrialFiles(self.path, trials.blocks)
+            self.trial_files.begin(Tabulator.of(self.config, evolution.state.scorer))
+            trials.save = self.trial_files.add
+            if not self._has_a_snapshot:  # no config holds what the run was given to begin with
+                self.commit(evolution.snapshot(), [])
+
+    def save_trials(self, *, tidy: bool = False) -> None:
+        if self.trial_files:
+            self.trial_files.flush()
+            if tidy and not self.trial_files.tidy():
+                log.warning(_HELD, self.trial_files.table_path)
 
     def commit(self, snapshot: Snapshot, rows: Sequence[HistoryRow], samples: Sequence[Sample] = ()) -> None:
+        self.save_trials()
         stored = [
             (number, summary[: len(self._columns)], self._to_store(number, best)) for number, summary, best in rows
         ]
@@ -178,13 +217,14 @@ class RunFolder:
 
     def close(self, snapshot: Snapshot, outcome: Outcome) -> None:
         facts = {"progress": snapshot.state.to_json(), "report": outcome.report.to_json()}
+        self.save_trials()
         with self.database.transaction(write=True) as transaction:
             front = dict(zip(_FRONT, outcome.front or (), strict=False))
             transaction.put(facts, snapshot.arrays | {"champion": outcome.champion} | front)
         self.database.merge_overflow()
         self._history_file.append(())
         if not self._history_file.up_to_date:
-            log.warning("Another program holds %s. To bring it up to date, resume the run.", self._history_file.path)
+            log.warning(_HELD, self._history_file.path)
 
     def read(self) -> Contents:
         """The last commit."""
@@ -268,6 +308,14 @@ class RunFolder:
         self._last_stored = content
         self._genome_bytes = self._genome_bytes + len(content)
         return content
+
+
+def _first_facts(config: Config) -> dict[str, Any]:
+    facts: dict[str, Any] = {"identity": uuid.uuid4().hex, "config": config.to_tables(), "course": True}
+    facts |= {"progress": RunState().to_json(), "report": None}
+    if outline := config.world.outline():
+        facts["outline"] = outline.model_dump(mode="json")
+    return facts
 
 
 def _with_edited_limits(stored: Config, file: Path) -> Config:

@@ -45,14 +45,14 @@ def _matters(entry: Path) -> bool:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, patience: float = 0) -> Iterator[None]:
     """Be the folder's only writer, making it if need be. A writer that was killed holds up nobody."""
     with write_errors_explained(path):
         path.mkdir(parents=True, exist_ok=True)
         if has_locks(path):
-            lock: filelock.BaseFileLock = filelock.FileLock(path / _LOCK, blocking=False)
+            lock: filelock.BaseFileLock = filelock.FileLock(path / _LOCK, timeout=patience)
         else:
-            lock = lease(path / _LEASE, _PATIENCE_SECONDS)
+            lock = lease(path / _LEASE, max(patience, _PATIENCE_SECONDS))
         try:
             lock.acquire()
         except filelock.Timeout:

@@ -1,12 +1,14 @@
 """A fitness function as a problem. Its genomes are the answers themselves, so it needs no brain."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from evolarium.core.errors import InputError
 from evolarium.core.objectives import Objectives, by_name
@@ -27,6 +29,7 @@ _NSGA_GENERATIONS = 25  # that a small budget should still allow
 _ASSUMED_NOISY_BUDGET = 10_000
 _BATCHES = 800  # into which a batch function's budget is cut
 _USUAL_BATCH = 20
+_ROUNDS_UNDER_NOISE = 2  # a generation has at least so many genomes for each call in flight
 
 
 class FunctionCode(NamedTuple):
@@ -36,6 +39,19 @@ class FunctionCode(NamedTuple):
     constraints: tuple[Callable[..., Any], ...] = ()
     space: Space | None = None
     """It may have any objects as options."""
+    equalities: tuple[Callable[..., Any], ...] = ()
+    timeout: float | None = None
+    """The seconds that one call may take."""
+    catch: tuple[type[BaseException], ...] = ()
+    """The exceptions that make a call fail, and do not end the run."""
+
+    @property
+    def all_constraints(self) -> tuple[Callable[..., Any], ...]:
+        return (*self.constraints, *self.equalities)
+
+    @property
+    def functions(self) -> tuple[Any, ...]:
+        return (self.fitness, *self.all_constraints)
 
 
 class Function(UserProblem):
@@ -51,12 +67,26 @@ class Function(UserProblem):
     minimize: bool = False
     objectives: Objectives = ()
     constrained: bool = False
+    returns_constraints: bool = False
+    """The fitness function gives some itself."""
     noisy: bool = False
+    check_noise: bool = False
     batch: bool = False
+    in_flight: int = Field(1, ge=1, le=100_000)
+    """How many calls at once the search plans for."""
+    study: bool = False
+    """It began as a study, whose scores come from outside."""
 
     @property
     def deterministic(self) -> bool:  # type: ignore[override]
         return not self.noisy
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether it runs without Python. With constraints or several objectives, Python calls a Numba function."""
+        return is_jitted(self.code.fitness) and not (
+            self.batch or self.constrained or self.objectives or self.code.catch
+        )
 
     @classmethod
     def config_defaults(cls, given: Tables) -> Mapping[str, Any]:
@@ -74,7 +104,7 @@ class Function(UserProblem):
         if search.keys() - {"budget"} and str(search.get("name")).lower() != "portfolio":
             return {}
         if world.noisy:
-            return {"search": search_under_noise(world.space(), budget), "stop": limits}
+            return {"search": search_under_noise(world.space(), budget, world.in_flight), "stop": limits}
         search = {"name": "portfolio", "budget": budget}
         if generations:  # a few generations do little unless they are large
             search["population"] = _population((budget or math.inf) / generations, least=4)
@@ -87,8 +117,6 @@ class Function(UserProblem):
 
     def is_worth_memoising(self) -> bool:
         """A batch function or a compiled one may cost less than a look-up."""
-        from numba.extending import is_jitted  # only now, since opening a run needs no Numba
-
         return not (self.batch or is_jitted(self.code.fitness))
 
     def score_columns(self) -> Columns:
@@ -106,8 +134,9 @@ class Function(UserProblem):
         objects = any(
             "object" in each for table in self.variables or () for each in _tables_in(table.get("options", ()))
         )
-        if (self.constrained and not self.code.constraints) or (objects and not self.code.space):
-            what = "constraints" if self.constrained else "options that are objects"
+        lacks_constraints = self.constrained and not (self.returns_constraints or self.code.all_constraints)
+        if lacks_constraints or (objects and not self.code.space):
+            what = "constraints" if lacks_constraints else "options that are objects"
             raise InputError(f"A run does not hold its {what}. In Python, make the same call again with resume=True.")
         if self.code.fitness is None:
             raise InputError("A run does not hold its fitness function. In Python, give it again as world=.")
@@ -117,11 +146,17 @@ class Function(UserProblem):
         return space_from(self.model_dump())
 
 
-def search_under_noise(space: Space, budget: int | None = None) -> Tables:
+def is_jitted(function: object) -> bool:
+    """Without loading Numba, which neither a worker nor a reader of a run needs."""
+    return "numba" in sys.modules and sys.modules["numba"].extending.is_jitted(function)
+
+
+def search_under_noise(space: Space, budget: int | None = None, in_flight: int = 1) -> Tables:
     """The table of the default search where scores have luck in them. The `budget` is in evaluations."""
     smooth = (space.genes.kind <= Kind.LOG).all() and not isinstance(space, Integers)
     size = math.sqrt(budget or _ASSUMED_NOISY_BUDGET)
-    return {"name": "cma" if smooth else "ga", "population": _population(size / 2 if smooth else size, least=8)}
+    rounds = max(math.ceil(_population(size / 2 if smooth else size, least=8) / in_flight), _ROUNDS_UNDER_NOISE)
+    return {"name": "cma" if smooth else "ga", "population": rounds * in_flight}
 
 
 def _population(wanted: float, *, least: int, most: int = _LARGEST_POPULATION) -> int:
@@ -139,8 +174,9 @@ def _tables_in(options: list[Any]) -> list[dict[str, str]]:
 
 def function_problem(given: FunctionCode) -> type[UserProblem]:
     def hashes() -> dict[str, str]:
-        own = {"a constraint": "".join(map(source_hash, given.constraints))} if given.constraints else {}
-        return hashes_for(given.fitness, *given.constraints) | own
+        constraints = given.all_constraints
+        own = {"a constraint": "".join(map(source_hash, constraints))} if constraints else {}
+        return hashes_for(*given.functions) | own
 
     class Given(Function):
         origin: ClassVar = Origin(NAME, partial(function_problem, given), source_hash(given.fitness), hashes)
