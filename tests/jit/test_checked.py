@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import evolarium as evo
+from evolarium.jit.checked import loops
 from helpers import EVOLARIUM, cli, hear_ctrl_c
 
 WORLD = """
@@ -172,6 +173,14 @@ def test_check_finds_an_endless_loop_that_it_was_too_slow_to_judge_uncompiled(mo
 def test_a_long_loop_is_not_refused():
     run = evo.train(written(), settings=choosing(LONG) | {"world.start": 40}, generations=1)
     assert run.history["fitness_best"].tolist() == [4_000_000]
+
+
+def test_a_short_trial_names_no_loop_however_long_a_busy_machine_takes_over_it(caplog, monkeypatch):
+    monkeypatch.setitem(loops._loops, 1, loops.Loop("game.py", 7, "step", {"step"}))
+    for seconds, is_named in [(loops.SLOW / 2, False), (loops.SLOW * 2, True)]:
+        with loops.at_most(seconds):
+            loops.poll(1, round(3 * loops.SLOW / loops.TICK))
+        assert ("game.py, line 7: in step, this loop is taking long" in caplog.text) == is_named
 
 
 def test_an_endless_loop_yields_to_the_time_limit_and_to_ctrl_c():

@@ -30,6 +30,7 @@ NO_LOOP = 0
 """The key with which an operation on a whole array calls `poll`."""
 
 _heartbeat: ContextVar[Callable[[], None]] = ContextVar("heartbeat", default=lambda: None)
+_is_a_short_trial = ContextVar("is a short trial", default=False)
 
 
 @dataclass
@@ -89,7 +90,7 @@ def poll(key: int, ticks: int) -> None:
         error = EndlessLoopError(loop.message(f"does not seem to end, and was stopped after {ENDLESS:g} seconds"))
         error.loop = loop
         raise error
-    if seconds >= SLOW and not loop.named:
+    if seconds >= SLOW and not loop.named and not _is_a_short_trial.get():
         loop.named = True
         log.warning("%s", loop.message("is taking long, and may be endless"))
     return _heartbeat.get()()
@@ -107,12 +108,19 @@ def watched_by(heartbeat: Callable[[], None]) -> Iterator[None]:
 
 @contextmanager
 def at_most(seconds: float) -> Iterator[Callable[[], None]]:
-    """Leave the block quietly after so much processor time. Long loops check that, as does the yielded function."""
+    """Leave the block quietly after so much processor time. Long loops check that, as does the yielded function.
+
+    A busy machine may stretch a short trial past `SLOW`. That names no loop, or Ctrl-C would find no run to save yet.
+    """
     deadline = time.thread_time() + seconds
 
     def heartbeat() -> None:
         if time.thread_time() > deadline:
             raise _TimeUp
 
-    with suppress(_TimeUp), watched_by(heartbeat):
-        yield heartbeat
+    before = _is_a_short_trial.set(seconds < SLOW)
+    try:
+        with suppress(_TimeUp), watched_by(heartbeat):
+            yield heartbeat
+    finally:
+        _is_a_short_trial.reset(before)
