@@ -1,6 +1,7 @@
 """From a plain function to machine code: found in this process, loaded from the disk, or compiled."""
 
 import functools
+import importlib
 import logging
 import threading
 from collections.abc import Callable
@@ -51,6 +52,7 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
         kernel.disable_compile()
     else:
         announce(label)
+        _import_numbas_numpy()
         try:
             kernel.compile(signature)
         except Exception as error:
@@ -60,6 +62,19 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
             test(kernel)
         cache.save(fingerprint, kernel.overloads[signature])
     return kernel
+
+
+@functools.cache
+def _import_numbas_numpy() -> None:
+    """Left to itself, it takes a fifth of a second to import SciPy's BLAS, only to see that it is there."""
+    from numba.np import linalg
+
+    ensure_blas = linalg.ensure_blas
+    linalg.ensure_blas = lambda: None
+    try:
+        importlib.import_module("numba.np.arraymath")
+    finally:
+        linalg.ensure_blas = ensure_blas
 
 
 @functools.cache

@@ -26,7 +26,6 @@ from evolarium.core.errors import InputError, at_line, is_ours, is_pythons, is_u
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
 _METHODS = (MethodType, BuiltinMethodType)
 SEQUENCES = (tuple, list, range, set, frozenset)
-NO_DICTS = "A dict compiles if all that it holds is constant."
 _DRAW_FROM_RNG = "Hand `rng` to this function, and write as in rng.random(), rng.integers(0, 6) or rng.choice(options)."
 
 
