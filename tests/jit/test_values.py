@@ -53,7 +53,8 @@ NEXT = {(Light.RED, "left"): Light.GREEN, (Light.GREEN, "fire"): Light.AMBER}
 WORTH = {Cell.WALL: -1, Cell.GOLD: 8}
 LIMITS, POINTS = (2, 5), np.array([(1, 2.5), (3, 4.5)], [("x", int), ("y", float)])
 MAP = ["#.G", ".G", "G"]
-ENEMY = {"x": float, "hp": np.int8, "size": int, "pos": (float, 2), "light": Light, "gun": {"heat": float}}
+ENEMY = {"x": float, "hp": np.int8, "size": int, "pos": (float, 2), "light": Light, "gun": {"heat": float},
+         "view": float, "flat": (float, 2)}
 STATE = {"k": int, "out": float, "row": (float, 3), "light": Light, "cell": Cell, "phase": str, "lights": (Light, 3),
          "cells": (Cell, (2, 2)), "player": ENEMY, "enemies": [ENEMY] * 3,
          "bag": {"left": int, "right": int, "fire": int}, "done": bool}
@@ -156,6 +157,8 @@ match s.light:
     case Light.AMBER: s.out = 2
 """
 RECORDS = """
+s.player.view += 2; s.player.flat[s.k % 2] = s.enemies[s.k].view; s.out = s.player.view + sum(s.player.flat.flat)
+
 for place, enemy in enumerate(s.enemies): enemy.x += place; enemy["size"] = place * s.k; enemy.gun.heat = enemy["x"]
 
 first = s.enemies[s.k]; s.enemies[0].x = 4; first.x += 1; hurt(first, 3); s.out = first.x + s.player.x
@@ -196,6 +199,8 @@ rng.shuffle(s.row); s.lights[0] = Light.GREEN; rng.shuffle(s.lights)
 s.out = dice() + 10 * dice(count=3) + random.uniform(0, 1) + random.choice((2, 5)); random.shuffle(s.row)
 """
 NEED_MEMORY = """
+s.out = s.row.view(np.int64)[s.k] >> 52
+
 s.row[:] = rng.uniform(-1, 1, size=3); s.player.pos += rng.normal(0, 1, 2); s.cells = 2 * rng.integers(2, size=(2, 2))
 
 s.light = random.choices(list(Light), weights=[1, s.k, 3])[0]; s.row = rng.permutation(s.row)
@@ -238,7 +243,8 @@ def by_hand(world, seed):
         return made
 
     def enemy(x):
-        return thing(x=x, hp=0, size=0, pos=np.array([x, 1.0]), light=red, gun=thing(heat=0.0))
+        return thing(x=x, hp=0, size=0, pos=np.array([x, 1.0]), light=red, gun=thing(heat=0.0),
+                     view=x, flat=np.zeros(2))  # fmt: skip
 
     red = world["Light"].RED
     wall = world["Cell"].WALL

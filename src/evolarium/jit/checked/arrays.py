@@ -54,6 +54,11 @@ def item(owner: Any, key: Any) -> Any:
     return owner[_index(key)]
 
 
+def attribute(owner: Any, name: str) -> Any:
+    """For the names `flat` and `view`, which mean one thing on an array and may be fields of anything else."""
+    return np.ravel(owner) if name == "flat" and isinstance(owner, np.ndarray) else getattr(owner, name)
+
+
 def picked(owner: Any, key: Any) -> Any:
     """`item`, where the result is used at once. The owner may then be arithmetic, and the key may hold arrays."""
     return item(owner, key)

@@ -106,8 +106,15 @@ class Expressions(ast.NodeTransformer):
         if isinstance(node.ctx, ast.Load) and is_users_object(self.scope.constant(node.value)):
             return self.scope.capture(node, self.scope.constant(node))
         if node.attr == "flat" and node in self._used_at_once:
-            return call(arrays.ravel, self.visit(self.at_once(node.value)))
-        return self.generic_visit(node)
+            return call(arrays.attribute, self.visit(self.at_once(node.value)), node.attr)
+        return self.read_attribute(self.visit(node.value), node)
+
+    def read_attribute(self, owner: ast.expr, node: ast.Attribute) -> ast.expr:
+        """`owner` has been visited. Numba refuses `.view` on anything but an array, even if that is a field."""
+        if node.attr == "view" and isinstance(node.ctx, ast.Load):
+            return call(arrays.attribute, owner, node.attr)
+        node.value = owner
+        return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         if not isinstance(node.ctx, ast.Load):

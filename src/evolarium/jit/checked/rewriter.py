@@ -15,7 +15,7 @@ from evolarium.jit.checked import operations as ops
 from evolarium.jit.checked.expressions import Expressions
 from evolarium.jit.checked.prepare import prepared
 from evolarium.jit.checked.scope import OPERATORS, UNKNOWN, Scope, is_users_object
-from evolarium.jit.checked.syntax import as_function, assign, call, define, read
+from evolarium.jit.checked.syntax import as_function, assign, call, clone, define, read
 
 _KEY_BYTES = 7  # so that a loop's key fits an int64
 _IN_PLACE = {plain: in_place for in_place, plain in ops.IN_PLACE.items()}
@@ -23,7 +23,7 @@ _IN_PLACE = {plain: in_place for in_place, plain in ops.IN_PLACE.items()}
 
 def rewrite(function: FunctionType, found: source.Source, *owner: Any) -> tuple[CodeType, dict[str, Any]]:
     """New code, and the values that it captures. A method's first parameter becomes `owner`."""
-    node = copy.deepcopy(found.node)
+    node = clone(found.node)
     code = function.__code__
     bound = {(node.args.posonlyargs or node.args.args).pop(0).arg: value for value in owner}
     if not node.args.vararg:  # Numba confuses the defaults of parameters that come after a bare star
@@ -261,9 +261,11 @@ class _Rewriter(Expressions):
             self._store(target, new, statements)
             return statements
         _, owner, key = self._place(target)
-        old.value = owner = owner if isinstance(owner, ast.Name) else self._kept(owner, statements)
+        owner = owner if isinstance(owner, ast.Name) else self._kept(owner, statements)
         if isinstance(target, ast.Subscript):
             old = call(arrays.item, owner, key := self._kept(key, statements))
+        else:
+            old = self.read_attribute(owner, old)
         new = call(arrays.ELEMENTWISE[ops.binary], function, old, self.visit(self.at_once(node.value)))
         store = arrays.update_item if isinstance(target, ast.Subscript) else arrays.update_field
         return [*statements, ast.Expr(call(store, new, owner, key))]

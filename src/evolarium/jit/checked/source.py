@@ -3,7 +3,6 @@
 import __future__
 
 import ast
-import copy
 import functools
 import inspect
 import warnings
@@ -15,7 +14,7 @@ from types import CodeType, FunctionType
 from typing import NamedTuple
 
 from evolarium.jit import linker
-from evolarium.jit.checked.syntax import as_function
+from evolarium.jit.checked.syntax import as_function, clone
 
 _edit: ContextVar[Callable[[ast.FunctionDef, str], None]] = ContextVar("edit", default=lambda node, file: None)
 
@@ -31,6 +30,12 @@ class Source(NamedTuple):
     """The names that some function in the same file declares `global` or `nonlocal`."""
 
 
+class _File(NamedTuple):
+    statements: list[ast.stmt]
+    functions: list[ast.FunctionDef | ast.Lambda]
+    changing: set[str]
+
+
 def find(function: FunctionType) -> Source:
     code = function.__code__
     name = f"{code.co_name} in {Path(code.co_filename).name}"
@@ -38,17 +43,16 @@ def find(function: FunctionType) -> Source:
     try:
         lines = inspect.findsource(function)[0]
         text = "".join(lines)
-        tree, changing = _parsed(text)
+        parsed = _parsed(text)
     except (OSError, SyntaxError):
         raise NoSourceError(f"Python has no text of {name}.") from None
     # A notebook compiles each statement alone, which gives other code than a whole file does.
     if not any(code in _codes(text, flags, alone) for alone in (False, True)):
         raise NoSourceError(f"The text of {name} has changed since Python read it.")
-    node = [node for node in ast.walk(tree) if _made(node, code)][-1]  # the innermost
-    assert isinstance(node, ast.FunctionDef | ast.Lambda)
-    definition = copy.deepcopy(as_function(node, code.co_name) if isinstance(node, ast.Lambda) else node)
+    node = [node for node in parsed.functions if _made(node, code)][-1]  # the innermost
+    definition = clone(as_function(node, code.co_name) if isinstance(node, ast.Lambda) else node)
     _edit.get()(definition, Path(code.co_filename).name)
-    return Source(definition, "".join(lines[node.lineno - 1 : node.end_lineno]), changing)
+    return Source(definition, "".join(lines[node.lineno - 1 : node.end_lineno]), parsed.changing)
 
 
 @contextmanager
@@ -70,25 +74,27 @@ def compiled(statements: list[ast.stmt], filename: str, flags: int = 0) -> list[
 
 
 @functools.lru_cache(maxsize=16)
-def _parsed(text: str) -> tuple[ast.Module, set[str]]:
+def _parsed(text: str) -> _File:
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(text)
-    shared = (node for node in ast.walk(tree) if isinstance(node, ast.Global | ast.Nonlocal))
-    return tree, {name for node in shared for name in node.names}
+    nodes = [*ast.walk(tree)]
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda)]
+    changing = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+    return _File(tree.body, functions, changing)
 
 
 @functools.lru_cache(maxsize=16)
 def _codes(text: str, flags: int, alone: bool) -> set[CodeType]:
-    statements = _parsed(text)[0].body
+    statements = _parsed(text).statements
     parts = [[statement] for statement in statements] if alone else [statements]
     return {code for part in parts for code in compiled(part, "", flags)}
 
 
-def _made(node: ast.AST, code: CodeType) -> bool:
+def _made(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
         line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
         return (node.name, line) == (code.co_name, code.co_firstlineno)
-    if not isinstance(node, ast.Lambda) or (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
+    if (code.co_name, code.co_firstlineno) != ("<lambda>", node.lineno):
         return False
     start = (node.body.lineno, node.body.col_offset)
     end = (node.body.end_lineno, node.body.end_col_offset)

@@ -62,6 +62,23 @@ def item(typing: Any, owner: Any, key: Any) -> Any:
     return lowered(typed(typing, operator.getitem, *kinds), (owner, key), fetch)
 
 
+@defines(arrays.attribute)
+def attribute(typing: Any, owner: Any, name: Any) -> Any:
+    def write(code: Code, owner: Value, _name: Value) -> Value:
+        if raveled:
+            return code.apply(raveled, owner)
+        if isinstance(kind, types.BoundFunction):
+            return Value(kind, owner.value)
+        read = code.context.get_getattr(owner.kind, name.literal_value)
+        return Value(kind, read(code.context, code.builder, *owner, name.literal_value))
+
+    raveled = (
+        name.literal_value == "flat" and is_array(operand_type(owner)) and DEFINITIONS[arrays.ravel](typing, owner)
+    )
+    kind = raveled[0].return_type if raveled else typing.resolve_getattr(owner, name.literal_value)
+    return lowered(kind, (owner, name), write)
+
+
 @defines(arrays.picked)
 def picked(typing: Any, owner: Any, key: Any) -> Any:
     def build(code: Code, array: Value, key: Value) -> Elements:
