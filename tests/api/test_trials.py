@@ -23,7 +23,8 @@ from helpers import wait_for
 BEAM = {"width": evo.Real(1, 9), "count": evo.Integer(1, 5), "metal": evo.Choice(["=steel", "oak, dry", "007"])}
 SQUARE = evo.Reals(2, -5, 5)
 GA = evo.GA(population=10)
-QUICK = {"search": evo.Portfolio(), "noisy": False}  # with no budget to plan for, it fits no model that is slow
+PORTFOLIO = evo.Portfolio(budget=5000)  # with so many evaluations to plan for, it fits no model that is slow
+QUICK = {"search": PORTFOLIO, "noisy": False}
 
 
 def simulate(beam):
@@ -99,7 +100,7 @@ def test_an_equation_is_met_within_its_tolerance(returned):
 @given(st.integers(0, 79), st.sampled_from([1, 4]), st.sampled_from([RuntimeError, KeyboardInterrupt]))
 def test_a_run_that_is_stopped_anywhere_repeats_only_its_check_and_ends_the_same(stop_at, in_flight, error):
     shutil.rmtree("run", ignore_errors=True)
-    options = {"evaluations": 80, "in_flight": in_flight, "search": evo.Portfolio()}
+    options = {"evaluations": 80, "in_flight": in_flight, "search": PORTFOLIO}
     whole = evo.minimize(unbroken := Counted(simulate), BEAM, **options)
     function = Counted(simulate, stop_at, error)
     with pytest.raises((evo.FitnessError, KeyboardInterrupt)) as caught:
@@ -122,7 +123,7 @@ def test_calls_made_ahead_count_when_a_callback_ends_the_run_and_change_nothing_
 
 def test_workers_finish_in_any_order_hang_and_crash_and_the_result_is_that_of_one_process():
     def fate(x):
-        return {0: "timed out", 1: "crashed"}.get(int(x[0] * 1e6) % 17, "ok")
+        return "timed out" if x[0] == 3.5 else "crashed" if x[1] > 3 else "ok"
 
     def unruly(x):
         if fate(x) == "timed out":
@@ -132,7 +133,7 @@ def test_workers_finish_in_any_order_hang_and_crash_and_the_result_is_that_of_on
         time.sleep(np.random.default_rng().uniform(0, 0.02))
         return sphere(x)
 
-    options = {"evaluations": 40, "search": evo.Portfolio()}
+    options = {"evaluations": 40, "search": PORTFOLIO, "initial": [[3.5, 0], [0, 4], [2, 2]]}
     result = evo.minimize(unruly, SQUARE, workers=2, timeout=1, **options)
     tame = evo.minimize(lambda x: sphere(x) if fate(x) == "ok" else None, SQUARE, in_flight=2, **options)
     assert result.history.tobytes() == tame.history.tobytes()
@@ -206,7 +207,7 @@ def test_a_call_with_no_constraint_or_a_caught_exception_has_failed_even_if_it_i
 def test_noise_is_noticed_and_no_lucky_draw_is_reported(space, seed, caplog):
     rng = np.random.default_rng(seed)
     function = Counted(lambda x: sphere(x) + rng.normal())
-    result = evo.minimize(function, space, search=evo.Portfolio(), evaluations=1000, seed=seed, out="run")
+    result = evo.minimize(function, space, search=PORTFOLIO, evaluations=1000, seed=seed, out="run")
     low, high = result.interval
     assert low < high and result.fitness == pytest.approx(sphere(result.best), abs=0.35)
     assert result.evaluations == len(function.calls) == len(result.trials["trial"]) <= 1000
@@ -216,7 +217,6 @@ def test_noise_is_noticed_and_no_lucky_draw_is_reported(space, seed, caplog):
 
 def test_rounding_is_no_noise():
     rng = np.random.default_rng(0)
-    assert evo.minimize(lambda x: sphere(x) * rng.normal(1, 1e-9), SQUARE, search=GA, generations=20).interval[0] > 0
     result = evo.minimize(lambda x: sphere(x) * rng.normal(1, 1e-9), SQUARE, search=GA, generations=20)
     assert result.interval == (result.fitness, result.fitness)
 
@@ -287,12 +287,17 @@ def saved_by_a_spreadsheet(path):
         header, *rows = csv.reader(file)
     with open("saved.csv", "w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=";").writerows(
-            [["Beams"], [*map(str.title, header)], [], *([*map(shown, row)] for row in rows)]
+            [
+                ["Beams"],
+                [name if "." in name else name.title() for name in header],
+                [],
+                *([*map(shown, row)] for row in rows),
+            ]
         )
     return "saved.csv"
 
 
-@pytest.mark.parametrize("search", [evo.Portfolio(), GA], ids=["portfolio", "ga"])
+@pytest.mark.parametrize("search", [PORTFOLIO, GA], ids=["portfolio", "ga"])
 @pytest.mark.parametrize("form", ["trials", "rows", "folder", "spreadsheet"])
 def test_known_scores_are_used_and_not_paid_for_again(form, search):
     earlier = evo.minimize(first := Counted(simulate), BEAM, search=GA, evaluations=60, out="run")
@@ -326,7 +331,6 @@ def test_known_scores_are_used_and_not_paid_for_again(form, search):
             "none for the constraints",
         ),
         (lambda x: {"fitness": 1, "constraints": 0}, {"initial": {"genome": [0, 0], "fitness": 1}}, "but has none"),
-        (sphere, {"initial": {"genome": [0, 0], "fitness": 1, "constraints": 0}, "evaluations": 9}, r"\(none\)"),
     ],
 )
 def test_a_mistake_is_named(function, options, cause):

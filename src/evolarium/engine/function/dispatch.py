@@ -64,7 +64,7 @@ class Dispatcher:
         self._has_news = threading.Condition(self._lock)
         self._calls = 0
         self._seconds = 0.0
-        self._failures: set[str] = set()
+        self._has_lost_a_worker = False
 
     @property
     def is_optional(self) -> bool:
@@ -74,7 +74,7 @@ class Dispatcher:
     def is_needless(self) -> bool:
         sending = _SENDING_SECONDS_IN_A_BATCH if self._world.batch else _SENDING_SECONDS
         is_quick = self._calls >= _TRUSTED_CALLS and self._seconds < sending * self._calls
-        return is_quick and self.is_optional and not self._failures
+        return is_quick and self.is_optional and not self._has_lost_a_worker
 
     def send(self, calls: Sequence[Call], heartbeat: Heartbeat) -> None:
         self._hire(min(self._pool.size, self._under_way + len(self._waiting) + len(calls)), heartbeat)
@@ -179,9 +179,7 @@ class Dispatcher:
                 call.answer = one_of(answers, row)
             self._calls += len(calls)
             self._seconds += reply.seconds
-            if reply.failure and reply.failure not in self._failures:
-                self._failures.add(reply.failure)
-                log.warning("A call has %s. It counts as failed, as will any other that does.", reply.failure)
+            self._has_lost_a_worker |= bool(reply.failure)
 
     def _end(self, calls: list[Call], unanswered: Sequence[Call], error: Exception | None) -> None:
         with self._lock:

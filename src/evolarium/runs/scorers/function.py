@@ -39,6 +39,7 @@ class FunctionScorer(CallScorer):
         self.engine = matchmaker.engine
         self.engine.layout.widths = self._state.constraints
         self.log = self.calls.log
+        self._world = world
         self._calls_left = budget.calls_left
         self._exact = matchmaker.exact
         self._checks_noise = world.check_noise and self._exact
@@ -117,7 +118,7 @@ class FunctionScorer(CallScorer):
         self._was_edited = True
 
     def prepare(self) -> bool:
-        has_changed = self._exact and self._check_for_a_change()
+        has_changed = self._exact and self._is_resumed and self._check_for_a_change()
         if len(genomes := self._held["initial"][: int(min(self._calls_left(), len(self._held["initial"])))]):
             scores = self._memo.scores(genomes, self._called) if self._memo else self._called(genomes)
             self._progress.steps += scores.steps
@@ -144,27 +145,36 @@ class FunctionScorer(CallScorer):
         return Scored(np.array([call.genome for call in calls]), self.engine.layout.scores(answers, len(calls)))
 
     def take_over(self, earlier: "FunctionScorer") -> None:
-        """From the scorer of a run that has to start over. No call is made again, and those under way go on."""
-        calls = self.engine.calls = earlier.engine.calls
+        """From the scorer of a run that has to start over. No call is made again.
+
+        If no call has had a score yet, the search will ask for the same genomes again, so the open calls stay open.
+        """
+        calls = self.engine.calls = earlier.calls
         self.log = calls.log
+        self._is_resumed = earlier._is_resumed
         self._state.constraints |= earlier.engine.layout.widths
         self._state.outdated = earlier._state.outdated
         self._progress.steps = earlier._progress.steps
         self._progress.seconds = earlier._progress.seconds
-        if self._exact != earlier._exact:
-            calls.drain(self.engine.watcher)
-            calls.send_again(self._matchmaker.config.world)  # type: ignore[arg-type]
         calls.rewind(self._progress.steps)
         if self._exact != earlier._exact:
+            calls.drain(self.engine.watcher)
+            calls.send_again(self._world)
             self._progress.steps += calls.discard_all()
-        if self._memo and calls.log.blocks:
-            trials = in_order(calls.log.blocks)
-            untaken = {call.number for call in calls.open} | {*range(self._state.outdated)}
-            if rows := [row for row, number in enumerate(trials.numbers) if number not in untaken]:
-                taken = trials.take(rows)
-                scores = self.engine.layout.scores(taken.answers)
-                self._progress.invalid = int(scores.unscored.sum())
-                self._memo.add(taken.genomes, scores)
+        elif self._progress.steps > earlier._progress.invalid + self._state.outdated:
+            calls.finish(calls.open, self.engine.heartbeat)
+            self._progress.steps += calls.discard_all()
+        if self._exact and calls.log.blocks:
+            self._add_the_trials_taken()
+
+    def _add_the_trials_taken(self) -> None:
+        trials = in_order(self.calls.log.blocks)
+        untaken = {call.number for call in self.calls.open} | {*range(self._state.outdated)}
+        if rows := [row for row, number in enumerate(trials.numbers) if number not in untaken]:
+            taken = trials.take(rows)
+            scores = self.engine.layout.scores(taken.answers)
+            self._progress.invalid = int(scores.unscored.sum())
+            self.add(taken.genomes, scores)
 
     def _play(self, genomes: Array, stage: int, hall: Array) -> Scores:
         return self._called(genomes) if self._exact else super()._play(genomes, stage, hall)
@@ -239,10 +249,11 @@ class FunctionScorer(CallScorer):
 
         The call is outside the limit, or a resumed run would differ from an unbroken one.
         """
-        reference = self._reference() if self._is_resumed else None
-        if not reference and (spare := self.spare if self._is_resumed else None):
+        reference = self._reference()
+        if not reference and (spare := self.spare):
             row = int(spare.scores.unscored.argmin())
             reference = spare.genomes[row], spare.scores.values[row]
+        self._is_resumed = False
         if not reference:
             return False
         genome, before = reference
