@@ -53,12 +53,12 @@ def test_results_of_ones_own_count_and_can_be_corrected_but_not_by_accident():
 def test_a_laboratory_fills_in_the_table_and_nothing_that_it_typed_is_lost(caplog):
     study = evo.Study(BAKE, "min", out="lab")
     asked = study.ask(4)
-    with open("lab/trials.csv", encoding="utf-8", newline="") as file:
+    with Path("lab/trials.csv").open(encoding="utf-8", newline="") as file:
         rows = [*csv.DictReader(file)]
     assert {(row["fitness"], row["status"]) for row in rows} == {("", "waiting")}
     for row in rows[1:]:
         row |= {"heat": f"{float(row['heat']):.1f}", "fitness": row["trial"], "cook": "Sam"}
-    with open("lab/trials.csv", "w", encoding="utf-8", newline="") as file:
+    with Path("lab/trials.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, rows[1])
         writer.writeheader()
         writer.writerows([*reversed(rows), OWN | {"fitness": 9}])

@@ -68,7 +68,7 @@ def test_one_call_gives_objective_constraints_and_more_and_all_is_in_the_table_a
     assert trials["stress"].tolist() == [simulate(design)["constraints"]["stress"] for design in designs]
     assert result.feasible and result.fitness == trials["fitness"][trials["violation"] == 0].min()
     assert as_lists(evo.load("run").trials) == as_lists(trials)
-    with open("run/trials.csv", encoding="utf-8", newline="") as file:
+    with Path("run/trials.csv").open(encoding="utf-8", newline="") as file:
         rows = [*csv.DictReader(file)]
     assert [float(row["width"]) for row in rows] == trials["width"].tolist()
     assert {row["metal"] for row in rows} == {"'=steel", "oak, dry", "007"} and rows[0]["note"] == "'-fine"
@@ -164,7 +164,7 @@ evo.minimize(slow, evo.Reals(2, -5, 5), search=evo.GA(population=10), evaluation
     )
     assert subprocess.run([sys.executable, "script.py"], check=False).returncode == -signal.SIGKILL
     assert len(Path("run/trials.csv").read_text("utf-8").splitlines()) == 1 + 13
-    with open("run/trials.jsonl", "ab") as file:
+    with Path("run/trials.jsonl").open("ab") as file:
         file.write(b'{"numbers": [13], "gen')  # as a full disk would leave it
     result = evo.minimize(function := Counted(sphere), SQUARE, evaluations=30, out="run", resume=True)
     assert len(function.calls) == 30 - 13 + 1
@@ -283,9 +283,9 @@ def saved_by_a_spreadsheet(path):
         except ValueError:
             return cell
 
-    with open(path, encoding="utf-8", newline="") as file:
+    with Path(path).open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
-    with open("saved.csv", "w", encoding="utf-8-sig", newline="") as file:
+    with Path("saved.csv").open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=";").writerows(
             [
                 ["Beams"],
