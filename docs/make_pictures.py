@@ -16,8 +16,9 @@ from playwright.sync_api import sync_playwright
 import evolarium as evo
 from docs import snippets
 from evolarium.render import gif
+from evolarium.render.film import Film
 from evolarium.render.painter import paint
-from evolarium.render.subjects import Film, ReplayGroup, Subject, SubjectReplay, replayer_for
+from evolarium.render.subjects import ReplayGroup, Subject, SubjectReplay, replayer_for
 from evolarium.worlds import WORLDS
 
 DOCS = Path(__file__).parent
@@ -110,6 +111,7 @@ def chromium():
 def screenshot(page, name, seconds):
     page.wait_for_timeout(1000 * seconds)
     page.add_style_tag(content=".mantine-Notifications-root { display: none }")
+    page.evaluate("window.drawNow?.()")
     page.screenshot(path=PICTURES / name)
 
 

@@ -12,11 +12,12 @@ import evolarium as evo
 from evolarium.core.colours import BACKGROUND
 from evolarium.core.scene import Scene, Text
 from evolarium.jit.random import Purpose, stream_key
-from evolarium.render import pixel_ghosts
+from evolarium.render import ghosts, pixel_ghosts
+from evolarium.render.film import Film
 from evolarium.render.generation import generation_replay
 from evolarium.render.painter import paint
 from evolarium.render.replay import Backdrop, Replayer
-from evolarium.render.subjects import Film, Subject
+from evolarium.render.subjects import Subject
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.store import samples
 from evolarium.viewer import charts
@@ -63,7 +64,9 @@ def test_each_board_of_a_grid_is_its_own_genomes_game_of_one_episode(finished):
     whole = generation_replay(replayer, genomes, 3, "generation", math.inf)
     whole.advance(10_000)
     assert [int(each.scene(Backdrop()).notes["apples"]) for each in whole.replays] == apples.tolist()
-    assert last.notes == {"still playing": "0 of 20", "apples, of the fittest": f"{apples[0]:.0f}"}
+    scores = {"leader's apples": f"{apples.max():.0f}", "mean apples": f"{apples.mean():g}"}
+    assert last.notes == {"still playing": "0 of 20", "won": "0 of 20"} | scores
+    assert apples[whole.replays.index(whole.marked)] == apples.max() > apples[0]
     assert len(set(apples)) > 1
     assert not whole.as_ghosts
 
@@ -77,10 +80,10 @@ def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
     assert whole.as_ghosts
     assert sorted(set(shapes(scene, "ball")["centre"][:, 1])) == pytest.approx(sorted(heights))
     assert len(heights) > 2
-    assert len(shapes(scene, "box")) == len(shapes(alone, "box")) + 24  # and a ring around the fittest
+    assert len(shapes(scene, "box")) == len(shapes(alone, "box")) + 48  # and a ring with an edge
     whole.advance(60)
     assert sum(each.over for each in whole.replays) > 10
-    assert len(shapes(whole.scene(Backdrop()), "box")) <= 7 + 24  # the sky and three pipes: the dead leave none
+    assert len(shapes(whole.scene(Backdrop()), "box")) <= 7 + 48  # the sky and three pipes: the dead leave none
 
 
 def test_in_a_race_the_camera_follows_the_leader_and_only_bodies_are_ghosts():
@@ -95,7 +98,7 @@ def test_in_a_race_the_camera_follows_the_leader_and_only_bodies_are_ghosts():
         is_bright = (balls["colour"] == (255, 0, 0)).all(axis=1)
         faint = balls[~is_bright]["centre"][:, 0].round(2)
         in_view = abs(shapes(scene, "box")["centre"][:, 0] - scene.centre.real) < 4
-        assert in_view.sum() <= 2 + 8 + 2  # one sun, one range of hills, the tiles and the pointer
+        assert in_view.sum() <= 2 + 8 + 4  # one sun, one range of hills, the tiles and the pointer
         assert set(balls[is_bright]["centre"][:, 0]) == {scene.centre.real}
         return round(scene.centre.real, 2), sorted(faint.tolist())
 
@@ -114,8 +117,35 @@ def test_a_design_that_blows_up_drops_out_of_a_race():
     assert "blown up" in race.replays[1].scene(Backdrop()).parts[0][0].words
 
 
-def test_what_sticks_out_past_the_ground_is_hidden():
-    scene = Scene(4, 2, centre=50, ground="white")
+@pytest.mark.parametrize("colour", ["red", "white", "gold"])
+def test_a_ghost_is_a_grey_body_with_no_rays_or_labels(colour):
+    def scene(place):
+        picture = Scene(100, 100, ground="green")
+        tips = place + 9 * np.exp(1j * np.arange(5))
+        picture.lines(place, tips, 0.2, "cyan")
+        picture.add("ball", tips, 1, "cyan")
+        picture.lines(place + 1, place + 9j, 0.2, colour)  # a pole, which is part of the body
+        picture.add("ball", [place, place + 9j], 3, colour)
+        picture.text("me", place, 2)
+        return picture
+
+    ghost = ghosts.faded(ghosts.Reference(scene(0j)).body_in(scene(20 + 5j)), (60, 60, 60), ghosts.ALIVE)
+    assert [(look, len(part)) for look, part in ghost] == [("box", 1), ("ball", 2)]
+    red, green, blue = ghost[1][1]["colour"][0]
+    assert 100 < red == green == blue < 180
+
+
+def test_a_dead_snake_shows_no_senses(finished):
+    run = evo.load(finished)
+    replay = Replayer(run.config).replay(run.best(1).genome[None])
+    alive = len(shapes(replay.scene(Backdrop()), "ball"))
+    replay.advance(10_000)
+    assert len(shapes(replay.scene(Backdrop()), "ball")) == alive - 3
+
+
+@pytest.mark.parametrize("ground", ["white", None])
+def test_what_sticks_out_past_the_scene_is_hidden(ground):
+    scene = Scene(4, 2, centre=50, ground=ground)
     scene.add("box", 50, (90, 90), "red")
     red = (np.asarray(paint(scene, 208))[:208] == (255, 0, 0)).all(axis=2)
     assert (red.any(axis=0).sum(), red.any(axis=1).sum()) == pytest.approx((200, 100), abs=3)
@@ -142,7 +172,7 @@ def test_two_runs_meet_the_same_episode_whatever_their_seeds(finished):
     first = np.asarray(paint(next(iter(film)), 200, 2), int)[:150]
     red = (abs(first - (235, 55, 60)).max(axis=2) < 40).nonzero()
     left, right = (np.mean(red, axis=1, where=side) for side in (red[1] < 200, red[1] >= 200))
-    assert right - left == pytest.approx([0, 190], abs=12)
+    assert right - left == pytest.approx([0, 170], abs=12)
     assert [title.split(":")[0] for title in film.begin().titles] == ["finished", "snake-1"]
 
 

@@ -8,9 +8,10 @@ import evolarium as evo
 from evolarium.core.colours import MAGENTA, YELLOW
 from evolarium.core.scene import Scene
 from evolarium.jit.random import Purpose, stream_key
+from evolarium.render.film import Film
 from evolarium.render.painter import paint
 from evolarium.render.replay import Replayer
-from evolarium.render.subjects import Film, Subject
+from evolarium.render.subjects import Subject
 from evolarium.worlds import WORLDS
 from evolarium.worlds.maze import Maze
 from helpers import cli_here

@@ -53,7 +53,7 @@ def test_a_busy_worker_ends_with_a_killed_run_whose_id_it_keeps_as_its_parents(b
             worker.kill()
 
 
-def test_no_world_is_loaded_while_a_thread_waits_on_the_standard_input():
+def test_no_world_is_loaded_while_a_thread_waits_on_the_standard_input(monkeypatch):
     """Windows would hang in loading SciPy. The viewer's processes still end when their pipe is closed."""
     world, note = evo.new("catch"), Path("input.txt")
     world.write_text(world.read_text("utf-8") + NOTES_ITS_INPUT, "utf-8")
@@ -62,6 +62,7 @@ def test_no_world_is_loaded_while_a_thread_waits_on_the_standard_input():
     config.write_text(config.read_text("utf-8").replace("generations = 1\n", "generations = 1000000\n"), "utf-8")
 
     note.unlink()
+    monkeypatch.setattr("evolarium.viewer.process.UNATTENDED_SECONDS", 0)
     with viewer_process(str(world), "127.0.0.1", 0, browser=False) as show:
         show(run.path)
         assert note.read_text("utf-8") == "no pipe"

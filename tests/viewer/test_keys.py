@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
+from evolarium.viewer.aiming import Aim
 from evolarium.viewer.steering import Steering
 from evolarium.worlds.arena import Arena
 from evolarium.worlds.snake import Snake
@@ -80,6 +81,7 @@ def test_a_turn_of_several_choices_waits_for_them_all():
         (MOVES, {"KEYS": {"f1": "left"}}, "or one letter, digit or punctuation mark."),
         (MOVES, {"KEYS": {"Enter": "left"}}, "Enter sets up a new game"),
         (MOVES, {"KEYS": {"a": "left", "A": "right"}}, "'A' twice"),
+        (MOVES, {"KEYS": {"a": "left"}, "AGENT_NAMES": ["me", "you"]}, "a name for each of its 1 agents"),
         (MOVES, {"KEYS": ["a", "d"]}, "KEYS should be a dict"),
         (
             MOVES,
@@ -120,6 +122,18 @@ def test_what_cannot_be_played_is_refused_before_anything_listens():
     ):
         with pytest.raises(evo.InputError, match=message):
             evo.play(world, against=against, port=0, browser=False)
+
+
+def test_a_click_plays_the_cell_that_it_is_in_and_arrows_walk_among_the_free_ones():
+    def cell(place):
+        drawing = evo.Scene(1, 1)
+        drawing.add("box", complex(place), 1)
+        return drawing
+
+    aim = Aim({action: cell(place) for action, place in enumerate([0, 2, 1 + 1j, 2j, 2 + 2j])})
+    assert [aim.click(place) for place in (0.4j, 1, 1.3 + 0.6j, 2.4 + 2.4j, 9)] == [0, None, 2, 4, None]
+    presses = ["space", "space", "arrowup", "arrowright", "arrowright", "arrowdown", "arrowdown", "space"]
+    assert [action for key in presses if (action := aim.press(key)) is not None] == [2, 3]
 
 
 @pytest.mark.parametrize(("length", "moves_left", "word"), [(5, 9, "Crashed"), (5, 0, "Starved"), (100, 9, "You won")])

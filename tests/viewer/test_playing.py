@@ -3,47 +3,50 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from browser import IN_A_BROWSER, eventually, has, scoreboard, serving, stage, visiting
-from games import Nim, Tank, write
+import evolarium as evo
+from browser import IN_A_BROWSER, PHONE, click_the_world, eventually, has, playing, scoreboard, serving, stage, visiting
+from games import Nim, Relay, Tank, write
 
 pytestmark = IN_A_BROWSER
 
+YELLOW = 255, 205, 0
 
-def test_keys_steer_the_snake_and_escape_leaves(browser):
+
+def headline(page):
+    return page.locator(".headline")
+
+
+def test_keys_steer_the_snake_and_escape_leaves_a_page_that_says_so(browser):
     def heads_column(page):
+        """In cells east of the middle."""
         columns = np.nonzero(stage(page, left=180).min(axis=2) > 200)[1]
-        return np.median(columns) if len(columns) > 20 else np.nan
+        return (np.median(columns) - 333) / 58 if len(columns) > 20 else np.nan
 
     with serving("play", "snake", "--seed=1") as (process, url), visiting(browser, url) as page:
         for key, cells_east in (("ArrowLeft", 4), ("ArrowRight", -5)):  # both of this seed's first games head south
-            expect(page.get_by_text("Any of these starts the game")).to_be_visible()
-            eventually(page, lambda: abs(heads_column(page) - 361) < 20)
+            expect(headline(page)).to_contain_text("keys starts it")
+            eventually(page, lambda: abs(heads_column(page) - 0.5) < 0.3)
             page.keyboard.press(key)
             expect(page.get_by_text("Crashed. Your score: apples")).to_be_visible()
-            eventually(page, lambda: has(stage(page), (255, 205, 0)))  # the same word, across the board
-            eventually(page, lambda cells=cells_east: abs(heads_column(page) - 361 - 61.5 * cells) < 30)
+            expect(headline(page)).to_have_text("Crashed.")
+            eventually(page, lambda cells=cells_east: abs(heads_column(page) - 0.5 - cells) < 0.5)
+            assert not has(stage(page), YELLOW)  # no banner covers the last move
             page.keyboard.press("Enter")
+        expect(page.locator("[aria-label^=Commands]")).to_have_count(0)
         page.keyboard.press("Escape")
         expect(page.get_by_text("You have left")).to_be_visible()
-        page.close()
         assert process.wait(60) == 0
+        expect(headline(page)).to_contain_text("This viewer has ended. If you have started another, open the address")
 
 
 def test_a_held_key_walks_the_fighter_and_lets_go_when_its_release_is_lost(browser):
     def me(page):
-        rows, columns = np.nonzero(abs(stage(page) - (255, 205, 0)).max(axis=2) < 30)
+        rows, columns = np.nonzero(abs(stage(page) - YELLOW).max(axis=2) < 30)
         return complex(np.median(columns), np.median(rows)) if len(rows) > 100 else None
 
-    roomy = [
-        "--set=world.fighters=2",
-        "--set=world.ticks=20000",
-        "--set=world.blade_reach=0",
-        "--set=world.blade_radius=0.001",
-        "--set=world.forward=0.02",
-    ]
-    with serving("play", "arena", "--seed=1", *roomy) as (_, url), visiting(browser, url) as page:
-        eventually(page, lambda: me(page))
-        start = me(page)
+    roomy = {"fighters": 2, "ticks": 20000, "blade_reach": 0, "blade_radius": 0.001, "forward": 0.02}
+    with playing(browser, "arena", "random", {f"world.{key}": value for key, value in roomy.items()}) as page:
+        start = eventually(page, lambda: me(page))
         page.keyboard.down("ArrowUp")
         eventually(page, lambda: abs(me(page) - start) > 20)
         page.evaluate("dispatchEvent(new Event('blur'))")  # another window takes the keyboard, and the release
@@ -55,38 +58,96 @@ def test_a_held_key_walks_the_fighter_and_lets_go_when_its_release_is_lost(brows
 
         eventually(page, at_rest)
         assert abs(me(page) - start) < 200
+        page.keyboard.up("ArrowUp")
 
 
 def test_a_contest_is_played_by_turns_and_on_each_side(browser):
     def move(key, sticks):
         eventually(page, lambda: scoreboard(page) == {"sticks": sticks})
-        expect(page.get_by_text("Your turn")).to_be_visible()
+        expect(headline(page)).to_contain_text("Your turn")
         page.keyboard.press(key)
 
     def sticks_length():
-        return (abs(stage(page) - (255, 205, 0)).max(axis=2) < 30).any(axis=1).sum()
+        return (abs(stage(page) - YELLOW).max(axis=2) < 30).any(axis=1).sum()
 
-    with serving("play", write(Nim), "--against=careful") as (_, url), visiting(browser, url) as page:
-        expect(page.get_by_text("You are the first side")).to_be_visible()
+    with playing(browser, write(Nim), "careful") as page:
+        expect(headline(page)).to_contain_text("You are the first side")
         move("?", "6")
         move("Shift+?", "2")
         expect(page.get_by_text('"three" is not legal now')).to_be_visible()
-        eventually(page, sticks_length)
-        length = sticks_length()
+        length = eventually(page, sticks_length)
         page.keyboard.press("s", delay=400)  # which viser would take for its camera
         page.keyboard.press("w")
-        expect(page.get_by_text("You won, with points 1 to 0")).to_be_visible()
+        ending = "You won. The rules ended the game after 3 steps. In points, your side scored 1 and the other 0."
+        expect(page.get_by_text(ending)).to_be_visible()
         page.keyboard.press("Enter")
-        expect(page.get_by_text("You are the second side")).to_be_visible()
+        expect(headline(page)).to_contain_text("You are the second side")
         move("1", "5")
         eventually(page, lambda: abs(sticks_length() - length) < 6)
         move("Shift+W", "3")
-        expect(page.get_by_text("You lost, with points 0 to 1")).to_be_visible()
+        expect(headline(page)).to_contain_text("You lost")
 
 
-def test_several_choices_are_played_in_real_time(browser):
-    with serving("play", write(Tank), "--set=world.max_steps=99999") as (_, url), visiting(browser, url) as page:
-        expect(page.locator(".keys")).to_contain_text("gear: high")
-        page.keyboard.down("a")
+def test_four_is_played_by_clicks_and_a_second_tap_is_dropped(browser):
+    def is_red(column):
+        x = round(513 + 85 * (column - 3))
+        return has(stage(page, x - 10, 625, 20, 20), (232, 62, 72))
+
+    def settles_at(moves):
+        eventually(page, lambda: scoreboard(page) == {"moves": moves})
+        page.wait_for_timeout(1000)
+        assert scoreboard(page) == {"moves": moves}
+
+    with playing(browser, evo.new("four", like="four")) as page:
+        expect(headline(page)).to_have_text("You are red. Your turn: click the board.")
+        click_the_world(page, -3 / 8.2, -0.2)
+        settles_at("2")
+        assert (is_red(0), is_red(6)) == (True, False)
+        page.evaluate("for (const code of 'ab') dispatchEvent(new KeyboardEvent('keydown', { key: '1', code }))")
+        settles_at("4")
+
+
+def test_blocks_is_aimed_with_arrows_or_taps_on_a_phone(browser):
+    def filled_columns():
+        """Of the bottom row, counting the piece that is aimed."""
+        return np.flatnonzero(stage(page, 0, 0, 390, 437)[337, 41:250:21].max(axis=1) > 90).tolist()
+
+    def tap(label):
+        before = filled_columns()
+        page.get_by_role("button", name=label).click()
+        return eventually(page, lambda: (now := filled_columns()) != before and now)
+
+    world = evo.new("blocks", like="blocks")
+    world.write_text(world.read_text("utf-8").replace("below(rng, len(DRAWINGS))", "0"), "utf-8")  # only long pieces
+    with playing(browser, world, window=PHONE) as page:
+        expect(page.locator(".keys button")).to_have_count(7)
+        eventually(page, lambda: filled_columns() == [3, 4, 5, 6])
+        assert tap("Left") == [2, 3, 4, 5]
+        assert tap("Up, or turn") == [3]
+        page.mouse.click(232, 200)  # high above the last column
+        eventually(page, lambda: filled_columns() == [9])
+        page.mouse.click(232, 337)  # on the piece itself
+        eventually(page, lambda: filled_columns() == [3, 4, 5, 6, 9])
+        assert tap("Right") == [4, 5, 6, 7, 9]
+        page.keyboard.press("Space")
+        eventually(page, lambda: has(stage(page, 118, 308, 36, 16), (36, 126, 138)))  # the next lies on top of it
+
+
+def test_several_choices_are_played_in_real_time_by_keys_and_by_buttons(browser):
+    with playing(browser, write(Tank), settings={"world.max_steps": 99999}, window=PHONE) as page:
+        expect(page.locator(".keys").first).to_contain_text("gear: high")
+        page.get_by_role("button", name="steer -1").hover()
+        page.mouse.down()
         page.keyboard.down("Space")
         eventually(page, lambda: float(scoreboard(page)["x"]) < -3 and int(scoreboard(page)["shots"]) > 3)
+        page.mouse.up()
+        page.keyboard.up("Space")
+
+
+def test_the_page_says_which_agent_is_mine_that_i_am_out_and_why_the_game_ended(browser):
+    world = write(Relay, 'KEYS, PACE = {"r": "run"}, 2')
+    with playing(browser, world, settings={"world.turns": False}) as page:
+        expect(headline(page)).to_contain_text("You are agent 0, of agents 0 to 2.")
+        page.keyboard.press("r")
+        expect(headline(page)).to_contain_text("You are out, and the others play on.")
+        expect(page.get_by_text("Time ran out, at the limit of 6 steps. Your score: fitness 1.")).to_be_visible()

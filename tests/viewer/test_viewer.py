@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,20 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import evolarium as evo
-from browser import IN_A_BROWSER, choose, eventually, field, has, press, scoreboard, serving, stage, visiting, watching
+from browser import (
+    IN_A_BROWSER,
+    choose,
+    eventually,
+    field,
+    has,
+    press,
+    scoreboard,
+    serving,
+    slide,
+    stage,
+    visiting,
+    watching,
+)
 
 pytestmark = IN_A_BROWSER
 
@@ -41,26 +55,45 @@ def test_each_world_is_drawn_and_moves(browser):
             check(page, runs[world], colours)
 
 
-def test_an_example_is_trained_from_a_copy_in_its_own_run(browser):
+def test_an_example_is_trained_from_the_page_and_opens_again_with_no_option(browser):
     with watching(browser) as page:
+        status = page.locator(".status")
         choose(page, "World", "catch")
+        expect(page.get_by_text("Catch the falling balls")).to_be_visible()
         expect(field(page, "Width")).to_have_count(0)
         press(page, "Start")
         press(page, "Stop")  # at once, which must leave a whole folder
-        expect(page.locator(".status")).to_contain_text("Stopped.")
+        expect(status).to_contain_text("Stopped.")
         assert evo.load("runs/catch-1").path.joinpath("config.toml").is_file()
-        press(page, "Start")
-        eventually(page, lambda: "catch-2" in page.title() and "caught" in scoreboard(page))
-        expect(page.get_by_text(re.compile(r"--world runs.catch-2.catch\.py"))).to_be_visible()
-        press(page, "Stop")
-        expect(page.get_by_role("button", name="Start")).to_be_visible()
-    assert evo.load("runs/catch-2", world="runs/catch-2/catch.py").generations
+    evo.resume("runs/catch-1", world="runs/catch-1/catch.py", generations=2, workers=1)
+    copy = Path("runs/catch-1/catch.py")
+    copy.write_text(copy.read_text("utf-8") + "open('ran', 'w').close()\n", "utf-8")
+    evo.train(copy, generations=1, workers=1, out="runs/edited")
+    shutil.copy(copy, "runs/edited")
+    Path("ran").unlink()
+    with watching(browser) as page:
+        choose(page, "Run", str(Path("runs/edited")))
+        expect(page.locator(".error")).to_contain_text("evolarium watch runs/edited --world runs/edited/catch.py")
+        choose(page, "Run", str(Path("runs/catch-1")))
+        eventually(page, lambda: "caught" in scoreboard(page))
+        expect(page.get_by_role("button", name="Download")).to_be_visible()
+        expect(page.locator(".error")).to_have_count(0)
+    assert not Path("ran").exists()
 
 
-def test_a_users_own_world_is_watched_as_it_trains(browser):
-    with serving("train", evo.new("catch"), "--watch", "--seconds=99") as (_, url), visiting(browser, url) as page:
-        eventually(page, lambda: "caught" in scoreboard(page) and has(stage(page), (255, 205, 0)))
-        expect(page.locator("svg.brain")).to_contain_text("ball drift")
+def test_a_visitor_who_comes_ten_seconds_after_a_short_run_sees_its_story(browser):
+    with serving("train", evo.new("catch"), "--watch", "--generations=30", "--workers=1") as (process, url):
+        assert "30 generations" in process.stdout.readline()
+        time.sleep(10)
+        with visiting(browser, url) as page:
+            headline = page.locator(".headline")
+            expect(headline).to_have_text(re.compile(r"Part 1 of \d: the best of generation 1$"))
+            eventually(page, lambda: "caught" in scoreboard(page) and has(stage(page), (255, 205, 0)))
+            expect(page.locator("svg.brain")).to_contain_text("ball drift")
+            expect(headline).to_have_text(re.compile(r"Part [2-9] of \d: the"))
+            slide(page, "Generation", 29)
+            expect(headline).to_be_empty()
+        assert process.wait(60) == 0
 
 
 STILL_LIFE = """
@@ -119,7 +152,7 @@ def test_of_a_users_own_loop_the_curves_and_the_brain_are_shown_with_no_replay(b
 
 
 def test_a_run_that_takes_anothers_place_is_shown_in_its_own_world(browser, finished):
-    with serving("watch", finished) as (_, url), visiting(browser, url) as page:
+    with watching(browser, finished) as page:
         eventually(page, lambda: "apples" in scoreboard(page))
         shutil.rmtree(finished)
         evo.train("maze", preset="classic", generations=12, out=finished)

@@ -23,7 +23,7 @@ from evolarium.viewer import address, markup
 from evolarium.viewer.page import Page
 from evolarium.viewer.server import Server
 from evolarium.viewer.stage import Stage
-from helpers import SMALL_OPTIONS, cli, cli_here, wait_for
+from helpers import SMALL_OPTIONS, cli_here, wait_for
 
 
 @pytest.fixture
@@ -151,8 +151,9 @@ def test_a_damaged_run_or_an_unplayable_world_is_refused(finished):
         assert (result.returncode, cause in result.stderr) == (2, True)
 
 
-def test_with_no_visitor_a_watched_run_ends_by_itself_and_says_how_to_watch_again():
-    result = cli("train", "snake", *SMALL_OPTIONS, "--generations=3", "--watch", "--port=0", "--no-browser")
+def test_with_no_visitor_a_watched_run_ends_by_itself_and_says_how_to_watch_again(monkeypatch):
+    monkeypatch.setattr("evolarium.viewer.process.UNATTENDED_SECONDS", 0)
+    result = cli_here("train", "snake", *SMALL_OPTIONS, "--generations=3", "--watch", "--port=0", "--no-browser")
     assert result.returncode == 0
     assert "To watch it again: " in result.stdout
 

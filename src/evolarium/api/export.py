@@ -31,6 +31,7 @@ def export(
 
     Args:
         show: in a replay, `generation` shows a whole generation as suits the world, and `ghosts` or `grid` says how.
+            `story` shows the first generation, a few turning points and the champion, one after another.
         beside: a generation of this run, or another run, to play the same episode next to it.
     """
     path = Path(out)
@@ -44,4 +45,4 @@ def export(
         subjects.append(Subject(run, generation=int(beside), member=None, show=show))
     elif beside is not None:
         subjects.append(Subject(opened(beside), generation=None, member=None, show=show))
-    write_output(path, file_content(subjects, to, path.stem, episode))
+    write_output(path, file_content([subject.checked() for subject in subjects], to, path.stem, episode))

@@ -10,7 +10,7 @@ from rich.table import Table
 
 from evolarium.core.settings import Settings, choose
 from evolarium.runs.config.model import PLAIN_TABLES, ROLES
-from evolarium.runs.config.sources import presets
+from evolarium.runs.config.sources import purposes
 from evolarium.worlds.lookup import find_world, is_user_problem
 from evolarium.worlds.problem import Problem
 
@@ -52,7 +52,6 @@ def _entry(table: str, kind: type[Settings]) -> dict[str, Any]:
         for key, field in kind.model_fields.items()
     }
     entry: dict[str, Any] = {"table": table, "about": inspect.getdoc(kind), "settings": settings}
-    if issubclass(kind, Problem):  # a preset's first line is a comment that says what it is for
-        first_lines = {preset: file.read_text("utf-8").partition("\n")[0] for preset, file in presets(kind).items()}
-        entry["presets"] = {preset: line.removeprefix("# ") for preset, line in first_lines.items()}
+    if issubclass(kind, Problem):
+        entry["presets"] = purposes(kind)
     return entry

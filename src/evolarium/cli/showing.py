@@ -65,7 +65,7 @@ def plot(
     code: OwnWorld = None,
     force: Force = False,
 ) -> None:
-    """Draw the best, median and mean of fitness and score, and any design, archive or front."""
+    """Draw the curves of fitness and score, and any design, archive or front."""
     evo.plot([evo.load(path, world=code) for path in paths], out, force=force)
     print(f"Wrote {out}")
 
@@ -81,7 +81,8 @@ def export(
     generation: Generation = None,
     member: Member = None,
     show: Annotated[
-        str, typer.Option(metavar="best|generation|ghosts|grid", help="One genome, or a whole generation.")
+        str,
+        typer.Option(metavar="best|story|generation|ghosts|grid", help="One genome, several in turn, or many at once."),
     ] = "best",
     beside: Annotated[
         str | None, typer.Option(metavar="N|RUN", help="A generation or a run to replay next to it.")

@@ -45,6 +45,8 @@ class Moment(NamedTuple):
     """The agent whose brain is shown, which a world with several should mark."""
     ghost: bool = False
     """It will be drawn faintly into another genome's scene, so only its agent matters."""
+    over: bool = False
+    """The episode has ended, so the senses are those from before its last step."""
 
 
 class Text(NamedTuple):

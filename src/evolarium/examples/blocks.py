@@ -1,7 +1,7 @@
 """Falling blocks. Turn each piece and drop it into a well of 10 by 10. A full row is cleared, and the rest sinks.
 
 evolarium train NAME.py --watch    evolves a player while you watch
-evolarium play NAME.py             lets you try: a key's row on the keyboard is the turn, and its place the column
+evolarium play NAME.py             lets you try: aim with the arrows or a click, and drop with space or another click
 
 The game ends when a piece fits nowhere below the rim. The brain is told how the well would look after one move, and
 rates that. It never sees the next piece. The senses are those of Dellacherie, and of Thiery and Scherrer (2009).
@@ -39,7 +39,6 @@ STATE = {
 SETTINGS = {"rows": 10}  # up to 20
 METRICS = ("lines",)
 MAX_STEPS = 200_000
-KEYS = dict(zip("1234567890qwertyuiopasdfghjkl;zxcvbnm,./", ACTIONS, strict=True))
 PACE = 8
 CONFIG = {
     "brain.hidden": [],
@@ -64,7 +63,7 @@ def landing(state, turn, left):
     """The row in which the bottom of the piece comes to rest."""
     row = 0
     for column in range(WIDTHS[state.piece, turn]):
-        row = max(row, state.columns[left + column].bit_length() - FEET[state.piece, turn, column])
+        row = max(row, int(state.columns[left + column]).bit_length() - FEET[state.piece, turn, column])
     return row
 
 
@@ -185,6 +184,15 @@ def scene(state, level):
     picture.text(f"{state.lines:,}", top + 5.7j, 1.3)
     picture.notes = {"lines": state.lines}
     return picture
+
+
+def draw_action(state, level, action, picture):
+    """Where the piece would land. A person chooses among these."""
+    turn, left = divmod(action, WIDTH)
+    columns, rows = np.nonzero(SHAPES[state.piece, turn, :, None] >> np.arange(4) & 1)
+    places = left + columns - 1j * (landing(state, turn, left) + rows)
+    picture.add("box", places, 1, "white")
+    picture.add("box", places, 0.84, COLOURS[1 + state.piece] * 0.6)
 
 
 def draw_cells(picture, places, paint):

@@ -2,7 +2,7 @@
 
 evolarium train NAME.py --watch                              evolves a player against itself
 evolarium eval RUN --world NAME.py --against blocker         scores it against an opponent that it never met
-evolarium play NAME.py --against RUN                         lets you try, with the keys 1 to 7
+evolarium play NAME.py --against RUN                         lets you try: click a column
 
 The brain is told of one move at a time, and rates it. It knows only how full the lines through that cell are.
 """
@@ -123,7 +123,7 @@ def blocker(state, level, agent, rng):
 
 OPPONENTS = {"blocker": blocker}
 
-NAMES = ("red", "yellow")
+AGENT_NAMES = ("red", "yellow")
 FACES = np.array([(16, 20, 34), (232, 62, 72), (255, 200, 46)])  # of an empty cell, and of each side's disc
 RIMS = np.array([(24, 62, 160), (170, 32, 46), (206, 142, 16)])
 
@@ -144,8 +144,13 @@ def scene(state, level):
 
     side = (state.moves - int(state.over)) % 2
     if state.over or state.moves < ROWS * COLUMNS:
-        picture.text(f"{NAMES[side]} {'wins' if state.over else 'to move'}", 3 - 6.25j, 0.55, FACES[1 + side])
+        picture.text(f"{AGENT_NAMES[side]} {'wins' if state.over else 'to move'}", 3 - 6.25j, 0.55, FACES[1 + side])
     else:
         picture.text("a draw", 3 - 6.25j, 0.55)
     picture.notes = {"moves": state.moves}
     return picture
+
+
+def draw_action(state, level, action, picture):
+    """A person takes an action by clicking what this draws."""
+    picture.add("box", action - 2.5j, (1, ROWS + 1))

@@ -56,7 +56,8 @@ def tiled(boards: Sequence[Board], aspect: float = 1.0) -> Scene:
     width, height = np.max([_proportions(board.scene) for board in boards], axis=0).tolist()
     captions = [board.caption for board in boards]
     letter_height = _letter_height(captions)
-    cell = complex(width + _GAP, height + _GAP + 1.3 * letter_height)
+    lines = 1 + max(caption.count("\n") for caption in captions)
+    cell = complex(width + _GAP, height + _GAP + (lines + 0.3) * letter_height)
     columns = min(
         range(1, len(boards) + 1),
         key=lambda count: max(count * cell.real / aspect, math.ceil(len(boards) / count) * cell.imag),
@@ -71,7 +72,7 @@ def tiled(boards: Sequence[Board], aspect: float = 1.0) -> Scene:
     for board, centre in zip(boards, centres, strict=True):
         _place(whole, board, centre, with_text=len(boards) <= _MOST_WITH_TEXT)
     if letter_height:
-        under = np.array(centres) + 1j * (height / 2 + 0.85 * letter_height)
+        under = np.array(centres) + 1j * (height / 2 + (lines / 2 + 0.35) * letter_height)
         longest = max(len(line) for caption in captions for line in caption.split("\n"))
         whole.text(captions, under, size=min(letter_height, 1.7 * width / longest), colour=PALE_GREY, z=0.001)
     return whole
@@ -87,7 +88,7 @@ def _letter_height(captions: Sequence[str]) -> float:
     """One or two boards are large, so their captions take a smaller share."""
     if not any(captions):
         return 0
-    return 0.055 if len(captions) <= 2 else 0.14
+    return 0.042 if len(captions) <= 2 else 0.14
 
 
 def _place(whole: Scene, board: Board, centre: complex, *, with_text: bool) -> None:
@@ -98,7 +99,7 @@ def _place(whole: Scene, board: Board, centre: complex, *, with_text: bool) -> N
     if is_cropped := not _lie_within(shapes, placed):
         parts = [(look, _cropped(part, placed, are_boxes=look == "box")) for look, part in parts]
     whole.parts += [(look, part) for look, part in parts if len(part)]
-    if is_cropped and placed.flat and placed.ground is not None:  # hide what still sticks out into the gap
+    if is_cropped and placed.flat:  # hide what still sticks out into the gap
         _frame(whole, placed, _GAP, BACKGROUND, z=0)
     if board.marked:
         _frame(whole, placed, _GAP / 2, YELLOW, z=0.001)

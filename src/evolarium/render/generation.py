@@ -14,6 +14,7 @@ from evolarium.core.types import Array
 from evolarium.engine.plain import PlainEngine, under_one_watch
 from evolarium.render import boards, ghosts, pixel_ghosts
 from evolarium.render.replay import Backdrop, Replay, Replayer
+from evolarium.render.standings import Standings
 
 Style = Literal["generation", "ghosts", "grid"]
 """`generation` is whichever of the other two suits the world."""
@@ -49,20 +50,21 @@ class Replays:
 
 
 class GenerationReplay(Replays, ABC):
-    """Its first replay is that of the fittest genome."""
+    """The leader of this episode is marked."""
 
     replays: Sequence[Replay]
     as_ghosts = True
-    whose = "the fittest"
-    """Who is marked."""
 
     def __init__(self, replayer: Replayer, genomes: Array, episode: int) -> None:
         super().__init__([replayer.replay(genome[None], episode) for genome in genomes])
         self._is_plain_python = isinstance(replayer.matchmaker.engine, PlainEngine)
         self._last_scenes: dict[int, Scene] = {}
         """For each replay that has ended, its final scene."""
+        self._scenes: dict[int, Scene] = {}
+        """Those of the others, in this tick."""
+        self._standings = Standings(replayer, self.replays)
         self._lead = 0
-        """The replay around which ghosts are drawn. When it ends, the fittest that still plays takes over."""
+        """The replay around which ghosts are drawn: the leader or, while it waits for the others, one of those."""
 
     @property
     def marked(self) -> Replay:
@@ -73,11 +75,13 @@ class GenerationReplay(Replays, ABC):
             under_one_watch(partial(self._advance, ticks))
         else:
             self._advance(ticks)
+        self._scenes = {}
+        self._standings.update()
+        self._choose_the_lead()
 
     def scene(self, backdrop: Backdrop, *, trail: bool = True, aspect: float = 1.0) -> Scene:
         scene = self._together(backdrop, trail, aspect)
-        first_note = {f"{name}, of {self.whose}": note for name, note in [*self._scene(self._marked).notes.items()][:1]}
-        scene.notes = {"still playing": f"{len(self._playing())} of {len(self.replays)}"} | first_note
+        scene.notes = self._standings.notes()
         return scene
 
     @abstractmethod
@@ -85,7 +89,11 @@ class GenerationReplay(Replays, ABC):
 
     @property
     def _marked(self) -> int:
-        return 0
+        return self._standings.leader
+
+    def _choose_the_lead(self) -> None:
+        if self.over or not self.marked.over:
+            self._lead = self._marked
 
     def _advance(self, ticks: int) -> None:
         for _ in range(ticks):
@@ -93,7 +101,7 @@ class GenerationReplay(Replays, ABC):
                 return
             for row in playing:
                 self.replays[row].advance(1)
-            if self._playing() != playing:
+            if any(self.replays[row].over for row in playing):
                 self._some_have_ended()
 
     def _some_have_ended(self) -> None:
@@ -105,13 +113,13 @@ class GenerationReplay(Replays, ABC):
 
     def _scene(self, row: int) -> Scene:
         """The scene of one replay. Once that has ended, it is not drawn again."""
-        scene = self._last_scenes.get(row) or self._draw(row)
-        if self.replays[row].over:
-            self._last_scenes[row] = scene
-        return scene
+        known = self._last_scenes if self.replays[row].over else self._scenes
+        if row not in known:
+            known[row] = self._draw(row)
+        return known[row]
 
     def _draw(self, row: int) -> Scene:
-        return self.replays[row].scene(Backdrop(), trail=False, ghost=self.as_ghosts and row > 0)
+        return self.replays[row].scene(Backdrop(), trail=False, ghost=self.as_ghosts)
 
 
 class _Grid(GenerationReplay):
@@ -123,7 +131,7 @@ class _Grid(GenerationReplay):
     def _board(self, row: int) -> boards.Board:
         scene = self._scene(row)
         first_note = next(iter(scene.notes.values()), "")
-        return boards.Board(scene, first_note[:12], marked=row == 0, dimmed=self.replays[row].over)
+        return boards.Board(scene, first_note[:12], marked=row == self._marked, dimmed=self.replays[row].over)
 
     def _draw(self, row: int) -> Scene:
         scene = super()._draw(row)
@@ -147,24 +155,20 @@ class _Ghosts(GenerationReplay):
 
     def _together(self, backdrop: Backdrop, trail: bool, aspect: float) -> Scene:
         scenes = [self._scene(row) for row in range(len(self.replays))]
-        self._choose_the_lead(scenes)
-        scene = self.replays[self._lead].scene(backdrop, trail=trail and self._lead == 0)
+        scene = self.replays[self._lead].scene(backdrop, trail=trail)
         reference = ghosts.Reference(scene)
         others = [row for row in range(len(scenes)) if row not in (self._lead, self._marked)]
         found = {row: self._ghost(row, scenes[row], reference) for row in others}
-        own = self._marked_shapes(scenes[self._marked], [scenes[row] for row in others if found[row]])
+        own = self._marked_shapes(scenes[self._marked], [row for row in others if found[row]])
         whole = ghosts.overlaid(scene, [part for row in reversed(others) for part in found[row]], own)
         if own:
             self._mark(whole, own)
         return whole
 
-    def _choose_the_lead(self, scenes: list[Scene]) -> None:
-        """Here it changes only when its replay ends."""
-
     def _ghost(self, row: int, scene: Scene, lead: ghosts.Reference) -> ghosts.Parts:
         has_ended = row in self._last_ghosts
         # The camera may since have come to the scenery around one that has ended.
-        parts = lead.lacks(self._last_ghosts[row]) if has_ended else lead.ghost_of(scene)
+        parts = lead.lacks(self._last_ghosts[row]) if has_ended else lead.body_in(scene)
         return ghosts.faded(
             parts, self._background, self._strength(row) * (ghosts.ENDED if has_ended else ghosts.ALIVE)
         )
@@ -172,12 +176,17 @@ class _Ghosts(GenerationReplay):
     def _strength(self, row: int) -> float:
         return 1
 
-    def _marked_shapes(self, scene: Scene, different: list[Scene]) -> ghosts.Parts:
-        """Those that only its scene has, beside the nearest of some `different` ones."""
+    def _marked_shapes(self, scene: Scene, different: list[int]) -> ghosts.Parts:
+        """Those that only its scene has, beside the nearest of some `different` replays."""
         if self._marked != self._lead:
             return self._last_ghosts.get(self._marked, [])
-        nearest = min(different, key=lambda other: abs(other.centre - scene.centre), default=None)
-        return ghosts.Reference(nearest).ghost_of(scene) if nearest else []
+        if not different:
+            return []
+        nearest = min(different, key=lambda row: (self.replays[row].over, abs(self._scene(row).centre - scene.centre)))
+        own = ghosts.Reference(self._scene(nearest)).ghost_of(scene)
+        if body := self._last_ghosts.get(nearest):  # the scenery may have moved on since that one ended
+            return [part for part in own if part[0] in {look for look, _ in body}]
+        return own
 
     def _mark(self, scene: Scene, own: ghosts.Parts) -> None:
         ghosts.ring_the_top(scene, own)
@@ -188,24 +197,25 @@ class _Ghosts(GenerationReplay):
         reference = ghosts.Reference(self.replays[self._lead].scene(Backdrop(), trail=False))
         for row, replay in enumerate(self.replays):
             if replay.over and row != self._lead and row not in self._last_ghosts:
-                self._last_ghosts[row] = reference.ghost_of(self._scene(row))
+                self._last_ghosts[row] = reference.body_in(self._scene(row))
 
 
 class _Race(_Ghosts):
     """Ghosts in a scene that scrolls. The camera follows whoever has the best score so far."""
 
-    whose = "the leader"
-
     @property
     def _marked(self) -> int:
         return self._lead
 
-    def _choose_the_lead(self, scenes: list[Scene]) -> None:
-        """Another must be clearly ahead to take over, or the lead would flicker."""
-        lead = scenes[self._lead]
-        rows = self._playing() or range(len(scenes))
-        apart = [row for row in rows if abs(scenes[row].centre - lead.centre) > _CLEAR_LEAD * lead.width]
-        self._lead = max([self._lead, *apart], key=lambda row: self.replays[row].fitness())
+    def _choose_the_lead(self) -> None:
+        """Another must be clearly ahead to take over, or the camera would jitter."""
+        best = max([self._lead, *self._playing()], key=self._standings.merit)
+        if self.over:
+            self._lead = self._standings.leader
+        elif best != self._lead:
+            lead = self._scene(self._lead)
+            if abs(self._scene(best).centre - lead.centre) > _CLEAR_LEAD * lead.width:
+                self._lead = best
 
     def _strength(self, row: int) -> float:
         """Bodies overlap, so each is fainter than the one before it, as in a mist."""
@@ -218,7 +228,7 @@ class _Race(_Ghosts):
 def generation_replay(
     replayer: Replayer, genomes: Array, episode: int, style: Style, seconds: float
 ) -> GenerationReplay:
-    """The first of the `genomes` is the fittest. Only so many play that a frame takes about `seconds` to make."""
+    """The `genomes` are in the order of their fitness. Only so many play that a frame takes about `seconds` to make."""
     replayer.require_episodes_side_by_side()
     probes, seconds_each = _probe(replayer, genomes[0], episode)
     kind: type[GenerationReplay] = _Ghosts

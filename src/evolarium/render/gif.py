@@ -10,9 +10,10 @@ from PIL import Image
 
 from evolarium.core.scene import Scene
 from evolarium.engine.player import Player
+from evolarium.render.film import Film, at_each_frame
 from evolarium.render.painter import paint
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replayer
-from evolarium.render.subjects import Film, Subject, at_each_frame, is_crowded
+from evolarium.render.subjects import Subject, is_crowded
 
 FRAMES_A_SECOND = 20
 _MOST_FRAMES = 300
@@ -45,7 +46,10 @@ def _painted(scenes: Iterable[Scene], side: int, panels: int = 1) -> list[Image.
     first = next(scenes)
     stretch = np.clip(first.width / first.height / panels, _NARROWEST, _WIDEST) if first.flat else 1
     height = round(side / max(1, stretch) ** 0.5)
-    return [paint(scene, height, panels * stretch) for scene in itertools.chain([first], scenes)]
+    frames: list[Image.Image] = []
+    for scene, repeats in itertools.groupby(itertools.chain([first], scenes)):
+        frames += [paint(scene, height, panels * stretch)] * len([*repeats])
+    return frames
 
 
 def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:

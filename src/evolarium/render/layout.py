@@ -23,7 +23,7 @@ def lay_out(scene: Scene) -> dict[Model, Array]:
     ground = _ground(scene)
     if not (parts := [*ground, *scene.parts]):
         return {}
-    if ground and scene.flat and scene.parts:
+    if scene.flat and scene.parts:
         parts += _surround(scene)
     shapes = joined(part for _, part in parts)
     calls = np.repeat(np.arange(len(parts)), [len(part) for _, part in parts])  # the part that each shape is from
@@ -73,7 +73,7 @@ def reach_from_centre(shapes: Array, scene: Scene) -> Array:
 
 
 def _surround(scene: Scene) -> list[tuple[Look, Array]]:
-    """Four boxes that hide what sticks out past the ground, such as the rest of a course that scrolls."""
+    """Four boxes that hide what sticks out past the scene's edges, such as the rest of a course that scrolls."""
     shapes = joined(part for _, part in scene.parts)
     half = np.array([scene.width, scene.height]) / 2
     beyond = (reach_from_centre(shapes, scene) - half).max()

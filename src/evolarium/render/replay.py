@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -62,6 +62,19 @@ class Replayer:
     @cached_property
     def shares_things_between_episodes(self) -> bool:
         return bool(self.world and shares_things_between_episodes(self.world))
+
+    @cached_property
+    def _scoring(self) -> tuple[Callable[..., None], np.dtype]:
+        assert self.world
+        return uncompiled(self.world.rules().score), result_type(self.world)
+
+    def results(self, state: Record) -> Array:
+        """What the world would score each agent in this state."""
+        score, kind = self._scoring
+        results = np.zeros(self.config.agents, kind)
+        for agent, result in enumerate(results):
+            score(state, self.level, agent, result)
+        return results
 
     def require_episodes_side_by_side(self) -> None:
         if self.shares_things_between_episodes:
@@ -155,23 +168,22 @@ class Replay:
         alive = self._replayer.alive
         return [seat for seat in self.seats if self.lane.acting[seat] or (alive and alive(self.lane.state, seat))]
 
-    def results(self) -> Array:
-        """What the world would score each agent now."""
-        world = self._replayer.world
-        assert world
-        results = np.zeros(world.agents, result_type(world))
-        score = uncompiled(world.rules().score)
-        for agent, result in enumerate(results):
-            score(self.lane.state, self._replayer.level, agent, result)
-        return results
+    @property
+    def is_alive(self) -> bool:
+        return self.seat in self._living() or not self._replayer.alive
 
-    def fitness(self) -> float:
-        """That of the agent that is shown, so far. Minus infinity if the world cannot tell yet."""
+    def results(self) -> Array:
+        return self._replayer.results(self.lane.state)
+
+    def scores(self) -> dict[str, float]:
+        """The genome's finite scores so far, as means over its agents. Empty if the world cannot tell yet."""
         try:
-            fitness = float(self.results()[self.seat]["fitness"])
+            results = self.results()
         except Exception:  # a user's `score` may count on what only the end of an episode sets
-            return -math.inf
-        return -math.inf if self._has_blown_up or math.isnan(fitness) else fitness
+            return {}
+        names = () if self._has_blown_up else ("fitness", *self._replayer.config.world.metrics)
+        means = {name: sum(results[name][self.seats].tolist()) / len(self.seats) for name in names}
+        return {name: mean for name, mean in means.items() if math.isfinite(mean)}
 
     def close(self) -> None:
         self._lanes.close()
@@ -195,6 +207,7 @@ class Replay:
             explored=backdrop.explored,
             watched=None if self._steered else self.seat,
             ghost=ghost,
+            over=self.over,
         )
         try:
             scene = self._replayer.view.draw(moment)
@@ -208,7 +221,9 @@ class Replay:
         if not scene.parts and scene.ground is None:
             scene = _in_words(scene)
         if contest and self._in_teams and not contest.symmetric:
-            scene.notes["brain plays"] = "second side" if self.seats[0] else "first side"
+            names = self._replayer.view.names
+            side = "second side" if self.seats[0] else "first side"
+            scene.notes["brain plays"] = names[self.seats[0]] if names else side
         return scene
 
     def diagram(self) -> Diagram:

@@ -1,24 +1,21 @@
 """What is shown of runs: one genome or a whole generation, alone or beside another, always on one episode."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
 
 from evolarium.core.errors import InputError, suggest
 from evolarium.core.scene import Scene
 from evolarium.render import boards
 from evolarium.render.answers import draw_answer
 from evolarium.render.generation import GenerationReplay, Replays, Style, generation_replay
-from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay, Replayer
-from evolarium.runs.config.model import Config, table_of
+from evolarium.render.replay import Backdrop, Replay, Replayer
+from evolarium.runs.config.model import Config
 from evolarium.runs.run import StoredRun
 from evolarium.runs.wording import counted
 
-Show = Literal["best", Style]
+Show = Literal["best", "story", Style]
 SHOWS: tuple[Show, ...] = get_args(Show)
+_LONGEST_NOTE = 32  # letters, under one of two replays
 
 
 class Subject(NamedTuple):
@@ -29,10 +26,16 @@ class Subject(NamedTuple):
     member: int | None = None
     show: Show = "best"
 
+    @property
+    def is_a_generation(self) -> bool:
+        return self.show in get_args(Style)
+
     def checked(self) -> "Subject":
         if self.show not in SHOWS:
             raise InputError(f"show cannot be {self.show!r}. {suggest(str(self.show), SHOWS)}")
-        if self.show == "best":
+        if self.show == "story" and (self.generation, self.member) != (None, None):
+            raise InputError("A story chooses its own generations. Give it no generation and no member.")
+        if not self.is_a_generation:
             self.run.pick(self.generation, self.member)  # this also chooses the champion of a run that was stopped
         elif self.member is None:
             self.run.sample(self.generation)
@@ -43,7 +46,7 @@ class Subject(NamedTuple):
 
 def is_crowded(subjects: Sequence[Subject]) -> bool:
     """Whether a whole generation is shown, whose frames are far dearer to draw."""
-    return any(subject.show != "best" for subject in subjects)
+    return any(subject.is_a_generation for subject in subjects)
 
 
 class SubjectReplay:
@@ -58,7 +61,7 @@ class SubjectReplay:
         self.backdrop = backdrop
         self.individual: Any = None
         self.replay: Replay | GenerationReplay | None = None
-        if show != "best" and replayer:
+        if show != "best" and show != "story" and replayer:
             self.generation, genomes = run.sample(generation)
             self.replay = generation_replay(replayer, genomes, episode, show, seconds)
             self.title = f"generation {self.generation:,}, {counted(len(self.replay.replays), 'genomes')}"
@@ -113,60 +116,16 @@ class ReplayGroup(Replays):
         if len(self.shown) == 1:
             return self.shown[0].scene(trail=trail, aspect=aspect)
         scenes = [part.scene(trail=trail) for part in self.shown]
-        whole = boards.tiled([*map(boards.Board, scenes, self.titles)], aspect)
-        for side, scene in zip(("first", "second"), scenes, strict=True):
-            whole.notes |= {f"{name}, {side}": note for name, note in [*scene.notes.items()][:2]}
-        return whole
+        captions = map(_caption, self.titles, scenes)
+        return boards.tiled([*map(boards.Board, scenes, captions)], aspect)
+
+
+def _caption(title: str, scene: Scene) -> str:
+    """The title, and under it two lines of the scoreboard."""
+    notes = [f"{name} {note}".replace("\n", " ")[:_LONGEST_NOTE] for name, note in scene.notes.items()]
+    return "\n".join([title, "    ".join(notes[:2]), "    ".join(notes[2:4]) or " "])
 
 
 def replayer_for(config: Config, seed: int) -> Replayer | None:
     """A replayer of that seed's test episodes, or None for a fitness function."""
     return Replayer(config, seed=seed) if config.brain else None
-
-
-_Replay = TypeVar("_Replay", Replay, ReplayGroup)
-
-
-def at_each_frame(
-    begin: Callable[[], _Replay], *, most_ticks: int, ticks_a_frame: float, most_frames: int
-) -> Iterator[_Replay]:
-    """Play an episode once to learn its length. Then play it again, and yield the replay at evenly spaced ticks."""
-    with closing(begin()) as rehearsal:
-        rehearsal.advance(most_ticks)
-    frames = 1 + math.floor(max(rehearsal.ticks / ticks_a_frame, 1)) if rehearsal.ticks else 1
-    with closing(begin()) as replay:
-        for tick in np.linspace(0, rehearsal.ticks, min(frames, most_frames)).round().astype(int):
-            replay.advance(tick - replay.ticks)
-            yield replay
-
-
-class Film:
-    """An episode from end to end: at the world's pace, or faster if it would not fit into `most_frames`."""
-
-    def __init__(self, subjects: Sequence[Subject], episode: int, frames_a_second: int, most_frames: int) -> None:
-        if len({table_of(subject.run.config.world)["name"] for subject in subjects}) > 1:
-            raise InputError(f"{subjects[-1].run.path} is of another world, so it cannot play the same episode.")
-        if not 0 <= episode < 2**62:
-            raise InputError(f"The episode is a number from 0, but got {episode}.")
-        self._subjects = [subject.checked() for subject in subjects]
-        self._episode = episode
-        self._replayers = [replayer_for(subject.run.config, subjects[0].run.config.seed) for subject in subjects]
-        self._backdrops = [
-            each.backdrop(subject.run) if each else Backdrop()
-            for each, subject in zip(self._replayers, subjects, strict=True)
-        ]
-        self._ticks_a_frame = next((each.view.pace for each in self._replayers if each), math.inf) / frames_a_second
-        self._most_frames = most_frames
-
-    def __iter__(self) -> Iterator[Scene]:
-        groups = at_each_frame(
-            self.begin,
-            most_ticks=MOST_TICKS_EXPORTED // 10 if is_crowded(self._subjects) else MOST_TICKS_EXPORTED,
-            ticks_a_frame=self._ticks_a_frame,
-            most_frames=self._most_frames,
-        )
-        return (group.scene(aspect=len(self._subjects)) for group in groups)
-
-    def begin(self) -> ReplayGroup:
-        parts = zip(self._subjects, self._replayers, self._backdrops, strict=True)
-        return ReplayGroup([SubjectReplay(*part, self._episode, seconds=math.inf) for part in parts])

@@ -205,11 +205,10 @@ class Evolution:
 
     def _probe_if_due(self) -> None:
         """Much is learned before the first validation, so generations 1, 2, 4... play a few episodes for the curve."""
-        world = self.config.world
         generation = self.progress.generations
         validations = self.state.validations
         is_due = generation.bit_count() == 1 and generation > validations.probed_at and not validations.validated_at
-        if is_due and world.plays_side_by_side and world.compilable and not self._exact:
+        if is_due and self.config.world.saved_state_bytes() and not self._exact:  # only a compiled world has those
             validator = Validator(self.matchmaker)  # one of its own, so that the run's course stays the same
             merit = validator.validate(self.latest, self.stages.validated_in, steps=0)
             self.champions.keep_if_a_record(Record(generation, PROBE, merit, validator.validated_scores))

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from evolarium.core.types import Array
+from evolarium.render.subjects import who_plays
 from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale
 from evolarium.runs.config.model import Config
 from evolarium.runs.run import StoredRun
@@ -44,12 +45,16 @@ def curves(config: Config, history: Array, records: Sequence[Record]) -> str:
     return "".join(_svg(title, history["generation"], chart, marks) for title, chart in drawn.items())
 
 
-def pictures(run: StoredRun, member: int | None = None) -> str:
-    """The run's Pareto front or archive of elites as an image, or nothing if it has neither."""
+def pictures(run: StoredRun, generation: int | None, member: int | None) -> str:
+    """The run's front or archive of elites as an image, or nothing. Whoever plays is marked, if its place is known."""
     if front := run.front:
         from evolarium.render import fronts
 
-        return _image("front", 2.8, lambda figure: fronts.draw(figure.subplots(), {_COLOURS["mean"]: front}, member))
+        individual, _, title = who_plays(run, generation, member)
+        scores = run.known_scores(individual)
+        is_known = scores.keys() >= front.objectives.keys()
+        mark = fronts.Mark(title, [scores[name] for name in front.objectives]) if is_known else None
+        return _image("front", 2.8, lambda figure: fronts.draw(figure.subplots(), {_COLOURS["mean"]: front}, mark))
     if elites := run.elites:
         from evolarium.render import heat_map
 
@@ -116,8 +121,9 @@ def _svg(title: str, generations: Array, chart: Chart, marks: list[tuple[int, st
         path = _path(across(generations), down(curve))
         parts.append(f'<path class="curve" data-name="{name}" d="{path}" stroke="{_COLOURS[name]}"/>')
     key = {name: _COLOURS[name] for name in chart} | {word: _MARK_COLOURS[word] for _, word in marks}
-    entries = " ".join(f'<tspan fill="{colour}">{name}</tspan>' for name, colour in key.items())
-    parts.append(f'<text x="150" y="{_BOTTOM + 27}">generation</text><text x="150" y="{_HEIGHT - 5}">{entries}</text>')
+    entries = " · ".join(f'<tspan fill="{colour}">{name}</tspan>' for name, colour in key.items())
+    parts.append(f'<text x="150" y="{_BOTTOM + 27}">generation</text>')
+    parts.append(f'<text x="150" y="{_HEIGHT - 5}" font-size="10">{entries}</text>')
     style = 'font-size="11" fill="#aab" text-anchor="middle" stroke-linecap="round" stroke-linejoin="round"'
     return f'<svg class="chart" viewBox="0 0 {_WIDTH} {_HEIGHT}" {style}>{"".join(parts)}</svg>'
 

@@ -17,12 +17,14 @@ from evolarium.viewer.state import State
 _SPEEDS = {"1/4x": 0.25, "1/2x": 0.5, "1x": 1, "2x": 2, "4x": 4, "16x": 16, "64x": 64}
 _SHOWS: dict[str, Show] = {
     "The best": "best",
+    "The story of the run": "story",
     "A whole generation": "generation",
     "A generation, as ghosts": "ghosts",
     "A generation, as a grid": "grid",
 }
 _NO_RUN = "Choose a run"
 _NOTHING = "Nothing"
+_NO_MEMBER = "None"
 _THIS_RUN = "This run"
 _LISTING_SECONDS = 2  # between two looks at the folder of runs
 _MOST_RUNS = 200
@@ -44,14 +46,14 @@ class Controls:
         self._run = self._on(gui.add_dropdown("Run", [_NO_RUN], order=0), self._open)
         self._show = self._on(gui.add_dropdown("Show", [*_SHOWS], order=10), self._choose_show)
         self._generation = self._slider("Generation", 11, lambda number: state.select(generation=number, member=None))
-        self._member = self._slider("Member", 12, lambda number: state.select(member=number, generation=None), least=0)
+        member = gui.add_dropdown("Member", [_NO_MEMBER], hint="Of the front", order=12)
+        self._member = self._on(member, self._choose_member)
         follow = gui.add_checkbox(
             "Follow the best", True, hint="The newest generation, and at the end the champion", order=13
         )
         self._follow = self._on(follow, self._choose_following)
-        self._episode = self._on(
-            gui.add_text("Episode", "0", hint="One of the run's unseen test episodes", order=14), self._choose_episode
-        )
+        episode = gui.add_text("Episode", "", hint="A test episode to repeat. If empty, each plays once", order=14)
+        self._episode = self._on(episode, self._choose_episode)
         self._beside = self._on(gui.add_dropdown("Beside it", [_NOTHING], order=15), self._compare)
         self._its_generation = self._slider("Its generation", 16, lambda number: state.select(beside_generation=number))
         speed = gui.add_dropdown("Speed", [*_SPEEDS], initial_value="1x", order=17)
@@ -79,12 +81,15 @@ class Controls:
         followed = self._state.followed
         chosen = self._state.selection
         show = next(name for name, show in _SHOWS.items() if show == chosen.show)
-        self._set(self._show, show, visible=bool(last and followed and followed.keeps_samples))
+        shows = tuple(_SHOWS)[: None if followed and followed.keeps_samples else 2]
+        self._set(self._show, show, options=shows, visible=bool(last and followed and followed.has_replays))
         generation = chosen.generation or (shown[0].generation if shown else 1)
         self._set(self._generation, generation, max=max(last, 2), visible=last > 1)
-        last_member = max(len(shown[0].subject.run.front or ()) - 1, 0) if shown else 0
-        self._set(self._member, min(chosen.member or 0, last_member), max=max(last_member, 1), visible=last_member > 0)
-        self._set(self._follow, chosen.generation is None and chosen.member is None, visible=last > 1)
+        count = len(shown[0].subject.run.front or ()) if shown else 0
+        member = _NO_MEMBER if chosen.member is None or not count else str(min(chosen.member, count - 1))
+        self._set(self._member, member, options=(_NO_MEMBER, *map(str, range(count))), visible=count > 1)
+        follows = chosen.generation is None and chosen.member is None
+        self._set(self._follow, follows, visible=last > 1 and chosen.show != "story")
 
     def _draw_who_is_beside(self, shown: Sequence[SubjectReplay], last: int) -> None:
         followed = self._state.followed
@@ -103,7 +108,11 @@ class Controls:
     def _draw_the_replays_controls(self, shown: Sequence[SubjectReplay], *, moves: bool) -> None:
         followed = self._state.followed
         has_episodes = bool(moves and followed and markup.has_episodes(followed.config))
-        self._set(self._episode, str(self._state.selection.episode), visible=has_episodes)
+        chosen = self._state.selection
+        if self._drawn.get(id(self._episode)) != (drawn := (chosen.repeats, followed)):  # the rest is the visitor's own
+            self._drawn[id(self._episode)] = drawn
+            assign(self._episode, value=self._episode.value if chosen.repeats else "")
+        assign(self._episode, visible=has_episodes)
         for control in (self._speed, self._buttons):
             assign(control, visible=moves)
         assign(self._trail, visible=bool(shown and len(shown[0].backdrop.best_trail)))
@@ -131,11 +140,9 @@ class Controls:
         control.on_update(self._page.later(handle))
         return control
 
-    def _slider(self, label: str, order: int, choose: Callable[[int], None], least: int = 1) -> Any:
-        slider = self._page.gui.add_slider(
-            label, min=least, max=least + 1, step=1, initial_value=least, marks=(), order=order
-        )
-        return self._on(slider, lambda value: choose(int(min(max(value, least), slider.max))))
+    def _slider(self, label: str, order: int, choose: Callable[[int], None]) -> Any:
+        slider = self._page.gui.add_slider(label, min=1, max=2, step=1, initial_value=1, marks=(), order=order)
+        return self._on(slider, lambda value: choose(int(min(max(value, 1), slider.max))))
 
     def _list_runs(self) -> list[str]:
         """Those in `runs`, newest first, and any that the page was given."""
@@ -154,16 +161,23 @@ class Controls:
             self._state.open(self._runs[name])
 
     def _choose_show(self, name: str) -> None:
-        self._state.select(show=_SHOWS.get(name, "best"), member=None)
+        show = _SHOWS.get(name, "best")
+        alone = {"generation": None, "beside": None} if show == "story" else {}
+        self._state.select(show=show, member=None, **alone)
+
+    def _choose_member(self, name: str) -> None:
+        self._state.select(member=int(name) if name.isdecimal() else None, generation=None, show="best")
 
     def _choose_following(self, follow: bool) -> None:
         self._state.select(generation=None if follow else int(self._generation.value), member=None)
 
     def _choose_episode(self, text: str) -> None:
-        if text := text.strip():
-            if not (text.isdecimal() and len(text) <= _MOST_EPISODE_DIGITS):
-                raise InputError(f"The episode is a whole number from 0, but got {text[:40]!r}.")
+        if not (text := text.strip()):
+            self._state.select(repeats=False)
+        elif text.isdecimal() and len(text) <= _MOST_EPISODE_DIGITS:
             self._state.select(episode=int(text), repeats=True)
+        else:
+            raise InputError(f"The episode is a whole number from 0, but got {text[:40]!r}.")
 
     def _compare(self, name: str) -> None:
         state = self._state
@@ -176,7 +190,7 @@ class Controls:
 
     def _press(self, button: str) -> None:
         if button == "Next":
-            self._state.select(episode=self._state.selection.episode + 1, repeats=False)
+            self._playback.skip()
             return
         self._state.paused = button != "Play"
         if button == "Step":

@@ -1,8 +1,10 @@
 """The run that the page has open, as its folder has it from one moment to the next."""
 
+import shlex
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -47,7 +49,8 @@ class Followed:
 
     Attributes:
         design: where a genome's design comes from, in a world that has one.
-        glance, curves: as of the last look.
+        edits: any of the user's code or data that has changed since the run began.
+        glance, curves, finished: as of the last look.
         replaced: the folder holds another run, or none.
     """
 
@@ -57,10 +60,12 @@ class Followed:
         self.code = code
         self._folder = RunFolder.open(path, code).announcing_edits()
         self.config = self._folder.config
+        self.edits = self._folder.edits
         self.design = self.config.design()
         self.replaced = False
         self.curves = ""
         self.glance: Glance = self._folder.glance()
+        self.finished = self.glance.report is not None
         self._drawn: object = None
         self._run = Throttled[StoredRun]()
         self._backdrop = Throttled[Backdrop]()
@@ -69,6 +74,8 @@ class Followed:
         self._replayers: dict[int, Replayer | None] = {}
         self._judged: StoredRun | None = None
         """The run with the champion that `judge` chose, if it was stopped early."""
+        self._judged_at: int | None = None
+        """Its steps when `judge` was last called."""
 
     @property
     def world_name(self) -> str:
@@ -82,6 +89,17 @@ class Followed:
     def can_be_shown(self) -> bool:
         """A world of the user's own can be shown only if its code was named. Of a loop, only the brain is shown."""
         return not (self.has_replays and self.config.world.why_unloaded)
+
+    @property
+    def why_unshown(self) -> str:
+        """With the command that shows it, if its world is a file."""
+        name = self.world_name
+        if not name.endswith(".py"):
+            return self.config.world.why_unloaded
+        file = next((file for file in (self.path / name, Path(name)) if file.is_file()), None)
+        command = shlex.join(["evolarium", "watch", self.path.as_posix(), "--world", (file or Path(name)).as_posix()])
+        elsewhere = "" if file else f", with the path of your {name}"
+        return f"Its world, {name}, is run only if you name it. If you trust it, run this{elsewhere}: {command}"
 
     @property
     def has_replays(self) -> bool:
@@ -108,13 +126,14 @@ class Followed:
         """Bring `glance` and `curves` up to date."""
         try:
             glance = self._folder.glance()
-            judged = self._judged
-            if judged and judged.steps == glance.progress.steps and not glance.report:
+            finished = glance.report is not None
+            if not finished and (judged := self._judged_as_of(glance)):
                 glance = glance._replace(report=judged.report)
             if self._drawn != (drawn := (glance.generations, glance.progress.steps)):
                 history = self._folder.history(glance.generations, charts.POINTS)
                 self.curves = charts.curves(self.config, history, glance.records)
             self.glance = glance
+            self.finished = finished
             self._drawn = drawn
         except InputError:
             self.replaced = True
@@ -123,14 +142,21 @@ class Followed:
         """Choose and test the champion of a run that was stopped. It takes seconds, so it too has its own thread."""
 
         def work() -> None:
-            if (run := StoredRun(self._folder, Backend())).generations and run.report:
-                self._judged = run
+            with suppress(InputError):  # a replay says what is wrong with the world
+                if (run := StoredRun(self._folder, Backend())).generations and run.report:
+                    self._judged = run
 
-        threading.Thread(target=work, daemon=True).start()
+        if self.has_replays and self.can_be_shown and self._judged_at != self.glance.progress.steps:
+            self._judged_at = self.glance.progress.steps
+            threading.Thread(target=work, daemon=True).start()
+
+    def _judged_as_of(self, glance: Glance) -> StoredRun | None:
+        judged = self._judged
+        return judged if judged and judged.snapshot.progress.steps == glance.progress.steps else None
 
     def run(self) -> StoredRun:
-        if self._judged and self._judged.steps == self.glance.progress.steps:
-            return self._judged
+        if not self.finished and (judged := self._judged_as_of(self.glance)):
+            return judged
         return self._run.get(self.version, lambda: StoredRun(self._folder, Backend(workers=1)), final=self.at_rest)
 
     def replayer(self, first: "Followed") -> Replayer | None:
@@ -145,14 +171,14 @@ class Followed:
         run = self.run()
         return self._backdrop.get(run.steps, lambda: replayer.backdrop(run), final=self.at_rest)
 
-    def pictures(self, member: int | None) -> str:
+    def pictures(self, generation: int | None, member: int | None) -> str:
         has_pictures = self.config.trade_offs or isinstance(self.config.search, MapElites)
         if not (has_pictures and (run := self.run()).generations):
             return ""
         member = member if member is not None and member < len(run.front or ()) else None
-        return self._pictures.get(
-            (run.steps, run.finished, member), lambda: charts.pictures(run, member), final=self.at_rest
-        )
+        generation = generation and run.last_kept(min(generation, run.generations)) if run.front else None
+        version = run.steps, run.has_a_champion, generation, member
+        return self._pictures.get(version, lambda: charts.pictures(run, generation, member), final=self.at_rest)
 
     def design_history(self) -> str:
         if not self.design:

@@ -32,6 +32,7 @@ _FAINT = 0.14  # the least opacity of a link
 _MOST_VARIABLES = 40  # of a design
 _MOST_BARS = 100  # of an array in it
 _MOST_NUMBERED = 6  # more bars have no room for their values
+_CAPS = {"arrowleft": "←", "arrowright": "→", "arrowup": "↑", "arrowdown": "↓", "escape": "Esc"}
 _Unit = tuple[int, int]  # its column, and its place there
 
 
@@ -44,10 +45,10 @@ def scoreboard(notes: Mapping[str, str]) -> str:
     return f'<div class="scoreboard">{cells}</div>'
 
 
-def status(name: str, glance: Glance, headline: str) -> str:
+def status(name: str, glance: Glance, headline: str, failure: str = "") -> str:
     """How a run stands and, if it has a champion, its score. The tab takes its title from this."""
     config, progress, generations, report, _ = glance
-    why = wording.why_it_ended(config, progress) if headline == "Finished" else ""
+    why = wording.why_it_ended(config, progress) if headline == "Finished" else failure
     lines = [
         f"<b>{headline}.</b> {html.escape(why)}",
         html.escape(f"{name}: {wording.totals(config, progress, generations)}"),
@@ -65,11 +66,13 @@ def has_episodes(config: Config) -> bool:
     return bool(config.brain) and not (config.world.deterministic and config.agents == 1)
 
 
-def playing(titles: Sequence[str], episode: int | None, *, paused: bool = False) -> str:
+def playing(titles: Sequence[str], episode: int | None, *, paused: bool = False, hurried: bool = False) -> str:
     who = " beside ".join(f"<b>{html.escape(title)}</b>" for title in titles)
     where = "" if episode is None else f", in episode {episode}"
-    halted = ' <span class="paused">The replay is paused.</span>' if paused else ""
-    return f'<div class="note playing">Showing {who}{where}.{halted}</div>'
+    remark = " It is sped up." if hurried else ""
+    if paused:
+        remark = ' <span class="paused">The replay is paused.</span>'
+    return f'<div class="note playing">Showing {who}{where}.{remark}</div>'
 
 
 def answer(genome: str) -> str:
@@ -81,7 +84,7 @@ def designs(group: ReplayGroup) -> str:
     shown = ""
     for part, title in zip(group.shown, group.titles, strict=True):
         if part.replayer and part.marked and (source := part.replayer.policy.design):
-            whose = part.replay.whose if isinstance(part.replay, GenerationReplay) else ""
+            whose = "the leader" if isinstance(part.replay, GenerationReplay) else ""
             if len(group.shown) > 1:
                 whose = f"{whose} of {title}" if whose else title
             shown += design(f"The design of {whose}:" if whose else "Its design:", source, part.marked.genome)
@@ -107,11 +110,16 @@ def _gene(share: float, word: str, *, with_word: bool) -> str:
     return f'<b title="{word}" style="--share: {share:.0%}">{word * with_word}</b>'
 
 
-def keys(caps: Mapping[str, Sequence[str]]) -> str:
-    """For each action, the keys that take it."""
-    shown = {label: "".join(f"<kbd>{html.escape(cap)}</kbd>" for cap in each) for label, each in caps.items()}
-    entries = "".join(f"<span>{each}{html.escape(label)}</span>" for label, each in shown.items())
-    return f'<div class="keys">{entries}</div>'
+def buttons(keys: Mapping[str, str]) -> str:
+    """From each key's name and what it does: a button for each of those, which shows its keys and presses the first."""
+    names: dict[str, list[str]] = {}
+    for name, label in keys.items():
+        names.setdefault(label, []).append(name)
+    entries = []
+    for label, each in names.items():
+        caps = "".join(f"<kbd>{html.escape(_CAPS.get(name, name.capitalize()))}</kbd>" for name in each)
+        entries.append(f'<button data-key="{html.escape(each[0])}">{caps}{html.escape(label)}</button>')
+    return f'<div class="keys">{"".join(entries)}</div>'
 
 
 def brain(diagram: Diagram) -> str:

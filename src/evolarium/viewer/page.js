@@ -16,16 +16,63 @@ window.matchMedia = (query) => matches(query.startsWith("(max-width") ? "(max-wi
 // It would repeat the address, secret and all, in a query.
 history.replaceState = () => {};
 
+// It would say "Connecting..." for ever, though a new viewer has another secret. Its socket is in a worker.
+const ENDED = "This viewer has ended. If you have started another, open the address that it printed.";
+let hasEnded = false;
+window.Worker = class extends Worker {
+  constructor(...parts) {
+    super(...parts);
+    this.addEventListener("message", ({ data }) => {
+      if (data.type === "connected" || data.type === "closed") hasEnded = data.type === "closed";
+    });
+  }
+};
+
+// What `Server.tell` last said under this name.
+function told(name) {
+  return JSON.parse(window.__viserSceneTree?.getState()[`/told-${name}`]?.message.props.text ?? "null");
+}
+
+// Fits the world to the window whenever either changes shape. In between, the camera is the visitor's.
+let framed = "";
+function frameTheWorld() {
+  const view = told("view");
+  const { camera, cameraControl, nodeRefFromName, sendCamera, requestRender } = window.__viserMutable ?? {};
+  if (!(view && sendCamera && nodeRefFromName[""])) return; // viser has yet to place the camera itself
+  const wanted = JSON.stringify([view, camera.aspect]);
+  if (wanted === framed) return;
+  framed = wanted;
+  const placed = (point) => nodeRefFromName[""].localToWorld(camera.position.clone().set(...point));
+  const position = placed(view.position);
+  const target = placed(view.target);
+  cameraControl.setLookAt(...position, ...target, false);
+  const { polarAngle, azimuthAngle } = cameraControl;
+  [cameraControl.minPolarAngle, cameraControl.maxPolarAngle] = view.flat ? [polarAngle, polarAngle] : [0, 1.4];
+  cameraControl.minAzimuthAngle = view.flat ? azimuthAngle : -Infinity;
+  cameraControl.maxAzimuthAngle = view.flat ? azimuthAngle : Infinity;
+  const slope = Math.tan(view.fieldOfView / 2) * Math.max(1, view.aspect / camera.aspect);
+  camera.fov = (Math.atan(slope) * 360) / Math.PI;
+  camera.near = position.distanceTo(target) / 20;
+  camera.far = position.distanceTo(target) * 20;
+  camera.updateProjectionMatrix();
+  requestRender();
+}
+
 // It replaces the whole document as it starts, so what is ours is put back whenever it is missing.
 function dress(title, css, markup) {
   const style = Object.assign(document.createElement("style"), { textContent: css });
   const extras = Object.assign(document.createElement("div"), { innerHTML: markup });
-  const restore = () => {
+  const headline = Object.assign(document.createElement("header"), { className: "headline" });
+  extras.append(headline);
+  const keepUp = () => {
     const wanted = document.querySelector(".status[data-title]")?.dataset.title ?? title;
+    const words = hasEnded ? ENDED : (told("headline") ?? "");
     if (document.title !== wanted) document.title = wanted;
+    if (headline.textContent !== words) headline.textContent = words;
     if (!style.isConnected) document.head?.append(style);
     if (!extras.isConnected) document.body?.append(extras);
+    frameTheWorld();
   };
-  restore();
-  setInterval(restore, 250);
+  keepUp();
+  setInterval(keepUp, 100);
 }

@@ -49,6 +49,10 @@ class Page:
         self._error_at = math.inf
         assign(self._message, content=markup.text(message, error=error))
 
+    def headline(self, words: str) -> None:
+        """Write in the strip above the world, which is there only while it has words."""
+        self.server.tell("headline", words)
+
     def show(self, scene: Scene) -> None:
         self.stage.show(scene)
         assign(self._scoreboard, content=markup.scoreboard(scene.notes))
@@ -78,7 +82,7 @@ class Page:
             except (InputError, NoSolutionError) as error:
                 self.say(str(error), error=True)
                 self._error_at = time.perf_counter() if self.errors_fade else math.inf
-            self.stage.frame_newcomers()
+            self.stage.notice_windows()
             last = started
             pause = min((time.thread_time() - worked) / busy_share(), _LONGEST_PAUSE)
             time.sleep(max(0.0, started + _FRAME_SECONDS - time.perf_counter()))

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,13 +12,15 @@ from pathlib import Path
 from evolarium.core.errors import InputError
 from evolarium.engine.parallel.lifeline import take_standard_input
 
-_BROWSER_SECONDS = 5  # for a browser to open
+UNATTENDED_SECONDS = 60
+"""How long a run that has ended waits for its first visitor, where there is no terminal to press Ctrl-C in."""
 
 
 @contextmanager
 def viewer_process(world: str | None, host: str, port: int | None, browser: bool) -> Iterator[Callable[[Path], None]]:
-    """Yields a function that shows a run folder; `world` is as for `load`. At the end it waits for any visitor."""
-    command = [sys.executable, "-m", __name__, json.dumps([world, host, port, browser])]
+    """Yields a function that shows a run folder; `world` is as for `load`. At the end it waits for a visit."""
+    patience = None if sys.stderr.isatty() else UNATTENDED_SECONDS
+    command = [sys.executable, "-m", __name__, json.dumps([world, host, port, browser, patience])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
         assert process.stdin and process.stdout
         orders = process.stdin
@@ -48,8 +49,7 @@ def _reply(refusal: str | None) -> None:
     print(json.dumps(refusal), file=sys.__stdout__, flush=True)
 
 
-def _serve(world: str | None, host: str, port: int | None, browser: bool) -> None:
-    from evolarium.viewer.browser import has_display
+def _serve(world: str | None, host: str, port: int | None, browser: bool, patience: float | None) -> None:
     from evolarium.viewer.server import Server
     from evolarium.viewer.state import State
     from evolarium.viewer.watching import WatchPage
@@ -60,17 +60,18 @@ def _serve(world: str | None, host: str, port: int | None, browser: bool) -> Non
         if not (order := orders.readline()):
             return
         state = State()
-        state.open(Path(json.loads(order)), world)
+        path = Path(json.loads(order))
+        state.open(path, world)
         page = WatchPage(server, state)
         page.announce(browser)
         _reply(None)
 
         def await_the_end() -> None:
             orders.read()
-            if browser and has_display() and not server.get_clients():
-                time.sleep(_BROWSER_SECONDS)  # a short run can end before the browser has opened
-            if server.get_clients():
-                print("The viewer stays open until you close its tab, or press Ctrl-C.", file=sys.stderr)
+            state.story_due = path
+            if server.get_clients() or not page.visited.is_set():
+                print(f"Its story plays at {server.url} until you close the tab, or press Ctrl-C.", file=sys.stderr)
+            page.visited.wait(patience)
 
         training = threading.Thread(target=await_the_end, daemon=True)
         training.start()

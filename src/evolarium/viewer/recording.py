@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from evolarium.render.subjects import Film, Subject, is_crowded
+from evolarium.render.film import Film
+from evolarium.render.subjects import Subject, is_crowded
 from evolarium.runs.store.folder import Glance
 from evolarium.viewer import charts, markup
 from evolarium.viewer.server import Server, dressed
@@ -14,6 +15,7 @@ _MOST_FRAMES = 1800
 _CROWDED_FRAMES_A_SECOND = 15
 _MOST_CROWDED_FRAMES = 450
 _LAST_FRAME_SECONDS = 1.5
+_ASPECT = 1.3  # of a laptop's window, without the panel
 
 
 def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
@@ -23,19 +25,23 @@ def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
     scenes = iter(film)
     first = next(scenes)
     with Server(port=0) as server:  # viser records only through a server
-        stage = Stage(server, aspect=len(subjects))
+        stage = Stage(server, aspect=_ASPECT * len(subjects))
         stage.show(first)
-        board = server.scene.add_label("/scoreboard", first.caption, position=stage.corner, anchor="top-left")
+        server.tell("headline", first.caption)
         recording = server.get_scene_serializer()
         for scene in scenes:
             recording.insert_sleep(1 / rate)
             stage.show(scene)
-            board.text = scene.caption
+            server.tell("headline", scene.caption)
         recording.insert_sleep(_LAST_FRAME_SECONDS)
         page = recording.as_html(dark_mode=True)
-    with closing(film.begin()) as group:
-        aside = markup.playing(group.titles, episode if markup.has_episodes(subjects[0].run.config) else None)
-        aside += "" if crowded else markup.designs(group)
+    has_episodes = markup.has_episodes(subjects[0].run.config)
+    if subjects[0].show == "story":
+        aside = markup.playing(["the story of the run"], episode if has_episodes else None)
+    else:
+        with closing(film.begin()) as group:
+            aside = markup.playing(group.titles, episode if has_episodes else None)
+            aside += "" if crowded else markup.designs(group)
     for run in {subject.run.path: subject.run for subject in subjects}.values():
         report = run.report if run.has_a_champion else None
         glance = Glance(
@@ -43,6 +49,7 @@ def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
         )
         aside += markup.status(run.path.resolve().name, glance, "Finished" if run.finished else "Stopped")
         aside += charts.curves(run.config, run.sampled_history(charts.POINTS), glance.records)
-        aside += charts.pictures(run, subjects[0].member if run is subjects[0].run else None)
+        subject = next(subject for subject in subjects if subject.run is run)
+        aside += charts.pictures(run, subject.generation, subject.member)
         aside += charts.design_history(run)
     return dressed(page.encode(), f"<aside>{aside}</aside>")

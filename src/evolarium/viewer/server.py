@@ -19,24 +19,26 @@ from evolarium.viewer import address
 from evolarium.viewer.browser import Invitation
 
 _REFUSAL = "Open the whole address that Evolarium printed. It ends in a secret that is new at each start.\n"
+_FILES = "page.js", "keys.js", "page.css"
 _swapping = threading.Lock()
 
 
 class Server(viser.ViserServer):
-    """It answers only at `url`, which ends in a secret. `script` is run in the page."""
+    """It answers only at `url`, which ends in a secret."""
 
-    def __init__(self, host: str = address.LOOPBACK, port: int | None = None, script: str = "") -> None:
+    def __init__(self, host: str = address.LOOPBACK, port: int | None = None) -> None:
         listener = address.listen(host, port)
         guarded = threading.Event()
         self.url = address.url(listener)
         self.invitation = Invitation(self.url)
+        self._told: dict[str, viser.LabelHandle] = {}
 
         def serve_guarded(handler: Any, *_address: Any, process_request: Any, **options: Any) -> Any:
             def guard(connection: Any, request: Any) -> Any:
                 if answer := self._turn_away(connection, request, host):
                     return answer
                 request.headers.pop("Accept-Encoding", None)  # so that the page can be added to
-                return _finished(process_request(connection, Request("/", request.headers)), script)
+                return _finished(process_request(connection, Request("/", request.headers)))
 
             guarded.set()
             return serve(handler, sock=listener, process_request=guard, **options)
@@ -54,6 +56,14 @@ class Server(viser.ViserServer):
             listener.close()
             raise InputError(f"The viewer cannot be guarded with viser {viser.__version__}. Install Evolarium again.")
         self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False, brand_color=(60, 150, 255))
+
+    def tell(self, name: str, value: object) -> None:
+        """Give page.js a value. As a hidden label, it also reaches a later visitor and goes into a recording."""
+        text = json.dumps(value)
+        if name not in self._told:
+            self._told[name] = self.scene.add_label(f"/told-{name}", text, visible=False)
+        elif self._told[name].text != text:
+            self._told[name].text = text
 
     def _turn_away(self, connection: Any, request: Request, host: str) -> Any:
         """The answer to any request that is not for the page itself, with its secret."""
@@ -80,16 +90,16 @@ class Server(viser.ViserServer):
         self.stop()
 
 
-def dressed(page: bytes, markup: str = "", script: str = "") -> bytes:
+def dressed(page: bytes, markup: str = "") -> bytes:
     """viser's page with our own style and scripts, and any `markup` beside it."""
-    ours, style = (Path(__file__).with_name(name).read_text("utf-8") for name in ("page.js", "page.css"))
+    script, keys, style = (Path(__file__).with_name(name).read_text("utf-8") for name in _FILES)
     arguments = json.dumps(["Evolarium", style, markup]).replace("<", r"\u003c")  # so that no text ends the script
-    return page + f"<script>{ours}dress(...{arguments});{script}</script>".encode()
+    return page + f"<script>{script}{keys}dress(...{arguments});</script>".encode()
 
 
-def _finished(response: Any, script: str) -> Any:
+def _finished(response: Any) -> Any:
     if response is not None and response.headers.get("Content-Type", "").startswith("text/html"):
-        response.body = dressed(response.body, script=script)
+        response.body = dressed(response.body)
         del response.headers["Content-Length"]
         response.headers.update({"Content-Length": str(len(response.body)), "X-Frame-Options": "DENY"})
     return response

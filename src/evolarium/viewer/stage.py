@@ -12,9 +12,12 @@ from evolarium.core.types import Array
 from evolarium.render.boards import fitted
 from evolarium.render.geometry import Camera, mesh, quaternions
 from evolarium.render.layout import Model, lay_out
+from evolarium.viewer.server import Server
 from evolarium.viewer.sprites import Images, as_gltf
 
 _SIDE = 10.0  # the longer side of every scene on the stage
+_ASPECTS = 0.2, 5.0  # the narrowest and the widest view, as its width over its height
+_NOTICEABLE = 0.02  # a change in that
 _SQUASH = 1e-6  # in a flat scene, so that no shape reaches through one that lies on it
 _THINNEST = 1e-4  # of a shape's longest side; with no thickness, it would have no normals to be lit by
 _MOST_IN_DETAIL = 2500  # shapes; more get coarser meshes
@@ -29,7 +32,7 @@ _LINEAR = np.interp(  # the inverse of sRGB's transfer function, since viser tak
 class Stage:
     """Every scene is brought to one size and centre, so that a camera stays put while a scene's own centre moves."""
 
-    def __init__(self, server: viser.ViserServer, aspect: float = 1.0) -> None:
+    def __init__(self, server: Server, aspect: float = 1.0) -> None:
         self.aspect = aspect
         """The width of the latest window over its height."""
         self._given = Scene(1, 1)
@@ -42,8 +45,8 @@ class Stage:
         self._pictures: list[Picture] = []
         self._scene: Scene | None = None
         self._coarse = False
-        self._framed: dict[int, float] = {}
-        """The aspect to which each client's camera was last fitted."""
+        self._aspects: dict[int, float] = {}
+        """That of each client's window."""
         server.scene.configure_default_lights(enabled=False)
         server.scene.configure_environment_map(None)
         self._sky = server.scene.add_light_ambient("/sky")
@@ -72,12 +75,6 @@ class Stage:
                     self._shown[model] = content
                     self._place(model, shapes, scene.flat)
 
-    @property
-    def corner(self) -> tuple[float, float, float]:
-        """The scene's north-west corner."""
-        assert self._scene
-        return -self._scene.width / 2, self._scene.height / 2, 0
-
     def place_of(self, click: viser.SceneClickEvent) -> complex | None:
         """Where the click's ray meets the ground, in the scene's own terms."""
         x, y, z = click.ray_origin
@@ -87,22 +84,28 @@ class Stage:
             return None
         return scene.centre + complex(x - east * z / up, north * z / up - y) * max(scene.width, scene.height) / _SIDE
 
-    def frame_newcomers(self) -> None:
-        """Fit the scene to each window that is new or has changed shape. Otherwise the camera is the visitor's."""
-        clients = self._server.get_clients()
-        for number, client in clients.items():
-            if self._scene and abs(self._framed.get(number, 0) - client.camera.aspect) > 0.02:
-                self.aspect = min(max(client.camera.aspect, 0.2), 5)
-                for camera in (self._server.initial_camera, client.camera):  # either may reach the page last
-                    _aim(camera, self._scene, client.camera.aspect)
-        self._framed = {number: client.camera.aspect for number, client in clients.items() if self._scene}
+    def notice_windows(self) -> None:
+        """Take the `aspect` from any window that is new or has changed shape."""
+        aspects = {number: client.camera.aspect for number, client in self._server.get_clients().items()}
+        for number, aspect in aspects.items():
+            if abs(self._aspects.get(number, 0) - aspect) > _NOTICEABLE:
+                self.aspect = float(np.clip(aspect, *_ASPECTS))
+                if self._scene:
+                    self._aim(self._scene)
+        self._aspects = aspects
 
     def _set_up(self, scene: Scene) -> None:
-        self._framed = {}
         self._sky.intensity = np.pi if scene.flat else 1.5  # ambient light of pi shows each colour as it is
         self._sun.intensity = 0 if scene.flat else 2.0
         self._sun.position = (-0.35 * scene.width, -0.5 * scene.width, 0.79 * scene.width)
-        _aim(self._server.initial_camera, scene, self.aspect)
+        self._aim(scene)
+
+    def _aim(self, scene: Scene) -> None:
+        """The page itself widens this view to fit its window, so nothing depends on when a message arrives."""
+        aspect = float(np.clip(scene.width / scene.height, *_ASPECTS)) if scene.flat else self.aspect
+        position, target, field_of_view = Camera.framing(scene, aspect)
+        view = {"position": position.tolist(), "target": target.tolist(), "fieldOfView": field_of_view}
+        self._server.tell("view", view | {"aspect": aspect, "flat": bool(scene.flat)})
 
     def _as_images(self, models: dict[Model, Array], scene: Scene) -> list[Picture]:
         """The ground, and any lone picture that replaces another, since a new batch is blank while it loads.
@@ -170,12 +173,3 @@ class Stage:
 
 def _extent(scene: Scene) -> tuple[object, ...]:
     return round(scene.width, 2), round(scene.height, 2), scene.flat
-
-
-def _aim(camera: Any, scene: Scene, aspect: float) -> None:
-    position, target, camera.fov = Camera.framing(scene, aspect)
-    distance = float(np.linalg.norm(position - target))
-    camera.near = distance / 20
-    camera.far = distance * 20
-    camera.position = position
-    camera.look_at = target

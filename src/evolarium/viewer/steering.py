@@ -19,6 +19,8 @@ class Steering:
         self._options = {action: span for branch, span in self._spans if branch.options for action in span}
         """The choice that each option belongs to."""
         self._held: dict[str, Key] = {}
+        self.clickable: set[int] = set()
+        """The actions that a click can take in this turn."""
         self.restart()
 
     def restart(self) -> None:
@@ -33,6 +35,13 @@ class Steering:
     def press(self, name: str) -> None:
         self._held[name] = self._controls.keys[name]
         self._pressed.append(self._held[name])
+
+    def choose(self, action: int) -> None:
+        """Take an action that was clicked."""
+        self._pressed.append(Key(self._body.actions[action], action))
+
+    def forget_presses(self) -> None:
+        self._pressed.clear()
 
     def release(self, name: str) -> None:
         self._held.pop(name, None)
@@ -77,6 +86,6 @@ class Steering:
             if action in legal:
                 return action - span.start
         may_wait = self._body.discrete or not controls.real_time
-        if may_wait and any(key.action in legal for key in controls.keys.values()):
+        if may_wait and {*legal} & {*self.clickable, *(key.action for key in controls.keys.values())}:
             return None
         return legal[0] - span.start if legal else WAIT  # such as a pass, which is forced and needs no key

@@ -33,6 +33,9 @@ class WatchPage(Page):
     def __init__(self, server: Server, state: State) -> None:
         super().__init__(server)
         self.state = state
+        self.visited = threading.Event()
+        self._opened = state.followed
+        """The run that any message is about."""
         side = self.gui.add_panel()
         self._status = self.gui.add_html("", order=1)
         with side.add_tab("Evolution"):
@@ -54,6 +57,7 @@ class WatchPage(Page):
         def frame(seconds: float) -> None:
             nonlocal visited_at
             if self.server.get_clients():
+                self.visited.set()
                 self._frame(seconds)
                 visited_at = time.perf_counter()
             elif not wanted() and time.perf_counter() > visited_at + _RELOAD_SECONDS:
@@ -80,6 +84,8 @@ class WatchPage(Page):
             if self.server.get_clients():
                 for each in filter(None, {followed, self.state.selection.beside}):
                     each.look()
+                if followed and self.state.is_stopped(followed):
+                    followed.judge()
             self._draw_status()
             deadline = time.perf_counter() + _LOOK_SECONDS
             while time.perf_counter() < deadline and self.state.followed is followed and not self.closed:
@@ -91,7 +97,9 @@ class WatchPage(Page):
         elif followed.replaced:
             status = markup.text(f"{readable(followed.path)} is gone, or cannot be read.", error=True)
         else:
-            status = markup.status(readable(followed.path), followed.glance, self.state.headline(followed))
+            halt = self.state.halt_of(followed)
+            headline = self.state.headline(followed)
+            status = markup.status(readable(followed.path), followed.glance, headline, halt.failure if halt else "")
         assign(self._status, content=status)
         assign(self._curves, content=followed.curves if followed else "")
 
@@ -100,11 +108,16 @@ class WatchPage(Page):
             with suppress(InputError):
                 self.state.open(followed.path)
             return
+        if followed is not self._opened:
+            self._opened = followed
+            self.say("")
+        self.state.begin_a_story_if_due()
         try:
             self._playback.frame(seconds)
         finally:  # a world that fails in every frame must not leave the controls dead
             self._draw_parts()
-        assign(self._pictures, content=followed.pictures(self.state.selection.member) if followed else "")
+        chosen = self.state.selection
+        assign(self._pictures, content=followed.pictures(chosen.generation, chosen.member) if followed else "")
         assign(self._design_history, content=followed.design_history() if followed else "")
 
     def _draw_parts(self) -> None:
@@ -116,18 +129,16 @@ class WatchPage(Page):
         followed = self.state.followed
         group = self._playback.group
         place = self.stage.place_of(click)
-        if not (followed and group and place is not None and len(group.shown) == 1):
+        if not (followed and followed.can_be_shown and place is not None) or self.state.selection.beside:
             return
-        replay = group.shown[0].replay
+        replay = group.shown[0].replay if group else None
         replayer = followed.replayer(followed)
         if not replayer or (isinstance(replay, GenerationReplay) and not replay.as_ghosts):
             return
         self._playback.watch_nearest(place)
         if changes := replayer.view.click(place):
             world = type(replayer.config.world)(**replayer.config.world.model_dump(exclude_none=True) | dict(changes))
-            config = replace(replayer.config, world=world)
-            self._launcher.start(config)
-            self._launcher.form.adopt(config)
+            self._launcher.start_changed(replace(replayer.config, world=world))
 
 
 def watch(
@@ -146,6 +157,8 @@ def watch(
     if path is not None:  # a bad one is refused before anything listens
         state.open(Path(path), world)
         assert state.followed
+        if not state.followed.can_be_shown:
+            raise InputError(state.followed.config.world.why_unloaded)
         state.followed.replayer(state.followed)
     with Server(host, port) as server:
         page = WatchPage(server, state)

@@ -64,7 +64,7 @@ def find_world(name: Any, code: Code | None = None) -> type[Problem]:
         shown = str(name).rpartition(":")[2]
         raise InputError(f"This is for {shown}, which was defined in Python. There, add world={shown}.")
     if code is None and needs_naming(name):
-        raise InputError(f"This is for {name}, which is run only if you name it. If you trust it, add --world {name}")
+        raise InputError(_asking_for(name, name))
     return load_file(Path(str(code))) if kind == "file" else environment(str(code or name)[len(PREFIX) :])
 
 
@@ -85,8 +85,8 @@ def from_python(code: object, settings: Collection[str] = ()) -> type[UserProble
     return load_object(code)
 
 
-def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) -> type[Problem]:
-    """The problem in a run's table `world` or, where that is not at hand and was not asked for, a stand-in."""
+def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None, folder: Path) -> type[Problem]:
+    """The problem in the table `world` of the run in `folder` or, if that is not at hand nor asked for, a stand-in."""
     settings = dict(table)
     name = settings.pop("name")
     try:
@@ -97,7 +97,12 @@ def stored_world(table: Mapping[str, Any], outline: Outline, code: Code | None) 
     except InputError as error:
         if code is not None:
             raise
-        return UnloadedProblem.define(name, outline, str(error))
+        has_a_copy = _kind(name) == "file" and Path(folder / name).is_file()  # as in a run that the viewer has started
+        return UnloadedProblem.define(name, outline, _asking_for(name, folder / name) if has_a_copy else str(error))
+
+
+def _asking_for(name: str, code: str | Path) -> str:
+    return f"This is for {name}, which is run only if you name it. If you trust it, add --world {code}"
 
 
 def _loop(name: str, code: Code | None) -> type[UserProblem]:

@@ -33,6 +33,10 @@ class Controls(NamedTuple):
     """A key that is held chooses its action again in each tick. One for a number always does."""
     ending: Callable[[Record, bool], str] = lambda state, over: ""
     """From the state, and whether the episode is over: a word for how the person's game has ended, if it has."""
+    draw_action: Callable[[Record, int], Scene] | None = None
+    """Where on the board a legal action would act, in a game that is played by clicking."""
+    most_ticks: int | None = None
+    """After which the game is cut off."""
 
 
 class View(NamedTuple):
@@ -51,3 +55,5 @@ class View(NamedTuple):
     """Where each agent is in a state, so that one can be clicked."""
     together: bool | None = None
     """Whether a generation makes sense as ghosts in one picture. If this is None, its scenes decide."""
+    names: tuple[str, ...] = ()
+    """What each agent is called, such as its colour."""

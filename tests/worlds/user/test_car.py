@@ -13,8 +13,9 @@ from PIL import Image, ImageDraw
 
 import evolarium as evo
 from evolarium.engine.stepper import Stepper
+from evolarium.render.film import Film
 from evolarium.render.painter import paint
-from evolarium.render.subjects import Film, Subject
+from evolarium.render.subjects import Subject
 from evolarium.runs.config.sources import build_config
 
 

@@ -62,4 +62,4 @@ def test_four_in_a_row_learns_against_itself_by_the_true_rules():
             replay.advance(1)
         assert games.has_four(discs[side]) == replay.lane.state.own.over
         assert replay.lane.state.own.over or replay.ticks == 42
-        assert replay.scene(Backdrop()).notes["brain plays"] == ("first side", "second side")[episode % 2]
+        assert replay.scene(Backdrop()).notes["brain plays"] == ("red", "yellow")[episode % 2]

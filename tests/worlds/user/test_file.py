@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from helpers import ROOT, SMALL, cli, cli_here, outcome
+from helpers import ROOT, SMALL, cli, cli_here, outcome, python
 
 EXAMPLES = ROOT / "examples"
 MOVE = "    state.x += state.drift\n"
@@ -228,7 +228,21 @@ def niche(state, level): return state.right
 
 def test_what_a_world_prints_reaches_neither_the_json_nor_the_viewers_pipe():
     edited("SENSES =", "print('hello')\nSENSES =", '("caught",)', '("caught", "seconds")')
-    trained = cli("train", "game.py", "--generations=1", "--out=run", "--json", "--watch", "--no-browser", "--port=0")
+    impatient = (
+        "from evolarium import cli; from evolarium.viewer import process as p; p.UNATTENDED_SECONDS = 0; cli.main()"
+    )
+    trained = python(
+        "-c",
+        impatient,
+        "train",
+        "game.py",
+        "--generations=1",
+        "--out=run",
+        "--json",
+        "--watch",
+        "--no-browser",
+        "--port=0",
+    )
     swept = cli("sweep", "game.py", "--generations=1", "--seeds=2", "--workers=2", "--json")
     assert (
         json.loads(trained.stdout)["metrics"]

@@ -25,6 +25,12 @@ def presets(world: type[Problem]) -> dict[str, Path]:
     return {file.stem: file for file in files_in(world.presets, "*.toml")}
 
 
+def purposes(world: type[Problem]) -> dict[str, str]:
+    """What each preset is for, which the comment in its first line says."""
+    first_lines = {preset: file.read_text("utf-8").partition("\n")[0] for preset, file in presets(world).items()}
+    return {preset: line.removeprefix("# ") for preset, line in first_lines.items()}
+
+
 def as_settings(
     settings: Mapping[str, Any] | None,
     brain: Brain | None = None,

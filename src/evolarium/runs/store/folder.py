@@ -100,7 +100,7 @@ class RunFolder:
             name = tables["world"]["name"]
         with naming(database.path):
             config = Config.from_tables(
-                tables, stored_world(tables["world"], outline, code) if outline else find_world(name, code)
+                tables, stored_world(tables["world"], outline, code, path) if outline else find_world(name, code)
             )
         folder = cls(path, _with_edited_limits(config, path / "config.toml"), facts, code)
         if outline and (now := config.world.outline()):

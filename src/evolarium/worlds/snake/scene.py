@@ -59,6 +59,7 @@ def draw(moment: Moment, level: Level) -> Scene:
     if not won:
         scene.add("ball", places[state.apple], (0.72, 0.72, 0.2), _APPLE, z=0.1)
         scene.add("ball", places[state.apple] + 0.12 - 0.34j, (0.32, 0.16, 0.1), _LEAF, z=0.2, heading=1 - 1j)
+    if not moment.over:
         felt = blend(_SAFE, _DEADLY, moment.senses[0, :3])
         scene.add("ball", head + 0.8 * ahead * np.array([-1j, 1, 1j]), (0.2, 0.2, 0.05), felt, z=0.3)
     scene.notes = {"apples": f"{state.length - level.start_length}", "steps": f"{state.time:,}"}

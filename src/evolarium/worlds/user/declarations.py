@@ -52,6 +52,7 @@ class Declarations(Settings):
     PACE: int = Field(30, ge=1, le=10_000)
     KEYS: Any = None
     IDLE: Any = None
+    AGENT_NAMES: Any = None
     CONFIG: dict[str, Any] = {}
 
     @classmethod
@@ -142,6 +143,12 @@ class Declarations(Settings):
             return Variables(self.DESIGN)
         except InputError as error:
             raise SettingError("DESIGN", f"cannot be used. {error}") from None
+
+    @property
+    def agent_names(self) -> tuple[str, ...]:
+        """One for each agent, or else none."""
+        names = self.AGENT_NAMES
+        return tuple(map(str, names)) if isinstance(names, tuple | list) and len(names) == self.AGENTS else ()
 
     @property
     def has_only_a_design(self) -> bool:

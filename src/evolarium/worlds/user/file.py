@@ -265,18 +265,27 @@ class FileWorld(UserProblem, World):
     def key_controls(self) -> Controls:
         if self.has_only_a_design:
             raise InputError("This world has no ACTIONS, so there is nothing to play by hand.")
-        return keys.controls(self.declared, self.origin.name)
+        by_clicks = "draw_action" in self.defined
+        controls = keys.controls(self.declared, self.origin.name, by_clicks=by_clicks)
+        draw_action = partial(self._draw_action, level=self._whole_level()) if by_clicks else None
+        return controls._replace(draw_action=draw_action, most_ticks=self.max_steps)
 
     def make_view(self) -> View:
-        return View(partial(self._draw, level=self._whole_level()), self.declared.PACE)
+        return View(partial(self._draw, level=self._whole_level()), self.declared.PACE, names=self.declared.agent_names)
 
     def _draw(self, moment: Moment, level: Any) -> Scene:
+        return scenes.drawn(self.defined, self._to_draw(moment.state), level)
+
+    def _draw_action(self, state: Any, action: int, level: Any) -> Scene:
+        return scenes.drawn_action(self.defined, self._to_draw(state), level, action)
+
+    def _to_draw(self, state: Any) -> Any:
+        """The user's own state, as plain Python sees it."""
         self._put_back()
-        state = moment.state.own
-        if self.compilable:
-            layout = self._prepare().layout
-            state = state.copy() if layout.is_plain else Field(layout).unpacked(state.copy())
-        return scenes.drawn(self.defined, state, level)
+        if not self.compilable:
+            return state.own
+        layout = self._prepare().layout
+        return state.own.copy() if layout.is_plain else Field(layout).unpacked(state.own.copy())
 
 
 def _rebuild(make: Callable[[], Any], settings: dict[str, Any], why_uncompiled: str) -> FileWorld:

@@ -20,13 +20,15 @@ SIGNATURES = {
     "alive": "state, agent",
     "niche": "state, level",
     "scene": "state, level",
+    "draw_action": "state, level, action, picture",
     "load": "settings",
 }
+DRAWING = ("scene", "draw_action")
 MAX_RATED = 4_000_000
 OPPONENT = "the opponent "
 """Among the rules, this comes before the name of each."""
 _NEEDED = ("reset", "step", "score")
-_COMMON_WORDS = ("legal", "load")
+_COMMON_WORDS = ("legal", "load", "draw_action")
 _OPPONENT_PARAMETERS = "state, level, agent, rng"
 
 Functions: TypeAlias = dict[str, Callable[..., Any]]
@@ -60,7 +62,7 @@ def functions(namespace: Mapping[str, Any], source: str, declared: Declarations)
 
 
 def rules_among(defined: Functions) -> Functions:
-    return {name: function for name, function in defined.items() if name not in ("scene", "load")}
+    return {name: function for name, function in defined.items() if name not in (*DRAWING, "load")}
 
 
 def takes(function: Any, parameters: str) -> bool:

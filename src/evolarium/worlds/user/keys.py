@@ -14,12 +14,12 @@ _NAMED = {"space": "space", " ": "space"} | {f"{start}{x}": f"arrow{x}" for star
 _OFFERED = (*_ARROWS, "space", *"123456789")
 
 
-def controls(declared: Declarations, name: str) -> Controls:
-    """How a person plays the world called `name`."""
+def controls(declared: Declarations, name: str, *, by_clicks: bool = False) -> Controls:
+    """How a person plays the world called `name`. One that is played `by_clicks` needs no keys."""
     body = declared.body()
     kinds = _kinds(declared)
     try:
-        keys = _keys(declared, body)
+        keys = {} if by_clicks and declared.KEYS is None else _keys(declared, body)
         idle = _idle(declared, body)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
@@ -28,6 +28,10 @@ def controls(declared: Declarations, name: str) -> Controls:
         idle = [1 - used.pop()]
     switches = [span.start for branch, span in body.spans() if kinds.get(branch.name) is bool]
     real_time = bool(idle) or float in kinds.values() or len(switches) == len(body.spans())
+    if by_clicks and (real_time or not body.discrete):
+        raise InputError(f"{name}: draw_action is for a game of turns, with a list of ACTIONS and no IDLE.")
+    if declared.AGENT_NAMES is not None and not declared.agent_names:
+        raise InputError(f"{name}: AGENT_NAMES should be a list with a name for each of its {declared.AGENTS} agents.")
     return Controls(keys, "", declared.PACE, idle=(*idle, *switches), real_time=real_time, repeats=real_time)
 
 

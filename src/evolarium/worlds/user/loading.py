@@ -22,7 +22,7 @@ from evolarium.worlds.user.by_value import ByValue
 from evolarium.worlds.user.data import Data, Loader
 from evolarium.worlds.user.declarations import Declarations
 from evolarium.worlds.user.file import FileWorld
-from evolarium.worlds.user.functions import SIGNATURES, functions, rules_among, takes
+from evolarium.worlds.user.functions import DRAWING, SIGNATURES, functions, rules_among, takes
 from evolarium.worlds.user.importing import run_file, tracking
 from evolarium.worlds.user.modules import SourceFile, hashes_for, source_of
 from evolarium.worlds.user.reads import noting_reads
@@ -136,10 +136,10 @@ def _define(
     kind._prepared = {}
     kind._source = source
     kind._body = declared.body(masked=bool({"legal", "sense_action"} & defined.keys()), rated="sense_action" in defined)
-    scene = {"scene": defined["scene"]} if "scene" in defined else {}
+    drawing = {name: defined[name] for name in DRAWING if name in defined}
     kind._loader = None
     if "load" in defined:
-        kind._loader = Loader(defined["load"], rules_among(defined), scene, tracked, data, not declared.STATE)
+        kind._loader = Loader(defined["load"], rules_among(defined), drawing, tracked, data, not declared.STATE)
     kind.contest = Contest(declared.CONTEST) if declared.CONTEST else None
     kind.agents_compete = declared.COMPETITIVE
     kind.metrics = dict.fromkeys(declared.METRICS, Metric())

@@ -32,6 +32,16 @@ def drawn(defined: Functions, state: Any, level: Any) -> Scene:
     return Scene(width, height, ground=pixels, notes=_numbers_in(state)).finish()
 
 
+def drawn_action(defined: Functions, state: Any, level: Any, action: int) -> Scene:
+    """Only its shapes count, which lie where they would in the world's own scene."""
+    picture = Scene(1, 1)
+    try:
+        defined["draw_action"](state, level, action, picture)
+    except Exception as error:
+        raise blame(error) from error
+    return picture
+
+
 def _numbers_in(state: Any) -> dict[str, Any]:
     """The first few single numbers of the state, and then of the objects in it."""
     if isinstance(state, np.void):
