@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from evolarium.core.scores import EQUALITY_TOLERANCE
+from evolarium.core.scores import EQUALITY_TOLERANCE, Scores
 from evolarium.core.types import Array
+
+
+def has_equations(scores: Scores) -> bool:
+    return scores.columns.constrained and len(equations_among(scores.constraints)) > 0
 
 
 def equations_among(constraints: Array) -> Array:

@@ -5,9 +5,7 @@ Its weights adapt as in Atamna, Auger and Hansen (2016), with the settings of Du
 
 import numpy as np
 
-from evolarium.core.scores import EQUALITY_TOLERANCE
 from evolarium.core.types import Array
-from evolarium.search.equations import equations_among
 
 NOT_STARTED = np.zeros((0, 0))
 _LARGEST = 1e100  # so that products stay finite
@@ -29,10 +27,7 @@ def penalised(weights: Array, objective: Array, constraints: Array, genes: int) 
     constraints = constraints.clip(-_LARGEST, _LARGEST)
     multipliers, penalties, last_centre, last_costs = weights if weights.size else np.zeros((4, constraints.shape[1]))
     spread = constraints.std(axis=0)
-    margins = _MARGIN * spread
-    if len(firsts := equations_among(constraints)):  # both sides then aim at its middle, until the steps are that short
-        margins[[firsts, firsts + 1]] = margins[firsts].clip(max=EQUALITY_TOLERANCE)
-    constraints = constraints + margins
+    constraints = constraints + _MARGIN * spread
     fresh = (penalties == 0) & (spread > 0) & (constraints > 0).any(axis=0)  # a penalty starts when it is first needed
     if fresh.any():
         penalties = np.where(fresh, (cost.std() or 1) / (spread**2).clip(1 / _LARGEST), penalties)

@@ -13,10 +13,10 @@ from evolarium.jit.random import Purpose, stream_key
 from evolarium.search.base import Search
 from evolarium.search.bayesian.acquisition import Acquisition, Limit
 from evolarium.search.bayesian.outputs import FIXED_OUTPUTS, Output, outputs_of
-from evolarium.search.bayesian.places import Places
 from evolarium.search.bayesian.process import GaussianProcess, Kernel, first_hyperparameters, refitted
 from evolarium.search.blas import one_thread
 from evolarium.search.merits import best_first, merits_of, stacked
+from evolarium.search.places import Places
 
 _HYPERCUBE = 16  # genomes that are spread evenly together
 _LEAST_SCORES = 6  # for a model

@@ -14,7 +14,7 @@ from evolarium.core.variables import Variables
 from evolarium.jit.device import Device
 from evolarium.jit.random import MAX_SEED, Purpose, stream_key
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings
-from evolarium.search.equations import equations_among
+from evolarium.search.equations import has_equations
 from evolarium.search.local import LocalSearch
 from evolarium.search.merits import WORST, Merit, best_first, merits_of
 from evolarium.search.portfolio.attempts import Attempt, Method
@@ -25,6 +25,7 @@ from evolarium.search.streaming import Streaming
 
 _INNER = "inner."
 _USUAL_LEAST = 4
+_GENERATIONS_TO_NOTICE = 3  # that there are equations, in case the first calls fail
 _PARTS = 4  # of a generation, which are suggested one by one while calls are in flight
 _SAME_OPTIMUM = 1e-4  # two attempts agree if they end within this share of each gene's range
 
@@ -180,7 +181,14 @@ class Attempts(Search):
             self._stopping.is_over(top, median, self._best_merit)
             or self._inner.stalled
             or self._planner.is_time_to_enumerate(self._spent, self._ledger)
+            or self._has_just_met_equations(generation)
         )
+
+    def _has_just_met_equations(self, generation: Scores) -> bool:
+        """The first attempt was planned without knowing of them."""
+        is_first = self._attempt.number == 0 and self._attempt.method is not Method.BAYESIAN
+        is_early = self._inner.generation <= _GENERATIONS_TO_NOTICE
+        return is_first and is_early and self._planner.can_use_sqp and has_equations(generation)
 
     def _begin_the_next(self, latest: Scores) -> None:
         """An attempt that has found a new best counts only half against its method's share."""
@@ -194,8 +202,7 @@ class Attempts(Search):
                 gained = False
         used = self._inner.generation * attempt.population
         self._ledger.charged[attempt.method] += used // 2 if gained else used
-        equations = len(equations_among(latest.constraints)) > 0
-        self._begin(self._planner.after(attempt, gained, self._spent, self._ledger, equations=equations))
+        self._begin(self._planner.after(attempt, gained, self._spent, self._ledger, equations=has_equations(latest)))
 
     def _replace_the_attempt(self, attempt: Attempt) -> None:
         """The one under way is abandoned, and does not count."""

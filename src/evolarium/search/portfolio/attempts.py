@@ -3,7 +3,9 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from evolarium.core.spaces import Space
+import numpy as np
+
+from evolarium.core.spaces import Kind, Space
 from evolarium.core.types import Array
 from evolarium.jit.device import Device
 from evolarium.search.base import MAX_POPULATION, Search
@@ -38,6 +40,7 @@ class Method(IntEnum):
     """CMA-ES on the numbers of the best genome, with another option for one of its choices."""
     BAYESIAN = 10
     ENUMERATION = 11
+    SQP = 12
 
     @property
     def is_cma(self) -> bool:
@@ -90,6 +93,8 @@ class Attempt(NamedTuple):
             from evolarium.search.bayesian import BayesianSearch  # only now, since SciPy is slow to import
 
             return BayesianSearch(space, self.population, seed, self.evaluations)
+        if self.method is Method.SQP:
+            return self._start_sqp(space, seed, best[0])
         if self.method is Method.ENUMERATION:
             return Enumeration(space, self.population, best[0])
         if self.method is Method.GA and self.surrogate:
@@ -105,6 +110,21 @@ class Attempt(NamedTuple):
             search.go_on_from(best[0], merit)
         return search
 
+    def _start_sqp(self, space: Space, seed: int, best: Array) -> Search:
+        """It cannot move whole genes. So half of its restarts are from the best genome, with one of those changed."""
+        from evolarium.search.sqp import SQP  # only now, since SciPy is slow to import
+
+        search = SQP(space, self.population, seed)
+        other = _anywhere(space, seed)
+        movable = np.flatnonzero(space.genes.whole & (space.genes.kind != Kind.ITEM) & (other != best))
+        if self.from_the_best:
+            search.restart(best)
+        elif len(movable) and seed % 2:
+            search.restart(
+                np.where(np.arange(space.length) == np.random.default_rng(seed).choice(movable), other, best)
+            )
+        return search
+
     def _start_cma(self, space: Space, seed: int, best: Array) -> Search:
         kind = SurrogateCMAES if self.surrogate else CMAES
         # Unchecked, since the population may be past the limit of the setting.
@@ -116,6 +136,9 @@ class Attempt(NamedTuple):
         if self.from_the_best:
             search.restart(best[0])
         elif self.method is Method.CMA and self.number:
-            # By itself CMA-ES starts near the middle. A local search's first genome is from anywhere.
-            search.restart(LocalSearch(space, population=1, seed=seed).propose()[0])
+            search.restart(_anywhere(space, seed))  # by itself it starts near the middle
         return search
+
+
+def _anywhere(space: Space, seed: int) -> Array:
+    return LocalSearch(space, population=1, seed=seed).propose()[0]

@@ -34,6 +34,9 @@ _MOST_BAYESIAN_OPTIONS = 200  # of all choices together
 _MOST_BAYESIAN_POPULATION = 32
 _MOST_OTHER_CHOICES = 30  # that can each be given numbers of their own
 _ENUMERATION_POPULATION = 256
+_SQP_SHARE = 20  # beside the others, where there are equations
+_CRAWLING_SHARE = 1 / 8  # of the budget left, for an attempt by any other method, which only crawls along them
+_MOST_SQP_GENES = 200
 
 _FIRST_SIGMA = 0.2  # of each gene's range
 _INITIAL_GENOME_SIGMA = 0.1
@@ -83,10 +86,6 @@ class Plan(Enum):
     """The best numbers may differ for each choice, so it begins with a population that holds several."""
 
 
-_SHARES_WITH_EQUATIONS = {Method.CMA: 8, Method.LARGE_CMA: 1}
-"""Only CMA-ES can follow an equation among numbers. Equations cut the feasible set into pieces, which take restarts."""
-
-
 class Ledger(NamedTuple):
     """What each method has done so far. The arrays are indexed by `Method`."""
 
@@ -114,6 +113,8 @@ class Planner:
         self._budget = budget or 0
         genes = space.genes
         self._numbers = int((genes.kind <= Kind.LOG).sum())
+        self._reals = int((~genes.whole & (genes.high > genes.low)).sum())
+        self.can_use_sqp = self._reals > 0 and space.length <= _MOST_SQP_GENES
         if self._numbers < space.length:
             self._plan = Plan.MIXED if self._numbers else Plan.DISCRETE
         else:
@@ -134,15 +135,12 @@ class Planner:
     def first(self) -> Attempt:
         if self._is_bayesian:
             return Attempt(Method.BAYESIAN, self._least, int(min(_BAYESIAN_EVALUATIONS, self._enumerates_at + 1)))
-        return self._planned(next(iter(self._shares)), spent=0, earlier=0, solved=False)
+        return self._planned(next(iter(self._shares)), spent=0)
 
     def from_known_genomes(self, number: int) -> Attempt:
         """The first attempt, if some genomes have their scores. Where there are choices, the others soon get theirs."""
-        if self._plan is Plan.MIXED and not self._screens:
-            attempt = self._planned(Method.POLISH, spent=0, earlier=0, solved=False)
-        else:
-            attempt = self._planned(next(iter(self._shares)), spent=0, earlier=0, solved=False)
-        return attempt._replace(from_the_best=True, sigma=_INITIAL_GENOME_SIGMA, number=number)
+        method = Method.POLISH if self._plan is Plan.MIXED and not self._screens else next(iter(self._shares))
+        return self._planned(method, spent=0)._replace(from_the_best=True, sigma=_INITIAL_GENOME_SIGMA, number=number)
 
     def is_time_to_enumerate(self, spent: int, ledger: Ledger) -> bool:
         """Once half as many genomes have been proposed as there are, most further ones would be repeats."""
@@ -158,31 +156,41 @@ class Planner:
         return genomes
 
     def after(self, last: Attempt, gained: bool, spent: int, ledger: Ledger, *, equations: bool) -> Attempt:
-        """If `last` has `gained` a new best, CMA-ES and local search take turns to improve that genome.
+        """If `last` has `gained` a new best, other methods take turns to improve that genome.
 
         Otherwise it is the turn of the method that has used the least of its share.
         """
+        number = last.number + 1
+        uses_sqp = equations and self.can_use_sqp
+        if uses_sqp and last.method is not Method.SQP and (gained or not ledger.attempts[Method.SQP]):
+            return self._planned(Method.SQP, spent)._replace(from_the_best=True, number=number)
         if last.method is Method.INITIAL:
             return self.from_known_genomes(last.number)
         if self.is_time_to_enumerate(spent, ledger):
-            return Attempt(Method.ENUMERATION, max(self._least, _ENUMERATION_POPULATION), number=last.number + 1)
-        if gained and self._polishes and not last.method.is_cma:
+            return Attempt(Method.ENUMERATION, max(self._least, _ENUMERATION_POPULATION), number=number)
+        if uses_sqp:
+            method = self._furthest_behind({Method.SQP: _SQP_SHARE} | self._shares, ledger)
+        elif gained and self._polishes and not last.method.is_cma:
             method = Method.POLISH
         elif gained and last.method.is_cma and (last.method is Method.POLISH or self._plan is not Plan.NUMBERS):
             method = Method.REFINEMENT
         else:
-            shares = _SHARES_WITH_EQUATIONS if equations and self._plan is Plan.NUMBERS else self._shares
-            genes = self._space.length
-            used = {each: ledger.charged[each] + _HANDICAP_PER_GENE.get(each, 0) * genes for each in shares}
-            method = min(used, key=lambda each: used[each] / shares[each])
-        attempt = self._planned(method, spent, int(ledger.attempts[method]), ledger.looks_solved)
-        if equations and method.is_cma:  # without its model, it takes many times as long to settle on them
-            attempt = attempt._replace(
-                surrogate=self._space.length <= _MOST_SURROGATE_GENES and not ledger.looks_solved
-            )
+            method = self._furthest_behind(self._shares, ledger)
+        attempt = self._planned(method, spent, int(ledger.attempts[method]), solved=ledger.looks_solved)
         if method.is_local_search and last.method is Method.POLISH and self._plan is Plan.NUMBERS:
             attempt = attempt._replace(patience=_PROVEN_PATIENCE * attempt.patience)
-        return attempt._replace(number=last.number + 1)
+        if uses_sqp and method is not Method.SQP:
+            most = int(_CRAWLING_SHARE * self._left(spent)) + 1
+            attempt = attempt._replace(evaluations=min(attempt.evaluations or most, most))
+        return attempt._replace(number=number)
+
+    def _furthest_behind(self, shares: dict[Method, float], ledger: Ledger) -> Method:
+        used = {each: ledger.charged[each] + _HANDICAP_PER_GENE.get(each, 0) * self._space.length for each in shares}
+        return min(used, key=lambda each: used[each] / shares[each])
+
+    def _left(self, spent: int) -> int:
+        """With no budget left, it plans for as much again as has been spent."""
+        return self._budget - spent if spent < self._budget else max(spent, _HORIZON_PER_GENE * self._space.length)
 
     def _has_dear_calls(self) -> bool:
         is_parallel = self._spec.in_flight > 1
@@ -198,12 +206,13 @@ class Planner:
             and Kind.ITEM not in self._space.genes.kind
         )
 
-    def _planned(self, method: Method, spent: int, earlier: int, solved: bool) -> Attempt:
-        """With no budget left, it plans for as much again as has been spent."""
+    def _planned(self, method: Method, spent: int, earlier: int = 0, *, solved: bool = False) -> Attempt:
         genes = self._space.length
-        left = self._budget - spent if spent < self._budget else max(spent, _HORIZON_PER_GENE * genes)
+        left = self._left(spent)
         if method.is_cma:
             attempt = self._cma(method, left, spent, earlier)
+        elif method is Method.SQP:
+            attempt = Attempt(method, population=self._reals + 1)
         elif method is Method.GA and self._screens and spent < _SURROGATE_EVALUATIONS_PER_GENE * genes:
             evaluations = max(spent // 2, _SCREENED_EVALUATIONS_PER_GENE * genes)
             attempt = Attempt(method, _SCREENED_POPULATION, evaluations=evaluations, surrogate=True)
@@ -213,12 +222,14 @@ class Planner:
             attempt = Attempt(method, population, evaluations=evaluations + 1)
         else:
             attempt = self._local(method, left, spent)
-        if solved:  # evaluations are then to spare, and time is not
+        if solved and method is not Method.SQP:  # evaluations are then to spare, and time is not
             population = max(attempt.population, min(left // _SOLVED_GENERATIONS, _SOLVED_POPULATION))
             attempt = attempt._replace(population=population, surrogate=False)
         most = max(4, min(_MOST_GENES // genes, _MOST_GENOMES))  # no method works with fewer than 4
-        # CMA-ES should hear of its genomes no more than one generation late.
-        least = max(self._least, 2 * (self._spec.in_flight - 1)) if method.is_cma else self._least
+        # These two should hear of their genomes no more than one generation late.
+        least = (
+            max(self._least, 2 * (self._spec.in_flight - 1)) if method.is_cma or method is Method.SQP else self._least
+        )
         population = max(min(attempt.population, most), least)
         if method.is_local_search:
             patience = attempt.patience + 3 * population  # a few generations, however few its neighbours are

@@ -56,7 +56,7 @@ class StoppingRule:
         self._top = max(self._top, top)
         if attempt.method is Method.INITIAL or 0 < attempt.evaluations <= self._age * attempt.population:
             return True
-        if attempt.method in (Method.ANNEALING, Method.BAYESIAN, Method.ENUMERATION):
+        if attempt.method in (Method.ANNEALING, Method.BAYESIAN, Method.ENUMERATION, Method.SQP):
             return False
         if self._age == 1 and attempt.method is Method.REFINEMENT:
             self._first_level = best
