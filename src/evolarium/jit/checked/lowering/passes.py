@@ -1,6 +1,7 @@
 """Numba's compiler, with what new arrays and lists need: a pass that types lists, and one that winds the arena back."""
 
 import bisect
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +13,8 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
-from numba.core.typed_passes import NativeLowering, NopythonTypeInference
+from numba.core.typed_passes import NativeLowering, NopythonRewrites, NopythonTypeInference
+from numba.core.untyped_passes import InlineClosureLikes
 
 from evolarium.jit.checked import memory
 from evolarium.jit.checked.lowering import arena, sites
@@ -22,6 +24,8 @@ from evolarium.jit.diagnosis import Refusal
 _VIEWS = (types.MemInfoPointer, types.Record)
 """The types that can point into the arena. Every array and text has one of the first."""
 _CONTAINERS = (types.Generator, types.List, types.Set)
+_NEEDLESS_FOR_OURS = (InlineClosureLikes, NopythonRewrites)
+"""These inline closures and fuse arithmetic on whole arrays. Finding none takes a twentieth of the time to compile."""
 _ARENA = arena.Arena(cpu_target.target_context, enabled=True)
 _WITH_ARENA = {"enable_nrt": True, "nrt": _ARENA, "cached_internal_func": {}}
 """Attributes of Numba's contexts. Its cache is kept apart, since other code in this process counts references."""
@@ -30,9 +34,12 @@ _WITH_ARENA = {"enable_nrt": True, "nrt": _ARENA, "cached_internal_func": {}}
 class MemoryCompiler(Compiler):
     def define_pipelines(self) -> list[Any]:
         ours = {NopythonTypeInference: _TypeInference, NativeLowering: _Lowering}
+        is_users = self.state.flags.boundscheck
+        has_closures = any(map(inspect.iscode, self.state.func_id.code.co_consts))
+        skipped = () if is_users or has_closures else _NEEDLESS_FOR_OURS
         pipelines = super().define_pipelines()
         for pipeline in pipelines:
-            pipeline.passes = [(ours.get(step, step), description) for step, description in pipeline.passes]
+            pipeline.passes = [(ours.get(step, step), text) for step, text in pipeline.passes if step not in skipped]
             pipeline.finalize()
         return pipelines
 
