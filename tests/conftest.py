@@ -21,6 +21,13 @@ def pytest_configure(config):
     os.environ["EVOLARIUM_CACHE"] = str(config.rootpath / ".pytest_cache" / "kernels")
 
 
+@pytest.fixture(autouse=True, scope="module")
+def with_earlier_objects_frozen():
+    """Numba keeps millions of objects for good, and each full collection would take seconds to go through them."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

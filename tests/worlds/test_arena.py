@@ -9,6 +9,7 @@ import evolarium as evo
 from evolarium.engine.base import Batch
 from evolarium.engine.cpu import CpuEngine
 from evolarium.engine.player import Player
+from evolarium.jit import Kernel
 from evolarium.jit.random import stream
 from evolarium.search.operators.sampling import Sampler
 from evolarium.worlds.arena import Arena, neighbours
@@ -87,8 +88,9 @@ def test_walls_stop_fighters_and_overlaps_are_shared_out():
 
 def test_fighters_start_on_evenly_shuffled_points_of_the_grid():
     world, firsts = Arena(), []
+    reset = Kernel(world.rules().reset, "a test")
     for seed in range(300):
-        world.rules().reset(state := blank(world), world.level(), stream(seed))
+        reset(state := blank(world), world.level(), stream(seed))
         places = list(zip(state.bodies.x[:30], state.bodies.y[:30], strict=True))
         assert len(set(places)) == 30
         firsts.append(places[0])

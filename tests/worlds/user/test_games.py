@@ -185,7 +185,7 @@ def test_a_game_that_nobody_may_ever_go_on_with_is_stopped_at_its_line():
 
 def test_an_opponent_that_returns_the_wrong_form_is_named():
     with pytest.raises(evo.InputError, match=r"the opponent wasteful returned \(3.0, True\)"):
-        evo.train(game("tanks.py", "> 0, 1\n", "> 0\n"))
+        evo.train(game("tanks.py", "> 0, 1\n", "> 0\n"), settings=TINY)
 
 
 def test_reading_a_choice_by_its_index_is_answered_with_the_names():

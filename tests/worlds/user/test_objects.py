@@ -35,7 +35,7 @@ class Hill:
     def score(self, state, level, agent, result):
         result.fitness = state.x
 """
-QUICK = {"settings": SMALL, "generations": 3, "backend": "python"}
+QUICK = {"settings": SMALL | {"scoring.test_episodes": 20}, "generations": 3, "backend": "python"}
 
 
 @pytest.fixture
