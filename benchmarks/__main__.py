@@ -34,6 +34,7 @@ SLOW_SUITES = (
     "environments",
     "sizes",
     "kills",
+    "busy",
     "chip",
     "gpu",
     "coco",

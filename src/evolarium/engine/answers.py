@@ -24,6 +24,7 @@ _HINTS = {
 _SLIPS = dict.fromkeys([CONSTRAINTS, "constraint", "constrains", "contraints", "inequalities"], CONSTRAINTS)
 _SLIPS |= dict.fromkeys([EQUALITIES, "equality", "equations"], EQUALITIES)
 """Keys that would be kept, and never obeyed."""
+_PLAIN_NUMBERS = {float, np.float64, np.int64}
 
 
 class AnswerError(Exception):
@@ -41,7 +42,7 @@ def is_constraint(key: str) -> bool:
 
 def read(returned: Any, objectives: Sequence[str], rows: int | None = None) -> Answer:
     """From the fitness function. If that was given a batch of so many `rows`, each value has one entry for each."""
-    if not isinstance(returned, Mapping):
+    if type(returned) is tuple or not isinstance(returned, Mapping):
         return _objectives(returned, objectives, rows)
     answer: Answer = {}
     for key, value in returned.items():
@@ -96,8 +97,9 @@ def failed(objectives: Sequence[str], reason: str) -> Answer:
 
 
 def _objectives(returned: Any, names: Sequence[str], rows: int | None) -> Answer:
-    if isinstance(returned, float) and rows is None and len(names) == 1:
-        return {names[0]: float(returned)}
+    numbers = returned if type(returned) in (tuple, list) else (returned,)
+    if rows is None and len(numbers) == len(names) and _PLAIN_NUMBERS.issuperset(map(type, numbers)):
+        return dict(zip(names, map(float, numbers), strict=False))  # several times quicker than through NumPy
     table = _table(returned, rows)
     if table is not None and table.shape[1] == len(names):
         return dict(zip(names, table[0].tolist() if rows is None else table.T, strict=True))

@@ -34,15 +34,15 @@ class Members(NamedTuple):
     """Their objectives and then their violation, where less is better."""
 
     def undominated(self) -> "Members":
-        return self.take(self.undominated_rows())
+        members = self.take(self.undominated_rows())
+        return members.take(np.lexsort(members.points.T[::-1]))
 
     def undominated_rows(self) -> Array:
-        """If none is feasible, of those that come nearest. Of equal points, the first counts."""
+        """If none is feasible, of those that come nearest. Equal points count once."""
         import moocore  # it takes as long to import as a small run takes in all
 
         violation = self.points[:, -1]
         rows = np.flatnonzero(violation == violation.min(initial=np.inf))
-        rows = rows[np.unique(self.points[rows], axis=0, return_index=True)[1]]
         return rows[moocore.is_nondominated(costs_of(self.points[rows]))] if len(rows) > 1 else rows
 
     def take(self, rows: Array) -> "Members":
@@ -127,7 +127,7 @@ class Archive:
         self._count += len(genomes)
         if self._count >= self._sort_at:
             members = _joined(self._parts)
-            rows = np.sort(members.undominated_rows())[-self._room :]
+            rows = members.undominated_rows()[-self._room :]
             self._parts = [members.take(rows)]
             self._count = len(rows)
             self._sort_at = max(2 * self._count, _LEAST_SORTED)
@@ -150,7 +150,7 @@ def candidates(snapshot: Snapshot, config: Config) -> Members:
     most = max(usual, config.search.population)
     if _ARCHIVE[0] not in snapshot.arrays or len(members.genomes) <= most:
         return members
-    members = members.take(np.sort(members.undominated_rows()))
+    members = members.take(members.undominated_rows())
     chosen = {genome.tobytes() for genome in snapshot.search_state["parents"]}
     priority = np.array([genome.tobytes() in chosen for genome in members.genomes], int)
     priority[members.points[:, :-1].argmin(axis=0)] = 2

@@ -1,7 +1,8 @@
 """Calls a fitness function in this process: plain Python, a NumPy batch, or compiled by Numba."""
 
+import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -82,10 +83,12 @@ class Caller:
             if answers:
                 keep(len(answers), self._gathered(answers), clock() - began)
 
-    def _decoded(self, genomes: Array) -> Iterator[Any]:
+    def _decoded(self, genomes: Array) -> Iterable[Any]:
         count = 1 + _GENES_AT_ONCE // genomes.shape[1]
-        for first in range(0, len(genomes), count):
-            yield from self._space.decode_each(genomes[first : first + count])
+        if len(genomes) <= count:
+            return self._space.decode_each(genomes)
+        parts = (genomes[first : first + count] for first in range(0, len(genomes), count))
+        return itertools.chain.from_iterable(map(self._space.decode_each, parts))
 
     def _gathered(self, answers: list[Any]) -> Answers:
         name = self._objectives[0]

@@ -10,8 +10,8 @@ from evolarium.core.types import Array
 from evolarium.engine.answers import Answers
 from evolarium.engine.function.caller import SLOW_SECONDS
 
-MOST_QUICK_CALLS = 100_000
-MOST_QUICK_GENES = 500_000
+MOST_QUICK_CALLS = 50_000
+MOST_QUICK_GENES = 200_000
 """Past either limit only slow calls are kept, since a table of the others would cost more than they did."""
 _SECONDS_A_GENE = 1e-5  # that a call must also take then, so that huge genomes do not fill the memory
 

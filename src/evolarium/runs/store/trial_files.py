@@ -4,11 +4,10 @@ They are apart from the database, because adding a line takes a hundredth of the
 """
 
 import base64
-import csv
-import io
 import itertools
 import json
 import os
+import re
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -30,6 +29,7 @@ JOURNAL = "trials.jsonl"
 TABLE = "trials.csv"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 """Text that starts so gets a `'` in front, or a spreadsheet would run it."""
+_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 _WORTH_SYNCING_SECONDS = 1.0  # calls that took this long are to survive a power cut too
 
 
@@ -136,7 +136,7 @@ class TrialFiles:
     def _append_to_the_table(self, block: Block) -> None:
         columns = _cells(self._tabulator.table([block], self._keys))
         # An array that these calls did not give has one empty column here.
-        given = {name for name, cells in columns.items() if {*cells} - {"", "nan"} or name in self._header}
+        given = {name for name, cells in columns.items() if name in self._header or {*cells} - {"", "nan"}}
         if not self._header or not given <= {*self._header}:
             self.write_the_table()
             return
@@ -154,7 +154,7 @@ def as_text(value: Any) -> str:
     """As it stands in a cell."""
     if isinstance(value, float):
         return repr(value)
-    plain = as_plain_data(value)
+    plain = value if type(value) is str else as_plain_data(value)
     if isinstance(plain, str):
         return f"'{plain}" if plain.startswith(FORMULA_STARTS) else plain
     return "" if plain is None else json.dumps(plain, ensure_ascii=False)
@@ -172,17 +172,22 @@ def _cells(trials: Trials) -> dict[str, list[str]]:
 
 
 def _texts(column: Array) -> list[str]:
-    is_numbers = column.ndim == 1 and column.dtype.kind in "iuf"
-    return [*map(repr if is_numbers else as_text, column.tolist())]
+    if column.ndim == 1 and column.dtype.kind in "iuf":
+        return [*map(repr, column.tolist())]
+    return [_quoted(as_text(value)) for value in column.tolist()]
+
+
+def _quoted(text: str) -> str:
+    """As the module `csv` would, which takes as long to look through the numbers as it takes to write them."""
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _with_a_header(columns: dict[str, list[str]]) -> bytes:
-    return _as_csv([[*map(as_text, columns)], *zip(*columns.values(), strict=True)])
+    return _as_csv([[_quoted(as_text(name)) for name in columns], *zip(*columns.values(), strict=True)])
 
 
 def _as_csv(rows: Iterable[Sequence[str]]) -> bytes:
-    csv.writer(text := io.StringIO()).writerows(rows)
-    return text.getvalue().encode(errors="backslashreplace")
+    return "".join([",".join(row) + "\n" for row in rows]).encode(errors="backslashreplace")
 
 
 def _line(block: Block) -> bytes:
