@@ -6,7 +6,7 @@ import numpy as np
 
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
-from evolarium.jit.random import derive
+from evolarium.jit.random import Purpose, derive, stream_key
 from evolarium.search.base import Search
 from evolarium.search.merits import best_first, merits_of, stacked
 from evolarium.search.population import PopulationSearch
@@ -36,7 +36,8 @@ class Streaming(Wrapper):
 
     @property
     def state(self) -> dict[str, Array]:  # type: ignore[override]
-        return super().state | self._repair.state
+        """A run counts generations as they are handed out, so the inner search's own count is stored too."""
+        return super().state | self._repair.state | {"told": np.array(self.inner.generation)}
 
     @property
     def has_suggested(self) -> bool:
@@ -57,7 +58,7 @@ class Streaming(Wrapper):
         self._forget()
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
-        super().restore(state, best, generation)
+        super().restore(state, best, int(state.get("told", generation)))
         self._repair.restore(state)
         self._repaired = None
 
@@ -70,7 +71,7 @@ class Streaming(Wrapper):
         drafts = [self.inner.draft(number) for number in range(draft, (first + count - 1) // self.population + 1)]
         genomes, notes = (np.concatenate(part)[row : row + count] for part in zip(*drafts, strict=True))
         if self._repairs:
-            genomes = self._repair.applied(genomes, pending, derive(self._key(), first))
+            genomes = self._repair.applied(genomes, pending, derive(self._repair_key(), first))
         if not self._takes_any:
             self.own_state["out"] = stacked(self.own_state["out"], np.hstack([genomes, notes]))
         return genomes
@@ -99,9 +100,14 @@ class Streaming(Wrapper):
     def _repairs(self) -> bool:
         return self._repair.is_active and isinstance(self.inner, PopulationSearch)
 
+    def _repair_key(self) -> np.uint64:
+        return stream_key(self.seed, self.inner.generation, Purpose.NOISE)
+
     def _propose(self) -> Array:
         if self._repaired is None and self._repairs:
-            self._repaired = self._repair.applied(self.inner.propose(), self.space.none(), int(self._key()))
+            self._repaired = self._repair.applied(
+                self.inner.propose(), self.space.none(), derive(self._repair_key(), 0)
+            )
         return self.inner.propose() if self._repaired is None else self._repaired
 
     def _learn(self, scores: Scores) -> None:

@@ -11,7 +11,7 @@ from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.search.base import Search
-from evolarium.search.bayesian.acquisition import Acquisition, Limit
+from evolarium.search.bayesian.acquisition import Acquisition
 from evolarium.search.bayesian.outputs import FIXED_OUTPUTS, Output, outputs_of
 from evolarium.search.bayesian.process import GaussianProcess, Kernel, first_hyperparameters, refitted
 from evolarium.search.blas import one_thread
@@ -89,7 +89,9 @@ class BayesianSearch(Search):
         self._proposed = None
 
     def _can_model(self) -> bool:
-        return bool(np.count_nonzero(self.state["merits"][:, 0] > -np.inf) >= _LEAST_SCORES)
+        """Where most calls fail, one score shows where to look."""
+        scored = self.state["merits"][:, 0] > -np.inf
+        return bool(scored.sum() >= (_LEAST_SCORES if len(scored) < _HYPERCUBE else 1))
 
     def _choose(self, count: int, pending: Array) -> Array:
         """One after another, each as if those before it were pending too."""
@@ -171,5 +173,4 @@ class BayesianSearch(Search):
         cost = model_of(costs)
         cost.believe(points[~costs.known])  # or the places where calls fail would look unexplored for ever
         to_beat = costs.values.min(where=costs.known & (merits[:, 0] == 0), initial=np.nanmax(costs.values))
-        models = [Limit(model_of(each), each.is_equation) for each in limits]
-        return Acquisition(cost, models, float(cost.scaled(to_beat)))
+        return Acquisition(cost, [each.kind(model_of(each)) for each in limits], float(cost.scaled(to_beat)))

@@ -1,6 +1,7 @@
 """What a genome is worth trying: its expected improvement, times its chance of being feasible (Gardner, 2014)."""
 
 import math
+import warnings
 from functools import lru_cache
 
 import numpy as np
@@ -14,26 +15,45 @@ from evolarium.search.bayesian.process import GaussianProcess
 _DESCENT_STEPS = 8
 _REACH = 0.25  # of a descent, as a share of each range
 _MARGIN = 0.5  # standard deviations, by which a descent aims inside each inequality
+_BAND = 0.1  # the share of an equation's tolerance that a descent uses
+_FAILURE_WEIGHT = 6  # the power to which the chance of no failure is raised
+_FAILURE_DOUBT = 0.5  # standard deviations of all that was seen, which are added to the model's own
 _SURE = 30.0  # standard deviations, past which the formula for improvement would overflow
 
 
 class Limit:
-    """A model of something that should be at most 0 or, for an equation, 0 within the tolerance."""
+    """A model of something that should be at most 0."""
 
-    def __init__(self, model: GaussianProcess, is_equation: bool) -> None:
+    def __init__(self, model: GaussianProcess) -> None:
         self.model = model
-        self.is_equation = is_equation
         self._zero = model.scaled(0)
-        self._tolerance = model.scaled(EQUALITY_TOLERANCE) - self._zero
 
-    def aim(self, start: Array) -> float:
-        """What a descent from there should take for the limit."""
-        return float(self._zero if self.is_equation else self._zero - _MARGIN * self.model.predict(start[None])[1][0])
+    def sides(self, start: Array) -> list[tuple[int, Array]]:
+        """For a descent from there: 1 and a bound to stay under, or -1 and one to stay over."""
+        return [(1, self._zero - _MARGIN * self.model.predict(start[None])[1][0])]
 
     def log_chance(self, points: Array) -> Array:
         mean, deviation = self.model.predict(points)
-        room = self._tolerance - abs(self._zero - mean) if self.is_equation else self._zero - mean
-        return log_ndtr(room / deviation)
+        return log_ndtr((self._zero - mean) / deviation)
+
+
+class Equation(Limit):
+    """It should be 0, within the tolerance. Its chance is that of the nearer side, which is a half at least on it."""
+
+    def sides(self, start: Array) -> list[tuple[int, Array]]:
+        return [(sign, self.model.scaled(sign * _BAND * EQUALITY_TOLERANCE)) for sign in (1, -1)]
+
+    def log_chance(self, points: Array) -> Array:
+        mean, deviation = self.model.predict(points)
+        return log_ndtr((self.model.scaled(EQUALITY_TOLERANCE) - self._zero - abs(self._zero - mean)) / deviation)
+
+
+class Failure(Limit):
+    """A smooth model of yes or no is too sure of itself, and the cost often looks best just where calls fail."""
+
+    def log_chance(self, points: Array) -> Array:
+        mean, deviation = self.model.predict(points)
+        return _FAILURE_WEIGHT * log_ndtr((self._zero - mean) / np.hypot(deviation, _FAILURE_DOUBT))
 
 
 def log_expected_improvement(gains: Array, deviations: Array) -> Array:
@@ -70,30 +90,34 @@ class Acquisition:
         Random mutants would seldom come so near to several limits at once, and never onto an equation.
         """
         models = [self._cost, *(limit.model for limit in self._limits)]
-        bounds = np.array([0, *(limit.aim(start) for limit in self._limits)])
-        is_equation = np.array([False, *(limit.is_equation for limit in self._limits)])
+        # An equation is two inequalities. Given more true equations than variables, SciPy 1.17 overruns its memory.
+        sides = [(row, *side) for row, limit in enumerate(self._limits, 1) for side in limit.sides(start)]
+        rows, signs, bounds = np.array(sides).reshape(-1, 3).T
+        rows = rows.astype(int)
 
         @lru_cache(maxsize=1)  # SLSQP asks for each part by itself
         def tangents(*values: float) -> tuple[Array, Array]:
             point = start.copy()
             point[columns] = values
             means, gradients = zip(*(model.tangent(point) for model in models), strict=True)
-            return means - bounds, np.array(gradients)[:, columns]
+            return np.array(means), np.array(gradients)[:, columns]
 
-        def constraint(kind: str, rows: Array) -> dict[str, object]:
-            return {"type": kind, "fun": lambda x: -tangents(*x)[0][rows], "jac": lambda x: -tangents(*x)[1][rows]}
-
-        kinds = {"eq": np.flatnonzero(is_equation), "ineq": np.flatnonzero(~is_equation)[1:]}
+        room = {
+            "type": "ineq",
+            "fun": lambda x: signs * (bounds - tangents(*x)[0][rows]),
+            "jac": lambda x: -signs[:, None] * tangents(*x)[1][rows],
+        }
         values = start[columns]
-        found = minimize(
-            lambda x: tangents(*x)[0][0],
-            values,
-            method="SLSQP",
-            jac=lambda x: tangents(*x)[1][0],
-            bounds=np.column_stack([values - _REACH, values + _REACH]).clip(-0.5, 0.5),
-            constraints=[constraint(kind, rows) for kind, rows in kinds.items() if len(rows)],
-            options={"maxiter": _DESCENT_STEPS, "ftol": 1e-7},
-        ).x
+        with warnings.catch_warnings(action="ignore"):  # SciPy warns of steps past a bound
+            found = minimize(
+                lambda x: tangents(*x)[0][0],
+                values,
+                method="SLSQP",
+                jac=lambda x: tangents(*x)[1][0],
+                bounds=np.column_stack([values - _REACH, values + _REACH]).clip(-0.5, 0.5),
+                constraints=room if sides else (),
+                options={"maxiter": _DESCENT_STEPS, "ftol": 1e-7},
+            ).x
         return found.clip(-0.5, 0.5) if np.isfinite(found).all() else values
 
     def _log_chance(self, points: Array) -> Array:

@@ -38,12 +38,14 @@ class Warp(NamedTuple):
 
 
 def _warps(values: Array) -> list[Warp]:
-    """For a long tail at the high end, at the low end, or at both."""
+    """For a long tail at the high end, at the low end, or at both. Two levels have no tail."""
+    if len(np.unique(values)) <= 2:
+        return [Warp(values.min(), _WARP_SCALES[0] * (np.ptp(values) or 1.0))]
     warps = []
     for anchor in (values.min(), values.max(), np.median(values)):
         distances = abs(values - anchor)
         typical = np.median(distances[distances > 0]) if distances.any() else 1.0
-        typical = max(typical, _FINEST * distances.max())
+        typical = max(typical, 1e-100 * distances.max())  # so that their ratio is finite
         warps += [Warp(anchor, share * typical) for share in _WARP_SCALES]
     return warps
 

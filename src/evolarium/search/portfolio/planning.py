@@ -27,7 +27,8 @@ _SOLVED_POPULATION = 100  # but to no more than this
 _PATIENT_GENERATIONS = 30  # CMA-ES, DE and the GA have this many in which to show progress
 _PATIENCE_PER_GENE = 20  # and this many evaluations more for each gene
 
-_DEAR_BUDGET_PER_GENE = 50  # a budget up to this says that calls are dear; twice this, if several run at once
+_DEAR_BUDGET_PER_GENE = 50  # up to this, Bayesian optimisation goes first; up to twice this, if calls run at once
+_DEAR_BUDGET_PER_REAL = 30  # the same, if all genes are real, where CMA-ES overtakes it sooner
 _BAYESIAN_EVALUATIONS = 300  # by then its models are slow, and CMA-ES has enough of a start
 _MOST_BAYESIAN_GENES = 30
 _MOST_BAYESIAN_OPTIONS = 200  # of all choices together
@@ -196,7 +197,8 @@ class Planner:
         is_parallel = self._spec.in_flight > 1
         if self._spec.study or not self._budget:
             return self._spec.study or is_parallel
-        return self._budget <= min(_DEAR_BUDGET_PER_GENE * (1 + is_parallel) * self._space.length, self._space.size / 2)
+        per_gene = _DEAR_BUDGET_PER_GENE if self._space.genes.whole.any() else _DEAR_BUDGET_PER_REAL
+        return self._budget <= min(per_gene * (1 + is_parallel) * self._space.length, self._space.size / 2)
 
     def _can_be_modelled(self) -> bool:
         return bool(
