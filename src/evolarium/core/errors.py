@@ -16,6 +16,7 @@ NAMELESS = "<dynamic-code>"
 """The file of a function that cloudpickle has carried here."""
 _PACKAGE = Path(__file__).resolve().parents[1]
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_STANDARD_FOLDERS = {_STANDARD_LIBRARY, _STANDARD_LIBRARY.resolve()}
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 _EXTRAS = {"pymunk": "physics", "gymnasium": "gym"}  # by the modules of theirs that a user's world may import
 _adopted: set[Path] = set()
@@ -84,13 +85,15 @@ def is_ours(filename: str) -> bool:
 def is_pythons(filename: str) -> bool:
     """Whether a file is part of the standard library."""
     path = Path(filename)
-    inside = path.is_relative_to(_STANDARD_LIBRARY) or path.is_relative_to(_STANDARD_LIBRARY.resolve())
+    inside = any(map(path.is_relative_to, _STANDARD_FOLDERS))
     return filename.startswith("<frozen") or (inside and not _INSTALL_FOLDERS.intersection(path.parts))
 
 
 @functools.cache
 def is_editable(filename: str) -> bool:
     """Whether a file is neither installed nor ours. It may then change at any time, and a worker may lack it."""
+    if _INSTALL_FOLDERS.intersection(Path(filename).parts):  # as for most of the modules that are loaded, and quick
+        return False
     return not (is_pythons(filename) or is_ours(filename) or _installed_package(Path(filename)))
 
 
