@@ -247,6 +247,27 @@ def test_a_finished_run_whose_data_have_changed_is_refused_until_it_may_go_on(pa
         assert result.fitness == sphere(result.best) + data["fitness"] and result.best[0] >= data["constraint"]
 
 
+def test_so_is_a_noisy_one():
+    rng = np.random.default_rng(0)
+    offset = [0]
+    options = {"noisy": True, "evaluations": 200, "out": "run", "resume": True}
+    first = evo.minimize(function := lambda x: sphere(x) + offset[0] + rng.normal(), SQUARE, **options)
+    assert evo.minimize(function, SQUARE, **options).interval == first.interval
+    offset[0] = 32
+    with pytest.raises(evo.InputError, match="The function has changed"):
+        evo.minimize(function, SQUARE, **options)
+
+
+def test_mending_a_slow_function_outdates_nothing():
+    def slow(x):
+        time.sleep(0.011)
+        return sphere(x)
+
+    with pytest.raises(evo.FitnessError):
+        evo.minimize(Counted(slow, stop_at=12), SQUARE, search=GA, evaluations=15, out="run")
+    assert {*evo.minimize(slow, SQUARE, out="run", resume=True).trials["status"]} == {"ok"}
+
+
 def test_a_function_that_gains_a_constraint_goes_on_under_it():
     evo.minimize(sphere, SQUARE, search=GA, evaluations=50, out="run")
     limited = Counted(lambda x: {"fitness": sphere(x), "constraints": 2 - x[0]})

@@ -21,12 +21,14 @@ _WIDTH = 72
 
 
 @contextmanager
-def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: bool = True) -> Iterator[Display]:
+def display(
+    evolution: Evolution, path: Path | None, *, enabled: bool, live: bool = True, announce: bool = True
+) -> Iterator[Display]:
     if not enabled:
         yield lambda row: None
         return
     console = Console(stderr=True, markup=False, highlight=False)
-    if path:
+    if path and announce:
         console.print(
             f"Evolving into {path}. {'An interrupt' if console.is_jupyter else 'Ctrl-C'} saves and stops.",
             soft_wrap=True,
@@ -43,7 +45,12 @@ def display(evolution: Evolution, path: Path | None, *, enabled: bool, live: boo
         nonlocal next_line_at
         if evolution.progress.seconds >= next_line_at:
             next_line_at = evolution.progress.seconds + _SECONDS_BETWEEN_LINES
-            best = (f"{name} {number(row[name])}" for name in evolution.config.world.score_columns().ranked)
+            names = evolution.config.world.score_columns().ranked
+            # A generation of a function may be a single call, which says little.
+            shown = {
+                name: row[name] if evolution.config.brain else row.get(f"{name}_so_far", row[name]) for name in names
+            }
+            best = (f"{name} {number(value)}" for name, value in shown.items())
             notes = "".join(f"; {note}" for note in _notes(evolution, row))
             console.print(f"{_headline(evolution)}; the fittest has {', '.join(best)}{notes}", soft_wrap=True)
 
@@ -63,7 +70,7 @@ def _notes(evolution: Evolution, row: dict[str, float]) -> list[str]:
         notes.append(f"stage {evolution.stages.current + 1} of {evolution.stages.count}")
     if evolution.attempt > 1:
         notes.append(f"attempt {evolution.attempt}")
-    if evolution.search.population != evolution.config.search.population:
+    if evolution.search.population not in (1, evolution.config.search.population):
         notes.append(f"population {evolution.search.population:,}")
     return notes
 

@@ -32,7 +32,7 @@ def evolve_into(
         folder.begin(evolution)
         if on_start:
             on_start(folder.path)
-        with display(evolution, folder.path, enabled=progress, live=live) as show:
+        with display(evolution, folder.path, enabled=progress, live=live, announce=not folder.has_started_over) as show:
             return evolve(evolution, folder, show, enough)
     except KeyboardInterrupt:
         raise Interrupted(folder.path) from None

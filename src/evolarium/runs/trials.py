@@ -48,7 +48,8 @@ class Tabulator(NamedTuple):
     def table(self, blocks: Sequence[Block], keys: Collection[str] = ()) -> Trials:
         """It also has a column for each of these `keys` of answers. Of two with one name, the later gains a `_`."""
         numbers, genomes, answers, _ = in_order(blocks) if blocks else Block([], self.space.none(), {}, 0)
-        answers = {key: answers.get(key, [None] * len(numbers)) for key in (*self.objectives, *keys, *answers)}
+        by_first_use = sorted(answers, key=lambda key: _first_given(answers[key]))  # whichever call finished first
+        answers = {key: answers.get(key, [None] * len(numbers)) for key in (*self.objectives, *keys, *by_first_use)}
         failures = answers.pop(FAILURE, None)
         columns = {key: _as_array(values) for key, values in answers.items()}
         is_outdated = np.array(numbers) < self.state.outdated
@@ -89,6 +90,10 @@ def free_name(name: str, taken: Collection[str]) -> str:
     return name
 
 
+def _first_given(column: Sequence[Any]) -> int:
+    return next((row for row, value in enumerate(column) if value is not None), len(column))
+
+
 def _broken_by(column: Sequence[Any], *, is_equation: bool) -> Array:
     table = _as_array(column)
     if table.dtype == object:  # the function has changed how many numbers it gives
@@ -102,9 +107,9 @@ def _as_array(values: Sequence[Any]) -> Array:
     given = [each for each in values if each is not None]
     with suppress(ValueError):
         numbers = np.array(given)
-        if numbers.dtype.kind in "biuf":
-            if len(given) == len(values):
-                return numbers
+        if numbers.dtype.kind in "biuf" and len(given) == len(values):
+            return numbers
+        if numbers.dtype.kind in "iuf":
             column = np.full((len(values), *numbers.shape[1:]), np.nan)
             column[[each is not None for each in values]] = numbers
             return column

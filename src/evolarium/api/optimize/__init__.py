@@ -161,6 +161,8 @@ def _optimize(fitness: Fitness, space: AnySpace, goal: Tables, options: Options)
 def _run(evolution: Evolution, folder: RunFolder | None, options: Options) -> Any:
     enough = asking(options["callback"], evolution)
     if folder:
+        if folder.outcome and not (evolution.matchmaker.exact or evolution.budget.repeats_the_closing()):
+            evolution.function.checks.require_as_reported(folder.outcome.champion, folder.outcome.report)
         return result_of(evolution, evolve_into(folder, evolution, options["progress"], None, enough), folder.history())
     with display(evolution, None, enabled=options["progress"]) as show:
         outcome = evolve(evolution, memory := MemoryStore(evolution), show, enough)
@@ -196,8 +198,9 @@ def _config(
 ) -> Config:
     """`initial` is None for a run that is `stored`."""
     if initial:
-        is_plain = not (options["batch"] or is_jitted(code.fitness))
-        world |= {"check_noise": options["noisy"] is None, "in_flight": backend.calls_at_once if is_plain else 1}
+        has_threads = is_jitted(code.fitness) and not (code.timeout or code.all_constraints or "objectives" in world)
+        by_generations = options["batch"] or (has_threads and backend.backend != "dask")
+        world |= {"check_noise": options["noisy"] is None, "in_flight": 1 if by_generations else backend.calls_at_once}
         world |= {"returns_constraints": initial.has_constraints and not code.all_constraints}
     world |= {"constrained": bool(code.all_constraints) or world.get("returns_constraints", False)}
     world |= {name: options[name] for name in ("batch", "noisy", "in_flight") if options[name] is not None}

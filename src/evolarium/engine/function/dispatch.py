@@ -13,7 +13,7 @@ import numpy as np
 from evolarium.core.types import Array
 from evolarium.engine.answers import Answer, failed, gathered, one_of
 from evolarium.engine.function.log import TrialLog
-from evolarium.engine.function.remote import RemoteWorker
+from evolarium.engine.function.remote import RemoteWorker, prepare
 from evolarium.engine.function.worker import Reply, Worker
 from evolarium.engine.parallel import shipping
 from evolarium.engine.parallel.processes import HEARTBEAT_SECONDS, Pool
@@ -123,6 +123,8 @@ class Dispatcher:
             if not self._packed:
                 # The token makes a cluster start new workers, which hold no older code of the user's.
                 self._packed = shipping.pack(self._world, workers[0], heartbeat) + uuid.uuid4().bytes
+                if self._pool.remote:
+                    prepare(self._pool, self._packed, heartbeat)
         except BaseException:
             for worker in workers:
                 worker.close(at_once=True)

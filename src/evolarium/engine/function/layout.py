@@ -21,7 +21,7 @@ class Layout:
     """`widths` says how many numbers each key of the constraints has. It is filled in, and is stored with the run."""
 
     def __init__(self, columns: Columns, widths: dict[str, int]) -> None:
-        self._columns = columns
+        self.columns = columns
         self._objectives = [*columns.objectives]
         self.widths = widths
         self.is_assumed = False
@@ -35,12 +35,12 @@ class Layout:
 
     def scores(self, answers: Answers, steps: int = 0) -> Scores:
         """A call that lacks a constraint has no score at all."""
-        if len(answers) == 1 and not self._columns.constrained:
-            return Scores(np.array(answers[self._objectives[0]], np.float64)[:, None], self._columns, steps)
+        if len(answers) == 1 and not self.columns.constrained:
+            return Scores(np.array(answers[self._objectives[0]], np.float64)[:, None], self.columns, steps)
         objectives = np.array([answers[name] for name in self._objectives], np.float64).T
         self._learn(answers)
-        if not self._columns.constrained:
-            return Scores(objectives, self._columns, steps)
+        if not self.columns.constrained:
+            return Scores(objectives, self.columns, steps)
         constraints = self._constraints(answers, len(objectives))
         with np.errstate(over="ignore"):
             violation = np.maximum(constraints, 0).sum(axis=1)
@@ -48,12 +48,12 @@ class Layout:
         if (lacking := np.isnan(violation) | (not self.widths)).any():
             values[lacking] = np.nan
             values[lacking, len(self._objectives)] = 0
-        return Scores(values, self._columns, steps)
+        return Scores(values, self.columns, steps)
 
     def why_failed(self, answer: Answer) -> str:
         """In a few words, unless it has only its fitness to blame."""
         lacking = [key for key in self.widths if np.isnan(answer.get(key, np.nan)).any()]
-        if FAILURE in answer or not self._columns.constrained or (self.widths and not lacking):
+        if FAILURE in answer or not self.columns.constrained or (self.widths and not lacking):
             return answer.get(FAILURE, "")
         return f"gave NaN or None for {lacking[0] if lacking else 'its constraints'}"
 
@@ -62,7 +62,7 @@ class Layout:
             self._bear_out(answers)
         known = len(self.widths)
         self.widths |= _widths_in({key: column for key, column in answers.items() if key not in self.widths})
-        if len(self.widths) > known and (known or not self._columns.constrained):
+        if len(self.widths) > known and (known or not self.columns.constrained):
             raise MoreConstraintsError(self.widths)
 
     def _bear_out(self, answers: Answers) -> None:

@@ -42,21 +42,33 @@ class RemoteWorker:
         """Theirs end once they have been idle for a while."""
 
 
+def prepare(pool: Pool, packed: bytes, heartbeat: Heartbeat) -> None:
+    """Have all the pool's threads start their workers at once."""
+    list(pool.map(_load, [(packed, _digest(packed))] * pool.size, heartbeat))
+
+
 @lru_cache(maxsize=1)
 def _digest(packed: bytes) -> bytes:
     return hashlib.sha256(packed).digest()
+
+
+def _load(packed: bytes, digest: bytes) -> None:
+    """Runs on the cluster."""
+    if getattr(_here, "digest", None) != digest:
+        if hasattr(_here, "worker"):
+            _here.worker.close()
+        vars(_here).update(digest=digest, packed=packed, worker=Worker())
+    _here.worker.load(packed, lambda: None)
 
 
 def _replies(
     packed: bytes | None, digest: bytes, genomes: Array, batch: bool, timeout: float | None
 ) -> list[Reply | InputError]:
     """Runs on the cluster. It gives nothing if it lacks the problem."""
-    if getattr(_here, "digest", None) != digest:
-        if packed is None:
-            return []
-        if hasattr(_here, "worker"):
-            _here.worker.close()
-        vars(_here).update(digest=digest, packed=packed, worker=Worker())
+    if packed:
+        _load(packed, digest)
+    elif getattr(_here, "digest", None) != digest:
+        return []
     results: list[Reply | InputError] = []
     try:
         results.extend(_here.worker.replies(_here.packed, genomes, batch, timeout, lambda: None))

@@ -83,15 +83,18 @@ class Worker:
         self._send(_once, function, task)
         return self._receive(None, heartbeat)
 
+    def load(self, packed: bytes, heartbeat: Heartbeat) -> None:
+        self.start()
+        if self._loaded != packed:
+            self.run(_load, (packed,), heartbeat)
+            self._loaded = packed
+
     def replies(
         self, packed: bytes, genomes: Array, batch: bool, timeout: float | None, heartbeat: Heartbeat
     ) -> Iterator[Reply]:
         """One for each call, as it ends. The clock starts only when the worker has loaded the `packed` problem."""
         while len(genomes):
-            self.start()
-            if self._loaded != packed:
-                self.run(_load, (packed,), heartbeat)
-                self._loaded = packed
+            self.load(packed, heartbeat)
             count = len(genomes) if batch else 1
             began = time.perf_counter()
             try:

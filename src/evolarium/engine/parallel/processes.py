@@ -161,8 +161,5 @@ def serve(wait_for_the_parent: Callable[[], object]) -> None:
 
 def _load_numba() -> None:
     """This is most of a worker's start."""
-    from numba.core.registry import cpu_target
-
     importlib.import_module("evolarium.jit.compiler")
     importlib.import_module("evolarium.engine.backend")
-    cpu_target.target_context.refresh()

@@ -2,24 +2,23 @@
 
 import logging
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from evolarium.core.errors import InputError
 from evolarium.core.scores import Scores
 from evolarium.core.types import Array
-from evolarium.engine.answers import FAILURE, Answers, gathered, one_of
+from evolarium.engine.answers import Answers, gathered, one_of
 from evolarium.engine.function.calls import Calls
 from evolarium.engine.function.engine import FunctionEngine
-from evolarium.engine.function.layout import Layout, MoreConstraintsError
+from evolarium.engine.function.layout import MoreConstraintsError
 from evolarium.engine.function.log import in_order
 from evolarium.runs.budget import Budget, CallBudget
 from evolarium.runs.champion import Champions
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.scorers.base import Scored
 from evolarium.runs.scorers.calls import CallScorer
-from evolarium.runs.scorers.checks import CHECK_GROWTH, FIRST_CHECK, NoiseError, agree, difference, typical_sizes
+from evolarium.runs.scorers.checks import Checks, Known, spent_and_changed
 from evolarium.runs.state import RunState, scores_in
 from evolarium.search.ahead import Ahead
 from evolarium.search.base import Search
@@ -45,14 +44,9 @@ class FunctionScorer(CallScorer):
         self._checks_noise = world.check_noise and self._exact
         self._ahead = search if isinstance(search, Ahead) else None
         self._was_edited = False
-        none = search.space.none()
-        self._held = {
-            "initial": none,  # genomes that the search will not propose as they are
-            "given": none,  # the best of those whose scores came from the user
-            "check.genome": none,
-            "check.values": np.zeros(0),
-            "check.scale": np.zeros(0),
-        }
+        self._initial = search.space.none()
+        self._given = search.space.none()
+        self.checks = Checks(self.engine, state, search.space.none())
 
     @property
     def calls(self) -> Calls:
@@ -60,23 +54,26 @@ class FunctionScorer(CallScorer):
 
     @property
     def arrays(self) -> dict[str, Array]:
-        return super().arrays | self._held | self.calls.state(self._progress.steps)
+        own = {"initial": self._initial, "given": self._given}
+        return super().arrays | own | self.checks.arrays | self.calls.state(self._progress.steps)
 
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
-        self._held = {name: arrays.get(name, fresh) for name, fresh in self._held.items()}
+        self._initial = arrays.get("initial", self._initial)
+        self._given = arrays.get("given", self._given)
+        self.checks.restore(arrays)
         self.engine.layout.widths = self._state.constraints
         self.calls.restore(arrays, self._progress.steps)
 
     def score(self, stage: int, hall: Array) -> Scored:
-        if self._checks_noise:
-            self._choose_a_check_if_due()
+        if self._checks_noise and self.checks.is_due and (best := self._best_called()):
+            self.checks.plan(best, len(self._queued_calls()) if self._has_a_queue else 0)
         if self._ahead:
             self._ahead.fill()
-        if self.calls.has_workers or (self._ahead and len(self._ahead.queue)):
+        if self.calls.has_workers or self._has_a_queue:
             self.calls.plan(self._due_calls(), self.engine.heartbeat)
-        if self._state.check_at and self._progress.steps >= self._state.check_at and self._calls_left() > 1:
-            self._check_for_noise(self._held["check.genome"][0], self._held["check.values"])
+        if self._state.check_at and self._calls_left() > 1:
+            self.checks.take_its_turn()
         return super().score(stage, hall)
 
     def add(self, genomes: Array, scores: Scores) -> None:
@@ -99,16 +96,15 @@ class FunctionScorer(CallScorer):
         layout.is_assumed = True
         if self._exact:
             self.add(genomes, scores)
-            self._held["given"] = genomes if self._archive else self._champions.leader[None]
+            self._given = genomes if self._archive else self._champions.leader[None]
         return scores
 
     def also_score(self, genomes: Array) -> None:
         """Before the first generation."""
-        self._held["initial"] = genomes
+        self._initial = genomes
 
     def is_known(self, genomes: Array) -> Array:
-        known = np.zeros(len(genomes), bool)
-        return self._memo.knows(genomes) if self._memo else known
+        return self._memo.knows(genomes) if self._memo else np.zeros(len(genomes), bool)
 
     def remembered(self, genomes: Array) -> Scores:
         assert self._memo
@@ -119,22 +115,22 @@ class FunctionScorer(CallScorer):
 
     def prepare(self) -> bool:
         has_changed = self._exact and self._is_resumed and self._check_for_a_change()
-        if len(genomes := self._held["initial"][: int(min(self._calls_left(), len(self._held["initial"])))]):
+        if len(genomes := self._affordable(self._initial)):
             scores = self._memo.scores(genomes, self._called) if self._memo else self._called(genomes)
             self._progress.steps += scores.steps
-            self._held["initial"] = genomes[:0]
+            self._initial = genomes[:0]
             self.add(genomes, scores)
         return has_changed
 
     def wind_up(self, ended: str) -> None:
         """Which of the planned calls have begun is luck, so all are made, unless the clock has ended the run anyway."""
         calls = self.calls
-        if ended and ended != "seconds" and self._ahead and len(self._ahead.queue):
+        if ended and ended != "seconds" and self._has_a_queue:
             calls.finish(calls.reserve(self._due_calls()), self.engine.heartbeat)
         calls.drain(self.engine.watcher)
         may_be_luck = ended in ("target", "settled") and self._checks_noise and self._calls_left() > len(calls.open)
-        if may_be_luck and (reference := self._reference()):
-            self._check_for_noise(*reference)
+        if may_be_luck and (best := self._best_called()):
+            self.checks.require_no_noise(best)
 
     @property
     def spare(self) -> Scored | None:
@@ -155,7 +151,7 @@ class FunctionScorer(CallScorer):
         self._state.constraints |= earlier.engine.layout.widths
         self._state.outdated = earlier._state.outdated
         self._progress.steps = earlier._progress.steps
-        self._progress.seconds = earlier._progress.seconds
+        self._progress.seconds = earlier._budget.elapsed
         calls.rewind(self._progress.steps)
         if self._exact != earlier._exact:
             calls.drain(self.engine.watcher)
@@ -182,8 +178,7 @@ class FunctionScorer(CallScorer):
     def _called(self, genomes: Array) -> Scores:
         scores = self.engine.scores(genomes)
         self._count_invalid(scores)
-        if not len(self._held["check.scale"]):
-            self._held["check.scale"] = typical_sizes(scores.values)
+        self.checks.note(scores)
         return scores
 
     def _nothing_to_select(self, generation: int) -> InputError:
@@ -191,6 +186,13 @@ class FunctionScorer(CallScorer):
             if reason := self.engine.layout.why_failed(one_of(block.answers, -1)):
                 return InputError(f"Every call has failed, so there is nothing to select. The last one {reason}.")
         return super()._nothing_to_select(generation)
+
+    @property
+    def _has_a_queue(self) -> bool:
+        return bool(self._ahead and len(self._ahead.queue))
+
+    def _affordable(self, genomes: Array) -> Array:
+        return genomes[: int(min(self._calls_left(), len(genomes)))]
 
     def _queued_calls(self, generations: float = math.inf) -> Array:
         """Those that so many generations need, of the ones that have been proposed."""
@@ -204,84 +206,58 @@ class FunctionScorer(CallScorer):
         """In the order in which their answers will be taken, as far as the limits allow."""
         generations = self._matchmaker.config.stop.generations or math.inf
         genomes = self._queued_calls(generations - self._progress.generations)
-        place = max(self._state.check_at - self._progress.steps, 0)
-        if self._state.check_at and place < min(len(genomes), self._calls_left() - 1):
-            genomes = np.insert(genomes, place, self._held["check.genome"], axis=0)
-        return genomes[: int(min(self._calls_left(), len(genomes)))]
+        return self._affordable(self.checks.among(genomes, self._calls_left()))
 
-    def _choose_a_check_if_due(self) -> None:
-        """It joins the end of the queue, so that no worker waits for it."""
-        steps = self._progress.steps
-        due_at = max(FIRST_CHECK, CHECK_GROWTH * self._state.checked_at)
-        if steps >= due_at and not self._state.check_at and (reference := self._reference()):
-            self._held["check.genome"] = reference[0][None]
-            self._held["check.values"] = reference[1]
-            is_queued = self._ahead and len(self._ahead.queue)
-            self._state.check_at = steps + (len(self._queued_calls()) if is_queued else 0)
-
-    def _check_for_noise(self, genome: Array, before: Array) -> None:
-        scores = self.engine.scores(genome[None])
-        self._progress.steps += 1
-        self._progress.invalid += int(scores.unscored.sum())
-        self._state.check_at = 0
-        self._state.checked_at = self._progress.steps
-        now = scores.values[0]
-        have_scores = np.isfinite(now).all() and np.isfinite(before).all()  # a failure now and then is no noise
-        if have_scores and not agree(before, now, self._held["check.scale"]):
-            raise NoiseError(before, now)
-
-    def _reference(self) -> tuple[Array, Array] | None:
-        """The best genome, with as many of its scores as are known. It is the likeliest to have had luck."""
+    def _best_called(self) -> Known | None:
+        """The best is the likeliest to have had luck. If the user gave its scores, the latest trial stands in."""
         merit = self._champions.merit
         genome = self._champions.leader
         if self._archive and (member := self._archive.typical_member()) is not None and self.is_known(member[None])[0]:
             genome = member  # an end of a front often lies where the function's data make no difference
-        if not merit or (self._held["given"] == genome).all(axis=1).any():
-            return None
+        if not merit or (self._given == genome).all(axis=1).any():
+            return self._latest_trial()
         if self.is_known(genome[None])[0]:
-            return genome, self.remembered(genome[None]).values[0]
+            return Known(genome, self.remembered(genome[None]).values[0])
         known = scores_in(merit, self._matchmaker.config)
         values = np.array([known[name] for name in self._matchmaker.columns.names])
-        return (genome, values) if np.isfinite(values).all() else None
+        return Known(genome, values) if np.isfinite(values).all() else None
+
+    def _latest_trial(self) -> Known | None:
+        """Of those with a score. While calls are under way, only those count that the run has taken."""
+        untaken = set() if self._is_resumed else {call.number for call in self.calls.open}
+        if not self.calls.log.blocks:
+            return None
+        trials = in_order(self.calls.log.blocks[:])
+        for row, number in reversed([*enumerate(trials.numbers)]):
+            if number >= self._state.outdated and number not in untaken:
+                scores = self.engine.layout.scores(trials.take([row]).answers)
+                if not scores.unscored.any():
+                    return Known(trials.genomes[row], scores.values[0])
+        return None
 
     def _check_for_a_change(self) -> bool:
         """Data that the function reads may have changed since the run was stored, and only a call can tell.
 
-        The call is outside the limit, or a resumed run would differ from an unbroken one.
+        An edit to its code is no proof, since it may only have mended a crash. But a quick function loses little by it.
         """
-        reference = self._reference()
-        if not reference and (spare := self.spare):
-            row = int(spare.scores.unscored.argmin())
-            reference = spare.genomes[row], spare.scores.values[row]
+        best = self._best_called()
         self._is_resumed = False
-        if not reference:
+        if not (best and (now := self.checks.rescored(best))):
             return False
-        genome, before = reference
-        answers = self.calls.check(genome, self.engine.heartbeat)
-        if FAILURE in answers:
-            return False
-        layout = Layout(replace(self._matchmaker.columns, constrained=True), {})
-        layout.scores(answers)
-        has_its_constraints = layout.widths == self._state.constraints or not self._state.constraints
-        has_its_constraints &= self._matchmaker.columns.constrained or not layout.widths
-        now = (self.engine.layout if has_its_constraints else layout).scores(answers)
         is_spent = self._budget.share_used >= 1
-        if not (has_its_constraints and agree(before, now.values[0], self._held["check.scale"])):
-            finding = f"The function has changed: for one genome it gave {difference(before, now.values[0])}."
-            if is_spent:
-                raise InputError(f"{finding} The run has reached its limit. Raise that, or give another folder.")
-            log.warning("%s The search goes on from there, and the history keeps the old scores.", finding)
+        if now.change and is_spent:
+            raise spent_and_changed(now.change)
+        if now.change:
+            log.warning("%s The search goes on from there, and the history keeps the old scores.", now.change)
         elif is_spent or not self._was_edited or self.calls.log.is_slow:
             return False
         self._progress.steps += self.calls.discard_all()
         self._state.outdated = self.calls.next_number
         self._state.check_at = 0
-        if not has_its_constraints:
-            self._state.constraints.clear()
-            self._state.constraints.update(layout.widths)
-        if layout.widths and not self._matchmaker.columns.constrained:
-            raise MoreConstraintsError(layout.widths)
+        self._state.constraints = self.engine.layout.widths = now.widths
+        if now.widths and not self._matchmaker.columns.constrained:
+            raise MoreConstraintsError(now.widths)
         self.forget()
-        self._champions.crown(*self._fittest(genome[None], now))
-        self.add(genome[None], now)
+        self._champions.crown(*self._fittest(best.genome[None], now.scores))
+        self.add(best.genome[None], now.scores)
         return True

@@ -80,6 +80,7 @@ class RunFolder:
         self.space = config.space()
         self._last_stored = b""
         self._genome_bytes = 0
+        self.has_started_over = False
         self._has_a_snapshot = False
         self.trial_files: TrialFiles | None = None
 
@@ -136,7 +137,7 @@ class RunFolder:
 
     def restore(self, evolution: Evolution) -> None:
         snapshot, _, outcome = self.read()
-        self.outcome = None if self.edits else outcome
+        self.outcome = None if self.edits and not evolution.scorer.log else outcome  # a function is checked by calls
         self._has_a_snapshot = bool(snapshot.arrays)
         if evolution.scorer.log:
             evolution.scorer.log.blocks += read_trials(self.path, self.space)
@@ -159,6 +160,7 @@ class RunFolder:
             transaction.put(facts, snapshot.arrays)
         folder = RunFolder(self.path, evolution.config, facts, self._code)
         folder.trial_files = self.trial_files
+        folder.has_started_over = True
         return folder
 
     def reopened(self) -> "RunFolder":
