@@ -11,6 +11,11 @@ from evolarium.render import story
 from evolarium.render.film import Film
 from evolarium.render.subjects import Subject
 from evolarium.runs.state import Record
+from evolarium.viewer.following import Followed
+from evolarium.viewer.page import Page
+from evolarium.viewer.playback import Playback
+from evolarium.viewer.server import Server
+from evolarium.viewer.state import State
 
 
 def test_the_turning_points_are_where_the_first_curve_gained_most(finished, monkeypatch):
@@ -27,6 +32,23 @@ def test_a_hurried_episode_starts_at_its_own_pace_and_has_time_for_a_snake_to_fi
     seconds = np.arange(0, story.LONGEST_SECONDS, 0.01)
     assert story.hurried_speed(2) == 1
     assert sum(map(story.hurried_speed, seconds)) * 0.01 * 20 > 4000  # at 20 moves a second; it needs about 2,400
+
+
+def test_while_a_run_evolves_an_episode_is_hurried_to_its_end_and_not_cut_off(finished, monkeypatch):
+    state = State()
+    state.open(finished)
+    state.followed.glance = state.followed.glance._replace(report=None)
+    versions = itertools.count()
+    monkeypatch.setattr(Followed, "version", property(lambda _: next(versions)))
+    monkeypatch.setattr("evolarium.viewer.playback._MOST_PLAYING_SECONDS", 60)
+    with Server(port=0) as server:
+        playback = Playback(Page(server), state)
+        playback.speed = 0.1
+        playback.frame(0)
+        first = playback.group
+        frames = next(frame for frame in itertools.count() if playback.frame(0.5) or playback.group is not first)
+    assert first.over
+    assert first.ticks > 2 * frames  # at its own pace, it would have one tick in each
 
 
 def test_each_chapter_of_a_film_is_that_generations_own_game_and_is_long_enough_to_see(finished):

@@ -107,6 +107,17 @@ def test_four_is_played_by_clicks_and_a_second_tap_is_dropped(browser):
         settles_at("4")
 
 
+def test_a_game_with_no_keys_waits_for_a_click_after_the_others_move(browser):
+    clicks = "del KEYS\ndef draw_action(state, level, action, picture):\n    picture.add('box', (action - 1, 0), 1)"
+    with playing(browser, write(Nim, clicks), "careful") as page:
+        expect(headline(page)).to_contain_text("Your turn")
+        click_the_world(page, 0, 0)
+        eventually(page, lambda: scoreboard(page) == {"sticks": "3"})
+        page.wait_for_timeout(500)
+        click_the_world(page, 1 / 8, 0)
+        expect(page.get_by_text("You won. The rules ended the game after 3 steps.")).to_be_visible()
+
+
 def test_blocks_is_aimed_with_arrows_or_taps_on_a_phone(browser):
     def filled_columns():
         """Of the bottom row, counting the piece that is aimed."""

@@ -47,6 +47,8 @@ class Moment(NamedTuple):
     """It will be drawn faintly into another genome's scene, so only its agent matters."""
     over: bool = False
     """The episode has ended, so the senses are those from before its last step."""
+    tiny: bool = False
+    """It is one of very many boards, on which no detail can be seen."""
 
 
 class Text(NamedTuple):

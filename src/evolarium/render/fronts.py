@@ -39,7 +39,7 @@ def draw(axes: Axes, fronts: Mapping[str, Front], marked: Mark | None = None) ->
         axes.set(xlabel=labels[0], ylabel=labels[1], axisbelow=True)
         axes.grid(color="0.5", alpha=0.2)
     if marked:
-        axes.legend(frameon=False)
+        axes.legend()
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_title(_title([*fronts.values()]), fontsize=10)
 

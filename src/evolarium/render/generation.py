@@ -20,6 +20,7 @@ Style = Literal["generation", "ghosts", "grid"]
 """`generation` is whichever of the other two suits the world."""
 _MOST_SHAPES = 12_000  # in one frame
 _FEWEST_GENOMES = 4
+_MOST_IN_DETAIL = 36  # boards in a grid
 _MOST_IN_A_RACE = 20  # more bodies on one course would hide each other
 _MIST = 0.8, 0.25  # of a ghost's usual colour, for the first and the last in a race
 _CLEAR_LEAD = 0.025  # of the scene's width
@@ -119,7 +120,7 @@ class GenerationReplay(Replays, ABC):
         return known[row]
 
     def _draw(self, row: int) -> Scene:
-        return self.replays[row].scene(Backdrop(), trail=False, ghost=self.as_ghosts)
+        return self.replays[row].scene(Backdrop(), trail=False, ghost=True)
 
 
 class _Grid(GenerationReplay):
@@ -128,13 +129,17 @@ class _Grid(GenerationReplay):
     def _together(self, backdrop: Backdrop, trail: bool, aspect: float) -> Scene:
         return boards.tiled([self._board(row) for row in range(len(self.replays))], aspect)
 
+    def _advance(self, ticks: int) -> None:
+        """Its boards need not go in step."""
+        Replays.advance(self, ticks)
+
     def _board(self, row: int) -> boards.Board:
         scene = self._scene(row)
         first_note = next(iter(scene.notes.values()), "")
         return boards.Board(scene, first_note[:12], marked=row == self._marked, dimmed=self.replays[row].over)
 
     def _draw(self, row: int) -> Scene:
-        scene = super()._draw(row)
+        scene = self.replays[row].scene(Backdrop(), trail=False, tiny=len(self.replays) > _MOST_IN_DETAIL)
         if pixel_ghosts.is_a_picture(scene):
             scene.ground = boards.thumbnail(scene.ground, len(self.replays))
         return scene

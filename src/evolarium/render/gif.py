@@ -58,7 +58,8 @@ def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:
     sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(samples)))
     for index, sample in enumerate(samples):
         sheet.paste(sample, (0, index * sample.height))
-    palette = sheet.quantize(colours, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    thinned = sheet.resize((sheet.width // 2, sheet.height // 2), Image.Resampling.NEAREST)  # which mixes no colours
+    palette = thinned.quantize(colours, Image.Quantize.MAXCOVERAGE, kmeans=1)
     commonest = heapq.nlargest(colours // 4, sheet.getcolors(sheet.width * sheet.height) or [])  # these stay exact
     palette.putpalette([*np.ravel([colour for _, colour in commonest]).tolist(), *(palette.getpalette() or [])])
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)

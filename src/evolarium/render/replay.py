@@ -143,10 +143,6 @@ class Replay:
         self._diagram: Diagram | None = None
         self._tick()
 
-    @property
-    def over(self) -> bool:
-        return not self.lane.playing
-
     def advance(self, ticks: int) -> None:
         for _ in range(ticks):
             if self.over:
@@ -190,13 +186,14 @@ class Replay:
 
     def _tick(self) -> None:
         self.lane = next(self._lanes)
+        self.over = not self.lane.playing  # kept, since reading a record's field takes microseconds
         self.ticks += 1
         if self._replayer.niche:
             niche = int(self._replayer.niche(self.lane.state, self._replayer.level))
             if self.trail[-1:] != [niche]:
                 self.trail.append(niche)
 
-    def scene(self, backdrop: Backdrop, *, trail: bool = True, ghost: bool = False) -> Scene:
+    def scene(self, backdrop: Backdrop, *, trail: bool = True, ghost: bool = False, tiny: bool = False) -> Scene:
         moment = Moment(
             self.lane.state,
             self.lane.senses,
@@ -208,6 +205,7 @@ class Replay:
             watched=None if self._steered else self.seat,
             ghost=ghost,
             over=self.over,
+            tiny=tiny,
         )
         try:
             scene = self._replayer.view.draw(moment)

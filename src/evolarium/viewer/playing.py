@@ -136,7 +136,6 @@ class PlayPage(Page):
         ticks = self._replay.ticks
         stalled = self._advance()
         if self._replay.ticks > ticks:
-            self._take_aim()
             self._draw()
         if self._replay.over or self._controls.ending(self._replay.lane.state, False):
             verdict, explanation = self._narrator.outcome(self._replay)
@@ -173,6 +172,7 @@ class PlayPage(Page):
                     return True
                 replay.lane.actions[replay.seat] = action[0] if self._replayer.body.discrete else action
             replay.advance(1)
+            self._take_aim()
             self._due -= pause
             if not pause:  # show the person's move before any other
                 self._due = 0

@@ -13,7 +13,7 @@ from evolarium.viewer.stage import Stage
 _FRAMES_A_SECOND = 30
 _MOST_FRAMES = 1800
 _CROWDED_FRAMES_A_SECOND = 15
-_MOST_CROWDED_FRAMES = 450
+_MOST_CROWDED_FRAMES = 225
 _LAST_FRAME_SECONDS = 1.5
 _ASPECT = 1.3  # of a laptop's window, without the panel
 

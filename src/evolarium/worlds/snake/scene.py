@@ -51,17 +51,21 @@ def draw(moment: Moment, level: Level) -> Scene:
     age = np.linspace(0, 1, len(body))[1:]
     scene.lines(body[:-1], body[1:], 0.7, blend(_TAIL, _HEAD, age), z=0.05 + 0.05 * age)
     scene.add("ball", head, (1, 0.92, 0.2), _HEAD, z=0.15, heading=ahead)
-    eyes = head + ahead * np.array([0.15 - 0.22j, 0.15 + 0.22j])
-    scene.add("ball", eyes, (0.28, 0.28, 0.1), _WHITE, z=0.27)
-    scene.add("ball", eyes + 0.05 * ahead, (0.14, 0.14, 0.1), _BLACK, z=0.32)
 
     won = state.length == level.width * level.height
     if not won:
         scene.add("ball", places[state.apple], (0.72, 0.72, 0.2), _APPLE, z=0.1)
+    scene.notes = {"apples": f"{state.length - level.start_length}", "steps": f"{state.time:,}"}
+    scene.notes |= {"board": "full!"} if won else {"moves left": f"{state.moves_left}"}
+    if moment.tiny:
+        return scene
+
+    eyes = head + ahead * np.array([0.15 - 0.22j, 0.15 + 0.22j])
+    scene.add("ball", eyes, (0.28, 0.28, 0.1), _WHITE, z=0.27)
+    scene.add("ball", eyes + 0.05 * ahead, (0.14, 0.14, 0.1), _BLACK, z=0.32)
+    if not won:
         scene.add("ball", places[state.apple] + 0.12 - 0.34j, (0.32, 0.16, 0.1), _LEAF, z=0.2, heading=1 - 1j)
     if not moment.over:
         felt = blend(_SAFE, _DEADLY, moment.senses[0, :3])
         scene.add("ball", head + 0.8 * ahead * np.array([-1j, 1, 1j]), (0.2, 0.2, 0.05), felt, z=0.3)
-    scene.notes = {"apples": f"{state.length - level.start_length}", "steps": f"{state.time:,}"}
-    scene.notes |= {"board": "full!"} if won else {"moves left": f"{state.moves_left}"}
     return scene
