@@ -38,6 +38,7 @@ SLOW_SUITES = (
     "chip",
     "gpu",
     "coco",
+    "costly",
     "trade_offs",
 )
 
