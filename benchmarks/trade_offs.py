@@ -20,7 +20,9 @@ import evolarium as evo
 from benchmarks.measure import heading, row
 
 SEEDS = range(101, 106)
-CONSTRAINED_EVALUATIONS, GENERATIONS, EQUALITY_TOLERANCE = 20_000, 250, 1e-4
+CONSTRAINED_EVALUATIONS = 20_000
+GENERATIONS = 250
+ITEMS, BINS = 60, 5
 # For each number of objectives: pymoo's directions, and a front to measure against, as parts of each axis.
 PARTITIONS = {3: (12, 40), 5: (6, 14), 8: (3, 7)}
 
@@ -39,12 +41,14 @@ def objectives_of(problem):
 
 
 def our_optimum(problem, seed, **options):
-    def constraints(genomes):
-        unequal, equal = problem.evaluate(genomes, return_values_of=["G", "H"])
-        return np.hstack([unequal, abs(equal) - EQUALITY_TOLERANCE])
+    def simulate(genomes):
+        answers = problem.evaluate(genomes, return_values_of=["F", "G", "H"])
+        return {
+            key: each for key, each in zip(("fitness", "constraints", "equalities"), answers, strict=True) if each.size
+        }
 
-    options |= {"constraints": constraints, "batch": True, "evaluations": CONSTRAINED_EVALUATIONS, "seed": seed}
-    result, seconds = timed(evo.minimize, objectives_of(problem), space_of(problem), **options)
+    options |= {"batch": True, "evaluations": CONSTRAINED_EVALUATIONS, "seed": seed}
+    result, seconds = timed(evo.minimize, simulate, space_of(problem), **options)
     return result.fitness - problem.pareto_front().min() if result.feasible else np.inf, seconds
 
 
@@ -104,10 +108,27 @@ def several_objectives():
     return problems
 
 
+def items_in_bins(seed):
+    """Each item goes in one bin, at two random costs. Returns the front's least costs, over the least possible."""
+    costs = np.random.default_rng(seed).random((2, ITEMS, BINS))
+    front = evo.pareto(
+        costs.reshape(2, -1).dot,
+        evo.Bits(ITEMS * BINS),
+        ["min", "min"],
+        equalities=lambda bits: bits.reshape(ITEMS, BINS).sum(axis=1) - 1,
+        seed=seed,
+    )
+    return np.mean(front.scores.min(axis=0) / costs.min(axis=2).sum(axis=1))
+
+
 def main():
     logging.disable(logging.WARNING)
-    heading(f"g1 to g10 after {CONSTRAINED_EVALUATIONS:,} evaluations: how far above the optimum; inf is infeasible")
-    for number in range(1, 11):
+    heading(f"{ITEMS} items in {BINS} bins, as bits")
+    row("the ends of the front, over their bounds", f"{statistics.median(map(items_in_bins, SEEDS)):.2f}")
+    heading(
+        f"The g problems after {CONSTRAINED_EVALUATIONS:,} evaluations: how far above the optimum; inf is infeasible"
+    )
+    for number in (*range(1, 12), 13):
         problem = get_problem(f"g{number}")
         (gap, seconds), (theirs, their_seconds) = medians(our_optimum, problem), medians(their_optimum, problem)
         by_ga, ga_seconds = medians(our_optimum, problem, search=evo.GA(population=100))

@@ -17,6 +17,7 @@ from evolarium.search.quadratic import Quadratic, term_counts
 _MOST_GENERATIONS = 20  # on the model, for each true one
 _FIRST_TRUST = 0.6  # trust is a running mean of the rank correlation between the model and the true generations
 _LEAST_TRUST = 0.45
+_LEAST_TRUST_IN_FLIGHT = 0.85  # genomes then come back late, and are too like the archive to be a hard test
 _REST_GROWTH = 0.25  # each fit that is too little trusted to be used puts off the next by this many generations more
 _LONGEST_REST = 20
 _GENOMES_PER_TERM = 4  # in the archive
@@ -48,6 +49,7 @@ class SurrogateCMAES(CMAES):
         rows = np.column_stack([self._rounded(self._propose()), scores.objective, scores.constraints])
         forecast = self.state["forecast"]
         trust, rest, rested = self.state["trust"]
+        least = _LEAST_TRUST if self._adopted is None else _LEAST_TRUST_IN_FLIGHT
         super()._learn(scores)
         genes = self.space.length
         usable = (abs(rows) < 1e100).all(axis=1)  # not NaN, and small enough to square
@@ -59,7 +61,7 @@ class SurrogateCMAES(CMAES):
         forecast = np.zeros(0)
         rested += 1
         if usable.all() and len(archive) > genes + 2 and rested > rest and not self.stalled:
-            generations = int(_MOST_GENERATIONS * max(0, (trust - _LEAST_TRUST) / (1 - _LEAST_TRUST)) ** 1.5)
+            generations = int(_MOST_GENERATIONS * max(0, (trust - least) / (1 - least)) ** 1.5)
             rest = 0 if generations else min(rest + _REST_GROWTH, _LONGEST_REST)
             rested = 0
             forecast = self._evolve_on_a_model(archive, generations).ravel()

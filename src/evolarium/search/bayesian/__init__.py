@@ -21,6 +21,7 @@ from evolarium.search.places import Places
 _HYPERCUBE = 16  # genomes that are spread evenly together
 _LEAST_SCORES = 6  # for a model
 _MOST_MODELLED = 160  # genomes: the time for each suggestion grows with the cube of this
+_MOST_PENDING = 128  # that the models allow for; of more that are asked for at once, the rest are spread evenly
 _REFIT_GROWTH = 1.15  # the hyperparameters are fitted again whenever the archive has grown by this factor
 # The most promising genome is sought by three rounds of mutants, each from the best so far and with a shorter stride.
 _PARENTS = 5
@@ -98,13 +99,15 @@ class BayesianSearch(Search):
         first = int(self.state["suggested"])
         chosen = [*self.state["initial"][first : first + count]]
         taken = {genome.tobytes() for genome in (*self.state["archive"], *pending, *chosen)}
-        unseen = np.array([*pending, *chosen]).reshape(-1, self.space.length)
+        unseen = np.array([*pending, *chosen][-_MOST_PENDING:]).reshape(-1, self.space.length)
         with one_thread():
             acquisition = self._acquisition() if self._can_model() and len(chosen) < count else None
             for number in range(first + len(chosen), first + count):
-                if acquisition:
+                if acquisition and len(chosen) < _MOST_PENDING:
                     acquisition.believe(self._points(unseen))
-                candidates = self._promising(acquisition, number) if acquisition else self._spread(number)
+                    candidates = self._promising(acquisition, number)
+                else:
+                    candidates = self._spread(number)
                 genomes = self._places.genomes(candidates)
                 chosen.append(next((genome for genome in genomes if genome.tobytes() not in taken), genomes[0]))
                 taken.add(chosen[-1].tobytes())
@@ -126,6 +129,7 @@ class BayesianSearch(Search):
         worth = np.zeros(0)
         for stride in _STRIDES:
             mutants = places.mutants(parents[rng.integers(len(parents), size=_MUTANTS)], rng, stride)
+            mutants[:, places.reals] = acquisition.onto_equations(places.points(mutants), places.real_columns)
             young = np.concatenate([others, mutants])
             candidates = np.concatenate([candidates, young])
             worth = np.append(worth, acquisition(places.points(young)))

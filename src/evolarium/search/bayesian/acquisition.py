@@ -13,6 +13,7 @@ from evolarium.core.types import Array
 from evolarium.search.bayesian.process import GaussianProcess
 
 _DESCENT_STEPS = 8
+_NEWTON_STEPS = 3
 _REACH = 0.25  # of a descent, as a share of each range
 _MARGIN = 0.5  # standard deviations, by which a descent aims inside each inequality
 _BAND = 0.1  # the share of an equation's tolerance that a descent uses
@@ -39,6 +40,9 @@ class Limit:
 
 class Equation(Limit):
     """It should be 0, within the tolerance. Its chance is that of the nearer side, which is a half at least on it."""
+
+    def miss(self, points: Array) -> Array:
+        return self.model.predict(points)[0] - self._zero
 
     def sides(self, start: Array) -> list[tuple[int, Array]]:
         return [(sign, self.model.scaled(sign * _BAND * EQUALITY_TOLERANCE)) for sign in (1, -1)]
@@ -84,10 +88,20 @@ class Acquisition:
         for limit in self._limits:
             limit.model.believe(points)
 
+    def onto_equations(self, points: Array, columns: Array) -> Array:
+        """The values of these `columns` after a few steps of Newton's method, all with the first point's slopes."""
+        equations = [limit for limit in self._limits if isinstance(limit, Equation)]
+        if equations:
+            inverse = np.linalg.pinv([each.model.tangent(points[0])[1][columns] for each in equations], rcond=1e-3)
+            for _ in range(_NEWTON_STEPS):
+                misses = np.column_stack([each.miss(points) for each in equations])
+                points[:, columns] = (points[:, columns] - misses @ inverse.T).clip(-0.5, 0.5)
+        return points[:, columns]
+
     def descend(self, start: Array, columns: Array) -> Array:
         """The values of these `columns`, near the `start`, that are best if the models' means are true.
 
-        Random mutants would seldom come so near to several limits at once, and never onto an equation.
+        Random mutants would seldom come so near to several limits at once.
         """
         models = [self._cost, *(limit.model for limit in self._limits)]
         # An equation is two inequalities. Given more true equations than variables, SciPy 1.17 overruns its memory.

@@ -140,8 +140,7 @@ class Attempts(Search):
     def observe(self, genomes: Array, scores: Scores) -> None:
         attempt = self._attempt
         is_a_warm_start = not self._spent and not self._inner.has_suggested and attempt.method is not Method.INITIAL
-        merits = merits_of(scores)
-        self._note_the_best(genomes, merits, best_first(merits)[0])
+        self._note_the_best(genomes, merits_of(scores))
         if is_a_warm_start and attempt.method is not Method.BAYESIAN:
             self._replace_the_attempt(self._planner.from_known_genomes(attempt.number))
             return
@@ -158,12 +157,13 @@ class Attempts(Search):
 
     def _learn(self, scores: Scores) -> None:
         merits = merits_of(scores)
-        self._note_the_best(self._inner.propose(), merits, best_first(merits)[0])
+        self._note_the_best(self._inner.propose(), merits)
         self._spent += len(scores)
         if self._is_over_after(scores, merits):
             self._begin_the_next(scores)
 
-    def _note_the_best(self, genomes: Array, merits: Array, row: int) -> None:
+    def _note_the_best(self, genomes: Array, merits: Array) -> None:
+        row = best_first(merits)[0]
         merit = tuple(merits[row].tolist())
         if merit > self._best_merit or len(self._best) != 1:
             self._best = genomes[row : row + 1].copy()
