@@ -115,6 +115,7 @@ def _begun(tmp_path_factory):
         (lambda study: study.tell(OWN | {"heat": 900}, 1), "heat of the design should be a number from 100 to 250"),
         (lambda study: study.tell(OWN), "Give a trial and its result"),
         (lambda study: study.tell("typed.csv"), "typed.csv, line 3: in the column fitness, 'burnt' is not a number"),
+        (lambda study: study.tell(2, {"fitness": 1, "constraints": {"tme": 0}}), "Earlier results have constraints,"),
         (lambda study: study.ask(0), "Ask for 1 to"),
         (lambda study: evo.Study(BAKE, "max", out="lab"), "world.minimize = True"),
         (lambda study: evo.Study(out="other"), "holds no study"),

@@ -310,7 +310,7 @@ def saved_by_a_spreadsheet(path):
         csv.writer(file, delimiter=";").writerows(
             [
                 ["Beams"],
-                [name if "." in name else name.title() for name in header],
+                [*map(str.title, header)],
                 [],
                 *([*map(shown, row)] for row in rows),
             ]

@@ -1,8 +1,9 @@
 """Reads a CSV file as a spreadsheet or a person may have saved it."""
 
 import csv
+import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,14 @@ class Cell(str):
 
     __slots__ = ("mark",)
     mark: str
-    """The file's decimal mark, or empty if the file does not show which that is."""
+    """The decimal mark of its column or else of the file, or empty if neither shows one."""
 
     def as_number(self) -> float:
         """Raises `ValueError` with what is wrong."""
         text = self.replace("\N{MINUS SIGN}", "-")
         if self.mark == "," and "." not in text:
             text = text.replace(",", ".")
-        elif self.mark != "." and _THOUSANDS.fullmatch(text):
+        elif _THOUSANDS.fullmatch(text) and (self.mark != "." or "," in text):
             raise ValueError(f"{self!r} may have thousands marked. Write it with none, and with a decimal point.")
         try:
             return float(text)
@@ -56,13 +57,15 @@ def read_rows(path: Path, names: Collection[str], required: str) -> Iterator[tup
     for name, index in columns:
         if name and columns.count((name, index)) > 1:
             raise InputError(f"{path} has the column {name} twice.")
-    mark = _decimal_mark([text for _, row in rows for text in row], separator)
+    cells = [row for _, row in rows]
+    usual = _decimal_mark(itertools.chain(*cells)) or ("" if separator == ";" else ".")
+    marks = [_decimal_mark(column) or usual for column in itertools.zip_longest(header, *cells, fillvalue="")]
     for line, texts in rows:
         where = f"{path}, line {line}"
         if any(texts[len(header) :]):
             raise InputError(f"{where} has more cells than the header. Does a number have a comma in it?")
         if texts != header:
-            yield where, _by_column(columns, [*texts, *[""] * len(header)], mark)
+            yield where, _by_column(columns, [*texts, *[""] * len(header)], marks)
 
 
 def _split(lines: list[str], required: str) -> tuple[str, list[str], list[tuple[int, list[str]]]]:
@@ -87,9 +90,9 @@ def _column(title: str, names: Collection[str], spelling: dict[str, str]) -> tup
     return name, index
 
 
-def _by_column(columns: list[tuple[str, int | None]], texts: list[str], mark: str) -> dict[str, Any]:
+def _by_column(columns: list[tuple[str, int | None]], texts: list[str], marks: list[str]) -> dict[str, Any]:
     row: dict[str, Any] = {}
-    for (name, index), text in sorted(zip(columns, texts, strict=False), key=lambda each: each[0][1] or 0):
+    for (name, index), text, mark in sorted(zip(columns, texts, marks, strict=False), key=lambda each: each[0][1] or 0):
         cell = Cell(_unguarded(text))
         cell.mark = mark
         if name and index is None:
@@ -103,11 +106,9 @@ def _unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
 
 
-def _decimal_mark(texts: list[str], separator: str) -> str:
+def _decimal_mark(texts: Iterable[str]) -> str:
     """1,234 and 1.234 show nothing by themselves."""
     clear = [text for text in texts if not _THOUSANDS.fullmatch(text)]
     if any(map(_DECIMAL_POINT.fullmatch, clear)):
         return "."
-    if any(map(_DECIMAL_COMMA.fullmatch, clear)):
-        return ","
-    return "" if separator == ";" else "."
+    return "," if any(map(_DECIMAL_COMMA.fullmatch, clear)) else ""

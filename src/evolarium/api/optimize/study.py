@@ -87,7 +87,7 @@ class Study:
             replace: correct results that were told before.
         """
         with self._opened() as study:
-            reader = TableReader(study.space, study.objectives)
+            reader = TableReader(study.space, study.objectives, study.evolution.state.scorer.constraints)
             if result is not _NOT_GIVEN:
                 rows = [_row(trial, result, study.objectives)]
             elif reader.is_a_table(trial):

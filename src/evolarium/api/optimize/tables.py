@@ -1,7 +1,8 @@
 """Reads designs together with their known results, from a table of trials or from its CSV file."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,7 +35,8 @@ class Row(NamedTuple):
 
 
 class TableReader:
-    def __init__(self, space: Space, objectives: Sequence[str]) -> None:
+    def __init__(self, space: Space, objectives: Sequence[str], constraints: Iterable[str] = ()) -> None:
+        self._constraints = [CONSTRAINTS, EQUALITIES, *constraints]
         self._space = space
         self._variables = space.variables if isinstance(space, Variables) else {GENOME: space}
         self._objectives = {free_name(name, self._variables): name for name in objectives}
@@ -71,7 +73,7 @@ class TableReader:
 
     def _cells(self, table: Any, what: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
         if isinstance(table, str | Path):
-            names = [*self._variables, *self._objectives, NUMBER, STATUS, VIOLATION, CONSTRAINTS, EQUALITIES]
+            names = [*self._variables, *self._objectives, *self._constraints, NUMBER, STATUS, VIOLATION]
             path = Path(table) / TABLE if Path(table).is_dir() else Path(table)
             return read_rows(path, names, required=next(iter(self._objectives)))
         if hasattr(table, "keys"):
@@ -153,13 +155,17 @@ def _as_index(number: Any) -> int | None:
 def _option(choice: Choice, cell: Cell, name: str) -> Any:
     """A spreadsheet may have changed its case, or written `007` as `7`."""
     texts = [(option, as_text(option).removeprefix("'").strip()) for option in choice.options]
-    for is_meant in (cell.__eq__, lambda text: cell.casefold() == text.casefold(), lambda text: _is_same(cell, text)):
+    for is_meant in (cell.__eq__, lambda text: _folded(cell) == _folded(text), lambda text: _is_same(cell, text)):
         found = [option for option, text in texts if is_meant(text)]
         if len(found) == 1:
             return found[0]
         if found:
             raise ValueError(f"in the column {name}, {cell!r:.80} may stand for more than one option.")
     return str(cell)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def _is_same(cell: Cell, text: str) -> bool:

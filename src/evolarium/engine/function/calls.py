@@ -49,6 +49,10 @@ class Calls:
         """Oldest first."""
         return sorted((call for calls in self._open.values() for call in calls), key=lambda call: call.number)
 
+    def expect(self, calls: int) -> None:
+        if self._dispatcher:
+            self._dispatcher.expected_calls = calls
+
     def plan(self, genomes: Array, heartbeat: Heartbeat) -> list[Call]:
         """Open a call for each, unless there is one. Workers begin on them at once."""
         calls = self.reserve(genomes)

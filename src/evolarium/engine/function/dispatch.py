@@ -3,9 +3,10 @@
 import logging
 import math
 import threading
+import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 _TRUSTED_CALLS = 1000
 _SENDING_SECONDS = 1e-4
 _SENDING_SECONDS_IN_A_BATCH = 1e-5
+_LONG_RUN = 100  # calls for each worker, beside which it does not matter if most of them start late
 NO_NUMBER = -1
 """That of a call which is no trial, or not yet."""
 
@@ -62,6 +64,9 @@ class Dispatcher:
         self._lock = threading.Lock()
         self._has_work = threading.Condition(self._lock)
         self._has_news = threading.Condition(self._lock)
+        self.expected_calls = 0
+        """In the whole run, if that is known."""
+        self._began_at = math.inf
         self._calls = 0
         self._seconds = 0.0
         self._has_lost_a_worker = False
@@ -72,12 +77,10 @@ class Dispatcher:
 
     @property
     def is_needless(self) -> bool:
-        sending = _SENDING_SECONDS_IN_A_BATCH if self._world.batch else _SENDING_SECONDS
-        is_quick = self._calls >= _TRUSTED_CALLS and self._seconds < sending * self._calls
-        return is_quick and self.is_optional and not self._has_lost_a_worker
+        return self._calls >= _TRUSTED_CALLS and self._seems_quick and self.is_optional and not self._has_lost_a_worker
 
     def send(self, calls: Sequence[Call], heartbeat: Heartbeat) -> None:
-        self._hire(min(self._pool.size, self._under_way + len(self._waiting) + len(calls)), heartbeat)
+        self._hire(len(calls), heartbeat)
         with self._lock:
             if self._error:
                 return
@@ -87,10 +90,14 @@ class Dispatcher:
             self._has_work.notify(len(calls))
 
     def wait_for(self, calls: Sequence[Call], heartbeat: Heartbeat) -> None:
+        """It raises the exception of the first that has one."""
         for call in calls:
-            self._wait(lambda call=call: call.answer is not None or self._error is not None, heartbeat)  # type: ignore[misc]
-            if call.answer is None:
-                self._wait(lambda call=call: not call.sent, heartbeat)  # type: ignore[misc]
+            while call.sent and call.answer is None:
+                with self._lock:
+                    if call.sent and call.answer is None:
+                        self._has_news.wait(HEARTBEAT_SECONDS)
+                heartbeat()
+                self._hire(0, heartbeat)
             if call.answer is None and self._error:
                 raise call.error or self._error
 
@@ -100,7 +107,9 @@ class Dispatcher:
             self._take_back()
             if self._error and self._under_way:
                 log.warning("%s\nThe calls under way are being finished. Ctrl-C gives them up.", self._error)
-        self._wait(lambda: not self._under_way, heartbeat)
+            while self._under_way:
+                self._has_news.wait(HEARTBEAT_SECONDS)
+                heartbeat()
 
     def close(self) -> None:
         """Calls that are under way are given up."""
@@ -113,10 +122,20 @@ class Dispatcher:
         self._threads = []
         self._closed = False
 
-    def _hire(self, count: int, heartbeat: Heartbeat) -> None:
-        workers = [
-            RemoteWorker(self._pool) if self._pool.remote else Worker() for _ in range(len(self._threads), count)
-        ]
+    @property
+    def _seems_quick(self) -> bool:
+        sending = _SENDING_SECONDS_IN_A_BATCH if self._world.batch else _SENDING_SECONDS
+        is_waiting = self._under_way and time.perf_counter() > self._began_at + HEARTBEAT_SECONDS
+        return not is_waiting and self._seconds <= sending * max(self._calls, _TRUSTED_CALLS)
+
+    def _hire(self, more_calls: int, heartbeat: Heartbeat) -> None:
+        """A long run begins with one worker, since its function may well prove too quick to need others."""
+        is_long = self.expected_calls >= _LONG_RUN * self._pool.size
+        most = 1 if is_long and self.is_optional and self._seems_quick else self._pool.size
+        count = min(most, self._under_way + len(self._waiting) + more_calls) - len(self._threads)
+        if count <= 0:
+            return
+        workers = [RemoteWorker(self._pool) if self._pool.remote else Worker() for _ in range(count)]
         try:
             for worker in workers:
                 worker.start()
@@ -133,12 +152,6 @@ class Dispatcher:
             self._threads.append(threading.Thread(target=self._serve, args=[worker], daemon=True))
             self._threads[-1].start()
 
-    def _wait(self, is_over: Callable[[], bool], heartbeat: Heartbeat) -> None:
-        with self._lock:
-            while not is_over():
-                self._has_news.wait(HEARTBEAT_SECONDS)
-                heartbeat()
-
     def _take_back(self) -> None:
         for call in self._waiting:
             call.sent = False
@@ -151,6 +164,8 @@ class Dispatcher:
             try:
                 genomes = np.array([call.genome for call in calls])
                 world = self._world
+                worker.load(self._packed, self._check)
+                self._began_at = time.perf_counter()
                 for reply in worker.replies(self._packed, genomes, world.batch, world.code.timeout, self._check):
                     self._note([left[row] for row in range(reply.rows)], reply)
                     for _ in range(reply.rows):

@@ -29,8 +29,11 @@ class Layout:
 
     @staticmethod
     def check(widths: dict[str, int], answers: Answers) -> None:
-        """Refuse constraints that have another number of numbers."""
-        for key, width in (_widths_in(answers) | widths).items():
+        """Refuse constraints that are misspelt, or have another number of numbers."""
+        found = _widths_in(answers)
+        if found.keys() - widths.keys() and widths.keys() - found.keys():
+            raise InputError(f"Earlier results have {', '.join(widths)}, but this has {', '.join(found)}.")
+        for key, width in (found | widths).items():
             _as_table(key, answers.get(key, ()), width)
 
     def scores(self, answers: Answers, steps: int = 0) -> Scores:
@@ -68,6 +71,9 @@ class Layout:
     def _bear_out(self, answers: Answers) -> None:
         """Otherwise every call, or every given score, would count as failed."""
         found = _widths_in(answers)
+        spelling = {key.casefold(): key for key in found}  # a spreadsheet's headings may have gained capitals
+        for key in [*self.widths]:
+            self.widths[spelling.get(key.casefold(), key)] = self.widths.pop(key)
         has_a_fitness = not np.isnan(np.array(answers[self._objectives[0]], np.float64)).all()
         if found.keys() - self.widths.keys() or (found and has_a_fitness and found != self.widths):
             theirs, ours = (", ".join(widths) or "none" for widths in (self.widths, found))

@@ -28,6 +28,9 @@ class RemoteWorker:
     def run(self, function: Callable[..., Any], task: tuple[Any, ...], heartbeat: Heartbeat) -> Any:
         return self._pool.run(function, task, heartbeat)
 
+    def load(self, packed: bytes, heartbeat: Heartbeat) -> None:
+        """Each task sees to that."""
+
     def replies(
         self, packed: bytes, genomes: Array, batch: bool, timeout: float | None, heartbeat: Heartbeat
     ) -> Iterator[Reply]:

@@ -38,6 +38,8 @@ class FunctionScorer(CallScorer):
         self.engine = matchmaker.engine
         self.engine.layout.widths = self._state.constraints
         self.log = self.calls.log
+        stop = matchmaker.config.stop
+        self.calls.expect(stop.steps or (stop.generations or 0) * search.population)
         self._world = world
         self._calls_left = budget.calls_left
         self._exact = matchmaker.exact
