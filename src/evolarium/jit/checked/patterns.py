@@ -1,11 +1,10 @@
 """`match` as a chain of `if`."""
 
 import ast
-import copy
 
 from evolarium.jit.checked import symbols
 from evolarium.jit.checked.scope import Scope
-from evolarium.jit.checked.syntax import assign, call, read
+from evolarium.jit.checked.syntax import assign, call, clone, read
 
 
 def as_ifs(node: ast.Match, scope: Scope) -> list[ast.stmt]:
@@ -15,7 +14,7 @@ def as_ifs(node: ast.Match, scope: Scope) -> list[ast.stmt]:
         bindings: list[ast.stmt] = []
         test = _test(case.pattern, subject, bindings, scope)
         if case.guard:  # it may read what the pattern assigns
-            guarded = ast.BoolOp(ast.And(), [copy.deepcopy(test), case.guard])
+            guarded = ast.BoolOp(ast.And(), [clone(test), case.guard])
             rest = [ast.If(test, bindings or [ast.Pass()], []), ast.If(guarded, case.body, rest)]
         else:
             rest = [ast.If(test, bindings + case.body, rest)]
@@ -25,7 +24,7 @@ def as_ifs(node: ast.Match, scope: Scope) -> list[ast.stmt]:
 
 def _test(pattern: ast.pattern, subject: ast.expr, bindings: list[ast.stmt], scope: Scope) -> ast.expr:
     """Whether the subject matches. It adds to `bindings` what the pattern assigns."""
-    subject = copy.deepcopy(subject)
+    subject = clone(subject)
     match pattern:
         case ast.MatchValue(value):
             return ast.Compare(subject, [ast.Eq()], [value])

@@ -4,7 +4,6 @@ It takes care of `match`, of random numbers, and of text, enums and dicts that a
 """
 
 import ast
-import copy
 import enum
 import inspect
 from types import FunctionType
@@ -14,7 +13,7 @@ from weakref import WeakSet
 from evolarium.jit import linker
 from evolarium.jit.checked import assignment, draws, patterns, rng_methods, samples, symbols
 from evolarium.jit.checked.scope import UNKNOWN, Scope, is_users_function
-from evolarium.jit.checked.syntax import call, expression, read
+from evolarium.jit.checked.syntax import call, clone, expression, read
 from evolarium.jit.random import NO_METHODS
 
 HIDDEN_RNG = "_rng_for_random"
@@ -128,7 +127,7 @@ class _Preparer(ast.NodeTransformer):
         if method in ("keys", "values"):
             return call(symbols.entries, node.func.value, method)
         if method == "items" and node in self._looped_over and _has_no_calls(node.func):
-            pair = [call(symbols.entries, copy.deepcopy(node.func.value), name) for name in ("keys", "values")]
+            pair = [call(symbols.entries, clone(node.func.value), name) for name in ("keys", "values")]
             return ast.Call(self._scope.capture(read("zip"), zip), [*pair], [])
         return None
 

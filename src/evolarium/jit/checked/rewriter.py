@@ -141,7 +141,7 @@ class _Rewriter(Expressions):
     def visit_Expr(self, node: ast.Expr) -> Any:
         match node.value:
             case ast.Call(ast.Attribute(owner, "sort"), [], words) if {word.arg for word in words} & {"key", "reverse"}:
-                ordered = ast.Call(self.scope.capture(read("sorted"), sorted), [copy.deepcopy(owner)], words)
+                ordered = ast.Call(self.scope.capture(read("sorted"), sorted), [clone(owner)], words)
                 store = ast.Assign([ast.Subscript(owner, ast.Slice(), ast.Store())], ordered)
                 return self.visit_Assign(ast.fix_missing_locations(ast.copy_location(store, node)))
         return self.generic_visit(node)
