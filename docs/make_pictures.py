@@ -9,6 +9,7 @@ import tempfile
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from unittest.mock import patch
 
 from PIL import Image, ImageSequence
 from playwright.sync_api import sync_playwright
@@ -36,9 +37,14 @@ def trained(name, steps=None):
 
 def frames(subject, side, first_tick, ticks_a_frame, most_genomes=100):
     replayer = replayer_for(subject.run.config, subject.run.config.seed)
-    shown = SubjectReplay(subject, replayer, replayer.backdrop(subject.run), 0, float("inf"))
-    if subject.show != "best":
-        shown.replay.replays = shown.replay.replays[:: max(1, len(shown.replay.replays) // most_genomes)][:most_genomes]
+    sample = subject.run.sample
+
+    def thinned(generation):
+        number, genomes = sample(generation)
+        return number, genomes[:: max(1, len(genomes) // most_genomes)][:most_genomes]
+
+    with patch.object(subject.run, "sample", thinned):
+        shown = SubjectReplay(subject, replayer, replayer.backdrop(subject.run), 0, float("inf"))
     group = ReplayGroup([shown])
     for frame in range(FRAMES):
         group.advance(first_tick + int(frame * ticks_a_frame) - group.ticks)
@@ -110,7 +116,6 @@ def chromium():
 
 def screenshot(page, name, seconds):
     page.wait_for_timeout(1000 * seconds)
-    page.add_style_tag(content=".mantine-Notifications-root { display: none }")
     page.evaluate("window.drawNow?.()")
     page.screenshot(path=PICTURES / name)
 

@@ -164,7 +164,7 @@ def eventually(page, condition):
     deadline = time.monotonic() + 60
     while not (value := condition()):
         assert time.monotonic() < deadline
-        page.wait_for_timeout(100)
+        page.wait_for_timeout(250)
     return value
 
 

@@ -4,8 +4,9 @@ import numpy as np
 from playwright.sync_api import expect
 
 import evolarium as evo
-from browser import IN_A_BROWSER, PHONE, click_the_world, eventually, has, playing, scoreboard, serving, stage, visiting
+from browser import IN_A_BROWSER, PHONE, click_the_world, eventually, has, playing, scoreboard, stage
 from games import Nim, Relay, Tank, write
+from helpers import cli_here
 
 pytestmark = IN_A_BROWSER
 
@@ -22,7 +23,7 @@ def test_keys_steer_the_snake_and_escape_leaves_a_page_that_says_so(browser):
         columns = np.nonzero(stage(page, left=180).min(axis=2) > 200)[1]
         return (np.median(columns) - 333) / 58 if len(columns) > 20 else np.nan
 
-    with serving("play", "snake", "--seed=1") as (process, url), visiting(browser, url) as page:
+    with playing(browser, "snake") as page:
         for key, cells_east in (("ArrowLeft", 4), ("ArrowRight", -5)):  # both of this seed's first games head south
             expect(headline(page)).to_contain_text("keys starts it")
             eventually(page, lambda: abs(heads_column(page) - 0.5) < 0.3)
@@ -35,8 +36,13 @@ def test_keys_steer_the_snake_and_escape_leaves_a_page_that_says_so(browser):
         expect(page.locator("[aria-label^=Commands]")).to_have_count(0)
         page.keyboard.press("Escape")
         expect(page.get_by_text("You have left")).to_be_visible()
-        assert process.wait(60) == 0
-        expect(headline(page)).to_contain_text("This viewer has ended. If you have started another, open the address")
+    expect(headline(page)).to_contain_text("This viewer has ended. If you have started another, open the address")
+
+
+def test_the_command_ends_with_escape(monkeypatch):
+    monkeypatch.setattr("evolarium.viewer.playing.PlayPage._frame", lambda page, seconds: page._press("escape"))
+    result = cli_here("play", "arena", "--set=world.fighters=2", "--no-browser", "--port=0")
+    assert (result.returncode, "The viewer is at" in result.stderr) == (0, True)
 
 
 def test_a_held_key_walks_the_fighter_and_lets_go_when_its_release_is_lost(browser):

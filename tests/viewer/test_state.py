@@ -301,33 +301,23 @@ def test_the_whole_world_fits_any_window_and_cannot_be_dragged_edge_on(browser, 
 
 
 def test_an_html_replay_has_the_name_score_and_curves_and_follows_a_moving_centre(browser):
-    def ball(page):
-        rows, columns = np.nonzero(abs(stage(page, 0, 0, 1046, 768) - (255, 0, 0)).max(axis=2) < 30)
-        return complex(np.median(columns), np.median(rows)) if len(rows) > 100 else 0
+    def balls(page):
+        """How far across the page each is."""
+        is_red = (abs(stage(page, 0, 0, 960, 760) - (255, 0, 0)).max(axis=2) < 30).any(axis=0)
+        return np.flatnonzero(np.diff(is_red)).reshape(-1, 2).mean(axis=1).tolist()
 
     world = evo.new("tiny")
     world.write_text(world.read_text("utf-8") + ROLLING, "utf-8")
     run = evo.train(world, generations=2, workers=1, out="<i>rolling")
-    evo.export(run, "replay.html")
-    with visiting(browser, Path("replay.html").absolute().as_uri()) as page:
+    evo.export(run, "replay.html", generation=1, beside=2)
+    with visiting(browser, Path("replay.html").absolute().as_uri(), {"width": 1280, "height": 800}) as page:
         expect(page.locator("aside .status")).to_contain_text(re.compile("<i>rolling: 2 generations.*95% intervals"))
         expect(page.locator("aside .chart").first).to_be_visible()
-        headline = page.locator(".headline")
-        for _ in range(3):  # its scoreboard counts on, above the scene, while the ball stays in the middle
-            expect(headline).not_to_have_text(eventually(page, headline.inner_text))
-            assert abs(eventually(page, lambda: ball(page)) - (523 + 386j)) < 10
-        assert page.locator("canvas[data-engine]").bounding_box()["y"] >= headline.bounding_box()["height"]
-
-
-def test_an_html_replay_of_two_has_both_in_view(browser, finished):
-    def widths(page):
-        """Of the stretches in which there is a board."""
-        rim = (abs(stage(page, 0, 0, 960, 760) - (92, 102, 130)).max(axis=2) < 6).any(axis=0)
-        return np.diff(np.flatnonzero(np.diff(rim))).tolist()[::2]
-
-    evo.export(finished, "both.html", generation=1, beside=2)
-    with visiting(browser, Path("both.html").absolute().as_uri(), {"width": 1280, "height": 800}) as page:
-        eventually(page, lambda: widths(page) == [pytest.approx(435, abs=10)] * 2)
+        eventually(page, lambda: balls(page) == pytest.approx([249, 711], abs=6))
+        for _ in range(2):  # the captions count on, while each ball stays in the middle of its half
+            before = stage(page, 0, 0, 960, 760)
+            eventually(page, lambda before=before: (stage(page, 0, 0, 960, 760) != before).any())
+            assert eventually(page, lambda: balls(page)) == pytest.approx([249, 711], abs=6)
 
 
 ROLLING = """

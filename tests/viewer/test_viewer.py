@@ -118,7 +118,7 @@ def test_the_viewer_and_an_html_replay_show_what_a_gif_does(browser):
             return False
         ground = pixels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
         shown = np.asarray(Image.fromarray(ground.astype(np.uint8)).resize(gif.size), int)
-        return (abs(shown - gif).max(axis=2) > 30)[60:-40].mean() < 0.03
+        return (abs(shown - gif).max(axis=2) > 30).mean() < 0.03
 
     world = evo.new("still")
     world.write_text(world.read_text("utf-8") + STILL_LIFE, "utf-8")
@@ -127,10 +127,13 @@ def test_the_viewer_and_an_html_replay_show_what_a_gif_does(browser):
     evo.export(run, "replay.gif")
     with Image.open("replay.gif") as film:
         gif = film.convert("RGB").crop((9, 9, 471, 471))
-    with watching(browser, run.path, world, scale=1) as page:
+    with watching(browser, run.path, world) as page:
         eventually(page, lambda: scoreboard(page) == {"<i>third": "0.3333"} and like_the_gif(page))
-    with visiting(browser, Path("replay.html").absolute().as_uri(), scale=1) as page:
+    with visiting(browser, Path("replay.html").absolute().as_uri()) as page:
         eventually(page, lambda: like_the_gif(page))
+        score = page.locator(".headline")
+        expect(score).to_have_text("<i>third 0.3333")
+        assert page.locator("canvas[data-engine]").bounding_box()["y"] >= score.bounding_box()["height"]
 
 
 def test_an_environment_is_watched_through_its_own_picture_and_an_archive_beside_the_curves(browser):
