@@ -124,8 +124,10 @@ def viewer():
     with chromium() as driver, browser.viewing(driver, "watch", trained("snake").path, scale=0.75) as page:
         browser.choose(page, "Show", "A whole generation")
         browser.choose(page, "Speed", "4x")
+        page.wait_for_timeout(8000)
+        browser.choose(page, "Speed", "1/4x")  # or the scoreboard would run on while the picture is taken
         page.mouse.move(0, 0)
-        screenshot(page, "viewer.png", 10)
+        screenshot(page, "viewer.png", 2)
 
 
 def tutorial():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import evolarium as evo
-from evolarium.runs.charts import SO_FAR, charts
+from evolarium.runs.charts import SO_FAR, charts, range_to_show
 from evolarium.runs.matchmaking import Matchmaker
 from evolarium.runs.state import PROBE, Record
 from evolarium.runs.validation import Validator
@@ -33,6 +33,11 @@ def test_a_lucky_probe_and_a_tie_break_do_not_make_it_fall_but_a_new_stage_start
     records = [Record(generation, stage, [], {"apples": apples}) for generation, stage, apples in made_up]
     _, chart = first_chart(evo.load(finished), records)
     assert chart[SO_FAR].tolist() == [1, 5, 5, 5, 5, 5, 5, 7, 7, 3, 3, 8]
+
+
+def test_a_very_bad_mean_does_not_flatten_it():
+    chart = {SO_FAR: np.array([np.nan, 1, 3]), "best": np.array([0, 2, 4]), "mean": np.array([-900, 1, 2])}
+    assert range_to_show(chart) == (-4, 4)
 
 
 def test_probes_and_an_interruption_change_nothing(finished, monkeypatch):

@@ -14,7 +14,7 @@ from evolarium.core.scores import moments
 from evolarium.core.types import Array
 from evolarium.render import designs, fronts, heat_map
 from evolarium.render.figures import Plot
-from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale
+from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale, range_to_show
 from evolarium.runs.config.model import Config
 from evolarium.runs.front import Front
 from evolarium.runs.run import DesignHistory, StoredRun
@@ -68,8 +68,7 @@ def figure(runs: Sequence[Curves]) -> Plot:
             _draw_chart(axes, run.history["generation"], run.charts.get(name, {}), f"C{index}")
             _mark(axes, turning_points(run.history), f"C{index}", named=len(runs) == 1 and name == panels[0])
         _dress(axes, name)
-        if axes.dataLim.ymin > 0 and any(needs_a_log_scale(run.charts[name]) for run in runs if name in run.charts):
-            axes.set_yscale("log")
+        _scale(axes, [run.charts[name] for run in runs if name in run.charts])
     top.axes[-1].set_xlabel("generation")
     _add_legend(result, runs)
     return result
@@ -126,6 +125,14 @@ def _mark(axes: Axes, points: list[tuple[int, str]], colour: str, *, named: bool
                 generation, 1.01, word, transform=along, rotation=90, ha="center", va="bottom", size=7, color="0.4"
             )
             free_from = generation + axes.dataLim.width / _MOST_MARK_NAMES
+
+
+def _scale(axes: Axes, shown: Sequence[Chart]) -> None:
+    if axes.dataLim.ymin > 0 and any(map(needs_a_log_scale, shown)):
+        axes.set_yscale("log")
+    elif ranges := [*filter(None, map(range_to_show, shown))]:
+        axes.dataLim.intervaly = np.min(ranges), np.max(ranges)
+        axes.autoscale_view()
 
 
 def _dress(axes: Axes, name: str) -> None:

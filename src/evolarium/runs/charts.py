@@ -77,6 +77,20 @@ def _same(chart: Chart, other: Chart) -> bool:
     )
 
 
+def range_to_show(chart: Chart) -> tuple[float, float] | None:
+    """That of its values, but a few very bad means may not flatten the best so far. None if it has no values."""
+    values = np.concatenate([*chart.values()])
+    if not np.isfinite(values).any():
+        return None
+    low, high = np.nanmin(values), np.nanmax(values)
+    if SO_FAR in chart and np.isfinite(chart[SO_FAR]).any() and not needs_a_log_scale(chart):
+        bests = np.concatenate([chart[SO_FAR], chart.get("best", [])])
+        least, most = float(np.nanmin(bests)), float(np.nanmax(bests))
+        if span := most - least:
+            return max(low, least - span), min(high, most + span)
+    return low, high
+
+
 def needs_a_log_scale(chart: Chart) -> bool:
     """Whether all is positive, and the first curve spans three powers of ten."""
     first = next(iter(chart.values()))

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from evolarium.core.types import Array
 from evolarium.render.subjects import who_plays
-from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale
+from evolarium.runs.charts import SO_FAR, Chart, charts, needs_a_log_scale, range_to_show
 from evolarium.runs.config.model import Config
 from evolarium.runs.run import StoredRun
 from evolarium.runs.state import Record
@@ -88,8 +88,8 @@ def _image(name: str, height: float, draw: Callable[[Any], object]) -> str:
 
 
 def _svg(title: str, generations: Array, chart: Chart, marks: list[tuple[int, str]]) -> str:
-    values = np.array([*chart.values()]).clip(-_LARGEST_VALUE, _LARGEST_VALUE)
-    low, high = (np.nanmin(values), np.nanmax(values)) if np.isfinite(values).any() else (0.0, 1.0)
+    low, high = np.clip(range_to_show(chart) or (0.0, 1.0), -_LARGEST_VALUE, _LARGEST_VALUE)
+    values = np.array([*chart.values()]).clip(low, high)
     if logarithmic := needs_a_log_scale(chart):
         values = np.log10(values)
         low = math.log10(low)
