@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -102,6 +103,14 @@ def test_functions_and_their_errors_travel(dask):
     assert there.history.tolist() == evo.maximize(sum, evo.Bits(20), **options).history.tolist()
     with pytest.raises(evo.FitnessError, match="IndexError"):
         evo.maximize(lambda x: x[99], evo.Bits(20), **dask)
+
+
+def test_a_call_that_hangs_or_crashes_there_only_fails(dask):
+    def unruly(x):
+        return time.sleep(600) if x[0] == 1 else os._exit(1) if x[0] == 2 else float(x @ x)
+
+    result = evo.minimize(unruly, evo.Reals(2, -5, 5), initial=[[1, 0], [2, 0]], evaluations=9, timeout=1, **dask)
+    assert result.trials["status"].tolist() == ["timed out", "crashed", *["ok"] * 7]
 
 
 def test_a_sweeps_runs_come_home_and_resume_there(dask):
