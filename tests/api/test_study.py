@@ -70,7 +70,7 @@ def test_a_laboratory_fills_in_the_table_and_nothing_that_it_typed_is_lost(caplo
     assert study.trials["cook"].tolist() == ["Sam", "Sam", "Sam", None]
 
 
-def test_minimize_and_a_study_go_on_from_each_other():
+def test_minimize_and_a_study_go_on_from_each_other(caplog):
     study = evo.Study(BAKE, "min", out="lab", evaluations=20)
     asked = study.ask(3)
     study.tell(2, bake(asked[2]))
@@ -80,7 +80,7 @@ def test_minimize_and_a_study_go_on_from_each_other():
     assert result.trials["trial"].tolist() == [*range(1, 9)] and not study.pending
     [(number, cake)] = study.ask().items()
     study.tell(number, bake(cake))
-    assert (number, study.result.evaluations) == (9, 9) and cake not in calls
+    assert (number, study.result.evaluations) == (9, 9) and cake not in calls and "edited" not in caplog.text
 
 
 def test_a_small_space_is_handed_out_once_among_several_users_and_gives_its_whole_front():

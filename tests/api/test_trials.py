@@ -24,6 +24,7 @@ BEAM = {"width": evo.Real(1, 9), "count": evo.Integer(1, 5), "metal": evo.Choice
 SQUARE = evo.Reals(2, -5, 5)
 GA = evo.GA(population=10)
 PORTFOLIO = evo.Portfolio(budget=5000)  # with so many evaluations to plan for, it fits no model that is slow
+PLANS = [{"search": search, "in_flight": in_flight} for search in (PORTFOLIO, GA) for in_flight in (1, 4)]
 QUICK = {"search": PORTFOLIO, "noisy": False}
 
 
@@ -97,10 +98,10 @@ def test_an_equation_is_met_within_its_tolerance(returned):
 
 
 @settings(max_examples=12)
-@given(st.integers(0, 79), st.sampled_from([1, 4]), st.sampled_from([RuntimeError, KeyboardInterrupt]))
-def test_a_run_that_is_stopped_anywhere_repeats_only_its_check_and_ends_the_same(stop_at, in_flight, error):
+@given(st.integers(0, 79), st.sampled_from(PLANS), st.sampled_from([RuntimeError, KeyboardInterrupt]))
+def test_a_run_that_is_stopped_anywhere_repeats_only_its_check_and_ends_the_same(stop_at, plan, error):
     shutil.rmtree("run", ignore_errors=True)
-    options = {"evaluations": 80, "in_flight": in_flight, "search": PORTFOLIO}
+    options = {"evaluations": 80, **plan}
     whole = evo.minimize(unbroken := Counted(simulate), BEAM, **options)
     function = Counted(simulate, stop_at, error)
     with pytest.raises((evo.FitnessError, KeyboardInterrupt)) as caught:
@@ -215,6 +216,14 @@ def test_noise_is_noticed_and_no_lucky_draw_is_reported(space, seed, caplog):
     assert evo.minimize(function, space, evaluations=1000, out="run", resume=True).interval == result.interval
 
 
+@pytest.mark.parametrize("stop_after", [50, 900, 9999])
+def test_a_noisy_run_with_calls_in_flight_keeps_to_its_limit(stop_after):
+    rng = np.random.default_rng(0)
+    function = Counted(lambda x: sphere(x) + rng.normal())
+    options = {"noisy": True, "in_flight": 8, "callback": lambda step: step.evaluations > stop_after}
+    assert evo.minimize(function, SQUARE, evaluations=1200, **options).evaluations == len(function.calls) <= 1200
+
+
 def test_rounding_is_no_noise():
     rng = np.random.default_rng(0)
     result = evo.minimize(lambda x: sphere(x) * rng.normal(1, 1e-9), SQUARE, search=GA, generations=20)
@@ -325,13 +334,23 @@ def test_known_scores_are_used_and_not_paid_for_again(form, search):
     designs = [{name: earlier.trials[name].tolist()[row] for name in BEAM} for row in range(60)]
     initial = {
         "trials": earlier.trials,
-        "rows": [design | simulate(design) for design in designs],
+        "rows": [designs[0], *(design | simulate(design) for design in designs)],
         "folder": "run",
         "spreadsheet": saved_by_a_spreadsheet("run/trials.csv"),
     }[form]
     result = evo.minimize(second := Counted(simulate), BEAM, search=search, initial=initial, evaluations=3)
     assert result.feasible and result.fitness <= earlier.fitness + 1e-8
     assert len(second.calls) == 3 and (form == "spreadsheet" or not {*first.calls} & {*second.calls})
+
+
+def test_an_array_goes_through_the_file_and_through_another_librarys_reading_of_it():
+    earlier = evo.minimize(sphere, SQUARE, search=GA, evaluations=30, out="run")
+    with Path("run/trials.csv").open(encoding="utf-8", newline="") as file:
+        rows = [*csv.DictReader(file)]
+    columns = {name: [float(row[name]) for row in rows] for name in ("genome[1]", "genome[0]", "fitness")}
+    for initial in ("run/trials.csv", columns):
+        result = evo.minimize(lambda x: 99, SQUARE, search=GA, initial=initial, evaluations=1)
+        assert result.best.tolist() == earlier.best.tolist()
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from evolarium.core.errors import InputError
 
 _TRIES = 20
 _PAUSE_SECONDS = 0.05
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_output(path: Path, suffixes: Sequence[str], force: bool) -> None:
@@ -40,6 +41,15 @@ def move_into_place(draft: Path, path: Path) -> None:
             return
         time.sleep(_PAUSE_SECONDS)
     draft.replace(path)
+
+
+def guarded(text: str) -> str:
+    """For a cell of a CSV file: with an apostrophe in front, if a spreadsheet would take it for a formula."""
+    return f"'{text}" if text.lstrip("'").startswith(_FORMULA_STARTS) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and guarded(cell[1:]) == cell else cell
 
 
 def readable(path: str | Path) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 
 from evolarium.runs.config.model import Config
 from evolarium.runs.state import Progress
@@ -128,6 +129,8 @@ class CallBudget(Budget):
     def __init__(self, config: Config, progress: Progress, function: Function) -> None:
         super().__init__(config, progress)
         self._divisible = not function.batch
+        self.planned: Callable[[], int] = lambda: 0
+        """Gives the calls that are queued, which nothing else may spend."""
         self._reserved = 0
         if (calls := config.stop.steps) and function.noisy:
             wanted = min(config.scoring.test_episodes + _CHOOSING_SHARE_OF_CALLS * calls, _MOST_RESERVED_SHARE * calls)
@@ -151,10 +154,11 @@ class CallBudget(Budget):
 
     def affords(self, episodes: int) -> bool:
         in_time = self.steps_in(self._seconds - self.elapsed) if self._progress.steps else math.inf
-        return episodes <= min(self.calls_left(), in_time)
+        return episodes <= min(self.calls_left() - self.planned(), in_time)
 
     def closing_episodes(self) -> float:
-        return max(0, min(self._steps - self._progress.steps, max(self.steps_in(self.closing_seconds), 2)))
+        calls = self._steps - self._progress.steps - self.planned()
+        return max(0, min(calls, max(self.steps_in(self.closing_seconds), 2)))
 
     def steps_to_choose(self, spent_on_validations: int) -> float:
         """Calls have been set aside for this, and `closing_episodes` limits them."""

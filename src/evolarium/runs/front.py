@@ -100,7 +100,7 @@ def describe(members: Members, config: Config) -> dict[str, Any]:
 class Archive:
     """The scored genomes that no other dominates, oldest first. Newer ones are sorted out only now and then."""
 
-    _parts: list[Members]
+    _members: Members
 
     def __init__(self, space: Space, objectives: Mapping[str, Metric]) -> None:
         self._objectives = objectives
@@ -110,31 +110,39 @@ class Archive:
 
     @property
     def state(self) -> dict[str, Array]:
-        self._parts = [_joined(self._parts)]
-        return dict(zip(_ARCHIVE, self._parts[0], strict=True))
+        return dict(zip(_ARCHIVE, self._all(), strict=True))
 
     def restore(self, arrays: dict[str, Array], config: Config) -> None:
-        self._parts = [_joined([self._none, _scored(arrays, config)])]
-        self._count = len(self._parts[0].genomes)
+        self._members = _joined([self._none, _scored(arrays, config)])
+        self._count = len(self._members.genomes)
 
     def forget(self) -> None:
-        self._parts = [self._none]
+        self._members = self._none
+        self._new: list[tuple[Array, Scores]] = []
         self._count = 0
         self._sort_at = _LEAST_SORTED
 
     def add(self, genomes: Array, scores: Scores) -> None:
-        self._parts.append(Members(genomes.copy(), as_points(scores, self._objectives)))
+        self._new.append((genomes.copy(), scores))
         self._count += len(genomes)
         if self._count >= self._sort_at:
-            members = _joined(self._parts)
+            members = self._all()
             rows = members.undominated_rows()[-self._room :]
-            self._parts = [members.take(rows)]
+            self._members = members.take(rows)
             self._count = len(rows)
             self._sort_at = max(2 * self._count, _LEAST_SORTED)
 
     def typical_member(self) -> Array | None:
-        genomes = _joined(self._parts).undominated().genomes
+        genomes = self._all().undominated().genomes
         return genomes[len(genomes) // 2] if len(genomes) else None
+
+    def _all(self) -> Members:
+        if self._new:
+            genomes, scores = zip(*self._new, strict=True)
+            new = Members(np.concatenate(genomes), as_points(Scores.join(scores), self._objectives))
+            self._members = _joined([self._members, new])
+            self._new = []
+        return self._members
 
 
 def with_members(arrays: dict[str, Array], genomes: Array, scores: Scores, config: Config) -> dict[str, Array]:
@@ -151,8 +159,8 @@ def candidates(snapshot: Snapshot, config: Config) -> Members:
     if _ARCHIVE[0] not in snapshot.arrays or len(members.genomes) <= most:
         return members
     members = members.take(members.undominated_rows())
-    chosen = {genome.tobytes() for genome in snapshot.search_state["parents"]}
-    priority = np.array([genome.tobytes() in chosen for genome in members.genomes], int)
+    chosen = snapshot.search_state["points"]
+    priority = np.isin(costs_of(members.points).sum(axis=1), costs_of(chosen).sum(axis=1)).astype(int)
     priority[members.points[:, :-1].argmin(axis=0)] = 2
     return members.take(priority.argsort(kind="stable")[-most:])
 

@@ -45,7 +45,7 @@ class OpenStudy:
     """For the holder of the folder's lock."""
 
     def __init__(self, folder: RunFolder, evolution: Evolution, backend: Backend) -> None:
-        if not isinstance(evolution.search, Ahead):
+        if not (evolution.config.search.streams and evolution.matchmaker.exact):
             raise InputError(f"{folder.path} is no study: that takes the default search, and no noise.")
         self.folder = folder
         self.evolution = evolution

@@ -2,15 +2,30 @@
 
 import numpy as np
 
-from evolarium.core.scores import Scores
+from evolarium.core.scores import ProblemSpec, Scores
 from evolarium.core.types import Array
-from evolarium.search.base import Search
+from evolarium.search.base import Search, SearchSettings
+from evolarium.search.cma import CMA
+from evolarium.search.de import DE
+from evolarium.search.ga import GA
+from evolarium.search.repair import Repair
+from evolarium.search.streaming import Streaming
 from evolarium.search.wrapper import Wrapper
 
 _QUEUED_PER_CALL = 2
 """Genomes for each call in flight. Scores are told in order, so a long call holds up the search but should not hold
 up the other workers. In simulations of calls whose lengths vary threefold, 8 workers were 63% to 81% busy with a
 queue of 8, and 89% to 96% with one of 15."""
+
+
+def planned_ahead(search: Search, settings: SearchSettings, spec: ProblemSpec) -> Search:
+    """The search of a function. If it goes by generations, it needs drafts of the next to get ahead."""
+    if settings.streams:
+        return search if spec.noisy else Ahead(search, spec.in_flight)
+    # Under noise, the GA lost more by its drafts than it gained by busy workers.
+    if spec.in_flight > 1 and isinstance(settings, CMA if spec.noisy else CMA | DE | GA):
+        return Ahead(Streaming(search, Repair(search.space, enabled=False)), spec.in_flight)
+    return search
 
 
 class Ahead(Wrapper):
@@ -49,11 +64,14 @@ class Ahead(Wrapper):
 
     def observe(self, genomes: Array, scores: Scores) -> None:
         self.inner.observe(genomes, scores)
-        self.inner.generation = self.generation  # as it will be if the run is restored
         self.recommended = self.inner.recommended
         self.restarts = self.inner.restarts
         if self._is_empty:
             self.population = self.inner.population
+
+    def restart(self, genome: Array | None = None) -> None:
+        self.inner.restart(genome)
+        self.hold(self.space.none())
 
     def begin_with(self, genomes: Array) -> None:
         self.inner.begin_with(genomes)
@@ -78,5 +96,4 @@ class Ahead(Wrapper):
             self.restarts = self.inner.restarts
         else:
             self.observe(self.propose(), scores)
-            self.inner.generation += 1
             self.hold(self.queue[self.population :], self.sizes[1:])

@@ -199,7 +199,8 @@ def _config(
     """`initial` is None for a run that is `stored`."""
     if initial:
         has_threads = is_jitted(code.fitness) and not (code.timeout or code.all_constraints or "objectives" in world)
-        by_generations = options["batch"] or (has_threads and backend.backend != "dask")
+        is_textbook = not getattr(options["search"], "streams", True)  # and so the same whatever the workers
+        by_generations = options["batch"] or is_textbook or (has_threads and backend.backend != "dask")
         world |= {"check_noise": options["noisy"] is None, "in_flight": 1 if by_generations else backend.calls_at_once}
         world |= {"returns_constraints": initial.has_constraints and not code.all_constraints}
     world |= {"constrained": bool(code.all_constraints) or world.get("returns_constraints", False)}

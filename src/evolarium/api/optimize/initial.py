@@ -11,7 +11,6 @@ from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.engine.answers import Answers, gathered, is_constraint
 from evolarium.runs.evolution import Evolution
-from evolarium.search.ahead import Ahead
 from evolarium.search.base import ranking
 
 log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ class Initial(NamedTuple):
         search = evolution.search
         if len(self.scored):
             scores = evolution.function.given_scores(self.scored, self.answers)
-            if isinstance(search, Ahead):
+            if evolution.config.search.streams and evolution.matchmaker.exact:
                 search.observe(self.scored, scores)
             else:
                 room = max(search.population - len(genomes), 0)

@@ -9,10 +9,10 @@ from typing import Any
 
 from evolarium.core.errors import InputError
 from evolarium.core.numerals import number_hint
-from evolarium.runs.store.trial_files import FORMULA_STARTS
+from evolarium.core.outputs import unguarded
 
 _SEPARATORS = ",;\t"
-_ELEMENT = re.compile(r"(.+)\[(\d+)\]")
+ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
@@ -21,8 +21,7 @@ _DECIMAL_POINT = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
 class Cell(str):
     """Its text, which only its column shows to be a number or not."""
 
-    __slots__ = ("mark",)
-    mark: str
+    mark = "."
     """The decimal mark of its column or else of the file, or empty if neither shows one."""
 
     def as_number(self) -> float:
@@ -41,7 +40,7 @@ class Cell(str):
 def read_rows(path: Path, names: Collection[str], required: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Where each row is, and its cells by column. The header is the first line that has the `required` name.
 
-    A column that is one of the `names` in another case gets that name, and `shape[0]`, `shape[1]`... become a list.
+    A column that is one of the `names` in another case gets that name.
     """
     try:
         lines = path.read_text("utf-8-sig").splitlines(keepends=True)
@@ -54,8 +53,8 @@ def read_rows(path: Path, names: Collection[str], required: str) -> Iterator[tup
         raise InputError(f"{path} has no column called {required}.")
     spelling = {name.casefold(): name for name in names}
     columns = [_column(title, names, spelling) for title in header]
-    for name, index in columns:
-        if name and columns.count((name, index)) > 1:
+    for name in columns:
+        if name and columns.count(name) > 1:
             raise InputError(f"{path} has the column {name} twice.")
     cells = [row for _, row in rows]
     usual = _decimal_mark(itertools.chain(*cells)) or ("" if separator == ";" else ".")
@@ -78,32 +77,25 @@ def _split(lines: list[str], required: str) -> tuple[str, list[str], list[tuple[
     return "", [], []
 
 
-def _column(title: str, names: Collection[str], spelling: dict[str, str]) -> tuple[str, int | None]:
-    name = _unguarded(title)
-    index = None
-    if name.casefold() not in spelling and (element := _ELEMENT.fullmatch(name)):
-        name = element[1]
-        index = int(element[2])
+def _column(title: str, names: Collection[str], spelling: dict[str, str]) -> str:
+    name = unguarded(title)
+    if name in names:
+        return name
+    if name.casefold() in spelling:
+        return spelling[name.casefold()]
+    if element := ELEMENT.fullmatch(name):
+        return f"{_column(element[1], names, spelling)}[{element[2]}]"
     kind, dot, rest = name.partition(".")
-    if name not in names:
-        name = spelling.get(name.casefold(), spelling.get(kind.casefold(), kind) + dot + rest)
-    return name, index
+    return spelling.get(kind.casefold(), kind) + dot + rest
 
 
-def _by_column(columns: list[tuple[str, int | None]], texts: list[str], marks: list[str]) -> dict[str, Any]:
-    row: dict[str, Any] = {}
-    for (name, index), text, mark in sorted(zip(columns, texts, marks, strict=False), key=lambda each: each[0][1] or 0):
-        cell = Cell(_unguarded(text))
-        cell.mark = mark
-        if name and index is None:
-            row[name] = cell
-        elif name:
-            row.setdefault(name, []).append(cell)
+def _by_column(columns: list[str], texts: list[str], marks: list[str]) -> dict[str, Cell]:
+    row = {}
+    for name, text, mark in zip(columns, texts, marks, strict=False):
+        if name:
+            row[name] = Cell(unguarded(text))
+            row[name].mark = mark
     return row
-
-
-def _unguarded(text: str) -> str:
-    return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
 
 
 def _decimal_mark(texts: Iterable[str]) -> str:

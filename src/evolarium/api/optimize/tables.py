@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evolarium.api.optimize.spreadsheets import Cell, read_rows
+from evolarium.api.optimize.spreadsheets import ELEMENT, Cell, read_rows
 from evolarium.core.errors import InputError
+from evolarium.core.outputs import unguarded
 from evolarium.core.scores import VIOLATION
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
@@ -44,8 +45,8 @@ class TableReader:
 
     def is_a_table(self, given: Any) -> bool:
         """As opposed to designs alone."""
-        first = given[0] if isinstance(given, list | tuple) and given else given
-        has_scores = hasattr(first, "keys") and not self._objectives.keys().isdisjoint(first.keys())
+        parts = given if isinstance(given, list | tuple) else [given]
+        has_scores = any(hasattr(part, "keys") and self._objectives.keys() & {*part.keys()} for part in parts)
         return has_scores or isinstance(given, str | Path) or hasattr(given, "trials")
 
     def rows(self, table: Any, what: str) -> list[Row]:
@@ -84,22 +85,22 @@ class TableReader:
                 raise InputError(f"The columns of {what} should all have one length.")
             else:
                 table = [dict(zip(names, row, strict=True)) for row in zip(*(table[n] for n in names), strict=True)]
-        return ((f"row {place} of {what}", cells) for place, cells in enumerate(table))
+        if not all(isinstance(cells, Mapping) for cells in table):
+            raise InputError(f"Each row of {what} should be a dict.")
+        blank = dict.fromkeys(self._objectives)
+        return ((f"row {place} of {what}", blank | dict(cells)) for place, cells in enumerate(table))
 
     def _row(self, where: str, cells: Mapping[str, Any]) -> Row:
-        if (missing := [name for name in self._objectives if name not in cells]) or (
-            0 < len(missing := [name for name in self._variables if name not in cells]) < len(self._variables)
-        ):
-            raise ValueError(f"there is no column {missing[0]}.")
-        others = {name: value for name, value in cells.items() if name not in self._variables}
-        number, _, status = (
-            others.pop(_ours(name, cells, self._variables), None) for name in (NUMBER, VIOLATION, STATUS)
-        )
+        cells = _with_arrays(cells, self._variables)
         design = {name: self._value(name, cells[name]) for name in self._variables if name in cells}
-        if not isinstance(self._space, Variables):
-            design = design.get(GENOME)  # type: ignore[assignment]
-        answer = self._answer(others, str(status or "").strip())
-        return Row(where, _as_index(number), None if missing else design, answer)
+        for name in [*self._objectives, *(self._variables if design else ())]:
+            if name not in cells:
+                raise ValueError(f"there is no column {name}.")
+        others = {name: value for name, value in cells.items() if name not in self._variables}
+        ours = {name: others.pop(_ours(name, cells, self._variables), None) for name in (NUMBER, VIOLATION, STATUS)}
+        answer = self._answer(others, str(ours[STATUS] or "").strip())
+        given = design if isinstance(self._space, Variables) else design.get(GENOME)
+        return Row(where, _as_index(ours[NUMBER]), given if design else None, answer)
 
     def _answer(self, cells: dict[str, Any], status: str) -> Answer | None:
         returned = {}
@@ -119,9 +120,23 @@ class TableReader:
 
     def _value(self, name: str, value: Any) -> Any:
         variable = self._variables[name]
-        if isinstance(variable, Choice):
-            return _option(variable, value, name) if isinstance(value, Cell) else value
-        return _number(value, name)
+        if not isinstance(variable, Choice):
+            return _number(value, name)
+        if type(value) is str and value not in [each for each in variable.options if isinstance(each, str)]:
+            value = Cell(unguarded(value))  # as another library has read it from the file
+        return _option(variable, value, name) if isinstance(value, Cell) else value
+
+
+def _with_arrays(cells: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+    """`shape[0]`, `shape[1]` and so on become one list."""
+    row = {}
+    elements: dict[str, dict[int, Any]] = {}
+    for name, value in cells.items():
+        if name not in variables and (element := ELEMENT.fullmatch(str(name))):
+            elements.setdefault(element[1], {})[int(element[2])] = value
+        else:
+            row[name] = value
+    return row | {name: [values[index] for index in sorted(values)] for name, values in elements.items()}
 
 
 def _ours(name: str, cells: Mapping[str, Any], variables: Mapping[str, Any]) -> str:
@@ -154,7 +169,7 @@ def _as_index(number: Any) -> int | None:
 
 def _option(choice: Choice, cell: Cell, name: str) -> Any:
     """A spreadsheet may have changed its case, or written `007` as `7`."""
-    texts = [(option, as_text(option).removeprefix("'").strip()) for option in choice.options]
+    texts = [(option, unguarded(as_text(option)).strip()) for option in choice.options]
     for is_meant in (cell.__eq__, lambda text: _folded(cell) == _folded(text), lambda text: _is_same(cell, text)):
         found = [option for option, text in texts if is_meant(text)]
         if len(found) == 1:

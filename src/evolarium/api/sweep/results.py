@@ -14,7 +14,7 @@ from evolarium.api.sweep.plan import SweepPlan
 from evolarium.api.sweep.running import Tally
 from evolarium.core.errors import InputError
 from evolarium.core.notebooks import Showable
-from evolarium.core.outputs import write_output
+from evolarium.core.outputs import guarded, write_output
 from evolarium.runs.config.model import Config
 from evolarium.runs.statistics import Estimate, Evaluation, estimate
 from evolarium.runs.wording import with_interval
@@ -118,5 +118,4 @@ def _as_csv(rows: Sequence[dict[str, Any]]) -> bytes:
 
 
 def _as_text(cells: Iterable[Any]) -> list[Any]:
-    """With an apostrophe before any text that a spreadsheet would take for a formula."""
-    return [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells]
+    return [guarded(cell) if isinstance(cell, str) else cell for cell in cells]

@@ -42,6 +42,7 @@ class FunctionScorer(CallScorer):
         self.calls.expect(stop.steps or (stop.generations or 0) * search.population)
         self._world = world
         self._calls_left = budget.calls_left
+        budget.planned = lambda: len(self._due_calls()) if self._has_a_queue else 0
         self._exact = matchmaker.exact
         self._checks_noise = world.check_noise and self._exact
         self._ahead = search if isinstance(search, Ahead) else None
@@ -214,7 +215,8 @@ class FunctionScorer(CallScorer):
         """The best is the likeliest to have had luck. If the user gave its scores, the latest trial stands in."""
         merit = self._champions.merit
         genome = self._champions.leader
-        if self._archive and (member := self._archive.typical_member()) is not None and self.is_known(member[None])[0]:
+        member = self._archive.typical_member() if self._archive and self._memo else None
+        if member is not None and self.is_known(member[None])[0]:
             genome = member  # an end of a front often lies where the function's data make no difference
         if not merit or (self._given == genome).all(axis=1).any():
             return self._latest_trial()

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from evolarium.core.errors import InputError
+from evolarium.core.outputs import guarded
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.engine.function.caller import SLOW_SECONDS
@@ -27,8 +28,6 @@ from evolarium.worlds.user.space_tables import as_plain_data
 
 JOURNAL = "trials.jsonl"
 TABLE = "trials.csv"
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-"""Text that starts so gets a `'` in front, or a spreadsheet would run it."""
 _NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 _WORTH_SYNCING_SECONDS = 1.0  # calls that took this long are to survive a power cut too
 
@@ -57,11 +56,11 @@ class TrialFiles:
         self._keys = {key: None for block in blocks for key in block.answers}
         self._header: list[str] = []
         self._last_number = -1
-        self._is_in_order = True
+        self._is_tidy = True
         self._lock = threading.RLock()
         with write_errors_explained(folder), (folder / JOURNAL).open("ab+") as file:
             file.seek(0)
-            file.truncate(file.read().rfind(b"\n") + 1)
+            self._whole_bytes = file.read().rfind(b"\n") + 1
 
     def begin(self, tabulator: Tabulator) -> None:
         """The table is written afresh with the next trial, or by `tidy`."""
@@ -81,11 +80,14 @@ class TrialFiles:
             if not self._unsaved:
                 return
             block = joined(self._unsaved)
+            line = _line(block)
             with write_errors_explained(self._folder), (self._folder / JOURNAL).open("ab") as file:
-                file.write(_line(block))
+                file.truncate(self._whole_bytes)  # a kill or a full disk may have left part of a line
+                file.write(line)
                 if block.seconds >= _WORTH_SYNCING_SECONDS:
                     file.flush()
                     os.fsync(file.fileno())
+            self._whole_bytes += len(line)
             self._saved.append(block)
             self._keys |= dict.fromkeys(block.answers)
             self._unsaved = []
@@ -93,10 +95,10 @@ class TrialFiles:
             self._append_to_the_table(block)
 
     def tidy(self) -> bool:
-        """Put the table in order. It returns False if another program holds the file."""
+        """Put the table in order, with one form for each column. It returns False if another program holds the file."""
         with self._lock:
             self.flush()
-            if not (self._header and self._is_in_order):
+            if not (self._header and self._is_tidy):
                 self.write_the_table()
             return bool(self._header)
 
@@ -111,12 +113,13 @@ class TrialFiles:
                 draft.replace(self.table_path)
                 self._header = [*columns]
                 self._last_number = max((max(block.numbers) for block in self._saved), default=-1)
-                self._is_in_order = True
+                self._is_tidy = True
 
     def set_aside_if_edited(self, waiting: Sequence[Block]) -> Path | None:
         """A laboratory may have written its results into the table. It returns where that now is."""
         with suppress(OSError):
-            if self.table_path.read_bytes() != _with_a_header(self._columns(waiting)):
+            as_written = (_with_a_header(self._columns(each)) for each in (waiting, ()))
+            if self.table_path.read_bytes() not in as_written:
                 names = (self._folder / f"trials.edited-{number}.csv" for number in itertools.count(1))
                 return self.table_path.rename(next(name for name in names if not name.exists()))
         return None
@@ -146,7 +149,8 @@ class TrialFiles:
                 file.write(_as_csv(zip(*(columns.get(name, empty) for name in self._header), strict=True)))
         except OSError:
             self._header = []
-        self._is_in_order &= min(block.numbers) > self._last_number
+        has_gaps = block.answers.keys() != self._keys.keys() or any(None in each for each in block.answers.values())
+        self._is_tidy &= min(block.numbers) > self._last_number and not has_gaps
         self._last_number = max(self._last_number, *block.numbers)
 
 
@@ -156,7 +160,7 @@ def as_text(value: Any) -> str:
         return repr(value)
     plain = value if type(value) is str else as_plain_data(value)
     if isinstance(plain, str):
-        return f"'{plain}" if plain.startswith(FORMULA_STARTS) else plain
+        return guarded(plain)
     return "" if plain is None else json.dumps(plain, ensure_ascii=False)
 
 

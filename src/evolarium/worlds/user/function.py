@@ -29,7 +29,6 @@ _NSGA_GENERATIONS = 25  # that a small budget should still allow
 _ASSUMED_NOISY_BUDGET = 10_000
 _BATCHES = 800  # into which a batch function's budget is cut
 _USUAL_BATCH = 20
-_ROUNDS_UNDER_NOISE = 2  # a generation has at least so many genomes for each call in flight
 
 
 class FunctionCode(NamedTuple):
@@ -155,8 +154,10 @@ def search_under_noise(space: Space, budget: int | None = None, in_flight: int =
     """The table of the default search where scores have luck in them. The `budget` is in evaluations."""
     smooth = (space.genes.kind <= Kind.LOG).all() and not isinstance(space, Integers)
     size = math.sqrt(budget or _ASSUMED_NOISY_BUDGET)
-    rounds = max(math.ceil(_population(size / 2 if smooth else size, least=8) / in_flight), _ROUNDS_UNDER_NOISE)
-    return {"name": "cma" if smooth else "ga", "population": rounds * in_flight}
+    if smooth:
+        return {"name": "cma", "population": _population(size / 2, least=8)}
+    rounds = math.ceil(_population(size, least=8) / in_flight)  # of the workers, who wait for each whole generation
+    return {"name": "ga", "population": rounds * in_flight}
 
 
 def _population(wanted: float, *, least: int, most: int = _LARGEST_POPULATION) -> int:
