@@ -43,6 +43,15 @@ __THREE_DEVTOOLS__.addEventListener("observe", ({ detail: renderer }) => {
   };
 });
 """
+# Left to itself, viser changes the number of pixels when frames are few, which wipes what was drawn.
+_DRAW = """async () => {
+  const settings = window.__viserTestpoints?.devSettings;
+  if (settings?.get().fixedDpr === null) {
+    settings.set({ fixedDpr: devicePixelRatio });
+    await new Promise((done) => setTimeout(done, 300));
+  }
+  window.drawNow?.();
+}"""
 IN_A_BROWSER = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 expect.set_options(timeout=60_000)
 
@@ -113,7 +122,7 @@ class _Tab:
             server = Server()
         self._page.set_viewport_size(window)
         self._faults.clear()
-        with server, ThreadPoolExecutor(1) as threads:
+        with server, patch("evolarium.viewer.page._FRAME_SECONDS", 0.125), ThreadPoolExecutor(1) as threads:
             served = make_page(server)
             running = threads.submit(run, served)
             try:
@@ -153,7 +162,7 @@ def playing(browser, world, against=None, settings=None, window=LAPTOP, scale=0.
 
 def stage(page, left=320, top=60, width=690, height=620):
     """The pixels between the panels."""
-    page.evaluate("window.drawNow?.()")
+    page.evaluate(_DRAW)
     shot = page.screenshot(clip={"x": left, "y": top, "width": width, "height": height})
     return np.asarray(
         Image.open(io.BytesIO(shot)).convert("RGB").resize((width, height), Image.Resampling.NEAREST), int

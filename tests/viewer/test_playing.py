@@ -47,12 +47,16 @@ def test_the_command_ends_with_escape(monkeypatch):
 
 def test_a_held_key_walks_the_fighter_and_lets_go_when_its_release_is_lost(browser):
     def me(page):
-        rows, columns = np.nonzero(abs(stage(page) - YELLOW).max(axis=2) < 30)
-        return complex(np.median(columns), np.median(rows)) if len(rows) > 100 else None
+        def yellow_pixels():
+            pixels = np.argwhere(abs(stage(page) - YELLOW).max(axis=2) < 30)
+            return pixels.tolist() if len(pixels) > 100 else None
+
+        row, column = np.median(eventually(page, yellow_pixels), axis=0)
+        return complex(column, row)
 
     roomy = {"fighters": 2, "ticks": 20000, "blade_reach": 0, "blade_radius": 0.001, "forward": 0.02}
     with playing(browser, "arena", "random", {f"world.{key}": value for key, value in roomy.items()}) as page:
-        start = eventually(page, lambda: me(page))
+        start = me(page)
         page.keyboard.down("ArrowUp")
         eventually(page, lambda: abs(me(page) - start) > 20)
         page.evaluate("dispatchEvent(new Event('blur'))")  # another window takes the keyboard, and the release
