@@ -1,7 +1,7 @@
 """`minimize` beside Optuna on small budgets, with 8 calls in flight. Each figure is the least feasible cost.
 
 Optuna's runs are kept in build/costly, so that each is made once. Its Gaussian-process sampler needs PyTorch, and is so
-slow that it gets one seed and half of each budget.
+slow that it gets one seed, only the smallest budgets, and half of each.
 """
 
 import inspect
@@ -21,6 +21,7 @@ from benchmarks.problems import designs
 
 WORKERS = 8
 SEEDS = range(101, 106)
+MOST_FOR_GP = 150
 KEPT = Path("build/costly")
 
 
@@ -61,7 +62,7 @@ def main():
         our_runs = [ours(problem, seed) for seed in SEEDS]
         by_tpe = typical([optuna(name, "TPE", seed, whole) for seed in SEEDS], whole)
         note = f"ours after all {typical(our_runs, whole):.4g}; TPE after all {by_tpe:.4g}"
-        if find_spec("torch"):
+        if find_spec("torch") and whole <= MOST_FOR_GP:
             note += f"; GP after half {min(optuna(name, 'GP', SEEDS[0], half)):.4g}"
         row(f"{name}, {len(problem.space)} variables, {whole} evaluations", f"{typical(our_runs, half):.4g}", note)
         wins += typical(our_runs, half) <= by_tpe

@@ -4,7 +4,7 @@ A genome that breaks the constraints less is better. Of two that meet them, the 
 """
 
 import math
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -38,6 +38,20 @@ def at_least(merits: Array, others: Array) -> Array:
 
 def best_first(merits: Array) -> Array:
     return np.lexsort(-merits.T[::-1])
+
+
+class Standing(NamedTuple):
+    """How some genomes did."""
+
+    best_row: int
+    top: Merit
+    median: Merit
+
+    @classmethod
+    def of(cls, scores: Scores) -> "Standing":
+        merits = merits_of(scores)
+        order = best_first(merits)
+        return cls(order[0], tuple(merits[order[0]].tolist()), tuple(merits[order[len(order) // 2]].tolist()))
 
 
 def lead(merit: Merit, other: Merit) -> float:

@@ -13,7 +13,7 @@ from evolarium.core.scores import EQUALITY_TOLERANCE, Scores
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.search.blas import one_thread
-from evolarium.search.merits import best_first, merits_of, stacked
+from evolarium.search.merits import Standing, stacked
 from evolarium.search.places import Places
 from evolarium.search.population import PopulationSearch
 
@@ -65,7 +65,7 @@ class SQP(PopulationSearch):
     def _learn(self, scores: Scores) -> None:
         """With calls in flight, the genomes of a place may arrive in several generations."""
         genomes = self.state["genomes"]
-        self.recommended = genomes[best_first(merits_of(scores))[0]].copy()
+        self.recommended = genomes[Standing.of(scores).best_row].copy()
         if not self.state["start"].size:
             self.restart(self.recommended)
             return

@@ -8,7 +8,7 @@ from evolarium.core.scores import Scores
 from evolarium.core.types import Array
 from evolarium.jit.random import Purpose, derive, stream_key
 from evolarium.search.base import Search
-from evolarium.search.merits import best_first, merits_of, stacked
+from evolarium.search.merits import Standing, stacked
 from evolarium.search.population import PopulationSearch
 from evolarium.search.repair import Repair
 from evolarium.search.wrapper import Wrapper
@@ -78,7 +78,7 @@ class Streaming(Wrapper):
 
     def observe(self, genomes: Array, scores: Scores) -> None:
         if not hasattr(self, "recommended"):
-            self.recommended = genomes[best_first(merits_of(scores))[0]].copy()
+            self.recommended = genomes[Standing.of(scores).best_row].copy()
         for generation in self.generations_in(genomes, scores):
             self.tell(generation)
 

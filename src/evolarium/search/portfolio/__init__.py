@@ -16,7 +16,7 @@ from evolarium.jit.random import MAX_SEED, Purpose, stream_key
 from evolarium.search.base import MAX_POPULATION, Search, SearchSettings
 from evolarium.search.equations import has_equations
 from evolarium.search.local import LocalSearch
-from evolarium.search.merits import WORST, Merit, best_first, merits_of
+from evolarium.search.merits import WORST, Merit, Standing
 from evolarium.search.portfolio.attempts import Attempt, Method
 from evolarium.search.portfolio.planning import Ledger, Planner
 from evolarium.search.portfolio.stopping import StoppingRule
@@ -140,13 +140,13 @@ class Attempts(Search):
     def observe(self, genomes: Array, scores: Scores) -> None:
         attempt = self._attempt
         is_a_warm_start = not self._spent and not self._inner.has_suggested and attempt.method is not Method.INITIAL
-        self._note_the_best(genomes, merits_of(scores))
+        self._note_the_best(genomes, Standing.of(scores))
         if is_a_warm_start and attempt.method is not Method.BAYESIAN:
             self._replace_the_attempt(self._planner.from_known_genomes(attempt.number))
             return
         self._spent += 0 if is_a_warm_start else len(genomes)
         for generation in self._inner.generations_in(genomes, scores):
-            if self._is_over_after(generation, merits_of(generation)):
+            if self._is_over_after(generation, Standing.of(generation)):
                 self._begin_the_next(generation)
                 return
         if self._inner.stalled:
@@ -156,29 +156,24 @@ class Attempts(Search):
         return self._inner.propose()
 
     def _learn(self, scores: Scores) -> None:
-        merits = merits_of(scores)
-        self._note_the_best(self._inner.propose(), merits)
+        standing = Standing.of(scores)
+        self._note_the_best(self._inner.propose(), standing)
         self._spent += len(scores)
-        if self._is_over_after(scores, merits):
+        if self._is_over_after(scores, standing):
             self._begin_the_next(scores)
 
-    def _note_the_best(self, genomes: Array, merits: Array) -> None:
-        row = best_first(merits)[0]
-        merit = tuple(merits[row].tolist())
-        if merit > self._best_merit or len(self._best) != 1:
-            self._best = genomes[row : row + 1].copy()
-            self._best_merit = merit
+    def _note_the_best(self, genomes: Array, standing: Standing) -> None:
+        if standing.top > self._best_merit or len(self._best) != 1:
+            self._best = genomes[[standing.best_row]]
+            self._best_merit = standing.top
         self.recommended = self._best[0]
         self.restarts = self._attempt.number
 
-    def _is_over_after(self, generation: Scores, merits: Array) -> bool:
+    def _is_over_after(self, generation: Scores, standing: Standing) -> bool:
         """Tell the attempt's search of its generation."""
-        order = best_first(merits)
-        top = tuple(merits[order[0]].tolist())
-        median = tuple(merits[order[len(order) // 2]].tolist())
         self._inner.tell(generation)
         return (
-            self._stopping.is_over(top, median, self._best_merit)
+            self._stopping.is_over(standing.top, standing.median, self._best_merit)
             or self._inner.stalled
             or self._planner.is_time_to_enumerate(self._spent, self._ledger)
             or self._has_just_met_equations(generation)
