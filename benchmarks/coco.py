@@ -50,6 +50,7 @@ class Problem:
 def ours(problem, budget, seed, **options):
     import evolarium as evo
 
+    options["noisy"] = False  # the peers too take the function to be exact
     low, high, whole = problem.lower_bounds, problem.upper_bounds, problem.number_of_integer_variables
     if whole:
         space = {"whole": evo.Integers(whole, low[:whole], high[:whole])}

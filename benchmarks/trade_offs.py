@@ -5,6 +5,7 @@ Both are given the same batch function. Every figure is a median over the seeds.
 
 import logging
 import statistics
+import tempfile
 import time
 
 import moocore
@@ -83,11 +84,14 @@ def true_front(problem):
 
 
 def our_front(problem, seed):
+    """It goes by the last generation's survivors, as pymoo's does, and not by the far larger front of all it scored."""
     options = {"search": evo.NSGA(population=population_for(problem)), "batch": True, "generations": GENERATIONS}
-    front, seconds = timed(
-        evo.pareto, objectives_of(problem), space_of(problem), ["min"] * problem.n_obj, seed=seed, **options
-    )
-    return distance(problem, front.scores), seconds
+    arguments = objectives_of(problem), space_of(problem), ["min"] * problem.n_obj
+    _, seconds = timed(evo.pareto, *arguments, seed=seed, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        evo.pareto(*arguments, seed=seed, out=folder, **options)
+        survivors = evo.load(folder).snapshot.search_state["points"][:, :-1]
+    return distance(problem, moocore.filter_dominated(survivors)), seconds
 
 
 def their_front(problem, seed):

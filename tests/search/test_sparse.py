@@ -28,6 +28,13 @@ def test_twelve_weights_that_sum_to_one_reach_the_optimum(in_flight):
     assert result.feasible and result.fitness == pytest.approx((1 - 1e-4) ** 2 / (1 / risks).sum(), abs=1e-5)
 
 
+def test_a_parabola_is_followed_to_its_nearest_point():
+    """The problem g11 of CEC 2006, whose optimum is 0.7499 within the tolerance."""
+    options = {"equalities": lambda x: x[1] - x[0] ** 2, "evaluations": 300}
+    result = evo.minimize(lambda x: x[0] ** 2 + (x[1] - 1) ** 2, evo.Reals(2, -1, 1), **options)
+    assert result.feasible and result.fitness == pytest.approx(0.7499, abs=1e-5)
+
+
 def test_curved_equations_are_followed_to_the_best_of_several_optima():
     """The problem g13 of CEC 2006."""
 

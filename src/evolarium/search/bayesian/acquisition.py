@@ -39,7 +39,7 @@ class Limit:
 
 
 class Equation(Limit):
-    """It should be 0, within the tolerance. Its chance is that of the nearer side, which is a half at least on it."""
+    """It should be 0, within the tolerance. Only the nearer side counts, or no unknown place would stand a chance."""
 
     def miss(self, points: Array) -> Array:
         return self.model.predict(points)[0] - self._zero
