@@ -64,10 +64,10 @@ class Caller:
         clock = time.perf_counter
         bare = () if self._constraints or len(self._objectives) > 1 else _NUMBERS
         answers: list[Any] = []
+        heartbeat()
         began = clock()
         try:
             for row, genome in enumerate(self._decoded(genomes)):
-                heartbeat()
                 try:
                     answer = fitness(genome)
                     if not isinstance(answer, bare):
@@ -78,6 +78,8 @@ class Caller:
                 if clock() - began >= SLOW_SECONDS:
                     finished, answers = answers, []
                     keep(len(finished), self._gathered(finished), clock() - began)
+                    if row + 1 < len(genomes):
+                        heartbeat()
                     began = clock()
         finally:
             if answers:
@@ -92,9 +94,10 @@ class Caller:
 
     def _gathered(self, answers: list[Any]) -> Answers:
         name = self._objectives[0]
-        if dict not in map(type, answers):
+        try:
             return {name: np.array(answers, np.float64)}
-        return gathered([each if isinstance(each, dict) else {name: float(each)} for each in answers])
+        except TypeError:
+            return gathered([each if isinstance(each, dict) else {name: float(each)} for each in answers])
 
     def _in_one_batch(self, genomes: Array, keep: Keep, heartbeat: Heartbeat) -> None:
         heartbeat()
