@@ -56,6 +56,7 @@ from .search.ga import GA as GA
 from .search.go_explore import Explore as Explore
 from .search.map_elites import MapElites as MapElites
 from .search.neat import NEAT as NEAT
+from .search.novelty import Novelty as Novelty
 from .search.nsga import NSGA as NSGA
 from .search.portfolio import Portfolio as Portfolio
 from .viewer.playing import play as play

@@ -392,3 +392,11 @@ def test_a_design_reaches_the_rules_as_on_the_processor(gpu):
     )
     assert ours.history["arm_mean"] == pytest.approx(theirs.history["arm_mean"], rel=1e-5)
     assert ours.history["miss_mean"] == pytest.approx(theirs.history["miss_mean"], rel=1e-4)
+
+
+def test_trajectories_are_those_of_the_processor(gpu):
+    pair = classic_snake()
+    genomes = np.random.default_rng(0).uniform(-1, 1, (6, pair.cpu.space.length)).astype(np.float32)
+    ours, theirs = (each.train(genomes, 0, 0, moments=9).trajectories for each in (pair.gpu, pair.cpu))
+    np.testing.assert_array_equal(ours, theirs)
+    assert ours.shape == (6, 2, 9, 4) and np.isfinite(ours[:, :, 0]).all()

@@ -14,7 +14,7 @@ from evolarium.core.scores import ProblemSpec
 from evolarium.engine.cpu import CpuEngine
 from evolarium.jit.device import Device
 from evolarium.runs.statistics import turning_points
-from evolarium.search.adaptive import Counts
+from evolarium.search.climbing import Counts
 from evolarium.search.normalisation import Normalised, Normaliser, unseen, updated
 from helpers import ROOT, cli_here, outcome
 
@@ -135,14 +135,14 @@ def test_a_warm_start_measures_the_senses_again_and_keeps_its_behaviour(noisy):
     genome = search.ask()[0].copy()
     search.restart(genome)
     assert search.survey_is_due
-    search.observe(np.random.default_rng(0).normal(3, 2, (50, 3)))
+    search.observe_senses(np.random.default_rng(0).normal(3, 2, (50, 3)))
     assert search.state["senses"][0] == pytest.approx(3, abs=1)
     assert search.ask().mean(axis=0) == pytest.approx(genome, abs=1e-4)
 
 
 def test_a_given_limit_on_weights_holds_whatever_the_senses():
     search = started(brain=evo.MLP(weight_limit=2))
-    search.observe(np.random.default_rng(0).normal(0, 1e-4, (50, 3)))
+    search.observe_senses(np.random.default_rng(0).normal(0, 1e-4, (50, 3)))
     assert abs(search.ask()).max() == 2
 
 

@@ -30,6 +30,6 @@ def test_new_scales_for_the_senses_leave_the_average_of_a_warm_start_as_it_plays
     search.restart(genome)
     for _ in range(30):
         search.tell(np.zeros(search.population))
-    search.observe(np.random.default_rng(0).normal(3, 2, (50, 3)))
+    search.observe_senses(np.random.default_rng(0).normal(3, 2, (50, 3)))
     search.tell(np.zeros(search.population))
     assert search.best == pytest.approx(genome, abs=1e-4)

@@ -11,7 +11,7 @@ from evolarium.brains.base import Brain, Diagram, Listen, Policy, Stack, as_they
 from evolarium.brains.choosing import Network, acting, chooser
 from evolarium.brains.circuit import Circuit, Signal
 from evolarium.brains.layers import Layer, forward
-from evolarium.brains.priors import network_prior, reader
+from evolarium.brains.priors import mixture_of, network_prior, reader
 from evolarium.core.body import Body
 from evolarium.core.numerals import split_numbers
 from evolarium.core.prior import Prior
@@ -51,7 +51,12 @@ class MLP(Brain):
             policy = self._policy(body, layers, self._copying_senses(body), len(body.senses))
         else:
             policy = self._policy(body, layers, _the_senses, 0)
-        return policy._replace(prior=lambda: self._prior(body, network_prior(layers), layers[0]))
+
+        def prior() -> Prior:
+            mixture = mixture_of(layers, one_choice=body.discrete)
+            return self._prior(body, network_prior(layers), layers[0])._replace(mixture=mixture)
+
+        return policy._replace(prior=prior)
 
     def centred(self, senses: Array) -> Array:
         return senses - np.array(self.sense_centres, np.float32) if self.sense_centres else senses

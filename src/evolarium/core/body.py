@@ -87,6 +87,11 @@ class Body:
         return not (self.continuous or self.branches)
 
     @property
+    def has_trajectories(self) -> bool:
+        """Whether what it senses says where it is. Where it rates actions, that describes those instead."""
+        return bool(self.senses) and not self.rated
+
+    @property
     def outputs(self) -> tuple[str, ...]:
         """What a network works out from one row of senses."""
         return ("rating",) if self.rated else self.actions

@@ -18,6 +18,18 @@ class Reader(NamedTuple):
     """The gene at which its biases start, or -1 if it has none."""
 
 
+class Mixture(NamedTuple):
+    """A network as linear experts, each of which has so many `units` of its only hidden layer.
+
+    While the units of all other experts are at -1, the outputs are those of the remaining one.
+    """
+
+    experts: int
+    units: int
+    mean: Array
+    step: Array
+
+
 class Prior(NamedTuple):
     """Each array has one entry for each gene, and holds for senses that have a mean of 0 and a variance of 1."""
 
@@ -32,6 +44,7 @@ class Prior(NamedTuple):
     """The largest size that a gene may have, whatever the senses."""
     has_a_design: bool = False
     """The last genes are the body's, and not the network's."""
+    mixture: Mixture | None = None
 
 
 def joined(parts: Sequence[Prior]) -> Prior:

@@ -99,6 +99,8 @@ class ProblemSpec(NamedTuple):
     """The columns to be traded off against each other, if there are several objectives."""
     same_episodes: bool = False
     """All genomes of a generation have to play the same episodes."""
+    has_trajectories: bool = False
+    """Scores can come with them."""
     in_flight: int = 1
     """How many calls of a function are under way at once."""
     study: bool = False
@@ -116,6 +118,8 @@ class Scores:
     """Those that live agents took to get them."""
     saved: SavedStates | None = None
     """Where each episode stopped, if it started from a saved state."""
+    trajectories: Array | None = None
+    """If they were asked for: by (line-up or genome, trial, moment, sense). `replace` and `mean` leave them out."""
 
     def __getitem__(self, name: str) -> Array:
         return self.values[..., self.columns.names.index(name)]
@@ -195,7 +199,9 @@ class Scores:
         values = np.concatenate([padded(part.values, width) for part in parts], axis)
         saved = [part.saved for part in parts if part.saved]
         joined = SavedStates(*map(np.concatenate, zip(*saved, strict=True))) if saved else None
-        return Scores(values, parts[0].columns, sum(part.steps for part in parts), joined)
+        sensed = [part.trajectories for part in parts if part.trajectories is not None]
+        trajectories = np.concatenate(sensed, axis) if sensed else None
+        return Scores(values, parts[0].columns, sum(part.steps for part in parts), joined, trajectories)
 
 
 def padded(values: Array, width: int) -> Array:

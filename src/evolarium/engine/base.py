@@ -10,6 +10,7 @@ import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates, Scores
+from evolarium.core.trajectories import blank
 from evolarium.core.types import Array, Record
 from evolarium.jit.device import Device
 from evolarium.jit.random import derive
@@ -46,6 +47,8 @@ class Batch(NamedTuple):
     """It chooses among genomes, which is done on the processor whatever its size."""
     reporting: bool = False
     """Its scores are reported to the user, so an environment's engine checks them in a new copy."""
+    moments: int = 0
+    """How many to keep of the first agent's trajectory in each episode."""
 
     @classmethod
     def none(cls, world: Simulation, policies: Sequence[Policy]) -> "Batch":
@@ -56,6 +59,13 @@ class Batch(NamedTuple):
     @property
     def episodes(self) -> int:
         return len(self.lineups) * len(self.trials)
+
+    def blank_trajectories(self, senses: int) -> Array:
+        return blank(self.episodes, self.moments, senses)
+
+    def by_lineup(self, trajectories: Array) -> Array | None:
+        """Those of its episodes, as `Scores` has them."""
+        return trajectories.reshape(len(self.lineups), -1, *trajectories.shape[1:]) if self.moments else None
 
     def part(self, rows: slice, trials: slice = slice(None)) -> "Batch":
         """Some line-ups in some trials, with only the genomes that they seat."""

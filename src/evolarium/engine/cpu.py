@@ -71,7 +71,8 @@ class CpuEngine(ReplayEngine):
         job = self._job(batch, saved, workers=workers, chunk=self._chunk(batch, workers))
         with loops.watched_by(self._heartbeat):
             self._explained(partial(self._finish, workspaces, job), workspaces, job)
-        return Scores(as_table(job.results, job.trials), self._columns, sum(workspaces["steps"].tolist()), saved)
+        steps = sum(workspaces["steps"].tolist())
+        return Scores(as_table(job.results, job.trials), self._columns, steps, saved, batch.by_lineup(job.trajectories))
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
         workspaces = self._workspaces(1)

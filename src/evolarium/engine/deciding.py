@@ -63,7 +63,7 @@ def decider(world: World, policies: Sequence[Policy], layout: Layout, locate: Lo
             lane.out_of_actions = was_its_last
             steps += acted
         if in_batches:
-            together(workspace, seats, job.teams[0])
+            together(workspace, np.int64(seats), job.teams[0])
         if contest:
             explore(workspace, job)
         return steps

@@ -48,7 +48,8 @@ class PlainEngine(ReplayEngine):
         workspace = self._workspace()
         job = self._job(batch)
         self._run(partial(self._loop, workspace, job, _ALL_TICKS), workspace, GlobalGenerators())
-        return Scores(as_table(job.results, job.trials), self._world.score_columns(), workspace.steps)
+        table = as_table(job.results, job.trials)
+        return Scores(table, self._world.score_columns(), workspace.steps, None, batch.by_lineup(job.trajectories))
 
     def replay(self, batch: Batch) -> Generator[Record, None, None]:
         workspace = self._workspace()

@@ -12,6 +12,7 @@ import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates
+from evolarium.core.trajectories import moment_of
 from evolarium.core.types import Array, Record
 from evolarium.engine.base import Batch, trial_numbers
 from evolarium.engine.deciding import Locate, decider, in_place
@@ -50,6 +51,8 @@ class Job(NamedTuple):
     """A copy of `starts`, if any, which is overwritten with where each episode stops. Its `states` are records."""
     first_exploring: int
     exploration: float
+    trajectories: Array
+    """(episodes, moments, senses)."""
 
 
 class JobMaker:
@@ -59,6 +62,7 @@ class JobMaker:
         self._policies = policies
         self._device = device
         self._agents = world.agents
+        self._senses = len(world.body().senses)
         self._result_type = result_type(world)
         self._state_type = world.state_type() if world.compilable else np.dtype([])
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
@@ -80,6 +84,7 @@ class JobMaker:
             saved=typed(saved, self._state_type) if saved else self._none_saved,
             first_exploring=batch.exploration.first,
             exploration=batch.exploration.share,
+            trajectories=batch.blank_trajectories(self._senses),
         )
 
 
@@ -130,6 +135,8 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
     score = rules.score
     niche = rules.niche
     observe = observer(rules, world.body(), sighted=not all(policy.blind for policy in policies))
+    has_trajectories = world.body().has_trajectories
+    senses = len(world.body().senses)
     last = layout.lanes - 1
     lanes_to_visit = layout.lanes_to_visit()
     most_lineups = layout.lineups
@@ -190,6 +197,14 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
             workspace.next += 1
             begin(workspace.lanes[index & last], workspace.next - 1, job)
 
+    def record(workspace: Record, trajectories: Array) -> None:
+        for index in range(lanes_to_visit(workspace)):
+            lane = workspace.lanes[index & last]
+            if lane.playing:
+                moment = min(moment_of(lane.ticks), trajectories.shape[1] - 1)
+                for sense in range(senses):
+                    trajectories[lane.episode, moment, sense] = lane.senses[0, sense]
+
     def play(workspace: Record, job: Job, ticks: int) -> bool:
         for tick in range(ticks):
             for index in range(lanes_to_visit(workspace)):
@@ -211,6 +226,8 @@ def episode_loop(world: World, policies: Sequence[Policy], layout: Layout, locat
                         lane.acting[agent] = observe(
                             lane.state, job.level, agent, lane.senses, lane.allowed, lane.actions
                         )
+            if has_trajectories and job.trajectories.shape[1]:
+                record(workspace, job.trajectories)
             workspace.steps += decide(workspace, job)
         return True
 

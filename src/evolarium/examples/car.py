@@ -26,7 +26,6 @@ STATE = {"track": int, "way": int, "ticks": int, "idle": int, "crashed": bool}
 STATE |= dict.fromkeys(("x", "y", "heading", "speed", "laps", "farthest"), float)
 SETTINGS = {"tracks": ["tracks/train"], "road": "", "laps": 1, "top_speed": 1.6, "grip": 0.06}
 METRICS = ("finished", "laps", "speed")
-CONFIG = {"stop.steps": 50_000_000}
 
 # These are in cells and ticks.
 ENGINE = 0.03

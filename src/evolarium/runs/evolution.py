@@ -25,6 +25,7 @@ from evolarium.runs.scorers.base import Scorer
 from evolarium.runs.scorers.calls import CallScorer
 from evolarium.runs.scorers.episodes import EpisodeScorer
 from evolarium.runs.scorers.function import FunctionScorer
+from evolarium.runs.settling import Settling
 from evolarium.runs.state import PROBE, Merit, Record, RunState, Snapshot
 from evolarium.runs.validation import Validator
 from evolarium.search.ahead import Ahead
@@ -66,6 +67,7 @@ class Evolution:
         self.stages = Stages(self.validator, len(self.matchmaker.levels), self.state.stages)
         self._restarts = Restarts(self.validator, self.state.restarts, self.progress)
         self._exact = self.matchmaker.exact
+        self._settling = Settling(self.state, has_luck=not self._exact)
         self._note_the_relation()
 
     @property
@@ -130,6 +132,8 @@ class Evolution:
             self._offer_the_fittest(genomes, scores, self.search.best_row if whole else None)
         if not whole:
             return None
+        if self.config.search.stalls:
+            self._settling.note_a_generation(scores.fitness)
         self.latest = self.search.recommended
         self.progress.generations += 1
         return Generation(self.progress.generations, genomes, scores, self.latest, against)
@@ -190,7 +194,8 @@ class Evolution:
             return "target"
         if self.budget.share_used >= 1 or not self.budget.affordable(1, self.matchmaker.trials):
             return self.budget.nearest_limit
-        return "settled" if (stop.settled and self.search.settled) or self.scorer.exhausted else ""
+        has_settled = self.search.settled and (self._settling.gains_nothing or not self.config.search.stalls)
+        return "settled" if (stop.settled and has_settled) or self.scorer.exhausted else ""
 
     def _is_time_to_validate(self) -> bool:
         scoring = self.config.scoring
@@ -223,6 +228,7 @@ class Evolution:
         if self.champions.is_beaten_by(merit):
             self.champions.crown(genome, merit)
             self._restarts.note_a_new_leader()
+            self._settling.note_a_new_leader(merit[1])
 
     def _offer_the_fittest(self, genomes: Array, scores: Scores, recommended_row: int | None) -> None:
         if recommended_row is not None:

@@ -138,6 +138,20 @@ class RestartState:
     """Whether this attempt began at the leader."""
 
 
+@dataclass
+class SettlingState:
+    first_fitness: float | None = None
+    """The median of the first generation that had any."""
+    best_fitness: float | None = None
+    """Of any genome in training."""
+    gained_fitness: float | None = None
+    """That of the last leader who was clearly better than the one in this place before."""
+    gained_at: int = 0
+    """The steps when that leader was found."""
+    gained_attempt: int = 0
+    """The number of restarts then."""
+
+
 @dataclass(frozen=True)
 class RunState:
     progress: Progress = field(default_factory=Progress)
@@ -147,6 +161,7 @@ class RunState:
     champions: ChampionState = field(default_factory=ChampionState)
     stages: StageState = field(default_factory=StageState)
     restarts: RestartState = field(default_factory=RestartState)
+    settling: SettlingState = field(default_factory=SettlingState)
 
     @property
     def longest_episode_steps(self) -> float:

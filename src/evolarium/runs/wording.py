@@ -75,7 +75,7 @@ def why_it_ended(config: Config, progress: Progress) -> str:
         "generations": f"It reached its limit of {counted(stop.generations or 0, 'generations')}.",
         "steps": f"It reached its limit of {counted(stop.steps or 0, config.world.unit)}.",
         "seconds": f"It reached its limit of {stop.seconds or 0:g} s.",
-        "settled": "The search had nothing left to try.",
+        "settled": "Nothing more was being gained." if config.search.stalls else "The search had nothing left to try.",
         "callback": "Its callback ended it.",
     }.get(progress.ended, "")
 

@@ -9,6 +9,7 @@ from evolarium.search.ga import GA
 from evolarium.search.go_explore import Explore
 from evolarium.search.map_elites import MapElites
 from evolarium.search.neat import NEAT
+from evolarium.search.novelty import Novelty
 from evolarium.search.nsga import NSGA
 from evolarium.search.portfolio import Portfolio
 
@@ -23,4 +24,5 @@ SEARCHES: dict[str, type[SearchSettings]] = {
     "map_elites": MapElites,
     "explore": Explore,
     "neat": NEAT,
+    "novelty": Novelty,
 }

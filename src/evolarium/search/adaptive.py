@@ -1,7 +1,4 @@
-"""The default search for networks: an evolution strategy that finds its own population and step size.
-
-Its constants were tuned on the first group of problems in the benchmark suite `recipe`.
-"""
+"""The default search for networks. Each of its attempts either climbs the fitness, or explores."""
 
 import math
 from typing import ClassVar, NamedTuple
@@ -16,43 +13,29 @@ from evolarium.core.settings import SettingError
 from evolarium.core.spaces import Space
 from evolarium.core.types import Array
 from evolarium.jit.device import Device
-from evolarium.search.base import MAX_POPULATION, Search, SearchSettings, shared_ranks
-from evolarium.search.mirrored import MirroredSearch, leads_of, utility
-from evolarium.search.normalisation import NO_BOUND
-from evolarium.search.pairing import Paired, RetryShare, can_pair, leads_over_partners
-from evolarium.search.trend import Level, Trend
+from evolarium.search.base import MAX_POPULATION, Search, SearchSettings
+from evolarium.search.climbing import ClimbingStrategy
+from evolarium.search.exploring import ExploringStrategy
+from evolarium.search.mirrored import Sizes, finite
+from evolarium.search.pairing import Paired, RetryShare, can_pair
+from evolarium.search.ties import Plan, is_mostly_tied, upper_level
+from evolarium.search.wrapper import Wrapper
 
-# Each restart takes the next of these, as a multiple of the settings' sigma.
-_COLD_START_SIGMAS = (1.0, 2.0, 0.05, 0.5)
-_WARM_START_SIGMAS = (0.2, 0.05, 0.4)
-
-# A gentle start learns not to tumble, and has the senses measured in calm play, before it takes larger steps.
-_GENTLE_SIGMA = 0.2
-_GENTLE_SPANS = 2
-_GENTLE_GROWTH = 2.5
-
-# After each span of generations in which fitness has not risen, sigma shrinks and the population doubles.
-_SHRINKAGE = 0.75
 _MOST_DOUBLINGS = 4
 _MOST_GENES = 50_000_000  # in a generation
-_FLAT_SPANS_TO_STALL = 2
 
-# On a plateau sigma widens in each generation, and elsewhere it narrows back.
-_WIDENING = 1.2
-_NARROWING = 1.03
-_MOST_WIDENING = 3.0
-
-_STRIDE = 1.07  # of the centre: in sigmas for each gene, over the fourth root of the population
-_DECAY = 0.003  # towards the prior's mean in a generation, times the square of sigma
-_AVERAGED_GENERATIONS = 10
-_LARGEST_FITNESS = 1e100  # whose square does not overflow
+_SILENT_GENERATIONS = 3  # in a row, after which climbing is given up
+_STUCK_GENERATIONS = 30
+_LEAST_RISE = 0.2  # of all that has been gained
+_FLOOR_MARGIN = 0.2  # of what climbing gained, so that a little more of the same does not count as a success
+_EXPLORER = "explorer."  # before the names of its state
 
 
 class Adaptive(SearchSettings):
     """An evolution strategy for networks that needs no tuning.
 
     It scales the senses as it meets them. Whenever progress slows it doubles its population and takes smaller steps,
-    and if that does not help, the run starts again with other settings.
+    and if that does not help, the run starts again in another way. Where fitness says little, it explores.
     """
 
     stalls: ClassVar = True
@@ -66,146 +49,156 @@ class Adaptive(SearchSettings):
     ) -> Search:
         if not (spec and spec.prior):
             raise SettingError("name", "cannot be 'adaptive' here: it needs an mlp or recurrent brain. Use 'ga'.")
-        search = AdaptiveStrategy(self, space, seed, spec, spec.prior(), device or Device())
+        room = min(_MOST_GENES // space.length, spec.most_genomes, MAX_POPULATION) // self.population
+        most_doublings = min(max(room.bit_length() - 1, 0), _MOST_DOUBLINGS)
+        sizes = Sizes(self.population, self.sigma, most_doublings, paired=can_pair(spec))
+        search = Attempts(space, spec, spec.prior(), sizes, seed, device or Device())
         return Paired(search, self.retry_share) if can_pair(spec) else search
 
     def normalises_senses(self, *, by_default: bool) -> bool:
         return True
 
 
-class Counts(NamedTuple):
-    """The first three are of the whole run, and the others begin again with each restart."""
+class _History(NamedTuple):
+    """What the choice of the next attempt goes by. A level is the fitness that one genome in eight reaches."""
 
-    cold_starts: int = 0
-    warm_starts: int = 0
-    """Those from a given genome."""
-    most_flat_spans: int = 0
-    flat_spans: int = 0
-    """The spans of generations in which fitness did not rise."""
-    flat_spans_in_a_row: int = 0
-    age: int = 0
-    """In generations."""
-    warm: int = 0
-    """1 if this attempt is a warm start."""
+    first_level: float = math.nan
+    first_lowest: float = math.nan
+    """What all but one genome in eight reached in the first generation."""
+    level: float = -math.inf
+    """The highest so far."""
+    best: float = -math.inf
+    """The highest fitness so far."""
+    is_tied: float = 0
+    """1 if the last generation that climbed was mostly tied."""
+    silent_generations: float = 0
+    """Those in a row that were mostly tied at the first level."""
+    stuck_generations: float = 0
+    """Those in a row in which the level has hardly risen above `stuck_level`."""
+    stuck_level: float = -math.inf
+    explorations: float = 0
+    explored_last: float = 0
+    """1 if the last attempt that began at random was one of those."""
 
 
-class AdaptiveStrategy(MirroredSearch):
-    """Its centre is a network for normalised senses, to which the limit on weights does not apply."""
+class Attempts(Wrapper):
+    """It climbs first. After that, attempts that begin at random explore and climb by turns.
 
-    _genomes: Array | None
+    If fitness says nothing from the start, they all explore.
+    """
 
-    def __init__(
-        self, settings: Adaptive, space: Space, seed: int, spec: ProblemSpec, prior: Prior, device: Device
-    ) -> None:
-        unbounded = Space(space.length, -NO_BOUND, NO_BOUND, dtype=space.dtype)
-        super().__init__(space, settings.population, seed, device, bounds=unbounded)
-        self._settings = settings
+    def __init__(self, space: Space, spec: ProblemSpec, prior: Prior, sizes: Sizes, seed: int, device: Device) -> None:
+        self._climber = ClimbingStrategy(space, prior, sizes, seed, device, relative=spec.relative)
+        super().__init__(self._climber)
+        self.centres = self._climber.centres
         self._prior = prior
-        self._relative = spec.relative
-        self._paired = can_pair(spec)
-        room = min(_MOST_GENES // space.length, spec.most_genomes, MAX_POPULATION) // settings.population
-        self._most_doublings = min(max(room.bit_length() - 1, 0), _MOST_DOUBLINGS)
-        self.state = {}
-        self._counts = Counts()
-        self.restart()
+        self._sizes = sizes
+        self._device = device
+        self._can_explore = spec.has_trajectories
+        self._has_luck = spec.noisy
+        self._history = _History()
+        self._plan: Plan | None = None
 
-    def restart(self, genome: Array | None = None) -> None:
-        """A warm start has the largest population that the search has ever had."""
-        counts = Counts(*self._counts[:3])
-        if genome is None:
-            genome = self._prior.mean + self._prior.spread * self._first_direction()
-            sigma = _in_turn(_COLD_START_SIGMAS, 0 if self._prior.has_a_design else counts.cold_starts)
-            counts = counts._replace(cold_starts=counts.cold_starts + 1)
-        else:
-            sigma = _in_turn(_WARM_START_SIGMAS, counts.warm_starts)
-            counts = counts._replace(warm_starts=counts.warm_starts + 1, flat_spans=counts.most_flat_spans, warm=1)
-        self._set(counts, centre=genome, average=genome, sigma=sigma, widening=1.0, trend=Trend.at(0), level=Level())
-
-    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
-        super().restore(state, best, generation)
-        self._set(Counts(*state["counts"].clip(0).tolist()))
+    @property
+    def state(self) -> dict[str, Array]:  # type: ignore[override]
+        state = self._climber.state | {"history": np.array(self._history, float)}
+        if self._plan is None:
+            return state
+        explorer = self.inner.state | {"plan": np.array(self._plan, float)}
+        return state | {_EXPLORER + name: array for name, array in explorer.items()}
 
     @property
     def stalled(self) -> bool:
-        """A body settles with its first gait, and some gaits are far better than others. So more of them are tried."""
-        counts = self._counts
-        tries_a_body = self._prior.has_a_design and not counts.warm
-        return (counts.flat_spans if tries_a_body else counts.flat_spans_in_a_row) >= _FLAT_SPANS_TO_STALL
+        """With no luck, a dead end shows long before climbing gives up. So the first look for a way round is early."""
+        history = self._history
+        is_stuck = not (self._has_luck or history.explorations) and history.stuck_generations >= _STUCK_GENERATIONS
+        return self.inner.stalled or (is_stuck and self._explores_by_turns)
+
+    @property
+    def settled(self) -> bool:
+        """It has tried each way at least once, and fitness has said something."""
+        history = self._history
+        has_explored = history.explorations > (self._plan is not None) or not self._explores_by_turns
+        return has_explored and history.level > history.first_lowest
+
+    def restart(self, genome: Array | None = None) -> None:
+        history = self._history
+        has_gained = history.level > history.first_lowest
+        if self._is_silent and (genome is None or not has_gained):
+            self._explore(floor=-math.inf)
+        elif genome is None and self._explores_by_turns and not history.explored_last:
+            margin = _FLOOR_MARGIN * max(history.level - history.first_level, 0)
+            self._explore(floor=-math.inf if history.is_tied else history.level + margin)
+        else:
+            self._history = history._replace(explored_last=history.explored_last and genome is not None)
+            self._turn_to(None)
+            super().restart(genome)
 
     def change_problem(self) -> None:
-        self._set(self._counts._replace(flat_spans_in_a_row=0), trend=Trend.at(self._counts.age), level=Level())
+        super().change_problem()
+        self._history = self._history._replace(
+            first_level=math.nan, level=-math.inf, best=-math.inf, stuck_level=-math.inf
+        )
 
-    def _set(self, counts: Counts, **changes: ArrayLike) -> None:
-        self._counts = counts
-        self._genomes = None
-        self.state = self.state | {name: np.asarray(value, float) for name, value in changes.items()}
-        self.state["counts"] = np.array(counts, np.int64)
-        self.population = self._settings.population << min(counts.flat_spans, self._most_doublings)
+    def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
+        """Up to format 2, a run only climbed, and stored no history."""
+        self.recommended = best
+        self.generation = generation
+        self._history = _History(*state["history"].tolist()) if "history" in state else _History()
+        self._climber.restore(state, best, generation)
+        explorer = {name.removeprefix(_EXPLORER): state[name] for name in state if name.startswith(_EXPLORER)}
+        self._turn_to(Plan(*explorer["plan"].tolist()) if explorer else None)
+        if explorer:
+            self.inner.restore(explorer, best, generation)
+        self.population = self.inner.population
 
-    def _sigmas(self) -> Array:
-        return self._settings.sigma * float(self.state["sigma"] * self.state["widening"]) * self._prior.step
+    @property
+    def _explores_by_turns(self) -> bool:
+        """A body needs all the fresh starts that it can get, to find a good gait."""
+        return self._can_explore and not self._prior.has_a_design
 
-    def _propose(self) -> Array:
-        if self._genomes is None:
-            self._genomes = self._pairs(self._sigmas().astype(np.float32))
-        return self._genomes
+    @property
+    def _is_silent(self) -> bool:
+        return self._can_explore and self._history.silent_generations >= _SILENT_GENERATIONS
+
+    def tell(self, fitness: Scores | ArrayLike) -> None:
+        was_silent = self._is_silent
+        super().tell(fitness)
+        if self._is_silent and not was_silent:  # nothing has been learned, so there is nothing to validate first
+            self._explore(floor=-math.inf)
 
     def _learn(self, scores: Scores) -> None:
-        state = self.state
-        counts = self._counts._replace(age=self._counts.age + 1)
-        fitness = _finite(scores.fitness[: self.population // 2 * 2])
-        leads = self._leads(fitness)
-        move: Array | float = 0.0
-        if length := math.sqrt(math.fsum((leads**2).tolist())):
-            stride = _STRIDE / self.population**0.25 / length
-            move = self._sigmas() * self._gradient(stride * leads)
-            move -= _DECAY * min(float(state["sigma"]), 1) ** 2 * (state["centre"] + move - self._prior.mean)
-        newest_share = max(_AVERAGED_GENERATIONS / counts.age, 1 / _AVERAGED_GENERATIONS)
-        self.recommended = self._step(move, newest_share)
+        super()._learn(scores)
+        fitness = finite(scores.fitness)
+        level = upper_level(fitness)
+        history = self._history
+        if math.isnan(history.first_level):
+            history = history._replace(first_level=level, first_lowest=-upper_level(-fitness))
+        if self._plan is None and not self._is_silent:
+            is_tied = is_mostly_tied(fitness)
+            is_silent = is_tied and max(level, history.level) <= history.first_level
+            history = history._replace(is_tied=is_tied, silent_generations=is_silent * (history.silent_generations + 1))
+        if level > history.stuck_level + _LEAST_RISE * (level - history.first_level):
+            history = history._replace(stuck_level=level, stuck_generations=0)
+        history = history._replace(stuck_generations=history.stuck_generations + 1)
+        self._history = history._replace(level=max(history.level, level), best=max(history.best, fitness.max()))
 
-        level = Level(*state["level"].tolist()).with_generation(fitness)
-        too_alike = not length or (level.plateau and not (counts.warm or self._relative))
-        widening = float(state["widening"]) * (_WIDENING if too_alike else 1 / _NARROWING)
-        self._set(counts, level=level, widening=min(max(widening, 1), _MOST_WIDENING))
-        if not self._relative:
-            self._slow_down_unless_rising(Trend(*state["trend"].tolist()).with_generation(fitness))
+    def _explore(self, floor: float) -> None:
+        history = self._history
+        self._history = history._replace(explorations=history.explorations + 1, explored_last=1)
+        # Gains and experts may also be a hindrance, above all to finding a way round a dead end.
+        plain_first = not self._has_luck and floor > -math.inf
+        plain = history.explorations % 2 != plain_first
+        succeeds_by_chance = self._is_silent and history.best > history.first_level
+        self._turn_to(Plan(floor, plain, seeks_novelty=not (plain and succeeds_by_chance)))
+        self.inner.restart()
 
-    def _slow_down_unless_rising(self, trend: Trend) -> None:
-        counts = self._counts
-        sigma = float(self.state["sigma"])
-        if trend.complete and trend.rising:
-            counts = counts._replace(flat_spans_in_a_row=0)
-        elif trend.complete:
-            gentle = not counts.warm and sigma < _GENTLE_SIGMA and counts.flat_spans < _GENTLE_SPANS
-            sigma *= _GENTLE_GROWTH if gentle else _SHRINKAGE
-            counts = counts._replace(
-                most_flat_spans=max(counts.most_flat_spans, counts.flat_spans + 1),
-                flat_spans=counts.flat_spans + 1,
-                flat_spans_in_a_row=0 if gentle else counts.flat_spans_in_a_row + 1,
-            )
-        self._set(counts, sigma=sigma, trend=Trend.at(counts.age) if trend.complete else trend)
-
-    def _leads(self, fitness: Array) -> Array:
-        """How much each pair's first genome counts, less its second.
-
-        The fittest of all show what is possible. Where each pair has its own episodes, a lead over the partner counts
-        too, or only the lucky episodes would teach anything.
-        """
-        weights = utility(shared_ranks(fitness) / len(fitness))
-        if self._paired:
-            weights += utility(shared_ranks(leads_over_partners(fitness)) / len(fitness))
-        return leads_of(weights)
-
-
-def _in_turn(sigmas: tuple[float, ...], attempt: int) -> float:
-    return sigmas[attempt % len(sigmas)]
-
-
-def _finite(fitness: Array) -> Array:
-    """The fitness with NaN and infinity moved to just past the ends of the rest."""
-    finite = np.isfinite(fitness)
-    if finite.all():
-        return fitness.clip(-_LARGEST_FITNESS, _LARGEST_FITNESS)
-    low = fitness.min(where=finite, initial=0).clip(-_LARGEST_FITNESS)
-    high = fitness.max(where=finite, initial=0).clip(max=_LARGEST_FITNESS)
-    return np.fmax(fitness, 2 * low - high - 1).clip(max=2 * high - low + 1)
+    def _turn_to(self, plan: Plan | None) -> None:
+        """With no plan, it climbs."""
+        self._plan = plan
+        if plan is None:
+            self.inner = self._climber
+        else:
+            self.inner = ExploringStrategy(self.space, self._prior, self._sizes, plan, self.seed, self._device)
+        self.inner.generation = self.generation
+        self.population = self.inner.population

@@ -88,6 +88,9 @@ class Search(ABC):
     centres: tuple[str, ...] = ()
     """The arrays in `state` that are genomes around which it samples, if it has nothing else that depends on those."""
 
+    offset: Array | None = None
+    """Weights for the senses as they are, which `Normalised` adds to each genome after it has scaled the others."""
+
     def __init__(self, space: Space, population: int, seed: int) -> None:
         check_size(space, population)
         if not 0 <= seed <= MAX_SEED:
@@ -116,7 +119,7 @@ class Search(ABC):
 
     def tell(self, fitness: Scores | ArrayLike) -> None:
         """Take the fitness of each genome from `ask`, or all its scores, and move on."""
-        scores = fitness if isinstance(fitness, Scores) else _as_scores(fitness)
+        scores = fitness if isinstance(fitness, Scores) else as_scores(fitness)
         if scores.values.shape[:-1] != (self.population,):
             shape = scores.values.shape[:-1]
             raise InputError(f"tell needs {self.population} values, one for each genome, but got shape {shape}.")
@@ -173,6 +176,11 @@ class Search(ABC):
         """If each two genomes in turn are to play episodes of their own, the number that picks those."""
         return None
 
+    @property
+    def wants_trajectories(self) -> bool:
+        """Whether this generation's scores should come with them."""
+        return False
+
     def change_problem(self) -> None:  # noqa: B027
         """The scores to come do not compare with those so far."""
 
@@ -201,7 +209,7 @@ def fitted(saved: Mapping[str, Array], fresh: Mapping[str, Array]) -> dict[str, 
     return state
 
 
-def _as_scores(fitness: ArrayLike) -> Scores:
+def as_scores(fitness: ArrayLike) -> Scores:
     if (values := as_numbers(fitness)) is None:
         raise InputError(f"tell needs numbers, but got {fitness!r:.80}.")
     return Scores(values[..., None], _ONLY_FITNESS)

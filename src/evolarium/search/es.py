@@ -20,6 +20,7 @@ from evolarium.search.mirrored import MirroredSearch, leads_of, utility
 from evolarium.search.normalisation import ScaleSenses
 from evolarium.search.pairing import Paired, RetryShare, can_pair, leads_over_partners
 from evolarium.search.relaxation import Relaxed
+from evolarium.search.ties import UntilItSucceeds
 
 # Adam's decay rates and epsilon, as Kingma and Ba (2015) give them.
 _MOMENTUM = 0.9
@@ -71,14 +72,19 @@ class ES(SearchSettings):
     )
     retry_share: RetryShare = 0.0
     scale_senses: ScaleSenses = "auto"
+    explore: bool = Field(False, description="If most first genomes tie, rank ties by novelty until some succeed.")
 
     def start(
         self, space: Space, *, seed: int = 0, spec: ProblemSpec | None = None, device: Device | None = None
     ) -> Search:
         self._require_reals(space)
+        device = device or Device()
+        search: Search
         if self.retry_share and can_pair(spec):
-            return Paired(PairedStrategy(self, space, seed, device or Device()), self.retry_share)
-        return Relaxed.if_needed(space, lambda reals, _: EvolutionStrategy(self, reals, seed, device or Device()))
+            search = Paired(PairedStrategy(self, space, seed, device), self.retry_share)
+        else:
+            search = Relaxed.if_needed(space, lambda reals, _: EvolutionStrategy(self, reals, seed, device))
+        return UntilItSucceeds(search) if self.explore and spec and spec.has_trajectories else search
 
     def normalises_senses(self, *, by_default: bool) -> bool:
         return by_default if self.scale_senses == "auto" else self.scale_senses == "always"

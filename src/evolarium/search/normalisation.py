@@ -46,7 +46,7 @@ class _Surveys(NamedTuple):
 
 
 class Normalised(Wrapper):
-    """Whenever a survey is due, the run should play the `scouts`, and have it `observe` what they sensed."""
+    """Whenever a survey is due, the run should play the `scouts`, and pass what they sensed to `observe_senses`."""
 
     def __init__(self, inner: Search, prior: Prior, device: Device) -> None:
         super().__init__(inner)
@@ -64,7 +64,7 @@ class Normalised(Wrapper):
         """The first genomes of the coming generation, under the scales that have held so far."""
         return np.asarray(self._outward(np.asarray(self.inner.propose())[:count]))
 
-    def observe(self, senses: Array) -> None:
+    def observe_senses(self, senses: Array) -> None:
         """Take a sample of senses, with a row for each moment."""
         surveys = self._surveys
         kept = self.inner.centres if surveys.from_a_genome else ()
@@ -111,8 +111,9 @@ class Normalised(Wrapper):
 
     def _outward(self, genomes: Array) -> Array:
         if genomes.ndim == 1:
-            return self._normaliser.fold(genomes[None].astype(np.float32))[0]
-        return self._normaliser.fold(genomes)
+            return self._outward(genomes[None].astype(np.float32))[0]
+        folded = self._normaliser.fold(genomes)
+        return folded if (offset := self.inner.offset) is None else np.add(folded, offset, out=folded)
 
 
 def unseen(senses: int) -> Array:

@@ -26,6 +26,18 @@ class Wrapper(Search):
     def pair_episodes(self) -> Array | None:
         return self.inner.pair_episodes
 
+    @property
+    def settled(self) -> bool:
+        return self.inner.settled
+
+    @property
+    def wants_trajectories(self) -> bool:
+        return self.inner.wants_trajectories
+
+    @property
+    def offset(self) -> Array | None:  # type: ignore[override]
+        return self.inner.offset
+
     def restart(self, genome: Array | None = None) -> None:
         self.inner.restart(None if genome is None else self._inward(genome))
         self.population = self.inner.population

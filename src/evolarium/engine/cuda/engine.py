@@ -74,7 +74,9 @@ class GpuEngine(Engine):
             if saved:
                 for here, there in zip(typed(saved, self._world.state_type()), job.saved, strict=True):
                     here[:] = np.asarray(there)
-            return Scores(self.jobs.results(job, batch.pooled), self._columns, int(np.sum(threads.steps)), saved)
+            table = self.jobs.results(job, batch.pooled)
+            trajectories = batch.by_lineup(np.asarray(job.trajectories)) if batch.moments else None
+            return Scores(table, self._columns, int(np.sum(threads.steps)), saved, trajectories)
 
     def _compile(self, weights: Weights) -> Player:
         tuning = Tuning(weights.threads_a_processor(self._policies[0].space.length), self._world.single_precision)

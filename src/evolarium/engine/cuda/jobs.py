@@ -25,6 +25,7 @@ class Jobs:
         self._gpu = gpu
         self._processor = processor
         self._agents = world.agents
+        self._senses = len(world.body().senses)
         self._state_type = world.state_type()
         self._result_type = result_type(world)
         self._columns = len(world.score_columns().names)
@@ -54,6 +55,7 @@ class Jobs:
             saved=self._gpu.put(typed(batch.starts or self._none_saved, self._state_type)),
             first_exploring=batch.exploration.first,
             exploration=batch.exploration.share,
+            trajectories=self._gpu.put(batch.blank_trajectories(self._senses)),
         )
 
     def results(self, job: Any, pooled: bool) -> Array:

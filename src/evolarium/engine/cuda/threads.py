@@ -89,4 +89,5 @@ def _share(job: Job, warp: int, teams: tuple[Array, ...]) -> Job:
         saved=job.saved,
         first_exploring=job.first_exploring,
         exploration=job.exploration,
+        trajectories=job.trajectories,
     )

@@ -35,13 +35,12 @@ _FOR_A_BATCH = {
 
 
 class Recording(Acting):
-    """Acts as `acting` does, and keeps in `seen` the senses of one step in every `stride`."""
+    """Acts as `acting` does, and calls `record` with the number and the senses of each step."""
 
-    def __init__(self, acting: Acting, stride: int = 1) -> None:
+    def __init__(self, acting: Acting, record: Callable[[int, Array], None]) -> None:
         super().__init__(acting.policy, acting.body)
-        self.seen: list[Array] = []
         self._acting = acting
-        self._stride = stride
+        self._record = record
         self._steps = itertools.count()
 
     def bind(self, row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> Callable[[], int]:
@@ -49,12 +48,17 @@ class Recording(Acting):
 
         def think_and_record() -> int:
             result = think()
-            is_due = next(self._steps) % self._stride == 0
-            if is_due and result != NOT_FINITE and len(self.seen) * senses.size < _MOST_NUMBERS:
-                self.seen.append(senses.copy())
+            if result != NOT_FINITE:
+                self._record(next(self._steps), senses)
             return result
 
         return think_and_record
+
+
+def keep(seen: list[Array], stride: int, step: int, senses: Array) -> None:
+    """Records the senses of one step in every `stride`."""
+    if step % stride == 0 and len(seen) * senses.size < _MOST_NUMBERS:
+        seen.append(senses.copy())
 
 
 class _AtRandom(Acting):
@@ -102,10 +106,11 @@ def _play_at_random(loop: Loop, games: Games) -> Array:
     played = 0
     ticks = 0
     while not ticks or played < (_FEWEST_GAMES if ticks >= _ENOUGH_TICKS else _MOST_GAMES):
-        recordings = [Recording(at_random) for _ in range(_PLAYERS_IN_A_BATCH if loop.batch else 1)]
+        samples: list[list[Array]] = [[] for _ in range(_PLAYERS_IN_A_BATCH if loop.batch else 1)]
+        recordings = [Recording(at_random, partial(keep, sample, 1)) for sample in samples]
         players = [Player.of(genome, genome, each) for each, genome in zip(recordings, genomes, strict=False)]
         games.play(players, seed=played)
-        seen += [senses for each in recordings for senses in each.seen]
+        seen += [senses for sample in samples for senses in sample]
         played += 1
         ticks += max(player.steps for player in players)
     return np.array(seen, float)

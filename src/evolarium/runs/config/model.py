@@ -60,9 +60,9 @@ class Config:
         self._check_objectives()
         if self.scoring.seating == "shared" and (not self.brain or isinstance(self.world, Environment | Loop)):
             raise SettingError("scoring.seating", "cannot be 'shared' here: only agents in a world share episodes.")
-        if self.stop.settled and not self.search.settles and self.stop == Stop(settled=True):
+        if self.stop.settled and not (self.search.settles or self.search.stalls) and self.stop == Stop(settled=True):
             raise SettingError(
-                "stop.settled", "is only ever reached by explore. Give a limit, such as --generations 100."
+                "stop.settled", "is reached only by adaptive and explore. Give a limit, such as --generations 100."
             )
         if self.world.has_only_a_design and self.search.encoding:
             name = table_of(self.search)["name"]

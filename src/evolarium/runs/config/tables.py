@@ -94,7 +94,7 @@ class Stop(Settings):
     steps: int | None = Field(None, ge=1, description="Steps of live agents in all. The last generation is finished.")
     seconds: float | None = Field(None, gt=0, description="Seconds of evolving in all.")
     target: float | None = Field(None, description="The champion's validated scoring.metric.")
-    settled: bool | None = Field(None, description="Stop when the search has nothing left to try. Only explore knows.")
+    settled: bool | None = Field(None, description="Stop when nothing more is gained. Only adaptive and explore know.")
 
 
 class SeedSetting(Settings):

@@ -123,6 +123,7 @@ class Matchmaker:
 
     def spec(self) -> ProblemSpec:
         problem = self.config.world
+        body = problem.body()
         prior = self.config.policy().prior if self.config.brain else None
         spec = ProblemSpec(
             self.columns.traits,
@@ -131,11 +132,11 @@ class Matchmaker:
             most_genomes=MAX_EPISODES // (self.trials * self.config.agents),
             prior=prior and cache(prior),
             trade_offs=self.config.trade_offs,
+            has_trajectories=bool(body and body.has_trajectories) and isinstance(self.training, Alone),
         )
         if isinstance(problem, Function):
             return spec._replace(in_flight=problem.in_flight, study=problem.study)
         # Agents that take turns are at different places in a route, which a saved state does not hold.
-        body = problem.body()
         if self.training.exact and not (problem.agents > 1 and body and body.masked):
             return spec._replace(niches=problem.niches(), state_bytes=problem.saved_state_bytes())
         return spec
@@ -164,6 +165,7 @@ class Matchmaker:
         hall: Array | None = None,
         starts: SavedStates | None = None,
         pairs: Array | None = None,
+        moments: int = 0,
     ) -> Scores:
         """Scores by genome, on seeds that no other generation sees, or else on those that `pairs` numbers."""
         keyed_by = generation if pairs is None else 0
@@ -171,10 +173,8 @@ class Matchmaker:
         first = generation * self.trials % 2 if self._changes_sides else 0  # or an odd number would favour one
         trials = range(first, first + self.trials)
         scoring = self.config.scoring
-        schedule = Schedule(
-            self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration, pairs=pairs
-        )
-        return self.training.mean(genomes, schedule)
+        schedule = Schedule(self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration)
+        return self.training.mean(genomes, schedule._replace(pairs=pairs, moments=moments))
 
     def survey(self, genomes: Array, generation: int, stage: int, episode_steps: float) -> tuple[Array, int]:
         """A sample of what a few of the genomes sense, as their brains get it, and the steps that it took."""

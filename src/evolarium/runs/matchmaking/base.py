@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from evolarium.core.scores import SavedStates, Scores
 from evolarium.core.types import Array
-from evolarium.engine.base import Batch, Engine, Exploration
+from evolarium.engine.base import Batch, Engine
 from evolarium.engine.deduplication import Deduplicator
 
 # Random streams under a schedule's key, whose numbers no trial reaches.
@@ -34,6 +35,8 @@ class Schedule(NamedTuple):
     pairs: Array | None = None
     """For each two genomes in turn, the number of their own trials, if the seating allows such."""
     reporting: bool = False
+    moments: int = 0
+    """How many to keep of each episode's trajectory, if the seating allows such."""
 
 
 class Seating(ABC):
@@ -67,8 +70,8 @@ class Seating(ABC):
     def _batch(self, genomes: Array, lineups: Array, schedule: Schedule, pooled: bool = False) -> Batch:
         teams = [genomes, *self._other_teams]
         level, key, trials, *_ = schedule
-        purpose = {"validating": schedule.validating, "reporting": schedule.reporting}
-        return Batch(level, teams, lineups, key, trials, schedule.starts, pooled, Exploration(), **purpose)
+        batch = Batch(level, teams, lineups, key, trials, schedule.starts, pooled)
+        return batch._replace(validating=schedule.validating, reporting=schedule.reporting, moments=schedule.moments)
 
 
 class Alone(Seating):
@@ -80,8 +83,9 @@ class Alone(Seating):
     def mean(self, genomes: Array, schedule: Schedule) -> Scores:
         if schedule.pairs is not None:
             return self._in_pairs(genomes, schedule, schedule.pairs)
-        batch = self._batch(genomes, _each_alone(len(genomes), self._agents), schedule, pooled=True)
-        return self._engine.play(batch).mean().mean()
+        batch = self._batch(genomes, _each_alone(len(genomes), self._agents), schedule, pooled=not schedule.moments)
+        scores = self._engine.play(batch)
+        return replace(scores.mean().mean(), trajectories=scores.trajectories)
 
     def together(self, genomes: Array, schedule: Schedule) -> Batch:
         """One line-up, whose seats the genomes fill in turn."""
@@ -93,8 +97,13 @@ class Alone(Seating):
         lineups = _two_by_two(len(genomes), len(schedule.trials), self._agents)
         numbers = np.add.outer(pairs * trials, np.arange(trials)).ravel()
         scores = self._engine.play(self._batch(genomes, lineups, schedule)._replace(trials=numbers))
-        by_pair = scores.mean().values.reshape(2, -1, trials, len(scores.columns.names)).swapaxes(0, 1)
-        return scores.replace(by_pair.reshape(-1, *by_pair.shape[2:])[: len(genomes)]).mean()
+
+        def by_genome(values: Array) -> Array:
+            by_pair = values.reshape(2, -1, trials, *values.shape[2:]).swapaxes(0, 1)
+            return by_pair.reshape(-1, *by_pair.shape[2:])[: len(genomes)]
+
+        means = scores.replace(by_genome(scores.mean().values)).mean()
+        return means if scores.trajectories is None else replace(means, trajectories=by_genome(scores.trajectories))
 
 
 class Exact(Alone):
@@ -108,6 +117,8 @@ class Exact(Alone):
             self._deduplicator = Deduplicator(genome_bytes)
 
     def mean(self, genomes: Array, schedule: Schedule) -> Scores:
+        if schedule.moments:
+            return super().mean(genomes, schedule)
         lineups = _each_alone(len(genomes), self._agents)
         groups = None
         if self._deduplicator and not schedule.starts:

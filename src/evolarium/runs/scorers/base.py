@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from evolarium.core.errors import InputError
 from evolarium.core.scores import Scores
+from evolarium.core.trajectories import moments_for
 from evolarium.core.types import Array
 from evolarium.engine.function.log import TrialLog
 from evolarium.runs.budget import Budget
@@ -109,12 +110,21 @@ class Scorer(ABC):
             raise self._nothing_to_select(generation=1)
 
     def _play(self, genomes: Array, stage: int, hall: Array) -> Scores:
+        moments = self._moments(len(genomes))
         search = self._search
         scores = self._matchmaker.train(
-            genomes, self._progress.generations, stage, hall, search.starts, search.pair_episodes
+            genomes, self._progress.generations, stage, hall, search.starts, search.pair_episodes, moments
         )
         self._count_invalid(scores)
         return scores
+
+    def _moments(self, genomes: int) -> int:
+        """How many to keep of each episode's trajectory."""
+        config = self._matchmaker.config
+        if not (self._search.wants_trajectories and (body := config.body())):
+            return 0
+        ticks = self._state.episode_steps / config.agents
+        return moments_for(ticks, genomes * self._matchmaker.trials, len(body.senses))
 
     def _count_invalid(self, scores: Scores) -> None:
         invalid = unscored_count(scores)

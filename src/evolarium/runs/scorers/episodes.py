@@ -39,7 +39,7 @@ class EpisodeScorer(Scorer):
     def _survey(self, search: Normalised, stage: int) -> None:
         scouts = search.scouts(SURVEY_EPISODES)
         senses, steps = self._matchmaker.survey(scouts, self._progress.generations, stage, self._state.episode_steps)
-        search.observe(senses)
+        search.observe_senses(senses)
         self._progress.steps += steps
 
     def _against_yardsticks(self, genome: Array) -> list[float]:

@@ -40,7 +40,7 @@ class Environment(UserProblem, Simulation):
 
     presets: ClassVar = Path(__file__).with_name("presets") / "environment"
     metrics: ClassVar = {"return": Metric(), "steps": Metric()}
-    measured: ClassVar = ("sense_scales", "copies")
+    measured: ClassVar = ("sense_scales", "copies", "cycles_until")
     registration: ClassVar[EnvSpec]
 
     arguments: dict[str, Any] = Field({}, description="For gymnasium.make, as in {g = 9.81}.")
@@ -61,6 +61,12 @@ class Environment(UserProblem, Simulation):
         "unchecked",
         description="fresh plays each episode in a new copy of the environment. checked keeps one, and now and then "
         "compares it with a new one. Unless given, this is chosen by how the environment behaves.",
+    )
+    cycles_until: int = Field(
+        0,
+        ge=0,
+        description="Once senses and rewards only repeat, training takes them to do so until this step, and plays no "
+        "further; 0 always plays on. Unless given, it is what held for random brains.",
     )
     _body: Body = PrivateAttr()
     _observed: Any = PrivateAttr()

@@ -42,6 +42,7 @@ log = logging.getLogger(__name__)
 _NO_DATA = Data({}, {}, {})
 _NO_LINE_TO_BLAME = "The compiler named no line. See that each rule and opponent always returns values of one type."
 _AT_PYTHONS_SPEED = {
+    "stop.settled": True,
     "stop.generations": 3000,
     "stop.steps": 5_000_000,
     "scoring.validation_episodes": 30,

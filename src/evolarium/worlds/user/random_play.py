@@ -25,8 +25,8 @@ class Step(NamedTuple):
     truncated: bool = False
 
 
-def random_episode(world: Environment, env: Env[Any, Any], seed: int) -> Iterator[Step]:
-    """The start, and then each step of random legal actions."""
+def random_episode(world: Environment, env: Env[Any, Any], seed: int, *, by_reflex: bool = False) -> Iterator[Step]:
+    """The start, and then each step of random legal actions. `by_reflex`, the same senses give the same action."""
     body = world.body()
     flat = flattener(env.observation_space, world.ignored)
     native = converter(env.action_space, body)
@@ -40,13 +40,15 @@ def random_episode(world: Environment, env: Env[Any, Any], seed: int) -> Iterato
         chosen = firsts + [legal[options].argmax() for options in body.choices]
         return native(chosen[0] if body.discrete else chosen)
 
+    reflexes: dict[bytes, Array] = {}
     observation, info = _reset(env, seed)
     step = Step(np.array(flat(observation), float), 0.0, observation, info)
     yield step
     for steps, preferences in enumerate(_preferences(seed, len(body.actions))):
         if not (abs(step.senses) <= np.finfo(np.float32).max).all():
             refuse_senses(world.origin.name, env.observation_space, world.ignored, step.senses, steps)
-        observation, reward, terminated, truncated, info = env.step(action(preferences, step))
+        chosen = reflexes.setdefault(step.senses.tobytes(), preferences) if by_reflex else preferences
+        observation, reward, terminated, truncated, info = env.step(action(chosen, step))
         step = Step(np.array(flat(observation), float), as_reward(reward), observation, info, bool(truncated))
         yield step
         if terminated or truncated:

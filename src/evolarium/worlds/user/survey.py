@@ -13,6 +13,7 @@ from gymnasium import Env
 from evolarium.core.errors import InputError
 from evolarium.core.settings import SettingError
 from evolarium.worlds.problem import Tables
+from evolarium.worlds.user.cycles import end_of_cycles
 from evolarium.worlds.user.environment import Environment
 from evolarium.worlds.user.masks import TO_IGNORE, finder, refuse_a_hidden_mask, usual_places
 from evolarium.worlds.user.random_play import random_episode
@@ -30,7 +31,8 @@ _SHARE_OF_A_RUN = 0.1  # that the survey may take, if the run has a time limit
 _LEAST_SECONDS = 1.0
 # Shares of the survey's time. Measuring the scales also gets whatever the others leave.
 _LIMIT_SHARE = 0.25
-_CHECK_SHARE = 0.4
+_CHECK_SHARE = 0.3
+_CYCLES_SHARE = 0.2
 _LEAST_SCALES_SHARE = 0.25
 
 
@@ -66,6 +68,8 @@ def _survey(kind: type[Environment], given: Tables, seconds: float) -> tuple[Env
         world = world.changed(found)
         if "copies" not in given:
             found["copies"] = copies_needed(world, seconds * _CHECK_SHARE)
+        if "cycles_until" not in given:
+            found["cycles_until"] = end_of_cycles(world, seconds * _CYCLES_SHARE)
         if world.sense_scales is None:
             left = deadline - time.perf_counter()
             found["sense_scales"] = _sense_scales(world, max(left, seconds * _LEAST_SCALES_SHARE))
