@@ -28,7 +28,7 @@ from evolarium.runs.scorers.function import FunctionScorer
 from evolarium.runs.settling import Settling
 from evolarium.runs.state import PROBE, Merit, Record, RunState, Snapshot
 from evolarium.runs.validation import Validator
-from evolarium.search.ahead import Ahead
+from evolarium.search.ahead import planned_ahead
 from evolarium.search.base import Search, check_size, ranking
 from evolarium.search.normalisation import Normalised
 from evolarium.worlds.user.function import Function
@@ -255,8 +255,8 @@ def _start_the_search(matchmaker: Matchmaker, backend: Backend) -> Search:
         spec = matchmaker.spec()._replace(same_episodes=config.world.plays_in_one_call)
         device = matchmaker.prepare_to_train() or backend.processor
         search = config.search.start(matchmaker.space, seed=config.seed, spec=spec, device=device)
-    if config.search.streams and not (config.brain or spec.noisy):
-        return Ahead(search, spec.in_flight)
+    if isinstance(config.world, Function):
+        return planned_ahead(search, config.search, spec)
     if not (spec.prior and (body := config.body())):
         return search
     # Where moves are rated, scaling by what early players meet made CMA-ES far worse on the example `blocks`.
