@@ -29,6 +29,7 @@ _GENTLE_GROWTH = 2.5
 # After each span of generations in which fitness has not risen, sigma shrinks and the population doubles.
 _SHRINKAGE = 0.75
 _FLAT_SPANS_TO_STALL = 2
+_MOSTLY_LUCK = 0.85  # of the variance of fitness. That hides progress, so only every other flat span then counts
 
 # On a plateau sigma widens in each generation, and elsewhere it narrows back.
 _WIDENING = 1.2
@@ -125,9 +126,10 @@ class ClimbingStrategy(MirroredSearch):
         widening = float(state["widening"]) * (_WIDENING if too_alike else 1 / _NARROWING)
         self._set(counts, level=level, widening=min(max(widening, 1), _MOST_WIDENING))
         if not self._relative:
-            self._slow_down_unless_rising(Trend(*state["trend"].tolist()).with_generation(fitness))
+            self._slow_down_unless_rising(fitness)
 
-    def _slow_down_unless_rising(self, trend: Trend) -> None:
+    def _slow_down_unless_rising(self, fitness: Array) -> None:
+        trend = Trend(*self.state["trend"].tolist()).with_generation(fitness)
         counts = self._counts
         sigma = float(self.state["sigma"])
         if trend.complete and trend.rising:
@@ -135,12 +137,18 @@ class ClimbingStrategy(MirroredSearch):
         elif trend.complete:
             gentle = not counts.warm and sigma < _GENTLE_SIGMA and counts.flat_spans < _GENTLE_SPANS
             sigma *= _GENTLE_GROWTH if gentle else _SHRINKAGE
+            is_excused = counts.flat_spans % 2 == 0 and self._sizes.paired and _luck_share(fitness) > _MOSTLY_LUCK
             counts = counts._replace(
                 most_flat_spans=max(counts.most_flat_spans, counts.flat_spans + 1),
                 flat_spans=counts.flat_spans + 1,
-                flat_spans_in_a_row=0 if gentle else counts.flat_spans_in_a_row + 1,
+                flat_spans_in_a_row=0 if gentle else counts.flat_spans_in_a_row + (not is_excused),
             )
         self._set(counts, sigma=sigma, trend=Trend.at(counts.age) if trend.complete else trend)
+
+
+def _luck_share(fitness: Array) -> float:
+    """Of its variance, what partners have in common, since they played the same episodes."""
+    return 1 - np.diff(fitness.reshape(-1, 2)).var() / 2 / fitness.var() if fitness.var() else 0.0
 
 
 def _in_turn(sigmas: tuple[float, ...], attempt: int) -> float:
