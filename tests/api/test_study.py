@@ -6,6 +6,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import evolarium as evo
@@ -48,6 +49,18 @@ def test_results_of_ones_own_count_and_can_be_corrected_but_not_by_accident():
     study.tell(1, 12.5, replace=True)
     assert (study.result.best, study.trials["fitness"].tolist()) == (cake, [12.5, 20])
     assert [*study.ask()] == [3]
+
+
+def test_a_study_shows_itself_and_a_failure_does_not_count_as_meeting_the_constraints():
+    study = evo.Study(BAKE, "min", out="lab")
+    study.ask(4)
+    assert "4 designs waiting" in study._repr_html_()
+    study.tell(1, {"fitness": 1, "constraints": 5})
+    study.tell(2, None)
+    study.tell(3, {"fitness": 1, "constraints": 3})
+    assert "No genome met the constraints" in study._repr_html_()
+    assert np.nanmin(study.result.history["violation_best"]) == 3
+    assert "violation" in [axes.get_ylabel() for axes in evo.plot(study).axes]
 
 
 def test_a_laboratory_fills_in_the_table_and_nothing_that_it_typed_is_lost(caplog):

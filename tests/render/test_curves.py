@@ -38,6 +38,8 @@ def test_a_lucky_probe_and_a_tie_break_do_not_make_it_fall_but_a_new_stage_start
 def test_a_very_bad_mean_does_not_flatten_it():
     chart = {SO_FAR: np.array([np.nan, 1, 3]), "best": np.array([0, 2, 4]), "mean": np.array([-900, 1, 2])}
     assert range_to_show(chart) == (-4, 4)
+    alone = np.array([3.0, 200, 1])
+    assert range_to_show({SO_FAR: np.array([3.0, 3, 1]), "best": alone, "mean": alone}) == (1, 5)
 
 
 def test_probes_and_an_interruption_change_nothing(finished, monkeypatch):

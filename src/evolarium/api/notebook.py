@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 
 from evolarium.api.optimize.results import Result
+from evolarium.api.optimize.study import Study
 from evolarium.api.plot import Plotted, plot
 from evolarium.api.solve import Solution
 from evolarium.api.sweep.results import Sweep
@@ -28,6 +29,8 @@ def as_html(shown: object) -> str | None:
             return _run(shown)
         case Result():
             return _result(shown)
+        case Study():
+            return _study(shown)
         case Front():
             return _front(shown) + _plot(shown)
         case Sweep():
@@ -68,6 +71,18 @@ def _result(result: Result) -> str:
     verdict = "The best genome" if result.feasible else "No genome met the constraints. The nearest"
     text = f"{verdict} has fitness {result.fitness:.7g}{interval}, after {effort}. The search was {result.search}."
     return _sentence(text) + _genome(result.best) + (_plot(result) if len(result.history) else "")
+
+
+def _study(study: Study) -> str:
+    waiting = [[str(number), as_text(design)[:_MOST_LETTERS]] for number, design in study.pending.items()]
+    parts = [_sentence(f"{study.path}: {wording.counted(len(waiting), 'designs')} waiting for a result.")]
+    if waiting:
+        parts.append(_table(waiting[:_MOST_MEMBERS], ["trial", "design"]))
+    try:
+        parts.append(as_html(study.result) or "")
+    except InputError as error:  # it has no result yet
+        parts.append(_sentence(str(error)))
+    return "".join(parts)
 
 
 def _front(front: Front) -> str:

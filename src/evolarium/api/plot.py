@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from evolarium.api.load import opened
 from evolarium.api.optimize.results import Result
+from evolarium.api.optimize.study import Study
 from evolarium.api.solve import Solution
 from evolarium.api.sweep.results import Sweep
 from evolarium.core.errors import InputError
@@ -20,8 +21,10 @@ from evolarium.worlds.maze import drawing
 Plotted: TypeAlias = StoredRun | Result | Front | Sweep | Solution | Individual | str | Path
 
 
-def plot(runs: Plotted | Iterable[Plotted], out: str | Path | None = None, *, force: bool = False) -> Plot:
-    """Draw the curves of a run or a result, a front, a sweep, a solved maze, or a champion's brain and design.
+def plot(
+    runs: Plotted | Study | Iterable[Plotted | Study], out: str | Path | None = None, *, force: bool = False
+) -> Plot:
+    """Draw the curves of a run, result or study, a front, a sweep, a solved maze, or a champion's brain and design.
 
     Args:
         runs: one of those, or a run's folder. Several runs, results or fronts are drawn together.
@@ -33,10 +36,13 @@ def plot(runs: Plotted | Iterable[Plotted], out: str | Path | None = None, *, fo
     """
     if out is not None:
         check_output(Path(out), (".png", ".svg", ".pdf"), force)
-    given = [runs] if isinstance(runs, Plotted) or not isinstance(runs, Iterable) else [*runs]
+    listed = [runs] if isinstance(runs, Plotted) or not isinstance(runs, Iterable) else [*runs]
+    given = [each.result if isinstance(each, Study) else each for each in listed]
     for each in given:
         if not isinstance(each, Plotted):
-            raise InputError(f"plot takes a run, result, front, sweep, solution or champion, but got {each!r:.80}.")
+            raise InputError(
+                f"plot takes a run, result, study, front, sweep, solution or champion, but got {each!r:.80}."
+            )
     if not given:
         raise InputError("There is no run to plot.")
     figure = _alone(given[0]) if len(given) == 1 else _together(given)

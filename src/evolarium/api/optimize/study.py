@@ -12,6 +12,7 @@ from evolarium.api.optimize.configs import AnySpace, config_for, goal_table
 from evolarium.api.optimize.results import ParetoResult, Result, result_of, tabulating
 from evolarium.api.optimize.tables import Row, TableReader
 from evolarium.core.errors import InputError
+from evolarium.core.notebooks import Showable
 from evolarium.core.variables import as_space
 from evolarium.engine.answers import AnswerError, read
 from evolarium.engine.backend import Backend
@@ -32,7 +33,7 @@ _MOST_ASKED = 10_000
 _NOT_GIVEN: Any = object()
 
 
-class Study:
+class Study(Showable):
     """Ask for designs, and tell their results whenever you have them. Each step is stored in `out` at once.
 
     Any number of processes may use one study. To open it again, give the same arguments, or only `out`.

@@ -94,6 +94,8 @@ class Recorder:
             numbers, scores, bests, extras = zip(*self._pending, strict=True)
             values = np.array(scores)[..., : self._charted_columns]
             if self._constrained:  # an objective counts only where the violation, which follows them, is 0
+                has_failed = np.isnan(values[..., :-1]).any(axis=-1) & (values[..., -1] == 0)
+                values[has_failed, -1] = np.nan  # its 0 would read as having met the constraints
                 values[values[..., -1] > 0, :-1] = np.nan
             summaries = np.hstack([summarise(values, self._signs), extras])
             so_far = summaries[:, self._leader_columns]
