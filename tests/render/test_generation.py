@@ -71,6 +71,36 @@ def test_each_board_of_a_grid_is_its_own_genomes_game_of_one_episode(finished):
     assert not whole.as_ghosts
 
 
+class Stroll:
+    SENSES = ("metres",)
+    ACTIONS = ("on", "further")
+    METRICS = ("metres", "left_home")
+    MAX_STEPS = 4
+
+    def reset(self, state, level, rng):
+        state.metres = 0
+
+    def sense(self, state, level, agent, senses):
+        senses[0] = state.metres
+
+    def step(self, state, level, actions, rng):
+        state.metres += 1
+        return False
+
+    def score(self, state, level, agent, result):
+        result.fitness = result.metres = state.metres
+        result.left_home = state.metres > 0
+
+    def scene(self, state, level):
+        return Scene(5, 5)
+
+
+def test_the_scoreboard_counts_only_a_metric_that_is_yes_or_no():
+    run = evo.train(Stroll, generations=1, workers=1, settings={"search.population": 4, "scoring.test_episodes": 2})
+    *_, last = Film([Subject(run, 1, show="generation")], 0, 1, 2)
+    assert last.notes == {"still playing": "0 of 4", "left_home": "4 of 4", "leader's metres": "4", "mean metres": "4"}
+
+
 def test_ghosts_are_each_bird_at_its_own_height_among_one_set_of_pipes():
     run = evo.train(shutil.copy(ROOT / "examples" / "flappy.py", "."), generations=1)
     whole = generation_replay(Replayer(run.config), run.sample(1)[1], 0, "generation", math.inf)

@@ -22,17 +22,17 @@ class Standings:
         self._led_from = -math.inf
         self._scores: list[dict[str, float]] = [{}] * len(replays)
         self._scored_at = [0] * len(replays)
-        flags = [name for name, metric in world.metrics.items() if metric.share or world.may_be_yes_or_no(name)]
+        self._metrics = world.metrics
+        self._flags = [name for name, metric in world.metrics.items() if metric.share or world.may_be_yes_or_no(name)]
         ranked = world.score_columns().ranked
         self._signs = {name: ranked[name].sign for name in replayer.config.ranked_by if name in ranked}
-        self._flags = flags[:1]
-        self._score = next((name for name in world.metrics if name not in flags), "fitness")
 
     def update(self) -> None:
         for row, replay in enumerate(self._replays):
             if self._scored_at[row] != replay.ticks:
                 self._scores[row] = replay.scores()
                 self._scored_at[row] = replay.ticks
+        self._flags = [name for name in self._flags if self._is_yes_or_no(name)]
         ticks = max(self._scored_at)
         if ticks >= self._led_from + self._least_lead_ticks or all(replay.over for replay in self._replays):
             best = max([self.leader, *range(len(self._replays))], key=self.merit)
@@ -48,10 +48,14 @@ class Standings:
         """How many still play and how many have succeeded, and the leader's score beside the mean."""
         count = len(self._replays)
         notes = {"still playing": f"{sum(not replay.over for replay in self._replays)} of {count}"}
-        for name in self._flags:
+        for name in self._flags[:1]:
             notes[name] = f"{sum(scores.get(name, 0) >= 1 for scores in self._scores)} of {count}"
-        values = [scores[self._score] for scores in self._scores if self._score in scores]
-        leading = self._scores[self.leader].get(self._score)
-        notes[f"leader's {self._score}"] = "-" if leading is None else number(round(leading, 2))
-        notes[f"mean {self._score}"] = number(round(float(np.mean(values)), 2)) if values else "-"
+        shown = next((name for name in self._metrics if name not in self._flags), "fitness")
+        values = [scores[shown] for scores in self._scores if shown in scores]
+        leading = self._scores[self.leader].get(shown)
+        notes[f"leader's {shown}"] = "-" if leading is None else number(round(leading, 2))
+        notes[f"mean {shown}"] = number(round(float(np.mean(values)), 2)) if values else "-"
         return notes
+
+    def _is_yes_or_no(self, name: str) -> bool:
+        return self._metrics[name].share or all(scores.get(name, 0) in (0, 1) for scores in self._scores)
