@@ -25,8 +25,9 @@ _MOST_DOUBLINGS = 4
 _MOST_GENES = 50_000_000  # in a generation
 
 _SILENT_GENERATIONS = 3  # in a row, after which climbing is given up
+_CLIMBS_IN_A_ROW = 4  # one with each first step size
 _STUCK_GENERATIONS = 30
-_LEAST_RISE = 0.2  # of all that has been gained
+_LEAST_RISE = 0.02  # of all that has been gained
 _FLOOR_MARGIN = 0.2  # of what climbing gained, so that a little more of the same does not count as a success
 _EXPLORER = "explorer."  # before the names of its state
 
@@ -77,8 +78,8 @@ class _History(NamedTuple):
     """Those in a row in which the level has hardly risen above `stuck_level`."""
     stuck_level: float = -math.inf
     explorations: float = 0
-    explored_last: float = 0
-    """1 if the last attempt that began at random was one of those."""
+    climbs: float = math.inf
+    """How many attempts have climbed from a random start since the last one that explored."""
 
 
 class Attempts(Wrapper):
@@ -126,19 +127,17 @@ class Attempts(Wrapper):
         has_gained = history.level > history.first_lowest
         if self._is_silent and (genome is None or not has_gained):
             self._explore(floor=-math.inf)
-        elif genome is None and self._explores_by_turns and not history.explored_last:
+        elif genome is None and self._explores_by_turns and history.climbs >= self._climbs_in_a_row:
             margin = _FLOOR_MARGIN * max(history.level - history.first_level, 0)
             self._explore(floor=-math.inf if history.is_tied else history.level + margin)
         else:
-            self._history = history._replace(explored_last=history.explored_last and genome is not None)
+            self._history = history._replace(climbs=history.climbs + (genome is None))
             self._turn_to(None)
             super().restart(genome)
 
     def change_problem(self) -> None:
         super().change_problem()
-        self._history = self._history._replace(
-            first_level=math.nan, level=-math.inf, best=-math.inf, stuck_level=-math.inf
-        )
+        self._history = self._history._replace(stuck_level=-math.inf)
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
         """Up to format 2, a run only climbed, and stored no history."""
@@ -156,6 +155,11 @@ class Attempts(Wrapper):
     def _explores_by_turns(self) -> bool:
         """A body needs all the fresh starts that it can get, to find a good gait."""
         return self._can_explore and not self._prior.has_a_design
+
+    @property
+    def _climbs_in_a_row(self) -> int:
+        """Where scores differ and have luck in them, another step size is more likely to help than exploring is."""
+        return _CLIMBS_IN_A_ROW if self._has_luck and not self._history.is_tied else 1
 
     @property
     def _is_silent(self) -> bool:
@@ -176,16 +180,16 @@ class Attempts(Wrapper):
             history = history._replace(first_level=level, first_lowest=-upper_level(-fitness))
         if self._plan is None and not self._is_silent:
             is_tied = is_mostly_tied(fitness)
-            is_silent = is_tied and max(level, history.level) <= history.first_level
+            is_silent = is_tied and max(level, history.level) <= history.first_level and not self._climber.is_warm
             history = history._replace(is_tied=is_tied, silent_generations=is_silent * (history.silent_generations + 1))
-        if level > history.stuck_level + _LEAST_RISE * (level - history.first_level):
+        if level > history.stuck_level + _LEAST_RISE * (level - history.first_lowest):
             history = history._replace(stuck_level=level, stuck_generations=0)
         history = history._replace(stuck_generations=history.stuck_generations + 1)
         self._history = history._replace(level=max(history.level, level), best=max(history.best, fitness.max()))
 
     def _explore(self, floor: float) -> None:
         history = self._history
-        self._history = history._replace(explorations=history.explorations + 1, explored_last=1)
+        self._history = history._replace(explorations=history.explorations + 1, climbs=0)
         # Gains and experts may also be a hindrance, above all to finding a way round a dead end.
         plain_first = not self._has_luck and floor > -math.inf
         plain = history.explorations % 2 != plain_first

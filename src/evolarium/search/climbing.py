@@ -94,6 +94,11 @@ class ClimbingStrategy(MirroredSearch):
         tries_a_body = self._prior.has_a_design and not counts.warm
         return (counts.flat_spans if tries_a_body else counts.flat_spans_in_a_row) >= _FLAT_SPANS_TO_STALL
 
+    @property
+    def is_warm(self) -> bool:
+        """Whether this attempt began at a given genome."""
+        return bool(self._counts.warm)
+
     def change_problem(self) -> None:
         self._set(self._counts._replace(flat_spans_in_a_row=0), trend=Trend.at(self._counts.age), level=Level())
 
