@@ -84,7 +84,7 @@ def range_to_show(chart: Chart) -> tuple[float, float] | None:
         return None
     low, high = np.nanmin(values), np.nanmax(values)
     if SO_FAR in chart and np.isfinite(chart[SO_FAR]).any() and not needs_a_log_scale(chart):
-        best = chart.get("best", [])
+        best = chart.get("best", np.empty(0))
         has_one_genome = np.array_equal(best, chart.get("mean", []), equal_nan=True)  # whose best is as wild as a mean
         bests = chart[SO_FAR] if has_one_genome else np.concatenate([chart[SO_FAR], best])
         least, most = float(np.nanmin(bests)), float(np.nanmax(bests))
