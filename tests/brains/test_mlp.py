@@ -45,6 +45,22 @@ def test_any_shape_matches_matrix_products(sizes, biases, continuous):
         assert action == (pytest.approx(np.tanh(expected), abs=1e-4) if continuous else expected.argmax())
 
 
+@pytest.mark.parametrize(("sizes", "biases"), [((100, 6), False), ((131, 37, 2), True)])
+def test_skipping_zeros_changes_no_bit(sizes, biases):
+    """The smallest float32 that is not rounded to 0 is not skipped, and adds nothing to any of these sums."""
+    body = Body(("sense",) * sizes[0], ("action",) * sizes[-1], continuous=True)
+    policy = evo.MLP(hidden=sizes[1:-1], biases=biases).policy(body)
+    dice = np.random.default_rng(0)
+    genome = dice.uniform(-1, 1, policy.space.length).astype(np.float32)
+    player = Player(genome, policy, body)
+    for place in range(sizes[0]):
+        senses = dice.uniform(-1, 1, sizes[0]) * (dice.random(sizes[0]) < dice.uniform(0, 0.3))
+        senses[place] = 1
+        action = player.act(senses)
+        assert action == pytest.approx(np.tanh(network.outputs(genome, sizes, senses, biases)), abs=1e-4)
+        assert np.array_equal(action, player.act(np.where(senses, senses, np.finfo(np.float32).tiny)))
+
+
 @pytest.mark.parametrize(("observation", "cause"), [([0, 1], "is 4 numbers"), ([0, 0, 0, np.nan], "finite")])
 def test_a_wrong_observation_is_refused(finished, observation, cause):
     with pytest.raises(evo.InputError, match=cause):

@@ -309,6 +309,17 @@ def test_senses_are_scaled_on_the_gpu_as_on_the_processor(gpu):
     assert ours.best(3).genome == pytest.approx(theirs.best(3).genome, rel=1e-6)
 
 
+def test_wide_senses_that_are_mostly_zero_agree(gpu):
+    wide = FAULTY.replace('("nothing",)', "tuple(map(str, range(110)))")
+    wide = wide.replace("    pass", "    senses[int(109 * state.luck)] = senses[109] = 1")
+    wide = wide.replace(
+        "    if state.luck > 0.9", "    state.luck = (state.luck + actions[0]) / 2\n    if state.luck > 0.9"
+    )
+    Path("wide.py").write_text(wide, "utf-8")
+    pair = Pair(build_config("wide.py", None, FEW))
+    assert_same(*both(pair, pair.genomes, range(8)))
+
+
 def test_a_mistake_that_the_processor_does_not_repeat_is_still_an_error(gpu, monkeypatch):
     pair = faulty(raises=True)
     monkeypatch.setattr("evolarium.engine.cpu.CpuEngine.play", lambda *_: None)

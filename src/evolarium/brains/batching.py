@@ -35,7 +35,7 @@ def batched(layers: Sequence[Layer]) -> Batched:
     *earlier, last = layers
     before = batched(earlier) if earlier else Batched(_nothing, 0, _room(last.inputs), False)
     think_before, source, target, _ = before
-    inputs, outputs, _, _, squashed = last
+    inputs, outputs, _, _, squashed, _ = last
     width = _squashed_at_once()
     shares = outputs > 4 and inputs * outputs >= _WORTH_SHARING
     for_one = dense(last, roomy=True)

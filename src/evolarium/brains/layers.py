@@ -13,7 +13,9 @@ from evolarium.jit.primitives import (
     Vector,
     folded,
     load,
+    lowest_bit,
     multiply_add,
+    nonzero_bits,
     padded,
     register_width,
     repeated,
@@ -30,6 +32,10 @@ Think: TypeAlias = Callable[[Array, Array, Array], None]
 """`think(weights, inputs, units)`."""
 
 _AT_ONCE = 32  # outputs
+_WORTH_SKIPPING = 96  # senses: among fewer, finding the zeros takes as long as weighing them
+_SCANNED_AT_ONCE = 32  # senses
+_SAMPLED = 8  # senses, to judge whether most are zero
+_MOST_SAMPLES_SET = 2
 
 
 class Layer(NamedTuple):
@@ -40,6 +46,8 @@ class Layer(NamedTuple):
     at: int
     biased: bool
     squashed: bool
+    reads_senses: bool = False
+    """Its inputs may be mostly zero, as a one-hot state or the planes of a board are."""
 
     @property
     def end(self) -> int:
@@ -55,7 +63,7 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
 
     With `twice`, a second agent's inputs and outputs follow the first's, and each weight is read once for both.
     """
-    inputs, outputs, at, biased, _ = layer
+    inputs, outputs, at, biased, *_ = layer
     exact = min(outputs, max(_AT_ONCE, 4 * register_width()) if roomy else _AT_ONCE)
     biases = at + inputs * outputs
     width = width_for(exact) if roomy and biased and outputs > 2 else exact  # a row may run on into the biases
@@ -73,6 +81,28 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
             store(results, target + first, activation(one))
             if twice:
                 store(results, target + outputs + first, activation(other))
+
+    def sparse(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
+        """The sums of `wide` for one agent, without the terms that are zero."""
+        for block in range(0, outputs, exact):
+            first = min(block, outputs - exact)
+            total = padded(load(weights, biases + first, exact), width) if biased else zeros(width)
+            for start in range(0, inputs, _SCANNED_AT_ONCE):
+                overhang = max(start + _SCANNED_AT_ONCE - inputs, 0)
+                bits = nonzero_bits(load(values, source + start - overhang, _SCANNED_AT_ONCE)) >> overhang
+                while bits:
+                    index = start + lowest_bit(bits)
+                    bits &= bits - 1
+                    row = load(weights, at + index * outputs + first, width)
+                    total = multiply_add(values[np.uint64(source + index)], row, total)
+            store(results, target + first, activation(total))
+
+    def sparse_or_wide(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
+        if _looks_empty(values, source, inputs):
+            for agent in range(1 + twice):
+                sparse(weights, values, source + agent * inputs, results, target + agent * outputs)
+        else:
+            wide(weights, values, source, results, target)
 
     def narrow(weights: Array, values: Array, source: int, results: Array, target: int) -> None:
         """One register would wait for each sum in turn, so the even and the odd inputs have one each."""
@@ -96,7 +126,17 @@ def dense(layer: Layer, activation: Activation = identity, *, roomy: bool = Fals
             total = multiply_add(values[np.uint64(source + index)], load(weights, at + index * outputs, outputs), total)
         store(results, target, activation(total + folded(products, outputs)))
 
-    return wide if outputs > 4 or inputs < 8 else narrow if outputs > 2 else narrowest
+    if outputs <= 4 and inputs >= 8:
+        return narrow if outputs > 2 else narrowest
+    return sparse_or_wide if layer.reads_senses and inputs >= _WORTH_SKIPPING else wide
+
+
+def _looks_empty(values: Array, source: int, count: int) -> bool:
+    """A wrong guess costs only time."""
+    found = 0
+    for sample in range(_SAMPLED):
+        found += values[np.uint64(source + sample * (count - 1) // (_SAMPLED - 1))] != 0
+    return found <= _MOST_SAMPLES_SET
 
 
 def forward(layers: Sequence[Layer], first_unit: int) -> Think:

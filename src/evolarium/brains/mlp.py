@@ -104,7 +104,8 @@ class MLP(Brain):
         """The layers, whose weights start at gene `at`."""
         layers = []
         for depth, sizes in enumerate(pairwise((inputs, *self.hidden, len(body.outputs)))):
-            layers.append(Layer(*sizes, at, self.biases, squashed=body.continuous or depth < len(self.hidden)))
+            squashed = body.continuous or depth < len(self.hidden)
+            layers.append(Layer(*sizes, at, self.biases, squashed, reads_senses=depth == 0))
             at = layers[-1].end
         return tuple(layers)
 

@@ -35,7 +35,7 @@ class Recurrent(MLP):
         count = len(body.senses)
         cells = self.cells
         gates = count + cells + _AT_ONCE
-        gating = Layer(self._gate_inputs(body), cells, 0, self.biases, squashed=False)
+        gating = Layer(self._gate_inputs(body), cells, 0, self.biases, squashed=False, reads_senses=True)
         writing = gating._replace(at=gating.end)
         values = gates + cells
         set_gates = dense(gating)

@@ -94,7 +94,10 @@ def _on_finite_senses(act: Act) -> Callable[..., int]:
 
     def checked_act(row: Array, memory: Array, senses: Array, allowed: Array, actions: Array) -> int:
         each = senses.flat
-        for place in range(senses.size):
+        in_range = True
+        for place in range(senses.size):  # with no way out of this loop, it takes several senses at a time
+            in_range &= abs(each[place]) <= np.float32(LARGEST_SENSE)
+        for place in range(0 if in_range else senses.size):
             if not math.isfinite(each[place]):
                 return NOT_FINITE
             each[place] = min(max(each[place], -LARGEST_SENSE), LARGEST_SENSE)

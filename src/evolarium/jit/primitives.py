@@ -96,3 +96,13 @@ def folded(vector: Vector, width: int) -> Vector:
     while len(vector) > width:
         vector = vector[: len(vector) // 2] + vector[len(vector) // 2 :]
     return vector
+
+
+def nonzero_bits(vector: Vector) -> int:
+    """Bit `n` says whether element `n` is other than 0. The width is a power of 2, up to 32."""
+    return sum(1 << place for place in np.flatnonzero(vector).tolist())
+
+
+def lowest_bit(bits: int) -> int:
+    """The number of the lowest that is set. There must be one."""
+    return (bits & -bits).bit_length() - 1

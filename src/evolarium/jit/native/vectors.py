@@ -242,6 +242,20 @@ def _folded(_typing: Any, vector: Any, width: Any) -> Any:
     return VectorType(width.literal_value)(vector, width), lower
 
 
+@intrinsic
+def _nonzero_bits(_typing: Any, vector: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", arguments[0], vector.llvm(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
+
+    return types.int64(vector), lower
+
+
+@intrinsic
+def _lowest_bit(_typing: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, arguments: builder.cttz(arguments[0], cgutils.true_bit)
+
+
 VECTORS: dict[Callable[..., Any], Any] = {
     primitives.zeros: _zeros,
     primitives.load: _load,
@@ -256,4 +270,6 @@ VECTORS: dict[Callable[..., Any], Any] = {
     primitives.repeated: _repeated,
     primitives.folded: _folded,
     primitives.tanh: _tanh,
+    primitives.nonzero_bits: _nonzero_bits,
+    primitives.lowest_bit: _lowest_bit,
 }
