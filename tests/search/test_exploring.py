@@ -137,6 +137,14 @@ def test_novelty_is_that_of_a_count_of_cells_in_a_dict(seed, senses):
     assert np.count_nonzero(cells.state["visits"]) >= len(counts) - 1
 
 
+def test_among_many_senses_only_those_that_are_set_enter_cells():
+    """Each is in two pairs, and every moment also has the cell of the last pair."""
+    trajectories = np.eye(200, dtype=np.float32)[[[10, 20], [10, 10], [0, 30]]][:, None]
+    cells = Cells()
+    novelty, _ = cells.appraise(trajectories, np.zeros(3, bool), NO_FLAGS)
+    assert novelty == pytest.approx(1 / 3 + np.array([2 / 2 + 2, 2 / 2, 1 + 2]))
+
+
 def test_ties_go_to_those_who_came_near_a_success_and_never_past_a_fitter_genome():
     ties = TieBreaker(Plan())
     places = np.linspace(0.01, 1, 16)

@@ -15,13 +15,13 @@ from evolarium.jit import Kernel
 
 NO_FLAGS = np.zeros(0, np.int64)
 
-_TABLE_BITS = 16  # cells are kept in a hash table, and may share an entry
+_TABLE_BITS = 16  # cells are kept in a hash table, and may share an entry; a uint16 holds its number
 _FINEST_CELLS = 8  # in one standard deviation of a sense
 _FAR_FROM_ZERO = 3  # standard deviations: the grid of such a sense is finest at its mean
 _ROUNDING = 1e-6  # of a sense, by which even a constant may wobble
 _BANDS = 512  # more than a float32 has
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Knuth's multiplier for hashing
-_NOWHERE = -1
+_MANY_SENSES = 96  # from so many on, they are likely to be a one-hot state or a board, where a zero says nothing
 _PRIOR_VISITS = 3  # that each cell is taken to have had with no success, so that one lucky visit counts for less
 _LEAST_LEARNING_RATE = 0.01
 
@@ -33,6 +33,13 @@ class Appraisal(NamedTuple):
     """The sum, over its cells, of one over the number of genomes that have entered each."""
     promise: Array
     """The chance of success at its best moment, as a linear function of its cells that is learned from the others."""
+
+
+class _Entered(NamedTuple):
+    """The cells of moment `n` are `cells[starts[n] : starts[n + 1]]`. There are none after an episode's end."""
+
+    cells: Array
+    starts: Array
 
 
 class _Tables(NamedTuple):
@@ -68,13 +75,14 @@ class Cells:
             self.state = {"grid": grid, "visits": np.zeros(size, np.int32), "values": np.zeros(size)}
         genomes, *_, senses = trajectories.shape
         rows = np.require(trajectories.reshape(-1, senses), requirements=["C", "W"])
-        cells = np.full((len(rows), 1 if self._by_place else max(senses - 1, 1)), _NOWHERE, np.int32)
-        self._locate(rows, self.state["grid"].copy(), flags.copy(), cells)
+        most_cells = len(rows) if self._by_place else rows.size
+        entered = _Entered(np.empty(most_cells, np.uint16), np.zeros(len(rows) + 1, np.int64))
+        self._locate(rows, self.state["grid"].copy(), flags.copy(), entered)
 
         visits = self.state["visits"].copy()
         tables = _Tables(visits, self.state["values"].copy(), np.full(len(visits), -1, np.int32))
         appraisal = Appraisal(np.zeros(genomes), np.full(genomes, -np.inf))
-        self._appraise(cells.reshape(genomes, -1, cells.shape[1]), succeeded, tables, appraisal)
+        self._appraise(entered, succeeded, tables, appraisal)
         self.state = self.state | {"visits": tables.visits, "values": tables.values}
         return appraisal
 
@@ -95,33 +103,41 @@ def _band(row: Array, grid: Array, sense: int) -> int:
     return band if distance >= 0 else -band
 
 
-def _locate_pairs(rows: Array, grid: Array, flags: Array, cells: Array) -> None:
+def _locate_pairs(rows: Array, grid: Array, flags: Array, entered: _Entered) -> None:
+    """Among many senses, two that are both zero are in no cell. The last pair always is, so every moment has one."""
     senses = rows.shape[1]
+    skips_zeros = senses >= _MANY_SENSES
+    count = 0
     for index in range(len(rows)):
         row = rows[index]
-        if math.isnan(row[0]):
-            continue
-        stage = 0
-        for flag in flags:
-            stage = 2 * stage + (row[flag] != 0)
-        band = _band(row, grid, senses - 1)
-        for pair in range(cells.shape[1]):
-            next_band = band
-            band = _band(row, grid, max(senses - 2 - pair, 0))
-            key = ((stage * senses + pair) * _BANDS + band) * _BANDS + next_band
-            cells[index, pair] = _entry(np.uint64(key))
+        if not math.isnan(row[0]):
+            stage = 0
+            for flag in flags:
+                stage = 2 * stage + (row[flag] != 0)
+            band = _band(row, grid, senses - 1)
+            for pair in range(max(senses - 1, 1)):
+                sense = max(senses - 2 - pair, 0)
+                next_band = band
+                band = 0 if skips_zeros and row[sense] == 0 else _band(row, grid, sense)
+                if band or next_band:
+                    key = ((stage * senses + pair) * _BANDS + band) * _BANDS + next_band
+                    entered.cells[count] = _entry(np.uint64(key))
+                    count += 1
+        entered.starts[index + 1] = count
 
 
-def _locate_places(rows: Array, grid: Array, flags: Array, cells: Array) -> None:
+def _locate_places(rows: Array, grid: Array, flags: Array, entered: _Entered) -> None:
     """A cell is one standard deviation wide."""
+    count = 0
     for index in range(len(rows)):
-        if math.isnan(rows[index, 0]):
-            continue
-        key = np.uint64(0)
-        for sense in range(rows.shape[1]):
-            distance = (rows[index, sense] - grid[0, sense]) * grid[1, sense] / _FINEST_CELLS
-            key = key * _MIXER + np.uint64(min(max(distance + _BANDS // 2, 0), _BANDS))
-        cells[index, 0] = _entry(key)
+        if not math.isnan(rows[index, 0]):
+            key = np.uint64(0)
+            for sense in range(rows.shape[1]):
+                distance = (rows[index, sense] - grid[0, sense]) * grid[1, sense] / _FINEST_CELLS
+                key = key * _MIXER + np.uint64(min(max(distance + _BANDS // 2, 0), _BANDS))
+            entered.cells[count] = _entry(key)
+            count += 1
+        entered.starts[index + 1] = count
 
 
 def _entry(key: np.uint64) -> np.uint64:
@@ -135,29 +151,30 @@ def _value(moment: Array, values: Array) -> float:
     return total
 
 
-def _appraise(cells: Array, succeeded: Array, tables: _Tables, appraisal: Appraisal) -> None:
-    """`cells` is by (genome, moment, pair). Promise comes before learning, so that no genome vouches for itself."""
+def _appraise(entered: _Entered, succeeded: Array, tables: _Tables, appraisal: Appraisal) -> None:
+    """Promise comes before learning, so that no genome vouches for itself."""
+    cells, starts = entered
     visits, values, last_entered_by = tables
-    genomes = len(cells)
-    for genome in range(genomes):
-        for moment in cells[genome]:
-            if moment[0] != _NOWHERE:
-                appraisal.promise[genome] = max(appraisal.promise[genome], _value(moment, values))
+    genomes = len(succeeded)
+    moments = (len(starts) - 1) // genomes
+    for index in range(genomes * moments):
+        genome = index // moments
+        moment = cells[starts[index] : starts[index + 1]]
+        if len(moment):
+            appraisal.promise[genome] = max(appraisal.promise[genome], _value(moment, values))
+
+    for index in range(genomes * moments):
+        genome = index // moments
+        moment = cells[starts[index] : starts[index + 1]]
+        error = (succeeded[genome] - _value(moment, values)) / max(len(moment), 1)
+        for cell in moment:
+            if last_entered_by[cell] != genome:
+                last_entered_by[cell] = genome
+                visits[cell] += 1
+                values[cell] += error * max(1 / (visits[cell] + _PRIOR_VISITS), _LEAST_LEARNING_RATE)
 
     for genome in range(genomes):
-        for moment in cells[genome]:
-            if moment[0] == _NOWHERE:
-                continue
-            error = (succeeded[genome] - _value(moment, values)) / len(moment)
-            for cell in moment:
-                if last_entered_by[cell] != genome:
-                    last_entered_by[cell] = genome
-                    visits[cell] += 1
-                    values[cell] += error * max(1 / (visits[cell] + _PRIOR_VISITS), _LEAST_LEARNING_RATE)
-
-    for genome in range(genomes):
-        for moment in cells[genome]:
-            for cell in moment:
-                if cell != _NOWHERE and last_entered_by[cell] != genomes + genome:
-                    last_entered_by[cell] = genomes + genome
-                    appraisal.novelty[genome] += 1 / visits[cell]
+        for cell in cells[starts[genome * moments] : starts[(genome + 1) * moments]]:
+            if last_entered_by[cell] != genomes + genome:
+                last_entered_by[cell] = genomes + genome
+                appraisal.novelty[genome] += 1 / visits[cell]

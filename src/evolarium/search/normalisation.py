@@ -14,7 +14,6 @@ from evolarium.core.scores import Scores
 from evolarium.core.types import Array, read_only
 from evolarium.jit.device import Device
 from evolarium.search.base import Search
-from evolarium.search.operators.breeding import copy_genes
 from evolarium.search.wrapper import Wrapper
 
 NO_BOUND = 1e30
@@ -147,6 +146,8 @@ class _Scales(NamedTuple):
     readers: Array
     centres: Array
     gains: Array
+    gene_gains: Array
+    """For each gene, the gain of the sense that it weighs, or 1."""
     limit: np.float32
 
 
@@ -171,7 +172,10 @@ class Normaliser:
         spreads = np.where(binary, 1, np.where(constant, np.maximum(abs(mean), 1), spreads))
         gains = np.sqrt(self._prior.senses / max((squares / spreads**2).sum(), 1)) / spreads
         limit = np.float32(min(self._prior.limit, NO_BOUND))
-        self._scales = _Scales(np.array(self._prior.readers, np.int64), centres, gains, limit)
+        gene_gains = np.ones(len(self._prior.mean), np.float32)
+        for at, outputs, _ in self._prior.readers:
+            gene_gains[at : at + len(gains) * outputs] = gains.repeat(outputs)
+        self._scales = _Scales(np.array(self._prior.readers, np.int64), centres, gains, gene_gains, limit)
 
     def fold(self, genomes: Array) -> Array:
         """New rows for the world's own senses, within the limit on weights."""
@@ -182,7 +186,7 @@ class Normaliser:
         return folded
 
     def unfold(self, genome: Array) -> Array:
-        readers, centres, gains, _ = self._scales
+        readers, centres, gains, *_ = self._scales
         genome = genome.astype(float)
         for at, outputs, biases in readers:
             weights = genome[at : at + len(gains) * outputs].reshape(-1, outputs)
@@ -193,17 +197,15 @@ class Normaliser:
 
 
 def _fold(row: int, worker: int, arguments: tuple[Array, Array, _Scales]) -> None:
-    folded, genomes, (readers, centres, gains, limit) = arguments
+    folded, genomes, (readers, centres, _, gene_gains, limit) = arguments
     genome = folded[row]
-    copy_genes(genome, genomes[row])
+    for gene in range(len(genome)):
+        genome[gene] = genomes[row, gene] * gene_gains[gene]
     for reader in range(len(readers)):
         at, outputs, biases = readers[reader, 0], readers[reader, 1], readers[reader, 2]
-        for sense in range(len(gains)):
-            weights = genome[at + sense * outputs : at + (sense + 1) * outputs]
-            gain = np.float32(gains[sense])
-            for output in range(len(weights)):
-                weights[output] *= gain
+        for sense in range(len(centres)):
             if centres[sense]:
+                weights = genome[at + sense * outputs : at + (sense + 1) * outputs]
                 sums = genome[biases : biases + outputs]
                 centre = np.float32(centres[sense])
                 for output in range(len(weights)):
