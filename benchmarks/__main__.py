@@ -31,6 +31,7 @@ SLOW_SUITES = (
     "bodies",
     "buggy",
     "recipe",
+    "exploring",
     "environments",
     "sizes",
     "kills",

@@ -1,4 +1,4 @@
-"""What the default search learns where fitness says little, misleads, or comes in stages, on seeds that chose nothing."""
+"""What the default search learns where fitness says little or misleads, and in tasks that have stages."""
 
 import importlib
 import os

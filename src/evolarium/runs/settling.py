@@ -12,7 +12,7 @@ _LEAST_GAIN = 0.04
 _LITTLE_ROOM = 0.15  # between the leader's mean and the luckiest episode of all
 # A run goes on for so many attempts, the one of the last gain included, and until it is so many times as long.
 _ATTEMPTS = 5
-_ATTEMPTS_WITH_LITTLE_ROOM = 2
+_ATTEMPTS_WITH_LITTLE_ROOM = 1
 _GROWTH = 2
 
 

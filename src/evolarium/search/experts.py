@@ -11,7 +11,7 @@ from evolarium.core.trajectories import rows_of
 from evolarium.core.types import Array
 from evolarium.search.cells import NO_FLAGS
 
-_GATE = 256.0  # far more than an expert's own sum, yet small enough for float32 to keep that sum beside it
+_GATE = 32.0  # more than an expert's own sum. A larger one would round that sum differently in exports
 _MOST_SWITCHES = 8  # senses that are 0 or 1 by turns: more are a board or a one-hot state, and mark no stages
 _MOST_CHANGES = 3  # of a flag, in an episode in which it changes at all
 _FEW_SWITCHES = 2  # are taken however often they change, as whose turn it is does
