@@ -76,10 +76,11 @@ def main():
     examples()
     maze_successes()
     survey("snake", "classic", apples=".1f")
+    survey("snake", "quick", won=".1%", steps=",.0f")
     survey("forage", "classic", carrots=".1f", first=".1f", survived=".1%")
     survey("arena", "classic", won=".1%", first=".1%", chaser=".1%")
     survey("arena", "reflex", won=".1%", chaser=".1%")
     for preset in ("default", "large"):
-        survey("snake", preset, won=".1%")
+        survey("snake", preset, won=".1%", steps=",.0f")
         survey("arena", preset, won=".1%", chaser=".1%")
         survey("forage", preset, carrots=".1f", survived=".1%")

@@ -25,7 +25,7 @@ def started(world, seed):
     height=st.integers(4, 9),
     length=st.integers(1, 3),
     cap=st.integers(1, 200),
-    senses=st.sampled_from(["full", "minimal"]),
+    senses=st.sampled_from(["full", "minimal", "window"]),
     seed=st.integers(0, 2**64 - 1),
 )
 def test_uncompiled_rules_match_the_reference_at_every_step(width, height, length, cap, senses, seed):
@@ -36,14 +36,15 @@ def test_uncompiled_rules_match_the_reference_at_every_step(width, height, lengt
     while not game.end:
         rules.sense(state, level, 0, seen)
         assert seen == pytest.approx(np.array(game.senses(senses), float), abs=1e-6)
-        action = dice.choice([side for side in range(3) if not seen[side]] or [1])
+        action = dice.choice([side for side in range(3) if not game.senses("minimal")[side]] or [1])
         game.move(action)
         assert rules.step(state, level, [action], rng) == bool(game.end)
     assert (state.time, state.length) == (game.steps, len(game.body))
 
 
 @pytest.mark.parametrize(
-    ("preset", "side", "ends"), [("classic", 10, {"crashed", "starved"}), ("default", 4, {"crashed", "won"})]
+    ("preset", "side", "ends"),
+    [("classic", 10, {"crashed", "starved"}), ("default", 4, {"crashed", "won"}), ("quick", 4, {"crashed", "won"})],
 )
 def test_compiled_games_match_the_reference(preset, side, ends):
     run = evo.train("snake", preset=preset, settings={"world.width": side, "world.height": side}, generations=150)
@@ -61,7 +62,7 @@ def test_compiled_games_match_the_reference(preset, side, ends):
                 moves.append(player.act(game.senses(world.senses)))
                 game.move(moves[-1])
             turns = [moves.count(0) / len(moves), moves.count(2) / len(moves)]
-            fitness = game.textbook_fitness() if preset == "classic" else game.apples
+            fitness = game.fitness(world.fitness)
             assert result.tolist() == [fitness, game.apples, game.end == "won", game.steps, *turns]
     assert steps == sum(game.steps for game in games)
     assert ends <= {game.end for game in games}
@@ -94,6 +95,13 @@ def test_default_stops_by_itself_and_fills_the_board():
     run = evo.train("snake")
     assert run.steps < 1_000_000_000
     assert run.metrics["won"].mean >= 0.98
+
+
+def test_quick_fills_a_small_board_sooner_than_a_tour():
+    run = evo.train("snake", preset="quick", settings={"world.width": 6, "world.height": 6}, steps=40_000_000)
+    tour = sum((free + 1) / 2 for free in range(1, 34))
+    assert run.metrics["won"].mean > 0.9
+    assert run.metrics["steps"].mean < 0.9 * tour
 
 
 @pytest.mark.parametrize(("width", "height"), [(4, 4), (5, 31), (64, 64), (128, 128)])

@@ -35,11 +35,15 @@ class Snake(World):
     hunger_cap: Annotated[int, Field(ge=1, le=100_000)] | Literal["cells"] = Field(
         "cells", description="The most moves in hand after an apple."
     )
-    senses: Literal["full", "minimal"] = Field(
-        "full", description="minimal is three blocked cells and the apple's angle; full adds more of what is in sight."
+    senses: Literal["full", "minimal", "window"] = Field(
+        "full",
+        description="minimal is three blocked cells and the apple's angle; full adds more of what is in sight; "
+        "window is the 5x5 cells around the head, the apple, the length, and whether the gaps to two walls are odd.",
     )
-    fitness: Literal["apples", "textbook"] = Field(
-        "apples", description="textbook is steps^2 * 2^apples below 10 apples, and then steps^2 * 2^10 * (apples - 9)."
+    fitness: Literal["apples", "textbook", "quick"] = Field(
+        "apples",
+        description="textbook is steps^2 * 2^apples below 10 apples, and then steps^2 * 2^10 * (apples - 9). "
+        "quick is won + (apples - moves to the last apple / cells) / cells.",
     )
 
     @model_validator(mode="after")
@@ -51,14 +55,15 @@ class Snake(World):
         return self
 
     def body(self) -> Body:
-        return Body(senses.FULL if self.senses == "full" else senses.MINIMAL, ("left", "straight", "right"))
+        names = {"minimal": senses.MINIMAL, "full": senses.FULL, "window": senses.WINDOW}[self.senses]
+        return Body(names, ("left", "straight", "right"))
 
     def traits(self) -> dict[str, Trait]:
         """The shares of its moves."""
         return {"left_turns": Trait(0, 0.6), "right_turns": Trait(0, 0.6)}
 
     def rules(self) -> Rules:
-        sense = senses.sense_full if self.senses == "full" else senses.sense_minimal
+        sense = {"minimal": senses.sense_minimal, "full": senses.sense_full, "window": senses.sense_window}[self.senses]
         return Rules(rules.reset, sense, rules.step, rules.score)
 
     def make_view(self) -> View:
@@ -71,16 +76,19 @@ class Snake(World):
     def level(self) -> Level:
         board = np.pad(np.full((self.height, self.width), rules.NEVER, np.int32), 1, constant_values=rules.WALL)
         rows, columns = np.indices(board.shape).reshape(2, -1) - 1
+        offsets = senses.EAST + senses.SOUTH * board.shape[1]
         return Level(
             width=self.width,
             height=self.height,
             start_length=self.start_length,
             hunger_cap=self.width * self.height if self.hunger_cap == "cells" else self.hunger_cap,
             textbook_fitness=self.fitness == "textbook",
+            quick_fitness=self.fitness == "quick",
             empty_board=board.ravel(),
-            offsets=senses.EAST + senses.SOUTH * board.shape[1],
+            offsets=offsets,
             columns=columns,
             rows=rows,
             bearings=senses.bearings(self.width, self.height),
+            windows=senses.windows(offsets),
             scales=senses.scales(self.width, self.height),
         )

@@ -21,17 +21,19 @@ class Level(NamedTuple):
     start_length: int
     hunger_cap: int
     textbook_fitness: bool
+    quick_fitness: bool
     empty_board: Array
     offsets: Array
     """For each heading (north, east, south, west), what a move adds to a cell's number."""
     columns: Array
     rows: Array
     bearings: Array
+    windows: Array
     scales: tuple[float, ...]
 
 
 def state_type(cells: int) -> np.dtype:
-    counters = [(name, np.int64) for name in ("head", "heading", "apple", "length", "time", "moves_left")]
+    counters = [(name, np.int64) for name in ("head", "heading", "apple", "length", "time", "fed_at", "moves_left")]
     return np.dtype([*counters, ("chosen", np.int32, 3), ("entered", np.int32, cells)], align=True)
 
 
@@ -63,6 +65,7 @@ def reset(state: Record, level: Level, rng: Stream) -> None:
         state.chosen[action] = 0
     state.heading = below(rng, 4)
     state.length = level.start_length
+    state.fed_at = 0
     state.moves_left = level.width * level.height
     middle = (level.height // 2 + 1) * (level.width + 2) + level.width // 2 + 1
     for time in range(1 - level.start_length, 1):
@@ -84,6 +87,7 @@ def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
     if cell == state.apple:
         cells = level.width * level.height
         state.length += 1
+        state.fed_at = state.time
         if state.length == cells:
             return True
         state.moves_left = min(state.moves_left + cells, level.hunger_cap)
@@ -93,12 +97,16 @@ def step(state: Record, level: Level, actions: Array, rng: Stream) -> bool:
 
 def score(state: Record, level: Level, agent: int, result: Record) -> None:
     apples = state.length - level.start_length
+    cells = level.width * level.height
     result.apples = apples
-    result.won = state.length == level.width * level.height
+    result.won = state.length == cells
     result.steps = state.time
     result.left_turns = state.chosen[0] / max(state.time, 1)
     result.right_turns = state.chosen[2] / max(state.time, 1)
     if level.textbook_fitness:
         result.fitness = float(state.time) ** 2 * (1 << min(apples, 10)) * max(apples - 9, 1)
+    elif level.quick_fitness:
+        # Moves after the last apple are free, or a beginner would do best to crash at once.
+        result.fitness = result.won + (apples - state.fed_at / cells) / cells
     else:
         result.fitness = apples

@@ -5,8 +5,8 @@ import numpy as np
 from evolarium.core.colours import blend
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.types import Record
-from evolarium.worlds.snake.rules import WALL, Level
-from evolarium.worlds.snake.senses import EAST, SOUTH
+from evolarium.worlds.snake.rules import WALL, Level, blocked
+from evolarium.worlds.snake.senses import EAST, SOUTH, neighbour
 from evolarium.worlds.view import Controls, Key
 
 _SQUARES = np.array([(34, 40, 56), (40, 47, 65)], np.uint8)
@@ -66,6 +66,6 @@ def draw(moment: Moment, level: Level) -> Scene:
     if not won:
         scene.add("ball", places[state.apple] + 0.12 - 0.34j, (0.32, 0.16, 0.1), _LEAF, z=0.2, heading=1 - 1j)
     if not moment.over:
-        felt = blend(_SAFE, _DEADLY, moment.senses[0, :3])
+        felt = blend(_SAFE, _DEADLY, np.array([blocked(state, neighbour(state, level, side)) for side in range(3)]))
         scene.add("ball", head + 0.8 * ahead * np.array([-1j, 1, 1j]), (0.2, 0.2, 0.05), felt, z=0.3)
     return scene
