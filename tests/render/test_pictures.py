@@ -45,6 +45,19 @@ def test_a_replay_is_the_test_episode_of_that_number(world, note):
     )
 
 
+def test_a_replay_that_leaps_is_where_one_that_goes_tick_by_tick_is():
+    run = evo.train("forage", preset="classic", generations=1)
+    replayer = Replayer(run.config)
+    leaping, walking = (replayer.replay(run.champion.genome[None]) for _ in range(2))
+    for ticks in (0, 1, 7, 150, 10_000):
+        leaping.advance(ticks)
+        for _ in range(ticks):
+            walking.advance(1)
+        assert (leaping.ticks, leaping.over) == (walking.ticks, walking.over)
+        assert leaping.lane.tobytes() == walking.lane.tobytes()
+    assert leaping.over
+
+
 def test_a_maze_shows_this_generation_in_magenta_and_the_best_in_yellow():
     run = evo.train("maze")
     scene = list(Film([Subject(run, 3)], 0, 1, 2))[-1]

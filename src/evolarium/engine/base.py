@@ -133,5 +133,8 @@ class ReplayEngine(Engine):
     """One that can also show an episode tick by tick."""
 
     @abstractmethod
-    def replay(self, batch: Batch) -> Generator[Record, None, None]:
-        """The lane of the only episode, at its start and after each tick. The record is reused, so copy from it."""
+    def replay(self, batch: Batch) -> Generator[Record, int | None, None]:
+        """The lane of the only episode, at its start and after each tick. The record is reused, so copy from it.
+
+        If it is sent a number, it may play up to so many ticks at once. The lane's `ticks` says how far it is.
+        """

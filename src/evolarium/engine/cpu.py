@@ -74,13 +74,16 @@ class CpuEngine(ReplayEngine):
         steps = sum(workspaces["steps"].tolist())
         return Scores(as_table(job.results, job.trials), self._columns, steps, saved, batch.by_lineup(job.trajectories))
 
-    def replay(self, batch: Batch) -> Generator[Record, None, None]:
+    def replay(self, batch: Batch) -> Generator[Record, int | None, None]:
         workspaces = self._workspaces(1)
         job = self._job(batch)
+        lane = workspaces["lanes"][0, 0]
+        ticks = 1
         more = True
         while more:
-            more = self._explained(partial(self._advance, workspaces, job, 1), workspaces, job)
-            yield workspaces["lanes"][0, 0]
+            more = self._explained(partial(self._advance, workspaces, job, ticks), workspaces, job)
+            wanted = yield lane
+            ticks = min(wanted or 1, self._ticks)
 
     def survey(self, batch: Batch, stride: int) -> tuple[Array, int]:
         workspaces = self._workspaces(1)

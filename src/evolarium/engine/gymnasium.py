@@ -95,7 +95,7 @@ class EnvironmentEngine(ReplayEngine):
                     seen.append(lane.senses.copy())
         return np.concatenate(seen), steps
 
-    def replay(self, batch: Batch) -> Generator[Record, None, None]:
+    def replay(self, batch: Batch) -> Generator[Record, int | None, None]:
         lane = _lane()
         generators = GlobalGenerators()
         with self._world.running(generators):
@@ -104,7 +104,8 @@ class EnvironmentEngine(ReplayEngine):
             steps = self._steps(env, lane, self._only_episode(batch), shown=True)
             while lane.playing:
                 with self._world.running(generators):
-                    lane.state = env, *next(steps)[:2]
+                    total, lane.ticks, _ = next(steps)
+                lane.state = env, total, lane.ticks
                 yield lane
 
     def close(self) -> None:

@@ -51,7 +51,7 @@ class PlainEngine(ReplayEngine):
         table = as_table(job.results, job.trials)
         return Scores(table, self._world.score_columns(), workspace.steps, None, batch.by_lineup(job.trajectories))
 
-    def replay(self, batch: Batch) -> Generator[Record, None, None]:
+    def replay(self, batch: Batch) -> Generator[Record, int | None, None]:
         workspace = self._workspace()
         tick = partial(self._loop, workspace, self._job(batch), 1)
         generators = GlobalGenerators()

@@ -14,6 +14,10 @@ from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replay
 from evolarium.render.subjects import ReplayGroup, Subject, SubjectReplay, is_crowded, replayer_for
 from evolarium.runs.config.model import table_of
 
+# Each frame of a whole generation takes the scenes of all its genomes, so it has fewer.
+CROWDED_FRAMES_A_SECOND = 12
+MOST_CROWDED_FRAMES = 72
+
 _Replay = TypeVar("_Replay", Replay, ReplayGroup)
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from evolarium.core.scene import Scene
 from evolarium.engine.player import Player
-from evolarium.render.film import Film, at_each_frame
+from evolarium.render.film import CROWDED_FRAMES_A_SECOND, MOST_CROWDED_FRAMES, Film, at_each_frame
 from evolarium.render.painter import paint
 from evolarium.render.replay import MOST_TICKS_EXPORTED, Backdrop, Replayer
 from evolarium.render.subjects import Subject, is_crowded
@@ -23,8 +23,9 @@ _LAST_FRAME_MILLISECONDS = 1500
 
 def replay_gif(subjects: Sequence[Subject], episode: int = 0, side: int = 480) -> bytes:
     crowded = is_crowded(subjects)
-    film = Film(subjects, episode, FRAMES_A_SECOND, _MOST_FRAMES // 2 if crowded else _MOST_FRAMES)
-    return encode(_painted(film, side * 3 // 2 if crowded else side, len(subjects)))
+    rate = CROWDED_FRAMES_A_SECOND if crowded else FRAMES_A_SECOND
+    film = Film(subjects, episode, rate, MOST_CROWDED_FRAMES if crowded else _MOST_FRAMES)
+    return encode(_painted(film, side * 3 // 2 if crowded else side, len(subjects)), frames_a_second=rate)
 
 
 def player_gif(player: Player, side: int) -> bytes:
@@ -52,7 +53,7 @@ def _painted(scenes: Iterable[Scene], side: int, panels: int = 1) -> list[Image.
     return frames
 
 
-def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:
+def encode(frames: Sequence[Image.Image], colours: int = 128, frames_a_second: int = FRAMES_A_SECOND) -> bytes:
     """One palette for all frames, so that what stands still neither flickers nor takes room."""
     samples = [*frames[:: max(1, len(frames) // 4)], frames[-1]]
     sheet = Image.new("RGB", (frames[0].width, frames[0].height * len(samples)))
@@ -63,7 +64,7 @@ def encode(frames: Sequence[Image.Image], colours: int = 128) -> bytes:
     commonest = heapq.nlargest(colours // 4, sheet.getcolors(sheet.width * sheet.height) or [])  # these stay exact
     palette.putpalette([*np.ravel([colour for _, colour in commonest]).tolist(), *(palette.getpalette() or [])])
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    durations = [1000 // FRAMES_A_SECOND] * len(rest) + [_LAST_FRAME_MILLISECONDS]
+    durations = [1000 // frames_a_second] * len(rest) + [_LAST_FRAME_MILLISECONDS]
     buffer = io.BytesIO()
     first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     return buffer.getvalue()

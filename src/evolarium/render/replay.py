@@ -124,7 +124,7 @@ class Replay:
         self,
         replayer: Replayer,
         genome: Array,
-        lanes: Generator[Record, None, None],
+        lanes: Generator[Record, int | None, None],
         seats: list[int],
         *,
         in_teams: bool = False,
@@ -138,16 +138,15 @@ class Replay:
         self._in_teams = in_teams
         self._steered = steered
         self.trail: list[int] = []
-        self.ticks = -1
         self._has_blown_up = False
         self._diagram: Diagram | None = None
-        self._tick()
+        self._arrive(next(lanes))
 
     def advance(self, ticks: int) -> None:
-        for _ in range(ticks):
-            if self.over:
-                break
-            self._tick()
+        goal = self.ticks + int(ticks)
+        while self.ticks < goal and not self.over:
+            at_once = 1 if self._replayer.niche else goal - self.ticks  # a trail needs every tick
+            self._arrive(self._lanes.send(at_once))
         if len(self.seats) > 1 and self.seat not in (living := self._living()):
             self._watch(living[0] if living else self.seat)
 
@@ -184,10 +183,10 @@ class Replay:
     def close(self) -> None:
         self._lanes.close()
 
-    def _tick(self) -> None:
-        self.lane = next(self._lanes)
-        self.over = not self.lane.playing  # kept, since reading a record's field takes microseconds
-        self.ticks += 1
+    def _arrive(self, lane: Record) -> None:
+        self.lane = lane
+        self.over: bool = not lane.playing  # kept, since reading a record's field takes microseconds
+        self.ticks: int = int(lane.ticks)
         if self._replayer.niche:
             niche = int(self._replayer.niche(self.lane.state, self._replayer.level))
             if self.trail[-1:] != [niche]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from evolarium.render.film import Film
+from evolarium.render.film import CROWDED_FRAMES_A_SECOND, MOST_CROWDED_FRAMES, Film
 from evolarium.render.subjects import Subject, is_crowded
 from evolarium.runs.store.folder import Glance
 from evolarium.viewer import charts, markup
@@ -12,16 +12,14 @@ from evolarium.viewer.stage import Stage
 
 _FRAMES_A_SECOND = 30
 _MOST_FRAMES = 1800
-_CROWDED_FRAMES_A_SECOND = 15
-_MOST_CROWDED_FRAMES = 225
 _LAST_FRAME_SECONDS = 1.5
 _ASPECT = 1.3  # of a laptop's window, without the panel
 
 
 def replay_html(subjects: Sequence[Subject], episode: int = 0) -> bytes:
     crowded = is_crowded(subjects)
-    rate = _CROWDED_FRAMES_A_SECOND if crowded else _FRAMES_A_SECOND
-    film = Film(subjects, episode, rate, _MOST_CROWDED_FRAMES if crowded else _MOST_FRAMES)
+    rate = CROWDED_FRAMES_A_SECOND if crowded else _FRAMES_A_SECOND
+    film = Film(subjects, episode, rate, MOST_CROWDED_FRAMES if crowded else _MOST_FRAMES)
     scenes = iter(film)
     first = next(scenes)
     with Server(port=0) as server:  # viser records only through a server
