@@ -181,6 +181,14 @@ def test_each_stage_is_played_by_its_own_expert_alone(continuous):
         assert actions[step] == pytest.approx(np.tanh(outputs) if continuous else outputs.argmax(), abs=1e-3)
 
 
+def test_a_count_that_looked_like_a_flag_is_given_up_for_good():
+    prior = evo.MLP().policy(Body(("x", "count", "flag"), ("a", "b"))).prior()
+    experts = Experts(prior, prior.mixture)
+    for count, flags in ((1, [1, 2]), (2, [2]), (1, [2])):
+        experts.observe(np.array([[[[0.5, 0, 0], [0.1, count, 0], [0.2, count, 1]]]]))
+        assert experts.flags.tolist() == flags
+
+
 def test_a_trip_that_is_paid_only_at_its_end_is_learned_and_resumes_exactly(errand):
     whole = evo.train(errand, generations=300, workers=1)
     assert whole.metrics["done"].mean > 0.9

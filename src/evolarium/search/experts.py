@@ -15,6 +15,7 @@ _GATE = 32.0  # more than an expert's own sum. A larger one would round that sum
 _MOST_SWITCHES = 8  # senses that are 0 or 1 by turns: more are a board or a one-hot state, and mark no stages
 _MOST_CHANGES = 3  # of a flag, in an episode in which it changes at all
 _FEW_SWITCHES = 2  # are taken however often they change, as whose turn it is does
+_NO_STAGES: dict[str, Array] = {"flags": NO_FLAGS, "stages": np.zeros((0, 0), np.uint8)}
 
 
 class Experts:
@@ -23,17 +24,24 @@ class Experts:
     def __init__(self, prior: Prior, mixture: Mixture) -> None:
         self._reader = prior.readers[0]
         self._mixture = mixture
-        self.state: dict[str, Array] = {"flags": NO_FLAGS, "stages": np.zeros((0, 0), np.uint8)}
+        self.state: dict[str, Array] = {**_NO_STAGES, "may_be_flags": np.ones(prior.senses, bool)}
 
     @property
     def flags(self) -> Array:
         return self.state["flags"]
 
     def observe(self, trajectories: Array) -> None:
-        """Take on any new stages in these, and any new flags for whose stages there are experts left."""
+        """Take on any new stages in these, and any new flags for whose stages there are experts left.
+
+        If a flag turns out to have other values too, as a count does, all are chosen afresh.
+        """
         rows = rows_of(trajectories)
+        may_be_flags = self.state["may_be_flags"] & ((rows == 0) | (rows == 1)).all(axis=0)
+        self.state = (
+            self.state | {"may_be_flags": may_be_flags} | ({} if may_be_flags[self.flags].all() else _NO_STAGES)
+        )
         self._take(self.flags, self.state["stages"], rows)
-        for flag in _flags_in(trajectories, rows):
+        for flag in _flags_among(np.flatnonzero(may_be_flags & (np.ptp(rows, axis=0) > 0)), trajectories):
             if flag not in self.flags:
                 usually_on = rows[:, flag].mean() > 0.5
                 stages = np.insert(self.state["stages"], len(self.flags), usually_on, axis=1)
@@ -59,14 +67,12 @@ class Experts:
         met = np.flatnonzero(np.bincount((rows[:, flags] != 0) @ bits))
         numbers = np.array([*dict.fromkeys([*(known @ bits).tolist(), *met.tolist()])])
         if len(numbers) <= self._mixture.experts:
-            self.state = {"flags": flags, "stages": (numbers[:, None] & bits > 0).astype(np.uint8)}
+            self.state = self.state | {"flags": flags, "stages": (numbers[:, None] & bits > 0).astype(np.uint8)}
 
 
-def _flags_in(trajectories: Array, rows: Array) -> list[int]:
-    """The senses that may mark stages, with those that change least often first."""
-    is_on = rows == 1
-    switches = np.flatnonzero((is_on | (rows == 0)).all(axis=0) & is_on.any(axis=0) & ~is_on.all(axis=0))
-    if len(switches) > _MOST_SWITCHES or len(switches) == rows.shape[1]:
+def _flags_among(switches: Array, trajectories: Array) -> list[int]:
+    """Those of these senses that may mark stages, with those that change least often first."""
+    if len(switches) > _MOST_SWITCHES or len(switches) == trajectories.shape[-1]:
         return []
     changes = (abs(np.diff(trajectories[..., switches], axis=-2)) == 1).sum(axis=-2)
     rates = changes.sum(axis=(0, 1)) / np.maximum(np.count_nonzero(changes, axis=(0, 1)), 1)

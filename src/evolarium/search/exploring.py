@@ -120,11 +120,11 @@ class ExploringStrategy(MirroredSearch):
         assert scores.trajectories is not None
         whole_pairs = self.population // 2 * 2
         fitness = finite(scores.fitness[:whole_pairs])
-        had_flags = len(self._flags)
+        old_flags = {*self._flags}
         if self._experts:
             self._experts.observe(scores.trajectories)
         ranks = self._ties.ranks(fitness, scores.trajectories[:whole_pairs], self._flags)
-        if len(self._flags) and not had_flags:
+        if (len(self._flags) and not old_flags) or not old_flags <= {*self._flags}:  # the genes now mean something else
             self._ties.drop_the_floor()
             self.restart()
             self.recommended = self._networks(self._centre()[None])[0]
@@ -137,7 +137,7 @@ class ExploringStrategy(MirroredSearch):
         too_alike = (ranks[0::2] == ranks[1::2]).mean() > _MOST_ALIKE and not self._ties.is_succeeding
         forgetting = self._own["forgetting"] * (_FORGETTING_GROWTH if too_alike else 1 / _FORGETTING_GROWTH)
         self._own["forgetting"] = np.asarray(forgetting.clip(1, _MOST_FORGETTING))
-        if had_flags:
+        if old_flags:
             self._fit_the_flags()
         self._follow_the_trend(self._counts._replace(age=age), fitness)
 
