@@ -35,7 +35,8 @@ def crowded(label, usual, tenfold):
 
 def forage():
     heading("Forage default, 14-12-6-2 network")
-    with trained("forage", settings={"brain.hidden": [12, 6], "curriculum.stages": []}, steps=60_000_000) as run:
+    like_the_peer = {"world.senses": "distance", "brain.hidden": [12, 6], "curriculum.stages": []}
+    with trained("forage", settings=like_the_peer, steps=60_000_000) as run:
         ours, carrots = playing(run, 512)
         genomes, ring = np.tile(run.champion.genome, (512, 1)), run.config.world.level().ring
         theirs = rate(lambda _: forage_numba.play(genomes, ring)[0])

@@ -15,6 +15,7 @@ from evolarium.jit.random import stream
 from evolarium.worlds import nearby
 from evolarium.worlds.forage import Forage
 from evolarium.worlds.forage.rules import UNITS_OF_LIFE
+from evolarium.worlds.forage.senses import distances_and_kinds
 from helpers import blank
 from reference import forage as reference
 
@@ -75,6 +76,14 @@ def test_a_sector_shows_its_nearest_thing_within_50():
     assert Scene(spikes=[30], carrots=[10]).senses()[3] == pytest.approx([0.2, 1])
     assert Scene(carrots=[49.9]).senses()[3] == pytest.approx([0.998, 1])
     assert Scene(carrots=[50.1]).senses()[3] == pytest.approx([1, 0])
+
+
+def test_nearness_is_the_same_sight_in_another_form():
+    field = {"spikes": [10, 1 + 40j], "carrots": [30, 1 - 20j]}
+    plain, near = Scene(**field), Scene(**field, senses="nearness")
+    assert near.senses()[[0, 1, 3, 6]] == pytest.approx(np.array([[0.6, 0], [0, 0], [0, 0.8**4], [0, 0.2**4]]), abs=1e-3)
+    for scene in (plain, near):
+        assert np.transpose(distances_and_kinds(scene.level, scene.senses().ravel())) == pytest.approx(plain.senses())
 
 
 def test_a_panda_that_never_eats_dies_in_frame_500():

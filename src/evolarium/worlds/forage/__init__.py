@@ -3,7 +3,7 @@
 import math
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -51,6 +51,11 @@ class Forage(World):
     sight: Length = Field(50.0, description="How far a panda sees.")
     view: float = Field(180.0, gt=0, le=180, description="How wide it sees, in degrees.")
     sectors: int = Field(7, ge=1, le=64, description="Equal parts of the view, each with two senses.")
+    senses: Literal["distance", "nearness"] = Field(
+        "distance",
+        description="A sector's nearest thing, as its distance and kind; "
+        "or as 1 - distance if it is a carrot, and (1 - distance)^4 if a spike.",
+    )
     turn: float = Field(10.0, ge=0, le=180, description="The most degrees turned in a frame; positive is to the right.")
     top_speed: Amount = Field(2.0, description="The distance moved in a frame when the second action is 1; -1 stands.")
     survival_bonus: Amount = Field(3.0, description="Fitness is the carrots eaten, plus this if alive at the end.")
@@ -85,7 +90,8 @@ class Forage(World):
         return self.pandas
 
     def body(self) -> Body:
-        names = tuple(f"{what}_{sector + 1}" for sector in range(self.sectors) for what in ("distance", "kind"))
+        pair = ("distance", "kind") if self.senses == "distance" else ("carrot", "spike")
+        names = tuple(f"{what}_{sector + 1}" for sector in range(self.sectors) for what in pair)
         return Body(names, ("turn", "speed"), continuous=True)
 
     def traits(self) -> dict[str, Trait]:
@@ -107,6 +113,7 @@ class Forage(World):
         half_view = math.radians(self.view / 2)
         return self.numbers(
             scoring=("survival_bonus", "margin"),
+            senses_nearness=self.senses == "nearness",
             safe_distance=self.spike_reach + self.margin,
             life_units=round(self.life * rules.UNITS_OF_LIFE),
             hunger_units=round(self.hunger * rules.UNITS_OF_LIFE),

@@ -7,6 +7,7 @@ import numpy as np
 from evolarium.core.colours import YELLOW, blend
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.types import Array, Record
+from evolarium.worlds.forage.senses import distances_and_kinds
 
 _GRASS = np.array([(104, 168, 84), (112, 177, 90)], np.uint8)
 _WHITE = (250, 250, 246)
@@ -98,8 +99,8 @@ def _draw_sight(scene: Scene, level: Any, place: complex, heading: complex, sens
     rim = place + level.sight * ways
     scene.lines(place, rim, 0.3, _EDGE, z=0.1)
     scene.lines(rim[:-1], rim[1:], 0.3, _EDGE, z=0.1)
-    distances = level.sight * senses[0::2]
-    kinds = senses[1::2]
+    shares, kinds = distances_and_kinds(level, senses)
+    distances = level.sight * shares
     seen = kinds != 0
     colours = blend(_SPIKE_SEEN, _CARROT_SEEN, kinds[seen] > 0)
     scene.lines(place + (distances * ways[:-1])[seen], place + (distances * ways[1:])[seen], 0.8, colours, z=0.2)

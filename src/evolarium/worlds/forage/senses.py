@@ -50,3 +50,30 @@ def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
                 senses[place + np.uint64(1)] = seen if square < nearest else kind
     for sector in range(sectors):
         senses[2 * sector] = math.sqrt(senses[2 * sector])
+    if level.senses_nearness:
+        _as_nearness(senses)
+
+
+def _fourth_power(value: float) -> float:
+    square = value * value
+    return square * square
+
+
+def _as_nearness(senses: Array) -> None:
+    """The same sight, as the nearness of a carrot and of a spike. A network need not then multiply two senses.
+
+    A spike's is raised to a power, since it matters only in the last few units.
+    """
+    for sector in range(len(senses) // 2):
+        nearness = ONE - senses[2 * sector]
+        kind = senses[2 * sector + 1]
+        senses[2 * sector] = nearness if kind == CARROT else ZERO
+        senses[2 * sector + 1] = _fourth_power(nearness) if kind == SPIKE else ZERO
+
+
+def distances_and_kinds(level: Any, senses: Array) -> tuple[Array, Array]:
+    """What each sector sees, from either form of the senses."""
+    if not level.senses_nearness:
+        return senses[0::2], senses[1::2]
+    carrots, spikes = senses[0::2], senses[1::2] ** (1 / 4)
+    return 1 - carrots - spikes, np.sign(carrots - spikes)
