@@ -81,7 +81,9 @@ def test_a_sector_shows_its_nearest_thing_within_50():
 def test_nearness_is_the_same_sight_in_another_form():
     field = {"spikes": [10, 1 + 40j], "carrots": [30, 1 - 20j]}
     plain, near = Scene(**field), Scene(**field, senses="nearness")
-    assert near.senses()[[0, 1, 3, 6]] == pytest.approx(np.array([[0.6, 0], [0, 0], [0, 0.8**4], [0, 0.2**4]]), abs=1e-3)
+    assert near.senses()[[0, 1, 3, 6]] == pytest.approx(
+        np.array([[0.6, 0], [0, 0], [0, 0.8**4], [0, 0.2**4]]), abs=1e-3
+    )
     for scene in (plain, near):
         assert np.transpose(distances_and_kinds(scene.level, scene.senses().ravel())) == pytest.approx(plain.senses())
 
