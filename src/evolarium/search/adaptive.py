@@ -24,7 +24,9 @@ from evolarium.search.wrapper import Wrapper
 _MOST_DOUBLINGS = 4
 _MOST_GENES = 50_000_000  # in a generation
 
-_SILENT_GENERATIONS = 3  # in a row, after which climbing is given up
+# Climbing is given up after so many generations in a row that were mostly tied at the first level:
+_SILENT_GENERATIONS = 3
+_SILENT_GENERATIONS_WITH_A_SUCCESS = 30  # which may be enough to climb by
 _CLIMBS_IN_A_ROW = 4  # one with each first step size
 _STUCK_GENERATIONS = 30
 _LEAST_RISE = 0.02  # of all that has been gained
@@ -73,7 +75,7 @@ class _History(NamedTuple):
     is_tied: float = 0
     """1 if the last generation that climbed was mostly tied."""
     silent_generations: float = 0
-    """Those in a row that were mostly tied at the first level."""
+    """Those in a row that were mostly tied at the first level, or infinity once there have been enough."""
     stuck_generations: float = 0
     """Those in a row in which the level has hardly risen above `stuck_level`."""
     stuck_level: float = -math.inf
@@ -163,7 +165,7 @@ class Attempts(Wrapper):
 
     @property
     def _is_silent(self) -> bool:
-        return self._can_explore and self._history.silent_generations >= _SILENT_GENERATIONS
+        return self._can_explore and self._history.silent_generations == math.inf
 
     def tell(self, fitness: Scores | ArrayLike) -> None:
         was_silent = self._is_silent
@@ -181,7 +183,10 @@ class Attempts(Wrapper):
         if self._plan is None and not self._is_silent:
             is_tied = is_mostly_tied(fitness)
             is_silent = is_tied and max(level, history.level) <= history.first_level and not self._climber.is_warm
-            history = history._replace(is_tied=is_tied, silent_generations=is_silent * (history.silent_generations + 1))
+            silent = is_silent * (history.silent_generations + 1)
+            has_succeeded = max(history.best, fitness.max()) > history.first_level
+            is_enough = silent >= (_SILENT_GENERATIONS_WITH_A_SUCCESS if has_succeeded else _SILENT_GENERATIONS)
+            history = history._replace(is_tied=is_tied, silent_generations=math.inf if is_enough else silent)
         if level > history.stuck_level + _LEAST_RISE * (level - history.first_lowest):
             history = history._replace(stuck_level=level, stuck_generations=0)
         history = history._replace(stuck_generations=history.stuck_generations + 1)

@@ -172,6 +172,8 @@ class ExploringStrategy(MirroredSearch):
 
     def _networks(self, genomes: Array) -> Array:
         weights, logarithms = np.hsplit(genomes, [self.space.length])
+        if self._is_plain:
+            return np.ascontiguousarray(weights)
         return weights * np.exp(logarithms).take(self._gain_of_each, axis=1)
 
 
