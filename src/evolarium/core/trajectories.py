@@ -15,7 +15,7 @@ _MOST_NUMBERS = 2**25  # in the trajectories of one generation
 
 def moment_of(tick: int) -> int:
     """The ticks 0, 1, 2, 100 and 1,000 are in the moments 0, 1, 2, 26 and 90."""
-    return int(3 * math.sqrt(tick + 2)) - 4
+    return int(math.sqrt(np.float32(9 * (tick + 2)))) - 4  # a GPU is slow in float64
 
 
 def moments_for(ticks: float, episodes: int, senses: int) -> int:
