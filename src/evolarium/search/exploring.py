@@ -14,6 +14,7 @@ import numpy as np
 from evolarium.core.prior import Prior
 from evolarium.core.scores import Scores
 from evolarium.core.spaces import Space
+from evolarium.core.trajectories import rows_of
 from evolarium.core.types import Array
 from evolarium.jit.device import Device
 from evolarium.search.base import fitted
@@ -40,6 +41,8 @@ _MOST_DOUBLINGS = 2  # of the population, one after each span of generations in 
 _FLAT_SPANS_TO_STALL = 6
 _FLAT_SPANS_AFTER_A_FLOOR = 3  # fitness then says enough to show progress
 _GENERATIONS_BELOW_A_FLOOR = 50  # it is cheap to look for a way round, since there is often none
+
+_OWN_STATE = ("centre", "average", "forgetting", "only_switches", "counts", "trend")
 
 
 class _Counts(NamedTuple):
@@ -76,13 +79,13 @@ class ExploringStrategy(MirroredSearch):
 
     @state.setter
     def state(self, state: Mapping[str, Array]) -> None:
-        self._own = {name: state[name] for name in ("centre", "average", "forgetting", "counts", "trend")}
+        self._own = {name: state[name] for name in _OWN_STATE}
 
     def restart(self, genome: Array | None = None) -> None:
         self._fit_the_flags()
         spread = 0 if len(self._flags) else np.append(self._prior.spread, np.zeros(self._gains))
         centre = self._mean + spread * self._first_direction()
-        self._own = {"centre": centre, "average": centre, "forgetting": np.array(1.0)}
+        self._own = {"centre": centre, "average": centre, "forgetting": np.array(1.0), "only_switches": np.array(False)}
         self._note(_Counts(), Trend.at(0))
 
     def restore(self, state: dict[str, Array], best: Array, generation: int) -> None:
@@ -137,6 +140,8 @@ class ExploringStrategy(MirroredSearch):
         too_alike = (ranks[0::2] == ranks[1::2]).mean() > _MOST_ALIKE and not self._ties.is_succeeding
         forgetting = self._own["forgetting"] * (_FORGETTING_GROWTH if too_alike else 1 / _FORGETTING_GROWTH)
         self._own["forgetting"] = np.asarray(forgetting.clip(1, _MOST_FORGETTING))
+        if age == 1 and not self._is_plain:
+            self._own["only_switches"] = np.asarray(np.isin(rows_of(scores.trajectories), (0, 1)).all())
         if old_flags:
             self._fit_the_flags()
         self._follow_the_trend(self._counts._replace(age=age), fitness)
@@ -165,8 +170,8 @@ class ExploringStrategy(MirroredSearch):
         self.offset = self._experts.gates() if self._experts and mixture else None
 
     def _sigmas(self) -> Array:
-        """The first gain stays at 1. Gains would hinder a search that has nothing but novelty to go by."""
-        evolves_gains = not (self._is_plain or self._ties.has_a_floor)
+        """The first gain stays at 1. Gains hinder a search by novelty alone, and one whose senses are all 0 or 1."""
+        evolves_gains = not (self._is_plain or self._ties.has_a_floor or self._own["only_switches"])
         gain_steps = np.full(self._gains - 1, _GAIN_STEP * evolves_gains)
         return np.concatenate([self._sizes.sigma * self._weight_steps, [0], gain_steps])
 
