@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 import evolarium as evo
-from benchmarks.learning import FIRST_SEED, SEEDS, spread
+from benchmarks.learning import FIRST_SEED, spread
 from benchmarks.measure import heading, trained
 
+SEEDS = int(os.environ.get("SEEDS", 5))
 HERE, EXAMPLES = Path(__file__).with_name("problems"), Path(__file__).parents[1] / "examples"
 
 # For each problem, the budget in steps and the metric to show. With no budget, it stops as it would by itself.
@@ -17,6 +18,7 @@ TUNED_ON = {
     "gym:Hopper-v5": (3e6, "return"),
     "gym:HalfCheetah-v5": (6e6, "return"),
     "gym:Pendulum-v1": (5e6, "return"),
+    "gym:FrozenLake-v1": (5e5, "return"),
     "two_poles": (None, "fitness"),
     "swing_up": (1e7, "fitness"),
     "golf": (2e7, "holed"),
@@ -30,7 +32,6 @@ HELD_OUT = {
     "gym:Taxi-v4": (2e6, "return"),
     "gym:InvertedDoublePendulum-v5": (1e6, "return"),
     "flappy": (None, "pipes"),
-    "gym:FrozenLake-v1": (5e5, "return"),
     "docking": (2e7, "docked"),
 }
 
