@@ -249,3 +249,27 @@ def test_novelty_search_ignores_fitness_but_recommends_the_fittest_and_resumes(e
     assert paid.metrics["done"].mean > fined.metrics["done"].mean
     with pytest.raises(evo.InputError, match="needs traits, or senses"):
         evo.maximize(sum, evo.Reals(2, 0, 1), search=evo.Novelty())
+
+
+GUESS = """
+from evolarium import between
+SENSES, ACTIONS, STATE = ("number",), ("low", "high"), {"number": float, "right": bool}
+SETTINGS = {"easy": 0.0}
+def reset(state, level, rng):
+    state.number = between(rng, -1, 1)
+def sense(state, level, agent, senses):
+    senses[0] = state.number
+def step(state, level, actions, rng):
+    state.right = actions[0] == (state.number > 0) or between(rng, 0, 1) < level.easy
+    return True
+def score(state, level, agent, result):
+    result.fitness = state.right
+"""
+
+
+@pytest.mark.parametrize("easy", [0, 0.8])
+def test_a_task_that_most_first_genomes_pass_by_luck_is_climbed(easy):
+    Path("guess.py").write_text(GUESS, "utf-8")
+    for seed in range(3):
+        run = evo.train("guess.py", settings={"world.easy": easy}, generations=60, seed=seed)
+        assert (run.champion.act([-0.3]), run.champion.act([0.3])) == (0, 1)

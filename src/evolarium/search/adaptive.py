@@ -82,6 +82,8 @@ class _History(NamedTuple):
     explorations: float = 0
     climbs: float = math.inf
     """How many attempts have climbed from a random start since the last one that explored."""
+    has_failures: float = 0
+    """1 once a genome has climbed and fallen short of the first level, which may then be that of a lucky success."""
 
 
 class Attempts(Wrapper):
@@ -170,8 +172,8 @@ class Attempts(Wrapper):
     def tell(self, fitness: Scores | ArrayLike) -> None:
         was_silent = self._is_silent
         super().tell(fitness)
-        if self._is_silent and not was_silent:  # nothing has been learned, so there is nothing to validate first
-            self._explore(floor=-math.inf)
+        if self._is_silent and not (was_silent or self._climber.stalled):
+            self._explore(floor=-math.inf)  # nothing has been learned, so there is nothing to validate first
 
     def _learn(self, scores: Scores) -> None:
         super()._learn(scores)
@@ -181,16 +183,23 @@ class Attempts(Wrapper):
         if math.isnan(history.first_level):
             history = history._replace(first_level=level, first_lowest=-upper_level(-fitness))
         if self._plan is None and not self._is_silent:
-            is_tied = is_mostly_tied(fitness)
-            is_silent = is_tied and max(level, history.level) <= history.first_level and not self._climber.is_warm
-            silent = is_silent * (history.silent_generations + 1)
-            has_succeeded = max(history.best, fitness.max()) > history.first_level
-            is_enough = silent >= (_SILENT_GENERATIONS_WITH_A_SUCCESS if has_succeeded else _SILENT_GENERATIONS)
-            history = history._replace(is_tied=is_tied, silent_generations=math.inf if is_enough else silent)
+            history = self._with_silence(history, fitness, level)
         if level > history.stuck_level + _LEAST_RISE * (level - history.first_lowest):
             history = history._replace(stuck_level=level, stuck_generations=0)
         history = history._replace(stuck_generations=history.stuck_generations + 1)
         self._history = history._replace(level=max(history.level, level), best=max(history.best, fitness.max()))
+
+    def _with_silence(self, history: _History, fitness: Array, level: float) -> _History:
+        """Count a generation in which climbing learned nothing. Where some fail by chance, it may still be learning."""
+        is_tied = is_mostly_tied(fitness)
+        is_silent = is_tied and max(level, history.level) <= history.first_level and not self._climber.is_warm
+        silent = is_silent * (history.silent_generations + 1)
+        has_failures = history.has_failures or (self._has_luck and fitness.min() < history.first_level)
+        has_succeeded = max(history.best, fitness.max()) > history.first_level
+        patience = _SILENT_GENERATIONS_WITH_A_SUCCESS if has_succeeded else _SILENT_GENERATIONS
+        if silent >= patience and (self._climber.stalled or not has_failures):
+            silent = math.inf
+        return history._replace(is_tied=is_tied, silent_generations=silent, has_failures=has_failures)
 
     def _explore(self, floor: float) -> None:
         history = self._history

@@ -160,7 +160,7 @@ def test_a_config_file_finds_a_maze_beside_it():
         ("maze", None, {"world.width": 100_000}, "past the limit"),
         ("maze", None, {"world.file": "garden", "world.width": 5}, "only one of them"),
         ("maze", None, {"world.seed": 4}, "world.width must be given too"),
-        ("maze", None, {"search.name": "ga"}, "only ever reached by explore"),
+        ("maze", None, {"search.name": "ga"}, "reached only by adaptive and explore"),
         ("snake", "classic", {"search.name": "explore", "scoring.episodes": 1}, "a deterministic, compiled world"),
     ],
 )
