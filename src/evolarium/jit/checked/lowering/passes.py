@@ -13,7 +13,7 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
-from numba.core.typed_passes import NativeLowering, NopythonRewrites, NopythonTypeInference
+from numba.core.typed_passes import IRLegalization, NativeLowering, NopythonRewrites, NopythonTypeInference
 from numba.core.untyped_passes import InlineClosureLikes
 
 from evolarium.jit.checked import memory
@@ -26,6 +26,8 @@ _VIEWS = (types.MemInfoPointer, types.Record)
 _CONTAINERS = (types.Generator, types.List, types.Set)
 _NEEDLESS_FOR_OURS = (InlineClosureLikes, NopythonRewrites)
 """These inline closures and fuse arithmetic on whole arrays. Finding none takes a twentieth of the time to compile."""
+_NEEDLESS = (IRLegalization,)
+"""It deletes each variable after its last use, which matters only where references are counted."""
 _ARENA = arena.Arena(cpu_target.target_context, enabled=True)
 _WITH_ARENA = {"enable_nrt": True, "nrt": _ARENA, "cached_internal_func": {}}
 """Attributes of Numba's contexts. Its cache is kept apart, since other code in this process counts references."""
@@ -36,7 +38,7 @@ class MemoryCompiler(Compiler):
         ours = {NopythonTypeInference: _TypeInference, NativeLowering: _Lowering}
         is_users = self.state.flags.boundscheck
         has_closures = any(map(inspect.iscode, self.state.func_id.code.co_consts))
-        skipped = () if is_users or has_closures else _NEEDLESS_FOR_OURS
+        skipped = _NEEDLESS if is_users or has_closures else _NEEDLESS + _NEEDLESS_FOR_OURS
         pipelines = super().define_pipelines()
         for pipeline in pipelines:
             pipeline.passes = [(ours.get(step, step), text) for step, text in pipeline.passes if step not in skipped]
