@@ -54,11 +54,18 @@ def _looking(rules: Rules, count: int) -> Callable[[Record, Any, int, Array, Arr
         return around
 
     def at_each_action(state: Record, level: Any, agent: int, senses: Array, flags: Array) -> None:
-        for action in range(count):
-            if flags[action]:
-                sense_action(state, level, agent, action, senses[action])
+        action = _next_legal(flags, 0)
+        while action < count:  # LLVM would unroll a `for`, with a copy of the rule for each action
+            sense_action(state, level, agent, action, senses[action])
+            action = _next_legal(flags, action + 1)
 
     return at_each_action
+
+
+def _next_legal(flags: Array, action: int) -> int:
+    while action < len(flags) and not flags[action]:
+        action += 1
+    return action
 
 
 def _waiting(body: Body) -> Callable[[Array, int], None]:
