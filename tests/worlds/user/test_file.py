@@ -126,6 +126,8 @@ def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache()
     ("change", "cause"),
     [
         (("SENSES =", "INPUTS ="), "SENSES is missing"),
+        (("MAX_STEPS =", "SENSES = 0\nMAX_STEPS ="), "SENSES should be a count from 1 to 100,000, or a list of names"),
+        (("MAX_STEPS =", "ACTIONS = 'lsr'\nMAX_STEPS ="), "ACTIONS should be a count .* but got 'lsr'"),
         (("MAX_STEPS =", "MAX_STEP ="), "Did you mean MAX_STEPS"),
         (("level, agent, senses)", "senses)"), r"def sense\(state, level, agent, senses\)"),
         (('"x": float', '"x": 0.5'), "Give its type"),
@@ -143,6 +145,22 @@ def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache()
 def test_check_finds_each_breach(change, cause):
     with pytest.raises(evo.InputError, match=cause):
         evo.check(edited(*change))
+
+
+@pytest.mark.parametrize(
+    ("declaration", "actions"),
+    [
+        ("SENSES = 4; ACTIONS = 3", ("action_0", "action_1", "action_2")),
+        ("ACTIONS = [(-1, 0), (0, 0), (1, 0)]", ("(-1, 0)", "(0, 0)", "(1, 0)")),
+        ("import numpy; SENSES = numpy.prod((2, 2)); ACTIONS = numpy.arange(-1, 2)", ("-1", "0", "1")),
+        ("METRICS = ('caught'); ACTIONS = 1j, 0j, 2j", ("1j", "0j", "2j")),
+    ],
+)
+def test_counts_and_values_may_stand_for_names(declaration, actions):
+    run = evo.train(edited("MAX_STEPS =", f"{declaration}\nMAX_STEPS ="), generations=1)
+    body = run.config.world.body()
+    assert (len(body.senses), body.actions) == (4, actions)
+    assert "caught" in run.metrics
 
 
 def test_check_advises_on_flat_fitness_and_on_huge_senses_unless_the_search_scales_them():

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evolarium.core.body import NO_BODY, Body, Branch
 from evolarium.core.errors import InputError, suggest
@@ -20,6 +20,7 @@ from evolarium.worlds.user.layout import Layout, ReadOnly
 
 MAX_STATE_BYTES = 16 * 2**20
 MAX_NAMES = 100_000
+COUNT_OR_NAMES = f"should be a count from 1 to {MAX_NAMES:,}, or a list of names"
 _COMMON_WORDS: dict[str, Any] = {"CONTEST": str, "OPPONENTS": Mapping, "KEYS": Mapping, "IDLE": str | tuple | Mapping}
 """A world may have its own use for these, with a value of another type."""
 _NO_WORLD = (
@@ -68,9 +69,8 @@ class Declarations(Settings):
         designs = [name for name, value in namespace.items() if _is_a_design(value)]
         if "DESIGN" not in given and (unused := [name for name in designs if mentions(name) == 1]):
             raise SettingError(unused[0], "is never used. Did you mean DESIGN?")
-        if (
-            given.get("DESIGN") and "DESIGN" not in designs and mentions("DESIGN") > 1
-        ):  # the world's own use of the word
+        has_its_own_use = "DESIGN" not in designs and mentions("DESIGN") > 1
+        if given.get("DESIGN") and has_its_own_use:
             del given["DESIGN"]
         if not given.keys() & {"SENSES", "ACTIONS"}:
             if "DESIGN" not in given:
@@ -81,10 +81,30 @@ class Declarations(Settings):
                 given.pop(name, None)
         return cls(**given)
 
+    @field_validator("SENSES", "ACTIONS", mode="before")
+    @classmethod
+    def _as_names(cls, value: Any, field: ValidationInfo) -> Any:
+        """A count stands for numbered names, and a value such as the direction `(0, 1)` is its own name."""
+        if isinstance(value, np.ndarray | np.integer):
+            value = value.tolist()
+        if type(value) is int and 1 <= value <= MAX_NAMES:
+            return numbered("sense" if field.field_name == "SENSES" else "action", value)
+        if isinstance(value, str | int | float):
+            raise ValueError(COUNT_OR_NAMES)
+        if isinstance(value, tuple | list):
+            return [str(each) if isinstance(each, tuple | list | complex | np.ndarray) else each for each in value]
+        return value
+
+    @field_validator("METRICS", mode="before")
+    @classmethod
+    def _one_name(cls, value: Any) -> Any:
+        """Without a comma, `("score")` is only text."""
+        return (value,) if isinstance(value, str) else value
+
     @field_validator("ACTIONS", mode="wrap")
     @classmethod
     def _names_or_branches(cls, value: Any, as_names: Any) -> Any:
-        if not (value and isinstance(value, Mapping)):
+        if not (isinstance(value, Mapping) and value):
             return as_names(value)
         return {name: _branch_kind(name, kind) for name, kind in value.items()}
 
@@ -179,6 +199,10 @@ class Declarations(Settings):
 
     def state_type(self) -> np.dtype:
         return self.layout.element
+
+
+def numbered(stem: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{stem}_{index}" for index in range(count))
 
 
 def _is_a_design(value: Any) -> bool:

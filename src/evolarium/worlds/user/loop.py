@@ -17,7 +17,7 @@ from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError, Texts, split_texts
 from evolarium.worlds.problem import Simulation
 from evolarium.worlds.user.base import Origin, UserProblem
-from evolarium.worlds.user.declarations import MAX_NAMES
+from evolarium.worlds.user.declarations import COUNT_OR_NAMES, MAX_NAMES, numbered
 from evolarium.worlds.user.importing import run_file
 from evolarium.worlds.user.modules import SourceFile, hashes_for, source_hash
 from evolarium.worlds.user.scales import SenseScales, check_scales
@@ -38,7 +38,7 @@ def _count_or_names(given: Any) -> int | tuple[str, ...]:
             return tuple(given)
     if type(given) is int and 1 <= given <= MAX_NAMES:
         return given
-    raise ValueError(f"should be a count from 1 to {MAX_NAMES:,}, or a list of names")
+    raise ValueError(COUNT_OR_NAMES)
 
 
 CountOrNames = Annotated[int | tuple[str, ...], BeforeValidator(_count_or_names)]
@@ -120,7 +120,7 @@ class Loop(UserProblem, Simulation):
 
 
 def _names(given: int | tuple[str, ...], stem: str) -> tuple[str, ...]:
-    return given if isinstance(given, tuple) else tuple(f"{stem}_{index}" for index in range(given))
+    return given if isinstance(given, tuple) else numbered(stem, given)
 
 
 def takes_a_brain(code: object) -> bool:
