@@ -21,7 +21,7 @@ from evolarium.search.cells import NO_FLAGS, Cells
 from evolarium.search.experts import Experts
 from evolarium.search.novelty import sparseness
 from evolarium.search.ties import Plan, TieBreaker
-from helpers import outcome
+from helpers import ROOT, outcome
 
 ERRAND = """
 from evolarium import between
@@ -192,11 +192,11 @@ def test_a_count_that_looked_like_a_flag_is_given_up_for_good():
 def test_a_trip_that_is_paid_only_at_its_end_is_learned_and_resumes_exactly(errand):
     whole = evo.train(errand, generations=300, workers=1)
     assert whole.metrics["done"].mean > 0.9
-    assert whole.snapshot.search_state["explorer.flags"].tolist() == [4]
     part = evo.train(errand, generations=2, workers=2)
-    for generations in (3, 5, 60, 300):
+    for generations in (3, 5, 60):
         part = evo.resume(part.path, world=errand, generations=generations)
-    assert outcome(part) == outcome(whole)
+    assert part.snapshot.search_state["explorer.flags"].tolist() == [4]
+    assert outcome(evo.resume(part.path, world=errand, generations=300)) == outcome(whole)
 
 
 def test_a_world_whose_fitness_speaks_is_not_explored_at_first(errand):
@@ -273,3 +273,10 @@ def test_a_task_that_most_first_genomes_pass_by_luck_is_climbed(easy):
     for seed in range(3):
         run = evo.train("guess.py", settings={"world.easy": easy}, generations=60, seed=seed)
         assert (run.champion.act([-0.3]), run.champion.act([0.3])) == (0, 1)
+
+
+def test_exploring_soon_ends_once_every_genome_succeeds():
+    """The second attempt explores, in case there is more to gain than the first one found."""
+    attempts = evo.train(ROOT / "examples" / "cartpole.py", generations=350).history["attempt"]
+    assert attempts[-1] > 2
+    assert np.count_nonzero(attempts == 2) < 200

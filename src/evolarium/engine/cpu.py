@@ -89,11 +89,12 @@ class CpuEngine(ReplayEngine):
         workspaces = self._workspaces(1)
         job = self._job(batch)
         lane = workspaces["lanes"][0, 0]
+        views = lane["senses"], lane["acting"], lane["allowed"]  # finding a record's field is slow
         rows: list[Array] = []
 
         def play() -> None:
             while self._advance(workspaces, job, stride if rows else 1):
-                rows.append(sensed_rows(lane.senses, lane))
+                rows.append(sensed_rows(*views))
                 self._heartbeat()
 
         with loops.watched_by(self._heartbeat):

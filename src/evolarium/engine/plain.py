@@ -68,7 +68,7 @@ class PlainEngine(ReplayEngine):
 
         def play() -> None:
             while self._loop(workspace, job, stride if rows else 1):
-                rows.append(sensed_rows(lane.senses, lane))
+                rows.append(sensed_rows(lane.senses, lane.acting, lane.allowed))
 
         self._run(play, workspace, GlobalGenerators())
         return np.concatenate(rows), workspace.steps

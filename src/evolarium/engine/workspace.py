@@ -93,9 +93,9 @@ def as_object(kind: np.dtype) -> Any:
     return SimpleNamespace(**{name: blank(name) for name in kind.names or ()})
 
 
-def sensed_rows(senses: Array, lane: Record) -> Array:
+def sensed_rows(senses: Array, acting: Array, allowed: Array) -> Array:
     """A copy of those that a brain reads: one for each agent that acts or, where it rates actions, each legal one."""
-    return senses[lane.acting[:, None] & lane.allowed if senses.ndim == 3 else lane.acting]
+    return senses[acting[:, None] & allowed if senses.ndim == 3 else acting]
 
 
 def _record(*fields: Any) -> np.dtype:

@@ -109,7 +109,7 @@ def _next_tick(lanes: Iterator[Record]) -> Record:
 
 
 def _rows_in(senses: Array, lane: Record) -> Array:
-    rows = sensed_rows(senses, lane)
+    rows = sensed_rows(senses, lane.acting, lane.allowed)
     return rows[:: 1 + len(rows) // _MOST_ROWS]
 
 

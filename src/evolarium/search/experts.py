@@ -35,6 +35,8 @@ class Experts:
 
         If a flag turns out to have other values too, as a count does, all are chosen afresh.
         """
+        if not self.state["may_be_flags"].any():
+            return
         rows = rows_of(trajectories)
         may_be_flags = self.state["may_be_flags"] & ((rows == 0) | (rows == 1)).all(axis=0)
         self.state = (

@@ -144,14 +144,17 @@ class ExploringStrategy(MirroredSearch):
             self._own["only_switches"] = np.asarray(np.isin(rows_of(scores.trajectories), (0, 1)).all())
         if old_flags:
             self._fit_the_flags()
-        self._follow_the_trend(self._counts._replace(age=age), fitness)
+        all_succeed_alike = self._ties.is_succeeding and not np.ptp(ranks)
+        self._follow_the_trend(self._counts._replace(age=age), fitness, all_succeed_alike=all_succeed_alike)
 
-    def _follow_the_trend(self, counts: _Counts, fitness: Array) -> None:
+    def _follow_the_trend(self, counts: _Counts, fitness: Array, *, all_succeed_alike: bool) -> None:
+        """If `all_succeed_alike`, there is nothing left to select by, and one flat span is enough to stall."""
         trend = Trend(*self._own["trend"].tolist()).with_generation(fitness)
         if trend.complete and trend.rising:
             counts = counts._replace(flat_spans_in_a_row=0)
         elif trend.complete:
-            counts = _Counts(counts.age, counts.flat_spans + 1, counts.flat_spans_in_a_row + 1)
+            in_a_row = self._patience if all_succeed_alike else counts.flat_spans_in_a_row + 1
+            counts = _Counts(counts.age, counts.flat_spans + 1, in_a_row)
         self._note(counts, Trend.at(counts.age) if trend.complete else trend)
 
     def _note(self, counts: _Counts, trend: Trend) -> None:

@@ -82,9 +82,12 @@ class TieBreaker:
         levels = np.unique(np.maximum(fitness, least), return_inverse=True)[1]
         stages = _stages_entered(trajectories, flags)
         levels = levels * (stages.max() + 1) + stages
+        is_best = succeeded & (fitness == best)
+        if is_best.all():
+            return 2.0 * levels
         novelty, promise = self._cells.appraise(trajectories, levels > _median(levels), flags)
         secondary = shared_ranks(self._novelty_weight * shared_ranks(novelty) + shared_ranks(promise)) / len(fitness)
-        return 2 * levels + np.where(succeeded & (fitness == best), 0, secondary)
+        return 2 * levels + np.where(is_best, 0, secondary)
 
 
 class UntilItSucceeds(Wrapper):
