@@ -100,10 +100,15 @@ def kernel_of(pair):
     return pair.gpu.engine.gpu.player(pair.gpu.trials).kernel
 
 
+def library_of(kernel):
+    """It has the code that was assembled. Numba's `inspect_asm` would compile that again."""
+    (compiled,) = kernel._kernel.overloads.values()
+    return compiled.library
+
+
 def with_float64(pair):
     """The names of the functions that do arithmetic in it."""
-    (compiled,) = kernel_of(pair)._kernel.overloads.values()
-    functions = "\n".join(compiled.library.llvm_strs).split("\ndefine ")
+    functions = "\n".join(library_of(kernel_of(pair)).llvm_strs).split("\ndefine ")
     wide = (text for text in functions if re.search(r"= (f(add|sub|mul|div|cmp \w+)|call) double", text))
     names = (re.match(r".*?@\S*?\d+([a-z_]+?)(_checked)?B\d+v", text) for text in wide)
     return {name[1] for name in names if name}
@@ -132,7 +137,7 @@ def test_every_world_compiles_and_agrees(gpu, world, preset):
     pair = Pair(build_config(world, preset, FEW | BRIEF.get(world, {})))
     assert pair.single_steps(300).all()
     assert pair.mean_scores().all()
-    ptx = kernel_of(pair)._kernel.inspect_asm().popitem()[1]
+    ptx = library_of(kernel_of(pair)).get_asm_str()
     # A store that names no space would mean that the compiler had lost track of the lane, as behind a call.
     assert set(re.findall(r"\bst\.(\w+)", ptx)) - {"param"} == {"global", "local"}
     if world in ("snake", "forage", "arena"):
@@ -211,7 +216,7 @@ def test_each_place_of_the_weights_agrees(gpu, preset, trials, place):
     assert_same(*both(pair, pair.genomes, range(trials)))
     player = pair.gpu.engine.gpu.player(trials)
     assert player.weights.name == place
-    (local_bytes,) = re.findall(r"__local_depot\d+\[(\d+)\]", player.kernel._kernel.inspect_asm().popitem()[1])
+    (local_bytes,) = re.findall(r"__local_depot\d+\[(\d+)\]", library_of(player.kernel).get_asm_str())
     assert int(local_bytes) == pair.gpu.engine.gpu.workspace_type.itemsize, "no weight should lie in local memory"
 
 
