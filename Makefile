@@ -4,16 +4,23 @@ SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint docs smoke smoke-lowest smoke-newest bench
+.PHONY: run test test-hardware lint docs smoke smoke-lowest smoke-newest bench
 
 run: .venv/.run
 	$(BIN)/evolarium train snake --watch
 
-# Hundreds of tests start a process, which would otherwise compile the source afresh where Python may not cache it.
+# Many tests wait for a process or a browser, so one more worker than cores keeps the cores busy.
 # A file's tests share kernels, so one worker takes them all. Sorted by their number, the slowest files would be last.
+WORKERS = $(shell $(BIN)/python -c "import loky; print(loky.cpu_count() + 1)")
+PYTEST = $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
+
+# Hundreds of tests start a process, which would otherwise compile the source afresh where Python may not cache it.
 test: .venv/.dev
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not hardware"
+
+test-hardware: .venv/.dev
+	$(PYTEST) -m hardware
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -13,6 +13,7 @@ import pytest
 from evolarium.jit import Kernel
 from evolarium.jit.checked import checked
 
+BACKENDS = ["python", "cpu", pytest.param("cuda", marks=pytest.mark.hardware)]
 FIELDS = {"k": int, "j": int, "x": float, "out": float, "a": (float, 3), "b": (float, 3), "c": (float, 3),
           "m": (float, (3, 3)), "n": (float, (3, 3)), "counts": (int, 3), "big": (int, 700), "large": (int, 700),
           "done": bool}  # fmt: skip

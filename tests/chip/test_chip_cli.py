@@ -14,6 +14,8 @@ from PIL import Image
 from helpers import cli_here, python
 from reference.chip import View
 
+pytestmark = pytest.mark.hardware
+
 MAZES = {
     "small.txt": "..G\n.#.\nS..",
     "thin.txt": "+---+---+\n|     G |\n+   +---+\n| S     |\n+---+---+",

@@ -19,6 +19,7 @@ from evolarium.core.errors import InputError
 from helpers import ROOT
 from reference import maze as reference
 
+pytestmark = pytest.mark.hardware
 needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="Icarus Verilog is not installed")
 
 SEEDS = st.integers(0, 2**16 - 1)

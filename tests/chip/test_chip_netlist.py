@@ -12,6 +12,8 @@ from evolarium.chip.mazes import Puzzle
 from evolarium.chip.simulators.netlist import cell_and_bit, nir
 from evolarium.chip.top import TopLevel
 
+pytestmark = pytest.mark.hardware
+
 SOURCES = {path.name: path.read_text("utf-8") for path in Path(chip.__file__).parent.rglob("*.py")}
 
 

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 
 from evolarium.chip.design import Design
 from evolarium.chip.mazes import Puzzle
@@ -10,6 +11,8 @@ from evolarium.chip.simulation import simulate
 from evolarium.chip.simulators.compiled import Compiled
 from evolarium.chip.top import TopLevel
 from reference.chip import FRAME_CYCLES, View, capture
+
+pytestmark = pytest.mark.hardware
 
 SETTLING = 20
 MAZE = ["......#G", "..#.....", "....##.#", "#.......", "..##..#.", "........", ".#..#...", "S...#..#"]

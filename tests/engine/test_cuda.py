@@ -27,6 +27,8 @@ from evolarium.runs.validation import Validator
 from evolarium.worlds import WORLDS
 from helpers import ROOT, SMALL, cli, game, outcome, python
 
+pytestmark = pytest.mark.hardware
+
 OUTSIDE_A_STEP = {"reset", "between", "below", "uniform", "score", "int_power", "explore", "pick"}
 FEW = {"search.population": 6, "scoring.episodes": 2}
 BRIEF = {"forage": {"world.frames": 60}, "arena": {"world.ticks": 40}}

@@ -8,7 +8,7 @@ import pytest
 
 from evolarium import InputError
 from evolarium.jit.checked import checked
-from ordinary import STATE, differences, rewritten, written
+from ordinary import BACKENDS, STATE, differences, rewritten, written
 
 HEAD = """
 def move(s): s.a = s.a + s.b
@@ -101,7 +101,7 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_each_back_end_gives_pythons_answer(backend):
     assert not [*differences(written(CASES, HEAD), CASES, backend)]
 

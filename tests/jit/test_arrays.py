@@ -10,7 +10,7 @@ import pytest
 from evolarium import InputError
 from evolarium.jit import Kernel
 from evolarium.jit.checked import checked, loops
-from ordinary import choosing, running
+from ordinary import BACKENDS, choosing, running
 
 FIELDS = {"k": int, "x": float, "out": float, "done": bool, "a": (int, 6), "b": (int, 6), "v": (float, 6),
           "board": (int, (4, 4)), "wide": (int, (2, 3)), "small": (np.int8, 6), "mask": (bool, 6),
@@ -125,7 +125,7 @@ def random_states(seed):
     return states
 
 
-@pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_they_do_what_numpy_does_or_else_it_is_an_error(backend):
     original = written(EVERY)
     with running(checked({"step": original})["step"], backend, STATE) as run:

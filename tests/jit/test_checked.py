@@ -11,6 +11,7 @@ import pytest
 import evolarium as evo
 from evolarium.jit.checked import loops
 from helpers import EVOLARIUM, cli, hear_ctrl_c
+from ordinary import BACKENDS
 
 WORLD = """
 import math, numpy as np, evolarium as evo
@@ -90,7 +91,6 @@ LOOPS = {
 }
 LONG = "for _ in range(state.ticks * 100_000): state.x += 1"
 STATEMENTS = ["later = 1", *MISTAKES, *LOOPS, LONG]
-BACKENDS = ["cpu", "python", "cuda"]
 
 
 def written(statements=STATEMENTS, answers=ANSWERS):

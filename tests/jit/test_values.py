@@ -18,7 +18,7 @@ from evolarium.jit.random import stream
 from evolarium.worlds.user.generator import Generator
 from evolarium.worlds.user.layout import Layout
 from evolarium.worlds.user.records import Field, on_objects, pack
-from ordinary import running
+from ordinary import BACKENDS, running
 
 HEAD = """
 import dataclasses, enum, random, typing, numpy as np
@@ -273,7 +273,7 @@ def as_kernel(world):
     return function, layout, np.dtype((np.record, fields))
 
 
-@pytest.mark.parametrize("backend", ["python", "cpu", "cuda"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_rules_give_pythons_answers(backend):
     cases = ON_A_GPU if backend == "cuda" else CASES
     world = written(cases)
