@@ -23,6 +23,8 @@ from docs.snippets import blocks
 from evolarium.engine.backend import Backend
 from helpers import EVOLARIUM, ROOT, SMALL, cli_here, game, outcome, python, wait_for
 
+pytestmark = pytest.mark.hardware
+
 QUICK = SMALL | {"scoring.test_episodes": 9, "scoring.validation_episodes": 9}
 
 
