@@ -128,6 +128,8 @@ def test_an_index_is_checked_in_a_helper_from_another_file_also_from_the_cache()
         (("SENSES =", "INPUTS ="), "SENSES is missing"),
         (("MAX_STEPS =", "SENSES = 0\nMAX_STEPS ="), "SENSES should be a count from 1 to 100,000, or a list of names"),
         (("MAX_STEPS =", "ACTIONS = 'lsr'\nMAX_STEPS ="), "ACTIONS should be a count .* but got 'lsr'"),
+        (("MAX_STEPS =", "ACTIONS = {'l', 's', 'r'}\nMAX_STEPS ="), "ACTIONS should be a list, since a set has no"),
+        (("MAX_STEPS =", "METRICS = {'caught', 'lost'}\nMAX_STEPS ="), "METRICS should be a list, since a set has no"),
         (("MAX_STEPS =", "MAX_STEP ="), "Did you mean MAX_STEPS"),
         (("level, agent, senses)", "senses)"), r"def sense\(state, level, agent, senses\)"),
         (('"x": float', '"x": 0.5'), "Give its type"),

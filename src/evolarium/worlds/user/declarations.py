@@ -95,6 +95,14 @@ class Declarations(Settings):
             return [str(each) if isinstance(each, tuple | list | complex | np.ndarray) else each for each in value]
         return value
 
+    @field_validator("SENSES", "ACTIONS", "METRICS", mode="before")
+    @classmethod
+    def _in_order(cls, value: Any) -> Any:
+        """A set of text has another order in each process, so a worker or a resumed run would mix up the names."""
+        if isinstance(value, set | frozenset) and any(isinstance(name, str) for name in value) and len(value) > 1:
+            raise ValueError("should be a list, since a set has no order")
+        return value
+
     @field_validator("METRICS", mode="before")
     @classmethod
     def _one_name(cls, value: Any) -> Any:
