@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -295,6 +296,19 @@ def test_a_front_has_all_that_nothing_scored_dominates(evaluations, in_flight):
     members = {*map(tuple, front.scores.tolist())}
     assert members <= {*undominated} and len(members) == min(len(undominated), 1000)
     assert {undominated[0], undominated[-1]} <= members
+
+
+def test_a_long_run_does_not_hold_on_to_its_earlier_generations():
+    def peak_bytes(generations):
+        tracemalloc.start()
+        try:
+            evo.minimize(np.sum, evo.Reals(1000, -1, 1), search=evo.GA(population=200), generations=generations)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    evo.minimize(np.sum, evo.Reals(1000, -1, 1), search=GA, generations=2)  # compiling takes memory too
+    assert peak_bytes(50) < 2 * peak_bytes(5)
 
 
 def test_the_table_of_a_quick_function_has_a_limit_that_slow_calls_pass(monkeypatch):

@@ -5,7 +5,7 @@ a laboratory, is found by its genome. So a search sees the same whichever call f
 """
 
 import logging
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -22,8 +22,6 @@ from evolarium.worlds.user.function import Function
 
 log = logging.getLogger(__name__)
 
-_MOST_UNPAID = 64  # takes: a generation or a validation is paid for at its end, and takes its answers in a few parts
-
 
 class Calls:
     """With no `pool`, a call is made in this process, and only when its answer is wanted."""
@@ -38,7 +36,7 @@ class Calls:
         self.next_number = 0
         self._recovered: set[int] = set()
         self._taken = 0
-        self._latest_taken: deque[tuple[Sequence[int], Array]] = deque(maxlen=_MOST_UNPAID)
+        self._latest_taken: list[tuple[Sequence[int], Array]] = []
 
     @property
     def has_workers(self) -> bool:
@@ -154,6 +152,11 @@ class Calls:
             raise ValueError("a call does not fit the space")
         self._open = {}
         self._reopen([Call(number, genome) for number, genome in zip(numbers, genomes, strict=True)], paid)
+
+    def forget_paid(self, paid: int) -> None:
+        """Calls that the run has `paid` for are never opened again, so their genomes need not fill the memory."""
+        if paid >= self._taken:
+            self._latest_taken.clear()
 
     def rewind(self, paid: int) -> None:
         """Open the calls again that were taken after the run had `paid` for so many."""

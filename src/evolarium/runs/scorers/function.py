@@ -69,6 +69,7 @@ class FunctionScorer(CallScorer):
         self.calls.restore(arrays, self._progress.steps)
 
     def score(self, stage: int, hall: Array) -> Scored:
+        self.calls.forget_paid(self._progress.steps)
         if self._checks_noise and self.checks.is_due and (best := self._best_called()):
             self.checks.plan(best, len(self._queued_calls()) if self._has_a_queue else 0)
         if self._ahead:
