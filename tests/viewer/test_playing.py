@@ -4,7 +4,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 import evolarium as evo
-from browser import IN_A_BROWSER, PHONE, click_the_world, eventually, has, playing, scoreboard, stage
+from browser import IN_A_BROWSER, PHONE, click_the_world, eventually, has, playing, scoreboard, stage, visiting
 from games import Nim, Relay, Tank, write
 from helpers import cli_here
 
@@ -154,13 +154,28 @@ def test_blocks_is_aimed_with_arrows_or_taps_on_a_phone(browser):
         eventually(page, lambda: has(stage(page, 118, 308, 36, 16), (36, 126, 138)))  # the next lies on top of it
 
 
-def test_several_choices_are_played_in_real_time_by_keys_and_by_buttons(browser):
+def test_several_choices_are_held_by_keys_and_by_buttons_while_an_onlooker_comes_and_goes(browser):
+    def starts():
+        page.keyboard.press("1")
+        return "Go!" in headline(page).inner_text()
+
+    def goes_on():
+        before = scoreboard(page)
+        eventually(page, lambda: float(scoreboard(page)["x"]) < float(before["x"]) - 3)
+        eventually(page, lambda: int(scoreboard(page)["shots"]) > int(before["shots"]) + 3)
+
     with playing(browser, write(Tank), settings={"world.max_steps": 99999}, window=PHONE) as page:
         expect(page.locator(".keys").first).to_contain_text("gear: high")
+        eventually(page, starts)  # by when the page has stopped reconnecting, and its buttons stay put
         page.get_by_role("button", name="steer -1").hover()
         page.mouse.down()
         page.keyboard.down("Space")
-        eventually(page, lambda: float(scoreboard(page)["x"]) < -3 and int(scoreboard(page)["shots"]) > 3)
+        goes_on()
+        with visiting(browser, page.url, window=PHONE) as onlooker:
+            eventually(onlooker, lambda: scoreboard(onlooker))
+            onlooker.wait_for_function("framed")
+        page.wait_for_timeout(1000)
+        goes_on()
         page.mouse.up()
         page.keyboard.up("Space")
 

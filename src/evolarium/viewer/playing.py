@@ -47,10 +47,12 @@ class PlayPage(Page):
         self._steering = Steering(replayer.body, controls)
         self._narrator = Narrator(replayer, controls)
         self._episode = 0
+        self._player: int | None = None
+        """The visitor who last touched a key."""
         keys = controls.keys or AIMING_KEYS
         self._listen_to([*keys, *_PAGE_KEYS])
         server.scene.on_click()(self.later(self._click, with_event=True))
-        server.on_client_disconnect(lambda _: self._chores.put(self._steering.release_all))
+        server.on_client_disconnect(lambda client: self._chores.put(partial(self._let_go, client.client_id)))
         self.gui.add_html(markup.buttons({name: key.label for name, key in keys.items()}), order=1)
         self.gui.add_html(markup.buttons(_PAGE_KEYS), order=5)
         self.gui.add_html(markup.text(controls.help), order=6)
@@ -62,12 +64,18 @@ class PlayPage(Page):
         chores |= {f"up {key}": partial(self._steering.release, key) for key in keys}
         control = self.gui.add_button_group("Keys", [*chores], visible=False)
 
-        async def hear(_: object) -> None:
+        async def hear(event: viser.GuiEvent[Any]) -> None:
             if chore := chores.get(control.value):
+                self._player = event.client_id
                 self._chores.put(chore)
 
         control.on_click(hear)
         self.server.tell("keys", {"names": keys, "control": control._impl.uuid})
+
+    def _let_go(self, visitor: int) -> None:
+        """A player who has gone sends no release, but an onlooker or an old connection holds nothing."""
+        if visitor == self._player:
+            self._steering.release_all()
 
     def _set_up(self) -> None:
         seat = self._episode % 2 * self._replayer.config.agents // 2 if self._narrator.contest else 0
