@@ -45,9 +45,9 @@ def spelled(expression, kinds):
     return expression.replace("A", f"s.{kinds[0]}1").replace("B", f"s.{kinds[-1]}2")
 
 
-def both_ways(statements):
+def both_ways(statements, constants=""):
     """Uncompiled and compiled, a function that runs one of the statements."""
-    Path("sums.py").write_text(f"import math, numpy as np\n{choosing(statements)}", "utf-8")
+    Path("sums.py").write_text(f"import math, numpy as np\n{constants}\n{choosing(statements)}", "utf-8")
     function = checked({"step": runpy.run_path("sums.py")["run"]})["step"]
     return function, Kernel(function, "a test").prepare(0, np.zeros(1, STATE))
 
@@ -62,7 +62,7 @@ def after(functions, case, values):
         try:
             function(case, states)
             results.append(states[0])
-        except (ArithmeticError, ValueError, TypeError):
+        except (ArithmeticError, IndexError, ValueError, TypeError):
             results.append(None)
     uncompiled, compiled = (None if state is None else repr(state.item()) for state in results)
     assert uncompiled == compiled, (case, values)
@@ -105,3 +105,29 @@ def test_a_field_holds_the_very_number_or_else_it_is_an_error():
             with np.errstate(invalid="ignore"):
                 fits = np.array(value).astype(VALUES[field][0]).item() == value and value != 1e19
             assert (state[field + "2"].item() == value) if fits else state is None, (field, values)
+
+
+TABLES = """
+GRID, WIDE = np.array([[0, 4], [2, 1]]), np.array([-2**63, 2**63 - 1])
+TINY, HUGE, LISTED = np.array([-128, 127], np.int8), np.array([1, 2**64 - 1], np.uint64), [3, 62, 63, -1]
+def changed_copy(place, value):
+    chosen = GRID[GRID > 0]
+    chosen[place] = value
+    return GRID[0, chosen[place]] + chosen[place]
+"""
+LOOKUPS = [
+    "GRID[1, GRID[0][A]]",
+    "GRID[A, A] * B",
+    "WIDE[A] + B",
+    "TINY[A] * B",
+    "HUGE[A] > 5",
+    "1 << LISTED[A]",
+    "changed_copy(A, B)",
+]
+
+
+def test_a_number_from_a_constant_table_keeps_every_check_that_it_could_fail():
+    functions = both_ways((f"s.out = {spelled(lookup, 'ii')}" for lookup in LOOKUPS), TABLES)
+    for case in range(len(LOOKUPS)):
+        states = [after(functions, case, values) for values in inputs("ii")]
+        assert {state is None for state in states} == {False, True}

@@ -80,6 +80,15 @@ class Code:
             calls = (self.context.fndesc if self.on_gpu else self.context).call_conv
             calls.return_user_exc(self.builder, ArithmeticError, ("A number was out of range.",))
 
+    def among(self, value: Value, constants: Any) -> Value:
+        """Tell LLVM that this is one of an array's numbers. It then drops the checks that none of those could fail."""
+        if isinstance(value.kind, types.Integer) and constants.size and not self.on_gpu:
+            least, greatest = int(constants.min()), int(constants.max())
+            whole = value.value.type
+            above_least = self.builder.sub(value.value, whole(least))
+            self.builder.assume(self.builder.icmp_unsigned("<=", above_least, whole(greatest - least)))
+        return value
+
     def cast(self, value: Value, kind: Any) -> Value:
         return Value(kind, self.context.cast(self.builder, value.value, value.kind, kind))
 
@@ -237,18 +246,25 @@ class Code:
         builder = self.builder
         kind, value = bits
         places = self.cast(count, types.int64).value
-        back = builder.ashr if kind.signed else builder.lshr
-        shift = back if function is operator.rshift else builder.shl
+        right = builder.ashr if kind.signed else builder.lshr
+        shift = right if function is operator.rshift else builder.shl
+        can_overflow = function is operator.lshift and kind.signed and not wraps
+        most = self._spare_bits(value) if can_overflow else INT(63)
 
         def all_out() -> Any:
             self.exactly(count, types.uint64)
+            if can_overflow:
+                self.fail_if(cgutils.is_not_null(builder, value))
             return shift(shift(value, INT(63)), INT(1))
 
-        within = builder.and_(places, INT(63))
-        shifted = self.mostly(shift(value, within), builder.icmp_unsigned(">", places, INT(63)), all_out)
-        if function is operator.lshift and kind.signed and not wraps:
-            self.fail_if(builder.icmp_signed("!=", back(shifted, within), value))
-        return Value(kind, shifted)
+        usual = shift(value, builder.and_(places, INT(63)))
+        return Value(kind, self.mostly(usual, builder.icmp_unsigned(">", places, most), all_out))
+
+    def _spare_bits(self, value: Any) -> Any:
+        """How many bits below the sign only repeat it. Of a constant, as in `1 << n`, LLVM works that out itself."""
+        builder = self.builder
+        magnitude = builder.xor(value, builder.ashr(value, INT(63)))
+        return builder.sub(builder.ctlz(magnitude, cgutils.false_bit), INT(1))
 
     def _power(self, base: Value, exponent: Any) -> Value:
         """Any base but -1, 0 or 1 overflows in 64 multiplications, so past that only the exponent's parity matters."""

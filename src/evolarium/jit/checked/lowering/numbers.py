@@ -140,8 +140,10 @@ def real(_typing: Any, value: Any) -> Any:
 
 def _of_magnitude(value: Any, count: Callable[[Any, Any], Any]) -> Any:
     def write(code: Code, whole: Value) -> Value:
-        bits = whole.value if kind == types.uint64 else code.call(abs, code.cast(whole, types.int64)).value
-        return integer(count(code.builder, bits))
+        builder = code.builder
+        bits = code.cast(whole, types.int64).value
+        is_negative = cgutils.false_bit if kind == types.uint64 else code.negative(bits)
+        return integer(code.mostly(count(builder, bits), is_negative, lambda: count(builder, builder.neg(bits))))
 
     kind = operand_type(value)
     return lowered(types.int64, (kind,), write) if kind in REAL and kind != types.float64 else None

@@ -18,7 +18,8 @@ from numba.core.untyped_passes import InlineClosureLikes
 
 from evolarium.jit.checked import memory
 from evolarium.jit.checked.lowering import arena, sites
-from evolarium.jit.checked.lowering.code import INT, Code
+from evolarium.jit.checked.lowering.code import INT, Code, Value
+from evolarium.jit.checked.lowering.constants import constant_read_by
 from evolarium.jit.diagnosis import Refusal
 
 _VIEWS = (types.MemInfoPointer, types.Record)
@@ -103,6 +104,12 @@ class _Lower(Lower):
         if _ARENA.allocations > allocations or any(map(_uses_the_arena, self.library._linking_libraries[callees:])):
             self._allocating.add(self._block)
             self._lines |= dict.fromkeys(self.function.blocks[blocks:], step.loc.line)
+
+    def lower_call(self, kind: Any, call: Any) -> Any:
+        result = super().lower_call(kind, call)
+        if isinstance(kind, types.Integer) and (array := constant_read_by(call, self.func_ir, self.typeof)) is not None:
+            Code(self.context, self.builder).among(Value(kind, result), array)
+        return result
 
     def post_lower(self) -> None:
         super().post_lower()

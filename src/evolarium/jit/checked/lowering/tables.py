@@ -159,7 +159,11 @@ def _numbers(values: Sequence[Any]) -> _Items:
     array = np.array(values, np.uint64 if whole and min(values) >= 0 and max(values) < 2**64 else None)
     if array.dtype == object:
         raise Refusal(_UNLIKE)
-    return _Items(numba.from_dtype(array.dtype), lambda code, place: constant_array(code, array).load([place]))
+
+    def read(code: Code, place: Any) -> Value:
+        return code.among(constant_array(code, array).load([place]), array)
+
+    return _Items(numba.from_dtype(array.dtype), read)
 
 
 def _arrays(values: Sequence[Any]) -> _Items:
