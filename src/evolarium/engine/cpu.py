@@ -54,6 +54,7 @@ class CpuEngine(ReplayEngine):
         self._uncompiled = uncompiled(partial(work, 0))
         self._task = Task(work, f"{type(world).__name__} and its brain") if compiled else None
         self._advance = self._task or self._uncompiled
+        self._bind = self._task.bind if self._task else partial(partial, self._uncompiled)
         if self._task:  # now, while no clock is running
             none = Batch.none(world, policies)
             self._device.threads.prepare()
@@ -93,9 +94,12 @@ class CpuEngine(ReplayEngine):
         rows: list[Array] = []
 
         def play() -> None:
-            while self._advance(workspaces, job, stride if rows else 1):
+            advance = self._bind(workspaces, job, stride)
+            more = self._advance(workspaces, job, 1)
+            while more:
                 rows.append(sensed_rows(*views))
                 self._heartbeat()
+                more = advance()
 
         with loops.watched_by(self._heartbeat):
             self._explained(play, workspaces, job)

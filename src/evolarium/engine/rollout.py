@@ -12,7 +12,7 @@ import numpy as np
 
 from evolarium.brains.base import Policy
 from evolarium.core.scores import SavedStates
-from evolarium.core.trajectories import moment_of
+from evolarium.core.trajectories import blank, moment_of
 from evolarium.core.types import Array, Record
 from evolarium.engine.base import Batch, trial_numbers
 from evolarium.engine.deciding import Locate, decider, in_place
@@ -66,6 +66,7 @@ class JobMaker:
         self._result_type = result_type(world)
         self._state_type = world.state_type() if world.compilable else np.dtype([])
         self._none_saved = typed(SavedStates.empty(0, self._state_type.itemsize), self._state_type)
+        self._no_trajectories = blank(0, 0, self._senses)
 
     def __call__(self, batch: Batch, saved: SavedStates | None = None, *, workers: int = 1, chunk: int = 1) -> Job:
         teams = zip(self._policies, batch.teams, strict=True)
@@ -84,7 +85,7 @@ class JobMaker:
             saved=typed(saved, self._state_type) if saved else self._none_saved,
             first_exploring=batch.exploration.first,
             exploration=batch.exploration.share,
-            trajectories=batch.blank_trajectories(self._senses),
+            trajectories=batch.blank_trajectories(self._senses) if batch.moments else self._no_trajectories,
         )
 
 

@@ -72,6 +72,12 @@ class Task:
         """Do one piece of the work on this thread."""
         return bool(self._kernel(_block(), arguments, True))
 
+    def bind(self, *arguments: Any) -> Callable[[], bool]:
+        """For many short pieces on this thread, which would take less time than checking the arguments for each."""
+        block = _block()
+        self.post(block, arguments)
+        return functools.partial(self._kernel.entry_point(block, arguments, True), block, arguments, True)
+
     def post(self, block: Array, arguments: tuple[Any, ...]) -> Any:
         return self._kernel(block, arguments, False)
 

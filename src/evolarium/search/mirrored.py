@@ -104,4 +104,5 @@ def leads_of(weights: Array) -> Array:
 def utility(ranks: Array) -> Array:
     """Weights that favour the better half, and sum to 0."""
     weights = np.maximum(0, -np.log(2 - 2 * ranks))
-    return (weights - weights.mean()) / (weights.sum() or 1)
+    total = weights.sum()
+    return (weights - total / len(weights)) / (total or 1)

@@ -32,7 +32,9 @@ class Trend(NamedTuple):
 
     def with_generation(self, fitness: Array) -> "Trend":
         half = math.copysign(1, 2 * self.seen - self.span)
-        return Trend(self.span, self.seen + 1, self.lead + half * fitness.mean(), self.variance + fitness.var())
+        mean = fitness.sum() / len(fitness)  # for so few, `mean` and `var` take several times as long
+        variance = np.square(fitness - mean).sum() / len(fitness)
+        return Trend(self.span, self.seen + 1, self.lead + half * mean, self.variance + variance)
 
     @property
     def complete(self) -> bool:

@@ -173,8 +173,11 @@ class Matchmaker:
         first = generation * self.trials % 2 if self._changes_sides else 0  # or an odd number would favour one
         trials = range(first, first + self.trials)
         scoring = self.config.scoring
-        schedule = Schedule(self.levels[stage], key, trials, hall, scoring.hall_share, starts, scoring.exploration)
-        return self.training.mean(genomes, schedule._replace(pairs=pairs, moments=moments))
+        level = self.levels[stage]
+        schedule = Schedule(
+            level, key, trials, hall, scoring.hall_share, starts, scoring.exploration, pairs=pairs, moments=moments
+        )
+        return self.training.mean(genomes, schedule)
 
     def survey(self, genomes: Array, generation: int, stage: int, episode_steps: float) -> tuple[Array, int]:
         """A sample of what a few of the genomes sense, as their brains get it, and the steps that it took."""

@@ -68,10 +68,18 @@ class Seating(ABC):
         return genomes
 
     def _batch(self, genomes: Array, lineups: Array, schedule: Schedule, pooled: bool = False) -> Batch:
-        teams = [genomes, *self._other_teams]
-        level, key, trials, *_ = schedule
-        batch = Batch(level, teams, lineups, key, trials, schedule.starts, pooled)
-        return batch._replace(validating=schedule.validating, reporting=schedule.reporting, moments=schedule.moments)
+        return Batch(
+            schedule.level,
+            [genomes, *self._other_teams],
+            lineups,
+            schedule.key,
+            schedule.trials,
+            schedule.starts,
+            pooled,
+            validating=schedule.validating,
+            reporting=schedule.reporting,
+            moments=schedule.moments,
+        )
 
 
 class Alone(Seating):

@@ -1,5 +1,6 @@
 """A user's `sense` or `sense_action` as the engine's. The senses start at zero, and must end as finite numbers."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -36,11 +37,18 @@ class Sensing:
                 return True
             return False
 
-        def check(state: Record, agent: int, senses: Array) -> None:
-            finite = True
+        def are_finite(senses: Array) -> bool:
+            """One test of their sum is quickest. But finite senses may add up to infinity too."""
+            total = np.float32(-0.0)  # adding to this zero is no work at all
             for index in range(count):
+                total += senses[index]
+            finite = True
+            for index in range(count if math.isnan(total * np.float32(0)) else 0):
                 finite &= abs(senses[index]) < _INFINITY
-            if not (finite or is_excused(state, agent, senses)):
+            return finite
+
+        def check(state: Record, agent: int, senses: Array) -> None:
+            if not (are_finite(senses) or is_excused(state, agent, senses)):
                 raise FloatingPointError("A sense is not a finite number.")
 
         def sense(state: Record, level: Any, agent: int, senses: Array) -> None:
