@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from evolarium.core.colours import rgba
-from evolarium.core.errors import InputError, is_ours
+from evolarium.core.errors import InputError
 from evolarium.core.folders import files_in
+from evolarium.core.ownership import is_ours
 from evolarium.core.types import Array
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from evolarium.core.errors import is_users
+from evolarium.core.ownership import is_users
 
 
 def last_change(run: Callable[[], object], read: Callable[[], bytes]) -> tuple[str, int]:

@@ -20,7 +20,6 @@ from evolarium.jit.checked import loops
 from evolarium.jit.device import Device
 from evolarium.jit.threads import LINE, Pace, Task
 from evolarium.worlds.base import World
-from evolarium.worlds.user.base import UserProblem
 
 # A worker returns to Python after each piece of work, so that it can be interrupted.
 _PIECE_STEPS = 1000  # the most steps in a piece
@@ -58,7 +57,7 @@ class CpuEngine(ReplayEngine):
         if self._task:  # now, while no clock is running
             none = Batch.none(world, policies)
             self._device.threads.prepare()
-            test = partial(self._compare, world, none) if isinstance(world, UserProblem) else None
+            test = partial(self._compare, world, none) if world.has_checked_rules else None
             with world.compiling():
                 self._task.prepare(self._workspaces(1), self._job(none), 0, test=test)
 

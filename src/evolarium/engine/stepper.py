@@ -21,7 +21,6 @@ from evolarium.jit import Kernel
 from evolarium.jit.random import Stream, derive, stream
 from evolarium.search.relaxation import Relaxation
 from evolarium.worlds.base import NoLongerCompilableError, World
-from evolarium.worlds.user.base import UserProblem
 
 _RESET, _STEP, _SENSE = range(3)
 _INTERLEAVED_TICKS = 100
@@ -57,7 +56,7 @@ class Stepper:
             try:
                 with world.compiling():
                     self._tick = Kernel(_ticking(world), type(world).__name__).prepare(_RESET, *self._arguments())
-                self._may_fail = isinstance(world, UserProblem)
+                self._may_fail = world.has_checked_rules
             except NoLongerCompilableError:
                 self._adopt_rules(world)
 

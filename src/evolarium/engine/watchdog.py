@@ -15,7 +15,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from evolarium.core.errors import at_line, is_users
+from evolarium.core.errors import at_line
+from evolarium.core.ownership import is_users
 
 log = logging.getLogger(__name__)
 

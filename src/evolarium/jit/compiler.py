@@ -10,7 +10,7 @@ from typing import Any
 
 import numba
 
-from evolarium.core.errors import is_ours
+from evolarium.core.ownership import is_ours
 from evolarium.jit import cache, diagnosis, linker
 from evolarium.jit.checked.lowering import tables
 from evolarium.jit.fingerprints import fingerprint, processor

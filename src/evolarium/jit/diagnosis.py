@@ -11,7 +11,8 @@ from typing import Any, Self
 
 from numba.core.errors import TypingError
 
-from evolarium.core.errors import InputError, at_line, is_users
+from evolarium.core.errors import InputError, at_line
+from evolarium.core.ownership import is_users
 from evolarium.jit.random import NO_METHODS
 
 NO_DICTS_OR_TEXT = (

@@ -21,7 +21,8 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import InputError, at_line, is_ours, is_pythons, is_users
+from evolarium.core.errors import InputError, at_line
+from evolarium.core.ownership import is_ours, is_pythons, is_users
 
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), np.generic, np.dtype)
 _METHODS = (MethodType, BuiltinMethodType)

@@ -255,7 +255,7 @@ def _start_the_search(matchmaker: Matchmaker, backend: Backend) -> Search:
         spec = matchmaker.spec()._replace(same_episodes=config.world.plays_in_one_call)
         device = matchmaker.prepare_to_train() or backend.processor
         search = config.search.start(matchmaker.space, seed=config.seed, spec=spec, device=device)
-    if isinstance(config.world, Function):
+    if not config.brain:
         return planned_ahead(search, config.search, spec)
     if not (spec.prior and (body := config.body())):
         return search

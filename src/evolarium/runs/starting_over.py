@@ -21,7 +21,7 @@ def started_over(
     """`begin` gives a new run what the user gave the first."""
     if isinstance(finding, NoiseError):
         log.warning("%s The run starts over from its best, as with noisy=True.", finding.finding)
-    evolution = Evolution(_revised(earlier.config, finding), backend)
+    evolution = Evolution(_revised(earlier.config, earlier.function.world, finding), backend)
     evolution.function.take_over(earlier.function)
     if isinstance(finding, NoiseError) or earlier.state.scorer.outdated:
         evolution.latest = earlier.champions.leader
@@ -31,15 +31,13 @@ def started_over(
     return evolution
 
 
-def _revised(config: Config, finding: Finding | None) -> Config:
-    world = config.world
-    assert isinstance(world, Function)
+def _revised(config: Config, world: Function, finding: Finding | None) -> Config:
     tables = config.to_tables()
     if isinstance(finding, MoreConstraintsError):
         tables["world"] |= {"constrained": True, "returns_constraints": True}
     elif isinstance(finding, NoiseError):
         tables["world"]["noisy"] = True
         if tables["search"]["name"] == "portfolio":
-            tables["search"] = search_under_noise(world.space(), config.stop.steps, world.in_flight)
+            tables["search"] = search_under_noise(world.own_space(), config.stop.steps, world.in_flight)
     tables["search"] |= config.search.functions
     return Config.from_tables(tables, type(world))

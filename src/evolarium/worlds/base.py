@@ -74,6 +74,8 @@ class World(Simulation):
     plays_side_by_side: ClassVar = True
     sense_limit: ClassVar[float] = 1.0
     """Every sense lies within plus or minus this."""
+    has_checked_rules: ClassVar[bool] = False
+    """They are rewritten to give Python's answers, and may raise."""
 
     @property
     def single_precision(self) -> bool:

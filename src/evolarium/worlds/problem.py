@@ -8,8 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 from evolarium.core.body import Body
 from evolarium.core.errors import InputError
 from evolarium.core.objectives import Objectives
-from evolarium.core.scores import Columns, Metric, Trait
+from evolarium.core.scores import Columns, Metric, ProblemSpec, Trait
 from evolarium.core.settings import Settings
+from evolarium.core.spaces import Space
 from evolarium.core.types import Array, Record
 from evolarium.core.variables import Variables
 from evolarium.jit.random import Stream
@@ -102,6 +103,14 @@ class Problem(Configurable):
     def body(self) -> Body | None:
         """What an agent senses and does; None if a genome needs no brain."""
         return None
+
+    def own_space(self) -> Space | None:
+        """That of its genomes, if they need no brain."""
+        return None
+
+    def told_to_the_search(self, spec: ProblemSpec) -> ProblemSpec:
+        """`spec`, with whatever only the problem knows."""
+        return spec
 
     def design_space(self) -> Variables | None:
         """That of the genes which are not the brain's, if an agent has any."""

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import pytest
 
 import evolarium as evo
-from evolarium.core.errors import is_ours
+from evolarium.core.ownership import is_ours
 from evolarium.engine.stepper import Stepper
 from evolarium.runs.config.sources import build_config
 from evolarium.worlds.user.importing import run_file

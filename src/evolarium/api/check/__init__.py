@@ -78,11 +78,6 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         for branch, span in body.spans()
         if not seen.ever_allowed[span].any()
     ]
-    if isinstance(config.world, FileWorld) and config.world.declared.KEYS:
-        try:
-            config.world.key_controls()
-        except InputError as error:
-            advice.append(f"It cannot be played by hand. {error}")
     if seen.standstill:
         advice.append(
             "There came a tick from which nobody could move, and nothing changed. Have step return True there."
@@ -95,9 +90,19 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
         advice.append("No design's fitness depended on luck. If none can, set DETERMINISTIC = True to evolve sooner.")
     if shares_things_between_episodes(config.world):
         advice.append(f"Only one of its episodes can be shown at a time. {SHARES_THINGS}")
-    if isinstance(config.world, FileWorld) and not config.world.compilable:
-        advice += [_RUNS_AS_PYTHON, *obstacles(config.world)]
+    if isinstance(config.world, FileWorld):
+        advice += _advice_on_the_file(config.world)
     return advice
+
+
+def _advice_on_the_file(world: FileWorld) -> list[str]:
+    advice = []
+    if world.declared.KEYS:
+        try:
+            world.key_controls()
+        except InputError as error:
+            advice.append(f"It cannot be played by hand. {error}")
+    return advice if world.compilable else [*advice, _RUNS_AS_PYTHON, *obstacles(world)]
 
 
 def _may_have_no_luck(world: World, fitness: Array) -> bool:

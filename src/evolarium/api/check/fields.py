@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import is_users
+from evolarium.core.ownership import is_users
 
 _NUMBERS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 _DEEPEST = 4  # objects may hold each other

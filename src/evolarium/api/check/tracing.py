@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evolarium.core.errors import is_users
+from evolarium.core.ownership import is_users
 
 RETURNED = "return"
 """Among a function's variables, the name of what it returned."""

@@ -39,7 +39,7 @@ class Caller:
 
     def __init__(self, world: Function, threads: Threads | None = None) -> None:
         code = world.code
-        self._space = world.space()
+        self._space = world.own_space()
         self._fitness: Any = code.fitness
         self._constraints = [(CONSTRAINTS, each) for each in code.constraints]
         self._constraints += [(EQUALITIES, each) for each in code.equalities]

@@ -27,7 +27,7 @@ class Calls:
     """With no `pool`, a call is made in this process, and only when its answer is wanted."""
 
     def __init__(self, world: Function, pool: Pool | None, threads: Threads | None) -> None:
-        self._space = world.space()
+        self._space = world.own_space()
         self._pool = pool
         self._caller = Caller(world, threads)
         self.log = TrialLog(self._space.length)

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from evolarium.core.errors import adopt, at_definition
+from evolarium.core.errors import at_definition
 from evolarium.core.forks import lock_that_forks_wait_for
+from evolarium.core.ownership import adopt
 from evolarium.jit import clock, linker
 from evolarium.jit.checked import aliases, loops, prepare, rebinding, rewriter, source, syntax
 from evolarium.jit.checked.scope import is_users_function, is_users_module

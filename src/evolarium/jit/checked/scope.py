@@ -9,7 +9,8 @@ from difflib import get_close_matches
 from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from evolarium.core.errors import NAMELESS, InputError, at_line, is_ours
+from evolarium.core.errors import InputError, at_line
+from evolarium.core.ownership import NAMELESS, is_ours
 from evolarium.jit import linker
 from evolarium.jit.checked import samples
 from evolarium.jit.checked.syntax import read

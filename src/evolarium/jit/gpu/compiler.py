@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numba import cuda
 
-from evolarium.core.errors import is_ours
+from evolarium.core.ownership import is_ours
 from evolarium.jit import cache, compiler, diagnosis, fingerprints, linker
 from evolarium.jit.checked.lowering import as_intrinsic, tables
 from evolarium.jit.checked.lowering.single import SINGLE_DEFINITIONS

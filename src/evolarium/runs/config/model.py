@@ -26,7 +26,6 @@ from evolarium.worlds import WORLDS
 from evolarium.worlds.problem import RANDOM, SELF, Contest, Problem, Simulation, Tables
 from evolarium.worlds.user.base import UserProblem
 from evolarium.worlds.user.environment import Environment
-from evolarium.worlds.user.function import Function
 from evolarium.worlds.user.loop import Loop
 
 ROLES: dict[str, Mapping[str, type[Settings]]] = {"world": WORLDS, "brain": BRAINS, "search": SEARCHES}
@@ -163,7 +162,7 @@ class Config:
         return self.policy().design if self.world.design_space() else None
 
     def space(self) -> Space:
-        return self.world.space() if isinstance(self.world, Function) else self.policy().space
+        return self.world.own_space() or self.policy().space
 
     def reported(self) -> Columns:
         """What a validation or a test reports: the problem's own columns and, after a match, whether it was won."""

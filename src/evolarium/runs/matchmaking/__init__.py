@@ -23,7 +23,6 @@ from evolarium.runs.matchmaking.shared import Shared
 from evolarium.runs.matchmaking.sides import OneSeat, Sides
 from evolarium.worlds.base import World
 from evolarium.worlds.problem import RANDOM, SELF
-from evolarium.worlds.user.function import Function
 
 log = logging.getLogger(__name__)
 
@@ -134,12 +133,10 @@ class Matchmaker:
             trade_offs=self.config.trade_offs,
             has_trajectories=bool(body and body.has_trajectories) and isinstance(self.training, Alone),
         )
-        if isinstance(problem, Function):
-            return spec._replace(in_flight=problem.in_flight, study=problem.study)
         # Agents that take turns are at different places in a route, which a saved state does not hold.
         if self.training.exact and not (problem.agents > 1 and body and body.masked):
-            return spec._replace(niches=problem.niches(), state_bytes=problem.saved_state_bytes())
-        return spec
+            spec = spec._replace(niches=problem.niches(), state_bytes=problem.saved_state_bytes())
+        return problem.told_to_the_search(spec)
 
     def prepare_to_train(self) -> Device | None:
         """Returns the device, if not the processor, on which the search should keep its population."""

@@ -40,7 +40,7 @@ class FunctionScorer(CallScorer):
         self.log = self.calls.log
         stop = matchmaker.config.stop
         self.calls.expect(stop.steps or (stop.generations or 0) * search.population)
-        self._world = world
+        self.world = world
         self._calls_left = budget.calls_left
         budget.planned = lambda: len(self._due_calls()) if self._has_a_queue else 0
         self._exact = matchmaker.exact
@@ -159,7 +159,7 @@ class FunctionScorer(CallScorer):
         calls.rewind(self._progress.steps)
         if self._exact != earlier._exact:
             calls.drain(self.engine.watcher)
-            calls.send_again(self._world)
+            calls.send_again(self.world)
             self._progress.steps += calls.discard_all()
         elif self._progress.steps > earlier._progress.invalid + self._state.outdated:
             calls.finish(calls.open, self.engine.heartbeat)

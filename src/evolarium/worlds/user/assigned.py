@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from evolarium.core.errors import is_users
+from evolarium.core.ownership import is_users
 from evolarium.jit import linker
 from evolarium.jit.checked.scope import is_users_function, is_users_module, is_users_object
 from evolarium.worlds.user.by_value import ByValue

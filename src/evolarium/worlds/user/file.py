@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.errors import InputError, is_editable, is_users
+from evolarium.core.errors import InputError
+from evolarium.core.ownership import is_editable, is_users
 from evolarium.core.scene import Moment, Scene
 from evolarium.core.scores import Trait
 from evolarium.core.variables import Variables
@@ -74,6 +75,7 @@ class FileWorld(UserProblem, World):
 
     presets: ClassVar = Path(__file__).with_name("presets") / "file"
     sense_limit: ClassVar = float(np.finfo(np.float32).max)
+    has_checked_rules: ClassVar = True
     declared: ClassVar[Declarations]
     defined: ClassVar[Functions]
     """The user's functions, as they are written."""

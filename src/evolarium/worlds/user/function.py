@@ -12,7 +12,7 @@ from pydantic import Field
 
 from evolarium.core.errors import InputError
 from evolarium.core.objectives import Objectives, by_name
-from evolarium.core.scores import VIOLATION, Columns, Metric
+from evolarium.core.scores import VIOLATION, Columns, Metric, ProblemSpec
 from evolarium.core.spaces import Integers, Kind, Space
 from evolarium.worlds.problem import Tables
 from evolarium.worlds.user.base import Origin, UserProblem
@@ -103,7 +103,7 @@ class Function(UserProblem):
         if search.keys() - {"budget"} and str(search.get("name")).lower() != "portfolio":
             return {}
         if world.noisy:
-            return {"search": search_under_noise(world.space(), budget, world.in_flight), "stop": limits}
+            return {"search": search_under_noise(world.own_space(), budget, world.in_flight), "stop": limits}
         search = {"name": "portfolio", "budget": budget}
         if generations:  # a few generations do little unless they are large
             search["population"] = _population((budget or math.inf) / generations, least=4)
@@ -126,8 +126,11 @@ class Function(UserProblem):
     def may_be_yes_or_no(self, column: str) -> bool:
         return self.noisy and column != VIOLATION
 
-    def space(self) -> Space:
+    def own_space(self) -> Space:
         return self.code.space or self._stored_space
+
+    def told_to_the_search(self, spec: ProblemSpec) -> ProblemSpec:
+        return spec._replace(in_flight=self.in_flight, study=self.study)
 
     def require_code(self) -> None:
         objects = any(

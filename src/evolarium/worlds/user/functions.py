@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from evolarium.core.errors import adopt, is_users
+from evolarium.core.ownership import adopt, is_users
 from evolarium.core.settings import SettingError
 from evolarium.jit.checked.scope import is_users_function
 from evolarium.worlds.user.declarations import Declarations

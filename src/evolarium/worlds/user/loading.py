@@ -12,8 +12,9 @@ from typing import Any, cast
 
 from pydantic import Field, create_model
 
-from evolarium.core.errors import InputError, adopt, blame
+from evolarium.core.errors import InputError, blame
 from evolarium.core.outputs import readable
+from evolarium.core.ownership import adopt
 from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError
 from evolarium.worlds.problem import Contest

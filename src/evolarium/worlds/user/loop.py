@@ -11,8 +11,9 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from evolarium.core.body import Body
-from evolarium.core.errors import InputError, adopt, suggest
+from evolarium.core.errors import InputError, suggest
 from evolarium.core.outputs import readable
+from evolarium.core.ownership import adopt
 from evolarium.core.scores import Metric
 from evolarium.core.settings import SettingError, Texts, split_texts
 from evolarium.worlds.problem import Simulation

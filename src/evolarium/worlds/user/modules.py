@@ -13,7 +13,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from evolarium.core.errors import InputError, is_editable
+from evolarium.core.errors import InputError
+from evolarium.core.ownership import is_editable
 from evolarium.jit.linker import nested
 
 

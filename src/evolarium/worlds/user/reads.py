@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from evolarium.core.errors import is_editable
+from evolarium.core.ownership import is_editable
 from evolarium.worlds.user.system_files import without_system_files
 
 _opened: list[list[str]] = []
