@@ -10,9 +10,11 @@ from evolarium.runs.state import RunState
 # As shares of all that has been gained:
 _LEAST_GAIN = 0.04
 _LITTLE_ROOM = 0.15  # between the leader's mean and the luckiest episode of all
+_MUCH_ROOM = 2.0
 # A run goes on for so many attempts, the one of the last gain included, and until it is so many times as long.
 _ATTEMPTS = 5
 _ATTEMPTS_WITH_LITTLE_ROOM = 1
+_ATTEMPTS_WITH_MUCH_ROOM = 25  # few attempts start gently enough for a drone, and only half of those learn to fly
 _GROWTH = 2
 
 
@@ -25,12 +27,10 @@ class Settling:
 
     @property
     def gains_nothing(self) -> bool:
-        """Where no episode has ever gone much better than the leader's usual one, it is given up sooner."""
         state = self._state
         if state.gained_fitness is None or state.best_fitness is None:
             return False
-        has_little_room = self._has_luck and state.best_fitness - state.gained_fitness <= _LITTLE_ROOM * self._gain
-        attempts = _ATTEMPTS_WITH_LITTLE_ROOM if has_little_room else _ATTEMPTS
+        attempts = self._attempts_for(room=state.best_fitness - state.gained_fitness)
         has_tried_enough = self._restarts.restarts - state.gained_attempt >= attempts
         return has_tried_enough and self._progress.steps >= _GROWTH * state.gained_at
 
@@ -50,6 +50,12 @@ class Settling:
             state.gained_fitness = fitness
             state.gained_at = self._progress.steps
             state.gained_attempt = self._restarts.restarts
+
+    def _attempts_for(self, room: float) -> int:
+        """The luckiest episode shows how much better the leader's usual one could be."""
+        if self._has_luck and room <= _LITTLE_ROOM * self._gain:
+            return _ATTEMPTS_WITH_LITTLE_ROOM
+        return _ATTEMPTS_WITH_MUCH_ROOM if room > _MUCH_ROOM * self._gain else _ATTEMPTS
 
     @property
     def _gain(self) -> float:
