@@ -114,7 +114,7 @@ def test_rules_with_no_text_give_pythons_answers(caplog):
     evo.export(run, "replay.html")
     assert Path("replay.html").exists()
     flat, _, obstacle = evo.check(world)
-    assert flat == "Every random genome had fitness 15. Evolution needs some to do better."
+    assert flat == "Every random genome had fitness 15. The search will explore until some do better."
     assert obstacle == "Python has no text of reset in <string>."
     with pytest.raises(evo.InputError, match=r"^<string>, line 24: ZeroDivisionError"):
         trained(world, zero_at=2)

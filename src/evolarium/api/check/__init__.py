@@ -85,7 +85,9 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     if blown_up := np.isnan(fitness).sum():
         advice.append(f"Random designs blew up the physics in {blown_up} of {len(fitness)} episodes. Those rank last.")
     elif np.ptp(fitness) == 0:
-        advice.append(f"Every random genome had fitness {fitness[0]:g}. Evolution needs some to do better.")
+        explores = isinstance(config.search, Adaptive) and body.has_trajectories
+        outlook = "The search will explore until some do better." if explores else "Evolution needs some to do better."
+        advice.append(f"Every random genome had fitness {fitness[0]:g}. {outlook}")
     elif _may_have_no_luck(config.world, by_genome):
         advice.append("No design's fitness depended on luck. If none can, set DETERMINISTIC = True to evolve sooner.")
     if shares_things_between_episodes(config.world):
