@@ -15,6 +15,7 @@ from evolarium.jit import cache, diagnosis, linker
 from evolarium.jit.checked.lowering import tables
 from evolarium.jit.fingerprints import fingerprint, processor
 from evolarium.jit.helpers import HelperCompiler
+from evolarium.jit.library import KernelCompiler
 from evolarium.jit.native import NATIVE
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def _build(function: Callable[..., Any], signature: tuple[Any, ...], fingerprint
         return numba.njit(copy, **_OPTIONS, **options)
 
     inlined = functools.partial(jit, forceinline=True, no_cpython_wrapper=True, pipeline_class=HelperCompiler)
-    kernel = jit(linker.link(function, NATIVE, inlined, tables.constant), nogil=True)
+    kernel = jit(linker.link(function, NATIVE, inlined, tables.constant), nogil=True, pipeline_class=KernelCompiler)
     if cache.load(fingerprint, kernel, signature):
         kernel.disable_compile()
     else:

@@ -58,6 +58,6 @@ def _describe_type(kind: Any) -> list[Any]:
 def _machinery() -> list[bytes]:
     """The files that turn a function into machine code, as this process has loaded them."""
     here = Path(__file__).parent
-    files = [here / f"{name}.py" for name in ("compiler", "helpers", "linker", "primitives", "atomics")]
+    files = [here / f"{name}.py" for name in ("compiler", "helpers", "library", "linker", "primitives", "atomics")]
     files += files_in(here, "native/*.py") + files_in(here, "checked/**/*.py")
     return [hashlib.sha256(file.read_bytes()).digest() for file in files]

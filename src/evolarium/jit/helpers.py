@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import binding
 from numba import types
-from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import compile_result
 from numba.core.funcdesc import ExternalFunctionDescriptor
 
@@ -18,6 +17,7 @@ from evolarium.jit import cache
 from evolarium.jit.checked.lowering.one_of import OneOf
 from evolarium.jit.checked.lowering.passes import MemoryCompiler
 from evolarium.jit.fingerprints import fingerprint, nested_types, processor
+from evolarium.jit.library import Library
 
 _DATA = (types.Boolean, types.Number, types.NoneType, types.Array, types.Record, types.BaseTuple, OneOf)
 """The types that a fingerprint describes in full, unlike those of functions or modules."""
@@ -72,7 +72,7 @@ def _can_be_kept(signature: Any) -> bool:
     return all(isinstance(kind, (*_DATA, types.Omitted)) for kind in given + returned)
 
 
-class _Unassembled(JITCodeLibrary):
+class _Unassembled(Library):
     def is_portable(self) -> bool:
         self._ensure_finalized()
         return not _BOUND_TO_THE_PROCESS.search(str(self._final_module))
