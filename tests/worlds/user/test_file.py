@@ -168,8 +168,9 @@ def test_counts_and_values_may_stand_for_names(declaration, actions):
 def test_check_advises_on_flat_fitness_and_on_huge_senses_unless_the_search_scales_them():
     world = edited("senses[1] = state.y", "senses[1] = 800 * state.y", "result.fitness = ", "result.fitness = 0 #")
     senses, fitness = evo.check(world, settings={"search.name": "ga"})
-    assert ("ball_height reached 800" in senses, "fitness 0" in fitness) == (True, True)
-    assert evo.check(world) == [fitness]
+    assert "ball_height reached 800" in senses
+    assert fitness == "Every random genome had fitness 0. Evolution needs some to do better."
+    assert evo.check(world) == ["Every random genome had fitness 0. The search will explore until some do better."]
 
 
 def test_a_run_never_loads_its_world_unasked_and_resumes_exactly_when_asked():
