@@ -171,6 +171,7 @@ def test_check_advises_on_flat_fitness_and_on_huge_senses_unless_the_search_scal
     assert "ball_height reached 800" in senses
     assert fitness == "Every random genome had fitness 0. Evolution needs some to do better."
     assert evo.check(world) == ["Every random genome had fitness 0. The search will explore until some do better."]
+    assert evo.check(world, settings={"scoring.seating": "shared"}) == [fitness]  # whose scores have no trajectories
 
 
 def test_a_run_never_loads_its_world_unasked_and_resumes_exactly_when_asked():

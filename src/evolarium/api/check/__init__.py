@@ -19,7 +19,7 @@ from evolarium.jit.checked import loops
 from evolarium.jit.random import Purpose, stream_key
 from evolarium.render.painter import paint
 from evolarium.runs.centring import centred
-from evolarium.runs.config.model import Config
+from evolarium.runs.config.model import Config as Config
 from evolarium.runs.config.sources import build_config
 from evolarium.runs.evolution import Evolution
 from evolarium.runs.preparing import uncompiled_or_as_written
@@ -64,7 +64,8 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     body = config.world.body()
     seen = _Seen(np.zeros(len(body.senses)), np.zeros(len(body.actions), bool))
     uncompiled_or_as_written(config, partial(_check_uncompiled, config.world, seen))
-    by_genome = _check_with_brains(centred(config))
+    evolution = Evolution(centred(config), Backend())
+    by_genome = _check_with_brains(evolution)
     fitness = by_genome.ravel()
     advice = [
         f"The sense {name} reached {size:.3g}. This search needs senses near -1 to 1."
@@ -85,7 +86,7 @@ def check(world: Code, *, settings: dict[str, Any] | None = None) -> list[str]:
     if blown_up := np.isnan(fitness).sum():
         advice.append(f"Random designs blew up the physics in {blown_up} of {len(fitness)} episodes. Those rank last.")
     elif np.ptp(fitness) == 0:
-        explores = isinstance(config.search, Adaptive) and body.has_trajectories
+        explores = isinstance(config.search, Adaptive) and evolution.matchmaker.spec().has_trajectories
         outlook = "The search will explore until some do better." if explores else "Evolution needs some to do better."
         advice.append(f"Every random genome had fitness {fitness[0]:g}. {outlook}")
     elif _may_have_no_luck(config.world, by_genome):
@@ -113,9 +114,9 @@ def _may_have_no_luck(world: World, fitness: Array) -> bool:
     return is_taken_as_lucky and not np.ptp(fitness, axis=1).any()
 
 
-def _check_with_brains(config: Config) -> Array:
+def _check_with_brains(evolution: Evolution) -> Array:
     """Play some random brains, and return their fitness, with a row for each."""
-    evolution = Evolution(config, Backend())
+    config = evolution.config
     genomes = evolution.search.propose()[:_COMPILED_GENOMES]
     matchmaker = evolution.matchmaker
     schedule = matchmaker.schedule(stream_key(0, 0, Purpose.TEST), range(_COMPILED_EPISODES))
