@@ -47,8 +47,8 @@ class PlayPage(Page):
         self._steering = Steering(replayer.body, controls)
         self._narrator = Narrator(replayer, controls)
         self._episode = 0
-        self._player: int | None = None
-        """The visitor who last touched a key."""
+        self._pressed_by: dict[str, int | None] = {}
+        """The visitor who last pressed each key."""
         keys = controls.keys or AIMING_KEYS
         self._listen_to([*keys, *_PAGE_KEYS])
         server.scene.on_click()(self.later(self._click, with_event=True))
@@ -60,22 +60,28 @@ class PlayPage(Page):
 
     def _listen_to(self, keys: list[str]) -> None:
         """keys.js sends each press and release as the value of a hidden control."""
-        chores = {f"down {key}": partial(self._press, key) for key in keys}
-        chores |= {f"up {key}": partial(self._steering.release, key) for key in keys}
-        control = self.gui.add_button_group("Keys", [*chores], visible=False)
+        values = {f"{way} {key}": (way, key) for way in ("down", "up") for key in keys}
+        control = self.gui.add_button_group("Keys", [*values], visible=False)
 
         async def hear(event: viser.GuiEvent[Any]) -> None:
-            if chore := chores.get(control.value):
-                self._player = event.client_id
-                self._chores.put(chore)
+            if control.value in values:
+                self._chores.put(partial(self._note_a_key, *values[control.value], event.client_id))
 
         control.on_click(hear)
         self.server.tell("keys", {"names": keys, "control": control._impl.uuid})
 
+    def _note_a_key(self, way: str, key: str, visitor: int | None) -> None:
+        if way == "down":
+            self._pressed_by[key] = visitor
+            self._press(key)
+        else:
+            self._steering.release(key)
+
     def _let_go(self, visitor: int) -> None:
-        """A player who has gone sends no release, but an onlooker or an old connection holds nothing."""
-        if visitor == self._player:
-            self._steering.release_all()
+        """A visitor who has gone sends no releases."""
+        for key, presser in self._pressed_by.items():
+            if presser == visitor:
+                self._steering.release(key)
 
     def _set_up(self) -> None:
         seat = self._episode % 2 * self._replayer.config.agents // 2 if self._narrator.contest else 0

@@ -46,9 +46,6 @@ class Steering:
     def release(self, name: str) -> None:
         self._held.pop(name, None)
 
-    def release_all(self) -> None:
-        self._held.clear()
-
     def action(self, allowed: Array) -> Array | None:
         """A value for each choice, or None if the game has to wait for a key. No press is used twice."""
         while self._pressed and self._has_room(self._pressed[0], allowed):
