@@ -52,7 +52,7 @@ def both_ways(statements, constants=""):
     return function, Kernel(function, "a test").prepare(0, np.zeros(1, STATE))
 
 
-def after(functions, case, values):
+def after(functions, case, values, errors=(ArithmeticError, ValueError, TypeError)):
     """The state that both functions leave, or None if both raise."""
     results = []
     for function in functions:
@@ -62,7 +62,7 @@ def after(functions, case, values):
         try:
             function(case, states)
             results.append(states[0])
-        except (ArithmeticError, IndexError, ValueError, TypeError):
+        except errors:
             results.append(None)
     uncompiled, compiled = (None if state is None else repr(state.item()) for state in results)
     assert uncompiled == compiled, (case, values)
@@ -129,5 +129,5 @@ LOOKUPS = [
 def test_a_number_from_a_constant_table_keeps_every_check_that_it_could_fail():
     functions = both_ways((f"s.out = {spelled(lookup, 'ii')}" for lookup in LOOKUPS), TABLES)
     for case in range(len(LOOKUPS)):
-        states = [after(functions, case, values) for values in inputs("ii")]
+        states = [after(functions, case, values, (ArithmeticError, IndexError, ValueError)) for values in inputs("ii")]
         assert {state is None for state in states} == {False, True}

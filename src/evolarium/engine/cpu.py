@@ -53,7 +53,6 @@ class CpuEngine(ReplayEngine):
         self._uncompiled = uncompiled(partial(work, 0))
         self._task = Task(work, f"{type(world).__name__} and its brain") if compiled else None
         self._advance = self._task or self._uncompiled
-        self._bind = self._task.bind if self._task else partial(partial, self._uncompiled)
         if self._task:  # now, while no clock is running
             none = Batch.none(world, policies)
             self._device.threads.prepare()
@@ -93,7 +92,8 @@ class CpuEngine(ReplayEngine):
         rows: list[Array] = []
 
         def play() -> None:
-            advance = self._bind(workspaces, job, stride)
+            arguments = workspaces, job, stride
+            advance = self._task.bind(*arguments) if self._task else partial(self._uncompiled, *arguments)
             more = self._advance(workspaces, job, 1)
             while more:
                 rows.append(sensed_rows(*views))
